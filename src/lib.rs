@@ -1,1 +1,5 @@
+//! The library behind the `unwedge` binary.
 
+mod engine;
+mod model;
+mod source;

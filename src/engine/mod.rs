@@ -1,0 +1,114 @@
+//! The loop: observations in, an analysis run, wants out. Every caller uses it.
+
+use std::{future::pending, time::Duration};
+
+use jiff::Timestamp;
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+
+use crate::{
+    model::{Inquiry, Snapshot, Timed},
+    source::Link,
+};
+
+/// Observations folded in between two passes, at most, so that a storm cannot starve the passes.
+const BATCH: usize = 4096;
+
+pub struct Engine {
+    snapshot: Snapshot,
+    input: Input,
+    /// When time alone will change the last pass's result.
+    next_change: Option<Timestamp>,
+    /// A pass is followed by a rest as long as itself, which leaves half a core to the source.
+    rested: Instant,
+}
+
+enum Input {
+    Running(Link),
+    /// Nothing more will be observed, and this is the time.
+    Still(Timestamp),
+}
+
+pub struct Pass<T> {
+    pub result: T,
+    /// False while something that the analysis asked for is still on its way.
+    pub settled: bool,
+}
+
+impl Engine {
+    pub fn running(link: Link) -> Self {
+        Self::new(Snapshot::default(), Input::Running(link))
+    }
+
+    /// The state after the last of these observations, at its time.
+    pub fn still(observations: impl IntoIterator<Item = Timed>) -> Self {
+        let (mut snapshot, mut now) = (Snapshot::default(), Timestamp::UNIX_EPOCH);
+        for timed in observations {
+            now = now.max(timed.at);
+            snapshot.apply(timed);
+        }
+        Self::new(snapshot, Input::Still(now))
+    }
+
+    fn new(snapshot: Snapshot, input: Input) -> Self {
+        Self { snapshot, input, next_change: None, rested: Instant::now() }
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    pub fn now(&self) -> Timestamp {
+        match &self.input {
+            Input::Running(link) => link.clock.now(),
+            Input::Still(now) => *now,
+        }
+    }
+
+    /// Runs the analysis on what is known, and asks the source for what it looked up.
+    pub fn pass<T>(&mut self, analysis: impl FnOnce(&Inquiry) -> T) -> Pass<T> {
+        let started = Instant::now();
+        let inquiry = Inquiry::new(&self.snapshot, self.now());
+        let pass = Pass { result: analysis(&inquiry), settled: inquiry.is_settled() };
+        self.next_change = inquiry.next_change();
+        if let Input::Running(link) = &self.input {
+            let wants = inquiry.into_wants();
+            link.wants.send_if_modified(|old| std::mem::replace(old, wants) != *old);
+        }
+        self.rested = Instant::now() + started.elapsed();
+        pass
+    }
+
+    /// Waits until another pass could give another result. Safe to cancel.
+    pub async fn changed(&mut self) {
+        sleep_until(self.rested).await;
+        let Input::Running(link) = &mut self.input else { return pending().await };
+        let due = self.next_change.map(|moment| moment.duration_since(link.clock.now()));
+        let timer = async {
+            match due {
+                Some(wait) => sleep(wait.try_into().unwrap_or_default()).await,
+                None => pending().await,
+            }
+        };
+        let mut batch = Vec::new();
+        tokio::select! {
+            1.. = link.observations.recv_many(&mut batch, BATCH) => {}
+            () = timer => {}
+        }
+        batch.into_iter().for_each(|timed| self.snapshot.apply(timed));
+    }
+
+    /// Repeats the analysis until all that it wants has answered. What has not by the limit is unseen.
+    pub async fn settle<T>(&mut self, limit: Duration, mut analysis: impl FnMut(&Inquiry) -> T) -> T {
+        let deadline = Instant::now() + limit;
+        while matches!(self.input, Input::Running(_)) && Instant::now() < deadline {
+            let pass = self.pass(&mut analysis);
+            if pass.settled {
+                return pass.result;
+            }
+            if timeout_at(deadline, self.changed()).await.is_err() {
+                break;
+            }
+        }
+        analysis(&Inquiry::new(&self.snapshot, self.now()).out_of_time())
+    }
+}

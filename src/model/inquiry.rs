@@ -1,0 +1,279 @@
+//! One pass of reading a snapshot. Asking is wanting: each lookup is noted, for the source to answer.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Access, Answer, ApiResource, Connection, Discovery, Gap, Health, Identity, Kind, Known, Listing, Metrics,
+    Object, ObjectId, Probe, ProbeOutcome, Query, Question, ServerVersion, Slim, Snapshot,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Want {
+    Objects(Query),
+    Answer(Question),
+}
+
+/// The order in which a source serves wants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    /// The startup verdict waits for it.
+    Startup,
+    /// The rest of the cluster.
+    Background,
+}
+
+pub type Wants = BTreeMap<Want, Urgency>;
+
+pub struct Inquiry<'a> {
+    pub snapshot: &'a Snapshot,
+    /// By the API server's clock.
+    pub now: Timestamp,
+    out_of_time: bool,
+    urgency: Cell<Urgency>,
+    with_stale: Cell<bool>,
+    wants: RefCell<Wants>,
+    /// Every lookup that met a gap, in order.
+    gaps: RefCell<Vec<(Want, Gap)>>,
+    next_change: Cell<Option<Timestamp>>,
+}
+
+macro_rules! answers {
+    ($($name:ident -> $type:ty = $variant:ident;)*) => {$(
+        pub fn $name(&self) -> Result<&'a $type, Gap> {
+            match self.ask(Question::$variant)? {
+                Answer::$variant(answer) => Ok(answer),
+                _ => Err(Gap::NotCaptured),
+            }
+        }
+    )*};
+}
+
+impl<'a> Inquiry<'a> {
+    pub fn new(snapshot: &'a Snapshot, now: Timestamp) -> Self {
+        Self {
+            snapshot,
+            now,
+            out_of_time: false,
+            urgency: Cell::new(Urgency::Startup),
+            with_stale: Cell::new(false),
+            wants: RefCell::default(),
+            gaps: RefCell::default(),
+            next_change: Cell::new(None),
+        }
+    }
+
+    /// For the last pass before a deadline: what has not answered by now has timed out.
+    pub fn out_of_time(self) -> Self {
+        Self { out_of_time: true, ..self }
+    }
+
+    /// One object, as `Object` or as its slim type.
+    pub fn get<T: Slim>(&self, id: &ObjectId) -> Known<&'a T> {
+        let query = Query::one(id);
+        let found = match self.snapshot.covered(&query) {
+            Ok(found) => found.first().copied(),
+            Err(gap) => match self.snapshot.scattered(&query, self.with_stale.get()).first() {
+                Some((source, object)) => {
+                    self.want(Want::Objects((*source).clone()));
+                    return T::from_object(object).map_or(Known::Unseen(gap), Known::Present);
+                }
+                None => return Known::Unseen(self.miss(Want::Objects(query), gap)),
+            },
+        };
+        self.want(Want::Objects(query));
+        found.and_then(T::from_object).map_or(Known::Absent, Known::Present)
+    }
+
+    pub fn object(&self, id: &ObjectId) -> Known<&'a Object> {
+        self.get(id)
+    }
+
+    pub fn list<T: Slim>(&self, query: Query) -> Listing<'a, T> {
+        match self.snapshot.covered(&query) {
+            Ok(objects) => {
+                self.want(Want::Objects(query));
+                Listing { seen: objects.into_iter().filter_map(T::from_object).collect(), gap: None }
+            }
+            Err(gap) => {
+                let scattered = self.snapshot.scattered(&query, self.with_stale.get());
+                let seen = scattered.into_iter().filter_map(|(_, object)| T::from_object(object)).collect();
+                Listing { seen, gap: Some(self.miss(Want::Objects(query), gap)) }
+            }
+        }
+    }
+
+    pub fn all<T: Slim>(&self, kind: Kind) -> Listing<'a, T> {
+        self.list(Query::all(kind))
+    }
+
+    answers! {
+        health -> Health = Health;
+        version -> ServerVersion = Version;
+        discovery -> Discovery = Discovery;
+        metrics -> Metrics = Metrics;
+        identity -> Identity = Identity;
+    }
+
+    pub fn allowed(&self, access: Access) -> Result<bool, Gap> {
+        Ok(*self.ask(Question::Access(access))? == Answer::Allowed(true))
+    }
+
+    pub fn probe(&self, probe: Probe) -> Result<&'a ProbeOutcome, Gap> {
+        match self.ask(Question::Probe(probe))? {
+            Answer::Probe(outcome) => Ok(outcome),
+            _ => Err(Gap::NotCaptured),
+        }
+    }
+
+    /// The plural and scope of a kind, without a request where it is well known.
+    pub fn resource(&self, kind: Kind) -> Option<&'a ApiResource> {
+        kind.well_known().or_else(|| self.discovery().ok()?.find(kind))
+    }
+
+    fn ask(&self, question: Question) -> Result<&'a Answer, Gap> {
+        let answer = self.snapshot.answer(&question);
+        self.want(Want::Answer(question.clone()));
+        answer.map_err(|gap| self.miss(Want::Answer(question), gap))
+    }
+
+    fn want(&self, want: Want) {
+        let (mut wants, urgency) = (self.wants.borrow_mut(), self.urgency.get());
+        // Thousands of lookups in a list that is wanted whole add nothing.
+        if let Want::Objects(query) = &want
+            && wants.get(&Want::Objects(Query::all(query.kind))).is_some_and(|wider| *wider <= urgency)
+            && self.snapshot.holds_all(query.kind)
+        {
+            return;
+        }
+        wants.entry(want).and_modify(|known| *known = urgency.min(*known)).or_insert(urgency);
+    }
+
+    fn miss(&self, want: Want, gap: Gap) -> Gap {
+        let gap = match &self.snapshot.connection {
+            Connection::Down { .. } if gap == Gap::Loading => Gap::Failed("no connection".into()),
+            _ if self.out_of_time && gap.is_passing() => Gap::TimedOut,
+            _ => gap,
+        };
+        self.want(want.clone());
+        self.gaps.borrow_mut().push((want, gap.clone()));
+        gap
+    }
+
+    /// Whether `moment` has come. If not, the pass is repeated then.
+    pub fn has_reached(&self, moment: Timestamp) -> bool {
+        if self.now < moment {
+            self.next_change.set(Some(self.next_change.get().map_or(moment, |next| next.min(moment))));
+        }
+        self.now >= moment
+    }
+
+    pub fn with_urgency<T>(&self, urgency: Urgency, read: impl FnOnce() -> T) -> T {
+        let outer = self.urgency.replace(urgency);
+        let result = read();
+        self.urgency.set(outer);
+        result
+    }
+
+    /// Lets lookups return what a broken watch last saw. For views that say so; never for rules.
+    pub fn with_stale<T>(&self, read: impl FnOnce() -> T) -> T {
+        let outer = self.with_stale.replace(true);
+        let result = read();
+        self.with_stale.set(outer);
+        result
+    }
+
+    /// Runs `read`, and returns with its result the gaps that it met.
+    pub fn tracking<T>(&self, read: impl FnOnce() -> T) -> (T, Vec<(Want, Gap)>) {
+        let start = self.gaps.borrow().len();
+        let result = read();
+        (result, self.gaps.borrow()[start..].to_vec())
+    }
+
+    /// For lookups that only add detail: one that fails for good is not reported as a gap.
+    pub fn optionally<T>(&self, read: impl FnOnce() -> T) -> T {
+        let start = self.gaps.borrow().len();
+        let result = read();
+        let mut gaps = self.gaps.borrow_mut();
+        let met = gaps.split_off(start);
+        gaps.extend(met.into_iter().filter(|(_, gap)| gap.is_passing()));
+        result
+    }
+
+    /// Whether every lookup so far has had its answer, or has failed for good.
+    pub fn is_settled(&self) -> bool {
+        matches!(self.snapshot.connection, Connection::Down { .. })
+            || !self.gaps.borrow().iter().any(|(_, gap)| gap.is_passing())
+    }
+
+    /// When the passing of time alone will change the result.
+    pub fn next_change(&self) -> Option<Timestamp> {
+        self.next_change.get()
+    }
+
+    pub fn into_wants(self) -> Wants {
+        self.wants.into_inner()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Observation, Timed, kind};
+
+    fn snapshot(observations: impl IntoIterator<Item = Observation>) -> Snapshot {
+        let mut snapshot = Snapshot::default();
+        for observation in observations {
+            snapshot.apply(Timed { at: Timestamp::UNIX_EPOCH, observation });
+        }
+        snapshot
+    }
+
+    fn listed(namespace: &str, name: &str) -> Observation {
+        let json = serde_json::json!({"metadata": {"namespace": namespace, "name": name}});
+        let objects = vec![Object::decode(kind::SECRET, json).unwrap()];
+        Observation::Listed { query: Query::within(kind::SECRET, namespace), objects }
+    }
+
+    fn failed(query: Query, gap: Gap) -> Observation {
+        Observation::Failed { want: Want::Objects(query), gap }
+    }
+
+    fn secret(namespace: &str, name: &str) -> ObjectId {
+        ObjectId::new(kind::SECRET, namespace, name)
+    }
+
+    #[test]
+    fn only_a_complete_list_proves_absence() {
+        let snapshot = snapshot([listed("shop", "tls")]);
+        let inquiry = Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH);
+        assert!(inquiry.object(&secret("shop", "tls")).present().is_some());
+        assert!(inquiry.object(&secret("shop", "other")).is_absent());
+        assert!(inquiry.is_settled());
+        assert!(matches!(inquiry.object(&secret("bank", "tls")), Known::Unseen(Gap::Loading)));
+        assert!(!inquiry.is_settled());
+        assert!(inquiry.into_wants().contains_key(&Want::Objects(Query::one(&secret("bank", "tls")))));
+    }
+
+    #[test]
+    fn a_forbidden_list_still_gives_the_namespaces_that_were_read() {
+        let snapshot = snapshot([listed("shop", "tls"), failed(Query::all(kind::SECRET), Gap::Forbidden)]);
+        let listing = Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH).all::<Object>(kind::SECRET);
+        assert_eq!((listing.seen.len(), listing.gap), (1, Some(Gap::Forbidden)));
+    }
+
+    #[test]
+    fn stale_objects_reach_only_those_who_ask_for_them() {
+        let snapshot =
+            snapshot([listed("shop", "tls"), failed(Query::within(kind::SECRET, "shop"), Gap::Stale)]);
+        let inquiry = Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH);
+        assert!(matches!(inquiry.object(&secret("shop", "tls")), Known::Unseen(Gap::Stale)));
+        assert!(inquiry.with_stale(|| inquiry.object(&secret("shop", "tls"))).present().is_some());
+    }
+}

@@ -1,0 +1,166 @@
+//! Kinds of object, and those that are known without asking the cluster.
+
+use std::{
+    collections::BTreeSet,
+    fmt,
+    sync::{LazyLock, Mutex, PoisonError},
+};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{ApiResource, Text};
+
+/// An API group and a kind in it. Versions are the source's business.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Kind {
+    pub name: &'static str,
+    pub group: &'static str,
+}
+
+impl Kind {
+    pub fn new(group: &str, name: &str) -> Self {
+        Self { group: intern(group), name: intern(name) }
+    }
+
+    /// From an object's `apiVersion` and `kind`.
+    pub fn of(api_version: &str, name: &str) -> Self {
+        Self::new(api_version.split_once('/').map_or("", |(group, _)| group), name)
+    }
+
+    pub fn well_known(self) -> Option<&'static ApiResource> {
+        well_known().iter().find(|resource| resource.kind == self)
+    }
+
+    /// False for the things that a finding can be about but the API does not store.
+    pub fn is_api_object(self) -> bool {
+        self.group != NO_API
+    }
+
+    pub fn is_workload(self) -> bool {
+        matches!(self, DEPLOYMENT | REPLICA_SET | STATEFUL_SET | DAEMON_SET | REPLICATION_CONTROLLER | JOB)
+    }
+
+    /// As `kubectl` takes it, qualified where the name alone could be ambiguous.
+    pub fn for_kubectl(self) -> String {
+        let name = self.name.to_lowercase();
+        match self.well_known() {
+            Some(resource) if !resource.version.is_empty() => name,
+            _ if self.group.is_empty() => name,
+            _ => format!("{name}.{}", self.group),
+        }
+    }
+}
+
+/// A cluster has few kinds, so keeping their names for good makes `Kind` a cheap copy.
+fn intern(name: &str) -> &'static str {
+    static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let name = Text::new(name);
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    names.get(name.as_str()).copied().unwrap_or_else(|| {
+        let kept: &str = name.to_string().leak();
+        names.insert(kept);
+        kept
+    })
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name)
+    }
+}
+
+/// Stored as `Kind.group`, or `Kind` in the core group.
+impl Serialize for Kind {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.group {
+            "" => serializer.serialize_str(self.name),
+            group => serializer.collect_str(&format_args!("{}.{group}", self.name)),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Kind {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = Text::deserialize(deserializer)?;
+        let (name, group) = text.split_once('.').unwrap_or((&text, ""));
+        Ok(Self::new(group, name))
+    }
+}
+
+const NO_API: &str = "unwedge";
+pub const COMPONENT: Kind = Kind { group: NO_API, name: "Component" };
+pub const FINALIZER: Kind = Kind { group: NO_API, name: "Finalizer" };
+pub const LIFECYCLE_HOOK: Kind = Kind { group: NO_API, name: "LifecycleHook" };
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+const ADMISSION: &str = "admissionregistration.k8s.io";
+const NAMESPACED: bool = true;
+const CLUSTER: bool = false;
+
+macro_rules! kinds {
+    ($($id:ident = $group:expr, $version:expr, $name:expr, $plural:expr, $short:expr, $namespaced:expr;)*) => {
+        $(pub const $id: Kind = Kind { group: $group, name: $name };)*
+
+        /// The version is empty for add-on kinds, where only discovery can tell it.
+        pub fn well_known() -> &'static [ApiResource] {
+            static ALL: LazyLock<Vec<ApiResource>> = LazyLock::new(|| {
+                vec![$(ApiResource::assumed($id, $version, $plural, $short, $namespaced)),*]
+            });
+            &ALL
+        }
+    };
+}
+
+kinds! {
+    NAMESPACE = "", "v1", "Namespace", "namespaces", "ns", CLUSTER;
+    NODE = "", "v1", "Node", "nodes", "no", CLUSTER;
+    POD = "", "v1", "Pod", "pods", "po", NAMESPACED;
+    SERVICE = "", "v1", "Service", "services", "svc", NAMESPACED;
+    ENDPOINTS = "", "v1", "Endpoints", "endpoints", "ep", NAMESPACED;
+    SERVICE_ACCOUNT = "", "v1", "ServiceAccount", "serviceaccounts", "sa", NAMESPACED;
+    CONFIG_MAP = "", "v1", "ConfigMap", "configmaps", "cm", NAMESPACED;
+    SECRET = "", "v1", "Secret", "secrets", "", NAMESPACED;
+    EVENT = "", "v1", "Event", "events", "ev", NAMESPACED;
+    CLAIM = "", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", "pvc", NAMESPACED;
+    VOLUME = "", "v1", "PersistentVolume", "persistentvolumes", "pv", CLUSTER;
+    QUOTA = "", "v1", "ResourceQuota", "resourcequotas", "quota", NAMESPACED;
+    LIMIT_RANGE = "", "v1", "LimitRange", "limitranges", "limits", NAMESPACED;
+    REPLICATION_CONTROLLER = "", "v1", "ReplicationController", "replicationcontrollers", "rc", NAMESPACED;
+    DEPLOYMENT = "apps", "v1", "Deployment", "deployments", "deploy", NAMESPACED;
+    REPLICA_SET = "apps", "v1", "ReplicaSet", "replicasets", "rs", NAMESPACED;
+    STATEFUL_SET = "apps", "v1", "StatefulSet", "statefulsets", "sts", NAMESPACED;
+    DAEMON_SET = "apps", "v1", "DaemonSet", "daemonsets", "ds", NAMESPACED;
+    JOB = "batch", "v1", "Job", "jobs", "", NAMESPACED;
+    CRON_JOB = "batch", "v1", "CronJob", "cronjobs", "cj", NAMESPACED;
+    BUDGET = "policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets", "pdb", NAMESPACED;
+    LEASE = "coordination.k8s.io", "v1", "Lease", "leases", "", NAMESPACED;
+    ENDPOINT_SLICE = "discovery.k8s.io", "v1", "EndpointSlice", "endpointslices", "", NAMESPACED;
+    PRIORITY_CLASS = "scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", "pc", CLUSTER;
+    RUNTIME_CLASS = "node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", "", CLUSTER;
+    CERTIFICATE_REQUEST = "certificates.k8s.io", "v1", "CertificateSigningRequest", "certificatesigningrequests", "csr", CLUSTER;
+    ROLE = RBAC, "v1", "Role", "roles", "", NAMESPACED;
+    ROLE_BINDING = RBAC, "v1", "RoleBinding", "rolebindings", "", NAMESPACED;
+    CLUSTER_ROLE = RBAC, "v1", "ClusterRole", "clusterroles", "", CLUSTER;
+    CLUSTER_ROLE_BINDING = RBAC, "v1", "ClusterRoleBinding", "clusterrolebindings", "", CLUSTER;
+    MUTATING_WEBHOOKS = ADMISSION, "v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", "", CLUSTER;
+    VALIDATING_WEBHOOKS = ADMISSION, "v1", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", "", CLUSTER;
+    POLICY = ADMISSION, "v1", "ValidatingAdmissionPolicy", "validatingadmissionpolicies", "", CLUSTER;
+    POLICY_BINDING = ADMISSION, "v1", "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", "", CLUSTER;
+    API_SERVICE = "apiregistration.k8s.io", "v1", "APIService", "apiservices", "", CLUSTER;
+    CRD = "apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", "crd", CLUSTER;
+    STORAGE_CLASS = "storage.k8s.io", "v1", "StorageClass", "storageclasses", "sc", CLUSTER;
+    CSI_DRIVER = "storage.k8s.io", "v1", "CSIDriver", "csidrivers", "", CLUSTER;
+    CSI_NODE = "storage.k8s.io", "v1", "CSINode", "csinodes", "", CLUSTER;
+    ATTACHMENT = "storage.k8s.io", "v1", "VolumeAttachment", "volumeattachments", "", CLUSTER;
+    VOLUME_SNAPSHOT = "snapshot.storage.k8s.io", "", "VolumeSnapshot", "volumesnapshots", "vs", NAMESPACED;
+    SNAPSHOT_CONTENT = "snapshot.storage.k8s.io", "", "VolumeSnapshotContent", "volumesnapshotcontents", "vsc", CLUSTER;
+    CLUSTER_VERSION = "config.openshift.io", "", "ClusterVersion", "clusterversions", "", CLUSTER;
+    CLUSTER_OPERATOR = "config.openshift.io", "", "ClusterOperator", "clusteroperators", "co", CLUSTER;
+    SCC = "security.openshift.io", "", "SecurityContextConstraints", "securitycontextconstraints", "scc", CLUSTER;
+    OPENSHIFT_MACHINE = "machine.openshift.io", "", "Machine", "machines", "", NAMESPACED;
+    OPENSHIFT_MACHINE_SET = "machine.openshift.io", "", "MachineSet", "machinesets", "", NAMESPACED;
+    OPENSHIFT_HEALTH_CHECK = "machine.openshift.io", "", "MachineHealthCheck", "machinehealthchecks", "mhc", NAMESPACED;
+    CAPI_MACHINE = "cluster.x-k8s.io", "", "Machine", "machines", "ma", NAMESPACED;
+    CAPI_MACHINE_SET = "cluster.x-k8s.io", "", "MachineSet", "machinesets", "ms", NAMESPACED;
+    CAPI_HEALTH_CHECK = "cluster.x-k8s.io", "", "MachineHealthCheck", "machinehealthchecks", "mhc", NAMESPACED;
+}

@@ -1,0 +1,34 @@
+//! What is known about a cluster: slim objects, observations, wants and the snapshot they fold into.
+
+mod discovery;
+mod id;
+mod inquiry;
+pub mod kind;
+mod known;
+mod labels;
+mod list;
+mod meta;
+pub mod objects;
+mod observation;
+mod query;
+mod question;
+mod snapshot;
+mod text;
+
+pub use discovery::{ApiResource, Discovery};
+pub use id::ObjectId;
+pub use inquiry::{Inquiry, Urgency, Want, Wants};
+pub use kind::Kind;
+pub use known::{Gap, Known, Listing};
+pub use labels::{Labels, Operator, Requirement, Selector};
+pub use list::List;
+pub use meta::{Condition, Conditions, Manager, Meta, OwnerReference, Truth};
+pub use objects::{Object, Slim};
+pub use observation::{Connection, Medium, Observation, Origin, Outage, Timed};
+pub use query::{Filter, Query};
+pub use question::{
+    Access, Answer, Health, HealthCheck, Identity, Metrics, Probe, ProbeOutcome, Question, ServerVersion,
+    WebhookMetrics,
+};
+pub use snapshot::Snapshot;
+pub use text::Text;

@@ -1,0 +1,51 @@
+//! What extends the API: aggregated APIs and custom resource definitions.
+
+use super::{ClientConfig, ConditionsOnly, ServiceReference, slim};
+use crate::model::{Kind, List, Meta, Text};
+
+slim! {
+    pub struct ApiService {
+        pub metadata: Meta,
+        pub spec: ApiServiceSpec,
+        pub status: ConditionsOnly,
+    }
+
+    pub struct ApiServiceSpec {
+        pub group: Text,
+        /// `None` where the API server serves it itself.
+        pub service: Option<ServiceReference>,
+    }
+
+    pub struct Crd {
+        pub metadata: Meta,
+        pub spec: CrdSpec,
+        pub status: ConditionsOnly,
+    }
+
+    pub struct CrdSpec {
+        pub group: Text,
+        pub scope: Text,
+        pub names: CrdNames,
+        pub conversion: Conversion,
+    }
+
+    pub struct CrdNames {
+        pub kind: Text,
+        pub plural: Text,
+        pub short_names: List<Text>,
+    }
+
+    pub struct Conversion {
+        pub webhook: Option<ConversionWebhook>,
+    }
+
+    pub struct ConversionWebhook {
+        pub client_config: ClientConfig,
+    }
+}
+
+impl Crd {
+    pub fn defines(&self) -> Kind {
+        Kind::new(&self.spec.group, &self.spec.names.kind)
+    }
+}

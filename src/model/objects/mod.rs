@@ -1,0 +1,168 @@
+//! Slim objects: the API's own shape, cut down to the fields that rules read.
+//!
+//! What is not named here is never kept, which is how Secret data, environment values and container
+//! arguments stay out of memory and out of recordings.
+
+mod admission;
+mod certificate;
+mod extension;
+mod machine;
+mod namespace;
+mod network;
+mod node;
+mod openshift;
+mod pod;
+mod pod_spec;
+mod rbac;
+mod storage;
+mod workload;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, de::DeserializeSeed};
+
+pub use self::{
+    admission::*, certificate::*, extension::*, machine::*, namespace::*, network::*, node::*, openshift::*,
+    pod::*, pod_spec::*, rbac::*, storage::*, workload::*,
+};
+use super::{Conditions, Kind, Meta, ObjectId, Text, kind::*};
+
+/// Declares structs that read from the API's JSON, with every field optional.
+macro_rules! slim {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(rename_all = "camelCase", default)]
+        $item
+    )*};
+}
+pub(super) use slim;
+
+/// A type that lookups can return: `Object`, or the slim type of the kind asked for.
+pub trait Slim {
+    fn from_object(object: &Object) -> Option<&Self>;
+}
+
+impl Slim for Object {
+    fn from_object(object: &Object) -> Option<&Self> {
+        Some(object)
+    }
+}
+
+macro_rules! objects {
+    ($($type:ident: $kinds:pat,)*) => {
+        #[derive(Clone, Debug, PartialEq, Serialize)]
+        #[serde(untagged)]
+        pub enum Object {
+            $($type(Arc<$type>),)*
+        }
+
+        impl Object {
+            pub fn decode<'de, D: Deserializer<'de>>(kind: Kind, from: D) -> Result<Self, D::Error> {
+                Ok(match kind {
+                    $($kinds => {
+                        let mut object = $type::deserialize(from)?;
+                        object.metadata.kind = kind;
+                        Self::$type(Arc::new(object))
+                    })*
+                })
+            }
+
+            pub fn meta(&self) -> &Meta {
+                match self {
+                    $(Self::$type(object) => &object.metadata,)*
+                }
+            }
+        }
+
+        $(
+            impl Slim for $type {
+                fn from_object(object: &Object) -> Option<&Self> {
+                    if let Object::$type(object) = object { Some(object) } else { None }
+                }
+            }
+        )*
+    };
+}
+
+objects! {
+    Namespace: NAMESPACE,
+    Quota: QUOTA,
+    ConfigMap: CONFIG_MAP,
+    Event: EVENT,
+    Node: NODE,
+    Lease: LEASE,
+    Pod: POD,
+    Workload: DEPLOYMENT | REPLICA_SET | STATEFUL_SET | DAEMON_SET | REPLICATION_CONTROLLER | JOB,
+    Budget: BUDGET,
+    Service: SERVICE,
+    EndpointSlice: ENDPOINT_SLICE,
+    Claim: CLAIM,
+    Volume: VOLUME,
+    StorageClass: STORAGE_CLASS,
+    CsiNode: CSI_NODE,
+    Attachment: ATTACHMENT,
+    VolumeSnapshot: VOLUME_SNAPSHOT | SNAPSHOT_CONTENT,
+    Role: ROLE | CLUSTER_ROLE,
+    Binding: ROLE_BINDING | CLUSTER_ROLE_BINDING,
+    CertificateRequest: CERTIFICATE_REQUEST,
+    WebhookConfiguration: MUTATING_WEBHOOKS | VALIDATING_WEBHOOKS,
+    Policy: POLICY | POLICY_BINDING,
+    ApiService: API_SERVICE,
+    Crd: CRD,
+    ClusterOperator: CLUSTER_OPERATOR | CLUSTER_VERSION,
+    Scc: SCC,
+    Machine: OPENSHIFT_MACHINE | CAPI_MACHINE,
+    MachineGroup: OPENSHIFT_MACHINE_SET | OPENSHIFT_HEALTH_CHECK | CAPI_MACHINE_SET | CAPI_HEALTH_CHECK,
+    Other: _,
+}
+
+slim! {
+    /// Any other kind, Secrets included. A source needs to read only its metadata.
+    pub struct Other {
+        pub metadata: Meta,
+    }
+
+    pub struct ObjectReference {
+        pub api_version: Text,
+        pub kind: Text,
+        pub namespace: Text,
+        pub name: Text,
+        pub uid: Text,
+    }
+
+    pub struct NameReference {
+        pub name: Text,
+        pub optional: Option<bool>,
+    }
+
+    pub struct ConditionsOnly {
+        pub conditions: Conditions,
+    }
+}
+
+impl Object {
+    pub fn id(&self) -> ObjectId {
+        self.meta().id()
+    }
+
+    /// Whether it deserves a closer look. Only a first sieve: rules decide whether anything is wrong.
+    pub fn is_troubled(&self) -> bool {
+        self.meta().is_terminating()
+            || match self {
+                Self::Pod(pod) => !pod.is_ready() && !pod.is_finished(),
+                Self::Workload(workload) => workload.reported_ready() < workload.desired(),
+                Self::Claim(claim) => claim.status.phase != ClaimPhase::Bound,
+                Self::Volume(volume) => volume.status.phase == VolumePhase::Failed,
+                _ => false,
+            }
+    }
+}
+
+/// Lets a list be decoded item by item.
+impl<'de> DeserializeSeed<'de> for Kind {
+    type Value = Object;
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Object, D::Error> {
+        Object::decode(self, from)
+    }
+}

@@ -1,0 +1,96 @@
+//! Nodes, their taints, and the leases that show who is alive.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::slim;
+use crate::model::{Conditions, Labels, List, Meta, Text};
+
+slim! {
+    pub struct Node {
+        pub metadata: Meta,
+        pub spec: NodeSpec,
+        pub status: NodeStatus,
+    }
+
+    pub struct NodeSpec {
+        pub unschedulable: bool,
+        pub taints: List<Taint>,
+        #[serde(rename = "providerID")]
+        pub provider_id: Text,
+    }
+
+    pub struct NodeStatus {
+        pub conditions: Conditions,
+        pub allocatable: Labels,
+        pub node_info: NodeInfo,
+        pub volumes_attached: List<super::NameReference>,
+    }
+
+    pub struct NodeInfo {
+        pub kubelet_version: Text,
+    }
+
+    pub struct Taint {
+        pub key: Text,
+        pub value: Text,
+        pub effect: Effect,
+    }
+
+    pub struct Toleration {
+        pub key: Text,
+        pub operator: Text,
+        pub value: Text,
+        pub effect: Effect,
+    }
+
+    pub struct Lease {
+        pub metadata: Meta,
+        pub spec: LeaseSpec,
+    }
+
+    pub struct LeaseSpec {
+        pub holder_identity: Text,
+        pub lease_duration_seconds: i64,
+        pub acquire_time: Option<Timestamp>,
+        /// By the holder's clock.
+        pub renew_time: Option<Timestamp>,
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Effect {
+    NoSchedule,
+    PreferNoSchedule,
+    NoExecute,
+    #[default]
+    #[serde(other, rename = "")]
+    Any,
+}
+
+impl Node {
+    pub fn is_ready(&self) -> bool {
+        self.status.conditions.holds("Ready")
+    }
+
+    pub fn is_control_plane(&self) -> bool {
+        ["control-plane", "master"]
+            .iter()
+            .any(|role| self.metadata.labels.has(&format!("node-role.kubernetes.io/{role}")))
+    }
+}
+
+impl Toleration {
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        (self.effect == Effect::Any || self.effect == taint.effect)
+            && (self.key.is_empty() || self.key == taint.key)
+            && (self.operator == "Exists" || self.value == taint.value)
+    }
+}
+
+impl Lease {
+    /// When it was last written, by the API server's clock, which a skewed holder cannot falsify.
+    pub fn written(&self) -> Option<Timestamp> {
+        self.metadata.managed_fields.iter().filter_map(|entry| entry.time).max()
+    }
+}

@@ -1,0 +1,93 @@
+//! Roles and bindings, of a namespace or of the cluster.
+
+use super::slim;
+use crate::model::{Access, Identity, List, Meta, ObjectId, Text, kind};
+
+slim! {
+    pub struct Role {
+        pub metadata: Meta,
+        pub rules: List<PolicyRule>,
+    }
+
+    pub struct PolicyRule {
+        pub verbs: List<Text>,
+        pub api_groups: List<Text>,
+        pub resources: List<Text>,
+        pub resource_names: List<Text>,
+        #[serde(rename = "nonResourceURLs")]
+        pub non_resource_urls: List<Text>,
+    }
+
+    pub struct Binding {
+        pub metadata: Meta,
+        pub role_ref: RoleRef,
+        pub subjects: List<Subject>,
+    }
+
+    pub struct RoleRef {
+        pub kind: Text,
+        pub name: Text,
+    }
+
+    pub struct Subject {
+        pub kind: Text,
+        pub namespace: Text,
+        pub name: Text,
+    }
+}
+
+impl Meta {
+    /// Whether a starting API server leaves this bootstrap role or binding as it finds it.
+    pub fn opts_out_of_autoupdate(&self) -> bool {
+        self.annotations.is("rbac.authorization.kubernetes.io/autoupdate", "false")
+    }
+}
+
+impl Role {
+    pub fn allows(&self, access: &Access) -> bool {
+        self.rules.iter().any(|rule| rule.allows(access))
+    }
+}
+
+impl PolicyRule {
+    pub fn allows(&self, access: &Access) -> bool {
+        let any_parent = || {
+            access.resource.split_once('/').is_some_and(|(_, sub)| self.resources.has(&format!("*/{sub}")))
+        };
+        self.verbs.covers(&access.verb)
+            && self.api_groups.covers(&access.group)
+            && (self.resources.covers(&access.resource) || any_parent())
+            && (self.resource_names.is_empty() || self.resource_names.has(&access.name))
+    }
+
+    pub fn has_wildcard(&self) -> bool {
+        self.verbs.has("*") || self.api_groups.has("*") || self.resources.has("*")
+    }
+}
+
+impl Binding {
+    pub fn role(&self) -> ObjectId {
+        match self.role_ref.kind.as_str() {
+            "Role" => ObjectId::new(kind::ROLE, &self.metadata.namespace, &self.role_ref.name),
+            _ => ObjectId::cluster(kind::CLUSTER_ROLE, &self.role_ref.name),
+        }
+    }
+
+    pub fn accounts(&self) -> impl Iterator<Item = ObjectId> {
+        self.subjects.iter().filter(|subject| subject.kind == "ServiceAccount").map(|subject| {
+            let namespace = subject.namespace.non_empty().unwrap_or(&self.metadata.namespace);
+            ObjectId::new(kind::SERVICE_ACCOUNT, namespace, &subject.name)
+        })
+    }
+
+    pub fn binds(&self, identity: &Identity) -> bool {
+        let account =
+            identity.user.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':'));
+        self.accounts().any(|bound| account == Some((&bound.namespace, &bound.name)))
+            || self.subjects.iter().any(|subject| match subject.kind.as_str() {
+                "User" => subject.name == identity.user,
+                "Group" => identity.groups.contains(&subject.name),
+                _ => false,
+            })
+    }
+}

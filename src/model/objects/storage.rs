@@ -1,0 +1,163 @@
+//! Claims, volumes, and what provisions, attaches and snapshots them.
+
+use serde::{Deserialize, Serialize};
+
+use super::{NameReference, ObjectReference, slim};
+use crate::model::{Labels, List, Meta, ObjectId, Text, kind};
+
+slim! {
+    pub struct Claim {
+        pub metadata: Meta,
+        pub spec: ClaimSpec,
+        pub status: ClaimStatus,
+    }
+
+    pub struct ClaimSpec {
+        pub volume_name: Text,
+        pub storage_class_name: Option<Text>,
+        pub data_source: Option<Box<ObjectReference>>,
+    }
+
+    pub struct ClaimStatus {
+        pub phase: ClaimPhase,
+    }
+
+    pub struct Volume {
+        pub metadata: Meta,
+        pub spec: VolumeSpec,
+        pub status: VolumeStatus,
+    }
+
+    pub struct VolumeSpec {
+        pub claim_ref: Option<ObjectReference>,
+        pub capacity: Labels,
+        pub storage_class_name: Text,
+        #[serde(rename = "persistentVolumeReclaimPolicy")]
+        pub reclaim_policy: ReclaimPolicy,
+        pub csi: Option<CsiSource>,
+    }
+
+    pub struct CsiSource {
+        pub driver: Text,
+        pub volume_handle: Text,
+    }
+
+    pub struct VolumeStatus {
+        pub phase: VolumePhase,
+        pub message: Text,
+    }
+
+    pub struct StorageClass {
+        pub metadata: Meta,
+        pub provisioner: Text,
+        pub volume_binding_mode: Text,
+    }
+
+    pub struct CsiNode {
+        pub metadata: Meta,
+        pub spec: CsiNodeSpec,
+    }
+
+    pub struct CsiNodeSpec {
+        pub drivers: List<NameReference>,
+    }
+
+    pub struct Attachment {
+        pub metadata: Meta,
+        pub spec: AttachmentSpec,
+        pub status: AttachmentStatus,
+    }
+
+    pub struct AttachmentSpec {
+        pub attacher: Text,
+        pub node_name: Text,
+        pub source: AttachmentSource,
+    }
+
+    pub struct AttachmentSource {
+        pub persistent_volume_name: Text,
+    }
+
+    pub struct AttachmentStatus {
+        pub attached: bool,
+        pub attach_error: Option<StorageError>,
+        pub detach_error: Option<StorageError>,
+    }
+
+    pub struct StorageError {
+        pub message: Text,
+    }
+
+    /// A VolumeSnapshot or its content.
+    pub struct VolumeSnapshot {
+        pub metadata: Meta,
+        pub spec: SnapshotSpec,
+        pub status: SnapshotStatus,
+    }
+
+    pub struct SnapshotSpec {
+        pub source: SnapshotSource,
+        pub deletion_policy: Option<ReclaimPolicy>,
+        pub driver: Text,
+        pub volume_snapshot_ref: Option<ObjectReference>,
+    }
+
+    pub struct SnapshotSource {
+        pub persistent_volume_claim_name: Text,
+    }
+
+    pub struct SnapshotStatus {
+        pub ready_to_use: Option<bool>,
+        pub bound_volume_snapshot_content_name: Text,
+        pub error: Option<StorageError>,
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ClaimPhase {
+    Bound,
+    Lost,
+    #[default]
+    #[serde(other)]
+    Pending,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum VolumePhase {
+    Available,
+    Bound,
+    Released,
+    Failed,
+    #[default]
+    #[serde(other)]
+    Pending,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ReclaimPolicy {
+    Retain,
+    Delete,
+    Recycle,
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+impl ReclaimPolicy {
+    /// A policy that is not understood is taken to destroy.
+    pub fn destroys_data(self) -> bool {
+        self != Self::Retain
+    }
+}
+
+impl Claim {
+    pub fn volume(&self) -> Option<ObjectId> {
+        self.spec.volume_name.non_empty().map(|name| ObjectId::cluster(kind::VOLUME, name))
+    }
+}
+
+impl Volume {
+    pub fn claim(&self) -> Option<ObjectId> {
+        self.spec.claim_ref.as_ref().map(|claim| ObjectId::new(kind::CLAIM, &claim.namespace, &claim.name))
+    }
+}

@@ -1,0 +1,84 @@
+//! The kinds that keep pods running, in one shape, and the budgets that guard their pods.
+
+use super::{PodSpec, slim};
+use crate::model::{Conditions, Labels, List, Meta, Selector, Text, kind};
+
+slim! {
+    pub struct Workload {
+        pub metadata: Meta,
+        pub spec: WorkloadSpec,
+        pub status: WorkloadStatus,
+    }
+
+    pub struct WorkloadSpec {
+        pub replicas: Option<i32>,
+        pub paused: bool,
+        pub selector: Selector,
+        pub template: PodTemplate,
+        pub volume_claim_templates: List<super::Other>,
+    }
+
+    pub struct PodTemplate {
+        pub metadata: TemplateMeta,
+        pub spec: PodSpec,
+    }
+
+    pub struct TemplateMeta {
+        pub labels: Labels,
+    }
+
+    pub struct WorkloadStatus {
+        pub observed_generation: i64,
+        pub replicas: i32,
+        pub ready_replicas: i32,
+        pub desired_number_scheduled: i32,
+        pub number_ready: i32,
+        pub conditions: Conditions,
+    }
+
+    pub struct Budget {
+        pub metadata: Meta,
+        pub spec: BudgetSpec,
+        pub status: BudgetStatus,
+    }
+
+    pub struct BudgetSpec {
+        /// An absent selector matches no pod, an empty one every pod.
+        pub selector: Option<Selector>,
+        pub min_available: Text,
+        pub max_unavailable: Text,
+        pub unhealthy_pod_eviction_policy: Text,
+    }
+
+    pub struct BudgetStatus {
+        pub observed_generation: i64,
+        pub disruptions_allowed: i32,
+        pub current_healthy: i32,
+        pub desired_healthy: i32,
+        pub expected_pods: i32,
+    }
+}
+
+impl Workload {
+    /// For a DaemonSet this is its controller's last word. A Job wants no pods for good.
+    pub fn desired(&self) -> i32 {
+        match self.metadata.kind {
+            kind::DAEMON_SET => self.status.desired_number_scheduled,
+            kind::JOB => 0,
+            _ => self.spec.replicas.unwrap_or(1),
+        }
+    }
+
+    /// What its status says, which a dead controller leaves as it was.
+    pub fn reported_ready(&self) -> i32 {
+        self.status.ready_replicas.max(self.status.number_ready)
+    }
+
+    pub fn pod_spec(&self) -> &PodSpec {
+        &self.spec.template.spec
+    }
+
+    pub fn pod_labels(&self) -> &Labels {
+        &self.spec.template.metadata.labels
+    }
+}

@@ -1,0 +1,102 @@
+//! The only way that knowledge enters a snapshot.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, Gap, Object, Query, Question, Text, Want};
+
+#[derive(Clone, Debug)]
+pub struct Timed {
+    /// By the API server's clock, as well as it is known.
+    pub at: Timestamp,
+    pub observation: Observation,
+}
+
+#[derive(Clone, Debug)]
+pub enum Observation {
+    Origin(Origin),
+    Connection(Connection),
+    /// All that the query matches. A kind that is not served is an empty list.
+    Listed {
+        query: Query,
+        objects: Vec<Object>,
+    },
+    /// Objects that exist, from a file that makes no claim about the rest of their kind.
+    Found(Vec<Object>),
+    Changed {
+        query: Query,
+        object: Object,
+    },
+    /// The object is gone, or no longer matches the query.
+    Deleted {
+        query: Query,
+        namespace: Text,
+        name: Text,
+    },
+    Answered {
+        question: Question,
+        answer: Answer,
+    },
+    /// What was seen before stays, but only for views that mark it as stale.
+    Failed {
+        want: Want,
+        gap: Gap,
+    },
+    /// The source no longer keeps this current, so it is forgotten.
+    Dropped(Want),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Origin {
+    pub medium: Medium,
+    /// The kubeconfig's context, or the name of the file.
+    pub context: Text,
+    pub server: Text,
+    /// Where a name without `-n` is looked for.
+    pub namespace: Text,
+    /// What the user should know about this source: unreadable files, staged parts of a demo.
+    pub remarks: Vec<Text>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Medium {
+    #[default]
+    Live,
+    /// A recording or a snapshot.
+    Recording,
+    /// Collected by another tool over some minutes, so its times are rough.
+    Dump,
+    /// A journal with no cluster beside it.
+    Journal,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Connection {
+    /// Nothing has been heard yet, or the source has no connection.
+    #[default]
+    Unknown,
+    Up,
+    Down {
+        outage: Outage,
+        detail: Text,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Outage {
+    Refused,
+    TimedOut,
+    NameNotFound,
+    CertificateExpired,
+    CertificateNotYetValid,
+    CertificateUntrusted,
+    /// The server is there and answers 401, or turns down the client's certificate.
+    CredentialsRejected,
+    /// The credentials could not be produced, as when an exec plugin fails.
+    NoCredentials,
+    Other,
+}

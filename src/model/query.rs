@@ -1,0 +1,76 @@
+//! A set of objects to list or watch.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, Object, ObjectId, Selector, Text};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Query {
+    pub kind: Kind,
+    /// Empty for all namespaces, and for kinds that have none.
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    pub namespace: Text,
+    #[serde(default)]
+    pub filter: Filter,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Filter {
+    #[default]
+    All,
+    Name(Text),
+    Labels(Selector),
+    /// Pods that are bound to this node.
+    OnNode(Text),
+    /// Events about an object of this name.
+    About(Text),
+    /// What `Object::is_troubled` accepts. A source can find these without reading the healthy ones.
+    Troubled,
+}
+
+impl Query {
+    pub fn all(kind: Kind) -> Self {
+        Self::within(kind, "")
+    }
+
+    pub fn within(kind: Kind, namespace: impl Into<Text>) -> Self {
+        Self { kind, namespace: namespace.into(), filter: Filter::All }
+    }
+
+    pub fn one(id: &ObjectId) -> Self {
+        Self::within(id.kind, &id.namespace).filtered(Filter::Name(id.name.clone()))
+    }
+
+    pub fn filtered(self, filter: Filter) -> Self {
+        Self { filter, ..self }
+    }
+
+    pub fn labelled(self, selector: &Selector) -> Self {
+        self.filtered(if selector.is_empty() { Filter::All } else { Filter::Labels(selector.clone()) })
+    }
+
+    /// The queries whose answer holds all of this one's, narrowest first, starting with itself.
+    pub fn widenings(&self) -> [Self; 4] {
+        [
+            self.clone(),
+            Self::within(self.kind, &self.namespace),
+            Self::all(self.kind).filtered(self.filter.clone()),
+            Self::all(self.kind),
+        ]
+    }
+
+    pub fn matches(&self, object: &Object) -> bool {
+        let meta = object.meta();
+        (self.namespace.is_empty() || self.namespace == meta.namespace)
+            && match (&self.filter, object) {
+                (Filter::All, _) => true,
+                (Filter::Name(name), _) => meta.name == *name,
+                (Filter::Labels(selector), _) => selector.matches(&meta.labels),
+                (Filter::OnNode(node), Object::Pod(pod)) => pod.spec.node_name == *node,
+                (Filter::About(name), Object::Event(event)) => event.involved_object.name == *name,
+                (Filter::OnNode(_) | Filter::About(_), _) => false,
+                (Filter::Troubled, _) => object.is_troubled(),
+            }
+    }
+}

@@ -1,0 +1,148 @@
+//! What can be asked of an API server besides its objects, and its answers.
+
+use std::{fmt, sync::Arc};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Discovery, ObjectId, Text};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Question {
+    /// `/readyz?verbose`, with the reason of each failing check where that may be read.
+    Health,
+    Version,
+    Discovery,
+    /// `/metrics`, which is large, so it is asked for only when a rule has a use for it.
+    Metrics,
+    /// Whom the server takes the user for.
+    Identity,
+    Access(Access),
+    Probe(Probe),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Answer {
+    Health(Health),
+    Version(ServerVersion),
+    Discovery(Arc<Discovery>),
+    Metrics(Metrics),
+    Identity(Identity),
+    Allowed(bool),
+    Probe(ProbeOutcome),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Health {
+    pub ready: bool,
+    /// Empty where the server hides them.
+    pub checks: Vec<HealthCheck>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HealthCheck {
+    pub name: Text,
+    /// `None` if it passes.
+    pub failure: Option<Text>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerVersion {
+    /// Such as `v1.34.3+k3s1`.
+    pub git_version: Text,
+}
+
+impl ServerVersion {
+    pub fn minor(&self) -> Option<u32> {
+        self.git_version.split('.').nth(1)?.parse().ok()
+    }
+}
+
+/// Counted by one API server since it started.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Metrics {
+    pub process_start: Option<Timestamp>,
+    pub webhooks: Vec<WebhookMetrics>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct WebhookMetrics {
+    /// The webhook's own name, not its configuration's.
+    pub name: Text,
+    pub calls: u64,
+    /// Spent in all those calls.
+    pub seconds: f64,
+    /// Calls that failed and were let through.
+    pub failed_open: u64,
+    /// Calls that failed, and so refused their request. Denials are not counted.
+    pub failed_closed: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Identity {
+    pub user: Text,
+    pub groups: Vec<Text>,
+}
+
+impl Identity {
+    pub fn user(name: impl Into<Text>) -> Self {
+        Self { user: name.into(), groups: vec!["system:authenticated".into()] }
+    }
+
+    pub fn account(account: &ObjectId) -> Self {
+        let namespace = &account.namespace;
+        let mut identity = Self::user(format!("system:serviceaccount:{namespace}:{}", account.name));
+        identity.groups.push("system:serviceaccounts".into());
+        identity.groups.push(format!("system:serviceaccounts:{namespace}").into());
+        identity
+    }
+}
+
+/// An access review.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Access {
+    /// `None` asks about the user.
+    pub who: Option<Identity>,
+    pub verb: Text,
+    pub group: Text,
+    /// With its subresource, as in a role: `pods/status`.
+    pub resource: Text,
+    pub namespace: Text,
+    pub name: Text,
+}
+
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.verb, self.resource)?;
+        match self.group.as_str() {
+            "" | "*" => Ok(()),
+            group => write!(f, " ({group})"),
+        }
+    }
+}
+
+/// A dry run, which passes through admission and stores nothing.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Probe {
+    /// Create a pod from this workload's template.
+    CreatePod(ObjectId),
+    Delete(ObjectId),
+    /// Patch the object with no change, to meet the webhooks that an update would.
+    Update(ObjectId),
+}
+
+/// A probe that the user may not make, or that times out, has a gap instead of an outcome.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ProbeOutcome {
+    Admitted,
+    Refused(Text),
+}

@@ -1,0 +1,161 @@
+//! Everything known at one moment: a fold of observations, and nothing else.
+
+use std::collections::BTreeMap;
+
+use imbl::OrdMap;
+use jiff::Timestamp;
+
+use super::{
+    Answer, Connection, Filter, Gap, Kind, Medium, Object, Observation, Origin, Query, Question, Text, Timed,
+    Want,
+};
+
+/// Its maps share structure, so a clone costs the same on any size of cluster.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub origin: Origin,
+    pub connection: Connection,
+    /// When the API server was last seen to be down or not ready. What depends on it gets time from then.
+    pub last_outage: Option<Timestamp>,
+    /// Objects are kept per query, so that overlapping watches cannot contradict each other.
+    feeds: OrdMap<Query, Feed>,
+    answers: OrdMap<Question, Result<Answer, Gap>>,
+}
+
+type Key = (Text, Text);
+
+#[derive(Clone, Debug, Default)]
+struct Feed {
+    objects: OrdMap<Key, Object>,
+    gap: Option<Gap>,
+}
+
+impl Feed {
+    /// Whether what it holds exists now, even if it may not hold everything.
+    fn is_current(&self) -> bool {
+        matches!(self.gap, None | Some(Gap::NotCaptured))
+    }
+
+    fn matching<'a>(&'a self, query: &Query) -> impl Iterator<Item = &'a Object> {
+        let name = match &query.filter {
+            Filter::Name(name) => Some(name),
+            _ => None,
+        };
+        let namespace = &query.namespace;
+        let start = (namespace.clone(), name.cloned().unwrap_or_default());
+        self.objects
+            .range(start..)
+            .take_while(move |(key, _)| {
+                namespace.is_empty() || (key.0 == *namespace && name.is_none_or(|name| key.1 == *name))
+            })
+            .map(|(_, object)| object)
+            .filter(|object| query.matches(object))
+    }
+}
+
+fn key(object: &Object) -> Key {
+    (object.meta().namespace.clone(), object.meta().name.clone())
+}
+
+impl Snapshot {
+    pub fn apply(&mut self, Timed { at, observation }: Timed) {
+        let was_down = self.is_down();
+        match observation {
+            Observation::Origin(origin) => self.origin = origin,
+            Observation::Connection(connection) => self.connection = connection,
+            Observation::Listed { query, objects } => {
+                let objects = objects.into_iter().map(|object| (key(&object), object)).collect();
+                self.feeds.insert(query, Feed { objects, gap: None });
+            }
+            Observation::Found(objects) => objects.into_iter().for_each(|object| self.add_loose(object)),
+            Observation::Changed { query, object } => {
+                if let Some(feed) = self.feeds.get_mut(&query) {
+                    feed.objects.insert(key(&object), object);
+                }
+            }
+            Observation::Deleted { query, namespace, name } => {
+                if let Some(feed) = self.feeds.get_mut(&query) {
+                    feed.objects.remove(&(namespace, name));
+                }
+            }
+            Observation::Answered { question, answer } => drop(self.answers.insert(question, Ok(answer))),
+            Observation::Failed { want: Want::Objects(query), gap } => {
+                self.feeds.entry(query).or_default().gap = Some(gap);
+            }
+            Observation::Failed { want: Want::Answer(question), gap } => {
+                drop(self.answers.insert(question, Err(gap)))
+            }
+            Observation::Dropped(Want::Objects(query)) => drop(self.feeds.remove(&query)),
+            Observation::Dropped(Want::Answer(question)) => drop(self.answers.remove(&question)),
+        }
+        if was_down || self.is_down() {
+            self.last_outage = Some(at);
+        }
+    }
+
+    fn add_loose(&mut self, object: Object) {
+        let partial = || Feed { gap: Some(Gap::NotCaptured), ..Feed::default() };
+        let feed = self.feeds.entry(Query::all(object.meta().kind)).or_insert_with(partial);
+        feed.objects.insert(key(&object), object);
+    }
+
+    fn is_down(&self) -> bool {
+        matches!(self.connection, Connection::Down { .. })
+            || matches!(self.answers.get(&Question::Health), Some(Ok(Answer::Health(health))) if !health.ready)
+    }
+
+    /// The kinds of which anything was listed or found.
+    pub fn kinds(&self) -> Vec<Kind> {
+        let mut kinds: Vec<Kind> = self.feeds.keys().map(|query| query.kind).collect();
+        kinds.dedup();
+        kinds
+    }
+
+    /// The gap of something that no observation has mentioned.
+    fn unanswered(&self) -> Gap {
+        if self.origin.medium == Medium::Live { Gap::Loading } else { Gap::NotCaptured }
+    }
+
+    pub(super) fn answer(&self, question: &Question) -> Result<&Answer, Gap> {
+        self.answers.get(question).ok_or_else(|| self.unanswered())?.as_ref().map_err(Gap::clone)
+    }
+
+    pub(super) fn holds_all(&self, kind: Kind) -> bool {
+        self.feeds.get(&Query::all(kind)).is_some_and(|feed| feed.gap.is_none())
+    }
+
+    /// All that the query matches, if one current list holds that. Otherwise, why not.
+    pub(super) fn covered(&self, query: &Query) -> Result<Vec<&Object>, Gap> {
+        let feeds = query.widenings().map(|wider| self.feeds.get(&wider));
+        if let Some(feed) = feeds.iter().flatten().find(|feed| feed.gap.is_none()) {
+            return Ok(match &query.filter {
+                Filter::Name(name) => {
+                    feed.objects.get(&(query.namespace.clone(), name.clone())).into_iter().collect()
+                }
+                _ => feed.matching(query).collect(),
+            });
+        }
+        // A wider list that was forbidden says nothing about this one: the user may read just a namespace.
+        let own = feeds[0].and_then(|feed| feed.gap.clone());
+        let mut wider = feeds[1..].iter().flatten().filter_map(|feed| feed.gap.clone());
+        let is_live = self.origin.medium == Medium::Live;
+        Err(own
+            .or_else(|| wider.find(|gap| !is_live || *gap != Gap::Forbidden))
+            .unwrap_or_else(|| self.unanswered()))
+    }
+
+    /// What other lists hold of the query's objects, each with the query of its list.
+    pub(super) fn scattered(&self, query: &Query, with_stale: bool) -> Vec<(&Query, &Object)> {
+        let feeds_from =
+            |start: Query| self.feeds.range(start..).take_while(|(other, _)| other.kind == query.kind);
+        let everywhere = feeds_from(Query::all(query.kind))
+            .take_while(|(other, _)| query.namespace.is_empty() || other.namespace.is_empty());
+        let nearby = feeds_from(Query::within(query.kind, &query.namespace))
+            .take_while(|(other, _)| !query.namespace.is_empty() && other.namespace == query.namespace);
+        let mut found = BTreeMap::new();
+        for (source, feed) in everywhere.chain(nearby).filter(|(_, feed)| with_stale || feed.is_current()) {
+            found.extend(feed.matching(query).map(|object| (key(object), (source, object))));
+        }
+        found.into_values().collect()
+    }
+}
