@@ -1,1 +1,6 @@
-fn main() {}
+//! End-to-end tests: the real `unwedge` program against real control planes. One binary, so they can share them.
+
+#[path = "../harness/mod.rs"]
+pub mod harness;
+
+mod harness_checks;

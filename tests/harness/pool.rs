@@ -1,0 +1,183 @@
+//! Lends clusters to tests, since starting one costs more than most tests do.
+//!
+//! Each function gives `None`, having said that the test is skipped, where no control plane can be had.
+
+use std::collections::BTreeSet;
+use std::ops::Deref;
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{Cluster, NODES, Programs, holds_within};
+
+/// About what a new cluster costs, so waiting longer for an old one to recover would not pay.
+const RECOVERY: Duration = Duration::from_secs(12);
+
+/// What a test must leave as it found it, for its cluster to be lent again.
+const FIXTURES: [&str; 19] = [
+    "apiservices",
+    "certificatesigningrequests",
+    "clusterrolebindings",
+    "clusterroles",
+    "configmaps",
+    "customresourcedefinitions",
+    "daemonsets",
+    "deployments",
+    "mutatingwebhookconfigurations",
+    "namespaces",
+    "nodes",
+    "persistentvolumes",
+    "poddisruptionbudgets",
+    "resourcequotas",
+    "rolebindings",
+    "roles",
+    "serviceaccounts",
+    "services",
+    "validatingwebhookconfigurations",
+];
+
+struct Pool {
+    idle: Vec<(Cluster, Census)>,
+    lent: usize,
+}
+
+static POOL: Mutex<Pool> = Mutex::new(Pool { idle: Vec::new(), lent: 0 });
+static RETURNED: Condvar = Condvar::new();
+
+/// The cluster that tests use side by side. Stay in [`Cluster::own_namespace`], and expect others' trouble in
+/// the verdict of `check`.
+pub fn shared() -> Option<&'static Cluster> {
+    static SHARED: OnceLock<Cluster> = OnceLock::new();
+    let programs = Programs::for_tests()?;
+    Some(SHARED.get_or_init(|| Cluster::start(programs)))
+}
+
+/// A healthy cluster for this test alone. Afterwards stopped parts are started, the kubelet's faults are
+/// lifted and new namespaces are deleted. If it is then as it was, the next test gets it.
+pub fn exclusive() -> Option<Loan> {
+    let programs = Programs::for_tests()?;
+    let (slot, idle) = Slot::take();
+    let (cluster, census) = idle.unwrap_or_else(|| {
+        let cluster = Cluster::start(programs);
+        let census = Census::of(&cluster).expect("a new cluster answers");
+        (cluster, census)
+    });
+    Some(Loan { cluster: Some(cluster), census: Some(census), _slot: slot })
+}
+
+/// A healthy cluster that no test has used or will use.
+pub fn fresh() -> Option<Loan> {
+    let programs = Programs::for_tests()?;
+    let (slot, idle) = Slot::take();
+    if let Some(idle) = idle {
+        let mut pool = pool();
+        if pool.lent + pool.idle.len() < limit() {
+            pool.idle.push(idle);
+        }
+    }
+    Some(Loan { cluster: Some(Cluster::start(programs)), census: None, _slot: slot })
+}
+
+/// Dereferences to the [`Cluster`]. A test that held two could wait for itself.
+pub struct Loan {
+    cluster: Option<Cluster>,
+    census: Option<Census>,
+    _slot: Slot,
+}
+
+impl Deref for Loan {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        self.cluster.as_ref().expect("present until dropped")
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        if let (Some(cluster), Some(census)) = (self.cluster.take(), self.census.take())
+            && !std::thread::panicking()
+            && mend(&cluster, &census)
+        {
+            pool().idle.push((cluster, census));
+        }
+    }
+}
+
+/// Whether the cluster is fit for another test.
+fn mend(cluster: &Cluster, original: &Census) -> bool {
+    if cluster.request("GET", "/readyz", None).is_err() {
+        return false;
+    }
+    cluster.kubelet.cure("");
+    for node in NODES {
+        cluster.kubelet.power_on(node);
+    }
+    cluster.plane.start_all();
+    if !Census::of(cluster).is_some_and(|now| now.0.is_superset(&original.0)) {
+        return false;
+    }
+    for namespace in cluster.try_list("namespaces").unwrap_or_default() {
+        if !original.0.contains(&fingerprint(&namespace)) {
+            let name = namespace["metadata"]["name"].as_str().unwrap_or_default();
+            let _ = cluster.try_delete(&format!("namespace/{name}"), json!({}));
+        }
+    }
+    holds_within(RECOVERY, || {
+        cluster.is_healthy() && Census::of(cluster).is_some_and(|now| now.0 == original.0)
+    })
+}
+
+struct Census(BTreeSet<String>);
+
+impl Census {
+    fn of(cluster: &Cluster) -> Option<Self> {
+        let mut objects = Vec::new();
+        for kind in FIXTURES {
+            objects.extend(cluster.try_list(kind).ok()?);
+        }
+        // Asked for by path, since Kubernetes 1.29 does not serve them.
+        let policies = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies";
+        if let Ok(list) = cluster.request("GET", policies, None) {
+            objects.extend(list["items"].as_array().into_iter().flatten().cloned());
+        }
+        Some(Self(objects.iter().map(fingerprint).collect()))
+    }
+}
+
+/// An object without what differs when it is made again or merely reported on.
+fn fingerprint(object: &Value) -> String {
+    let metadata = ["namespace", "name", "labels", "finalizers", "deletionTimestamp"]
+        .map(|field| &object["metadata"][field]);
+    let content = ["spec", "rules", "roleRef", "subjects"].map(|field| &object[field]);
+    json!([metadata, content]).to_string()
+}
+
+/// The right to run one cluster.
+struct Slot;
+
+impl Slot {
+    fn take() -> (Self, Option<(Cluster, Census)>) {
+        let mut pool =
+            RETURNED.wait_while(pool(), |pool| pool.lent >= limit()).unwrap_or_else(PoisonError::into_inner);
+        pool.lent += 1;
+        (Self, pool.idle.pop())
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        pool().lent -= 1;
+        RETURNED.notify_one();
+    }
+}
+
+/// How many clusters may run besides the shared one.
+fn limit() -> usize {
+    std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4))
+}
+
+fn pool() -> MutexGuard<'static, Pool> {
+    POOL.lock().unwrap_or_else(PoisonError::into_inner)
+}
