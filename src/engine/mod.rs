@@ -20,6 +20,8 @@ pub struct Engine {
     next_change: Option<Timestamp>,
     /// A pass is followed by a rest as long as itself, which leaves half a core to the source.
     rested: Instant,
+    /// Observations that a recorder has yet to take.
+    tapped: Option<Vec<Timed>>,
 }
 
 enum Input {
@@ -50,7 +52,7 @@ impl Engine {
     }
 
     fn new(snapshot: Snapshot, input: Input) -> Self {
-        Self { snapshot, input, next_change: None, rested: Instant::now() }
+        Self { snapshot, input, next_change: None, rested: Instant::now(), tapped: None }
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -94,7 +96,15 @@ impl Engine {
             1.. = link.observations.recv_many(&mut batch, BATCH) => {}
             () = timer => {}
         }
+        if let Some(tapped) = &mut self.tapped {
+            tapped.extend_from_slice(&batch);
+        }
         batch.into_iter().for_each(|timed| self.snapshot.apply(timed));
+    }
+
+    /// The observations folded in since the last call. The first call starts keeping them.
+    pub fn tap(&mut self) -> Vec<Timed> {
+        self.tapped.replace(Vec::new()).unwrap_or_default()
     }
 
     /// Repeats the analysis until all that it wants has answered. What has not by the limit is unseen.

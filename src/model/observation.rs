@@ -44,6 +44,10 @@ pub enum Observation {
     },
     /// The source no longer keeps this current, so it is forgotten.
     Dropped(Want),
+    /// Time has passed, and nothing else has happened.
+    Tick,
+    /// When the API server was last down, for a file that does not hold the outage itself.
+    WasDown(Timestamp),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -87,10 +87,33 @@ impl Snapshot {
             }
             Observation::Dropped(Want::Objects(query)) => drop(self.feeds.remove(&query)),
             Observation::Dropped(Want::Answer(question)) => drop(self.answers.remove(&question)),
+            Observation::Tick => {}
+            Observation::WasDown(moment) => self.last_outage = Some(moment),
         }
         if was_down || self.is_down() {
             self.last_outage = Some(at);
         }
+    }
+
+    /// Observations that fold into this snapshot again.
+    pub fn observations(&self) -> impl Iterator<Item = Observation> {
+        let feeds = self.feeds.iter().flat_map(|(query, feed)| {
+            let objects: Vec<Object> = feed.objects.values().cloned().collect();
+            let listed = (feed.gap.is_none() || !objects.is_empty())
+                .then(|| Observation::Listed { query: query.clone(), objects });
+            let failed =
+                feed.gap.clone().map(|gap| Observation::Failed { want: Want::Objects(query.clone()), gap });
+            listed.into_iter().chain(failed)
+        });
+        let answers = self.answers.iter().map(|(question, answer)| match answer.clone() {
+            Ok(answer) => Observation::Answered { question: question.clone(), answer },
+            Err(gap) => Observation::Failed { want: Want::Answer(question.clone()), gap },
+        });
+        [Observation::Origin(self.origin.clone()), Observation::Connection(self.connection.clone())]
+            .into_iter()
+            .chain(self.last_outage.map(Observation::WasDown))
+            .chain(answers)
+            .chain(feeds)
     }
 
     fn add_loose(&mut self, object: Object) {

@@ -27,15 +27,27 @@ pub use self::{
 };
 use super::{Conditions, Kind, Meta, ObjectId, Text, kind::*};
 
-/// Declares structs that read from the API's JSON, with every field optional.
+/// Declares structs that read from the API's JSON, with every field optional and left out when unset.
 macro_rules! slim {
-    ($($item:item)*) => {$(
+    ($(
+        $(#[$outer:meta])*
+        pub struct $name:ident { $($(#[$inner:meta])* $visibility:vis $field:ident: $type:ty),* $(,)? }
+    )*) => {$(
         #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(rename_all = "camelCase", default)]
-        $item
+        $(#[$outer])*
+        pub struct $name {$(
+            #[serde(skip_serializing_if = "crate::model::objects::is_unset")]
+            $(#[$inner])*
+            $visibility $field: $type,
+        )*}
     )*};
 }
 pub(super) use slim;
+
+pub(super) fn is_unset<T: Default + PartialEq>(field: &T) -> bool {
+    *field == T::default()
+}
 
 /// A type that lookups can return: `Object`, or the slim type of the kind asked for.
 pub trait Slim {

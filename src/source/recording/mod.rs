@@ -1,0 +1,11 @@
+//! Recordings and snapshots: gzipped JSON Lines, a header and then timed observations.
+
+mod reader;
+mod wire;
+mod writer;
+
+pub use reader::{is_recording, read};
+pub use writer::Recorder;
+
+#[cfg(test)]
+mod tests;

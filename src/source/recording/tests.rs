@@ -1,0 +1,107 @@
+//! The format's promises: old files read, and a failure loses nothing.
+
+use std::{fs, path::Path};
+
+use serde_json::json;
+
+use super::*;
+use crate::{
+    model::{objects::Workload, *},
+    source::{Progress, file::Fault, open_file},
+};
+
+/// Written once, by hand. If a change makes it read differently, the change is wrong.
+const FORMAT_1: &str = include_str!("format-1.jsonl");
+
+fn fold(observations: Vec<Timed>) -> Snapshot {
+    let mut snapshot = Snapshot::default();
+    observations.into_iter().for_each(|timed| snapshot.apply(timed));
+    snapshot
+}
+
+fn golden() -> Vec<Timed> {
+    read(FORMAT_1.as_bytes()).unwrap()
+}
+
+fn opened(path: &Path) -> Vec<Timed> {
+    open_file(path, &Progress::default()).unwrap().observations
+}
+
+fn assert_holds_the_golden_state(snapshot: &Snapshot) {
+    let inquiry = Inquiry::new(snapshot, jiff::Timestamp::UNIX_EPOCH);
+    let in_shop = |kind, name| ObjectId::new(kind, "shop", name);
+    assert_eq!((snapshot.origin.medium, snapshot.origin.remarks.as_slice()), (Medium::Recording, &[][..]));
+    assert_eq!(snapshot.last_outage, "2026-03-01T10:00:01Z".parse().ok());
+    assert_eq!(inquiry.get::<Workload>(&in_shop(kind::DEPLOYMENT, "web")).present().unwrap().desired(), 0);
+    assert!(inquiry.object(&in_shop(kind::DEPLOYMENT, "old")).is_absent());
+    assert_eq!(inquiry.object(&in_shop(kind::SECRET, "tls")), Known::Unseen(Gap::Forbidden));
+    let widget = Kind::new("example.com", "Widget");
+    assert!(inquiry.object(&in_shop(widget, "gear")).present().is_some());
+    assert_eq!(inquiry.object(&in_shop(widget, "cog")), Known::Unseen(Gap::NotCaptured));
+    assert_eq!(inquiry.metrics(), Err(Gap::NotCaptured));
+    let probe = Probe::CreatePod(in_shop(kind::DEPLOYMENT, "web"));
+    assert_eq!(inquiry.probe(probe), Ok(&ProbeOutcome::Refused("no such account".into())));
+}
+
+#[test]
+fn format_1_still_reads() {
+    assert_eq!(golden().len(), FORMAT_1.lines().count() - 1);
+    assert_holds_the_golden_state(&fold(golden()));
+}
+
+#[test]
+fn a_snapshot_written_out_folds_into_the_same_state() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, at) = (folder.path().join("saved"), golden().last().unwrap().at);
+    let mut recorder = Recorder::create(&path).unwrap();
+    recorder.write(fold(golden()).observations().map(|observation| Timed { at, observation })).unwrap();
+    recorder.finish().unwrap();
+    assert_holds_the_golden_state(&fold(opened(&path)));
+}
+
+#[test]
+fn only_unset_fields_are_left_out() {
+    let pod = json!({
+        "metadata": {"name": "web", "labels": {"role": ""}},
+        "spec": {"automountServiceAccountToken": false, "volumes": [{"name": "scratch", "emptyDir": {}}]},
+    });
+    assert_eq!(serde_json::to_value(Object::decode(kind::POD, &pod).unwrap()).unwrap(), pod);
+}
+
+#[test]
+fn a_killed_recorder_leaves_what_it_flushed() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("restart");
+    let mut recorder = Recorder::create(&path).unwrap();
+    recorder.write(golden()).unwrap();
+    recorder.flush().unwrap();
+    recorder.write(golden()).unwrap();
+    let observations = opened(&path);
+    assert_eq!(observations.len(), golden().len());
+    assert!(fold(observations).origin.remarks[0].contains("read up to 2026-03-01T10:00:30Z"));
+}
+
+#[test]
+fn an_unfinished_write_leaves_the_earlier_file_and_nothing_else() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("baseline");
+    fs::write(&path, "earlier").unwrap();
+    Recorder::create(&path).unwrap().write(golden()).unwrap();
+    assert_eq!(fs::read_to_string(&path).unwrap(), "earlier");
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn lines_of_a_later_release_are_skipped_and_counted() {
+    let later = format!("{FORMAT_1}{}\n", r#"{"at":"2026-03-01T10:00:31Z","observed":{"weather":{}}}"#);
+    let observations = read(later.as_bytes()).unwrap();
+    assert_eq!(observations.len(), golden().len());
+    assert!(fold(observations).origin.remarks[0].ends_with("skipped: 1."));
+}
+
+#[test]
+fn a_newer_format_says_to_upgrade() {
+    let fault = read(FORMAT_1.replacen("\"version\":1", "\"version\":2", 1).as_bytes()).unwrap_err();
+    assert!(matches!(fault, Fault::NewerFormat { found: 2, .. }));
+    assert!(fault.to_string().contains("Upgrade"));
+}

@@ -1,0 +1,123 @@
+//! The stored form of observations. Files in it are kept for years: add to it, and change nothing.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize, de::Error};
+use serde_json::value::RawValue;
+
+use crate::model::{
+    Answer, Connection, Discovery, Gap, Kind, Object, Observation, Origin, Query, Question, Text, Timed, Want,
+};
+
+pub const FORMAT: &str = "unwedge-recording";
+/// Raised only if an older reader would misread a file. A reader skips the lines that it does not know.
+pub const VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct Header {
+    pub format: Text,
+    pub version: u64,
+    #[serde(default)]
+    pub writer: Text,
+}
+
+/// `{"at": …, "observed": {"listed": …}}`. An object is a `Typed` on its way out, and raw JSON on its way in.
+#[derive(Serialize, Deserialize)]
+pub struct Line<O> {
+    at: Timestamp,
+    observed: Observed<O>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Observed<O> {
+    Origin(Origin),
+    Connection(Connection),
+    Listed { query: Query, objects: Vec<O> },
+    Found { objects: Vec<O> },
+    Changed { query: Query, object: O },
+    Deleted { query: Query, namespace: Text, name: Text },
+    Answered { question: Question, answer: Answer },
+    Failed { want: Want, gap: Gap },
+    Dropped { want: Want },
+    Tick {},
+    WasDown { at: Timestamp },
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Typed {
+    api_version: String,
+    kind: &'static str,
+    #[serde(flatten)]
+    object: Object,
+}
+
+impl Typed {
+    /// A version that no server has told is left empty: readers go by the group and the kind.
+    fn new(object: Object, discovery: &Discovery) -> Self {
+        let kind = object.meta().kind;
+        let resource = discovery.find(kind).or_else(|| kind.well_known());
+        let api_version = match (resource, kind.group) {
+            (Some(resource), _) => resource.api_version(),
+            (None, "") => "v1".to_owned(),
+            (None, group) => format!("{group}/"),
+        };
+        Self { api_version, kind: kind.name, object }
+    }
+}
+
+impl Line<Typed> {
+    pub fn new(Timed { at, observation }: Timed, discovery: &Discovery) -> Self {
+        let typed = |object| Typed::new(object, discovery);
+        let all = |objects: Vec<Object>| objects.into_iter().map(typed).collect();
+        let observed = match observation {
+            Observation::Origin(origin) => Observed::Origin(origin),
+            Observation::Connection(connection) => Observed::Connection(connection),
+            Observation::Listed { query, objects } => Observed::Listed { query, objects: all(objects) },
+            Observation::Found(objects) => Observed::Found { objects: all(objects) },
+            Observation::Changed { query, object } => Observed::Changed { query, object: typed(object) },
+            Observation::Deleted { query, namespace, name } => Observed::Deleted { query, namespace, name },
+            Observation::Answered { question, answer } => Observed::Answered { question, answer },
+            Observation::Failed { want, gap } => Observed::Failed { want, gap },
+            Observation::Dropped(want) => Observed::Dropped { want },
+            Observation::Tick => Observed::Tick {},
+            Observation::WasDown(at) => Observed::WasDown { at },
+        };
+        Self { at, observed }
+    }
+}
+
+impl Line<&RawValue> {
+    /// Fails whole if one object does, because a list without it would prove it absent.
+    pub fn into_timed(self) -> serde_json::Result<Timed> {
+        let all = |objects: Vec<&RawValue>| objects.into_iter().map(decode).collect::<Result<_, _>>();
+        let observation = match self.observed {
+            Observed::Origin(origin) => Observation::Origin(origin),
+            Observed::Connection(connection) => Observation::Connection(connection),
+            Observed::Listed { query, objects } => Observation::Listed { query, objects: all(objects)? },
+            Observed::Found { objects } => Observation::Found(all(objects)?),
+            Observed::Changed { query, object } => Observation::Changed { query, object: decode(object)? },
+            Observed::Deleted { query, namespace, name } => Observation::Deleted { query, namespace, name },
+            Observed::Answered { question, answer } => Observation::Answered { question, answer },
+            Observed::Failed { want, gap } => Observation::Failed { want, gap },
+            Observed::Dropped { want } => Observation::Dropped(want),
+            Observed::Tick {} => Observation::Tick,
+            Observed::WasDown { at } => Observation::WasDown(at),
+        };
+        Ok(Timed { at: self.at, observation })
+    }
+}
+
+fn decode(raw: &RawValue) -> serde_json::Result<Object> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Type {
+        api_version: Text,
+        kind: Text,
+    }
+    let Type { api_version, kind } = serde_json::from_str(raw.get())?;
+    if kind.is_empty() {
+        return Err(Error::missing_field("kind"));
+    }
+    Object::decode(Kind::of(&api_version, &kind), raw)
+}
