@@ -9,13 +9,13 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Cluster, NODES, Programs, holds_within};
+use super::{ApiError, Cluster, NODES, Programs, holds_within};
 
 /// About what a new cluster costs, so waiting longer for an old one to recover would not pay.
-const RECOVERY: Duration = Duration::from_secs(12);
+const RECOVERY: Duration = Duration::from_secs(5);
 
 /// What a test must leave as it found it, for its cluster to be lent again.
-const FIXTURES: [&str; 19] = [
+const FIXTURES: &[&str] = &[
     "apiservices",
     "certificatesigningrequests",
     "clusterrolebindings",
@@ -24,17 +24,25 @@ const FIXTURES: [&str; 19] = [
     "customresourcedefinitions",
     "daemonsets",
     "deployments",
+    "jobs",
+    "limitranges",
     "mutatingwebhookconfigurations",
     "namespaces",
     "nodes",
+    "persistentvolumeclaims",
     "persistentvolumes",
     "poddisruptionbudgets",
+    "priorityclasses",
     "resourcequotas",
     "rolebindings",
     "roles",
+    "secrets",
     "serviceaccounts",
     "services",
+    "statefulsets",
+    "storageclasses",
     "validatingwebhookconfigurations",
+    "volumeattachments",
 ];
 
 struct Pool {
@@ -53,8 +61,8 @@ pub fn shared() -> Option<&'static Cluster> {
     Some(SHARED.get_or_init(|| Cluster::start(programs)))
 }
 
-/// A healthy cluster for this test alone. Afterwards stopped parts are started, the kubelet's faults are
-/// lifted and new namespaces are deleted. If it is then as it was, the next test gets it.
+/// A healthy cluster for this test alone, which may break anything. If the test leaves it serving and its
+/// objects as they were, stopped leaders and the kubelet's faults are mended and the next test gets it.
 pub fn exclusive() -> Option<Loan> {
     let programs = Programs::for_tests()?;
     let (slot, idle) = Slot::take();
@@ -105,9 +113,10 @@ impl Drop for Loan {
     }
 }
 
-/// Whether the cluster is fit for another test.
+/// Whether the cluster is fit for another test. Deleting leftovers would take longer than starting anew.
 fn mend(cluster: &Cluster, original: &Census) -> bool {
-    if cluster.request("GET", "/readyz", None).is_err() {
+    let serves = cluster.request("GET", "/readyz", None).is_ok();
+    if !serves || Census::of(cluster).as_ref() != Some(original) {
         return false;
     }
     cluster.kubelet.cure("");
@@ -115,20 +124,19 @@ fn mend(cluster: &Cluster, original: &Census) -> bool {
         cluster.kubelet.power_on(node);
     }
     cluster.plane.start_all();
-    if !Census::of(cluster).is_some_and(|now| now.0.is_superset(&original.0)) {
-        return false;
-    }
-    for namespace in cluster.try_list("namespaces").unwrap_or_default() {
-        if !original.0.contains(&fingerprint(&namespace)) {
-            let name = namespace["metadata"]["name"].as_str().unwrap_or_default();
-            let _ = cluster.try_delete(&format!("namespace/{name}"), json!({}));
-        }
-    }
-    holds_within(RECOVERY, || {
-        cluster.is_healthy() && Census::of(cluster).is_some_and(|now| now.0 == original.0)
-    })
+    holds_within(RECOVERY, || cluster.is_healthy()) && forget_events(cluster).is_ok()
 }
 
+/// Old complaints would be evidence in the next test.
+fn forget_events(cluster: &Cluster) -> Result<(), ApiError> {
+    for namespace in cluster.try_list("namespaces")? {
+        let name = namespace["metadata"]["name"].as_str().unwrap_or_default();
+        cluster.request("DELETE", &format!("/api/v1/namespaces/{name}/events"), None)?;
+    }
+    Ok(())
+}
+
+#[derive(PartialEq)]
 struct Census(BTreeSet<String>);
 
 impl Census {
@@ -137,6 +145,10 @@ impl Census {
         for kind in FIXTURES {
             objects.extend(cluster.try_list(kind).ok()?);
         }
+        let is_lasting = |pod: &Value| {
+            pod["metadata"]["ownerReferences"].is_null() || pod["metadata"]["finalizers"].is_array()
+        };
+        objects.extend(cluster.try_list("pods").ok()?.into_iter().filter(is_lasting));
         // Asked for by path, since Kubernetes 1.29 does not serve them.
         let policies = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies";
         if let Ok(list) = cluster.request("GET", policies, None) {
@@ -150,7 +162,7 @@ impl Census {
 fn fingerprint(object: &Value) -> String {
     let metadata = ["namespace", "name", "labels", "finalizers", "deletionTimestamp"]
         .map(|field| &object["metadata"][field]);
-    let content = ["spec", "rules", "roleRef", "subjects"].map(|field| &object[field]);
+    let content = ["spec", "data", "rules", "roleRef", "subjects"].map(|field| &object[field]);
     json!([metadata, content]).to_string()
 }
 

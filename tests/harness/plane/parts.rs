@@ -120,7 +120,7 @@ impl Supervisor {
                  --initial-cluster=default=http://{peer}"
             ),
             // With aggregator routing, a Service is reached through its endpoints. There are none, so a
-            // call fails at once. Conversion webhooks do dial a cluster IP, hence the range on loopback.
+            // call fails at once, and no cluster IP is dialled.
             Part::ApiServer => format!(
                 "--etcd-servers=http://{etcd} --etcd-healthcheck-timeout=5s --etcd-readycheck-timeout=5s
                  --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port}
