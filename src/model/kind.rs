@@ -31,6 +31,11 @@ impl Kind {
         well_known().iter().find(|resource| resource.kind == self)
     }
 
+    /// Whether the API server itself serves it, in a version that is known without asking.
+    pub fn is_built_in(self) -> bool {
+        self.well_known().is_some_and(|resource| !resource.version.is_empty())
+    }
+
     /// False for the things that a finding can be about but the API does not store.
     pub fn is_api_object(self) -> bool {
         self.group != NO_API

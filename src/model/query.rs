@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Object, ObjectId, Selector, Text};
+use super::{Kind, Object, ObjectId, Selector, Text, kind};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Query {
@@ -58,6 +58,18 @@ impl Query {
             Self::all(self.kind).filtered(self.filter.clone()),
             Self::all(self.kind),
         ]
+    }
+
+    /// Whether its objects' metadata is all that is kept of them.
+    pub fn needs_only_metadata(&self) -> bool {
+        Object::is_only_metadata(self.kind) || (self.kind == kind::CONFIG_MAP && !self.needs_own_answer())
+    }
+
+    /// ConfigMaps are large, so lists leave out their data. A public one that is asked for by name has it.
+    pub fn needs_own_answer(&self) -> bool {
+        self.kind == kind::CONFIG_MAP
+            && self.namespace == "kube-public"
+            && matches!(self.filter, Filter::Name(_))
     }
 
     pub fn matches(&self, object: &Object) -> bool {

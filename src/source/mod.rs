@@ -2,7 +2,9 @@
 
 mod file;
 mod link;
+mod live;
 pub mod recording;
 
 pub use file::{Capture, FileError, Progress, open_file};
 pub use link::{Clock, Link};
+pub use live::{Cluster, KubeconfigError, LogRequest, Mode, RequestError, Target, redact};

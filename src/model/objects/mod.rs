@@ -79,6 +79,13 @@ macro_rules! objects {
                 })
             }
 
+            /// Whether objects of this kind are decoded as `Other`.
+            pub fn is_only_metadata(kind: Kind) -> bool {
+                match kind {
+                    $($kinds => stringify!($type) == "Other",)*
+                }
+            }
+
             pub fn meta(&self) -> &Meta {
                 match self {
                     $(Self::$type(object) => &object.metadata,)*

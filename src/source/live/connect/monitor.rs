@@ -1,0 +1,73 @@
+//! Decides whether the API server is there. A failed request is only a suspicion: this has the last word.
+
+use std::time::Duration;
+
+use tokio::{
+    sync::{Notify, mpsc},
+    time::{Instant, sleep, sleep_until},
+};
+
+use super::{Call, RequestError, Session};
+use crate::model::{Connection, Outage};
+
+/// After this long without a byte from the server, it is asked for a sign of life.
+const QUIET: Duration = Duration::from_secs(4);
+const PATIENCE: Duration = Duration::from_secs(5);
+const RETRY: Duration = Duration::from_millis(400);
+/// Trying other credentials may run a plugin.
+const RETRY_CREDENTIALS: Duration = Duration::from_secs(4);
+
+/// Sends each change of the connection's state, until nobody listens.
+pub async fn monitor(session: &Session, suspicion: &Notify, changes: mpsc::Sender<Connection>) {
+    let mut known = Connection::Unknown;
+    loop {
+        let found = ping(session).await;
+        if found != known && changes.send(found.clone()).await.is_err() {
+            return;
+        }
+        known = found;
+        match known {
+            Connection::Down { outage: Outage::TimedOut, .. } => session.reconnect().await,
+            Connection::Down { outage: Outage::Refused | Outage::Other, .. } => sleep(RETRY).await,
+            Connection::Down { .. } => {
+                sleep(RETRY_CREDENTIALS).await;
+                session.renew().await;
+            }
+            Connection::Up | Connection::Unknown => {
+                tokio::select! {
+                    () = suspicion.notified() => {}
+                    () = silence(session) => {}
+                }
+            }
+        }
+    }
+}
+
+async fn silence(session: &Session) {
+    while session.last_heard().elapsed() < QUIET {
+        sleep_until(session.last_heard() + QUIET).await;
+    }
+}
+
+/// `/version` needs no etcd and no permission, and yet checks the credentials.
+async fn ping(session: &Session) -> Connection {
+    let started = Instant::now();
+    match session.exchange(&Call { patience: PATIENCE, ..Call::get("/version") }).await {
+        // These come from a load balancer that has no server behind it.
+        Ok(reply) if matches!(reply.status().as_u16(), 502..=504) => {
+            Connection::Down { outage: Outage::Other, detail: reply.into_error().await.to_string().into() }
+        }
+        Ok(reply) => {
+            // Reading to the end returns the connection to the pool.
+            drop(reply.bytes().await);
+            Connection::Up
+        }
+        Err(RequestError::Unreachable { outage, detail }) => Connection::Down { outage, detail },
+        // A slow line that is busy with other answers is not a dead one.
+        Err(_) if session.last_heard() > started + PATIENCE / 2 => Connection::Up,
+        Err(_) => {
+            let detail = format!("no answer in {} s", PATIENCE.as_secs()).into();
+            Connection::Down { outage: Outage::TimedOut, detail }
+        }
+    }
+}

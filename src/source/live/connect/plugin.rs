@@ -1,0 +1,81 @@
+//! Runs an exec credential plugin.
+//!
+//! `kube` would run it three times for each client, and let it prompt on every renewal, over the console.
+
+use std::{
+    process::{Command, Stdio},
+    thread,
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use jiff::Timestamp;
+use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::oneshot;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Terminal {
+    Offered,
+    Withheld,
+}
+
+#[derive(Deserialize)]
+struct Output {
+    status: Credentials,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Credentials {
+    pub expiration_timestamp: Option<Timestamp>,
+    token: Option<String>,
+    client_certificate_data: Option<String>,
+    client_key_data: Option<String>,
+}
+
+impl Credentials {
+    pub fn give_to(self, user: &mut AuthInfo) {
+        user.token = self.token.map(Into::into);
+        if let Some((certificate, key)) = self.client_certificate_data.zip(self.client_key_data) {
+            user.client_certificate_data = Some(BASE64_STANDARD.encode(certificate));
+            user.client_key_data = Some(BASE64_STANDARD.encode(key).into());
+        }
+    }
+}
+
+pub async fn run(plugin: &ExecConfig, terminal: Terminal) -> Result<Credentials, String> {
+    let program = plugin.command.as_deref().ok_or("the exec plugin has no command")?;
+    let interactive =
+        terminal == Terminal::Offered && plugin.interactive_mode != Some(ExecInteractiveMode::Never);
+    let mut request = json!({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": {"interactive": interactive}});
+    if let Some(cluster) = &plugin.cluster {
+        request["spec"]["cluster"] = json!(cluster);
+    }
+    let mut command = Command::new(program);
+    command
+        .args(plugin.args.iter().flatten())
+        .envs(plugin.env.iter().flatten().filter_map(|pair| pair.get("name").zip(pair.get("value"))))
+        .env("KUBERNETES_EXEC_INFO", request.to_string());
+    if interactive {
+        command.stdin(Stdio::inherit());
+    }
+    if terminal == Terminal::Offered {
+        command.stderr(Stdio::inherit());
+    }
+    // On a thread of its own, because the runtime would wait for a blocking task before the program could end.
+    let (done, output) = oneshot::channel();
+    thread::spawn(move || done.send(command.output()));
+    let output = output
+        .await
+        .map_err(|_| format!("the exec plugin {program} was interrupted"))?
+        .map_err(|error| format!("the exec plugin {program} cannot be run: {error}"))?;
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        return Err(format!("the exec plugin {program} failed ({}) {}", output.status, said.trim()));
+    }
+    // The parser's message could quote a token.
+    serde_json::from_slice::<Output>(&output.stdout)
+        .map(|output| output.status)
+        .map_err(|_| format!("the exec plugin {program} printed no ExecCredential"))
+}

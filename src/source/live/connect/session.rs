@@ -1,0 +1,235 @@
+//! The client of one context: made on first use, and made again when its credentials lapse.
+
+use std::{
+    fs,
+    sync::{Mutex as SyncMutex, PoisonError},
+    time::Duration,
+};
+
+use http::{HeaderValue, Method, Request, StatusCode, header};
+use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
+use kube::{Client, Config, client::Body};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::{
+    sync::Mutex,
+    time::{Instant, sleep, timeout},
+};
+
+use super::{
+    KubeconfigError, Reply, RequestError, Target, kubeconfig,
+    plugin::{self, Terminal},
+};
+use crate::{
+    model::{Medium, Origin, Outage},
+    source::{Clock, live::discovery::Catalogue},
+};
+
+const USER_AGENT: &str = concat!("unwedge/", env!("CARGO_PKG_VERSION"));
+/// Credentials are fetched no more often than this, however many requests are turned down.
+const RENEWAL_PAUSE: Duration = Duration::from_secs(3);
+const PLUGIN_PATIENCE: Duration = Duration::from_secs(15);
+
+pub struct Session {
+    pub origin: Origin,
+    pub contexts: Vec<String>,
+    pub clock: Clock,
+    pub catalogue: Catalogue,
+    /// Names its context, so that `kubectl config use-context` in another window cannot redirect a renewal.
+    target: Target,
+    opened: Config,
+    current: Mutex<Option<Attempt>>,
+    heard: SyncMutex<Instant>,
+}
+
+struct Attempt {
+    at: Instant,
+    outcome: Result<SignedIn, RequestError>,
+}
+
+struct SignedIn {
+    client: Client,
+    config: Config,
+    expires: Option<Timestamp>,
+}
+
+/// One request.
+#[derive(Clone)]
+pub struct Call {
+    pub method: Method,
+    pub path: String,
+    pub accept: &'static str,
+    pub body: Option<Value>,
+    /// How long the server may stay silent, before its answer and within it.
+    pub patience: Duration,
+}
+
+impl Call {
+    pub fn get(path: impl Into<String>) -> Self {
+        let (accept, patience) = ("application/json, */*", Duration::from_secs(10));
+        Self { method: Method::GET, path: path.into(), accept, body: None, patience }
+    }
+
+    pub fn with_body(method: Method, path: impl Into<String>, body: Value) -> Self {
+        Self { method, body: Some(body), ..Self::get(path) }
+    }
+
+    fn request(&self) -> Result<Request<Body>, http::Error> {
+        let request =
+            Request::builder().method(&self.method).uri(&self.path).header(header::ACCEPT, self.accept);
+        let Some(body) = &self.body else { return request.body(Body::empty()) };
+        let format =
+            if self.method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        request.header(header::CONTENT_TYPE, format).body(body.to_string().into_bytes().into())
+    }
+}
+
+impl Session {
+    pub fn open(target: &Target) -> Result<Self, KubeconfigError> {
+        let kubeconfig::Loaded { config, context, contexts } = kubeconfig::load(target)?;
+        let url = &config.cluster_url;
+        let host = url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or("");
+        let server =
+            format!("{}://{host}{}", url.scheme_str().unwrap_or("https"), url.path().trim_end_matches('/'));
+        Ok(Self {
+            origin: Origin {
+                medium: Medium::Live,
+                context: context.as_str().into(),
+                server: server.into(),
+                namespace: config.default_namespace.as_str().into(),
+                ..Origin::default()
+            },
+            contexts,
+            clock: Clock::default(),
+            catalogue: Catalogue::default(),
+            target: Target { context: Some(context), ..target.clone() },
+            opened: config,
+            current: Mutex::default(),
+            heard: SyncMutex::new(Instant::now()),
+        })
+    }
+
+    pub async fn sign_in(&self) {
+        let mut current = self.current.lock().await;
+        *current = Some(self.attempt(Terminal::Offered).await);
+    }
+
+    pub async fn client(&self) -> Result<Client, RequestError> {
+        let mut current = self.current.lock().await;
+        current.take_if(|attempt| {
+            let has_lapsed =
+                |signed_in: &SignedIn| signed_in.expires.is_some_and(|end| end <= Timestamp::now());
+            attempt.at.elapsed() > RENEWAL_PAUSE && attempt.outcome.as_ref().map_or(true, has_lapsed)
+        });
+        let attempt = match &mut *current {
+            Some(attempt) => attempt,
+            none => none.insert(self.attempt(Terminal::Withheld).await),
+        };
+        attempt.outcome.as_ref().map(|signed_in| signed_in.client.clone()).map_err(Clone::clone)
+    }
+
+    /// Makes the next request read the kubeconfig and run its plugin again.
+    pub(super) async fn renew(&self) {
+        self.current.lock().await.take_if(|attempt| attempt.at.elapsed() > RENEWAL_PAUSE);
+    }
+
+    /// Abandons the pooled connections, which a broken path leaves open and mute.
+    pub(super) async fn reconnect(&self) {
+        if let Some(Attempt { outcome: Ok(signed_in), .. }) = &mut *self.current.lock().await
+            && let Ok(client) = Client::try_from(signed_in.config.clone())
+        {
+            signed_in.client = client;
+        }
+    }
+
+    async fn attempt(&self, terminal: Terminal) -> Attempt {
+        let outcome = self.credentials(terminal).await;
+        let outcome = outcome.map_err(|cause| RequestError::unreachable(Outage::NoCredentials, cause));
+        Attempt { at: Instant::now(), outcome }
+    }
+
+    async fn credentials(&self, terminal: Terminal) -> Result<SignedIn, String> {
+        // The user may have logged in again since. A file that now names another server is not followed.
+        let reread = kubeconfig::load(&self.target).ok().map(|loaded| loaded.config);
+        let mut config = reread
+            .filter(|config| config.cluster_url == self.opened.cluster_url)
+            .unwrap_or_else(|| self.opened.clone());
+        // `kube` would resend writes, and hide an outage from reads for minutes.
+        config.default_retry = false;
+        config.headers.push((header::USER_AGENT, HeaderValue::from_static(USER_AGENT)));
+        let (user, mut expires) = (&mut config.auth_info, None);
+        // `kube` would send the file's final newline as part of the token.
+        if let Some(path) = user.token_file.take() {
+            let token = fs::read_to_string(&path).map_err(|error| format!("cannot read {path}: {error}"))?;
+            user.token = Some(token.trim().to_owned().into());
+        }
+        if let Some(plugin) = user.exec.take().filter(|_| user.token.is_none()) {
+            let patience = if terminal == Terminal::Offered { Duration::MAX } else { PLUGIN_PATIENCE };
+            let credentials = timeout(patience, plugin::run(&plugin, terminal))
+                .await
+                .map_err(|_| "the exec plugin did not finish; it may be waiting for a login")??;
+            expires = credentials.expiration_timestamp;
+            credentials.give_to(user);
+        }
+        let client = Client::try_from(config.clone()).map_err(|error| error.to_string())?;
+        Ok(SignedIn { client, config, expires })
+    }
+
+    /// When the server last sent anything.
+    pub(super) fn last_heard(&self) -> Instant {
+        *self.heard.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn hear(&self) {
+        *self.heard.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+    }
+
+    /// The server's answer, whatever its status. Credentials that it turns down are renewed once.
+    pub async fn exchange(&self, call: &Call) -> Result<Reply<'_>, RequestError> {
+        for _ in 0..2 {
+            let request =
+                call.request().map_err(|error| RequestError::Unreadable(error.to_string().into()))?;
+            let client = self.client().await?;
+            let response =
+                timeout(call.patience, client.send(request)).await.map_err(|_| RequestError::TimedOut)??;
+            let date = response.headers().get(header::DATE);
+            if let Some(date) =
+                date.and_then(|date| DateTimeParser::new().parse_timestamp(date.as_bytes()).ok())
+            {
+                self.clock.observe(date);
+            }
+            if response.status() != StatusCode::UNAUTHORIZED {
+                self.hear();
+                return Ok(Reply::new(self, response, call.patience));
+            }
+            self.renew().await;
+        }
+        Err(RequestError::unreachable(
+            Outage::CredentialsRejected,
+            "the API server answered 401 Unauthorized",
+        ))
+    }
+
+    /// A successful answer. A server that asks for a pause gets it, and then the request again.
+    pub async fn send(&self, call: &Call) -> Result<Reply<'_>, RequestError> {
+        let started = Instant::now();
+        loop {
+            let reply = self.exchange(call).await?;
+            if reply.status().is_success() {
+                return Ok(reply);
+            }
+            let pause = reply.retry_after();
+            let error = reply.into_error().await;
+            let Some(pause) = pause else { return Err(error) };
+            // Even the last refusal is waited out, so that the caller's own retry does not come early.
+            sleep(pause).await;
+            if started.elapsed() >= call.patience {
+                return Err(error);
+            }
+        }
+    }
+
+    pub async fn json<T: DeserializeOwned>(&self, call: &Call) -> Result<T, RequestError> {
+        Ok(serde_json::from_slice(&self.send(call).await?.bytes().await?)?)
+    }
+}

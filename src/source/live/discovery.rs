@@ -1,0 +1,189 @@
+//! Finds out which kinds the cluster serves, and at which paths.
+
+use std::{
+    collections::BTreeSet,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use futures::{StreamExt, stream};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use tokio::{sync::Mutex, time::Instant};
+
+use super::connect::{Call, RequestError, Session};
+use crate::model::{ApiResource, Discovery, Kind, List, ObjectId, Text};
+
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
+     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
+const KEPT_FOR: Duration = Duration::from_secs(20);
+/// So that sixty kinds that wait for one failing discovery do not each repeat it.
+const FAILURE_KEPT_FOR: Duration = Duration::from_millis(400);
+
+/// The last discovery, shared by all who need it.
+#[derive(Default)]
+pub struct Catalogue {
+    last: Mutex<Option<(Instant, Result<Arc<Discovery>, RequestError>)>>,
+    outdated: AtomicBool,
+}
+
+impl Catalogue {
+    pub fn invalidate(&self) {
+        self.outdated.store(true, Ordering::Relaxed);
+    }
+}
+
+pub async fn discover(session: &Session) -> Result<Arc<Discovery>, RequestError> {
+    let mut last = session.catalogue.last.lock().await;
+    let outdated = session.catalogue.outdated.swap(false, Ordering::Relaxed);
+    last.take_if(|(expiry, _)| outdated || *expiry <= Instant::now());
+    if let Some((_, outcome)) = &*last {
+        return outcome.clone();
+    }
+    let outcome = fetch(session).await.map(Arc::new);
+    let life = if outcome.is_ok() { KEPT_FOR } else { FAILURE_KEPT_FOR };
+    last.insert((Instant::now() + life, outcome)).1.clone()
+}
+
+pub async fn resolve(session: &Session, kind: Kind) -> Result<ApiResource, RequestError> {
+    if let Some(resource) = kind.well_known().filter(|resource| !resource.version.is_empty()) {
+        return Ok(resource.clone());
+    }
+    let discovery = discover(session).await?;
+    match discovery.find(kind) {
+        Some(resource) => Ok(resource.clone()),
+        None if discovery.is_broken(kind.group) => Err(RequestError::BrokenApi(kind.group)),
+        None => Err(RequestError::NotServed(kind)),
+    }
+}
+
+/// Makes text safe as one segment of a path or one value of a query.
+pub fn escape(text: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
+fn api_path(api_version: &str) -> String {
+    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+}
+
+pub fn collection_path(resource: &ApiResource, namespace: &str) -> String {
+    let api = api_path(&resource.api_version());
+    if resource.namespaced && !namespace.is_empty() {
+        format!("{api}/namespaces/{}/{}", escape(namespace), resource.plural)
+    } else {
+        format!("{api}/{}", resource.plural)
+    }
+}
+
+pub async fn object_path(session: &Session, id: &ObjectId) -> Result<String, RequestError> {
+    // With such a name the path would be that of the whole collection, or of its namespace.
+    if matches!(id.name.as_str(), "" | "." | "..") || id.name.contains('/') {
+        return Err(RequestError::Status {
+            code: 404,
+            message: format!("{:?} is not a name", id.name).into(),
+        });
+    }
+    let resource = resolve(session, id.kind).await?;
+    Ok(format!("{}/{}", collection_path(&resource, &id.namespace), escape(&id.name)))
+}
+
+/// Both the aggregated document and the older ones, whose fields do not collide.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Document {
+    items: List<Group>,
+    groups: List<Group>,
+    resources: List<Resource>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Group {
+    metadata: Named,
+    name: Text,
+    /// The preferred one comes first.
+    versions: List<Version>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Named {
+    name: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Version {
+    version: Text,
+    freshness: Text,
+    resources: List<Resource>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Resource {
+    #[serde(alias = "name")]
+    resource: Text,
+    kind: Text,
+    response_kind: Option<ResponseKind>,
+    scope: Text,
+    namespaced: bool,
+    short_names: List<Text>,
+    verbs: List<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ResponseKind {
+    kind: Text,
+}
+
+async fn fetch(session: &Session) -> Result<Discovery, RequestError> {
+    let [core, named] = ["/api", "/apis"].map(|path| Call { accept: AGGREGATED, ..Call::get(path) });
+    let (core, named) = tokio::try_join!(session.json::<Document>(&core), session.json::<Document>(&named))?;
+    let mut discovery = Discovery::default();
+    for group in core.items.iter().chain(&named.items) {
+        for version in &group.versions {
+            let resources = (version.freshness != "Stale").then_some(&version.resources);
+            add(&mut discovery, &group.metadata.name, &version.version, resources);
+        }
+    }
+    // A server without aggregated discovery is asked group by group.
+    let mut apis: Vec<(Text, Text)> = Vec::new();
+    apis.extend(core.items.is_empty().then(|| (Text::default(), "v1".into())));
+    for group in &named.groups {
+        apis.extend(group.versions.iter().map(|version| (group.name.clone(), version.version.clone())));
+    }
+    let ask = |(group, version): (Text, Text)| async move {
+        let path = api_path(format!("{group}/{version}").trim_start_matches('/'));
+        (group, version, session.json::<Document>(&Call::get(path)).await)
+    };
+    let mut answers = stream::iter(apis).map(ask).buffered(4);
+    while let Some((group, version, answer)) = answers.next().await {
+        add(&mut discovery, &group, &version, answer.as_ref().ok().map(|document| &document.resources));
+    }
+    let mut seen = BTreeSet::new();
+    discovery.resources.retain(|resource| seen.insert(resource.kind));
+    Ok(discovery)
+}
+
+fn add(discovery: &mut Discovery, group: &str, version: &Text, resources: Option<&List<Resource>>) {
+    let Some(resources) = resources else {
+        return discovery.broken.push(format!("{group}/{version}").into());
+    };
+    for resource in resources.iter().filter(|resource| !resource.resource.contains('/')) {
+        let kind = resource.response_kind.as_ref().map_or(&resource.kind, |response| &response.kind);
+        discovery.resources.extend(kind.non_empty().map(|kind| ApiResource {
+            kind: Kind::new(group, kind),
+            version: version.clone(),
+            plural: resource.resource.clone(),
+            short_names: resource.short_names.clone(),
+            namespaced: resource.namespaced || resource.scope == "Namespaced",
+            verbs: resource.verbs.clone(),
+        }));
+    }
+}

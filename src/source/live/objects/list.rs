@@ -1,0 +1,156 @@
+//! Reads all that a query matches.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::{items::Items, troubled};
+use crate::{
+    model::{Filter, Kind, Object, ObjectId, Query, Text, kind},
+    source::live::{
+        Mode,
+        connect::{Call, RequestError},
+        discovery::{collection_path, escape, object_path, resolve},
+        worker::Worker,
+    },
+};
+
+pub const WHOLE: &str = "application/json";
+const METADATA_LIST: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+
+#[derive(Default)]
+pub struct Listed {
+    pub objects: Vec<Object>,
+    /// Items that do not fit their slim type.
+    pub unreadable: usize,
+    /// `None` if there is nothing to watch.
+    pub resume: Option<Resume>,
+}
+
+/// Where a watch takes over from a list.
+pub struct Resume {
+    /// With its selectors, and ready for more parameters.
+    pub path: String,
+    pub accept: &'static str,
+    pub version: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ListMeta {
+    pub resource_version: Text,
+}
+
+pub async fn read(worker: &Worker, query: &Query) -> Result<Listed, RequestError> {
+    match (read_served(worker, query).await, &query.filter) {
+        (Err(RequestError::NotServed(_)), _) => Ok(Listed::default()),
+        // A list is never "not found" for want of objects or of a namespace: its kind is not served.
+        (Err(error), _) if error.is_not_found() => {
+            if query.kind.is_built_in() {
+                return Ok(Listed::default());
+            }
+            worker.session().catalogue.invalidate();
+            match read_served(worker, query).await {
+                Err(RequestError::NotServed(_)) => Ok(Listed::default()),
+                outcome => outcome,
+            }
+        }
+        (Err(error), Filter::Name(name)) if error.is_forbidden() => {
+            let is_namespaced = resolve(worker.session(), query.kind).await?.namespaced;
+            if is_namespaced && query.namespace.is_empty() {
+                Err(error)
+            } else {
+                get(worker, query, name).await
+            }
+        }
+        (outcome, _) => outcome,
+    }
+}
+
+async fn read_served(worker: &Worker, query: &Query) -> Result<Listed, RequestError> {
+    let collection = collection_path(&resolve(worker.session(), query.kind).await?, &query.namespace);
+    if query.kind == kind::POD && query.filter == Filter::Troubled && query.namespace.is_empty() {
+        return troubled::pods(worker, query).await;
+    }
+    let path = match &query.filter {
+        Filter::All | Filter::Troubled => format!("{collection}?"),
+        Filter::Labels(selector) => format!("{collection}?labelSelector={}&", escape(&selector.to_string())),
+        Filter::Name(name) => selecting(&collection, &[("metadata.name=", name)]),
+        Filter::OnNode(node) => selecting(&collection, &[("spec.nodeName=", node)]),
+        Filter::About(name) => selecting(&collection, &[("involvedObject.name=", name)]),
+    };
+    objects(worker, query, path).await
+}
+
+/// A path with a field selector, each of whose terms is a field with its operator, and a value.
+pub fn selecting(collection: &str, terms: &[(&str, &str)]) -> String {
+    let quote = |value: &str| value.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+    let terms: Vec<String> = terms.iter().map(|(field, value)| format!("{field}{}", quote(value))).collect();
+    format!("{collection}?fieldSelector={}&", escape(&terms.join(",")))
+}
+
+/// The objects at `path` that the query matches.
+pub async fn objects(worker: &Worker, query: &Query, path: String) -> Result<Listed, RequestError> {
+    let (list_form, accept) =
+        if query.needs_only_metadata() { (METADATA_LIST, METADATA) } else { (WHOLE, WHOLE) };
+    let mut listed = Listed::default();
+    let keep = |item: &[u8]| match decode(query.kind, item) {
+        Ok(object) if query.matches(&object) => listed.objects.push(object),
+        Ok(_) => {}
+        Err(_) => listed.unreadable += 1,
+    };
+    let version = each_item(worker, &path, list_form, b"\"items\"", keep).await?;
+    listed.resume = (!version.is_empty()).then_some(Resume { path, accept, version });
+    Ok(listed)
+}
+
+pub fn decode(kind: Kind, json: &[u8]) -> serde_json::Result<Object> {
+    Object::decode(kind, &mut serde_json::Deserializer::from_slice(json))
+}
+
+/// Makes one list request, in a slot, and returns the list's resource version.
+pub async fn each_item(
+    worker: &Worker,
+    path: &str,
+    accept: &'static str,
+    key: &'static [u8],
+    mut each: impl FnMut(&[u8]),
+) -> Result<Text, RequestError> {
+    #[derive(Deserialize)]
+    struct Envelope {
+        metadata: ListMeta,
+    }
+    let _slot = worker.shared.lists.take(worker.urgency.clone()).await;
+    let mut reply = worker.session().send(&call(worker, path, accept)).await?;
+    let mut items = Items::under(key);
+    while let Some(chunk) = reply.chunk().await? {
+        items.feed(&chunk, &mut each);
+    }
+    Ok(serde_json::from_slice::<Envelope>(items.envelope())?.metadata.resource_version)
+}
+
+fn call(worker: &Worker, path: &str, accept: &'static str) -> Call {
+    let (version, seconds) = match worker.shared.mode {
+        Mode::Once => ("resourceVersion=0", 12),
+        Mode::Follow => ("resourceVersion=0", 30),
+        Mode::Fresh => ("", 12),
+    };
+    Call { accept, patience: Duration::from_secs(seconds), ..Call::get(format!("{path}{version}")) }
+}
+
+/// For a user who may get an object but not list it.
+async fn get(worker: &Worker, query: &Query, name: &Text) -> Result<Listed, RequestError> {
+    let _slot = worker.shared.lists.take(worker.urgency.clone()).await;
+    let read = async {
+        let path = object_path(worker.session(), &ObjectId::new(query.kind, &query.namespace, name)).await?;
+        let accept = if query.needs_only_metadata() { METADATA } else { WHOLE };
+        worker.session().send(&call(worker, &format!("{path}?"), accept)).await?.bytes().await
+    };
+    match read.await {
+        Ok(json) => Ok(Listed { objects: vec![decode(query.kind, &json)?], ..Listed::default() }),
+        Err(error) if error.is_not_found() => Ok(Listed::default()),
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,158 @@
+//! Turns what the rules want into what is asked of the server: fewer and wider requests where that pays,
+//! and narrower ones where the user may not read widely.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::{Filter, Kind, Query, Text, Urgency, Want, Wants, kind};
+
+/// A user who may not list a kind everywhere is tried in at most this many namespaces.
+const NAMESPACES_TRIED: usize = 12;
+
+/// How the server has answered a query so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Unanswered,
+    Current,
+    Forbidden,
+    Failed,
+}
+
+type Queries = BTreeMap<Query, Urgency>;
+
+/// `home` is the context's namespace.
+pub fn plan(wants: &Wants, home: &Text, standing: impl Fn(&Query) -> Standing) -> Wants {
+    let mut planned = Wants::new();
+    let mut by_kind = BTreeMap::<Kind, Queries>::new();
+    for (want, urgency) in wants {
+        match want {
+            Want::Objects(query) => add(by_kind.entry(query.kind).or_default(), query.clone(), *urgency),
+            Want::Answer(_) => drop(planned.insert(want.clone(), *urgency)),
+        }
+    }
+    let named: BTreeSet<&Text> =
+        by_kind.values().flat_map(Queries::keys).filter_map(|query| query.namespace.non_empty()).collect();
+    let others = named.into_iter().filter(|namespace| *namespace != home);
+    let namespaces: Vec<Text> = [home].into_iter().chain(others).take(NAMESPACES_TRIED).cloned().collect();
+    for (kind, mut queries) in by_kind {
+        for (query, urgency) in queries.clone() {
+            if query.namespace.is_empty() && standing(&query) == Standing::Forbidden {
+                narrowings(&query, &namespaces).for_each(|narrow| add(&mut queries, narrow, urgency));
+            }
+        }
+        let (in_namespace, in_cluster) = crowd(kind);
+        merge(&mut queries, in_namespace, &standing, |query| Query::within(kind, &query.namespace));
+        merge(&mut queries, in_cluster, &standing, |query| Query::all(kind).filtered(query.filter.clone()));
+        merge(&mut queries, in_cluster, &standing, |_| Query::all(kind));
+        planned.extend(queries.into_iter().map(|(query, urgency)| (Want::Objects(query), urgency)));
+    }
+    planned
+}
+
+/// How many queries it takes to be worth one for a whole namespace, and one for the whole cluster.
+fn crowd(kind: Kind) -> (usize, usize) {
+    match kind {
+        kind::POD | kind::SECRET => (12, 48),
+        kind::EVENT | kind::CONFIG_MAP => (6, 24),
+        kind::NAMESPACE | kind::VOLUME | kind::CRD => (16, 16),
+        _ => (4, 6),
+    }
+}
+
+fn add(queries: &mut Queries, query: Query, urgency: Urgency) {
+    queries.entry(query).and_modify(|known| *known = urgency.min(*known)).or_insert(urgency);
+}
+
+/// What a user who may not ask this of the whole cluster may still be allowed.
+fn narrowings(query: &Query, namespaces: &[Text]) -> impl Iterator<Item = Query> {
+    let namespaced = query.kind.well_known().is_none_or(|resource| resource.namespaced);
+    namespaces.iter().filter_map(move |namespace| match query.kind {
+        kind::NAMESPACE if query.filter == Filter::All => {
+            Some(query.clone().filtered(Filter::Name(namespace.clone())))
+        }
+        _ => namespaced.then(|| Query { namespace: namespace.clone(), ..query.clone() }),
+    })
+}
+
+/// Adds the wider query of each crowd, and then removes every query that another one covers.
+fn merge(
+    queries: &mut Queries,
+    crowd: usize,
+    standing: &impl Fn(&Query) -> Standing,
+    widen: impl Fn(&Query) -> Query,
+) {
+    let mut crowds = BTreeMap::<Query, Vec<Urgency>>::new();
+    for (query, urgency) in queries.iter() {
+        crowds.entry(widen(query)).or_default().push(*urgency);
+    }
+    for (wider, mut urgencies) in crowds {
+        // It is as urgent as a whole crowd is: a few urgent queries must not wait for a large list.
+        urgencies.sort();
+        if let Some(urgency) = urgencies.get(crowd - 1) {
+            add(queries, wider, *urgency);
+        }
+    }
+    let before = queries.clone();
+    queries.retain(|query, urgency| {
+        let covers = |wider: &Query| match (before.get(wider), standing(wider)) {
+            (None, _) | (_, Standing::Forbidden) => false,
+            (Some(_), Standing::Current) => true,
+            (Some(wider_urgency), Standing::Unanswered | Standing::Failed) => wider_urgency <= urgency,
+        };
+        query.needs_own_answer() || !query.widenings().iter().any(|wider| wider != query && covers(wider))
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Standing::*, *};
+    use crate::model::{
+        ObjectId,
+        Urgency::{Background, Startup},
+    };
+
+    fn planned(wants: impl IntoIterator<Item = (Query, Urgency)>, known: &[(Query, Standing)]) -> Vec<Query> {
+        let wants = wants.into_iter().map(|(query, urgency)| (Want::Objects(query), urgency)).collect();
+        let standing =
+            |query: &Query| known.iter().find(|(other, _)| other == query).map_or(Unanswered, |it| it.1);
+        let queries = plan(&wants, &"home".into(), standing).into_keys();
+        queries.filter_map(|want| if let Want::Objects(query) = want { Some(query) } else { None }).collect()
+    }
+
+    #[test]
+    fn a_mass_delete_costs_one_request_for_each_kind() {
+        let kinds = [kind::POD, kind::SECRET, kind::SERVICE];
+        let wants =
+            (0..500).flat_map(|n| kinds.map(|kind| (Query::within(kind, format!("n{n}")), Background)));
+        assert_eq!(planned(wants, &[]), kinds.map(Query::all));
+    }
+
+    #[test]
+    fn one_name_in_many_namespaces_is_one_request_for_that_name() {
+        let account = |n| Query::one(&ObjectId::new(kind::SERVICE_ACCOUNT, format!("n{n}"), "default"));
+        let everywhere = Query::all(kind::SERVICE_ACCOUNT).filtered(Filter::Name("default".into()));
+        assert_eq!(planned((0..50).map(|n| (account(n), Startup)), &[]), [everywhere]);
+    }
+
+    #[test]
+    fn an_urgent_query_does_not_wait_for_a_background_list() {
+        let (all, system) = (Query::all(kind::DEPLOYMENT), Query::within(kind::DEPLOYMENT, "kube-system"));
+        let wants = [(all.clone(), Background), (system.clone(), Startup)];
+        assert_eq!(planned(wants.clone(), &[]), [all.clone(), system]);
+        assert_eq!(planned(wants, &[(all.clone(), Current)]), [all]);
+    }
+
+    #[test]
+    fn a_forbidden_list_is_tried_in_the_namespaces_at_hand() {
+        let (pods, leases) = (Query::all(kind::POD), Query::within(kind::LEASE, "shop"));
+        let plan =
+            planned([(pods.clone(), Startup), (leases.clone(), Startup)], &[(pods.clone(), Forbidden)]);
+        assert_eq!(plan, [leases, pods, Query::within(kind::POD, "home"), Query::within(kind::POD, "shop")]);
+    }
+
+    #[test]
+    fn a_forbidden_merger_gives_back_the_narrow_queries() {
+        let narrow = |n| Query::within(kind::SERVICE, format!("n{n}"));
+        let plan = planned((0..9).map(|n| (narrow(n), Startup)), &[(Query::all(kind::SERVICE), Forbidden)]);
+        assert!((0..9).all(|n| plan.contains(&narrow(n))));
+    }
+}

@@ -1,0 +1,69 @@
+//! The API server's own readiness checks.
+
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+
+use crate::{
+    model::{Health, HealthCheck, Text},
+    source::live::{
+        connect::{Call, RequestError, Session},
+        discovery::escape,
+    },
+};
+
+/// The server gives etcd two seconds.
+const REASON_PATIENCE: Duration = Duration::from_secs(3);
+/// A starting server fails dozens of checks, all for one reason.
+const REASONS_ASKED: usize = 4;
+
+pub async fn read(session: &Session) -> Result<Health, RequestError> {
+    let reply = session.exchange(&Call::get("/readyz?verbose")).await?;
+    let ready = reply.status().is_success();
+    if !ready && reply.status() != 500 {
+        return Err(reply.into_error().await);
+    }
+    let mut checks = parse(&reply.text().await?);
+    let failing = checks.iter_mut().filter(|check| check.failure.is_some()).take(REASONS_ASKED);
+    let asking: Vec<_> = failing.map(|check| add_reason(session, check)).collect();
+    stream::iter(asking).buffer_unordered(REASONS_ASKED).count().await;
+    Ok(Health { ready, checks })
+}
+
+/// The summary withholds reasons. Each check's own page gives one, to those who may read it.
+async fn add_reason(session: &Session, check: &mut HealthCheck) {
+    let page: Vec<String> = check.name.split('/').map(escape).collect();
+    let call = Call { patience: REASON_PATIENCE, ..Call::get(format!("/readyz/{}", page.join("/"))) };
+    if let Ok(reply) = session.exchange(&call).await
+        && reply.status() == 500
+        && let Ok(reason) = reply.text().await
+    {
+        check.failure = Some(reason.trim().trim_start_matches("internal server error: ").into());
+    }
+}
+
+fn parse(page: &str) -> Vec<HealthCheck> {
+    let check = |line: &str| {
+        let (name, outcome) = line.get(3..)?.split_once(' ')?;
+        let failure = match line.get(..3)? {
+            "[+]" => None,
+            "[-]" => Some(Text::new(outcome.trim_start_matches("failed: "))),
+            _ => return None,
+        };
+        Some(HealthCheck { name: name.into(), failure })
+    };
+    page.lines().filter_map(check).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_marked_line_is_a_check() {
+        let checks = parse("[+]ping ok\n[-]etcd failed: reason withheld\nreadyz check failed\n");
+        let read: Vec<_> =
+            checks.iter().map(|check| (check.name.as_str(), check.failure.as_deref())).collect();
+        assert_eq!(read, [("ping", None), ("etcd", Some("reason withheld"))]);
+    }
+}

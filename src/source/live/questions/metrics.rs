@@ -1,0 +1,77 @@
+//! Picks a few series out of `/metrics`, which runs to megabytes.
+
+use jiff::Timestamp;
+
+use crate::{
+    model::{Metrics, WebhookMetrics},
+    source::live::connect::{Call, RequestError, Session},
+};
+
+pub async fn read(session: &Session) -> Result<Metrics, RequestError> {
+    let mut reply = session.send(&Call { accept: "text/plain", ..Call::get("/metrics") }).await?;
+    let (mut metrics, mut rest) = (Metrics::default(), Vec::new());
+    while let Some(lines) = reply.lines(&mut rest).await? {
+        for line in String::from_utf8_lossy(&lines).lines() {
+            add(&mut metrics, line);
+        }
+    }
+    Ok(metrics)
+}
+
+fn add(metrics: &mut Metrics, line: &str) -> Option<()> {
+    if let Some(seconds) = line.strip_prefix("process_start_time_seconds ") {
+        metrics.process_start = Timestamp::from_second(seconds.parse::<f64>().ok()? as i64).ok();
+        return Some(());
+    }
+    let (series, rest) = line.strip_prefix("apiserver_admission_webhook_")?.split_once('{')?;
+    let (labels, value) = rest.rsplit_once("} ")?;
+    let value: f64 = value.parse().ok()?;
+    let label = |name: &str| {
+        let mut pairs = labels.split(',').filter_map(|pair| pair.split_once('='));
+        pairs.find(|(key, _)| *key == name).map(|(_, value)| value.trim_matches('"'))
+    };
+    let name = label("name")?;
+    let known = metrics.webhooks.iter().position(|webhook| webhook.name == name).unwrap_or_else(|| {
+        metrics.webhooks.push(WebhookMetrics { name: name.into(), ..WebhookMetrics::default() });
+        metrics.webhooks.len() - 1
+    });
+    let webhook = &mut metrics.webhooks[known];
+    match series {
+        "admission_duration_seconds_count" => webhook.calls += value as u64,
+        "admission_duration_seconds_sum" => webhook.seconds += value,
+        "fail_open_count" => webhook.failed_open += value as u64,
+        "rejection_count" if label("error_type")? != "no_error" => webhook.failed_closed += value as u64,
+        _ => {}
+    }
+    Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn series_are_summed_for_each_webhook_and_denials_are_not_failures() {
+        let page = r#"
+apiserver_admission_webhook_admission_duration_seconds_count{name="a.example",operation="CREATE"} 3
+apiserver_admission_webhook_admission_duration_seconds_count{name="a.example",operation="UPDATE"} 4
+apiserver_admission_webhook_admission_duration_seconds_sum{name="a.example",operation="UPDATE"} 1.5
+apiserver_admission_webhook_fail_open_count{name="a.example",type="admit"} 2
+apiserver_admission_webhook_rejection_count{error_type="no_error",name="a.example"} 9
+apiserver_admission_webhook_rejection_count{error_type="calling_webhook_error",name="a.example"} 1
+process_start_time_seconds 1.70000000012e+09"#;
+        let mut metrics = Metrics::default();
+        for line in page.lines() {
+            add(&mut metrics, line);
+        }
+        let webhook = WebhookMetrics {
+            name: "a.example".into(),
+            calls: 7,
+            seconds: 1.5,
+            failed_open: 2,
+            failed_closed: 1,
+        };
+        assert_eq!(metrics.webhooks, [webhook]);
+        assert_eq!(metrics.process_start.map(Timestamp::as_second), Some(1_700_000_000));
+    }
+}

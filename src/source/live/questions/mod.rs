@@ -1,0 +1,85 @@
+//! Serves one question: asks it, and asks again when the answer may have changed.
+
+mod health;
+mod metrics;
+mod probe;
+mod review;
+
+use std::time::Duration;
+
+use super::{
+    connect::{Call, RequestError},
+    discovery::discover,
+    worker::{Worker, backoff},
+};
+use crate::model::{Answer, Gap, Kind, Observation, Question, Want, kind};
+
+pub async fn serve(worker: Worker, question: Question) {
+    let (mut told, mut failures) = (None, 0);
+    loop {
+        let outcome = worker.persist(|| ask(&worker, &question)).await.map_err(Gap::from);
+        failures = if outcome.is_ok() { 0 } else { failures + 1 };
+        let pause = outcome.as_ref().map_or(backoff(failures), interval);
+        if told.as_ref() != Some(&outcome) {
+            let observation = match told.insert(outcome).clone() {
+                Ok(answer) => Observation::Answered { question: question.clone(), answer },
+                Err(gap) => Observation::Failed { want: Want::Answer(question.clone()), gap },
+            };
+            worker.report(observation).await;
+        }
+        if !worker.follows() {
+            return;
+        }
+        worker.rest(pause).await;
+    }
+}
+
+async fn ask(worker: &Worker, question: &Question) -> Result<Answer, RequestError> {
+    let session = worker.session();
+    let _slot = match question {
+        Question::Access(_) | Question::Probe(_) => {
+            Some(worker.shared.questions.take(worker.urgency.clone()).await)
+        }
+        _ => None,
+    };
+    Ok(match question {
+        Question::Health => Answer::Health(health::read(session).await?),
+        Question::Version => Answer::Version(session.json(&Call::get("/version")).await?),
+        Question::Discovery => Answer::Discovery(discover(session).await?),
+        Question::Metrics => Answer::Metrics(metrics::read(session).await?),
+        Question::Identity => Answer::Identity(review::identity(session).await?),
+        Question::Access(access) => Answer::Allowed(review::allowed(session, access).await?),
+        Question::Probe(probe) => Answer::Probe(probe::run(session, probe).await?),
+    })
+}
+
+fn interval(answer: &Answer) -> Duration {
+    Duration::from_secs(match answer {
+        Answer::Health(health) if !health.ready => 1,
+        Answer::Health(_) => 3,
+        Answer::Probe(_) => 20,
+        Answer::Discovery(_) | Answer::Allowed(_) => 30,
+        Answer::Metrics(_) => 60,
+        Answer::Version(_) | Answer::Identity(_) => 600,
+    })
+}
+
+/// Whether a change to an object of this kind can change the answer.
+pub fn depends_on(question: &Question, changed: Kind) -> bool {
+    match question {
+        Question::Discovery => matches!(changed, kind::CRD | kind::API_SERVICE),
+        Question::Access(_) => changed.group == kind::ROLE.group,
+        Question::Probe(_) => bears_on_admission(changed),
+        Question::Health | Question::Version | Question::Metrics | Question::Identity => false,
+    }
+}
+
+pub fn bears_on_admission(changed: Kind) -> bool {
+    use kind::*;
+    [ROLE.group, POLICY.group].contains(&changed.group)
+        || matches!(
+            changed,
+            NAMESPACE | SERVICE_ACCOUNT | QUOTA | LIMIT_RANGE | PRIORITY_CLASS | RUNTIME_CLASS
+        )
+        || matches!(changed, SCC | ENDPOINT_SLICE | DEPLOYMENT | DAEMON_SET | STATEFUL_SET)
+}

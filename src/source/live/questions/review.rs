@@ -1,0 +1,56 @@
+//! Asks the server who the user is, and what someone may do. A review stores nothing.
+
+use http::Method;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{
+    model::{Access, Identity, Text},
+    source::live::connect::{Call, RequestError, Session},
+};
+
+#[derive(Deserialize)]
+struct Review {
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Status {
+    allowed: bool,
+    user_info: User,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct User {
+    username: Text,
+    groups: Vec<Text>,
+}
+
+async fn review(session: &Session, group: &str, kind: &str, spec: Value) -> Result<Status, RequestError> {
+    let path = format!("/apis/{group}/v1/{}s", kind.to_lowercase());
+    let body = json!({"apiVersion": format!("{group}/v1"), "kind": kind, "spec": spec});
+    Ok(session.json::<Review>(&Call::with_body(Method::POST, path, body)).await?.status)
+}
+
+pub async fn identity(session: &Session) -> Result<Identity, RequestError> {
+    let user = review(session, "authentication.k8s.io", "SelfSubjectReview", Value::Null).await?.user_info;
+    Ok(Identity { user: user.username, groups: user.groups })
+}
+
+pub async fn allowed(session: &Session, access: &Access) -> Result<bool, RequestError> {
+    let Access { who, verb, group, resource, namespace, name } = access;
+    let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
+    let attributes = json!({
+        "verb": verb, "group": group, "resource": resource, "subresource": subresource,
+        "namespace": namespace, "name": name,
+    });
+    let (kind, spec) = match who {
+        Some(Identity { user, groups }) => {
+            ("SubjectAccessReview", json!({"resourceAttributes": attributes, "user": user, "groups": groups}))
+        }
+        None => ("SelfSubjectAccessReview", json!({"resourceAttributes": attributes})),
+    };
+    Ok(review(session, "authorization.k8s.io", kind, spec).await?.allowed)
+}

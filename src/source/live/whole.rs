@@ -1,0 +1,78 @@
+//! What is read only when someone opens it: a whole object, or a pod's log.
+
+use serde_json::Value;
+
+use super::{
+    Cluster, RequestError,
+    connect::Call,
+    discovery::{escape, object_path},
+};
+use crate::model::{ObjectId, Text};
+
+const LONGEST_LOG: usize = 2 << 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LogRequest {
+    pub pod: ObjectId,
+    /// May be empty for a pod with one container.
+    pub container: Text,
+    /// The run before the current one, which is the one that crashed.
+    pub previous: bool,
+    pub tail_lines: u32,
+}
+
+impl Cluster {
+    /// The object's path on the API server, such as `/api/v1/namespaces/shop/pods/web`.
+    pub async fn path(&self, id: &ObjectId) -> Result<String, RequestError> {
+        object_path(&self.session, id).await
+    }
+
+    /// The object as etcd has it now, or `None` if there is none. Pass it through `redact` before showing it.
+    pub async fn object(&self, id: &ObjectId) -> Result<Option<Value>, RequestError> {
+        match async { self.session.json(&Call::get(self.path(id).await?)).await }.await {
+            Err(error) if error.is_not_found() => Ok(None),
+            read => read.map(Some),
+        }
+    }
+
+    pub async fn logs(&self, request: &LogRequest) -> Result<Vec<Text>, RequestError> {
+        let LogRequest { pod, container, previous, tail_lines } = request;
+        let path = format!(
+            "{}/log?container={}&previous={previous}&tailLines={tail_lines}&limitBytes={LONGEST_LOG}",
+            self.path(pod).await?,
+            escape(container),
+        );
+        Ok(self.session.send(&Call::get(path)).await?.text().await?.lines().map(Text::new).collect())
+    }
+}
+
+/// Hides a Secret's values, and the annotations that hold a copy of an object or a token.
+pub fn redact(object: &mut Value) {
+    const COPIES: [&str; 3] = ["last-applied", "kapp.k14s.io/original", "openshift.io/token-secret.value"];
+    let is_secret = object["kind"] == "Secret";
+    let mut hide = |pointer: &str, is_hidden: &dyn Fn(&str) -> bool| {
+        let entries = object.pointer_mut(pointer).and_then(Value::as_object_mut).into_iter().flatten();
+        entries.filter(|(key, _)| is_hidden(key)).for_each(|(_, value)| *value = "(hidden)".into());
+    };
+    hide("/metadata/annotations", &|key| COPIES.iter().any(|part| key.contains(part)));
+    hide("/data", &|_| is_secret);
+    hide("/stringData", &|_| is_secret);
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_keeps_its_keys_and_loses_its_values() {
+        let applied = json!({"kubectl.kubernetes.io/last-applied-configuration": "hunter2", "team": "shop"});
+        let mut secret =
+            json!({"kind": "Secret", "metadata": {"annotations": applied}, "data": {"pass": "hunter2"}});
+        redact(&mut secret);
+        assert!(!secret.to_string().contains("hunter2"));
+        assert_eq!(secret["data"], json!({"pass": "(hidden)"}));
+        assert_eq!(secret["metadata"]["annotations"]["team"], "shop");
+    }
+}

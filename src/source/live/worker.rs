@@ -1,0 +1,109 @@
+//! What the task that serves one want has at hand.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    sync::{Notify, Semaphore, mpsc, watch},
+    time::{Instant, sleep, sleep_until},
+};
+
+use super::{
+    Mode,
+    connect::{RequestError, Session},
+    slots::Slots,
+};
+use crate::model::{Observation, Urgency, Want};
+
+/// Each watch holds a TLS connection. Feeds beyond this many are polled.
+const WATCHES: usize = 100;
+/// After a nudge the server gets a moment to act on the change, and nudges in a row cost one request.
+const AFTER_NUDGE: Duration = Duration::from_millis(200);
+const BETWEEN_NUDGES: Duration = Duration::from_secs(2);
+
+/// Shared by the workers of one link.
+pub struct Shared {
+    pub session: Arc<Session>,
+    pub mode: Mode,
+    pub lists: Slots,
+    /// Apart from the lists, because a probe can hang on a webhook.
+    pub questions: Slots,
+    pub watches: Semaphore,
+    /// Asks the monitor to check the connection now.
+    pub suspicion: Notify,
+}
+
+impl Shared {
+    pub fn new(session: Arc<Session>, mode: Mode) -> Self {
+        let (lists, questions) = Default::default();
+        Self { session, mode, lists, questions, watches: Semaphore::new(WATCHES), suspicion: Notify::new() }
+    }
+}
+
+/// An observation, and the worker that made it.
+pub struct Report {
+    pub worker: tokio::task::Id,
+    pub want: Arc<Want>,
+    pub observation: Observation,
+}
+
+pub struct Worker {
+    pub shared: Arc<Shared>,
+    pub want: Arc<Want>,
+    pub urgency: watch::Receiver<Urgency>,
+    /// Something changed that could change this want's answer.
+    pub nudge: Arc<Notify>,
+    pub reports: mpsc::Sender<Report>,
+}
+
+impl Worker {
+    pub fn session(&self) -> &Session {
+        &self.shared.session
+    }
+
+    pub fn follows(&self) -> bool {
+        self.shared.mode == Mode::Follow
+    }
+
+    pub async fn report(&self, observation: Observation) {
+        // Without a supervisor this task is about to be stopped.
+        drop(
+            self.reports
+                .send(Report { worker: tokio::task::id(), want: self.want.clone(), observation })
+                .await,
+        );
+    }
+
+    /// Repeats a read that lost its connection, which gives the monitor time to declare an outage. Then this
+    /// task is stopped, and the outage is told once and not for each want.
+    pub async fn persist<T, F: Future<Output = Result<T, RequestError>>>(
+        &self,
+        read: impl Fn() -> F,
+    ) -> Result<T, RequestError> {
+        for pause in [100, 500, 1500] {
+            match read().await {
+                Err(RequestError::Unreachable { .. }) => self.shared.suspicion.notify_one(),
+                outcome => return outcome,
+            }
+            sleep(Duration::from_millis(pause)).await;
+        }
+        read().await
+    }
+
+    /// Waits this long, or less if nudged.
+    pub async fn rest(&self, duration: Duration) {
+        let earliest = Instant::now() + BETWEEN_NUDGES;
+        let nudged = async {
+            self.nudge.notified().await;
+            sleep_until(earliest.max(Instant::now() + AFTER_NUDGE)).await;
+        };
+        tokio::select! {
+            () = sleep(duration) => {}
+            () = nudged => {}
+        }
+    }
+}
+
+/// The pause after this many failures in a row.
+pub fn backoff(failures: u32) -> Duration {
+    (Duration::from_millis(250) * 3u32.pow(failures.min(5))).min(Duration::from_secs(60))
+}
