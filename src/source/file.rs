@@ -1,22 +1,21 @@
 //! Opens what `--from` names: a recording, a snapshot or a dump.
 
 use std::{
-    fs::File,
-    io::{self, BufRead, BufReader, Read},
+    io::{self, BufReader},
     path::Path,
     sync::atomic::AtomicU64,
 };
 
-use flate2::read::MultiGzDecoder;
-
-use super::recording;
+use super::{
+    dump::{self, Container, Logs, Meter, limits::Limit},
+    recording,
+};
 use crate::model::{Text, Timed};
-
-pub const LARGEST_FILE: u64 = 1 << 30;
 
 /// All that a file holds, for `Engine::still` or a replay.
 pub struct Capture {
     pub observations: Vec<Timed>,
+    pub logs: Logs,
 }
 
 /// How far a load has come, in bytes of the input, for another thread to show.
@@ -28,37 +27,54 @@ pub struct Progress {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{name}: {fault}")]
+#[error("cannot read {name}: {fault}")]
 pub struct FileError {
     name: Text,
     fault: Fault,
 }
 
+impl FileError {
+    pub(super) fn new(path: &Path, fault: impl Into<Fault>) -> Self {
+        Self { name: display_name(path), fault: fault.into() }
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
-    #[error("{0}")]
+    #[error("{}", Text::new(&.0.to_string()))]
     Io(#[from] io::Error),
+    #[error(transparent)]
+    Limit(#[from] Limit),
     #[error(
-        "it is in format {found}, from {writer}, and this release reads up to format {known}. Upgrade unwedge."
+        "it is a recording in format {found}, and this release reads up to format {known}. \
+         Upgrade unwedge: the file was written by {writer}."
     )]
     NewerFormat { found: u64, known: u64, writer: Text },
     #[error("the recording ends before its first observation")]
     EmptyRecording,
-    #[error("{0} is too large")]
-    TooLarge(Text),
-    #[error("it is no recording")]
-    Unknown,
+    #[error(
+        "{0}. Give a snapshot or recording of unwedge, a must-gather, a support bundle, \
+         a cluster-info dump, or the output of `kubectl get -o yaml`."
+    )]
+    NoObjects(Text),
+    #[error("logs are read when they are opened, and a pipe cannot be read twice. Save the dump as a file.")]
+    NotRereadable,
 }
 
-pub fn open_file(path: &Path, _: &Progress) -> Result<Capture, FileError> {
-    let open = || {
-        let input: Box<dyn Read> =
-            if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-        let mut input = BufReader::new(MultiGzDecoder::new(input));
-        if !recording::is_recording(input.fill_buf()?) {
-            return Err(Fault::Unknown);
+/// `-` is standard input.
+pub fn open_file(path: &Path, progress: &Progress) -> Result<Capture, FileError> {
+    let meter = Meter::new(progress);
+    let open = || match Container::open(path, &meter)? {
+        Container::Text { start, content, .. } if recording::is_recording(&start) => {
+            Ok(Capture { observations: recording::read(BufReader::new(content))?, logs: Logs::default() })
         }
-        Ok(Capture { observations: recording::read(input)? })
+        container => dump::read(path, container, &meter),
     };
-    open().map_err(|fault| FileError { name: path.display().to_string().into(), fault })
+    let capture = open();
+    // Readers take a refusal for the end of a damaged file, and go on with what they have.
+    meter.check().map_err(Fault::from).and(capture).map_err(|fault| FileError::new(path, fault))
+}
+
+pub(super) fn display_name(path: &Path) -> Text {
+    if path == "-" { "standard input".into() } else { path.display().to_string().into() }
 }

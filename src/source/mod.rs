@@ -1,10 +1,12 @@
 //! Sources answer wants with observations, from a cluster, a dump or a recording.
 
+mod dump;
 mod file;
 mod link;
 mod live;
 pub mod recording;
 
+pub use dump::{LogFile, Logs};
 pub use file::{Capture, FileError, Progress, open_file};
 pub use link::{Clock, Link};
 pub use live::{Cluster, KubeconfigError, LogRequest, Mode, RequestError, Target, redact};

@@ -7,7 +7,10 @@ use serde_json::value::RawValue;
 use super::wire::{FORMAT, Header, Line, VERSION};
 use crate::{
     model::{Medium, Observation, Origin, Text, Timed},
-    source::file::{Fault, LARGEST_FILE},
+    source::{
+        dump::limits::{LINE_BYTES, Limit},
+        file::Fault,
+    },
 };
 
 /// Whether these first bytes of unpacked content are a recording's header.
@@ -55,8 +58,8 @@ pub fn read(mut input: impl BufRead) -> Result<Vec<Timed>, Fault> {
 
 fn next_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> Result<usize, Fault> {
     line.clear();
-    match input.take(LARGEST_FILE + 1).read_until(b'\n', line)? {
-        length if length as u64 > LARGEST_FILE => Err(Fault::TooLarge("a line of the recording".into())),
+    match input.take(LINE_BYTES + 1).read_until(b'\n', line)? {
+        length if length as u64 > LINE_BYTES => Err(Limit::Line.into()),
         length => Ok(length),
     }
 }

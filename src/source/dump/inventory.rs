@@ -1,0 +1,91 @@
+//! The objects of a whole dump, each once, and the lists that they make up.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{ObjectFile, coverage};
+use crate::model::{Kind, Object, Observation, Query, Slim, Text, kind, objects::Pod};
+
+pub struct Inventory {
+    objects: BTreeMap<Kind, BTreeMap<(Text, Text), Object>>,
+    complete: BTreeSet<Query>,
+}
+
+impl Inventory {
+    pub fn new(files: Vec<ObjectFile>) -> Self {
+        let mut inventory = Self { objects: BTreeMap::new(), complete: coverage::complete_lists(&files) };
+        let documents = files.into_iter().flat_map(|file| file.documents);
+        documents.flat_map(|document| document.objects).for_each(|object| inventory.add(object));
+        inventory
+    }
+
+    /// A dump is gathered over minutes and holds many objects twice. The later copy counts.
+    fn add(&mut self, object: Object) {
+        let revision = |object: &Object| object.meta().resource_version.parse::<u64>().unwrap_or(0);
+        let meta = object.meta();
+        let key = (meta.namespace.clone(), meta.name.clone());
+        let kept = self.objects.entry(meta.kind).or_default().entry(key).or_insert_with(|| object.clone());
+        if revision(&object) > revision(kept) {
+            *kept = object;
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Object> {
+        self.objects.values().flat_map(BTreeMap::values)
+    }
+
+    pub fn of<'a, T: Slim + 'a>(&'a self, kind: Kind) -> impl Iterator<Item = &'a T> {
+        self.objects.get(&kind).into_iter().flat_map(BTreeMap::values).filter_map(T::from_object)
+    }
+
+    pub fn declare_complete(&mut self, kind: Kind) {
+        self.complete.insert(Query::all(kind));
+    }
+
+    /// Whether it holds nodes, and among them each one that a pod runs on.
+    pub fn holds_the_nodes_of_its_pods(&self) -> bool {
+        self.objects.get(&kind::NODE).is_some_and(|nodes| {
+            let mut names = self.of::<Pod>(kind::POD).filter_map(|pod| pod.spec.node_name.non_empty());
+            names.all(|name| nodes.contains_key(&(Text::default(), name.clone())))
+        })
+    }
+
+    /// A kind that is listed in every namespace is listed whole.
+    fn is_whole(&self, kind: Kind) -> bool {
+        let mut namespaces =
+            self.of::<Object>(kind::NAMESPACE).map(|namespace| &namespace.meta().name).peekable();
+        self.complete.contains(&Query::all(kind))
+            || (self.complete.contains(&Query::all(kind::NAMESPACE))
+                && namespaces.peek().is_some()
+                && namespaces.all(|namespace| self.complete.contains(&Query::within(kind, namespace))))
+    }
+
+    pub fn observations(&self) -> Vec<Observation> {
+        let kinds: BTreeSet<Kind> =
+            self.objects.keys().copied().chain(self.complete.iter().map(|query| query.kind)).collect();
+        let mut observations = Vec::new();
+        for kind in kinds {
+            let all = self.of::<Object>(kind).cloned();
+            if self.is_whole(kind) {
+                observations.push(Observation::Listed { query: Query::all(kind), objects: all.collect() });
+                continue;
+            }
+            let queries = self.complete.range(Query::all(kind)..).take_while(|query| query.kind == kind);
+            let mut lists: BTreeMap<&Text, Vec<Object>> =
+                queries.map(|query| (&query.namespace, Vec::new())).collect();
+            let mut loose = Vec::new();
+            for object in all {
+                lists.get_mut(&object.meta().namespace).unwrap_or(&mut loose).push(object);
+            }
+            observations.extend(lists.into_iter().map(|(namespace, objects)| Observation::Listed {
+                query: Query::within(kind, namespace),
+                objects,
+            }));
+            observations.extend((!loose.is_empty()).then_some(Observation::Found(loose)));
+        }
+        observations
+    }
+}

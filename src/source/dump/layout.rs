@@ -1,0 +1,115 @@
+//! What a file's path says of its content, in the layouts of the tools that write dumps.
+
+use crate::model::{Kind, ObjectId, Text, kind};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Role {
+    Objects(Place),
+    Log {
+        pod: ObjectId,
+        container: Text,
+        previous: bool,
+    },
+    /// A must-gather's note of when it ran.
+    Timestamp,
+    /// A must-gather's note of the image that made it.
+    GatherImage,
+    /// A support bundle's copies of `/version` and of discovery.
+    ServerVersion,
+    ApiGroups,
+    ApiResources,
+    Archive,
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Place {
+    /// Where `oc adm inspect` writes a whole list. The namespace is empty for the cluster's own kinds.
+    InspectList {
+        namespace: Text,
+    },
+    /// Where troubleshoot.sh does. Its older bundles name a kind only by the path.
+    BundleList {
+        namespace: Text,
+        kind: Option<Kind>,
+    },
+    Elsewhere,
+}
+
+pub fn role(path: &str) -> Role {
+    let parts: Vec<&str> = path.split('/').collect();
+    let (file, folders) = parts.split_last().unwrap_or((&"", &[]));
+    let (stem, extension) = file.rsplit_once('.').unwrap_or((file, ""));
+    let log = |namespace: &str, pod: &str, container: &str, previous| Role::Log {
+        pod: ObjectId::new(kind::POD, namespace, pod),
+        container: container.into(),
+        previous,
+    };
+    match (folders, stem, extension.to_ascii_lowercase().as_str()) {
+        _ if path.is_empty() => Role::Objects(Place::Elsewhere),
+        // The attributes that macOS stores beside each file that it archives.
+        _ if file.starts_with("._") => Role::Other,
+        (
+            [.., "namespaces", namespace, "pods", pod, container, _, "logs"],
+            "current" | "previous" | "current.insecure" | "previous.insecure",
+            "log",
+        ) => log(namespace, pod, container, stem.starts_with("previous")),
+        ([.., "cluster-resources", "pods", "logs", namespace, pod], _, "log") => {
+            let previous = stem.strip_suffix("-previous");
+            log(namespace, pod, previous.unwrap_or(stem), previous.is_some())
+        }
+        ([.., namespace, pod], "logs", "txt") => log(namespace, pod, "", false),
+        (_, "timestamp", "") => Role::Timestamp,
+        (_, "version", "") => Role::GatherImage,
+        ([.., "cluster-info"], "cluster_version", "json") => Role::ServerVersion,
+        ([.., "cluster-resources"], "groups", "json") => Role::ApiGroups,
+        ([.., "cluster-resources"], "resources", "json") => Role::ApiResources,
+        ([.., "cluster-resources"], _, "json") => bundle_list("", stem),
+        ([.., "cluster-resources", "custom-resources"], _, "json") => bundle_list("", ""),
+        ([.., "cluster-resources", "custom-resources", _], _, "json") => bundle_list(stem, ""),
+        ([.., "cluster-resources", resource], _, "json") => bundle_list(stem, resource),
+        ([.., "cluster-scoped-resources", _], _, "yaml") => inspect_list(""),
+        ([.., "namespaces", namespace, _], _, "yaml") => inspect_list(namespace),
+        (_, _, "yaml" | "yml" | "json") => Role::Objects(Place::Elsewhere),
+        (_, _, "tar" | "tgz" | "gz" | "xz" | "zip") => Role::Archive,
+        _ => Role::Other,
+    }
+}
+
+fn inspect_list(namespace: &str) -> Role {
+    Role::Objects(Place::InspectList { namespace: namespace.into() })
+}
+
+/// A bundle spells kinds loosely: `storage-classes`, `pvcs`, `resource-quota`.
+fn bundle_list(namespace: &str, resource: &str) -> Role {
+    let spelling = resource.replace('-', "");
+    let singular = spelling.strip_suffix('s').unwrap_or(&spelling);
+    let known =
+        kind::well_known().iter().find(|known| known.is_spelled(&spelling) || known.is_spelled(singular));
+    Role::Objects(Place::BundleList { namespace: namespace.into(), kind: known.map(|known| known.kind) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bundle_names_kinds_by_path() {
+        for (path, namespace, kind) in [
+            ("b/cluster-resources/pvs.json", "", Some(kind::VOLUME)),
+            ("b/cluster-resources/storage-classes.json", "", Some(kind::STORAGE_CLASS)),
+            ("b/cluster-resources/resource-quota/shop.json", "shop", Some(kind::QUOTA)),
+            ("b/cluster-resources/pods-errors.json", "", None),
+            ("b/cluster-resources/auth-cani-list/shop.json", "shop", None),
+        ] {
+            assert_eq!(role(path), Role::Objects(Place::BundleList { namespace: namespace.into(), kind }));
+        }
+    }
+
+    #[test]
+    fn a_file_of_one_object_is_no_list() {
+        for path in ["namespaces/shop/pods/web/web.yaml", "cluster-scoped-resources/core/nodes/a.yaml"] {
+            assert_eq!(role(path), Role::Objects(Place::Elsewhere));
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! The bounds on what a file may cost, and the meter that holds a load to them.
+
+use std::{
+    cell::Cell,
+    io::{self, Read},
+    sync::atomic::Ordering::Relaxed,
+};
+
+use crate::source::Progress;
+
+const MIB: u64 = 1 << 20;
+/// etcd stores no object above 1.5 MiB by default.
+pub const OBJECT_BYTES: u64 = 64 * MIB;
+/// One line of a recording holds a whole list.
+pub const LINE_BYTES: u64 = 1024 * MIB;
+pub const DEPTH: usize = 100;
+/// Compression within compression, as when a download gzips a `.tar.gz` again.
+pub const LAYERS: usize = 2;
+pub const ENTRIES: usize = 2_000_000;
+pub const UNPACKED_BYTES: u64 = 256 * 1024 * MIB;
+const EXPANSION: u64 = 500;
+/// Up to this size, any expansion is harmless.
+const FREE_BYTES: u64 = 256 * MIB;
+pub const XZ_MEMORY_KIB: u32 = 512 * 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum Limit {
+    #[error("one object is larger than the limit of {} MiB", OBJECT_BYTES / MIB)]
+    Object,
+    #[error("one line is longer than the limit of {} MiB", LINE_BYTES / MIB)]
+    Line,
+    #[error("it is compressed more than {LAYERS} times over. Unpack it first.")]
+    Layers,
+    #[error("it holds more than the limit of {ENTRIES} files")]
+    Entries,
+    #[error("it unpacks to more than the limit of {} GiB", UNPACKED_BYTES / MIB / 1024)]
+    Unpacked,
+    #[error(
+        "it unpacks to more than {EXPANSION} times its size, which is the limit. If you trust it, unpack it first."
+    )]
+    Expansion,
+}
+
+/// Counts the bytes that go into a load and those that come out of its decompressors.
+pub struct Meter<'a> {
+    progress: &'a Progress,
+    unpacked: Cell<u64>,
+}
+
+impl<'a> Meter<'a> {
+    pub fn new(progress: &'a Progress) -> Self {
+        Self { progress, unpacked: Cell::new(0) }
+    }
+
+    pub fn expect(&self, bytes: u64) {
+        self.progress.total.store(bytes, Relaxed);
+    }
+
+    pub fn advance(&self, bytes: u64) {
+        self.progress.done.fetch_add(bytes, Relaxed);
+    }
+
+    pub fn check(&self) -> Result<(), Limit> {
+        let packed = self.progress.total.load(Relaxed).max(self.progress.done.load(Relaxed));
+        match self.unpacked.get() {
+            unpacked if unpacked > UNPACKED_BYTES => Err(Limit::Unpacked),
+            unpacked if unpacked > FREE_BYTES.max(packed.saturating_mul(EXPANSION)) => Err(Limit::Expansion),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn packed(&self, input: impl Read) -> impl Read {
+        Counted(input, |bytes| {
+            self.advance(bytes);
+            Ok(())
+        })
+    }
+
+    pub fn unpacked(&self, input: impl Read) -> impl Read {
+        Counted(input, |bytes| {
+            self.unpacked.set(self.unpacked.get() + bytes);
+            self.check().map_err(io::Error::other)
+        })
+    }
+}
+
+/// Reports each read's length to a function that may refuse it.
+pub struct Counted<R, F>(pub R, pub F);
+
+impl<R: Read, F: FnMut(u64) -> io::Result<()>> Read for Counted<R, F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.0.read(buffer)?;
+        (self.1)(length as u64).map(|()| length)
+    }
+}

@@ -1,0 +1,172 @@
+//! One pass over a dump's files: this thread unpacks, and the other cores parse.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, BufRead, BufReader, Cursor, Read},
+    ops::ControlFlow,
+    sync::mpsc,
+};
+
+use encoding_rs_io::DecodeReaderBytes;
+use jiff::Timestamp;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use serde::de::DeserializeOwned;
+
+use super::{
+    Container, Meter, ObjectFile,
+    container::Entry,
+    document::Contents,
+    json,
+    layout::{self, Place, Role},
+    limits::OBJECT_BYTES,
+    logs::LogFile,
+    moment, server,
+    sieve::{Section, Sieve},
+    yaml,
+};
+use crate::{
+    model::{ObjectId, ServerVersion},
+    source::file::Fault,
+};
+
+/// A smaller file is handed to another core whole. A larger one is read as it comes.
+const HANDOVER_BYTES: u64 = 4 << 20;
+/// The YAML parser recurses with large frames, and must reach its limit of depth before the stack's end.
+const STACK_BYTES: usize = 32 << 20;
+
+#[derive(Default)]
+pub struct Load {
+    pub files: Vec<ObjectFile>,
+    pub logs: BTreeMap<ObjectId, Vec<LogFile>>,
+    /// What could not be read, by path.
+    pub problems: BTreeMap<String, String>,
+    /// Why the archive could not be read to its end.
+    pub damage: Option<io::Error>,
+    pub inner_archive: Option<String>,
+    pub is_must_gather: bool,
+    pub stated_time: Option<Timestamp>,
+    pub modified: Option<Timestamp>,
+    pub version: Option<ServerVersion>,
+    pub groups: Vec<server::Group>,
+    pub resources: Vec<server::GroupVersion>,
+}
+
+struct Parsed {
+    path: String,
+    place: Place,
+    contents: Contents,
+    sections: Vec<Section>,
+}
+
+impl Load {
+    pub fn run(container: Container, meter: &Meter) -> Result<Self, Fault> {
+        let pool = &ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(io::Error::other)?;
+        let mut load = Self::default();
+        let (sender, results) = mpsc::channel();
+        let mut in_flight = 0;
+        let walked = pool.in_place_scope(|scope| {
+            container.walk(meter, |entry| {
+                let path = entry.path.clone();
+                match load.visit(entry, pool) {
+                    Ok(None) => {}
+                    Ok(Some((place, bytes))) => {
+                        let sender = sender.clone();
+                        scope.spawn(move |_| drop(sender.send(parse(path, place, bytes.as_slice(), pool))));
+                        in_flight += 1;
+                    }
+                    Err(error) => drop(load.problems.insert(path, error.to_string())),
+                }
+                if in_flight > 4 * pool.current_num_threads() {
+                    results.recv().into_iter().for_each(|parsed| load.add(parsed));
+                    in_flight -= 1;
+                }
+                ControlFlow::Continue(())
+            })
+        });
+        results.try_iter().for_each(|parsed| load.add(parsed));
+        load.files.sort_by(|a, b| a.path.cmp(&b.path));
+        match walked {
+            Ok(()) => {}
+            Err(Fault::Io(damage)) => load.damage = Some(damage),
+            Err(refusal) => return Err(refusal),
+        }
+        Ok(load)
+    }
+
+    /// Reads or notes a file, or returns it to be parsed elsewhere.
+    fn visit(&mut self, entry: Entry, pool: &ThreadPool) -> io::Result<Option<(Place, Vec<u8>)>> {
+        let Entry { path, size, modified, content } = entry;
+        match layout::role(&path) {
+            _ if size == Some(0) => {}
+            Role::Objects(place) => {
+                self.modified = self.modified.max(modified);
+                let content = content?;
+                if size.is_some_and(|size| size <= HANDOVER_BYTES) {
+                    let mut bytes = Vec::new();
+                    content.take(HANDOVER_BYTES + 1).read_to_end(&mut bytes)?;
+                    if bytes.len() as u64 > HANDOVER_BYTES {
+                        return Err(io::Error::other("it is larger than the archive says"));
+                    }
+                    return Ok(Some((place, bytes)));
+                }
+                self.add(parse(path, place, content, pool));
+            }
+            Role::Log { pod, container, previous } => {
+                self.logs.entry(pod).or_default().push(LogFile { container, previous, path, section: None });
+            }
+            Role::Timestamp => self.stated_time = self.stated_time.max(moment::stated_in(&note(content?))),
+            Role::GatherImage => self.is_must_gather |= note(content?).starts_with("openshift/must-gather"),
+            Role::ServerVersion => self.version = Some(from_json::<server::ClusterVersion>(content?)?.info),
+            Role::ApiGroups => self.groups = from_json::<Option<_>>(content?)?.unwrap_or_default(),
+            Role::ApiResources => self.resources = from_json::<Option<_>>(content?)?.unwrap_or_default(),
+            Role::Archive => self.inner_archive = Some(path),
+            // With no size, it is a folder that could not be listed.
+            Role::Other if size.is_none() => drop(content?),
+            Role::Other => {}
+        }
+        Ok(None)
+    }
+
+    fn add(&mut self, Parsed { path, place, contents, sections }: Parsed) {
+        for section in sections {
+            let (pod, container) = (section.pod.clone(), section.container.clone());
+            let log = LogFile { container, previous: false, path: path.clone(), section: Some(section) };
+            self.logs.entry(pod).or_default().push(log);
+        }
+        self.problems.extend(contents.problem.map(|problem| (path.clone(), problem)));
+        self.files.push(ObjectFile { path, place, documents: contents.documents });
+    }
+}
+
+fn text(content: impl Read) -> impl BufRead {
+    BufReader::with_capacity(1 << 16, DecodeReaderBytes::new(content))
+}
+
+/// Any file may bear a note's name, so one that is no text just says nothing.
+fn note(content: impl Read) -> String {
+    io::read_to_string(text(content).take(1 << 16)).unwrap_or_default()
+}
+
+fn from_json<T: DeserializeOwned>(content: impl Read) -> io::Result<T> {
+    Ok(serde_json::from_reader(text(content).take(OBJECT_BYTES))?)
+}
+
+fn parse(path: String, place: Place, content: impl Read, pool: &ThreadPool) -> Parsed {
+    let implied = if let Place::BundleList { kind, .. } = place { kind } else { None };
+    let (mut sieve, mut start) = (Sieve::new(text(content)), Vec::new());
+    let contents = match sieve.by_ref().take(256).read_to_end(&mut start) {
+        Err(error) => Contents { problem: Some(error.to_string()), ..Contents::default() },
+        Ok(_) if is_json(&start) => json::read(Cursor::new(start).chain(&mut sieve), implied),
+        Ok(_) => yaml::read(BufReader::new(Cursor::new(start).chain(&mut sieve)), implied, pool),
+    };
+    Parsed { path, place, contents, sections: sieve.sections }
+}
+
+/// YAML in flow style starts with the same brackets, but not with a quoted key.
+fn is_json(start: &[u8]) -> bool {
+    let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
+    matches!(
+        (marks.next(), marks.next()),
+        (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b'"' | b']'))
+    )
+}
