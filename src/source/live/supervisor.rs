@@ -16,7 +16,9 @@ use super::{
     questions,
     worker::{Report, Shared, Worker},
 };
-use crate::model::{Answer, Connection, Gap, Kind, Observation, Query, Timed, Urgency, Want, Wants, kind};
+use crate::model::{
+    Answer, Connection, Filter, Gap, Kind, Object, Observation, Query, Timed, Urgency, Want, Wants, kind,
+};
 
 /// What is no longer wanted is kept this long, because the next pass may want it again.
 const LINGER: Duration = Duration::from_secs(8);
@@ -156,6 +158,10 @@ impl Supervisor {
                 if before == Standing::Unanswered && query.namespace.is_empty() =>
             {
                 return self.withheld.push(query.clone());
+            }
+            Observation::Changed { object: Object::Node(node), .. } if !node.is_ready() => {
+                let troubled = Want::Objects(Query::all(kind::POD).filtered(Filter::Troubled));
+                self.entries.get(&troubled).inspect(|entry| entry.nudge.notify_one());
             }
             Observation::Changed { query, .. } | Observation::Deleted { query, .. } => {
                 self.nudge_for(query.kind)

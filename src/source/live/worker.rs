@@ -20,6 +20,8 @@ const WATCHES: usize = 100;
 const AFTER_NUDGE: Duration = Duration::from_millis(200);
 const BETWEEN_NUDGES: Duration = Duration::from_secs(2);
 
+const PATIENCE_WITHOUT_ETCD: Duration = Duration::from_secs(2);
+
 /// Shared by the workers of one link.
 pub struct Shared {
     pub session: Arc<Session>,
@@ -30,12 +32,14 @@ pub struct Shared {
     pub watches: Semaphore,
     /// Asks the monitor to check the connection now.
     pub suspicion: Notify,
+    /// By the last health check.
+    pub etcd_is_down: watch::Sender<bool>,
 }
 
 impl Shared {
     pub fn new(session: Arc<Session>, mode: Mode) -> Self {
-        let (lists, questions) = Default::default();
-        Self { session, mode, lists, questions, watches: Semaphore::new(WATCHES), suspicion: Notify::new() }
+        let (lists, questions, suspicion, etcd_is_down) = Default::default();
+        Self { session, mode, lists, questions, watches: Semaphore::new(WATCHES), suspicion, etcd_is_down }
     }
 }
 
@@ -87,6 +91,21 @@ impl Worker {
             sleep(Duration::from_millis(pause)).await;
         }
         read().await
+    }
+
+    /// Without etcd, the server answers from memory at once or not at all. So this gives up early.
+    pub async fn unless_hung<T>(
+        &self,
+        read: impl Future<Output = Result<T, RequestError>>,
+    ) -> Result<T, RequestError> {
+        let hung = async {
+            drop(self.shared.etcd_is_down.subscribe().wait_for(|is_down| *is_down).await);
+            sleep(PATIENCE_WITHOUT_ETCD).await;
+        };
+        tokio::select! {
+            outcome = read => outcome,
+            () = hung => Err(RequestError::TimedOut),
+        }
     }
 
     /// Waits this long, or less if nudged.

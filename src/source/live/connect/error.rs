@@ -67,6 +67,9 @@ impl From<kube::Error> for RequestError {
         let causes: Vec<_> =
             successors(Some(&error as &(dyn Error + 'static)), |error| cause(*error)).collect();
         let outage = causes.iter().find_map(|cause| outage(*cause)).unwrap_or(Outage::Other);
+        if causes.iter().any(|cause| io_kind(*cause) == Some(io::ErrorKind::UnexpectedEof)) {
+            return Self::unreachable(outage, "the other side closed the connection");
+        }
         Self::unreachable(outage, causes.last().map(ToString::to_string).unwrap_or_default())
     }
 }
@@ -79,11 +82,15 @@ fn cause<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'stati
     }
 }
 
+fn io_kind(error: &(dyn Error + 'static)) -> Option<io::ErrorKind> {
+    error.downcast_ref().map(io::Error::kind)
+}
+
 fn outage(error: &(dyn Error + 'static)) -> Option<Outage> {
     if let Some(error) = error.downcast_ref::<rustls::Error>() {
         return tls_outage(error);
     }
-    match error.downcast_ref::<io::Error>().map(io::Error::kind) {
+    match io_kind(error) {
         Some(io::ErrorKind::ConnectionRefused) => Some(Outage::Refused),
         Some(io::ErrorKind::TimedOut) => Some(Outage::TimedOut),
         _ if error.is::<kube::client::AuthError>() => Some(Outage::NoCredentials),

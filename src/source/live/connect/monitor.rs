@@ -13,6 +13,7 @@ use crate::model::{Connection, Outage};
 /// After this long without a byte from the server, it is asked for a sign of life.
 const QUIET: Duration = Duration::from_secs(4);
 const PATIENCE: Duration = Duration::from_secs(5);
+const SECOND_LOOK: Duration = Duration::from_millis(150);
 const RETRY: Duration = Duration::from_millis(400);
 /// Trying other credentials may run a plugin.
 const RETRY_CREDENTIALS: Duration = Duration::from_secs(4);
@@ -21,7 +22,12 @@ const RETRY_CREDENTIALS: Duration = Duration::from_secs(4);
 pub async fn monitor(session: &Session, suspicion: &Notify, changes: mpsc::Sender<Connection>) {
     let mut known = Connection::Unknown;
     loop {
-        let found = ping(session).await;
+        let mut found = ping(session).await;
+        if found != known && matches!(found, Connection::Down { outage: Outage::Other, .. }) {
+            // One broken connection is no outage, and a server that was just killed will now refuse.
+            sleep(SECOND_LOOK).await;
+            found = ping(session).await;
+        }
         if found != known && changes.send(found.clone()).await.is_err() {
             return;
         }

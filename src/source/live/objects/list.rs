@@ -35,6 +35,8 @@ pub struct Resume {
     pub path: String,
     pub accept: &'static str,
     pub version: Text,
+    /// Whether most changes are to healthy pods, and of no interest.
+    pub may_skim: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -102,7 +104,7 @@ pub async fn objects(worker: &Worker, query: &Query, path: String) -> Result<Lis
         Err(_) => listed.unreadable += 1,
     };
     let version = each_item(worker, &path, list_form, b"\"items\"", keep).await?;
-    listed.resume = (!version.is_empty()).then_some(Resume { path, accept, version });
+    listed.resume = (!version.is_empty()).then_some(Resume { path, accept, version, may_skim: false });
     Ok(listed)
 }
 
@@ -123,7 +125,7 @@ pub async fn each_item(
         metadata: ListMeta,
     }
     let _slot = worker.shared.lists.take(worker.urgency.clone()).await;
-    let mut reply = worker.session().send(&call(worker, path, accept)).await?;
+    let mut reply = worker.unless_hung(worker.session().send(&call(worker, path, accept))).await?;
     let mut items = Items::under(key);
     while let Some(chunk) = reply.chunk().await? {
         items.feed(&chunk, &mut each);

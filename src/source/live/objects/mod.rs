@@ -2,6 +2,7 @@
 
 mod items;
 mod list;
+mod table;
 mod troubled;
 mod watch;
 
@@ -103,7 +104,8 @@ impl<'a> Feed<'a> {
             Err(error) => error,
             Ok(reply) => {
                 drop(listed);
-                watch.follow(reply).await
+                let Err(error) = watch.follow(reply).await;
+                error
             }
         };
         if matches!(error, RequestError::Unreachable { .. } | RequestError::TimedOut) {

@@ -1,6 +1,6 @@
 //! Follows the changes to a list.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, convert::Infallible, mem::replace, time::Duration};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -9,9 +9,10 @@ use tokio::time::{Instant, sleep_until};
 use super::{
     key,
     list::{ListMeta, Resume, decode},
+    table::{Row, TABLE, WITHOUT_OBJECTS},
 };
 use crate::{
-    model::{Observation, Query, Text},
+    model::{List, Observation, Query, Text},
     source::live::{
         connect::{Call, Reply, RequestError},
         discovery::escape,
@@ -29,8 +30,19 @@ pub struct Watch<'a> {
     worker: &'a Worker,
     query: &'a Query,
     resume: Resume,
+    form: Form,
     /// What the engine holds for the query, so that a change to anything else is not passed on.
     held: BTreeSet<(Text, Text)>,
+}
+
+enum Form {
+    Objects,
+    /// Skims the changes of all pods as table rows, until one may matter and is read again as an object.
+    Rows {
+        /// Where the term before this one began, if that was skimmed too. What a row cannot show is looked for
+        /// from there.
+        lately: Text,
+    },
 }
 
 #[derive(Deserialize)]
@@ -51,73 +63,125 @@ enum Change {
     Error,
 }
 
-/// The object of a bookmark or of an error.
+/// What an event holds in place of an object: a bookmark, a table or an error.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Notice {
     metadata: ListMeta,
+    rows: List<Row>,
     code: u16,
     message: Text,
 }
 
 impl<'a> Watch<'a> {
     pub fn new(worker: &'a Worker, query: &'a Query, resume: Resume, held: BTreeSet<(Text, Text)>) -> Self {
-        Self { worker, query, resume, held }
+        let form =
+            if resume.may_skim { Form::Rows { lately: resume.version.clone() } } else { Form::Objects };
+        Self { worker, query, resume, form, held }
     }
 
     pub async fn open(&self) -> Result<Reply<'a>, RequestError> {
-        let Resume { path, accept, version } = &self.resume;
-        let (version, seconds) = (escape(version), TERM.as_secs());
+        let (accept, form) = match self.form {
+            Form::Objects => (self.resume.accept, ""),
+            Form::Rows { .. } => (TABLE, WITHOUT_OBJECTS),
+        };
         let path = format!(
-            "{path}watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={version}"
+            "{}{form}watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+            self.resume.path,
+            TERM.as_secs(),
+            escape(&self.resume.version),
         );
         self.worker.session().send(&Call { accept, patience: TERM + GRACE, ..Call::get(path) }).await
     }
 
-    /// Renews the watch for as long as each one ends in good order. After any other end the server may have
+    /// Renews the watch for as long as each term ends in good order. After any other end the server may have
     /// restarted on older data, so the caller must list again.
-    pub async fn follow(&mut self, mut reply: Reply<'a>) -> RequestError {
+    pub async fn follow(&mut self, mut reply: Reply<'a>) -> Result<Infallible, RequestError> {
         loop {
-            let earliest = Instant::now() + SHORTEST_TERM;
-            if let Err(error) = self.read(reply).await {
-                return error;
-            }
-            sleep_until(earliest).await;
-            reply = match self.open().await {
-                Ok(reply) => reply,
-                Err(error) => return error,
+            self.form = match replace(&mut self.form, Form::Objects) {
+                Form::Objects => self.read(reply).await?,
+                Form::Rows { lately } => self.skim(reply, lately).await?,
             };
+            reply = self.open().await?;
         }
     }
 
-    async fn read(&mut self, mut reply: Reply<'a>) -> Result<(), RequestError> {
-        let mut rest = Vec::new();
+    /// Passes on one term's changes, and returns the form of the next.
+    async fn read(&mut self, mut reply: Reply<'a>) -> Result<Form, RequestError> {
+        let (earliest_end, mut rest, mut skims) =
+            (Instant::now() + SHORTEST_TERM, Vec::new(), self.resume.may_skim);
         while let Some(lines) = reply.lines(&mut rest).await? {
             for event in serde_json::Deserializer::from_slice(&lines).into_iter() {
                 if let Some(observation) = self.observe(event?)? {
                     self.worker.report(observation).await;
+                    skims = false;
                 }
             }
         }
-        Ok(())
+        sleep_until(earliest_end).await;
+        Ok(if skims { Form::Rows { lately: self.resume.version.clone() } } else { Form::Objects })
     }
 
-    fn observe(&mut self, Event { change, object }: Event) -> Result<Option<Observation>, RequestError> {
-        if matches!(change, Change::Bookmark | Change::Error) {
-            let Notice { metadata, code, message } = serde_json::from_str(object.get())?;
-            if change == Change::Error {
-                return Err(RequestError::Status { code, message });
-            }
-            self.resume.version = metadata.resource_version;
+    fn observe(&mut self, event: Event) -> Result<Option<Observation>, RequestError> {
+        if matches!(event.change, Change::Bookmark | Change::Error) {
+            self.resume.version = event.notice()?.metadata.resource_version;
             return Ok(None);
         }
-        let object = decode(self.query.kind, object.get().as_bytes())?;
+        let object = decode(self.query.kind, event.object.get().as_bytes())?;
         self.resume.version = object.meta().resource_version.clone();
         let (query, key) = (self.query.clone(), key(&object));
-        if change != Change::Deleted && query.matches(&object) {
+        if event.change != Change::Deleted && query.matches(&object) {
             self.held.insert(key);
             return Ok(Some(Observation::Changed { query, object }));
         }
         Ok(self.held.take(&key).map(|(namespace, name)| Observation::Deleted { query, namespace, name }))
+    }
+
+    /// Skips one term's changes to healthy pods, stops short of any other, and returns the form of the next term.
+    async fn skim(&mut self, mut reply: Reply<'a>, lately: Text) -> Result<Form, RequestError> {
+        let (earliest_end, mut rest) = (Instant::now() + SHORTEST_TERM, Vec::new());
+        let began = self.resume.version.clone();
+        loop {
+            let lines = tokio::select! {
+                lines = reply.lines(&mut rest) => lines?,
+                // A node has fallen silent, which the rows of its pods do not show.
+                () = self.worker.nudge.notified() => {
+                    self.resume.version = lately;
+                    return Ok(Form::Objects);
+                }
+            };
+            let Some(lines) = lines else { break };
+            for event in serde_json::Deserializer::from_slice(&lines).into_iter::<Event>() {
+                let event = event?;
+                let Notice { metadata, rows, .. } = event.notice()?;
+                if event.change != Change::Bookmark
+                    && !rows.first().is_some_and(|row| self.is_uneventful(row))
+                {
+                    return Ok(Form::Objects);
+                }
+                self.resume.version = metadata.resource_version;
+            }
+        }
+        sleep_until(earliest_end).await;
+        Ok(Form::Rows { lately: began })
+    }
+
+    fn is_uneventful(&self, row: &Row) -> bool {
+        row.of_pod().is_some_and(|pod| pod.looks_well && self.held.iter().all(|(_, name)| name != pod.name))
+    }
+}
+
+impl Event<'_> {
+    fn notice(&self) -> Result<Notice, RequestError> {
+        match serde_json::from_str(self.object.get())? {
+            Notice { code, message, .. } if self.change == Change::Error => {
+                Err(RequestError::Status { code, message })
+            }
+            // A watch from no version would start over, and miss what was deleted meanwhile.
+            Notice { metadata, .. } if metadata.resource_version.is_empty() => {
+                Err(RequestError::Unreadable("an event has no resource version".into()))
+            }
+            notice => Ok(notice),
+        }
     }
 }

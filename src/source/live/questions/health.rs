@@ -12,8 +12,8 @@ use crate::{
     },
 };
 
-/// The server gives etcd two seconds.
-const REASON_PATIENCE: Duration = Duration::from_secs(3);
+/// A check of a dead etcd takes two seconds, unless the server is set to wait longer.
+const REASON_PATIENCE: Duration = Duration::from_secs(6);
 /// A starting server fails dozens of checks, all for one reason.
 const REASONS_ASKED: usize = 4;
 

@@ -12,7 +12,7 @@ use super::{
     discovery::discover,
     worker::{Worker, backoff},
 };
-use crate::model::{Answer, Gap, Kind, Observation, Question, Want, kind};
+use crate::model::{Answer, Gap, HealthCheck, Kind, Observation, Question, Want, kind};
 
 pub async fn serve(worker: Worker, question: Question) {
     let (mut told, mut failures) = (None, 0);
@@ -43,13 +43,18 @@ async fn ask(worker: &Worker, question: &Question) -> Result<Answer, RequestErro
         _ => None,
     };
     Ok(match question {
-        Question::Health => Answer::Health(health::read(session).await?),
+        Question::Health => {
+            let health = health::read(session).await?;
+            let is_failing_etcd = |check: &HealthCheck| check.name == "etcd" && check.failure.is_some();
+            worker.shared.etcd_is_down.send_replace(health.checks.iter().any(is_failing_etcd));
+            Answer::Health(health)
+        }
         Question::Version => Answer::Version(session.json(&Call::get("/version")).await?),
         Question::Discovery => Answer::Discovery(discover(session).await?),
-        Question::Metrics => Answer::Metrics(metrics::read(session).await?),
+        Question::Metrics => Answer::Metrics(worker.unless_hung(metrics::read(session)).await?),
         Question::Identity => Answer::Identity(review::identity(session).await?),
         Question::Access(access) => Answer::Allowed(review::allowed(session, access).await?),
-        Question::Probe(probe) => Answer::Probe(probe::run(session, probe).await?),
+        Question::Probe(probe) => Answer::Probe(worker.unless_hung(probe::run(session, probe)).await?),
     })
 }
 
