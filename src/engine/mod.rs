@@ -12,6 +12,8 @@ use crate::{
 
 /// Observations folded in between two passes, at most, so that a storm cannot starve the passes.
 const BATCH: usize = 4096;
+/// Heartbeats alone cause a pass no more often than this.
+const HEARTBEATS_UNREAD: Duration = Duration::from_secs(10);
 
 pub struct Engine {
     snapshot: Snapshot,
@@ -83,6 +85,11 @@ impl Engine {
     /// Waits until another pass could give another result. Safe to cancel.
     pub async fn changed(&mut self) {
         sleep_until(self.rested).await;
+        while !self.take_news().await {}
+    }
+
+    /// Folds in the next observations, or waits out the next deadline. False if they were only heartbeats.
+    async fn take_news(&mut self) -> bool {
         let Input::Running(link) = &mut self.input else { return pending().await };
         let due = self.next_change.map(|moment| moment.duration_since(link.clock.now()));
         let timer = async {
@@ -92,14 +99,18 @@ impl Engine {
             }
         };
         let mut batch = Vec::new();
-        tokio::select! {
-            1.. = link.observations.recv_many(&mut batch, BATCH) => {}
-            () = timer => {}
-        }
+        let mut is_news = tokio::select! {
+            1.. = link.observations.recv_many(&mut batch, BATCH) => self.rested.elapsed() >= HEARTBEATS_UNREAD,
+            () = timer => true,
+        };
         if let Some(tapped) = &mut self.tapped {
             tapped.extend_from_slice(&batch);
         }
-        batch.into_iter().for_each(|timed| self.snapshot.apply(timed));
+        for timed in batch {
+            is_news = is_news || self.snapshot.is_news(&timed.observation);
+            self.snapshot.apply(timed);
+        }
+        is_news
     }
 
     /// The observations folded in since the last call. The first call starts keeping them.

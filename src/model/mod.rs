@@ -1,6 +1,7 @@
 //! What is known about a cluster: slim objects, observations, wants and the snapshot they fold into.
 
 mod discovery;
+mod heartbeat;
 mod id;
 mod inquiry;
 pub mod kind;

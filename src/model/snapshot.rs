@@ -116,6 +116,13 @@ impl Snapshot {
             .chain(feeds)
     }
 
+    /// Whether the observation could change what a pass concludes, other than by putting off a deadline.
+    pub fn is_news(&self, observation: &Observation) -> bool {
+        let Observation::Changed { query, object } = observation else { return true };
+        let earlier = self.feeds.get(query).and_then(|feed| feed.objects.get(&key(object)));
+        !earlier.is_some_and(|earlier| object.is_heartbeat_of(earlier))
+    }
+
     fn add_loose(&mut self, object: Object) {
         let partial = || Feed { gap: Some(Gap::NotCaptured), ..Feed::default() };
         let feed = self.feeds.entry(Query::all(object.meta().kind)).or_insert_with(partial);

@@ -5,6 +5,7 @@ mod discovery;
 mod objects;
 mod plan;
 mod questions;
+mod roster;
 mod slots;
 mod supervisor;
 mod whole;
