@@ -1,5 +1,11 @@
-//! The library behind the `unwedge` binary.
+//! The library behind the `unwedge` binary. Its interface is the command line, so `run` is all that it exports.
 
+mod cli;
+mod diagnose;
 mod engine;
 mod model;
+mod output;
+mod settings;
 mod source;
+
+pub use cli::run;

@@ -212,6 +212,12 @@ impl<'a> Inquiry<'a> {
             || !self.gaps.borrow().iter().any(|(_, gap)| gap.is_passing())
     }
 
+    /// The kinds that have been looked up so far, by name.
+    pub fn kinds_read(&self) -> Vec<Kind> {
+        let kind_of = |want: &Want| if let Want::Objects(query) = want { Some(query.kind) } else { None };
+        self.wants.borrow().keys().filter_map(kind_of).collect()
+    }
+
     /// When the passing of time alone will change the result.
     pub fn next_change(&self) -> Option<Timestamp> {
         self.next_change.get()

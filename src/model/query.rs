@@ -50,6 +50,13 @@ impl Query {
         self.filtered(if selector.is_empty() { Filter::All } else { Filter::Labels(selector.clone()) })
     }
 
+    /// Whether it names one object, rather than a name in every namespace.
+    pub fn is_one(&self) -> bool {
+        matches!(self.filter, Filter::Name(_))
+            && (!self.namespace.is_empty()
+                || self.kind.well_known().is_some_and(|resource| !resource.namespaced))
+    }
+
     /// The queries whose answer holds all of this one's, narrowest first, starting with itself.
     pub fn widenings(&self) -> [Self; 4] {
         [

@@ -159,7 +159,7 @@ impl Snapshot {
         let feeds = query.widenings().map(|wider| self.feeds.get(&wider));
         if let Some(feed) = feeds.iter().flatten().find(|feed| feed.gap.is_none()) {
             return Ok(match &query.filter {
-                Filter::Name(name) => {
+                Filter::Name(name) if query.is_one() => {
                     feed.objects.get(&(query.namespace.clone(), name.clone())).into_iter().collect()
                 }
                 _ => feed.matching(query).collect(),

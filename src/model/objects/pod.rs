@@ -17,6 +17,8 @@ slim! {
         pub phase: PodPhase,
         pub reason: Text,
         pub message: Text,
+        #[serde(rename = "podIP")]
+        pub pod_ip: Text,
         pub start_time: Option<Timestamp>,
         pub conditions: Conditions,
         pub init_container_statuses: List<ContainerStatus>,

@@ -1,0 +1,147 @@
+//! Every command and flag. Help, completions and the man page are all made from these types.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::diagnose::Spelled;
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0  ready; or done, or nothing to do
+  1  blocked, starting or degraded; or an action failed
+  2  usage, or a bad file
+  3  could not tell
+  4  refused: a guard, no consent, or --readonly";
+
+/// Says why a cluster will not start, why a deletion will not finish and what a delete would destroy.
+///
+/// Without a command it opens the console, or prints what `check` prints if there is no terminal.
+#[derive(Debug, Parser)]
+#[command(name = "unwedge", version, after_help = EXIT_CODES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Show the startup phases, and the root cause of whatever blocks them
+    Check {
+        /// Scan every kind, for overdue and stranded objects and dangling owners
+        #[arg(long)]
+        deep: bool,
+    },
+    /// Show the chain of causes behind one object, which may be missing
+    Why {
+        /// KIND/NAME, with the kind spelled as kubectl takes it
+        #[arg(value_name = "KIND/NAME")]
+        object: Spelled,
+    },
+    /// Block until the startup phases are up, whatever the warnings
+    Wait(Wait),
+    /// List the rules
+    Rules,
+    /// Print the settings in effect, and where they are read from
+    Config,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+}
+
+#[derive(Debug, Args)]
+pub struct Wait {
+    /// Wait only for this phase and those that it needs
+    #[arg(long = "for", value_name = "PHASE")]
+    pub phase: Option<String>,
+    /// Return only once the phases have stayed up this long
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "0s")]
+    pub stable_for: Duration,
+}
+
+#[derive(Clone, Debug, Args)]
+pub struct Flags {
+    /// Use this kubeconfig instead of $KUBECONFIG or ~/.kube/config
+    #[arg(long, global = true, value_name = "FILE", help_heading = CLUSTER)]
+    pub kubeconfig: Option<PathBuf>,
+    /// Use this context of the kubeconfig
+    #[arg(long, global = true, value_name = "NAME", help_heading = CLUSTER)]
+    pub context: Option<String>,
+    /// The namespace of the object named
+    #[arg(short, long, global = true, value_name = "NAME", help_heading = CLUSTER)]
+    pub namespace: Option<String>,
+    /// Act as this user
+    #[arg(long = "as", global = true, value_name = "USER", help_heading = CLUSTER)]
+    pub impersonate: Option<String>,
+    /// Act as a member of this group; repeatable
+    #[arg(long = "as-group", global = true, value_name = "GROUP", requires = "impersonate", help_heading = CLUSTER)]
+    pub impersonate_groups: Vec<String>,
+    /// Use this profile instead of detecting one
+    #[arg(long, global = true, value_name = "NAME", help_heading = CLUSTER)]
+    pub profile: Option<String>,
+    /// Give up after this long, such as 90s or 5m [default: 20s for a diagnosis, 10m for `wait`]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = duration, help_heading = CLUSTER)]
+    pub timeout: Option<Duration>,
+
+    /// Read a dump, snapshot or recording instead of a cluster; - is standard input
+    #[arg(long, global = true, value_name = "PATH", help_heading = FILES)]
+    pub from: Option<PathBuf>,
+
+    /// How to print the result
+    #[arg(short, long, global = true, value_name = "FORMAT", default_value = "text", help_heading = DISPLAY)]
+    pub output: Format,
+    /// Use only ASCII, for serial consoles
+    #[arg(long, global = true, help_heading = DISPLAY)]
+    pub ascii: bool,
+    /// The console's colours: default, dark, light, high-contrast, or one of your own
+    #[arg(long, global = true, value_name = "NAME", help_heading = DISPLAY)]
+    pub theme: Option<String>,
+    /// The console's keys
+    #[arg(long, global = true, value_name = "NAME", help_heading = DISPLAY)]
+    pub keymap: Option<String>,
+    /// Let the console take the mouse
+    #[arg(long, global = true, help_heading = DISPLAY)]
+    pub mouse: bool,
+
+    /// Refuse every write
+    #[arg(long, global = true, help_heading = WRITES)]
+    pub readonly: bool,
+    /// Show the plan, and write nothing
+    #[arg(long, global = true, help_heading = WRITES)]
+    pub dry_run: bool,
+    /// Consent to reversible steps
+    #[arg(long, global = true, help_heading = WRITES)]
+    pub yes: bool,
+    /// Consent to an irreversible step on the object of this name, or KIND/NAMESPACE/NAME; repeatable
+    #[arg(long, global = true, value_name = "NAME", help_heading = WRITES)]
+    pub confirm: Vec<String>,
+    /// Override this one guard, which is recorded in the history; repeatable
+    #[arg(long, global = true, value_name = "GUARD", help_heading = WRITES)]
+    pub accept: Vec<String>,
+}
+
+const CLUSTER: &str = "Cluster";
+const FILES: &str = "Files";
+const DISPLAY: &str = "Display";
+const WRITES: &str = "Writes";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Markdown,
+    /// The manifests of `protect --dry-run`; elsewhere, the fields of JSON
+    Yaml,
+}
+
+fn duration(typed: &str) -> Result<Duration, String> {
+    let parsed =
+        typed.parse::<jiff::SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
+    let year = Duration::from_secs(365 * 24 * 3600);
+    parsed
+        .map(|duration| duration.min(year))
+        .ok_or_else(|| "write a duration with its unit, such as 90s, 5m or 1h30m".to_owned())
+}

@@ -1,0 +1,83 @@
+//! The exit codes of the contract, and the failures that end a command early.
+
+use std::{fmt::Display, process::ExitCode};
+
+use crate::{
+    diagnose::{ResolveError, Verdict},
+    model::Text,
+    settings::SettingsError,
+    source::{FileError, KubeconfigError},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    NotWell = 1,
+    Usage = 2,
+    CouldNotTell = 3,
+    Refused = 4,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Ready => Self::Done,
+            Verdict::Blocked | Verdict::Starting | Verdict::Degraded => Self::NotWell,
+            Verdict::Unknown => Self::CouldNotTell,
+        }
+    }
+}
+
+/// One message that names the cause and the next step.
+#[derive(Debug)]
+pub struct Failure {
+    exit: Exit,
+    message: String,
+}
+
+impl Failure {
+    pub fn new(exit: Exit, message: impl Display) -> Self {
+        Self { exit, message: message.to_string() }
+    }
+
+    pub fn usage(message: impl Display) -> Self {
+        Self::new(Exit::Usage, message)
+    }
+
+    pub fn failed(message: impl Display) -> Self {
+        Self::new(Exit::NotWell, message)
+    }
+
+    pub fn announce(self) -> Exit {
+        // Messages quote files and servers, so each line is cleaned like any other outside text.
+        let lines: Vec<Text> = self.message.lines().map(Text::new).collect();
+        eprintln!("unwedge: {}", lines.join("\n"));
+        self.exit
+    }
+}
+
+impl From<ResolveError> for Failure {
+    fn from(error: ResolveError) -> Self {
+        Self::new(
+            if matches!(error, ResolveError::Unseen { .. }) { Exit::CouldNotTell } else { Exit::Usage },
+            error,
+        )
+    }
+}
+
+macro_rules! bad_input {
+    ($($error:ty),*) => {$(
+        impl From<$error> for Failure {
+            fn from(error: $error) -> Self {
+                Self::usage(error)
+            }
+        }
+    )*};
+}
+bad_input!(SettingsError, KubeconfigError, FileError);

@@ -1,0 +1,119 @@
+//! What every command starts from: the flags, the user's settings, and the way to print.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    sync::Arc,
+    time::Duration,
+};
+
+use serde::Serialize;
+
+use super::{
+    Exit, Failure,
+    args::{Flags, Format},
+};
+use crate::{
+    diagnose::{Handbook, Report, profile::Profiles},
+    output::{self, Style},
+    settings::{Config, Folders, TomlFile},
+    source::{Cluster, Target},
+};
+
+/// A second under the 20 s of the contract, which leaves time to start and to print.
+const DIAGNOSIS: Duration = Duration::from_secs(19);
+
+pub struct Invocation {
+    pub flags: Flags,
+    pub folders: Folders,
+    /// With the flags laid over it.
+    pub config: Config,
+    pub handbook: Arc<Handbook>,
+}
+
+impl Invocation {
+    pub fn new(flags: Flags) -> Result<Self, Failure> {
+        let folders = Folders::locate().map_err(|error| Failure::usage(format!("{error}. Set HOME.")))?;
+        let mut config = Config::load(&folders)?;
+        config.ascii |= flags.ascii;
+        config.mouse |= flags.mouse;
+        config.theme = flags.theme.clone().unwrap_or(config.theme);
+        config.keymap = flags.keymap.clone().unwrap_or(config.keymap);
+        let handbook = Arc::new(handbook(&flags, &folders)?);
+        Ok(Self { flags, folders, config, handbook })
+    }
+
+    pub fn target(&self) -> Target {
+        let Flags { kubeconfig, context, namespace, impersonate, impersonate_groups, .. } =
+            self.flags.clone();
+        Target { kubeconfig, context, namespace, impersonate, impersonate_groups }
+    }
+
+    /// The cluster that the flags name, signed in to if there is someone to prompt.
+    pub async fn cluster(&self) -> Result<Cluster, Failure> {
+        let cluster = Cluster::open(&self.target())?;
+        if io::stdin().is_terminal() {
+            cluster.sign_in().await;
+        }
+        Ok(cluster)
+    }
+
+    /// How long a diagnosis may take.
+    pub fn limit(&self) -> Duration {
+        self.flags.timeout.unwrap_or(DIAGNOSIS)
+    }
+
+    pub fn style(&self) -> Style {
+        let is_terminal = io::stdout().is_terminal();
+        let wants_color = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let width = crossterm::terminal::size()
+            .ok()
+            .map(|(columns, _)| usize::from(columns))
+            .filter(|width| is_terminal && *width > 0);
+        Style { color: is_terminal && wants_color, ascii: self.config.ascii, width }
+    }
+
+    /// Prints a result in the format asked for.
+    pub fn show<T: Serialize>(
+        &self,
+        text: impl FnOnce(Style) -> String,
+        fields: impl FnOnce() -> T,
+        markdown: impl FnOnce() -> String,
+    ) -> Result<(), Failure> {
+        print(&match self.flags.output {
+            Format::Text => text(self.style()),
+            Format::Markdown => markdown(),
+            Format::Json => serde_json::to_string_pretty(&fields()).map_err(Failure::failed)? + "\n",
+            Format::Yaml => serde_saphyr::to_string(&fields()).map_err(Failure::failed)?,
+        })
+    }
+
+    pub fn show_report(&self, report: &Report) -> Result<Exit, Failure> {
+        self.show(
+            |style| output::text::report(report, style),
+            || output::json::report(report),
+            || output::markdown::report(report),
+        )?;
+        Ok(report.verdict.into())
+    }
+}
+
+fn handbook(flags: &Flags, folders: &Folders) -> Result<Handbook, Failure> {
+    let mut handbook = Handbook::new(Profiles::load(TomlFile::read_all(&folders.config.join("profiles"))?)?);
+    if let Some(name) = &flags.profile {
+        handbook.profiles.insist_on(name).map_err(Failure::usage)?;
+    }
+    let kubeconfig = flags.kubeconfig.iter().map(|path| format!("--kubeconfig={}", path.display()));
+    handbook.kubectl_flags =
+        kubeconfig.chain(flags.context.iter().map(|name| format!("--context={name}"))).collect();
+    Ok(handbook)
+}
+
+/// A reader that has had enough, as `head` does, is no failure.
+pub fn print(text: &str) -> Result<(), Failure> {
+    match io::stdout().lock().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::failed(format!("cannot print: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

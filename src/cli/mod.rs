@@ -1,0 +1,56 @@
+//! The command line: arguments in, an exit code out. One small file per command.
+
+mod args;
+mod check;
+mod config;
+mod exit;
+mod input;
+mod invocation;
+mod manual;
+mod rules;
+mod wait;
+mod why;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::{
+    args::{Arguments, Command},
+    exit::{Exit, Failure},
+    invocation::Invocation,
+};
+use crate::diagnose::Depth;
+
+/// Runs the command that this process was started with.
+pub fn run() -> ExitCode {
+    let arguments = Arguments::parse();
+    let outcome = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
+        .map_err(Failure::failed)
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(dispatch(arguments));
+            // A name lookup or an exec plugin that hangs must not hold up the exit.
+            runtime.shutdown_background();
+            outcome
+        });
+    outcome.unwrap_or_else(Failure::announce).into()
+}
+
+async fn dispatch(Arguments { flags, command }: Arguments) -> Result<Exit, Failure> {
+    let invocation = Invocation::new(flags)?;
+    match command {
+        None => check::run(&invocation, Depth::Watched).await,
+        Some(Command::Check { deep }) => {
+            check::run(&invocation, if deep { Depth::Deep } else { Depth::Watched }).await
+        }
+        Some(Command::Why { object }) => why::run(&invocation, &object).await,
+        Some(Command::Wait(wait)) => wait::run(&invocation, &wait).await,
+        Some(Command::Rules) => rules::run(&invocation),
+        Some(Command::Config) => config::run(&invocation),
+        Some(Command::Completions { shell }) => manual::completions(shell),
+        Some(Command::Man) => manual::man_page(),
+    }
+}

@@ -1,0 +1,98 @@
+//! `unwedge wait`.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
+
+use super::{Exit, Failure, Invocation, args::Wait, input};
+use crate::{
+    diagnose::{Case, Depth, PhaseReport, PhaseState, Report, Severity, Timeline, check, words},
+    model::{Inquiry, Medium},
+    source::Mode,
+};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+
+pub async fn run(invocation: &Invocation, wait: &Wait) -> Result<Exit, Failure> {
+    let started = Instant::now();
+    let deadline = started + invocation.flags.timeout.unwrap_or(DEFAULT_TIMEOUT);
+    let phase = wait.phase.as_deref();
+    if let Some(unknown) = phase.filter(|id| !invocation.handbook.profiles.has_phase(id)) {
+        return Err(Failure::usage(format!(
+            "no profile has a phase \"{unknown}\". `unwedge check -o json` lists this cluster's."
+        )));
+    }
+    let mut engine = input::open(invocation, Mode::Follow).await?;
+    let analysis = |inquiry: &Inquiry| check(&Case::open(inquiry, &invocation.handbook), Depth::Startup);
+    let (mut timeline, mut told, mut up_since) = (Timeline::default(), String::new(), None);
+    loop {
+        let pass = engine.pass(analysis);
+        let mut report = pass.result;
+        timeline.follow(&mut report);
+        let awaited = awaited(&report, phase);
+        let is_up = !awaited.is_empty() && awaited.iter().all(|phase| phase.state.is_up());
+        let is_file = matches!(report.origin.medium, Medium::Recording | Medium::Dump);
+        // A pass that is still loading interrupts nothing, unless it already shows a phase that is down.
+        let is_loading = !pass.settled
+            && awaited.iter().all(|phase| phase.state.is_up() || phase.state == PhaseState::Unknown);
+        up_since = if is_up && pass.settled {
+            up_since.or(Some(Instant::now()))
+        } else {
+            up_since.filter(|_| is_loading || is_up)
+        };
+        let stable_at = up_since.map(|since| since + wait.stable_for);
+        if is_up && (is_file || stable_at.is_some_and(|at| at <= Instant::now())) {
+            invocation.show_report(&report)?;
+            return Ok(Exit::Done);
+        }
+        if is_file || Instant::now() >= deadline {
+            let is_in_doubt = !is_up
+                && awaited.iter().all(|phase| phase.state.is_up() || phase.state == PhaseState::Unknown);
+            invocation.show_report(&report)?;
+            let exit = if is_in_doubt { Exit::CouldNotTell } else { Exit::NotWell };
+            return Err(Failure::new(
+                exit,
+                format!("gave up after {}: {}", elapsed(started), status(&report, &awaited, wait)),
+            ));
+        }
+        let line = status(&report, &awaited, wait);
+        if pass.settled && line != told {
+            eprintln!("{:>5}  {line}", elapsed(started));
+            told = line;
+        }
+        let wake = stable_at.filter(|at| *at > Instant::now()).map_or(deadline, |at| at.min(deadline));
+        timeout_at(wake, engine.changed()).await.ok();
+    }
+}
+
+fn elapsed(started: Instant) -> String {
+    words::span(started.elapsed().try_into().unwrap_or_default())
+}
+
+/// The phase asked for and those that it needs, or all. Empty if this cluster's profile has no such phase.
+fn awaited<'a>(report: &'a Report, goal: Option<&str>) -> Vec<&'a PhaseReport> {
+    let Some(goal) = goal else { return report.phases.iter().collect() };
+    let mut needed = vec![goal];
+    let mut phases: Vec<&PhaseReport> = Vec::new();
+    for phase in report.phases.iter().rev() {
+        if needed.contains(&phase.id.as_str()) {
+            needed.extend(phase.needs.iter().map(|need| need.as_str()));
+            phases.insert(0, phase);
+        }
+    }
+    phases
+}
+
+fn status(report: &Report, awaited: &[&PhaseReport], wait: &Wait) -> String {
+    let holding = awaited.iter().filter(|phase| !phase.state.is_up() && phase.state != PhaseState::Waiting);
+    let holding = words::some_of(holding.map(|phase| format!("{} ({})", phase.title, phase.state)));
+    let root = report
+        .roots(Severity::Blocker)
+        .first()
+        .map(|root| format!("; root cause: {}, {}", root.finding.object(), root.finding.state));
+    match awaited {
+        [] => format!("the profile {} has no such phase", report.profile),
+        _ if holding.is_empty() => format!("up; it must stay so for {}s", wait.stable_for.as_secs()),
+        _ => format!("waiting for {holding}{}", root.unwrap_or_default()),
+    }
+}

@@ -1,0 +1,66 @@
+//! What a rule works with: an inquiry into the cluster, and the handbook that says what is normal.
+
+use std::ops::Deref;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    profile::{Profile, Profiles},
+    words,
+};
+use crate::model::{Inquiry, Medium};
+
+/// How long mere waiting may last without progress before it blocks.
+pub const PATIENCE: SignedDuration = SignedDuration::from_secs(120);
+
+/// What is known before any cluster is seen: built-in data, and what the user added to it.
+#[derive(Clone, Debug)]
+pub struct Handbook {
+    pub profiles: Profiles,
+    /// The flags that make a printed `kubectl` line reach the cluster that was examined.
+    pub kubectl_flags: Vec<String>,
+}
+
+impl Handbook {
+    pub fn new(profiles: Profiles) -> Self {
+        Self { profiles, kubectl_flags: Vec::new() }
+    }
+}
+
+pub struct Case<'a> {
+    inquiry: &'a Inquiry<'a>,
+    pub handbook: &'a Handbook,
+    pub profile: &'a Profile,
+    /// False while the profile is a first guess, when nothing may be called a fault.
+    pub(super) profile_is_settled: bool,
+}
+
+impl<'a> Deref for Case<'a> {
+    type Target = Inquiry<'a>;
+
+    fn deref(&self) -> &Inquiry<'a> {
+        self.inquiry
+    }
+}
+
+impl<'a> Case<'a> {
+    pub fn open(inquiry: &'a Inquiry<'a>, handbook: &'a Handbook) -> Self {
+        let (profile, gaps) = inquiry.tracking(|| inquiry.optionally(|| handbook.profiles.choose(inquiry)));
+        Self { inquiry, handbook, profile, profile_is_settled: gaps.is_empty() }
+    }
+
+    /// Whether `limit` has passed since `moment`, not counting time before the API server came back.
+    pub fn has_lasted(&self, moment: Timestamp, limit: SignedDuration) -> bool {
+        let start = self.snapshot.last_outage.map_or(moment, |outage| outage.max(moment));
+        start.checked_add(limit).is_ok_and(|end| self.has_reached(end))
+    }
+
+    /// Such as `4m ago`.
+    pub fn ago(&self, moment: Timestamp) -> String {
+        format!("{} ago", words::span(self.now.duration_since(moment)))
+    }
+
+    pub fn is_dump(&self) -> bool {
+        self.snapshot.origin.medium == Medium::Dump
+    }
+}

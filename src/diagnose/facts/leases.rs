@@ -1,0 +1,45 @@
+//! Whether the holder of a lease is alive.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{
+    diagnose::{Case, case::PATIENCE},
+    model::objects::Lease,
+};
+
+/// A dump is collected over minutes, and its leases are compared with the time of its end.
+const DUMP_MARGIN: SignedDuration = SignedDuration::from_mins(30);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pulse {
+    Fresh,
+    /// Not renewed since the API server came back, which was only a short while ago.
+    Returning,
+    Lapsed,
+}
+
+/// By the API server's clock where the lease records that, so that a holder's wrong clock does not mislead.
+pub fn last_renewal(lease: &Lease) -> Option<Timestamp> {
+    lease.written().or(lease.spec.renew_time)
+}
+
+pub fn pulse(case: &Case, lease: &Lease) -> Pulse {
+    let Some(renewed) = last_renewal(lease) else { return Pulse::Lapsed };
+    // A lease that was released has a duration of 1 s, and a successor needs a moment to take it.
+    let duration = SignedDuration::from_secs(lease.spec.lease_duration_seconds.max(15));
+    let margin = if case.is_dump() { DUMP_MARGIN } else { SignedDuration::from_secs(1) };
+    let has_passed = |since: Timestamp, wait| since.checked_add(wait).is_ok_and(|end| case.has_reached(end));
+    if !has_passed(renewed, duration.saturating_add(margin)) {
+        return Pulse::Fresh;
+    }
+    let restarted = case.optionally(|| case.metrics().ok()?.process_start);
+    match case.snapshot.last_outage.max(restarted) {
+        Some(back) if renewed <= back && !has_passed(back, PATIENCE) => Pulse::Returning,
+        _ => Pulse::Lapsed,
+    }
+}
+
+/// How far the holder's clock is ahead of the API server's.
+pub fn skew(lease: &Lease) -> Option<SignedDuration> {
+    Some(lease.spec.renew_time?.duration_since(lease.written()?))
+}

@@ -1,0 +1,46 @@
+//! Whether a node's kubelet is heard from, and whether the node has its network.
+
+use super::leases::{self, Pulse};
+use crate::{
+    diagnose::Case,
+    model::{
+        Condition, ObjectId, Query, Truth, kind,
+        objects::{Lease, Node},
+    },
+};
+
+const LEASES: &str = "kube-node-lease";
+
+pub fn lease<'a>(case: &Case<'a>, node: &Node) -> Option<&'a Lease> {
+    case.optionally(|| case.get(&ObjectId::new(kind::LEASE, LEASES, &node.metadata.name)).present())
+}
+
+/// Asks for every node's lease in one request.
+pub fn want_leases(case: &Case) {
+    case.optionally(|| case.list::<Lease>(Query::within(kind::LEASE, LEASES)));
+}
+
+/// By its lease. Its Ready condition is the fallback, because that freezes with the controller manager.
+pub fn pulse(case: &Case, node: &Node) -> Pulse {
+    let is_unknown = node.status.conditions.when("Ready", Truth::Unknown).is_some();
+    match lease(case, node).map(|lease| leases::pulse(case, lease)) {
+        // The node controller may give up on a kubelet before its lease runs out.
+        Some(Pulse::Fresh) if is_unknown && !was_heard_since_unknown(case, node) => Pulse::Lapsed,
+        Some(pulse) => pulse,
+        None if is_unknown => Pulse::Lapsed,
+        None => Pulse::Fresh,
+    }
+}
+
+fn was_heard_since_unknown(case: &Case, node: &Node) -> bool {
+    let marked = node.status.conditions.named("Ready").and_then(|ready| ready.last_transition_time);
+    lease(case, node).and_then(leases::last_renewal) >= marked
+}
+
+/// The condition that says that the node has no pod network.
+pub fn lacks_network(node: &Node) -> Option<&Condition> {
+    let conditions = &node.status.conditions;
+    let unready =
+        conditions.when("Ready", Truth::False).filter(|ready| ready.message.contains("NetworkReady=false"));
+    unready.or_else(|| conditions.when("NetworkUnavailable", Truth::True))
+}

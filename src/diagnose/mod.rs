@@ -1,0 +1,29 @@
+//! From a snapshot to causes. Pure: no I/O, and time is an argument.
+
+mod case;
+mod check;
+pub mod facts;
+mod finding;
+#[cfg(test)]
+pub mod fixture;
+mod graph;
+mod phases;
+pub mod profile;
+mod remedy;
+mod report;
+mod resolve;
+pub mod rules;
+mod timeline;
+mod tree;
+mod why;
+pub mod words;
+
+pub use case::{Case, Handbook};
+pub use check::{Depth, check};
+pub use finding::{Basis, Evidence, Finding, FindingId, Lead, Nature};
+pub use remedy::{Remedy, Repair, Risk, kubectl, kubectl_on, shell_line};
+pub use report::{Cycle, Judged, PhaseReport, PhaseState, Report, Root, Severity, Unseen, Verdict};
+pub use resolve::{ResolveError, Spelled, resolve, resolve_kind};
+pub use timeline::{Timeline, Timing};
+pub use tree::{Branch, Mark};
+pub use why::why;

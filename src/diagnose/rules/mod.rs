@@ -1,0 +1,46 @@
+//! The rules, one file each, and the two ways in to them: following a lead, and surveying the cluster.
+
+pub mod deletion;
+pub mod startup;
+
+use super::{Case, Depth, Finding, Lead};
+use crate::model::Known;
+
+#[derive(Debug)]
+pub struct Rule {
+    pub id: &'static str,
+    /// What it finds and how, for `unwedge rules` and the manual.
+    pub description: &'static str,
+}
+
+/// A look over the cluster that nothing prompted. What it finds are warnings and notes.
+pub struct Survey {
+    pub depth: Depth,
+    pub run: fn(&Case) -> Vec<Finding>,
+}
+
+/// By subject.
+pub const RULES: &[(&str, &[&Rule])] = &[("Startup", startup::RULES), ("Deletion", deletion::RULES)];
+
+pub(super) const SURVEYS: &[Survey] = &[
+    Survey { depth: Depth::Watched, run: startup::controller::survey },
+    Survey { depth: Depth::Watched, run: startup::next_restart::survey },
+    Survey { depth: Depth::Watched, run: startup::webhook_loop::survey },
+    Survey { depth: Depth::Watched, run: startup::webhook_slow::survey },
+];
+
+pub(super) fn follow(case: &Case, lead: &Lead) -> Vec<Finding> {
+    match lead {
+        Lead::Controller(name) => startup::controller::examine(case, name),
+        Lead::Working(id) if !id.kind.is_api_object() => startup::component::examine(case, id),
+        Lead::Working(id) => match case.object(id) {
+            Known::Present(object) if object.meta().is_terminating() => deletion::examine(case, object),
+            Known::Present(object) => startup::examine_object(case, object),
+            Known::Absent => startup::missing::examine(case, id),
+            Known::Unseen(_) => Vec::new(),
+        },
+        Lead::Gone(id) => {
+            case.object(id).present().map(|object| deletion::examine(case, object)).unwrap_or_default()
+        }
+    }
+}

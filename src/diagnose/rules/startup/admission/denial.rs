@@ -1,0 +1,95 @@
+//! A webhook or admission policy that a refusal names.
+
+use super::{super::service, webhook};
+use crate::{
+    diagnose::{Case, Finding, Remedy, facts::webhooks, rules::Rule},
+    model::{ObjectId, kind},
+};
+
+pub const RULE: Rule = Rule {
+    id: "admission-denied",
+    description: "A webhook or a ValidatingAdmissionPolicy denies a request, or a webhook cannot be called although \
+                  its backend looks well. Known from a dry run, or else from what the controller recorded.",
+};
+
+/// What stands between `opening` and the next `end`.
+pub(super) fn between<'a>(message: &'a str, opening: &str, end: char) -> Option<&'a str> {
+    message.split_once(opening)?.1.split(end).next()
+}
+
+/// The webhook configuration or policy that an API refusal names, if it still exists.
+pub fn refusal(case: &Case, message: &str) -> Option<Finding> {
+    if let Some(name) = between(message, "ValidatingAdmissionPolicy '", '\'') {
+        let id = ObjectId::cluster(kind::POLICY, name);
+        let binding = between(message, "with binding '", '\'')
+            .map(|name| ObjectId::cluster(kind::POLICY_BINDING, name));
+        if [Some(&id), binding.as_ref()]
+            .into_iter()
+            .flatten()
+            .any(|id| case.optionally(|| case.object(id).is_absent()))
+        {
+            return None;
+        }
+        let remedy = Remedy::edit(
+            "Meet the policy, or leave this namespace out of its binding",
+            binding.as_ref().unwrap_or(&id),
+        );
+        return Some(
+            RULE.fault(id.clone(), "denies", "This policy denies the request.")
+                .observed(message)
+                .remedy(remedy),
+        );
+    }
+    let denying = between(message, "admission webhook \"", '"');
+    let name = denying.or_else(|| between(message, "failed calling webhook \"", '"'))?;
+    let configurations = case.optionally(|| webhooks::configurations(case).seen);
+    let hook =
+        configurations.into_iter().flat_map(webhooks::hooks_of).find(|hook| hook.webhook.name == name)?;
+    let id = hook.configuration.metadata.id();
+    if denying.is_some() {
+        let remedy = Remedy::edit("Meet what it asks for, or narrow what it matches", &id);
+        return Some(
+            RULE.fault(id, "denies", format!("Its webhook {name} denies the request."))
+                .observed(message)
+                .remedy(remedy),
+        );
+    }
+    if !hook.webhook.fails_closed() {
+        return None;
+    }
+    if hook.backend().is_some_and(|backend| service::is_down(case, &backend)) {
+        return webhook::down(case, hook, None).map(|finding| finding.observed(message));
+    }
+    let summary = format!("Its webhook {name} fails closed, and the API server's calls to it fail.");
+    Some(webhook::with_ways_around(hook, None, RULE.fault(id, "calls fail", summary).observed(message)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::{dns_without_pods, refused};
+
+    #[test]
+    fn the_policy_or_webhook_that_a_dry_run_names_is_the_root() {
+        let cluster = dns_without_pods().with(
+            "
+            id: ValidatingAdmissionPolicy/signed
+            ---
+            id: ValidatingAdmissionPolicyBinding/everywhere
+            ---
+            id: ValidatingWebhookConfiguration/guard
+            webhooks: [{name: guard.example.com}]",
+        );
+        let gist = |message| refused(cluster.clone(), message).check().gist();
+        assert_eq!(
+            gist("ValidatingAdmissionPolicy 'signed' with binding 'everywhere' denied request: no"),
+            "blocked admission-denied:ValidatingAdmissionPolicy/signed"
+        );
+        for message in [
+            "admission webhook \"guard.example.com\" denied the request",
+            "failed calling webhook \"guard.example.com\": x509",
+        ] {
+            assert_eq!(gist(message), "blocked admission-denied:ValidatingWebhookConfiguration/guard");
+        }
+        assert_eq!(gist("something else entirely"), "blocked workload-short:Deployment/kube-system/coredns");
+    }
+}

@@ -1,0 +1,157 @@
+//! What refuses a workload's pods. Structure comes first, then a dry run, and stored messages last.
+
+pub mod denial;
+pub mod pod_security;
+pub mod quota;
+pub mod scc;
+pub mod uid_range;
+
+pub use self::denial::refusal;
+use super::{missing, webhook, webhook_slow};
+use crate::{
+    diagnose::{
+        Case, Finding, Nature,
+        facts::{
+            dependents, events,
+            webhooks::{self, Operation, Request},
+        },
+    },
+    model::{
+        Probe, ProbeOutcome, Query, Text, Truth, kind,
+        objects::{Event, Workload},
+    },
+};
+
+pub(super) fn pod_creation(workload: &Workload) -> Request {
+    Request::new(Operation::Create, "", "pods", &workload.metadata.namespace, workload.pod_labels())
+}
+
+/// Adds to a finding about pods that do not get created whatever refuses them.
+pub(super) fn explain(case: &Case, workload: &Workload, finding: Finding) -> Finding {
+    let id = workload.metadata.id();
+    if let Some(namespace) =
+        id.namespace_id().filter(|namespace| case.optionally(|| missing::takes_no_objects(case, namespace)))
+    {
+        return finding
+            .observed("No pod can be created in a namespace that is terminating or gone.")
+            .needs(namespace);
+    }
+    let probed = case.optionally(|| case.probe(Probe::CreatePod(id.clone())).ok());
+    let stored = stored_refusal(case, workload);
+    let mut finding = finding.observed_all(stored.as_ref().map(|(quoted, _)| quoted.as_str()));
+    let said = match probed {
+        Some(ProbeOutcome::Admitted) => {
+            // The dry run was made as the user, whom SCC admission may allow more than the pod's account.
+            return finding
+                .observed("A dry run of creating its pod was admitted.")
+                .caused_by(scc::refusing(case, workload));
+        }
+        Some(ProbeOutcome::Refused(message)) => {
+            finding = finding.observed(format!("A dry run of creating its pod was refused: {message}"));
+            Some(message)
+        }
+        None => stored.as_ref().map(|(_, message)| *message),
+    };
+    let mut causes = standing_refusals(case, workload);
+    causes.extend(quota::exceeded(case, workload));
+    if causes.is_empty() {
+        causes.extend(said.and_then(|message| named_in(case, workload, message)));
+    }
+    if causes.is_empty() && probed.is_none() {
+        let hooks = case.optionally(|| webhooks::meeting(case, &pod_creation(workload)));
+        causes.extend(
+            hooks
+                .into_iter()
+                .filter_map(|hook| webhook_slow::examine(case, hook))
+                .filter(|slow| slow.state == "slow"),
+        );
+    }
+    // A refusal that names nothing is definite all the same.
+    if causes.is_empty() && probed.is_some() {
+        finding = finding.of_nature(Nature::Fault);
+    }
+    finding.caused_by(causes)
+}
+
+/// What would refuse a pod of this workload however many others run, read from the objects.
+pub(super) fn standing_refusals(case: &Case, workload: &Workload) -> Vec<Finding> {
+    let mut named = dependents::needs_of(workload.pod_spec(), &workload.metadata.namespace);
+    named.retain(|id| matches!(id.kind, kind::SERVICE_ACCOUNT | kind::PRIORITY_CLASS | kind::RUNTIME_CLASS));
+    let mut causes: Vec<Finding> = named.iter().filter_map(|id| missing::if_absent(case, id)).collect();
+    causes.extend(webhook::refusing(case, &pod_creation(workload)));
+    causes.extend(pod_security::refusing(case, workload));
+    causes.extend(scc::refusing(case, workload));
+    causes
+}
+
+/// The setting that a refusal's own words name.
+pub(super) fn named_in(case: &Case, workload: &Workload, message: &Text) -> Option<Finding> {
+    refusal(case, message)
+        .or_else(|| quota::named_in(case, workload, message))
+        .or_else(|| pod_security::named_in(workload, message))
+        .or_else(|| scc::named_in(workload, message))
+}
+
+/// The last refusal that its controller recorded: as evidence, and the message alone.
+fn stored_refusal<'a>(case: &Case<'a>, workload: &'a Workload) -> Option<(String, &'a Text)> {
+    let meta = &workload.metadata;
+    if let Some(failure) = workload.status.conditions.when("ReplicaFailure", Truth::True) {
+        return Some((format!("Its controller says: {}", failure.message), &failure.message));
+    }
+    let events = match meta.kind {
+        kind::DEPLOYMENT => Vec::new(),
+        _ => events::about(case, &meta.id()),
+    };
+    let latest: &Event = events.into_iter().find(|event| event.reason.ends_with("Create"))?;
+    latest.is_warning().then(|| (events::quote(case, latest), &latest.message))
+}
+
+/// Whether anything is set up that only a dry run could evaluate.
+pub(super) fn needs_dry_run(case: &Case, workload: &Workload) -> bool {
+    let request = pod_creation(workload);
+    let policies =
+        case.optionally(|| case.list::<crate::model::objects::Policy>(Query::all(kind::POLICY)).seen);
+    let mut rules = policies.iter().flat_map(|policy| &policy.spec.match_constraints.resource_rules);
+    rules.any(|rule| request.is_covered_by(rule))
+        || !webhooks::meeting(case, &request).is_empty()
+        || pod_security::enforced_level(case, workload).is_some()
+        || quota::applies(case, workload)
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use crate::{
+        diagnose::fixture::Fixture,
+        model::{Answer, ObjectId, Probe, ProbeOutcome, Question, kind},
+    };
+
+    pub fn dns_without_pods() -> Fixture {
+        Fixture::healthy().without("Pod/kube-system/coredns-*")
+    }
+
+    pub fn probed(cluster: Fixture, outcome: ProbeOutcome) -> Fixture {
+        let probe = Probe::CreatePod(ObjectId::new(kind::DEPLOYMENT, "kube-system", "coredns"));
+        cluster.answering(Question::Probe(probe), Answer::Probe(outcome))
+    }
+
+    pub fn refused(cluster: Fixture, message: &str) -> Fixture {
+        probed(cluster, ProbeOutcome::Refused(message.into()))
+    }
+
+    #[test]
+    fn a_missing_priority_class_is_named_as_itself() {
+        let report = dns_without_pods().without("PriorityClass/system-cluster-critical").check();
+        assert_eq!(report.gist(), "blocked object-missing:PriorityClass/system-cluster-critical");
+    }
+
+    #[test]
+    fn an_old_refusal_does_not_outlive_a_dry_run_that_passes() {
+        let cluster = dns_without_pods().with("
+            id: ResourceQuota/kube-system/small
+            ---
+            id: Deployment/kube-system/coredns
+            status: {conditions: [{type: ReplicaFailure, status: 'True', message: 'failed quota: small: must specify cpu'}]}");
+        assert_eq!(cluster.check().gist(), "blocked quota:ResourceQuota/kube-system/small");
+        assert_eq!(probed(cluster, ProbeOutcome::Admitted).check().gist(), "starting");
+    }
+}

@@ -1,0 +1,118 @@
+//! A namespace's PodSecurity level refuses a pod.
+
+use crate::{
+    diagnose::{Case, Finding, Remedy, Risk, kubectl_on, rules::Rule, words},
+    model::{
+        Text,
+        objects::{PodSpec, Workload},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "pod-security",
+    description: "The namespace enforces a PodSecurity level that the pod breaks. Host access and privileged \
+                  containers are read from the template; the finer points are known from a dry run.",
+};
+
+const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
+
+pub(super) fn enforced_level<'a>(case: &Case<'a>, workload: &Workload) -> Option<&'a Text> {
+    let namespace = case.optionally(|| case.object(&workload.metadata.id().namespace_id()?).present())?;
+    namespace.meta().labels.get(ENFORCE).filter(|level| *level != "privileged")
+}
+
+/// What a pod asks of its host.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum HostAccess {
+    Network,
+    Pid,
+    Ipc,
+    Paths,
+    Privileged,
+}
+
+impl HostAccess {
+    pub(super) fn of(spec: &PodSpec) -> Vec<Self> {
+        let is_privileged = spec
+            .all_containers()
+            .flat_map(|container| &container.security_context)
+            .any(|context| context.privileged == Some(true));
+        let asked = [
+            (spec.host_network, Self::Network),
+            (spec.host_pid, Self::Pid),
+            (spec.host_ipc, Self::Ipc),
+            (spec.volumes.iter().any(|volume| volume.host_path.is_some()), Self::Paths),
+            (is_privileged, Self::Privileged),
+        ];
+        asked.into_iter().filter_map(|(is_asked, access)| is_asked.then_some(access)).collect()
+    }
+
+    pub(super) fn list(all: &[Self]) -> String {
+        words::some_of(all.iter().map(|access| match access {
+            Self::Network => "hostNetwork",
+            Self::Pid => "hostPID",
+            Self::Ipc => "hostIPC",
+            Self::Paths => "hostPath volumes",
+            Self::Privileged => "a privileged container",
+        }))
+    }
+}
+
+pub(super) fn refusing(case: &Case, workload: &Workload) -> Option<Finding> {
+    let (level, asked) = (enforced_level(case, workload)?, HostAccess::of(workload.pod_spec()));
+    asked.first()?;
+    Some(
+        finding(workload, level)?
+            .observed(format!("The label {ENFORCE}={level} forbids {}.", HostAccess::list(&asked))),
+    )
+}
+
+/// Without a label, the level is the default of the API server's admission configuration.
+pub(super) fn named_in(workload: &Workload, message: &Text) -> Option<Finding> {
+    let level = super::denial::between(message, "violates PodSecurity \"", ':')?;
+    Some(finding(workload, level)?.observed(message))
+}
+
+fn finding(workload: &Workload, level: &str) -> Option<Finding> {
+    let id = workload.metadata.id();
+    let namespace = id.namespace_id()?;
+    let needed = if level == "restricted" && HostAccess::of(workload.pod_spec()).is_empty() {
+        "baseline"
+    } else {
+        "privileged"
+    };
+    let relabel = kubectl_on("label", &namespace, &[&format!("{ENFORCE}={needed}"), "--overwrite"]);
+    let finding = RULE.fault(
+        namespace,
+        format!("enforces {level}"),
+        format!("It enforces the PodSecurity level {level}, which the pods of {id} break."),
+    );
+    Some(
+        finding.remedy(
+            Remedy::new(
+                Risk::Reversible,
+                format!("If those pods are trusted, allow the level {needed} here"),
+            )
+            .command(relabel),
+        ),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::fixture::Fixture;
+
+    #[test]
+    fn the_namespace_that_holds_the_level_is_the_root() {
+        let gist = |level: &str| {
+            let label = format!(
+                "id: Namespace/kube-flannel\nmetadata: {{labels: {{pod-security.kubernetes.io/enforce: {level}}}}}"
+            );
+            Fixture::healthy().without("Pod/kube-flannel/flannel-*").with(&label).check().gist()
+        };
+        assert_eq!(
+            [gist("baseline"), gist("privileged")],
+            ["blocked pod-security:Namespace/kube-flannel", "starting"]
+        );
+    }
+}

@@ -1,0 +1,175 @@
+//! No security context constraint that a pod's account may use allows the pod.
+
+use super::{missing, pod_security::HostAccess, uid_range};
+use crate::{
+    diagnose::{
+        Case, Finding, Remedy, Risk,
+        facts::rbac::{self, Permission},
+        profile::Trait,
+        rules::Rule,
+        shell_line,
+    },
+    model::{
+        Access, Identity, ObjectId, Text, kind,
+        objects::{Namespace, Scc, Workload},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "scc",
+    description: "A pod asks for host access that no SecurityContextConstraints usable by its account allows. The \
+                  narrowest one that would is named. Admission also fails while any of the default ones is missing.",
+};
+
+/// Admission waits for all of these. The `-v2` ones came with OpenShift 4.11.
+const DEFAULTS: [&str; 7] =
+    ["anyuid", "hostaccess", "hostmount-anyuid", "hostnetwork", "nonroot", "privileged", "restricted"];
+const NEWER_DEFAULTS: [&str; 3] = ["hostnetwork-v2", "nonroot-v2", "restricted-v2"];
+
+pub(super) fn missing_defaults(case: &Case) -> Vec<Finding> {
+    let all = case.optionally(|| case.all::<Scc>(kind::SCC).seen);
+    let has = |name: &&str| all.iter().any(|scc| scc.metadata.name == *name);
+    let expected = DEFAULTS
+        .iter()
+        .filter(|_| DEFAULTS.iter().any(has))
+        .chain(NEWER_DEFAULTS.iter().filter(|_| NEWER_DEFAULTS.iter().any(has)));
+    let absent = expected.filter_map(|name| missing::if_absent(case, &ObjectId::cluster(kind::SCC, *name)));
+    absent
+        .map(|finding| {
+            finding
+                .inferred("SCC admission refuses every pod while one of the default constraints is missing.")
+        })
+        .collect()
+}
+
+pub(super) fn refusing(case: &Case, workload: &Workload) -> Vec<Finding> {
+    let namespace = workload.metadata.id().namespace_id().filter(|_| case.profile.is(Trait::Scc));
+    let namespace = namespace
+        .and_then(|id| case.get::<Namespace>(&id).present())
+        .filter(|namespace| !uid_range::is_exempt(namespace));
+    let Some(namespace) = namespace else { return Vec::new() };
+    let mut causes = missing_defaults(case);
+    causes.extend(uid_range::examine(case, namespace));
+    causes.extend(case.optionally(|| unusable(case, workload)));
+    causes
+}
+
+fn allows(scc: &Scc, access: HostAccess) -> bool {
+    match access {
+        HostAccess::Network => scc.allow_host_network,
+        HostAccess::Pid => scc.allow_host_pid,
+        HostAccess::Ipc => scc.allow_host_ipc,
+        HostAccess::Paths => scc.allow_host_dir_volume_plugin,
+        HostAccess::Privileged => scc.allow_privileged_container,
+    }
+}
+
+fn account(workload: &Workload) -> ObjectId {
+    workload.metadata.id().sibling(kind::SERVICE_ACCOUNT, workload.pod_spec().account())
+}
+
+fn unusable(case: &Case, workload: &Workload) -> Option<Finding> {
+    let asked = HostAccess::of(workload.pod_spec());
+    asked.first()?;
+    let mut fitting = case.all::<Scc>(kind::SCC).complete().ok()?;
+    fitting.retain(|scc| asked.iter().all(|access| allows(scc, *access)));
+    let account = account(workload);
+    let identity = Identity::account(&account);
+    let may_be_usable = |scc: &&Scc| {
+        let access = Access {
+            who: None,
+            verb: "use".into(),
+            group: kind::SCC.group.into(),
+            resource: "securitycontextconstraints".into(),
+            namespace: account.namespace.clone(),
+            name: scc.metadata.name.clone(),
+        };
+        scc.users.contains(&identity.user)
+            || identity.groups.iter().any(|group| scc.groups.contains(group))
+            || !matches!(rbac::may(case, &identity, &access), Permission::Denied { .. })
+    };
+    if fitting.iter().any(may_be_usable) {
+        return None;
+    }
+    let everything =
+        [HostAccess::Network, HostAccess::Pid, HostAccess::Ipc, HostAccess::Paths, HostAccess::Privileged];
+    let narrowest = &fitting
+        .iter()
+        .min_by_key(|scc| everything.iter().filter(|access| allows(scc, **access)).count())?
+        .metadata;
+    let grant = shell_line([
+        "oc",
+        "adm",
+        "policy",
+        "add-scc-to-user",
+        &narrowest.name,
+        "-z",
+        &account.name,
+        "-n",
+        &account.namespace,
+    ]);
+    let summary = format!(
+        "It would allow the pods of {}, but {account} may not use it, nor any other that would.",
+        workload.metadata.id()
+    );
+    let finding = RULE
+        .fault(narrowest.id(), "not usable", summary)
+        .observed(format!("The pods ask for {}.", HostAccess::list(&asked)));
+    Some(finding.remedy(
+        Remedy::new(Risk::Reversible, "If those pods are trusted, let their account use it").command(grant),
+    ))
+}
+
+pub(super) fn named_in(workload: &Workload, message: &Text) -> Option<Finding> {
+    message.contains("unable to validate against any security context constraint").then(|| {
+        let id = workload.metadata.id();
+        let review = format!(
+            "{} | oc adm policy scc-subject-review -f -",
+            crate::diagnose::kubectl_on("get", &id, &["-o", "yaml"])
+        );
+        RULE.fault(
+            account(workload),
+            "no usable SCC",
+            format!("No security context constraint that it may use allows the pods of {id}."),
+        )
+        .observed(message)
+        .remedy(Remedy::look(
+            "See which constraint would allow them, and grant it or tighten the pods",
+            review,
+        ))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::fixture::Fixture;
+
+    fn router(users: &str) -> Fixture {
+        Fixture::healthy().with(&format!(
+            "
+            id: ClusterVersion/version
+            ---
+            id: Namespace/shop
+            metadata: {{annotations: {{openshift.io/sa.scc.uid-range: 1000/10, openshift.io/sa.scc.mcs: s0}}}}
+            ---
+            id: SecurityContextConstraints/edge
+            allowHostNetwork: true
+            users: [{users}]
+            ---
+            id: Deployment/shop/router
+            spec: {{selector: {{matchLabels: {{app: router}}}}, template: {{spec: {{hostNetwork: true}}}}}}"
+        ))
+    }
+
+    #[test]
+    fn the_constraint_that_would_fit_is_named_unless_the_account_may_use_it() {
+        assert_eq!(
+            router("").why("deploy/shop/router").gist(),
+            "blocked scc:SecurityContextConstraints/edge"
+        );
+        assert_eq!(
+            router("'system:serviceaccount:shop:default'").why("deploy/shop/router").gist(),
+            "blocked workload-short:Deployment/shop/router"
+        );
+    }
+}

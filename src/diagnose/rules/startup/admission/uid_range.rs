@@ -1,0 +1,118 @@
+//! A namespace has no UID range, so SCC admission refuses its pods.
+
+use jiff::SignedDuration;
+
+use super::{
+    super::{controller, service_order},
+    scc,
+};
+use crate::{
+    diagnose::{
+        Case, Finding, Lead, Nature, Remedy, kubectl_on, phases::Examined, profile::Trait, rules::Rule,
+    },
+    model::{Object, kind, objects::Namespace},
+};
+
+pub const RULE: Rule = Rule {
+    id: "uid-range-missing",
+    description: "A namespace lacks the annotations that SCC admission needs. It is followed to the controller that \
+                  allocates them. Ranges on other namespaces may be from an earlier boot, and prove nothing.",
+};
+
+pub const ALLOCATOR: &str = "namespace-security-allocation-controller";
+const RANGE: &str = "openshift.io/sa.scc.uid-range";
+const LEVEL: &str = "openshift.io/sa.scc.mcs";
+
+/// A working allocator annotates a new namespace well within this.
+const ALLOCATION: SignedDuration = SignedDuration::from_secs(10);
+
+pub(super) fn is_exempt(namespace: &Namespace) -> bool {
+    let meta = &namespace.metadata;
+    // No pod runs in kube-node-lease, so its range is never missed.
+    let names = [
+        "default",
+        "kube-system",
+        "kube-public",
+        "kube-node-lease",
+        "openshift",
+        "openshift-infra",
+        "openshift-node",
+    ];
+    names.contains(&meta.name.as_str())
+        || ["0", "1"].iter().any(|level| meta.labels.is("openshift.io/run-level", level))
+}
+
+/// The annotation that this namespace needs and lacks.
+pub fn lacking(namespace: &Namespace) -> Option<&'static str> {
+    let meta = &namespace.metadata;
+    [RANGE, LEVEL]
+        .into_iter()
+        .find(|key| !meta.annotations.has(key) && !is_exempt(namespace) && !meta.is_terminating())
+}
+
+fn is_enforced(case: &Case) -> bool {
+    let has_ranges = || {
+        case.all::<Namespace>(kind::NAMESPACE)
+            .seen
+            .iter()
+            .any(|namespace| namespace.metadata.annotations.has(RANGE))
+    };
+    case.profile.is(Trait::Scc)
+        && case.optionally(|| has_ranges() || !case.all::<Object>(kind::SCC).seen.is_empty())
+}
+
+pub(in super::super) fn phase(case: &Case) -> Examined {
+    let namespaces = case.all::<Namespace>(kind::NAMESPACE);
+    let mut examined = Examined { is_present: is_enforced(case), gap: namespaces.gap, ..Examined::default() };
+    if examined.is_present {
+        let is_denied = || {
+            case.profile
+                .controller(ALLOCATOR)
+                .is_some_and(|allocator| !controller::permissions(case, allocator).is_empty())
+        };
+        let is_new = |finding: &Finding| finding.since.is_some_and(|made| !case.has_lasted(made, ALLOCATION));
+        let matters = |finding: &Finding| {
+            case.profile.is_system_namespace(&finding.object().name) || !is_new(finding) || is_denied()
+        };
+        examined.stopping =
+            namespaces.seen.iter().filter_map(|namespace| finding(case, namespace)).filter(matters).collect();
+        examined.stopping.extend(scc::missing_defaults(case));
+    }
+    examined
+}
+
+pub(in super::super) fn examine(case: &Case, namespace: &Namespace) -> Option<Finding> {
+    lacking(namespace).filter(|_| is_enforced(case)).and_then(|_| finding(case, namespace))
+}
+
+fn finding(case: &Case, namespace: &Namespace) -> Option<Finding> {
+    let (id, key) = (namespace.metadata.id(), lacking(namespace)?);
+    let finding = RULE
+        .waiting(
+            id.clone(),
+            "no UID range",
+            format!("It lacks the annotation {key}, so SCC admission refuses its pods."),
+        )
+        .since(namespace.metadata.creation_timestamp);
+    if key == LEVEL {
+        let clear = kubectl_on("annotate", &id, &[&format!("{RANGE}-")]);
+        let remedy = Remedy::new(
+            crate::diagnose::Risk::Irreversible,
+            "Remove the range to have a whole set allocated; files on its volumes keep their old owner",
+        );
+        return Some(
+            finding
+                .of_nature(Nature::Fault)
+                .observed("It has a UID range, so the allocator skips it.")
+                .remedy(remedy.command(clear)),
+        );
+    }
+    let finding = finding
+        .observed(format!("Only {ALLOCATOR}, in cluster-policy-controller, writes it."))
+        .remedy(Remedy::look(
+            "Get the allocator working; a range written by hand can overlap another's",
+            kubectl_on("get", &id, &["-o", "yaml"]),
+        ))
+        .suspects([Lead::Controller(ALLOCATOR.into())]);
+    Some(finding.observed_all(service_order::known_defect(case)))
+}

@@ -1,0 +1,74 @@
+//! An aggregated API that is unavailable.
+
+use crate::{
+    diagnose::{Case, Finding, Remedy, Repair, Risk, kubectl_on, phases::Examined, rules::Rule},
+    model::{Truth, kind, objects::ApiService},
+};
+
+pub const RULE: Rule = Rule {
+    id: "api-unavailable",
+    description: "An aggregated API is unavailable, which breaks discovery and holds every namespace that is being \
+                  deleted. It is followed to its Service.",
+};
+
+pub(super) fn phase(case: &Case) -> Examined {
+    let apis = case.all::<ApiService>(kind::API_SERVICE);
+    Examined {
+        is_present: apis.gap.is_none(),
+        stopping: apis.seen.into_iter().filter_map(examine).collect(),
+        gap: apis.gap,
+        ..Examined::default()
+    }
+}
+
+pub(super) fn examine(api: &ApiService) -> Option<Finding> {
+    let (id, service) = (api.metadata.id(), api.spec.service.as_ref()?.id());
+    let condition = api.status.conditions.when("Available", Truth::False)?;
+    let summary =
+        format!("The API {} is unavailable. Until it is back, no namespace can finish deleting.", id.name);
+    let mut finding = RULE
+        .waiting(id.clone(), "unavailable", summary)
+        .since(condition.last_transition_time)
+        .quoting(condition);
+    if condition.reason == "ServiceNotFound" {
+        let delete = Remedy::new(
+            Risk::Irreversible,
+            "If its add-on was removed for good, delete the APIService that it left behind",
+        );
+        finding = finding
+            .remedy(delete.command(kubectl_on("delete", &id, &[])).repair(Repair::DeleteApiService(id)));
+    }
+    Some(finding.needs(service))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::fixture::Fixture;
+
+    fn metrics(available: &str) -> Fixture {
+        Fixture::healthy().with(&format!(
+            "
+            id: APIService/v1beta1.metrics.k8s.io
+            spec: {{service: {{namespace: kube-system, name: metrics}}}}
+            status: {{conditions: [{{type: Available, status: '{available}'}}]}}
+            ---
+            id: Service/kube-system/metrics
+            spec: {{selector: {{app: metrics}}}}
+            ---
+            id: Deployment/kube-system/metrics
+            spec: {{replicas: 0, template: {{metadata: {{labels: {{app: metrics}}}}}}}}"
+        ))
+    }
+
+    #[test]
+    fn it_is_followed_to_the_workload_behind_its_service() {
+        metrics("False").check().assert_outline(
+            "
+            blocked
+            api-unavailable:APIService/v1beta1.metrics.k8s.io
+              service-no-endpoints:Service/kube-system/metrics
+                scaled-to-zero:Deployment/kube-system/metrics",
+        );
+        assert_eq!(metrics("True").check().gist(), "ready");
+    }
+}

@@ -1,0 +1,105 @@
+//! The last phase: everything else that runs. Only what is troubled is read, and it is a warning at most.
+
+use std::collections::BTreeSet;
+
+use super::{claim, missing, pod, workload};
+use crate::{
+    diagnose::{
+        Case,
+        facts::{pods, system},
+        phases::Examined,
+    },
+    model::{
+        Filter, Kind, Listing, Meta, ObjectId, Query, Slim, kind,
+        objects::{Claim, ClaimPhase, Pod, Workload},
+    },
+};
+
+fn troubled<'a, T: Slim>(case: &Case<'a>, kind: Kind, namespace: &str) -> Listing<'a, T> {
+    case.list(Query::within(kind, namespace).filtered(Filter::Troubled))
+}
+
+/// Those that should be running. Deletions have rules of their own.
+pub(super) fn troubled_pods<'a>(case: &Case<'a>, namespace: &str) -> Listing<'a, Pod> {
+    let mut pods = troubled::<Pod>(case, kind::POD, namespace);
+    pods.seen.retain(|pod| pod.is_active());
+    pods
+}
+
+pub(super) fn phase(case: &Case) -> Examined {
+    let mut told: BTreeSet<ObjectId> = case
+        .optionally(|| system::workloads(case))
+        .iter()
+        .map(|(_, workload)| workload.metadata.id())
+        .collect();
+    let is_leaving = |meta: &Meta| {
+        meta.is_terminating()
+            || meta
+                .id()
+                .namespace_id()
+                .is_some_and(|namespace| case.optionally(|| missing::takes_no_objects(case, &namespace)))
+    };
+    let unready = troubled_pods(case, "");
+    let mut examined = Examined {
+        is_present: unready.gap.is_none() || !unready.seen.is_empty(),
+        gap: unready.gap,
+        ..Examined::default()
+    };
+    for kind in [kind::DEPLOYMENT, kind::STATEFUL_SET, kind::DAEMON_SET, kind::REPLICATION_CONTROLLER] {
+        let workloads = troubled::<Workload>(case, kind, "");
+        examined = examined.and(workloads.gap.map(Examined::unseen).unwrap_or_default());
+        for workload in workloads.seen {
+            if !is_leaving(&workload.metadata) && told.insert(workload.metadata.id()) {
+                examined.impairing.extend(workload::assess(case, workload).findings);
+            }
+        }
+    }
+    // A workload's status can be stale, and a pod may have no workload.
+    for pod in unready.seen.into_iter().filter(|pod| !is_leaving(&pod.metadata)) {
+        let subject =
+            case.optionally(|| pods::workload_of(case, &pod.metadata)).unwrap_or_else(|| pod.metadata.id());
+        if !told.contains(&subject) {
+            examined.impairing.extend(pod::examine(case, pod, &subject));
+        }
+    }
+    let claims = case.optionally(|| troubled::<Claim>(case, kind::CLAIM, "").seen);
+    let lost = claims
+        .into_iter()
+        .filter(|claim| claim.status.phase == ClaimPhase::Lost && !is_leaving(&claim.metadata));
+    examined.impairing.extend(lost.flat_map(|claim| claim::examine(case, claim)));
+    examined
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::fixture::Fixture;
+
+    fn web(pod_status: &str) -> Fixture {
+        Fixture::healthy().with(&format!("
+            id: ReplicationController/shop/web
+            spec: {{replicas: 1, selector: {{app: web}}}}
+            status: {{replicas: 1, readyReplicas: 1}}
+            ---
+            id: Pod/shop/web-x
+            metadata: {{labels: {{app: web}}, ownerReferences: [{{apiVersion: v1, kind: ReplicationController, name: web, controller: true}}]}}
+            spec: {{nodeName: node-a}}
+            status: {pod_status}"))
+    }
+
+    #[test]
+    fn a_crash_loop_is_a_warning_even_under_a_healthy_status() {
+        let report =
+            web("{phase: Running, containerStatuses: [{state: {waiting: {reason: CrashLoopBackOff}}}]}")
+                .check();
+        assert_eq!(report.gist(), "degraded crash-loop:ReplicationController/shop/web");
+    }
+
+    #[test]
+    fn pods_that_are_starting_or_finished_raise_nothing() {
+        for status in
+            ["{conditions: [{type: Ready, status: 'False', lastTransitionTime: -9s}]}", "{phase: Failed}"]
+        {
+            assert_eq!(web(status).check().gist(), "ready");
+        }
+    }
+}

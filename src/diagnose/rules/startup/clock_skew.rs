@@ -1,0 +1,57 @@
+//! A node's clock disagrees with the API server's.
+
+use jiff::SignedDuration;
+
+use crate::{
+    diagnose::{
+        Case, Finding, Remedy,
+        facts::{
+            leases::{self, Pulse},
+            nodes,
+        },
+        rules::Rule,
+        words,
+    },
+    model::objects::Node,
+};
+
+pub const RULE: Rule = Rule {
+    id: "clock-skew",
+    description: "The time that a kubelet wrote into its lease is more than 30 s from the time at which the API \
+                  server stored it.",
+};
+
+const TOLERATED: SignedDuration = SignedDuration::from_secs(30);
+
+pub(super) fn examine(case: &Case, node: &Node) -> Option<Finding> {
+    let lease = nodes::lease(case, node)?;
+    let skew = leases::skew(lease)
+        .filter(|skew| skew.abs() > TOLERATED && leases::pulse(case, lease) == Pulse::Fresh)?;
+    let amount =
+        format!("{} {}", words::span(skew.abs()), if skew.is_positive() { "ahead" } else { "behind" });
+    let summary = format!(
+        "Its clock is {amount}, so new certificates and tokens can look expired or not yet valid there."
+    );
+    let finding = RULE.fault(node.metadata.id(), format!("clock {amount}"), summary).observed(format!(
+        "Its lease says {:.0}, and the API server stored it at {}.",
+        lease.spec.renew_time?,
+        lease.written()?
+    ));
+    Some(finding.remedy(Remedy::look("On the node, check time synchronisation", "timedatectl".into())))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::fixture::Fixture;
+
+    #[test]
+    fn a_late_clock_is_a_warning_and_not_a_silent_node() {
+        let gist = |renewed: &str| {
+            let lease = format!(
+                "id: Lease/kube-node-lease/node-a\nmetadata: {{managedFields: [{{time: -2s}}]}}\nspec: {{renewTime: {renewed}}}"
+            );
+            Fixture::healthy().with(&lease).check().gist()
+        };
+        assert_eq!([gist("-10m"), gist("-9s")], ["degraded clock-skew:Node/node-a", "ready"]);
+    }
+}

@@ -1,0 +1,228 @@
+//! The controller manager and the scheduler: alive by their leases, or failing that by their work.
+
+use jiff::Timestamp;
+
+use super::{api_server, controller, etcd, node, service_order, webhook};
+use crate::{
+    diagnose::{
+        Case, Finding, Nature, Remedy,
+        facts::{
+            leases::{self, Pulse},
+            pods, system,
+            webhooks::{Operation, Request},
+        },
+        kubectl_on,
+        phases::Examined,
+        profile::{Component, Presence},
+        rules::Rule,
+    },
+    model::{
+        Gap, Known, ObjectId, Text, kind,
+        objects::{Lease, Pod},
+    },
+};
+
+pub const LAPSED: Rule = Rule {
+    id: "leader-lease-lapsed",
+    description: "The controller manager or the scheduler has stopped renewing its leader lease, by the API \
+                  server's clock. After a restart of the API server it gets two minutes to come back.",
+};
+
+pub const IDLE: Rule = Rule {
+    id: "component-idle",
+    description: "Where the controller manager or the scheduler holds no lease, its work is left undone: no default \
+                  account, a system workload never looked at, a system pod that no scheduler has considered.",
+};
+
+pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
+pub const SCHEDULER: &str = "kube-scheduler";
+
+pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
+    match id.name.as_str() {
+        "etcd" => etcd::examine(case).into_iter().collect(),
+        "kube-apiserver" => case.optionally(|| api_server::examine(case)),
+        "kubelet" => node::none_registered(case).into_iter().collect(),
+        _ if case.profile.components.contains_key(&id.name) => phase(case, &id.name).stopping,
+        _ => service_order::examine(case, id),
+    }
+}
+
+pub(super) fn phase(case: &Case, name: &Text) -> Examined {
+    let Some(component) = case.profile.components.get(name) else { return Examined::default() };
+    let denied = case
+        .profile
+        .controller(name)
+        .map(|own| case.optionally(|| controller::permissions(case, own)))
+        .unwrap_or_default();
+    let by_its_work = || Examined {
+        detail: Some("no lease; judged by its work".into()),
+        ..Examined::present(idle(case, name))
+    };
+    let mut examined = match case.get::<Lease>(&component.lease()) {
+        Known::Present(lease) => Examined::present(lapsed(case, name, lease)),
+        Known::Absent => by_its_work(),
+        Known::Unseen(Gap::Forbidden) if component.lease_is == Presence::Optional => by_its_work(),
+        Known::Unseen(gap) => Examined::unseen(gap),
+    };
+    examined.stopping = match examined.stopping.pop() {
+        Some(stopped) => {
+            vec![with_its_pods(case, component, stopped).caused_by(denied).needs(api_server::id())]
+        }
+        None => denied,
+    };
+    examined
+}
+
+fn lapsed(case: &Case, name: &Text, lease: &Lease) -> Option<Finding> {
+    let id = ObjectId::component(name);
+    let consequence = match name.as_str() {
+        CONTROLLER_MANAGER => {
+            " No pod is replaced, no deletion finishes, and every status stays as it was, however healthy it reads."
+        }
+        SCHEDULER => " New pods get no node.",
+        _ => "",
+    };
+    let finding = match leases::pulse(case, lease) {
+        Pulse::Fresh => return None,
+        Pulse::Returning => {
+            LAPSED.waiting(id, "not back yet", "It has not renewed its lease since the API server came back.")
+        }
+        Pulse::Lapsed => LAPSED.fault(
+            id,
+            "lease lapsed",
+            format!("It has stopped renewing its lease, so it is down or cut off.{consequence}"),
+        ),
+    };
+    let renewed = leases::last_renewal(lease);
+    let holder = lease.spec.holder_identity.non_empty().map_or("nobody", Text::as_str);
+    let evidence = format!(
+        "{} lasts {}s and was last renewed {}, held by {holder}.",
+        lease.metadata.id(),
+        lease.spec.lease_duration_seconds,
+        renewed.map_or_else(|| "never".into(), |moment| case.ago(moment)),
+    );
+    let renewal = Request::on(case, Operation::Update, &lease.metadata);
+    let since = renewed.filter(|_| finding.nature == Nature::Fault);
+    Some(
+        finding
+            .since(since)
+            .observed(evidence)
+            .caused_by(renewal.iter().flat_map(|request| webhook::refusing(case, request))),
+    )
+}
+
+fn idle(case: &Case, name: &Text) -> Option<Finding> {
+    let (undone, since) = match name.as_str() {
+        CONTROLLER_MANAGER => unmanaged(case)?,
+        SCHEDULER => unscheduled(case)?,
+        _ => return None,
+    };
+    let finding = IDLE.waiting(
+        ObjectId::component(name),
+        "no sign of it",
+        "It holds no lease, and its work is left undone.",
+    );
+    Some(finding.since(since).observed(undone).inferred("It is probably not running."))
+}
+
+fn unmanaged(case: &Case) -> Option<(String, Option<Timestamp>)> {
+    let namespace = case.object(&ObjectId::cluster(kind::NAMESPACE, "default")).present()?;
+    if case
+        .optionally(|| case.object(&ObjectId::new(kind::SERVICE_ACCOUNT, "default", "default")).is_absent())
+    {
+        return Some((
+            "The namespace default has no default account.".into(),
+            namespace.meta().creation_timestamp,
+        ));
+    }
+    let mut workloads = case.optionally(|| system::workloads(case)).into_iter().map(|(_, workload)| workload);
+    let meta = &workloads
+        .find(|workload| workload.status.observed_generation < workload.metadata.generation)?
+        .metadata;
+    let edited = meta.last_edit().and_then(|edit| edit.time).or(meta.creation_timestamp);
+    Some((format!("No controller has looked at the latest change to {}.", meta.id()), edited))
+}
+
+fn unscheduled(case: &Case) -> Option<(String, Option<Timestamp>)> {
+    let pods = case.optionally(|| {
+        system::workloads(case)
+            .into_iter()
+            .flat_map(|(_, workload)| pods::of(case, workload).seen)
+            .collect::<Vec<_>>()
+    });
+    let is_unconsidered =
+        |pod: &&Pod| pod.is_active() && pod.spec.node_name.is_empty() && pod.status.conditions.is_empty();
+    let meta = &pods.into_iter().find(is_unconsidered)?.metadata;
+    Some((format!("No scheduler has considered {}.", meta.id()), meta.creation_timestamp))
+}
+
+/// Adds what its mirror pods say, and the way to its log.
+fn with_its_pods(case: &Case, component: &Component, mut finding: Finding) -> Finding {
+    let pods =
+        component.pods.iter().flat_map(|matcher| case.optionally(|| case.list::<Pod>(matcher.query()).seen));
+    for pod in pods.filter(|pod| !pod.is_ready()) {
+        let id = pod.metadata.id();
+        finding = finding.observed_all(super::pod::container_states(case, pod));
+        finding = finding.remedy(Remedy::look(
+            "Read why it stopped",
+            kubectl_on("logs", &id, &["--all-containers", "--previous"]),
+        ));
+    }
+    finding.remedy(match &component.logs {
+        Some(line) => Remedy::look(
+            "On a control-plane host, read its log, and start it again if it is stopped",
+            line.clone(),
+        ),
+        None => Remedy::look(
+            "Tell whoever runs the control plane, and watch for the lease to be renewed",
+            kubectl_on("get", &component.lease(), &["-o", "yaml"]),
+        ),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{
+        diagnose::fixture::{Fixture, NOW},
+        model::{Answer, Metrics, Question},
+    };
+
+    fn renewed(when: &str) -> Fixture {
+        Fixture::healthy()
+            .with(&format!("id: Lease/kube-system/kube-controller-manager\nspec: {{renewTime: {when}}}"))
+    }
+
+    #[test]
+    fn a_lapsed_lease_blocks_however_healthy_the_statuses_read() {
+        assert_eq!(
+            renewed("-20s").check().gist(),
+            "blocked leader-lease-lapsed:Component/kube-controller-manager"
+        );
+        assert_eq!(renewed("-14s").check().gist(), "ready");
+    }
+
+    #[test]
+    fn a_lease_from_before_the_restart_is_waited_for() {
+        let metrics =
+            Metrics { process_start: Some(NOW - jiff::SignedDuration::from_secs(30)), ..Metrics::default() };
+        assert_eq!(
+            renewed("-9h").answering(Question::Metrics, Answer::Metrics(metrics)).check().gist(),
+            "starting"
+        );
+    }
+
+    #[test]
+    fn a_holder_with_a_slow_clock_is_alive() {
+        let cluster = renewed("-1h")
+            .with("id: Lease/kube-system/kube-controller-manager\nmetadata: {managedFields: [{time: -1s}]}");
+        assert_eq!(cluster.check().gist(), "ready");
+    }
+
+    #[test]
+    fn without_leader_election_it_is_judged_by_its_work() {
+        let cluster = Fixture::healthy().without("Lease/kube-system/*");
+        assert_eq!(cluster.check().gist(), "ready");
+        let idle = cluster.without("ServiceAccount/default/default");
+        assert_eq!(idle.check().gist(), "blocked component-idle:Component/kube-controller-manager");
+    }
+}

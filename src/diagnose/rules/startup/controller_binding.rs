@@ -1,0 +1,122 @@
+//! A controller's binding is gone, or does not give its role to its account.
+
+use super::{controller::Denial, controller_role};
+use crate::{
+    diagnose::{
+        Case, Finding, Remedy, Repair, Risk, kubectl, kubectl_on, profile::Controller, rules::Rule, words,
+    },
+    model::{Known, objects::Binding},
+};
+
+pub const RULE: Rule = Rule {
+    id: "controller-binding",
+    description: "A controller may not do its work because its ClusterRoleBinding is missing, names another role, \
+                  or names its account in the wrong namespace or not at all. Confirmed by an access review where \
+                  that is allowed.",
+};
+
+pub(super) fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -> Option<Finding> {
+    let controller = denial.controller;
+    let (id, consequence) = (controller.binding(), denial.consequence());
+    let restore = |summary: &str, line| {
+        Remedy::new(Risk::Reversible, summary).command(line).repair(Repair::Restore(id.clone()))
+    };
+    let role_flag = format!("--clusterrole={}", controller.role_name);
+    let create = kubectl(&["create", "clusterrolebinding", &id.name, &role_flag, &subject_flag(controller)]);
+    let (finding, meta) = match binding {
+        Known::Unseen(_) => return None,
+        Known::Absent => {
+            let finding = RULE.fault(id.clone(), "missing", format!("It does not exist, so {consequence}."));
+            (finding.remedy(restore("Re-create the binding", create)), None)
+        }
+        Known::Present(binding) if binding.role() != controller.role() => {
+            let summary = format!(
+                "It grants {} instead of the controller's own role, so {consequence}.",
+                binding.role()
+            );
+            let replace = format!("{} && {create}", kubectl_on("delete", &id, &[]));
+            let remedy =
+                Remedy::new(Risk::Irreversible, "A binding's role cannot be edited: replace the binding")
+                    .command(replace);
+            (RULE.fault(id.clone(), "wrong role", summary).remedy(remedy), Some(&binding.metadata))
+        }
+        Known::Present(binding) if !binding.binds(&controller.identity()) => {
+            let own = controller.account.as_ref();
+            let namesake = binding.accounts().find(|bound| own.is_some_and(|own| own.name == bound.name));
+            let (state, mistake) = match namesake.zip(own) {
+                Some((bound, own)) => (
+                    "wrong namespace",
+                    format!("names the account in {} instead of {}", bound.namespace, own.namespace),
+                ),
+                None => ("wrong subject", format!("does not name {}", controller.identity().user)),
+            };
+            let subjects = words::some_of(
+                binding.subjects.iter().map(|subject| format!("{} {}", subject.kind, subject.name)),
+            );
+            let finding = RULE
+                .fault(id.clone(), state, format!("It {mistake}, so {consequence}."))
+                .observed(format!("Its subjects: {}.", if subjects.is_empty() { "none" } else { &subjects }))
+                .remedy(restore(
+                    "Bind the role to the right identity",
+                    kubectl_on("set subject", &id, &[&subject_flag(controller)]),
+                ));
+            (finding, Some(&binding.metadata))
+        }
+        Known::Present(_) => return None,
+    };
+    Some(controller_role::with_prospects(case, controller, meta, denial.as_evidence_on(finding)))
+}
+
+/// A review says no, and the objects that would say why may not be read.
+pub(super) fn unseen(denial: &Denial) -> Option<Finding> {
+    denial.denied.first()?;
+    let id = denial.controller.binding();
+    let finding = RULE
+        .fault(
+            id.clone(),
+            "denied",
+            format!("{}. This binding or its role is at fault; neither could be read.", denial.consequence()),
+        )
+        .remedy(Remedy::look(
+            "Have someone who may read them look at both",
+            kubectl_on("describe", &id, &[]),
+        ));
+    Some(denial.as_evidence_on(finding))
+}
+
+fn subject_flag(controller: &Controller) -> String {
+    match &controller.account {
+        Some(account) => format!("--serviceaccount={}:{}", account.namespace, account.name),
+        None => format!("--user={}", controller.identity().user),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::fixture::Fixture;
+
+    const MISPLACED: &str = "
+        id: ClusterRoleBinding/system:controller:job-controller
+        subjects: [{kind: ServiceAccount, namespace: default, name: job-controller}]";
+
+    #[test]
+    fn an_account_in_the_wrong_namespace_is_pointed_out() {
+        let report = Fixture::healthy().with(MISPLACED).check();
+        assert_eq!(
+            report.gist(),
+            "degraded controller-binding:ClusterRoleBinding/system:controller:job-controller"
+        );
+        assert!(report.says("in default instead of kube-system"));
+    }
+
+    #[test]
+    fn another_binding_that_grants_the_same_is_enough() {
+        let cluster = Fixture::healthy().with(MISPLACED).with(
+            "
+            id: ClusterRoleBinding/mended
+            roleRef: {kind: ClusterRole, name: 'system:controller:job-controller'}
+            subjects: [{kind: ServiceAccount, namespace: kube-system, name: job-controller}]",
+        );
+        assert_eq!(cluster.check().gist(), "ready");
+    }
+}

@@ -1,0 +1,155 @@
+//! A controller's role is gone, short of a verb, or wider than it should be.
+
+use super::controller::Denial;
+use crate::{
+    diagnose::{
+        Case, Finding, Remedy, Repair, Risk, kubectl, kubectl_on,
+        profile::{Controller, Presence, Trait},
+        rules::Rule,
+        words,
+    },
+    model::{Known, Meta, objects::Role},
+};
+
+pub const RULE: Rule = Rule {
+    id: "controller-role",
+    description: "A controller may not do its work because its ClusterRole is missing or lacks a verb that the \
+                  profile lists for it. A missing `watch` counts, because it fails silently.",
+};
+
+pub const FROZEN: Rule = Rule {
+    id: "autoupdate-off",
+    description: "A controller's role or binding has `autoupdate: \"false\"`, so no restart or upgrade will repair \
+                  or extend it. A note while it still grants enough.",
+};
+
+pub const WILDCARD: Rule = Rule {
+    id: "controller-wildcard",
+    description: "A controller's role has a wildcard, and the profile knows of none there. A note.",
+};
+
+const AUTOUPDATE_ON: &str = "rbac.authorization.kubernetes.io/autoupdate=true";
+
+pub(super) fn examine(case: &Case, denial: &Denial, role: &Known<&Role>) -> Option<Finding> {
+    let controller = denial.controller;
+    let id = controller.role();
+    let restore = |summary: &str| Remedy::new(Risk::Reversible, summary).repair(Repair::Restore(id.clone()));
+    let (finding, meta) = match role {
+        Known::Unseen(_) => return None,
+        Known::Absent => {
+            let finding =
+                RULE.fault(id.clone(), "missing", format!("It does not exist, so {}.", denial.consequence()));
+            let copy = kubectl(&["auth", "reconcile", "-f", "role.yaml"]);
+            (finding.remedy(restore("Re-create the role as this version defines it").command(copy)), None)
+        }
+        Known::Present(role) => {
+            let lacking: Vec<_> = denial.denied.iter().filter(|need| !role.allows(need)).collect();
+            let first = lacking.first()?;
+            let summary = format!("It no longer lets {} {}.", controller.name, words::some_of(&lacking));
+            let rule = |need: &&&crate::model::Access| {
+                let names: Vec<_> = need.name.non_empty().into_iter().collect();
+                let rule = serde_json::json!({"apiGroups": [need.group], "resources": [need.resource], "verbs": [need.verb], "resourceNames": names});
+                serde_json::json!({"op": "add", "path": "/rules/-", "value": rule})
+            };
+            let patch = serde_json::Value::from_iter(lacking.iter().map(rule)).to_string();
+            let remedy = restore("Grant what is missing").command(kubectl_on(
+                "patch",
+                &id,
+                &["--type=json", "-p", &patch],
+            ));
+            (
+                RULE.fault(id.clone(), format!("lacks {} {}", first.verb, first.resource), summary)
+                    .remedy(remedy),
+                Some(&role.metadata),
+            )
+        }
+    };
+    Some(with_prospects(case, controller, meta, denial.as_evidence_on(finding)))
+}
+
+/// Says whether a restart would repair this role or binding.
+pub(super) fn with_prospects(
+    case: &Case,
+    controller: &Controller,
+    meta: Option<&Meta>,
+    finding: Finding,
+) -> Finding {
+    match meta.filter(|meta| meta.opts_out_of_autoupdate()) {
+        Some(meta) => {
+            finding.observed("It has autoupdate: \"false\", so no restart will repair it.").remedy(thaw(meta))
+        }
+        None if controller.presence == Presence::Required && !case.profile.is(Trait::Managed) => {
+            finding.inferred("The API server repairs bootstrap RBAC when it starts, and at no other time.")
+        }
+        None => finding,
+    }
+}
+
+fn thaw(meta: &Meta) -> Remedy {
+    let line = kubectl_on("annotate", &meta.id(), &[AUTOUPDATE_ON, "--overwrite"]);
+    Remedy::new(Risk::Reversible, "Let the API server keep it up to date again, from its next start")
+        .command(line)
+}
+
+/// What is worth a note on a controller that has all that it needs.
+pub(super) fn remarks(case: &Case, controller: &Controller) -> Vec<Finding> {
+    let objects = [controller.role(), controller.binding()].map(|id| case.object(&id).present());
+    let frozen =
+        objects.iter().flatten().map(|object| object.meta()).filter(|meta| meta.opts_out_of_autoupdate());
+    let summary = "It has autoupdate: \"false\", so no restart or upgrade will repair or extend it.";
+    let mut remarks: Vec<_> =
+        frozen.map(|meta| FROZEN.remark(meta.id(), "autoupdate off", summary).remedy(thaw(meta))).collect();
+
+    // Only a role whose needs the profile spells out is known to need no wildcard.
+    let role = case
+        .get::<Role>(&controller.role())
+        .present()
+        .filter(|_| !controller.has_wildcards && !controller.needs.is_empty());
+    if let Some(rule) = role.and_then(|role| role.rules.iter().find(|rule| rule.has_wildcard())) {
+        let finding = WILDCARD
+            .remark(
+                controller.role(),
+                "wildcard",
+                format!("It has a wildcard, which {} does not need.", controller.name),
+            )
+            .observed(format!("It grants {} on {}.", rule.verbs.join(", "), rule.resources.join(", ")));
+        remarks.push(finding.remedy(Remedy::edit("Name the verbs and resources", &controller.role())));
+    }
+    remarks
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::fixture::Fixture;
+
+    const ROLE: &str = "ClusterRole/system:controller:replication-controller";
+
+    fn granting(verbs: &str) -> Fixture {
+        Fixture::healthy().with(&format!(
+            "
+            id: {ROLE}
+            metadata: {{annotations: {{rbac.authorization.kubernetes.io/autoupdate: 'false'}}}}
+            rules: [{{apiGroups: [''], resources: [pods, replicationcontrollers/status], verbs: [{verbs}]}}]"
+        ))
+    }
+
+    #[test]
+    fn a_forgotten_watch_is_named_with_what_keeps_it_from_healing() {
+        let report = granting("create, delete, list, update").check();
+        assert_eq!(report.gist(), format!("degraded controller-role:{ROLE}"));
+        assert!(report.says("replication-controller watch pods") && report.says("no restart will repair it"));
+    }
+
+    #[test]
+    fn a_wildcard_and_a_frozen_role_are_only_notes() {
+        let report = granting("'*'").check();
+        assert_eq!(report.gist(), "ready");
+        assert!(report.says("has a wildcard") && report.says("autoupdate"));
+    }
+
+    #[test]
+    fn a_role_and_binding_lost_together_have_one_root() {
+        let report = Fixture::healthy().without(ROLE).without(&ROLE.replace("Role", "RoleBinding")).check();
+        assert_eq!(report.gist(), format!("degraded controller-role:{ROLE}"));
+    }
+}

@@ -1,0 +1,158 @@
+//! A kubelet has asked for a certificate and has not got it.
+
+use std::collections::BTreeMap;
+
+use jiff::SignedDuration;
+
+use crate::{
+    diagnose::{
+        Case, Finding, Lead, Nature, Remedy, Repair, Risk,
+        facts::rbac::{self, Permission},
+        kubectl,
+        rules::Rule,
+    },
+    model::{
+        Access, Identity, Text, kind,
+        objects::{CertificateRequest, KUBELET_CLIENT_SIGNER, KUBELET_SERVING_SIGNER},
+    },
+};
+
+pub const CLIENT: Rule = Rule {
+    id: "kubelet-certificate-pending",
+    description: "A silent node's newest request for a client certificate is not approved, or is approved and not \
+                  signed. This is what follows when certificates expire while a cluster is off.",
+};
+
+pub const SERVING: Rule = Rule {
+    id: "kubelet-serving-certificate-pending",
+    description: "A node's newest request for a serving certificate has waited two minutes. Logs, exec and metrics \
+                  fail without one, while the node stays Ready.",
+};
+
+/// An approver that is going to act does so within this time.
+const APPROVAL: SignedDuration = SignedDuration::from_secs(5);
+
+/// The newest request of each node to this signer. A kubelet that waits asks again, and the older ones are void.
+fn newest<'a>(case: &Case<'a>, signer: &str) -> BTreeMap<Text, &'a CertificateRequest> {
+    let mut requests = case.optionally(|| case.all::<CertificateRequest>(kind::CERTIFICATE_REQUEST).seen);
+    requests.retain(|request| request.spec.signer_name == signer);
+    if !requests.iter().any(|request| request.is_pending() || request.awaits_signer()) {
+        return BTreeMap::new();
+    }
+    requests.sort_by_key(|request| request.metadata.creation_timestamp);
+    requests.into_iter().filter_map(|request| Some((request.node()?, request))).collect()
+}
+
+/// The client certificate that this node waits for, or that any does.
+pub(super) fn awaited_by(case: &Case, node: Option<&Text>) -> Vec<Finding> {
+    let requests = newest(case, KUBELET_CLIENT_SIGNER)
+        .into_iter()
+        .filter(|(name, _)| node.is_none_or(|node| node == name));
+    requests.filter_map(|(_, request)| examine(case, request)).collect()
+}
+
+pub(super) fn serving(case: &Case) -> Vec<Finding> {
+    newest(case, KUBELET_SERVING_SIGNER).into_values().filter_map(|request| examine(case, request)).collect()
+}
+
+pub(super) fn examine(case: &Case, request: &CertificateRequest) -> Option<Finding> {
+    let (id, node, asked) = (request.metadata.id(), request.node()?, request.metadata.creation_timestamp);
+    let is_client = request.spec.signer_name == KUBELET_CLIENT_SIGNER;
+    let (rule, need) = if is_client {
+        (&CLIENT, "to reach the API server")
+    } else {
+        (&SERVING, "for logs, exec and metrics")
+    };
+    let signer = Lead::Controller("certificate-controller".into());
+    let finding = |state, summary| {
+        rule.waiting(id.clone(), state, summary)
+            .since(asked)
+            .observed(format!("Asked by {} of {}.", request.spec.username, request.spec.signer_name))
+    };
+    if request.awaits_signer() {
+        return Some(
+            finding("not signed", format!("It is approved but not signed. Node {node} needs it {need}."))
+                .suspects([signer]),
+        );
+    }
+    if !request.is_pending() {
+        return None;
+    }
+    let approve = Remedy::new(Risk::Irreversible, "Approve it, if the requester and the node are yours")
+        .command(kubectl(&["certificate", "approve", &id.name]))
+        .repair(Repair::ApproveCertificate(id.clone()));
+    let finding =
+        finding("pending", format!("Nobody has approved it. Node {node} needs it {need}.")).remedy(approve);
+    if !is_client {
+        return Some(finding);
+    }
+    let finding = finding.of_nature(if asked.is_none_or(|asked| case.has_lasted(asked, APPROVAL)) {
+        Nature::Fault
+    } else {
+        Nature::Waiting
+    });
+    Some(match case.optionally(|| automatic_approval(case, request, &node)) {
+        Permission::Granted => {
+            finding.inferred("The controller manager should approve this by itself.").suspects([signer])
+        }
+        Permission::Denied { .. } => finding.inferred(
+            "The controller manager will not approve it: the requester lacks the permission for that.",
+        ),
+        Permission::Unseen(_) => finding,
+    })
+}
+
+fn automatic_approval(case: &Case, request: &CertificateRequest, node: &Text) -> Permission {
+    let requester = Identity { user: request.spec.username.clone(), groups: request.spec.groups.to_vec() };
+    let is_renewal = requester.user.strip_prefix("system:node:") == Some(node);
+    let resource = format!("certificatesigningrequests/{}nodeclient", if is_renewal { "self" } else { "" });
+    let access = Access {
+        verb: "create".into(),
+        group: kind::CERTIFICATE_REQUEST.group.into(),
+        resource: resource.into(),
+        ..Access::default()
+    };
+    rbac::may(case, &requester, &access)
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::{Engine, engine::general_purpose::STANDARD};
+
+    use crate::diagnose::fixture::Fixture;
+
+    fn request(name: &str, signer: &str, age: &str) -> String {
+        let mut params = rcgen::CertificateParams::default();
+        params.distinguished_name.push(rcgen::DnType::CommonName, "system:node:node-a");
+        let pem = params.serialize_request(&rcgen::KeyPair::generate().unwrap()).unwrap().pem().unwrap();
+        format!(
+            "
+            id: CertificateSigningRequest/{name}
+            metadata: {{creationTimestamp: {age}}}
+            spec: {{signerName: kubernetes.io/{signer}, username: bootstrap, request: {}}}",
+            STANDARD.encode(pem)
+        )
+    }
+
+    #[test]
+    fn only_the_newest_request_of_a_silent_node_is_its_root() {
+        let asked = Fixture::healthy()
+            .with(&request("csr-old", "kube-apiserver-client-kubelet", "-20m"))
+            .with(&request("csr-new", "kube-apiserver-client-kubelet", "-5m"));
+        assert_eq!(asked.check().gist(), "ready");
+        let silent = asked.with("id: Lease/kube-node-lease/node-a\nspec: {renewTime: -500h}");
+        assert_eq!(
+            silent.check().gist(),
+            "blocked kubelet-certificate-pending:CertificateSigningRequest/csr-new"
+        );
+    }
+
+    #[test]
+    fn a_serving_request_is_a_warning_once_it_has_waited() {
+        let gist = |age| Fixture::healthy().with(&request("csr", "kubelet-serving", age)).check().gist();
+        assert_eq!(
+            [gist("-10s"), gist("-10m")],
+            ["ready", "degraded kubelet-serving-certificate-pending:CertificateSigningRequest/csr"]
+        );
+    }
+}

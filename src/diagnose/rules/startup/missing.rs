@@ -1,0 +1,169 @@
+//! An object that something needs does not exist. It is named as itself.
+
+use super::controller;
+use crate::{
+    diagnose::{Case, Finding, Lead, Nature, Remedy, Repair, Risk, facts::system, kubectl, rules::Rule},
+    model::{Known, ObjectId, Query, kind, objects::Service},
+};
+
+pub const ACCOUNT: Rule = Rule {
+    id: "account-missing",
+    description: "A service account that pods or a controller need does not exist. A controller makes its own \
+                  account at its next call, so that one is a fault only while its namespace is terminating or gone.",
+};
+
+pub const OBJECT: Rule = Rule {
+    id: "object-missing",
+    description: "Any other object that something needs does not exist: a namespace, ConfigMap, Secret, claim, \
+                  class, Service or node. One that a controller is about to make is waited for.",
+};
+
+pub fn if_absent(case: &Case, id: &ObjectId) -> Option<Finding> {
+    case.object(id).is_absent().then(|| finding(case, id))
+}
+
+/// For an object that has been seen to be absent.
+pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
+    let of_controller = controller::examine_own(case, id);
+    if of_controller.iter().any(|finding| finding.object() == id) {
+        of_controller
+    } else {
+        vec![finding(case, id)]
+    }
+}
+
+pub(super) fn takes_no_objects(case: &Case, namespace: &ObjectId) -> bool {
+    match case.object(namespace) {
+        Known::Present(namespace) => namespace.meta().is_terminating(),
+        Known::Absent => true,
+        Known::Unseen(_) => false,
+    }
+}
+
+fn finding(case: &Case, id: &ObjectId) -> Finding {
+    let rule = if id.kind == kind::SERVICE_ACCOUNT { &ACCOUNT } else { &OBJECT };
+    let place = id.namespace.non_empty().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
+    let looked = format!("The API server has no {} named {}{place}.", id.kind, id.name);
+    let found = |summary: String| rule.fault(id.clone(), "missing", summary).observed(looked.as_str());
+    let consequence = consequence(case, id);
+    match (id.namespace_id(), maker(case, id)) {
+        (Some(namespace), _) if case.optionally(|| takes_no_objects(case, &namespace)) => {
+            let obstacle = if case.object(&namespace).is_absent() { "is gone too" } else { "is terminating" };
+            let summary = format!(
+                "It does not exist{consequence}. It cannot be made again while its namespace {obstacle}."
+            );
+            found(summary).remedy(remedy(id)).needs(namespace)
+        }
+        _ if id.kind == kind::SERVICE_ACCOUNT && case.profile.controller_using(id).is_some() => {
+            found("It does not exist, which is normal: its controller makes it at its next call.".into())
+                .of_nature(Nature::Remark)
+        }
+        (namespace, Some(makers)) => found(format!("It has not been made yet{consequence}."))
+            .of_nature(Nature::Waiting)
+            .since(namespace.and_then(|namespace| {
+                case.optionally(|| case.object(&namespace).present())?.meta().creation_timestamp
+            }))
+            .suspects(makers),
+        _ => found(format!("It does not exist{consequence}.")).remedy(remedy(id)),
+    }
+}
+
+fn consequence(case: &Case, id: &ObjectId) -> &'static str {
+    match id.kind {
+        kind::SERVICE_ACCOUNT if case.profile.controller_using(id).is_some() => {
+            ", so its controller has no credentials"
+        }
+        kind::SERVICE_ACCOUNT | kind::PRIORITY_CLASS | kind::RUNTIME_CLASS => {
+            ", so no pod that names it can be created"
+        }
+        kind::CONFIG_MAP | kind::SECRET => ", so no pod that needs it can start",
+        kind::CLAIM => ", so no pod that mounts it can be scheduled",
+        kind::STORAGE_CLASS => ", so no volume is made for claims that name it",
+        kind::SERVICE => ", so calls to it fail",
+        kind::NAMESPACE => ", so nothing can be made in it",
+        _ => "",
+    }
+}
+
+/// Who makes this object without being asked, if anyone does.
+fn maker(case: &Case, id: &ObjectId) -> Option<Vec<Lead>> {
+    let service_ca = || {
+        let issuers = system::workloads(case)
+            .into_iter()
+            .filter(|(_, workload)| workload.metadata.name == "service-ca");
+        issuers.map(|(_, workload)| Lead::Working(workload.metadata.id())).collect()
+    };
+    let is_serving_certificate = || {
+        let services =
+            case.optionally(|| case.list::<Service>(Query::within(kind::SERVICE, &id.namespace)).seen);
+        let mut annotations = services.iter().flat_map(|service| service.metadata.annotations.iter());
+        annotations.any(|(key, value)| key.ends_with("/serving-cert-secret-name") && *value == id.name)
+    };
+    match (id.kind, id.name.as_str()) {
+        (kind::SERVICE_ACCOUNT, "default") => {
+            Some(vec![Lead::Controller("service-account-controller".into())])
+        }
+        (kind::CONFIG_MAP, "kube-root-ca.crt") => {
+            Some(vec![Lead::Controller("root-ca-cert-publisher".into())])
+        }
+        (kind::CONFIG_MAP, "openshift-service-ca.crt") => {
+            Some(vec![Lead::Working(ObjectId::component(super::component::CONTROLLER_MANAGER))])
+        }
+        (kind::SECRET, _) if is_serving_certificate() => Some(service_ca()),
+        _ => None,
+    }
+}
+
+fn remedy(id: &ObjectId) -> Remedy {
+    let restore = |summary: &str, line| {
+        Remedy::new(Risk::Reversible, summary).command(line).repair(Repair::Restore(id.clone()))
+    };
+    match id.kind {
+        kind::SERVICE_ACCOUNT => restore(
+            "Re-create the account",
+            kubectl(&["create", "serviceaccount", &id.name, "-n", &id.namespace]),
+        ),
+        kind::NAMESPACE => restore("Re-create the namespace", kubectl(&["create", "namespace", &id.name])),
+        kind::NODE => Remedy::look("Start its kubelet, which registers it again", kubectl(&["get", "nodes"])),
+        _ => Remedy::new(
+            Risk::Reversible,
+            "Apply it again from where it came from: a chart, a Git repository or a backup",
+        )
+        .command(kubectl(&["apply", "-f", &format!("./{}.yaml", id.name)])),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::fixture::Fixture;
+
+    #[test]
+    fn a_missing_account_is_the_root_of_a_workload_without_pods() {
+        let report = Fixture::healthy()
+            .without("ServiceAccount/kube-system/coredns")
+            .without("Pod/kube-system/coredns-*")
+            .check();
+        report.assert_outline(
+            "
+            blocked
+            workload-short:Deployment/kube-system/coredns
+              account-missing:ServiceAccount/kube-system/coredns",
+        );
+        assert!(report.says("Its status reads 2/2"));
+    }
+
+    #[test]
+    fn an_idle_controllers_absent_account_is_no_fault() {
+        let report = Fixture::healthy().why("sa/kube-system/job-controller");
+        assert_eq!(report.gist(), "ready");
+        assert!(report.says("which is normal"));
+    }
+
+    #[test]
+    fn a_forbidden_account_is_not_a_missing_one() {
+        let cluster = Fixture::healthy()
+            .without("Pod/kube-system/coredns-*")
+            .forbidding(crate::model::kind::SERVICE_ACCOUNT);
+        assert_eq!(cluster.check().gist(), "starting");
+    }
+}

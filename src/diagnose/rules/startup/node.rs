@@ -1,0 +1,292 @@
+//! Nodes that are silent, not Ready or under pressure, and why.
+
+use super::{api_server, clock_skew, kubelet_certificate, service_order, webhook};
+use crate::{
+    diagnose::{
+        Case, Finding, Lead, Nature, Remedy,
+        facts::{
+            leases::{self, Pulse},
+            nodes, placement, pods, system,
+            webhooks::{Operation, Request},
+        },
+        kubectl, kubectl_on,
+        phases::Examined,
+        profile::Trait,
+        rules::Rule,
+    },
+    model::{Condition, Labels, ObjectId, Truth, kind, objects::Node},
+};
+
+pub const NONE: Rule = Rule {
+    id: "no-nodes",
+    description: "No node has registered, outside managed clusters, where that is normal.",
+};
+
+pub const SILENT: Rule = Rule {
+    id: "node-silent",
+    description: "A kubelet has stopped renewing its lease, whatever the node's Ready condition still says.",
+};
+
+pub const NOT_READY: Rule = Rule {
+    id: "node-not-ready",
+    description: "A kubelet says that its node is not Ready. A missing network is followed to the network's pod on \
+                  that node. The phase is blocked once more than a quarter of the nodes are out, and degraded before.",
+};
+
+pub const PRESSURE: Rule =
+    Rule { id: "node-pressure", description: "A node is short of memory, disk or process ids." };
+
+/// Whether so few are out that what runs on each of them still counts as up.
+pub(super) fn is_enough(up: usize, of: usize) -> bool {
+    up * 4 >= of * 3
+}
+
+pub(super) fn phase(case: &Case) -> Examined {
+    nodes::want_leases(case);
+    let listing = case.all::<Node>(kind::NODE);
+    let out: Vec<_> = listing.seen.iter().filter_map(|node| outage(case, node)).collect();
+    let (total, up) = (listing.seen.len(), listing.seen.len() - out.len());
+    let mut examined = Examined {
+        is_present: total > 0,
+        detail: (total > 0).then(|| format!("{up}/{total}")),
+        stopping: none_registered(case).into_iter().collect(),
+        impairing: listing
+            .seen
+            .iter()
+            .flat_map(|node| pressure(node).into_iter().chain(clock_skew::examine(case, node)))
+            .collect(),
+        gap: listing.gap,
+    };
+    if is_enough(up, total) { &mut examined.impairing } else { &mut examined.stopping }.extend(out);
+    examined.impairing.extend(kubelet_certificate::serving(case));
+    examined
+}
+
+pub(super) fn examine(case: &Case, node: &Node) -> Vec<Finding> {
+    outage(case, node).or_else(|| pressure(node)).into_iter().collect()
+}
+
+pub(super) fn none_registered(case: &Case) -> Option<Finding> {
+    if case.profile.is(Trait::Managed) || !case.all::<Node>(kind::NODE).complete().ok()?.is_empty() {
+        return None;
+    }
+    let founded = case.object(&ObjectId::cluster(kind::NAMESPACE, "kube-system")).present();
+    let registration = Request::new(Operation::Create, "", "nodes", "", &Labels::default());
+    let finding = NONE
+        .waiting(ObjectId::component("kubelet"), "no nodes", "No node has registered, so no pod can run.")
+        .since(founded.and_then(|namespace| namespace.meta().creation_timestamp))
+        .observed("The list of nodes is empty.")
+        .remedy(read_kubelet_log(case))
+        .caused_by(kubelet_certificate::awaited_by(case, None))
+        .caused_by(webhook::refusing(case, &registration));
+    Some(finding.suspects(service_order::ahead_of_kubelet(case)))
+}
+
+fn read_kubelet_log(case: &Case) -> Remedy {
+    let unit = if case.profile.is(Trait::OneProcess) { "microshift" } else { "kubelet" };
+    Remedy::look(
+        "Check that the machine is on, then read the kubelet's log there",
+        format!("journalctl -u {unit} -n 100"),
+    )
+}
+
+fn outage(case: &Case, node: &Node) -> Option<Finding> {
+    match (nodes::pulse(case, node), nodes::lacks_network(node)) {
+        (Pulse::Fresh, Some(condition)) => Some(without_network(case, node, condition)),
+        (Pulse::Fresh, None) => (!node.is_ready()).then(|| not_ready(case, node)),
+        (pulse, _) => Some(silent(case, node, pulse)),
+    }
+}
+
+fn silent(case: &Case, node: &Node, pulse: Pulse) -> Finding {
+    let id = node.metadata.id();
+    let lease = nodes::lease(case, node);
+    let heard = lease.and_then(leases::last_renewal);
+    let mut finding = match pulse {
+        Pulse::Lapsed => SILENT
+            .fault(
+                id,
+                "silent",
+                "Its kubelet has stopped reporting: the machine is off or cut off, or the kubelet is down.",
+            )
+            .since(heard),
+        _ => {
+            SILENT.waiting(id, "not back yet", "Its kubelet has not reported since the API server came back.")
+        }
+    };
+    finding =
+        finding.observed_all(heard.map(|moment| format!("Its lease was last renewed {}.", case.ago(moment))));
+    finding = match node.status.conditions.named("Ready") {
+        Some(ready) if ready.status == Truth::True => {
+            finding.observed("It still reads Ready, which only the controller manager would change.")
+        }
+        Some(ready) => finding.quoting(ready),
+        None => finding,
+    };
+    let renewal = lease.and_then(|lease| Request::on(case, Operation::Update, &lease.metadata));
+    finding
+        .remedy(read_kubelet_log(case))
+        .caused_by(kubelet_certificate::awaited_by(case, Some(&node.metadata.name)))
+        .caused_by(renewal.iter().flat_map(|request| webhook::refusing(case, request)))
+        .suspects(service_order::ahead_of_kubelet(case))
+        .needs(api_server::id())
+}
+
+fn not_ready(case: &Case, node: &Node) -> Finding {
+    let ready = node.status.conditions.named("Ready");
+    let says = |part: &str| ready.is_some_and(|ready| ready.message.contains(part));
+    let (nature, state, summary) = if says("container runtime is down") {
+        (Nature::Fault, "runtime down", "Its container runtime does not answer the kubelet.")
+    } else if says("PLEG is not healthy") && !says("has yet to be successful") {
+        (
+            Nature::Fault,
+            "runtime stuck",
+            "Its container runtime has stopped telling the kubelet about containers.",
+        )
+    } else {
+        (Nature::Waiting, "not ready", "Its kubelet has not reported it Ready.")
+    };
+    let status =
+        Request::on(case, Operation::Update, &node.metadata).map(|request| request.subresource("status"));
+    let finding = NOT_READY
+        .fault(node.metadata.id(), state, summary)
+        .of_nature(nature)
+        .since(ready.and_then(|ready| ready.last_transition_time).or(node.metadata.creation_timestamp))
+        .remedy(read_kubelet_log(case))
+        .caused_by(status.iter().flat_map(|request| webhook::refusing(case, request)));
+    ready.into_iter().fold(finding, Finding::quoting)
+}
+
+fn without_network(case: &Case, node: &Node, condition: &Condition) -> Finding {
+    let finding = NOT_READY
+        .waiting(
+            node.metadata.id(),
+            "no network",
+            "It has no pod network, so only pods on the host's network can start there.",
+        )
+        .since(condition.last_transition_time)
+        .quoting(condition);
+    let providers = system::network_workloads(case);
+    let is_meant_for_it =
+        providers.seen.iter().any(|workload| placement::daemon_belongs(workload.pod_spec(), node));
+    if providers.gap.is_some() || is_meant_for_it || case.profile.is(Trait::BuiltInNetwork) {
+        return finding.suspects(network_missing_on(case, &node.metadata.name));
+    }
+    let all = case.all::<crate::model::objects::Workload>(kind::DAEMON_SET).seen;
+    // A plugin that the profile does not know would still have an agent on the host's network.
+    let could_provide = |workload: &&crate::model::objects::Workload| {
+        workload.pod_spec().host_network && !workload.metadata.name.contains("proxy")
+    };
+    let strangers: Vec<_> =
+        all.into_iter().filter(could_provide).filter(|_| providers.seen.is_empty()).collect();
+    finding
+        .of_nature(if strangers.is_empty() { Nature::Fault } else { Nature::Waiting })
+        .observed("No DaemonSet that the profile knows as a network plugin is meant for this node.")
+        .suspects(strangers.into_iter().map(|workload| Lead::Working(workload.metadata.id())))
+        .remedy(Remedy::look(
+            "Install the network plugin again, or let it select and tolerate this node",
+            kubectl(&["get", "daemonsets", "-A", "-o", "wide"]),
+        ))
+}
+
+/// The network workloads that have no ready pod on this node.
+pub(super) fn network_missing_on(case: &Case, node: &str) -> Vec<Lead> {
+    let is_missing = |workload: &&_| {
+        !pods::of(case, workload).seen.iter().any(|pod| pod.spec.node_name == node && pod.is_ready())
+    };
+    let providers = system::network_workloads(case).seen;
+    providers.into_iter().filter(is_missing).map(|workload| Lead::Working(workload.metadata.id())).collect()
+}
+
+fn pressure(node: &Node) -> Option<Finding> {
+    let kinds =
+        [("DiskPressure", "disk space"), ("MemoryPressure", "memory"), ("PIDPressure", "process ids")];
+    let (condition, what) = kinds
+        .iter()
+        .find_map(|(name, what)| Some((node.status.conditions.when(name, Truth::True)?, what)))?;
+    let id = node.metadata.id();
+    let finding = PRESSURE
+        .fault(
+            id.clone(),
+            format!("short of {what}"),
+            format!("It is short of {what}, so it evicts pods and turns new ones away."),
+        )
+        .since(condition.last_transition_time)
+        .quoting(condition);
+    Some(finding.remedy(Remedy::look(
+        format!("See what uses its {what}, and free some"),
+        kubectl_on("describe", &id, &[]),
+    )))
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use crate::diagnose::fixture::Fixture;
+
+    /// Both nodes as a kubelet and the node controller leave them without a network plugin.
+    pub fn without_network(cluster: Fixture) -> Fixture {
+        ["a", "b"].iter().fold(cluster, |cluster, letter| {
+            cluster.with(&format!("
+                id: Node/node-{letter}
+                spec: {{taints: [{{key: node.kubernetes.io/not-ready, effect: NoSchedule}}]}}
+                status: {{conditions: [{{type: Ready, status: 'False', message: NetworkReady=false, lastTransitionTime: -20s}}]}}
+                ---
+                id: Pod/kube-system/coredns-{letter}
+                status: {{conditions: [{{type: Ready, status: 'False', lastTransitionTime: -20s}}]}}"))
+        })
+    }
+
+    #[test]
+    fn a_lapsed_lease_outweighs_a_ready_condition() {
+        let report =
+            Fixture::healthy().with("id: Lease/kube-node-lease/node-a\nspec: {renewTime: -5m}").check();
+        assert_eq!(report.gist(), "blocked node-silent:Node/node-a");
+    }
+
+    #[test]
+    fn one_silent_node_among_many_only_degrades() {
+        let many = ["c", "d", "e"].iter().fold(Fixture::healthy(), |cluster, letter| {
+            cluster.with(&format!(
+                "id: Node/node-{letter}\nstatus: {{conditions: [{{type: Ready, status: 'True'}}]}}"
+            ))
+        });
+        let report =
+            many.with("id: Node/node-e\nstatus: {conditions: [{type: Ready, status: Unknown}]}").check();
+        assert_eq!(report.gist(), "degraded node-silent:Node/node-e");
+    }
+
+    #[test]
+    fn nodes_that_wait_for_a_starting_network_are_starting() {
+        let cluster = without_network(Fixture::healthy()).with(
+            "
+            id: Pod/kube-flannel/flannel-a
+            status: {phase: Pending, conditions: [{type: Ready, status: 'False', lastTransitionTime: -10s}]}",
+        );
+        assert_eq!(cluster.check().gist(), "starting");
+    }
+
+    #[test]
+    fn a_crashing_network_is_the_root_and_no_loop() {
+        let crash = |letter| {
+            format!("
+            id: Pod/kube-flannel/flannel-{letter}
+            status: {{conditions: [], containerStatuses: [{{name: main, state: {{waiting: {{reason: CrashLoopBackOff}}}}}}]}}")
+        };
+        let cluster = without_network(Fixture::healthy()).with(&crash("a")).with(&crash("b"));
+        assert_eq!(cluster.check().gist(), "blocked crash-loop:DaemonSet/kube-flannel/flannel");
+    }
+
+    #[test]
+    fn a_network_plugin_that_is_gone_blocks_at_once() {
+        let report = without_network(Fixture::healthy()).without("DaemonSet/kube-flannel/flannel").check();
+        assert_eq!(report.gist(), "blocked node-not-ready:Node/node-a node-not-ready:Node/node-b");
+    }
+
+    #[test]
+    fn pressure_is_a_warning() {
+        let report = Fixture::healthy()
+            .with("id: Node/node-a\nstatus: {conditions: [{type: Ready, status: 'True'}, {type: DiskPressure, status: 'True'}]}")
+            .check();
+        assert_eq!(report.gist(), "degraded node-pressure:Node/node-a");
+    }
+}

@@ -1,0 +1,58 @@
+//! A taint keeps pods off a node that is otherwise well.
+
+use super::webhook;
+use crate::{
+    diagnose::{
+        Case, Finding, Lead, Nature, Remedy, Risk,
+        facts::{
+            placement,
+            webhooks::{Operation, Request},
+        },
+        kubectl,
+        rules::Rule,
+    },
+    model::objects::{Node, Taint},
+};
+
+pub const RULE: Rule = Rule {
+    id: "node-tainted",
+    description: "A pod has no node because every node that it could use is cordoned, or carries a taint that it \
+                  does not tolerate. Taints that a controller lifts during a start are waited for.",
+};
+
+/// Whether something is meant to lift it as the node comes up.
+pub(super) fn is_temporary(taint: &Taint) -> bool {
+    placement::is_from_condition(taint)
+        || ["uninitialized", "not-ready", "unregistered"].iter().any(|end| taint.key.ends_with(end))
+}
+
+pub(super) fn finding(case: &Case, node: &Node, taint: &Taint) -> Finding {
+    let (id, name) = (node.metadata.id(), &node.metadata.name);
+    let key = &taint.key;
+    let finding = RULE
+        .fault(id, "tainted", format!("Its taint {key} keeps pods away."))
+        .observed(format!("Taint {key}={}:{:?}.", taint.value, taint.effect));
+    if placement::is_cordon(taint) {
+        let uncordon = Remedy::new(Risk::Reversible, "Uncordon it, if its maintenance is over")
+            .command(kubectl(&["uncordon", name]));
+        return Finding {
+            state: "cordoned".into(),
+            summary: "It is cordoned, so it takes no new pods.".into(),
+            ..finding
+        }
+        .remedy(uncordon);
+    }
+    if !is_temporary(taint) {
+        let lift = kubectl(&["taint", "node", name, &format!("{key}-")]);
+        return finding.remedy(
+            Remedy::new(Risk::Reversible, "Remove the taint, or add a toleration to the pods").command(lift),
+        );
+    }
+    let lifting = Request::on(case, Operation::Update, &node.metadata);
+    finding
+        .of_nature(Nature::Waiting)
+        .since(node.status.conditions.last_change().or(node.metadata.creation_timestamp))
+        .inferred("The controller that set it should lift it once the node is up.")
+        .suspects(placement::is_from_condition(taint).then(|| Lead::Controller("node-controller".into())))
+        .caused_by(lifting.iter().flat_map(|request| webhook::refusing(case, request)))
+}

@@ -1,0 +1,51 @@
+//! An image that cannot be pulled.
+
+use super::{container_states, last_progress, missing, waits_because};
+use crate::{
+    diagnose::{Case, Finding, Remedy, rules::Rule},
+    model::{ObjectId, kind, objects::Pod},
+};
+
+pub const RULE: Rule = Rule {
+    id: "image-pull",
+    description: "The kubelet cannot pull a container's image. A pull secret that the pod names and that does not \
+                  exist is taken to be the cause.",
+};
+
+const REASONS: [&str; 5] =
+    ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable"];
+
+pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
+    let image = &pod.container_statuses().find(|status| waits_because(status, &REASONS))?.image;
+    let secrets =
+        pod.spec.image_pull_secrets.iter().map(|secret| subject.sibling(kind::SECRET, &secret.name));
+    let finding = RULE
+        .fault(subject.clone(), "cannot pull", format!("The image {image} cannot be pulled."))
+        .since(last_progress(pod))
+        .observed_all(container_states(case, pod))
+        .remedy(Remedy::edit(
+            "Correct the image's name or pull secret, or let the node reach the registry",
+            subject,
+        ));
+    Some(finding.caused_by(secrets.filter_map(|secret| missing::if_absent(case, &secret))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::dns_pods;
+
+    #[test]
+    fn a_failed_pull_blocks_and_one_under_way_does_not() {
+        let gist = |reason| {
+            dns_pods(&format!(
+                "status: {{containerStatuses: [{{state: {{waiting: {{reason: {reason}}}}}}}]}}"
+            ))
+            .check()
+            .gist()
+        };
+        assert_eq!(
+            [gist("ImagePullBackOff"), gist("ContainerCreating")],
+            ["blocked image-pull:Deployment/kube-system/coredns", "starting"]
+        );
+    }
+}

@@ -1,0 +1,95 @@
+//! A pod whose token names an account that has since been replaced.
+
+use jiff::SignedDuration;
+
+use super::missing;
+use crate::{
+    diagnose::{Case, Finding, Remedy, Risk, facts::pods, kubectl_on, rules::Rule},
+    model::{
+        ObjectId, kind,
+        objects::{Pod, Workload},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "token-voided",
+    description: "A pod is older than its service account. Its token is bound to the account that was deleted, so \
+                  the API server rejects it until the kubelet renews it, within the hour.",
+};
+
+const RENEWAL: SignedDuration = SignedDuration::from_hours(1);
+
+fn account(pod: &Pod) -> Option<ObjectId> {
+    let has_token = pod.spec.projections().any(|projection| projection.service_account_token.is_some());
+    has_token.then(|| ObjectId::new(kind::SERVICE_ACCOUNT, &pod.metadata.namespace, pod.spec.account()))
+}
+
+/// For a failing pod: its account is gone, or was replaced.
+pub(super) fn voided(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
+    let account = account(pod)?;
+    case.optionally(|| missing::if_absent(case, &account)).or_else(|| examine(case, pod, subject))
+}
+
+pub(in super::super) fn of_running_pods(case: &Case, workload: &Workload) -> Vec<Finding> {
+    let running = case
+        .optionally(|| pods::of(case, workload).seen)
+        .into_iter()
+        .filter(|pod| pod.is_active() && pod.is_ready());
+    running.filter_map(|pod| examine(case, pod, &workload.metadata.id())).collect()
+}
+
+pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
+    let account = account(pod)?;
+    let replaced = case.optionally(|| case.object(&account).present())?.meta().creation_timestamp?;
+    let created = pod.metadata.creation_timestamp?;
+    if replaced <= created || case.has_reached(replaced.checked_add(RENEWAL).ok()?) {
+        return None;
+    }
+    let restart = match subject.kind {
+        kind::DEPLOYMENT | kind::DAEMON_SET | kind::STATEFUL_SET => {
+            kubectl_on("rollout restart", subject, &[])
+        }
+        _ => kubectl_on("delete", &pod.metadata.id(), &[]),
+    };
+    let finding = RULE
+        .fault(
+            subject.clone(),
+            "token voided",
+            format!("{account} was replaced after the pod started, which voids the token that it was given."),
+        )
+        .since(replaced)
+        .observed(format!(
+            "Pod {} was created {}, the account {}.",
+            pod.metadata.name,
+            case.ago(created),
+            case.ago(replaced)
+        ))
+        .inferred("Its calls to the API server get 401 until the kubelet renews the token, within the hour.");
+    Some(finding.remedy(
+        Remedy::new(Risk::Irreversible, "Replace the pods, to give them a new token now").command(restart),
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::fixture::Fixture;
+
+    #[test]
+    fn a_replaced_account_is_a_warning_until_the_kubelet_has_renewed() {
+        let gist = |made: &str| {
+            let yaml = format!(
+                "
+                id: ServiceAccount/kube-system/coredns
+                metadata: {{creationTimestamp: {made}}}
+                ---
+                id: Pod/kube-system/coredns-a
+                spec: {{volumes: [{{projected: {{sources: [{{serviceAccountToken: {{}}}}]}}}}]}}"
+            );
+            Fixture::healthy().with(&yaml).check().gist()
+        };
+        assert_eq!(
+            [gist("-5m"), gist("-2h")],
+            ["degraded token-voided:Deployment/kube-system/coredns", "ready"]
+        );
+    }
+}

@@ -1,0 +1,152 @@
+//! No node fits a pod. The reason is worked out from the nodes, since the scheduler's words vary.
+
+use super::{super::node_taint, claims, opening};
+use crate::{
+    diagnose::{
+        Case, Finding, Nature, Remedy,
+        facts::{placement, quantity},
+        rules::Rule,
+        words,
+    },
+    model::{
+        ObjectId, Truth, kind,
+        objects::{Node, Pod, Taint},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "no-node-fits",
+    description: "The scheduler finds no node for a pod. It is followed to nodes that are out or tainted, and to \
+                  claims that are missing, unbound or being deleted. Otherwise the pod's own demands are the root.",
+};
+
+pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
+    let verdict = pod
+        .status
+        .conditions
+        .when("PodScheduled", Truth::False)
+        .filter(|verdict| verdict.reason == "Unschedulable")?;
+    let finding = RULE
+        .fault(subject.clone(), "no node fits", opening(subject, "fit on no node.", "fits on no node."))
+        .since(verdict.last_transition_time)
+        .observed(format!("The scheduler, of pod {}: {}", pod.metadata.name, verdict.message))
+        .remedy(Remedy::edit("Lower its requests or widen its choice of nodes, or add a node", subject))
+        .suspects(claims(pod));
+    Some(match case.all::<Node>(kind::NODE).complete() {
+        Ok(nodes) if nodes.is_empty() => {
+            finding.of_nature(Nature::Waiting).needs(ObjectId::component("kubelet"))
+        }
+        Ok(nodes) => with_nodes(case, pod, &nodes, finding),
+        Err(_) => finding.of_nature(Nature::Waiting),
+    })
+}
+
+fn with_nodes(case: &Case, pod: &Pod, nodes: &[&Node], finding: Finding) -> Finding {
+    let selected: Vec<&Node> =
+        nodes.iter().copied().filter(|node| placement::selects(&pod.spec, node)).collect();
+    if selected.is_empty() {
+        return finding.observed("No node has the labels that it asks for.");
+    }
+    let roomy: Vec<&Node> = selected.iter().copied().filter(|node| could_hold(node, pod)).collect();
+    if roomy.is_empty() {
+        return finding.observed("It requests more than any node that it selects has in all.");
+    }
+    let is_lasting = |taint: &Taint| !node_taint::is_temporary(taint) && !placement::is_cordon(taint);
+    let lasting = |node: &Node| {
+        placement::untolerated(&pod.spec, node).into_iter().find(|taint| is_lasting(taint)).cloned()
+    };
+    let open: Vec<&Node> = roomy.iter().copied().filter(|node| lasting(node).is_none()).collect();
+    if open.is_empty() {
+        let taints: Vec<_> = roomy.iter().filter_map(|node| Some((*node, lasting(node)?))).collect();
+        let keys: std::collections::BTreeSet<_> = taints.iter().map(|(_, taint)| &taint.key).collect();
+        // A taint that reserves some nodes is by design. One that shuts the whole cluster is the fault.
+        let shuts_all = nodes.iter().all(|node| lasting(node).is_some());
+        let at_fault = taints
+            .iter()
+            .filter(|(_, taint)| shuts_all && !taint.key.starts_with("node-role.kubernetes.io/"));
+        return finding
+            .observed(format!("It does not tolerate {}.", words::some_of(keys)))
+            .caused_by(at_fault.map(|(node, taint)| node_taint::finding(case, node, taint)));
+    }
+    let last_change = open.iter().filter_map(|node| node.status.conditions.last_change()).max();
+    let is_outdated = last_change >= finding.since && finding.since.is_some();
+    let mut finding =
+        if is_outdated { finding.of_nature(Nature::Waiting).since(last_change) } else { finding };
+    for node in open {
+        if let Some(taint) = placement::untolerated(&pod.spec, node).first() {
+            let own_trouble = super::node::examine(case, node);
+            finding = if own_trouble.is_empty() {
+                finding.caused_by([node_taint::finding(case, node, taint)])
+            } else {
+                finding.needs(node.metadata.id())
+            };
+        }
+    }
+    finding
+}
+
+/// Whether the pod would fit if the node were empty.
+fn could_hold(node: &Node, pod: &Pod) -> bool {
+    ["cpu", "memory"].iter().all(|resource| {
+        let requested: f64 = pod
+            .spec
+            .containers
+            .iter()
+            .filter_map(|container| quantity::parse(container.resources.requests.get(resource)?))
+            .sum();
+        node.status
+            .allocatable
+            .get(resource)
+            .and_then(|amount| quantity::parse(amount))
+            .is_none_or(|room| requested <= room)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::dns_pods;
+    use crate::diagnose::fixture::Fixture;
+
+    fn unschedulable(spec: &str) -> Fixture {
+        dns_pods(&format!("
+            spec: {{nodeName: '', {spec}}}
+            status: {{phase: Pending, conditions: [{{type: PodScheduled, status: 'False', reason: Unschedulable, lastTransitionTime: -5s}}]}}"))
+    }
+
+    fn tainted(key: &str) -> Fixture {
+        let taint = |name| format!("id: Node/{name}\nspec: {{taints: [{{key: {key}, effect: NoSchedule}}]}}");
+        unschedulable("").with(&taint("node-a")).with(&taint("node-b"))
+    }
+
+    #[test]
+    fn demands_that_no_node_meets_are_the_root() {
+        for spec in ["nodeSelector: {zone: moon}", "containers: [{resources: {requests: {cpu: 64}}}]"] {
+            assert_eq!(
+                unschedulable(spec).check().gist(),
+                "blocked no-node-fits:Deployment/kube-system/coredns"
+            );
+        }
+    }
+
+    #[test]
+    fn taints_that_shut_the_whole_cluster_are_the_root() {
+        for key in ["maintenance", "node.kubernetes.io/unschedulable"] {
+            assert_eq!(
+                tainted(key).check().gist(),
+                "blocked node-tainted:Node/node-a node-tainted:Node/node-b"
+            );
+        }
+    }
+
+    #[test]
+    fn a_taint_that_is_about_to_be_lifted_is_waited_for() {
+        let just_ready = |name| {
+            format!(
+                "id: Node/{name}\nstatus: {{conditions: [{{type: Ready, status: 'True', lastTransitionTime: -1s}}]}}"
+            )
+        };
+        let cluster =
+            tainted("node.kubernetes.io/not-ready").with(&just_ready("node-a")).with(&just_ready("node-b"));
+        assert_eq!(cluster.check().gist(), "starting");
+    }
+}

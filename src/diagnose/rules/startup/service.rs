@@ -1,0 +1,186 @@
+//! A Service that has nothing behind it.
+
+use super::{pod, webhook};
+use crate::{
+    diagnose::{
+        Case, Finding, Lead, Nature, Remedy,
+        facts::{
+            pods,
+            webhooks::{Operation, Request},
+        },
+        phases::Examined,
+        rules::Rule,
+    },
+    model::{
+        Known, Labels, ObjectId, Query, Selector, kind,
+        objects::{EndpointSlice, Pod, Service},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "service-no-endpoints",
+    description: "A Service that something depends on has no ready pod, or has ready pods that its endpoints do not \
+                  list. It is followed to the workloads that it selects, or to the endpoints' controller.",
+};
+
+enum Backing<'a> {
+    /// Also where that cannot be told.
+    Served,
+    NoReadyPod(Vec<&'a Pod>),
+    /// These are the ready pods, if it selects any.
+    NoEndpoints(Vec<&'a Pod>),
+}
+
+fn backing<'a>(case: &Case<'a>, service: &Service) -> Backing<'a> {
+    let (meta, selector) = (&service.metadata, Selector::from(service.spec.selector.clone()));
+    let lacks_endpoints = || {
+        let own = Selector::equals("kubernetes.io/service-name", &meta.name);
+        let slices = case.optionally(|| {
+            case.list::<EndpointSlice>(Query::within(kind::ENDPOINT_SLICE, &meta.namespace).labelled(&own))
+        });
+        slices.complete().is_ok_and(|slices| slices.iter().all(|slice| slice.ready_count() == 0))
+    };
+    if service.spec.service_type == "ExternalName" {
+        return Backing::Served;
+    }
+    if selector.is_empty() {
+        return if lacks_endpoints() { Backing::NoEndpoints(Vec::new()) } else { Backing::Served };
+    }
+    let Ok(selected) = pods::selected(case, &meta.namespace, &selector).complete() else {
+        return Backing::Served;
+    };
+    let ready: Vec<&Pod> = selected.iter().copied().filter(|pod| pod::is_serving(case, pod)).collect();
+    if ready.is_empty() {
+        Backing::NoReadyPod(selected)
+    } else if ready.iter().any(|pod| !pod.status.pod_ip.is_empty()) && lacks_endpoints() {
+        Backing::NoEndpoints(ready)
+    } else {
+        Backing::Served
+    }
+}
+
+/// Whether the Service has been seen to be missing, or to have nothing behind it.
+pub(super) fn is_down(case: &Case, id: &ObjectId) -> bool {
+    match case.get::<Service>(id) {
+        Known::Present(service) => !matches!(backing(case, service), Backing::Served),
+        Known::Absent => true,
+        Known::Unseen(_) => false,
+    }
+}
+
+pub(super) fn phase(case: &Case, id: &ObjectId) -> Examined {
+    case.optionally(|| {
+        case.get::<Service>(id)
+            .present()
+            .map(|service| Examined { stopping: examine(case, service), ..Examined::default() })
+    })
+    .unwrap_or_default()
+}
+
+pub(super) fn examine(case: &Case, service: &Service) -> Vec<Finding> {
+    match backing(case, service) {
+        Backing::Served => Vec::new(),
+        Backing::NoReadyPod(selected) => vec![without_pods(case, service, &selected)],
+        Backing::NoEndpoints(ready) => vec![without_endpoints(case, service, &ready)],
+    }
+}
+
+fn without_pods(case: &Case, service: &Service, selected: &[&Pod]) -> Finding {
+    let (id, selector) = (service.metadata.id(), Selector::from(service.spec.selector.clone()));
+    let mut workloads = pods::workloads_behind(case, service);
+    if workloads.seen.iter().any(|workload| workload.desired() > 0) {
+        workloads.seen.retain(|workload| workload.desired() > 0);
+    }
+    let strays =
+        selected.iter().filter(|pod| pod.is_active() && workloads.seen.is_empty()).map(|pod| &pod.metadata);
+    let behind: Vec<_> = workloads
+        .seen
+        .iter()
+        .map(|workload| &workload.metadata)
+        .chain(strays)
+        .map(|meta| Lead::Working(meta.id()))
+        .collect();
+    let finding = RULE.waiting(id.clone(), "no endpoints", "No ready pod is behind it.").observed(format!(
+        "Its selector {selector} matches {}, none of them ready.",
+        crate::diagnose::words::count(selected.len(), "pod")
+    ));
+    if !behind.is_empty() || workloads.gap.is_some() {
+        return finding.suspects(behind);
+    }
+    finding
+        .of_nature(Nature::Fault)
+        .observed("No workload in its namespace would make such a pod.")
+        .remedy(Remedy::edit("Install its backend again, or correct its selector", &id))
+}
+
+fn without_endpoints(case: &Case, service: &Service, ready: &[&Pod]) -> Finding {
+    let id = service.metadata.id();
+    if ready.is_empty() {
+        let summary = "It has no selector, and whoever keeps its endpoints has listed none.";
+        return RULE
+            .waiting(id, "no endpoints", summary)
+            .since(service.metadata.creation_timestamp)
+            .observed("No EndpointSlice of it has a ready address.");
+    }
+    let writes = [Operation::Create, Operation::Update].map(|operation| {
+        Request::new(
+            operation,
+            kind::ENDPOINT_SLICE.group,
+            "endpointslices",
+            &id.namespace,
+            &Labels::default(),
+        )
+    });
+    RULE.waiting(id, "no endpoints", "Its pods are ready, but its endpoints do not list them.")
+        .since(
+            ready
+                .iter()
+                .filter_map(|pod| pod.status.conditions.last_change())
+                .min()
+                .max(service.metadata.creation_timestamp),
+        )
+        .observed("No EndpointSlice of it has a ready address.")
+        .suspects([Lead::Controller("endpointslice-controller".into())])
+        .caused_by(writes.iter().flat_map(|request| webhook::refusing(case, request)))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::fixture::Fixture;
+
+    fn selecting(label: &str) -> Fixture {
+        Fixture::healthy().with(&format!(
+            "
+            id: Service/kube-system/kube-dns
+            spec: {{selector: {{k8s-app: {label}}}}}
+            ---
+            id: Pod/kube-system/coredns-a
+            status: {{podIP: 192.0.2.7}}"
+        ))
+    }
+
+    #[test]
+    fn a_selector_that_matches_nothing_is_the_root() {
+        assert_eq!(
+            selecting("typo").check().gist(),
+            "blocked service-no-endpoints:Service/kube-system/kube-dns"
+        );
+    }
+
+    #[test]
+    fn ready_pods_count_only_once_the_endpoints_list_them() {
+        let denied =
+            selecting("kube-dns").without("ClusterRoleBinding/system:controller:endpointslice-controller");
+        assert_eq!(
+            denied.check().gist(),
+            "blocked controller-binding:ClusterRoleBinding/system:controller:endpointslice-controller"
+        );
+        let listed = selecting("kube-dns").with(
+            "
+            id: EndpointSlice/kube-system/kube-dns-x
+            metadata: {labels: {kubernetes.io/service-name: kube-dns}}
+            endpoints: [{conditions: {ready: true}}]",
+        );
+        assert_eq!(listed.check().gist(), "ready");
+    }
+}

@@ -1,0 +1,102 @@
+//! A webhook on what startup writes that is slow or keeps failing, even if it fails open.
+
+use super::{service, webhook_loop};
+use crate::{
+    diagnose::{
+        Case, Finding, Nature, Remedy,
+        facts::webhooks::{self, Hook},
+        rules::Rule,
+    },
+    model::WebhookMetrics,
+};
+
+pub const RULE: Rule = Rule {
+    id: "webhook-slow",
+    description: "By the API server's `/metrics`, a webhook on pods, nodes, bindings, leases or endpoints takes over a \
+                  second a call, or most calls to it fail. One that fails open and merely has no backend is a note.",
+};
+
+const SLOW_SECONDS: f64 = 1.0;
+
+pub fn survey(case: &Case) -> Vec<Finding> {
+    let hooks = webhooks::configurations(case).seen.into_iter().flat_map(webhooks::hooks_of);
+    hooks.filter(webhook_loop::is_on_startup_writes).filter_map(|hook| examine(case, hook)).collect()
+}
+
+pub(super) fn examine(case: &Case, hook: Hook) -> Option<Finding> {
+    let (id, name) = (hook.configuration.metadata.id(), &hook.webhook.name);
+    let counted = case
+        .optionally(|| case.metrics().ok())
+        .and_then(|metrics| metrics.webhooks.iter().find(|counted| counted.name == *name));
+    let counted = counted.filter(|counted| counted.calls > 0);
+    let mean = |counted: &WebhookMetrics| counted.seconds / counted.calls as f64;
+    let is_dead = hook.backend().is_some_and(|backend| service::is_down(case, &backend));
+    let is_open = !hook.webhook.fails_closed();
+    let mut finding = match counted {
+        Some(counted) if mean(counted) > SLOW_SECONDS => RULE.fault(
+            id.clone(),
+            "slow",
+            format!(
+                "Its webhook {name} holds up each request that it matches by {:.1}s on average.",
+                mean(counted)
+            ),
+        ),
+        Some(counted) if is_open && counted.failed_open * 2 > counted.calls => {
+            // The counts run from the API server's start, so with a backend that looks well they may be history.
+            let nature =
+                if is_dead || counted.failed_open == counted.calls { Nature::Fault } else { Nature::Remark };
+            RULE.fault(
+                id.clone(),
+                "failing open",
+                format!("Most calls to its webhook {name} fail, and those requests pass unchecked."),
+            )
+            .of_nature(nature)
+        }
+        _ if is_open && is_dead => RULE.remark(
+            id.clone(),
+            "backend down",
+            format!("Its webhook {name} has no backend. It fails open, so requests pass unchecked."),
+        ),
+        _ => return None,
+    };
+    if let Some(counted) = counted {
+        let failed = counted.failed_open + counted.failed_closed;
+        finding = finding.observed(format!(
+            "/metrics, since the API server started: {} calls, {failed} failed, {:.1}s in all.",
+            counted.calls, counted.seconds
+        ));
+    }
+    let policy = if is_open { "Ignore" } else { "Fail" };
+    let finding = finding.observed(format!(
+        "{name} has failurePolicy {policy} and a timeout of {}s.",
+        hook.webhook.timeout_seconds.unwrap_or(10)
+    ));
+    Some(
+        finding
+            .remedy(Remedy::edit("Repair its backend, shorten its timeout, or narrow what it matches", &id)),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::webhook::tests::injector;
+    use crate::model::{Answer, Metrics, Question, WebhookMetrics};
+
+    #[test]
+    fn a_slow_webhook_is_a_warning_even_if_it_fails_open() {
+        let gist = |seconds| {
+            let counted = WebhookMetrics {
+                name: "inject.example.com".into(),
+                calls: 10,
+                seconds,
+                ..WebhookMetrics::default()
+            };
+            let metrics = Answer::Metrics(Metrics { webhooks: vec![counted], ..Metrics::default() });
+            injector("failurePolicy: Ignore").answering(Question::Metrics, metrics).check().gist()
+        };
+        assert_eq!(
+            [gist(95.0), gist(0.4)],
+            ["degraded webhook-slow:MutatingWebhookConfiguration/injector", "ready"]
+        );
+    }
+}

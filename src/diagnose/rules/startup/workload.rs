@@ -1,0 +1,239 @@
+//! A workload that has fewer ready pods than it wants. Pods are counted, because a status can be stale.
+
+use jiff::Timestamp;
+
+use super::{admission, node, pod};
+use crate::{
+    diagnose::{
+        Case, Finding, Lead, Remedy, Repair, Risk,
+        facts::{placement, pods},
+        kubectl_on,
+        rules::Rule,
+        words,
+    },
+    model::{
+        Gap, Truth, kind,
+        objects::{Node, Pod, Workload},
+    },
+};
+
+pub const SHORT: Rule = Rule {
+    id: "workload-short",
+    description: "A workload has fewer pods than it wants, or cannot make those of a rollout. It is followed to \
+                  whatever refuses the pods, or to the controller that should create them.",
+};
+
+pub const SCALED_TO_ZERO: Rule =
+    Rule { id: "scaled-to-zero", description: "A workload that something depends on is set to no replicas." };
+
+pub(super) struct Assessment {
+    pub ready: usize,
+    pub desired: usize,
+    pub findings: Vec<Finding>,
+    /// Set if the pods are unseen, and the counts are those of the status.
+    pub gap: Option<Gap>,
+}
+
+impl Assessment {
+    /// One replica serves for all, while a DaemonSet's pod serves only its own node.
+    pub fn is_up(&self, workload: &Workload) -> bool {
+        self.ready > 0
+            && (workload.metadata.kind != kind::DAEMON_SET || node::is_enough(self.ready, self.desired))
+    }
+}
+
+pub(super) fn assess(case: &Case, workload: &Workload) -> Assessment {
+    let (id, desired) = (workload.metadata.id(), desired(case, workload));
+    if desired == 0 && !matches!(id.kind, kind::DAEMON_SET | kind::JOB) {
+        return Assessment { ready: 0, desired, findings: vec![scaled_to_zero(workload)], gap: None };
+    }
+    let all = match pods::of(case, workload).complete() {
+        Ok(pods) => pods,
+        Err(gap) => return by_status(case, workload, desired, gap),
+    };
+    let (serving, unready): (Vec<&Pod>, Vec<&Pod>) =
+        all.iter().filter(|pod| pod.is_active()).partition(|pod| pod::is_serving(case, pod));
+    let mut findings: Vec<Finding> = unready.iter().flat_map(|pod| pod::examine(case, pod, &id)).collect();
+    let existing = serving.len() + unready.len();
+    // A StatefulSet makes its next pod only once the ones before are ready.
+    let awaits_its_turn = id.kind == kind::STATEFUL_SET && !unready.is_empty();
+    if (existing < desired && !awaits_its_turn)
+        || workload.status.conditions.holds("ReplicaFailure")
+        || is_job_without_pods(workload, &all)
+    {
+        findings.push(short(case, workload, &all, existing, desired));
+    }
+    for finding in findings.iter_mut().filter(|_| desired > 0) {
+        finding.state = format!("{}/{desired} {}", serving.len(), finding.state).trim_end().into();
+    }
+    Assessment { ready: serving.len(), desired, findings, gap: None }
+}
+
+fn is_job_without_pods(workload: &Workload, pods: &[&Pod]) -> bool {
+    workload.metadata.kind == kind::JOB && pods.is_empty() && workload.status.conditions.is_empty()
+}
+
+/// A DaemonSet's own count is trusted only once its controller has made one for the current spec.
+fn desired(case: &Case, workload: &Workload) -> usize {
+    let reported = usize::try_from(workload.desired()).unwrap_or_default();
+    let is_current = reported > 0 && workload.status.observed_generation >= workload.metadata.generation;
+    if workload.metadata.kind != kind::DAEMON_SET || is_current {
+        return reported;
+    }
+    homes(case, workload).len().max(reported)
+}
+
+fn homes<'a>(case: &Case<'a>, daemon: &Workload) -> Vec<&'a Node> {
+    let mut nodes = case.optionally(|| case.all::<Node>(kind::NODE).seen);
+    nodes.retain(|node| placement::daemon_belongs(daemon.pod_spec(), node));
+    nodes
+}
+
+fn by_status(case: &Case, workload: &Workload, desired: usize, gap: Gap) -> Assessment {
+    let ready = usize::try_from(workload.reported_ready()).unwrap_or_default();
+    let finding = (ready < desired && !gap.is_passing()).then(|| {
+        let finding = SHORT
+            .waiting(
+                workload.metadata.id(),
+                format!("{ready}/{desired}"),
+                format!("By its status, {ready} of {desired} pods are ready."),
+            )
+            .since(last_activity(workload, &[]))
+            .observed(format!("Its pods are unseen ({gap})."));
+        admission::explain(case, workload, finding)
+    });
+    Assessment { ready, desired, findings: finding.into_iter().collect(), gap: Some(gap) }
+}
+
+fn scaled_to_zero(workload: &Workload) -> Finding {
+    let id = workload.metadata.id();
+    let scale = Remedy::new(Risk::Reversible, "Scale it up")
+        .command(kubectl_on("scale", &id, &["--replicas=1"]))
+        .repair(Repair::Scale { workload: id.clone(), replicas: 1 });
+    SCALED_TO_ZERO
+        .fault(id, "scaled to zero", "It is scaled to zero, so it runs no pod.")
+        .observed("spec.replicas is 0.")
+        .remedy(scale)
+}
+
+fn short(case: &Case, workload: &Workload, pods: &[&Pod], existing: usize, desired: usize) -> Finding {
+    let id = workload.metadata.id();
+    let summary = match desired.saturating_sub(existing) {
+        0 => "It cannot create new pods.".to_owned(),
+        _ if existing == 0 => format!("It wants {} and has none.", words::count(desired, "pod")),
+        _ => format!("It wants {} and has {existing}.", words::count(desired, "pod")),
+    };
+    let reported = usize::try_from(workload.reported_ready()).unwrap_or_default();
+    let mut finding = SHORT.waiting(id.clone(), "", summary);
+    finding = if reported > existing {
+        // The pods went at some time after that status was written, so its age says nothing.
+        finding.observed(format!(
+            "Its status reads {reported}/{desired} ready, but {} counted.",
+            if existing == 1 { "1 pod was".into() } else { format!("{existing} pods were") }
+        ))
+    } else {
+        finding.since(last_activity(workload, pods))
+    };
+    if workload.status.observed_generation < workload.metadata.generation {
+        finding = finding.observed("Its controller has not looked at its latest change.");
+    }
+    if let Some(failed) = pods
+        .iter()
+        .filter(|pod| !pod.status.reason.is_empty())
+        .max_by_key(|pod| pod.metadata.creation_timestamp)
+    {
+        finding = finding.observed(format!(
+            "Pod {} ended: {}. {}",
+            failed.metadata.name, failed.status.reason, failed.status.message
+        ));
+    }
+    // These two do not replace a pod until it is gone.
+    let leaving = pods.iter().filter(|pod| {
+        pod.metadata.is_terminating() && matches!(id.kind, kind::STATEFUL_SET | kind::DAEMON_SET)
+    });
+    let repelling = if id.kind == kind::DAEMON_SET { homes(case, workload) } else { Vec::new() };
+    let repelling =
+        repelling.into_iter().filter(|node| !placement::untolerated(workload.pod_spec(), node).is_empty());
+    let nudge = Remedy::new(Risk::Reversible, "If the cause is fixed, end its controller's back-off")
+        .command(kubectl_on("annotate", &id, &["unwedge/nudge=now", "--overwrite"]))
+        .repair(Repair::Nudge(id.clone()));
+    let finding = finding
+        .suspects(controllers(workload).iter().map(|name| Lead::Controller((*name).into())))
+        .suspects(leaving.map(|pod| Lead::Gone(pod.metadata.id())))
+        .suspects(repelling.map(|node| Lead::Working(node.metadata.id())))
+        .remedy(nudge);
+    admission::explain(case, workload, finding)
+}
+
+fn controllers(workload: &Workload) -> &'static [&'static str] {
+    match workload.metadata.kind {
+        kind::DEPLOYMENT => &["deployment-controller", "replicaset-controller"],
+        kind::REPLICA_SET => &["replicaset-controller"],
+        kind::DAEMON_SET => &["daemon-set-controller"],
+        kind::STATEFUL_SET => &["statefulset-controller"],
+        kind::JOB => &["job-controller"],
+        _ => &["replication-controller"],
+    }
+}
+
+fn last_activity(workload: &Workload, pods: &[&Pod]) -> Option<Timestamp> {
+    let meta = &workload.metadata;
+    let failure = workload
+        .status
+        .conditions
+        .when("ReplicaFailure", Truth::True)
+        .and_then(|failure| failure.last_transition_time);
+    let writes = meta.managed_fields.iter().map(|entry| entry.time);
+    let moments = pods
+        .iter()
+        .map(|pod| pod.metadata.creation_timestamp)
+        .chain(writes)
+        .chain([workload.status.conditions.last_change()]);
+    failure.or(moments.max().flatten()).or(meta.creation_timestamp)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::fixture::Fixture;
+
+    fn without_pods_since(moment: &str) -> Fixture {
+        Fixture::healthy().without("Pod/kube-system/coredns-*").with(&format!("
+            id: Deployment/kube-system/coredns
+            status: {{replicas: 0, readyReplicas: 0, conditions: [{{type: Available, status: 'False', lastTransitionTime: {moment}}}]}}"))
+    }
+
+    #[test]
+    fn mere_waiting_blocks_only_after_two_minutes() {
+        assert_eq!(without_pods_since("-110s").check().gist(), "starting");
+        assert_eq!(
+            without_pods_since("-130s").check().gist(),
+            "blocked workload-short:Deployment/kube-system/coredns"
+        );
+    }
+
+    #[test]
+    fn dns_scaled_to_zero_blocks_unless_a_successor_runs() {
+        let zero = |name: &str| {
+            format!(
+                "
+            id: Deployment/kube-system/{name}
+            spec: {{replicas: 0, template: {{metadata: {{labels: {{k8s-app: kube-dns}}}}}}}}"
+            )
+        };
+        assert_eq!(
+            Fixture::healthy().with(&zero("coredns")).check().gist(),
+            "blocked scaled-to-zero:Deployment/kube-system/coredns"
+        );
+        assert_eq!(Fixture::healthy().with(&zero("kube-dns")).check().gist(), "ready");
+    }
+
+    #[test]
+    fn a_daemon_set_that_no_node_is_meant_for_is_not_short() {
+        let cluster = Fixture::healthy().with(
+            "
+            id: DaemonSet/kube-system/calico-node
+            spec: {selector: {matchLabels: {a: b}}, template: {spec: {nodeSelector: {calico: enabled}}}}",
+        );
+        assert_eq!(cluster.check().gist(), "ready");
+    }
+}

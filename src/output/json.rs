@@ -1,0 +1,201 @@
+//! A report as scripts read it. Fields may be added here, and never changed or taken away.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::{
+    diagnose::{Basis, FindingId, Judged, PhaseReport, PhaseState, Report, Risk, Severity, Verdict},
+    model::{Gap, Medium, ObjectId, Text},
+};
+
+pub const API_VERSION: &str = "unwedge/v1";
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Document<'a> {
+    api_version: &'static str,
+    profile: &'a Text,
+    verdict: Verdict,
+    time: Timestamp,
+    source: Source<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    subject: Option<Reference<'a>>,
+    phases: Vec<Phase<'a>>,
+    findings: Vec<Finding<'a>>,
+    cycles: Vec<Vec<String>>,
+    unseen: Vec<Unseen<'a>>,
+    scope: &'a Text,
+}
+
+#[derive(Serialize)]
+struct Source<'a> {
+    medium: Medium,
+    context: &'a Text,
+    distribution: &'a Text,
+    remarks: &'a [Text],
+}
+
+#[derive(Serialize)]
+pub struct Reference<'a> {
+    kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namespace: Option<&'a Text>,
+    name: &'a Text,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Phase<'a> {
+    id: &'a Text,
+    title: &'a Text,
+    state: PhaseState,
+    detail: &'a Text,
+    needs: &'a [Text],
+    blocked_by: Vec<String>,
+    findings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timing: Option<Timing>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Timing {
+    ready_after_seconds: f64,
+    took_seconds: f64,
+    critical: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Finding<'a> {
+    id: String,
+    rule: &'static str,
+    severity: Severity,
+    object: Reference<'a>,
+    state: &'a Text,
+    summary: &'a Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    since: Option<Timestamp>,
+    blocked_by: Vec<String>,
+    evidence: Vec<Evidence<'a>>,
+    remedies: Vec<Remedy<'a>>,
+}
+
+#[derive(Serialize)]
+struct Evidence<'a> {
+    text: &'a Text,
+    inferred: bool,
+}
+
+#[derive(Serialize)]
+struct Remedy<'a> {
+    summary: &'a Text,
+    risk: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+pub struct Unseen<'a> {
+    resource: &'a Text,
+    reason: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail: Option<&'a Text>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    namespaces: &'a [Text],
+}
+
+pub fn report(report: &Report) -> Document<'_> {
+    let origin = &report.origin;
+    Document {
+        api_version: API_VERSION,
+        profile: &report.profile,
+        verdict: report.verdict,
+        time: report.at,
+        source: Source {
+            medium: origin.medium,
+            context: &origin.context,
+            distribution: &report.distribution,
+            remarks: &origin.remarks,
+        },
+        subject: report.subject.as_ref().map(reference),
+        phases: report.phases.iter().map(|each| phase(report, each)).collect(),
+        findings: report.findings.iter().map(finding).collect(),
+        cycles: report.cycles.iter().map(|cycle| ids(&cycle.members)).collect(),
+        unseen: report.unseen.iter().map(unseen).collect(),
+        scope: &report.scope,
+    }
+}
+
+pub fn reference(id: &ObjectId) -> Reference<'_> {
+    let group = Some(id.kind.group).filter(|group| id.kind.is_api_object() && !group.is_empty());
+    Reference { kind: id.kind.name, group, namespace: id.namespace.non_empty(), name: &id.name }
+}
+
+pub fn unseen(unseen: &crate::diagnose::Unseen) -> Unseen<'_> {
+    let (reason, detail) = match &unseen.gap {
+        Gap::Loading => ("loading", None),
+        Gap::Stale => ("stale", None),
+        Gap::Forbidden => ("forbidden", None),
+        Gap::TimedOut => ("timed-out", None),
+        Gap::Failed(error) => ("failed", Some(error)),
+        Gap::NotCaptured => ("not-captured", None),
+    };
+    Unseen { resource: &unseen.resource, reason, detail, namespaces: &unseen.namespaces }
+}
+
+fn ids<'a>(ids: impl IntoIterator<Item = &'a FindingId>) -> Vec<String> {
+    ids.into_iter().map(ToString::to_string).collect()
+}
+
+fn phase<'a>(report: &Report, phase: &'a PhaseReport) -> Phase<'a> {
+    let blocks = |id: &&FindingId| {
+        phase.state == PhaseState::Blocked
+            && report.get(id).is_some_and(|judged| judged.severity == Severity::Blocker)
+    };
+    Phase {
+        id: &phase.id,
+        title: &phase.title,
+        state: phase.state,
+        detail: &phase.detail,
+        needs: &phase.needs,
+        blocked_by: ids(phase.findings.iter().filter(blocks)),
+        findings: ids(&phase.findings),
+        timing: phase.timing.map(|timing| Timing {
+            ready_after_seconds: timing.ready_after.as_secs_f64(),
+            took_seconds: timing.took.as_secs_f64(),
+            critical: timing.critical,
+        }),
+    }
+}
+
+fn finding(judged: &Judged) -> Finding<'_> {
+    let risk = |risk| match risk {
+        Risk::ReadOnly => "none",
+        Risk::Reversible => "reversible",
+        Risk::Irreversible => "irreversible",
+    };
+    let evidence = judged
+        .evidence
+        .iter()
+        .map(|each| Evidence { text: &each.text, inferred: each.basis == Basis::Inferred });
+    let remedies = judged.remedies.iter().map(|each| Remedy {
+        summary: &each.summary,
+        risk: risk(each.risk),
+        command: each.command.as_deref(),
+    });
+    Finding {
+        id: judged.id.to_string(),
+        rule: judged.id.rule,
+        severity: judged.severity,
+        object: reference(judged.object()),
+        state: &judged.state,
+        summary: &judged.summary,
+        since: judged.since,
+        blocked_by: ids(&judged.blocked_by),
+        evidence: evidence.collect(),
+        remedies: remedies.collect(),
+    }
+}

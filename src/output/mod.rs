@@ -1,0 +1,10 @@
+//! A report as text, JSON or Markdown.
+
+pub mod json;
+pub mod markdown;
+mod outline;
+pub mod rules;
+mod style;
+pub mod text;
+
+pub use style::{Page, Style, Tone};

@@ -1,0 +1,194 @@
+//! The wording and the cause tree that text and Markdown share.
+
+use std::collections::BTreeSet;
+
+use super::{Style, Tone};
+use crate::diagnose::{
+    Branch, Cycle, FindingId, Mark, PhaseReport, PhaseState, Report, Risk, Root, Severity, Unseen, Verdict,
+    words,
+};
+
+/// Roots of one rule and state that are told in full, at most. The tree and JSON have the rest.
+const MOST_ALIKE: usize = 3;
+/// Sibling rows in the tree, at most.
+const MOST_SIBLINGS: usize = 20;
+
+pub struct Row {
+    /// Indentation, guide lines and the mark of a phase.
+    pub lead: String,
+    pub name: String,
+    pub state: String,
+    pub tone: Tone,
+}
+
+/// `1 root cause, 2 warnings`, or nothing.
+pub fn tally(report: &Report) -> String {
+    let counted = [(Severity::Blocker, "root cause"), (Severity::Warning, "warning")]
+        .map(|(severity, noun)| (report.roots(severity).len(), noun));
+    counted
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, noun)| words::count(*number, noun))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+pub fn verdict_tone(verdict: Verdict) -> Tone {
+    match verdict {
+        Verdict::Ready => Tone::Good,
+        Verdict::Blocked => Tone::Bad,
+        Verdict::Starting | Verdict::Degraded | Verdict::Unknown => Tone::Warning,
+    }
+}
+
+/// What `why` says when it has no chain to show.
+pub fn no_chain(report: &Report) -> Option<String> {
+    let subject = report.subject.as_ref().filter(|_| report.findings.is_empty())?;
+    Some(match report.verdict {
+        Verdict::Ready => format!("Nothing was found that holds up {subject}."),
+        _ => format!("Cannot tell whether anything holds up {subject}: some of what that takes is unseen."),
+    })
+}
+
+/// The phases with their chains, then the chains of no phase. Notes of no phase are told apart from it.
+pub fn tree(report: &Report, style: Style) -> Vec<Row> {
+    let (mut rows, mut shown) = (Vec::new(), BTreeSet::new());
+    for phase in &report.phases {
+        rows.push(phase_row(phase, style));
+        if phase.state != PhaseState::Waiting {
+            add_branches(&mut rows, &report.chains(&phase.findings, &mut shown), "  ", style);
+        }
+    }
+    let is_grave = |id: &&FindingId| report.get(id).is_some_and(|judged| judged.severity > Severity::Note);
+    let others: Vec<_> = report.others.iter().filter(is_grave).cloned().collect();
+    for branch in report.chains(&others, &mut shown) {
+        let mark =
+            if branch.finding.severity == Severity::Blocker { style.glyph("✗ ", "x ") } else { "! " };
+        rows.push(finding_row(&branch, mark.to_owned(), style));
+        add_branches(&mut rows, &branch.causes, "  ", style);
+    }
+    rows
+}
+
+fn phase_row(phase: &PhaseReport, style: Style) -> Row {
+    let (mark, tone) = match phase.state {
+        PhaseState::Ready => (style.glyph("✓", "+"), Tone::Good),
+        PhaseState::Starting => (style.glyph("◌", "o"), Tone::Warning),
+        PhaseState::Blocked => (style.glyph("✗", "x"), Tone::Bad),
+        PhaseState::Waiting => (style.glyph("…", "."), Tone::Quiet),
+        PhaseState::Degraded => ("!", Tone::Warning),
+        PhaseState::Unknown => ("?", Tone::Warning),
+        PhaseState::Absent => ("-", Tone::Quiet),
+    };
+    let word = if matches!(phase.state, PhaseState::Ready | PhaseState::Waiting) {
+        String::new()
+    } else {
+        phase.state.to_string()
+    };
+    let timing = phase.timing.map(|timing| {
+        let critical = if timing.critical { " critical" } else { "" };
+        format!("@{} +{}{critical}", words::span(timing.ready_after), words::span(timing.took))
+    });
+    let parts = [word, phase.detail.to_string(), timing.unwrap_or_default()];
+    let state = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ");
+    Row { lead: format!("{mark} "), name: phase.title.to_string(), state, tone }
+}
+
+fn add_branches(rows: &mut Vec<Row>, branches: &[Branch], indent: &str, style: Style) {
+    for (index, branch) in branches.iter().enumerate() {
+        let is_last = index + 1 == branches.len() || index == MOST_SIBLINGS;
+        let (joint, rail) = if is_last {
+            (style.glyph("└ ", "`-"), "  ")
+        } else {
+            (style.glyph("├ ", "|-"), style.glyph("│ ", "| "))
+        };
+        let lead = format!("{indent}{joint}");
+        if index == MOST_SIBLINGS {
+            let name = format!("and {} more; -o json has them all", branches.len() - index);
+            return rows.push(Row { lead, name, state: String::new(), tone: Tone::Quiet });
+        }
+        rows.push(finding_row(branch, lead, style));
+        add_branches(rows, &branch.causes, &format!("{indent}{rail}"), style);
+    }
+}
+
+fn finding_row(branch: &Branch, lead: String, style: Style) -> Row {
+    let finding = branch.finding;
+    let alike =
+        if branch.alike.is_empty() { String::new() } else { format!(" and {} more", branch.alike.len()) };
+    let mark = match branch.mark {
+        Mark::Link => "",
+        Mark::Root => style.glyph(" ◀", " <"),
+        Mark::Loop => style.glyph(" ↺ loop", " (loop)"),
+        Mark::Repeat => " (as above)",
+        Mark::Distant => style.glyph(" ◀ (many links on)", " < (many links on)"),
+    };
+    let tone = match finding.severity {
+        Severity::Blocker => Tone::Bad,
+        Severity::Warning => Tone::Warning,
+        Severity::Note => Tone::Quiet,
+    };
+    Row {
+        lead,
+        name: format!("{}{alike}", finding.object()),
+        state: format!("{}{mark}", finding.state),
+        tone,
+    }
+}
+
+/// The roots to tell in full, each with the number of like ones after it that are left out.
+pub fn stories(report: &Report, severity: Severity) -> Vec<(Root<'_>, usize)> {
+    let mut told: Vec<(Root, usize)> = Vec::new();
+    for root in report.roots(severity) {
+        let is_alike = |(other, _): &&mut (Root, usize)| {
+            (other.finding.id.rule, &other.finding.state) == (root.finding.id.rule, &root.finding.state)
+                && root.cycle.is_none()
+        };
+        match told.iter_mut().filter(is_alike).nth(MOST_ALIKE - 1) {
+            Some((_, left_out)) => *left_out += 1,
+            None => told.push((root, 0)),
+        }
+    }
+    told
+}
+
+/// The members of a loop, each waiting for the next, with like neighbours folded.
+pub fn loop_steps(report: &Report, cycle: &Cycle) -> Vec<String> {
+    let members: Vec<_> = cycle.members.iter().filter_map(|id| report.get(id)).collect();
+    let alike = members
+        .chunk_by(|a, b| (a.id.rule, &a.state) == (b.id.rule, &b.state) && a.blocked_by == b.blocked_by);
+    let step = |group: &[&crate::diagnose::Judged]| {
+        let more = if group.len() > 1 { format!(" and {} more", group.len() - 1) } else { String::new() };
+        format!("{}{more}: {}", group[0].object(), group[0].state)
+    };
+    alike.map(step).collect()
+}
+
+pub fn risk(risk: Risk) -> &'static str {
+    match risk {
+        Risk::ReadOnly => "",
+        Risk::Reversible => " (reversible)",
+        Risk::Irreversible => " (cannot be undone)",
+    }
+}
+
+/// One line for each reason: `forbidden: nodes, pods in shop`.
+pub fn unseen(report: &Report) -> Vec<String> {
+    let mut rows: Vec<&Unseen> = report.unseen.iter().collect();
+    rows.sort_by_key(|row| &row.gap);
+    let place = |row: &&Unseen| match &row.namespaces[..] {
+        [] => row.resource.to_string(),
+        some => format!("{} (in {})", row.resource, words::some_of(some)),
+    };
+    let line = |group: &[&Unseen]| {
+        format!("{}: {}", group[0].gap, group.iter().map(place).collect::<Vec<_>>().join(", "))
+    };
+    rows.chunk_by(|a, b| a.gap == b.gap).map(line).collect()
+}
+
+/// Notes that stand alone, rather than in a chain of a starting phase.
+pub fn notes(report: &Report) -> impl Iterator<Item = &crate::diagnose::Judged> {
+    report.findings.iter().filter(|judged| {
+        judged.severity == Severity::Note && judged.nature == crate::diagnose::Nature::Remark
+    })
+}

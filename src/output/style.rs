@@ -1,0 +1,87 @@
+//! Plain text for a terminal or a pipe: colour where wanted, wrapping where there is a width.
+
+use crossterm::style::Stylize;
+use textwrap::{Options, WordSplitter};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    pub color: bool,
+    pub ascii: bool,
+    /// `None` leaves lines whole, for `grep`.
+    pub width: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Heading,
+    Quiet,
+    Command,
+    Good,
+    Warning,
+    Bad,
+}
+
+impl Style {
+    /// Uses only the terminal's own colours.
+    pub fn paint(self, tone: Tone, text: &str) -> String {
+        match tone {
+            _ if !self.color || text.is_empty() => text.to_owned(),
+            Tone::Plain => text.to_owned(),
+            Tone::Heading => text.bold().to_string(),
+            Tone::Quiet => text.dim().to_string(),
+            Tone::Command => text.dark_cyan().to_string(),
+            Tone::Good => text.dark_green().to_string(),
+            Tone::Warning => text.dark_yellow().to_string(),
+            Tone::Bad => text.dark_red().bold().to_string(),
+        }
+    }
+
+    pub fn glyph(self, unicode: &'static str, ascii: &'static str) -> &'static str {
+        if self.ascii { ascii } else { unicode }
+    }
+}
+
+/// Text being put together.
+pub struct Page {
+    pub style: Style,
+    text: String,
+}
+
+impl Page {
+    pub fn new(style: Style) -> Self {
+        Self { style, text: String::new() }
+    }
+
+    /// Never wrapped, so that a command can be copied.
+    pub fn line(&mut self, line: impl AsRef<str>) {
+        self.text += line.as_ref().trim_end();
+        self.text.push('\n');
+    }
+
+    /// Prose after `lead`, with later lines hanging under its start.
+    pub fn prose(&mut self, lead: &str, tone: Tone, prose: &str) {
+        let hanging = " ".repeat(textwrap::core::display_width(lead));
+        let room = self
+            .style
+            .width
+            .map_or(usize::MAX / 2, |width| width.clamp(40, 120).saturating_sub(hanging.len()).max(20));
+        let options = Options::new(room).break_words(false).word_splitter(WordSplitter::NoHyphenation);
+        for (index, line) in textwrap::wrap(prose, options).iter().enumerate() {
+            self.line(format!(
+                "{}{}",
+                if index == 0 { lead } else { &hanging },
+                self.style.paint(tone, line)
+            ));
+        }
+    }
+
+    pub fn heading(&mut self, heading: &str) {
+        self.line("");
+        self.line(self.style.paint(Tone::Heading, heading));
+    }
+
+    pub fn finish(self) -> String {
+        self.text
+    }
+}

@@ -1,0 +1,141 @@
+//! A report for a terminal: the verdict, the tree, then each root with its evidence and remedies.
+
+use textwrap::core::display_width;
+
+use super::{Page, Style, Tone, outline};
+use crate::diagnose::{Basis, Judged, Report, Root, Severity};
+
+/// Names up to this width get their states in one column.
+const ALIGNED: usize = 56;
+
+pub fn report(report: &Report, style: Style) -> String {
+    let mut page = Page::new(style);
+    header(&mut page, report);
+    page.line("");
+    tree(&mut page, report);
+    if let Some(sentence) = outline::no_chain(report) {
+        page.prose("", Tone::Plain, &sentence);
+    }
+    for (severity, title) in [(Severity::Blocker, "Root cause"), (Severity::Warning, "Warning")] {
+        for (root, left_out) in outline::stories(report, severity) {
+            story(&mut page, report, title, root);
+            if left_out > 0 {
+                page.line(format!("\n  There are {left_out} more like it; -o json has them all."));
+            }
+        }
+    }
+    notes(&mut page, report);
+    let unseen = outline::unseen(report);
+    if !unseen.is_empty() {
+        page.heading("Unseen");
+        unseen.iter().for_each(|line| page.prose("  ", Tone::Plain, line));
+    }
+    page.line("");
+    report.origin.remarks.iter().for_each(|remark| page.prose("", Tone::Warning, remark));
+    page.prose("", Tone::Quiet, &report.scope);
+    page.finish()
+}
+
+fn header(page: &mut Page, report: &Report) {
+    let style = page.style;
+    let verdict =
+        style.paint(outline::verdict_tone(report.verdict), &report.verdict.to_string().to_uppercase());
+    let parts =
+        [verdict, outline::tally(report), report.origin.context.to_string(), report.distribution.to_string()];
+    page.line(
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(style.glyph(" · ", " - ")),
+    );
+}
+
+pub(super) fn tree(page: &mut Page, report: &Report) {
+    let style = page.style;
+    let rows = outline::tree(report, style);
+    let width = |row: &outline::Row| display_width(&row.lead) + display_width(&row.name);
+    let column = rows.iter().map(width).filter(|width| *width <= ALIGNED).max().unwrap_or_default();
+    for row in &rows {
+        let padding = " ".repeat(column.saturating_sub(width(row)) + 2);
+        let lead_tone = if row.lead.starts_with(' ') { Tone::Quiet } else { row.tone };
+        page.line(format!(
+            "{}{}{padding}{}",
+            style.paint(lead_tone, &row.lead),
+            row.name,
+            style.paint(row.tone, &row.state)
+        ));
+    }
+}
+
+fn story(page: &mut Page, report: &Report, title: &str, Root { finding, cycle }: Root) {
+    let style = page.style;
+    let Some(cycle) = cycle else {
+        page.heading(&format!("{title}: {}", finding.object()));
+        return details(page, finding);
+    };
+    page.heading(&format!("{title}: a loop, in which each waits for the next"));
+    let steps = outline::loop_steps(report, cycle);
+    for (index, step) in steps.iter().enumerate() {
+        let (rail, cut) = match index {
+            0 => (style.glyph("┌▶", "+>"), "  (cut here)"),
+            _ if index + 1 == steps.len() => (style.glyph("└─", "+-"), ""),
+            _ => (style.glyph("│ ", "| "), ""),
+        };
+        page.line(format!("  {rail} {step}{}", style.paint(Tone::Heading, cut)));
+    }
+    page.line(format!("\n  {}", style.paint(Tone::Heading, &finding.object().to_string())));
+    details(page, finding);
+}
+
+fn details(page: &mut Page, finding: &Judged) {
+    page.prose("  ", Tone::Plain, &finding.summary);
+    for evidence in &finding.evidence {
+        let label = if evidence.basis == Basis::Inferred { "  inferred  " } else { "  seen      " };
+        page.prose(&page.style.paint(Tone::Quiet, label), Tone::Plain, &evidence.text);
+    }
+    for (index, remedy) in finding.remedies.iter().enumerate() {
+        let label = if index == 0 { "  remedy    " } else { "  or        " };
+        page.prose(
+            &page.style.paint(Tone::Quiet, label),
+            Tone::Plain,
+            &format!("{}{}", remedy.summary, outline::risk(remedy.risk)),
+        );
+        if let Some(command) = &remedy.command {
+            page.line(format!("              {}", page.style.paint(Tone::Command, command)));
+        }
+    }
+}
+
+fn notes(page: &mut Page, report: &Report) {
+    let notes: Vec<_> = outline::notes(report).collect();
+    if !notes.is_empty() {
+        page.heading("Notes");
+    }
+    for note in notes {
+        // With nothing else to say, a note is the answer, and is told in full.
+        if report.subject.is_some() || report.phases.iter().any(|phase| phase.findings.contains(&note.id)) {
+            page.line(format!("  {}", note.object()));
+            details(page, note);
+        } else {
+            page.prose("  - ", Tone::Plain, &format!("{}: {}", note.object(), note.summary));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::fixture::Fixture;
+
+    #[test]
+    fn a_blocked_cluster() {
+        let cluster = Fixture::healthy()
+            .without("ServiceAccount/kube-system/coredns")
+            .without("Pod/kube-system/coredns-*");
+        let mut blocked = cluster.check();
+        blocked
+            .findings
+            .iter_mut()
+            .filter(|judged| judged.severity == Severity::Note)
+            .for_each(|note| note.finding.nature = crate::diagnose::Nature::Waiting);
+        insta::assert_snapshot!(report(&blocked, Style { width: Some(80), ..Style::default() }));
+        assert!(report(&blocked, Style { ascii: true, ..Style::default() }).is_ascii());
+    }
+}

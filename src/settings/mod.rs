@@ -1,0 +1,9 @@
+//! The user's files: where they are, how they are read, and `config.toml`.
+
+mod config;
+mod folders;
+mod toml_file;
+
+pub use config::Config;
+pub use folders::Folders;
+pub use toml_file::{SettingsError, TomlFile, nearest};
