@@ -106,6 +106,7 @@ pub fn judge(traced: Vec<Traced>, graph: &mut Weighed) -> Vec<PhaseReport> {
         let detail = match (state, awaited, &examined.gap) {
             (PhaseState::Waiting, Some(title), _) => format!("needs {title}"),
             (PhaseState::Unknown, _, Some(gap)) => gap.to_string(),
+            (PhaseState::Ready, _, Some(_)) => examined.detail.unwrap_or_else(|| "as far as captured".into()),
             _ => examined.detail.unwrap_or_default(),
         };
         reports.push(PhaseReport {

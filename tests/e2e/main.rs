@@ -3,4 +3,6 @@
 #[path = "../harness/mod.rs"]
 pub mod harness;
 
+mod commands;
 mod harness_checks;
+mod startup;

@@ -2,6 +2,8 @@
 
 mod controller;
 mod detect;
+#[cfg(test)]
+mod distributions;
 mod file;
 mod library;
 mod matcher;

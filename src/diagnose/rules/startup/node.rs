@@ -66,8 +66,17 @@ pub(super) fn examine(case: &Case, node: &Node) -> Vec<Finding> {
     outage(case, node).or_else(|| pressure(node)).into_iter().collect()
 }
 
+fn has_none(case: &Case) -> bool {
+    case.all::<Node>(kind::NODE).complete().is_ok_and(|nodes| nodes.is_empty())
+}
+
+/// A managed cluster may be left without nodes on purpose, and then nothing is expected to run.
+pub(super) fn is_parked(case: &Case) -> bool {
+    case.profile.is(Trait::Managed) && has_none(case)
+}
+
 pub(super) fn none_registered(case: &Case) -> Option<Finding> {
-    if case.profile.is(Trait::Managed) || !case.all::<Node>(kind::NODE).complete().ok()?.is_empty() {
+    if !has_none(case) || is_parked(case) {
         return None;
     }
     let founded = case.object(&ObjectId::cluster(kind::NAMESPACE, "kube-system")).present();

@@ -15,6 +15,11 @@ use crate::{
 };
 
 pub fn examine_phase(case: &Case, phase: &Phase) -> Examined {
+    let runs_in_pods =
+        !phase.workloads.is_empty() || phase.is_last() || phase.checks.contains(&Check::Extensions);
+    if runs_in_pods && node::is_parked(case) {
+        return Examined { detail: Some("no nodes".into()), ..Examined::default() };
+    }
     let checks = phase.checks.iter().map(|check| match check {
         Check::Etcd => etcd::phase(case),
         Check::ApiServer => api_server::phase(case),
