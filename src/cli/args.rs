@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::diagnose::Spelled;
+use crate::{diagnose::Spelled, model::Selector};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -40,6 +40,8 @@ pub enum Command {
         #[arg(value_name = "KIND/NAME")]
         object: Spelled,
     },
+    /// Show what a delete would remove, destroy and break; writes nothing
+    Impact(Impact),
     /// Block until the startup phases are up, whatever the warnings
     Wait(Wait),
     /// List the rules
@@ -50,6 +52,37 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     Man,
+}
+
+#[derive(Debug, Args)]
+pub struct Impact {
+    /// What to preview, as `kubectl delete` takes it; with --all or -l, only the kind
+    #[arg(value_name = "KIND/NAME", required = true)]
+    pub objects: Vec<String>,
+    /// Every object of the kind
+    #[arg(long, conflicts_with = "selector")]
+    pub all: bool,
+    /// The objects of the kind that this label selector matches
+    #[arg(short = 'l', long, value_name = "SELECTOR")]
+    pub selector: Option<Selector>,
+    /// With --all or -l, in every namespace
+    #[arg(short = 'A', long)]
+    pub all_namespaces: bool,
+    /// What becomes of dependents
+    #[arg(long, value_name = "POLICY", default_value = "background")]
+    pub cascade: Cascade,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Cascade {
+    /// The owner goes first, as with kubectl
+    Background,
+    /// The owner waits for its dependents
+    Foreground,
+    /// Dependents stay
+    Orphan,
+    /// No policy is sent, as with client libraries, so Jobs and ReplicationControllers orphan
+    Unset,
 }
 
 #[derive(Debug, Args)]

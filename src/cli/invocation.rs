@@ -13,7 +13,7 @@ use super::{
     args::{Flags, Format},
 };
 use crate::{
-    diagnose::{Handbook, Report, profile::Profiles},
+    diagnose::{Handbook, Report, finalizers::Catalogue, profile::Profiles},
     output::{self, Style},
     settings::{Config, Folders, TomlFile},
     source::{Cluster, Target},
@@ -38,7 +38,7 @@ impl Invocation {
         config.mouse |= flags.mouse;
         config.theme = flags.theme.clone().unwrap_or(config.theme);
         config.keymap = flags.keymap.clone().unwrap_or(config.keymap);
-        let handbook = Arc::new(handbook(&flags, &folders)?);
+        let handbook = Arc::new(handbook(&flags, &folders, &config)?);
         Ok(Self { flags, folders, config, handbook })
     }
 
@@ -97,8 +97,11 @@ impl Invocation {
     }
 }
 
-fn handbook(flags: &Flags, folders: &Folders) -> Result<Handbook, Failure> {
-    let mut handbook = Handbook::new(Profiles::load(TomlFile::read_all(&folders.config.join("profiles"))?)?);
+fn handbook(flags: &Flags, folders: &Folders, config: &Config) -> Result<Handbook, Failure> {
+    let profiles = Profiles::load(TomlFile::read_all(&folders.config.join("profiles"))?)?;
+    let finalizers = Catalogue::load(TomlFile::read(&folders.config.join("finalizers.toml"))?)?;
+    let mut handbook = Handbook::new(profiles, finalizers);
+    handbook.overdue.clone_from(&config.overdue);
     if let Some(name) = &flags.profile {
         handbook.profiles.insist_on(name).map_err(Failure::usage)?;
     }

@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod config;
 mod exit;
+mod impact;
 mod input;
 mod invocation;
 mod manual;
@@ -47,6 +48,7 @@ async fn dispatch(Arguments { flags, command }: Arguments) -> Result<Exit, Failu
             check::run(&invocation, if deep { Depth::Deep } else { Depth::Watched }).await
         }
         Some(Command::Why { object }) => why::run(&invocation, &object).await,
+        Some(Command::Impact(arguments)) => impact::run(&invocation, &arguments).await,
         Some(Command::Wait(wait)) => wait::run(&invocation, &wait).await,
         Some(Command::Rules) => rules::run(&invocation),
         Some(Command::Config) => config::run(&invocation),

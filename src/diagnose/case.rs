@@ -1,10 +1,11 @@
 //! What a rule works with: an inquiry into the cluster, and the handbook that says what is normal.
 
-use std::ops::Deref;
+use std::{cell::OnceCell, collections::BTreeMap, ops::Deref};
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
+    finalizers::{Catalogue, Searches},
     profile::{Profile, Profiles},
     words,
 };
@@ -17,13 +18,16 @@ pub const PATIENCE: SignedDuration = SignedDuration::from_secs(120);
 #[derive(Clone, Debug)]
 pub struct Handbook {
     pub profiles: Profiles,
+    pub finalizers: Catalogue,
+    /// How long a deletion may take, by the spelling of a kind, or `default`.
+    pub overdue: BTreeMap<String, SignedDuration>,
     /// The flags that make a printed `kubectl` line reach the cluster that was examined.
     pub kubectl_flags: Vec<String>,
 }
 
 impl Handbook {
-    pub fn new(profiles: Profiles) -> Self {
-        Self { profiles, kubectl_flags: Vec::new() }
+    pub fn new(profiles: Profiles, finalizers: Catalogue) -> Self {
+        Self { profiles, finalizers, overdue: BTreeMap::new(), kubectl_flags: Vec::new() }
     }
 }
 
@@ -33,6 +37,8 @@ pub struct Case<'a> {
     pub profile: &'a Profile,
     /// False while the profile is a first guess, when nothing may be called a fault.
     pub(super) profile_is_settled: bool,
+    pub(super) searches: Searches,
+    pub(super) is_crowded: OnceCell<bool>,
 }
 
 impl<'a> Deref for Case<'a> {
@@ -46,7 +52,14 @@ impl<'a> Deref for Case<'a> {
 impl<'a> Case<'a> {
     pub fn open(inquiry: &'a Inquiry<'a>, handbook: &'a Handbook) -> Self {
         let (profile, gaps) = inquiry.tracking(|| inquiry.optionally(|| handbook.profiles.choose(inquiry)));
-        Self { inquiry, handbook, profile, profile_is_settled: gaps.is_empty() }
+        Self {
+            inquiry,
+            handbook,
+            profile,
+            profile_is_settled: gaps.is_empty(),
+            searches: Searches::default(),
+            is_crowded: OnceCell::new(),
+        }
     }
 
     /// Whether `limit` has passed since `moment`, not counting time before the API server came back.

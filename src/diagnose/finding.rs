@@ -159,6 +159,7 @@ impl Finding {
     /// Takes in another finding with the same id, as when like pods fold into their workload.
     pub(super) fn absorb(&mut self, other: Finding) {
         const MOST_EVIDENCE: usize = 12;
+        const MOST_REMEDIES: usize = 8;
         self.nature = self.nature.max(other.nature);
         self.since = self.since.max(other.since);
         for evidence in other.evidence {
@@ -167,7 +168,9 @@ impl Finding {
             }
         }
         for remedy in other.remedies {
-            if self.remedies.iter().all(|known| known.summary != remedy.summary) {
+            if self.remedies.len() < MOST_REMEDIES
+                && self.remedies.iter().all(|known| known.summary != remedy.summary)
+            {
                 self.remedies.push(remedy);
             }
         }

@@ -9,14 +9,16 @@ use std::{
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{Branch, Case, Depth, Handbook, Mark, Report, Severity, Spelled, profile::Profiles};
+use super::{
+    Branch, Case, Depth, Handbook, Mark, Report, Severity, Spelled, finalizers::Catalogue, profile::Profiles,
+};
 use crate::model::{
     Answer, ApiResource, Connection, Discovery, Gap, Health, Inquiry, Kind, Medium, Object, Observation,
     Origin, Query, Question, ServerVersion, Snapshot, Timed, Want, kind,
 };
 
 pub static HANDBOOK: LazyLock<Handbook> =
-    LazyLock::new(|| Handbook::new(Profiles::load(Vec::new()).unwrap()));
+    LazyLock::new(|| Handbook::new(Profiles::load(Vec::new()).unwrap(), Catalogue::load(None).unwrap()));
 
 pub const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 

@@ -3,16 +3,19 @@
 mod case;
 mod check;
 pub mod facts;
+pub mod finalizers;
 mod finding;
 #[cfg(test)]
 pub mod fixture;
 mod graph;
+pub mod impact;
 mod phases;
 pub mod profile;
 mod remedy;
 mod report;
 mod resolve;
 pub mod rules;
+pub mod teardown;
 mod timeline;
 mod tree;
 mod why;

@@ -60,6 +60,7 @@ pub enum Repair {
     },
     Protect(ObjectId),
     ProtectSystem,
+    Unprotect(ObjectId),
 }
 
 impl Remedy {

@@ -165,6 +165,7 @@ kinds! {
     OPENSHIFT_MACHINE = "machine.openshift.io", "", "Machine", "machines", "", NAMESPACED;
     OPENSHIFT_MACHINE_SET = "machine.openshift.io", "", "MachineSet", "machinesets", "", NAMESPACED;
     OPENSHIFT_HEALTH_CHECK = "machine.openshift.io", "", "MachineHealthCheck", "machinehealthchecks", "mhc", NAMESPACED;
+    CAPI_CLUSTER = "cluster.x-k8s.io", "", "Cluster", "clusters", "cl", NAMESPACED;
     CAPI_MACHINE = "cluster.x-k8s.io", "", "Machine", "machines", "ma", NAMESPACED;
     CAPI_MACHINE_SET = "cluster.x-k8s.io", "", "MachineSet", "machinesets", "ms", NAMESPACED;
     CAPI_HEALTH_CHECK = "cluster.x-k8s.io", "", "MachineHealthCheck", "machinehealthchecks", "mhc", NAMESPACED;

@@ -13,6 +13,7 @@ pub mod objects;
 mod observation;
 mod query;
 mod question;
+mod selector_text;
 mod snapshot;
 mod text;
 

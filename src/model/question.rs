@@ -135,8 +135,8 @@ pub enum Probe {
     /// Create a pod from this workload's template.
     CreatePod(ObjectId),
     Delete(ObjectId),
-    /// Patch the object with no change, to meet the webhooks that an update would.
-    Update(ObjectId),
+    /// Leave the object with these finalizers, as a controller does that takes its own off.
+    SetFinalizers(ObjectId, Vec<Text>),
 }
 
 /// A probe that the user may not make, or that times out, has a gap instead of an outcome.

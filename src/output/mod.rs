@@ -1,5 +1,6 @@
 //! A report as text, JSON or Markdown.
 
+pub mod impact;
 pub mod json;
 pub mod markdown;
 mod outline;

@@ -174,7 +174,11 @@ pub fn risk(risk: Risk) -> &'static str {
 
 /// One line for each reason: `forbidden: nodes, pods in shop`.
 pub fn unseen(report: &Report) -> Vec<String> {
-    let mut rows: Vec<&Unseen> = report.unseen.iter().collect();
+    unseen_rows(&report.unseen)
+}
+
+pub fn unseen_rows(unseen: &[Unseen]) -> Vec<String> {
+    let mut rows: Vec<&Unseen> = unseen.iter().collect();
     rows.sort_by_key(|row| &row.gap);
     let place = |row: &&Unseen| match &row.namespaces[..] {
         [] => row.resource.to_string(),

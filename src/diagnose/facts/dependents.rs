@@ -1,6 +1,6 @@
 //! Who needs an object, which matters most when it is missing.
 
-use super::{pods, webhooks};
+use super::{contents, pods, webhooks};
 use crate::{
     diagnose::Case,
     model::{
@@ -117,4 +117,6 @@ pub fn is_needed(case: &Case, object: &ObjectId) -> bool {
         || (object.kind == kind::NAMESPACE && profile.is_system_namespace(&object.name))
         || is_required()
         || !case.optionally(|| of(case, object)).is_empty()
+        || (object.kind == kind::NAMESPACE
+            && !case.optionally(|| contents::of_namespace(case, &object.name)).seen.is_empty())
 }

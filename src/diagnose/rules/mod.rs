@@ -27,6 +27,12 @@ pub(super) const SURVEYS: &[Survey] = &[
     Survey { depth: Depth::Watched, run: startup::next_restart::survey },
     Survey { depth: Depth::Watched, run: startup::webhook_loop::survey },
     Survey { depth: Depth::Watched, run: startup::webhook_slow::survey },
+    Survey { depth: Depth::Watched, run: deletion::overdue::among_watched },
+    Survey { depth: Depth::Watched, run: deletion::crowd::survey },
+    Survey { depth: Depth::Watched, run: deletion::exposure::survey },
+    Survey { depth: Depth::Deep, run: deletion::overdue::among_all },
+    Survey { depth: Depth::Deep, run: deletion::stranded::survey },
+    Survey { depth: Depth::Deep, run: deletion::dangling::survey },
 ];
 
 pub(super) fn follow(case: &Case, lead: &Lead) -> Vec<Finding> {
@@ -35,9 +41,12 @@ pub(super) fn follow(case: &Case, lead: &Lead) -> Vec<Finding> {
         Lead::Working(id) if !id.kind.is_api_object() => startup::component::examine(case, id),
         Lead::Working(id) => match case.object(id) {
             Known::Present(object) if object.meta().is_terminating() => deletion::examine(case, object),
-            Known::Present(object) => startup::examine_object(case, object),
-            Known::Absent => startup::missing::examine(case, id),
-            Known::Unseen(_) => Vec::new(),
+            Known::Present(object) => match deletion::examine_bystander(case, object) {
+                Some(finding) => vec![finding],
+                None => startup::examine_object(case, object),
+            },
+            Known::Absent => deletion::examine_absent(case, id),
+            Known::Unseen(gap) => deletion::examine_unseen(case, id, &gap),
         },
         Lead::Gone(id) => {
             case.object(id).present().map(|object| deletion::examine(case, object)).unwrap_or_default()

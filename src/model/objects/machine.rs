@@ -1,7 +1,7 @@
 //! Machines of OpenShift and of Cluster API, in one shape.
 
 use super::{ConditionsOnly, ObjectReference, slim};
-use crate::model::{Conditions, List, Meta, ObjectId, Selector, Text, kind};
+use crate::model::{Conditions, Kind, List, Meta, ObjectId, Selector, Text, kind};
 
 slim! {
     pub struct Machine {
@@ -15,6 +15,12 @@ slim! {
         #[serde(rename = "providerID")]
         pub provider_id: Text,
         pub cluster_name: Text,
+        pub infrastructure_ref: Option<Box<ObjectReference>>,
+        pub bootstrap: Bootstrap,
+    }
+
+    pub struct Bootstrap {
+        pub config_ref: Option<Box<ObjectReference>>,
     }
 
     pub struct LifecycleHooks {
@@ -35,7 +41,7 @@ slim! {
         pub v1beta2: ConditionsOnly,
     }
 
-    /// A MachineSet or a MachineHealthCheck.
+    /// A MachineSet, a MachineHealthCheck or a Cluster.
     pub struct MachineGroup {
         pub metadata: Meta,
         pub spec: MachineGroupSpec,
@@ -44,11 +50,29 @@ slim! {
     pub struct MachineGroupSpec {
         pub replicas: Option<i32>,
         pub selector: Selector,
+        pub cluster_name: Text,
+        pub paused: bool,
     }
 }
 
 impl Machine {
     pub fn node(&self) -> Option<ObjectId> {
         self.status.node_ref.as_ref().map(|node| ObjectId::cluster(kind::NODE, &node.name))
+    }
+
+    pub fn infrastructure(&self) -> Option<ObjectId> {
+        self.spec.infrastructure_ref.as_deref().map(|part| self.part(part))
+    }
+
+    pub fn bootstrap(&self) -> Option<ObjectId> {
+        self.spec.bootstrap.config_ref.as_deref().map(|part| self.part(part))
+    }
+
+    fn part(&self, part: &ObjectReference) -> ObjectId {
+        let kind = match part.api_group.non_empty() {
+            Some(group) => Kind::new(group, &part.kind),
+            None => Kind::of(&part.api_version, &part.kind),
+        };
+        self.metadata.id().sibling(kind, &part.name)
     }
 }

@@ -131,7 +131,7 @@ objects! {
     ClusterOperator: CLUSTER_OPERATOR | CLUSTER_VERSION,
     Scc: SCC,
     Machine: OPENSHIFT_MACHINE | CAPI_MACHINE,
-    MachineGroup: OPENSHIFT_MACHINE_SET | OPENSHIFT_HEALTH_CHECK | CAPI_MACHINE_SET | CAPI_HEALTH_CHECK,
+    MachineGroup: OPENSHIFT_MACHINE_SET | OPENSHIFT_HEALTH_CHECK | CAPI_MACHINE_SET | CAPI_HEALTH_CHECK | CAPI_CLUSTER,
     Other: _,
 }
 
@@ -143,6 +143,8 @@ slim! {
 
     pub struct ObjectReference {
         pub api_version: Text,
+        /// In place of the version, in newer APIs.
+        pub api_group: Text,
         pub kind: Text,
         pub namespace: Text,
         pub name: Text,

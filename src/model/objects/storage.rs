@@ -35,6 +35,11 @@ slim! {
         #[serde(rename = "persistentVolumeReclaimPolicy")]
         pub reclaim_policy: ReclaimPolicy,
         pub csi: Option<CsiSource>,
+        pub node_affinity: Option<Box<VolumeAffinity>>,
+    }
+
+    pub struct VolumeAffinity {
+        pub required: super::NodeSelector,
     }
 
     pub struct CsiSource {

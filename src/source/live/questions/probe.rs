@@ -23,7 +23,9 @@ pub async fn run(session: &Session, probe: &Probe) -> Result<ProbeOutcome, Reque
             dry_run(Method::POST, &path, pod_from(workload, &whole))
         }
         Probe::Delete(id) => dry_run(Method::DELETE, &local_path(session, id).await?, json!({})),
-        Probe::Update(id) => dry_run(Method::PATCH, &local_path(session, id).await?, json!({})),
+        Probe::SetFinalizers(id, left) => {
+            dry_run(Method::PATCH, &local_path(session, id).await?, json!({"metadata": {"finalizers": left}}))
+        }
     };
     match async { session.send(&call).await?.bytes().await }.await {
         Ok(_) => Ok(ProbeOutcome::Admitted),

@@ -1,0 +1,133 @@
+//! `unwedge impact`.
+
+use super::{
+    Exit, Failure, Invocation,
+    args::{self, Cascade},
+    input,
+};
+use crate::{
+    diagnose::{Case, ResolveError, Spelled, impact, resolve, resolve_kind},
+    model::{Inquiry, Object, ObjectId, Query, Selector, Text},
+    output,
+    source::Mode,
+};
+
+/// What the user would delete.
+enum Targets {
+    Named(Vec<Spelled>),
+    Matching { kinds: Vec<Text>, selector: Selector, everywhere: bool },
+}
+
+pub async fn run(invocation: &Invocation, arguments: &args::Impact) -> Result<Exit, Failure> {
+    let namespace = invocation.flags.namespace.as_deref().map(Text::new);
+    let targets = targets(arguments, namespace.as_ref()).map_err(Failure::usage)?;
+    let cascade = match arguments.cascade {
+        Cascade::Background => impact::Cascade::Background,
+        Cascade::Foreground => impact::Cascade::Foreground,
+        Cascade::Orphan => impact::Cascade::Orphan,
+        Cascade::Unset => impact::Cascade::Unset,
+    };
+    let foresee = |inquiry: &Inquiry| {
+        let case = Case::open(inquiry, &invocation.handbook);
+        let ids = match &targets {
+            Targets::Named(all) => {
+                all.iter().map(|spelled| named(&case, spelled)).collect::<Vec<_>>().into_iter().collect()
+            }
+            Targets::Matching { kinds, selector, everywhere } => {
+                let home = namespace
+                    .as_ref()
+                    .or(case.snapshot.origin.namespace.non_empty())
+                    .map_or("default", Text::as_str);
+                matching(&case, kinds, if *everywhere { "" } else { home }, selector)
+            }
+        };
+        ids.map(|ids: Vec<ObjectId>| impact::impact(&case, &ids, cascade))
+    };
+    let impact = input::open(invocation, Mode::Once).await?.settle(invocation.limit(), foresee).await?;
+    invocation.show(
+        |style| output::impact::text(&impact, style),
+        || output::impact::fields(&impact),
+        || output::impact::markdown(&impact),
+    )?;
+    Ok(if impact.is_complete() { Exit::Done } else { Exit::CouldNotTell })
+}
+
+fn targets(arguments: &args::Impact, namespace: Option<&Text>) -> Result<Targets, String> {
+    let words = &arguments.objects;
+    if arguments.all || arguments.selector.is_some() {
+        let ([kinds], false) = (&words[..], words.iter().any(|word| word.contains('/'))) else {
+            return Err("with --all or -l, give only the kind, such as `impact namespaces --all`".into());
+        };
+        let selector = arguments.selector.clone().unwrap_or_default();
+        return Ok(Targets::Matching {
+            kinds: kinds.split(',').map(Text::new).collect(),
+            selector,
+            everywhere: arguments.all_namespaces,
+        });
+    }
+    if arguments.all_namespaces {
+        return Err("-A needs --all or -l".into());
+    }
+    let typed: Vec<String> = match &words[..] {
+        [kind] if !kind.contains('/') => {
+            return Err(format!("name an object as {kind}/NAME, or take several with --all or -l"));
+        }
+        [kind, names @ ..] if !kind.contains('/') => {
+            names.iter().map(|name| format!("{kind}/{name}")).collect()
+        }
+        _ => words.clone(),
+    };
+    let spell = |typed: &String| {
+        let spelled: Spelled = typed.parse().map_err(|advice| format!("\"{typed}\": {advice}"))?;
+        Ok(Spelled { namespace: spelled.namespace.clone().or(namespace.cloned()), ..spelled })
+    };
+    typed.iter().map(spell).collect::<Result<_, String>>().map(Targets::Named)
+}
+
+fn named(case: &Case, spelled: &Spelled) -> Result<ObjectId, Failure> {
+    let id = resolve(case, spelled)?;
+    if !id.kind.is_api_object() {
+        return Err(Failure::usage(format!("{id} is no API object, so it cannot be deleted")));
+    }
+    if case.object(&id).is_absent() {
+        return Err(Failure::usage(format!(
+            "{id} does not exist, so there is nothing to delete. `unwedge why` shows what needs it."
+        )));
+    }
+    Ok(id)
+}
+
+fn matching(
+    case: &Case,
+    kinds: &[Text],
+    namespace: &str,
+    selector: &Selector,
+) -> Result<Vec<ObjectId>, Failure> {
+    let mut ids = Vec::new();
+    for typed in kinds {
+        let mut found = Vec::new();
+        for resource in resolve_kind(case, typed)? {
+            let query = Query::within(resource.kind, if resource.namespaced { namespace } else { "" })
+                .labelled(selector);
+            let objects = case.list::<Object>(query).complete().map_err(|gap| {
+                Failure::new(
+                    Exit::CouldNotTell,
+                    format!(
+                        "cannot tell which {} there are: the list is unseen ({gap})",
+                        resource.qualified()
+                    ),
+                )
+            })?;
+            found.extend((!objects.is_empty()).then_some((resource.qualified(), objects)));
+        }
+        if found.len() > 1 {
+            return Err(ResolveError::Ambiguous {
+                typed: typed.clone(),
+                choices: found.into_iter().map(|(name, _)| name).collect(),
+            }
+            .into());
+        }
+        ids.extend(found.into_iter().flat_map(|(_, objects)| objects).map(Object::id));
+    }
+    Ok(ids)
+}

@@ -1,0 +1,97 @@
+//! Everything of every kind, in one namespace or in the cluster.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    diagnose::{Case, words},
+    model::{ApiResource, Gap, Kind, Object, Query, Text, kind},
+};
+
+/// Every API server refuses to delete these.
+pub const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-public", "kube-system"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Contents<'a> {
+    /// By kind, namespace and name. Events are left out: they expire, and nothing waits for them.
+    pub seen: Vec<&'a Object>,
+    /// The kinds of which there may be more.
+    pub unlisted: Vec<(Kind, Gap)>,
+    /// `group/version` of the APIs that do not even say which kinds they have.
+    pub broken_apis: Vec<Text>,
+    /// Why the list of kinds is unseen, so that only the well-known ones were tried.
+    pub discovery_gap: Option<Gap>,
+}
+
+pub fn of_namespace<'a>(case: &Case<'a>, namespace: &str) -> Contents<'a> {
+    gather(case, namespace, |resource| resource.namespaced)
+}
+
+/// The most costly reading there is.
+pub fn everything<'a>(case: &Case<'a>) -> Contents<'a> {
+    gather(case, "", |_| true)
+}
+
+fn gather<'a>(case: &Case<'a>, namespace: &str, wanted: impl Fn(&ApiResource) -> bool) -> Contents<'a> {
+    let mut contents = Contents::default();
+    let resources = match case.discovery() {
+        Ok(discovery) => {
+            contents.broken_apis.clone_from(&discovery.broken);
+            &discovery.resources[..]
+        }
+        Err(gap) => {
+            let is_loading = gap.is_passing();
+            contents.discovery_gap = Some(gap);
+            if is_loading { &[] } else { kind::well_known() }
+        }
+    };
+    let mut kinds: Vec<Kind> =
+        resources.iter().filter(|it| is_stored(it) && wanted(it)).map(|it| it.kind).collect();
+    kinds.sort_by_key(|kind| (kind.name, kind.well_known().is_none(), kind.group));
+    let mut met = BTreeSet::new();
+    for kind in kinds {
+        let listing = case.list::<Object>(Query::within(kind, namespace));
+        // OpenShift serves roles and bindings a second time, in a group of its own.
+        let is_new = |object: &&'a Object| {
+            met.insert((kind.name, &object.meta().namespace, &object.meta().name, &object.meta().uid))
+        };
+        contents.seen.extend(listing.seen.into_iter().filter(is_new));
+        contents.unlisted.extend(listing.gap.map(|gap| (kind, gap)));
+    }
+    contents
+}
+
+/// Leaves out what cannot be deleted, and the kinds that are only views of others.
+fn is_stored(resource: &ApiResource) -> bool {
+    let is_view = matches!(
+        (resource.kind.group, resource.kind.name),
+        ("" | "events.k8s.io", "Event")
+            | ("project.openshift.io", "Project")
+            | ("image.openshift.io", "ImageStreamTag" | "ImageTag")
+    );
+    resource.verbs.has("list") && resource.verbs.has("delete") && !is_view
+}
+
+impl Contents<'_> {
+    /// What was not seen, each in a few words. Empty only if `seen` is all there is.
+    pub fn gaps(&self) -> Vec<String> {
+        let mut by_gap: BTreeMap<&Gap, Vec<Kind>> = BTreeMap::new();
+        self.unlisted.iter().for_each(|(kind, gap)| by_gap.entry(gap).or_default().push(*kind));
+        let kinds = by_gap.into_iter().map(|(gap, kinds)| format!("{} ({gap})", words::some_of(kinds)));
+        let apis = self.broken_apis.iter().map(|api| format!("the kinds of {api} (unavailable)"));
+        let discovery = self.discovery_gap.iter().map(|gap| format!("the list of kinds ({gap})"));
+        discovery.chain(apis).chain(kinds).collect()
+    }
+}
+
+/// `Pod agent; 3 ConfigMap (a, b and c)`.
+pub fn tally<'a>(objects: impl IntoIterator<Item = &'a Object>) -> String {
+    let mut by_kind: BTreeMap<Kind, Vec<&Text>> = BTreeMap::new();
+    for meta in objects.into_iter().map(Object::meta) {
+        by_kind.entry(meta.kind).or_default().push(&meta.name);
+    }
+    let of_kind = |(kind, names): (Kind, Vec<&Text>)| match names[..] {
+        [name] => format!("{kind} {name}"),
+        _ => format!("{} {kind} ({})", names.len(), words::some_of(names)),
+    };
+    by_kind.into_iter().map(of_kind).collect::<Vec<_>>().join("; ")
+}

@@ -1,0 +1,60 @@
+//! Owner references, read as the garbage collector reads them.
+
+use super::contents::{self, Contents};
+use crate::{
+    diagnose::Case,
+    model::{Known, Meta, Object, ObjectId, OwnerReference},
+};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Owner<'a> {
+    Present(&'a Object),
+    /// Nothing of that name and UID is where the collector looks, so the reference keeps nothing alive.
+    Dangling,
+    /// The collector cannot look it up, and so leaves the dependent alone: its kind is not served, or it is
+    /// namespaced and the dependent is not.
+    Unresolvable,
+    Unseen,
+}
+
+pub fn resolve<'a>(case: &Case<'a>, dependent: &Meta, reference: &OwnerReference) -> Owner<'a> {
+    let kind = reference.kind();
+    let resource = match case.discovery() {
+        Ok(discovery)
+            if discovery.find(kind).is_none() && !discovery.is_broken(kind.group) && !case.is_dump() =>
+        {
+            return Owner::Unresolvable;
+        }
+        _ => case.resource(kind),
+    };
+    let id = match resource.map(|resource| resource.namespaced) {
+        None => return Owner::Unseen,
+        Some(true) if dependent.namespace.is_empty() => return Owner::Unresolvable,
+        Some(true) => ObjectId::new(kind, &dependent.namespace, &reference.name),
+        Some(false) => ObjectId::cluster(kind, &reference.name),
+    };
+    match case.object(&id) {
+        Known::Present(owner) if owner.meta().uid == reference.uid => Owner::Present(owner),
+        Known::Present(_) | Known::Absent => Owner::Dangling,
+        Known::Unseen(_) => Owner::Unseen,
+    }
+}
+
+/// The reference by which `dependent` belongs to `owner`. One across namespaces is void.
+pub fn reference_to<'a>(dependent: &'a Meta, owner: &Meta) -> Option<&'a OwnerReference> {
+    let is_in_reach = owner.namespace.is_empty() || owner.namespace == dependent.namespace;
+    let names_it = |reference: &&OwnerReference| {
+        reference.uid == owner.uid && reference.name == owner.name && reference.kind == owner.kind.name
+    };
+    dependent.owner_references.iter().find(names_it).filter(|_| is_in_reach)
+}
+
+/// What the object owns directly. An owner in no namespace can own anything anywhere.
+pub fn dependents<'a>(case: &Case<'a>, owner: &Meta) -> Contents<'a> {
+    let mut all = match owner.namespace.non_empty() {
+        Some(namespace) => contents::of_namespace(case, namespace),
+        None => contents::everything(case),
+    };
+    all.seen.retain(|object| reference_to(object.meta(), owner).is_some());
+    all
+}

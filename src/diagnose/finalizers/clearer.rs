@@ -1,0 +1,159 @@
+//! Finds what is meant to clear a finalizer in this cluster.
+
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
+
+use super::{
+    Entry,
+    inference::{self, Candidate, Search},
+    standing::may_edit,
+};
+use crate::{
+    diagnose::{
+        Case,
+        facts::{pods, storage},
+    },
+    model::{Gap, Kind, Object, ObjectId, Text, kind, objects::Workload},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Clearer {
+    /// The profile's controller of this name.
+    BuiltIn(Text),
+    Component(ObjectId),
+    /// With no clues, the catalogue names it. Otherwise it is inferred from them.
+    Workload {
+        id: ObjectId,
+        clues: Vec<String>,
+    },
+    /// No workload fits. `traces` are what it left behind, and `is_gone` says that it ran in this cluster.
+    NotFound {
+        traces: Vec<String>,
+        is_gone: bool,
+    },
+    Unseen(Gap),
+}
+
+/// The searches of one pass. Each reads every workload, and a mass delete asks the same one for each object.
+#[derive(Default)]
+pub struct Searches(RefCell<BTreeMap<Subject, Rc<Search>>>);
+
+/// All that a search depends on.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Subject {
+    pub kind: Kind,
+    pub finalizer: Text,
+    /// The field manager that set the finalizer.
+    pub manager: Option<Text>,
+    pub driver: Option<Text>,
+}
+
+pub fn clearer(case: &Case, object: &Object, finalizer: &Text) -> Clearer {
+    let meta = object.meta();
+    let entry = case.handbook.finalizers.find(meta.kind, finalizer);
+    let controller = entry.map(|entry| &entry.controller);
+    if let Some(name) = controller.and_then(|controller| controller.built_in.clone()) {
+        return Clearer::BuiltIn(name);
+    }
+    if let Some(name) = controller.and_then(|controller| controller.component.as_ref()) {
+        return Clearer::Component(ObjectId::component(name));
+    }
+    let setter = meta.managed_fields.iter().find(|manager| manager.set_finalizer(finalizer));
+    let subject = Subject {
+        kind: meta.kind,
+        finalizer: finalizer.clone(),
+        manager: setter.map(|setter| setter.manager.clone()),
+        driver: storage::driver_of(case, object),
+    };
+    let mut search = Search::clone(&remembered(case, &subject, entry));
+    let is_sidecar = controller.is_some_and(|controller| controller.sidecar.is_some());
+    if !is_sidecar && search.candidates.iter().all(|candidate| !candidate.clues.is_empty()) {
+        case.optionally(|| inference::add_grants(case, &subject, &meta.namespace, &mut search));
+    }
+    match (best(case, object, &search.candidates), search.gap) {
+        (Some(found), _) => Clearer::Workload { id: found.workload.clone(), clues: found.clues.clone() },
+        (None, Some(gap)) => Clearer::Unseen(gap),
+        (None, None) => {
+            let may_run_outside = controller.is_some_and(|controller| controller.may_run_outside);
+            let is_named = controller.is_some_and(|controller| controller.names_workloads());
+            let is_gone = !may_run_outside && (is_named || !search.traces.is_empty());
+            Clearer::NotFound { traces: search.traces, is_gone }
+        }
+    }
+}
+
+fn remembered(case: &Case, subject: &Subject, entry: Option<&Entry>) -> Rc<Search> {
+    if let Some(known) = case.searches.0.borrow().get(subject) {
+        return known.clone();
+    }
+    let (search, gaps) = case.tracking(|| Rc::new(search(case, subject, entry)));
+    // While something is loading, each caller must meet the gap itself, or it would call its result final.
+    if !gaps.iter().any(|(_, gap)| gap.is_passing()) {
+        case.searches.0.borrow_mut().insert(subject.clone(), search.clone());
+    }
+    search
+}
+
+fn search(case: &Case, subject: &Subject, entry: Option<&Entry>) -> Search {
+    let workloads = pods::workloads_in(case, "");
+    let mut search = Search { gap: workloads.gap, ..Search::default() };
+    if search.gap.as_ref().is_some_and(Gap::is_passing) {
+        return search;
+    }
+    let controller = entry.map(|entry| &entry.controller);
+    if let Some(sidecar) = controller.and_then(|controller| controller.sidecar.as_ref()) {
+        search.candidates = beside_driver(case, &workloads.seen, sidecar, subject.driver.as_ref());
+        return search;
+    }
+    let is_named = |workload: &&&Workload| controller.is_some_and(|known| known.runs_as(&workload.metadata));
+    let named =
+        |workload: &&Workload| Candidate { workload: workload.metadata.id(), weight: 0, clues: Vec::new() };
+    search.candidates = workloads.seen.iter().filter(is_named).map(named).collect();
+    if search.candidates.is_empty() {
+        inference::add_names(subject, &workloads.seen, &mut search);
+        case.optionally(|| inference::add_grants(case, subject, "", &mut search));
+    }
+    search
+}
+
+/// Container arguments are not kept, so a sidecar's driver is told by the words that their names share.
+fn beside_driver(
+    case: &Case,
+    workloads: &[&Workload],
+    sidecar: &str,
+    driver: Option<&Text>,
+) -> Vec<Candidate> {
+    let drivers = case.optionally(|| case.all::<Object>(kind::CSI_DRIVER).complete());
+    let is_only_driver = drivers.is_ok_and(|all| all.iter().all(|other| Some(&other.meta().name) == driver));
+    let words: Vec<&str> = driver.iter().flat_map(|driver| inference::telling_words(driver)).collect();
+    let candidate = |workload: &&Workload| {
+        let (id, containers) = (workload.metadata.id(), &workload.pod_spec().containers);
+        containers.iter().find(|container| container.name == sidecar || container.image.contains(sidecar))?;
+        let images = containers.iter().filter_map(|container| container.image.rsplit('/').next());
+        let names = images.chain([id.path().as_str()]).collect::<Vec<_>>().join(" ");
+        let weight = words.iter().filter(|word| names.contains(**word)).count();
+        let fit = if weight > 0 { "its names resemble the driver's" } else { "no other driver is installed" };
+        let clues = vec![format!("it runs {sidecar}, and {fit}")];
+        (weight > 0 || is_only_driver).then_some(Candidate { workload: id, weight, clues })
+    };
+    workloads.iter().filter_map(candidate).collect()
+}
+
+/// Among equals, as with one operator for each namespace, the one that is near and allowed to act.
+fn best<'a>(case: &Case, object: &Object, candidates: &'a [Candidate]) -> Option<&'a Candidate> {
+    const MOST_WEIGHED: usize = 8;
+    let most = candidates.iter().map(|candidate| candidate.weight).max()?;
+    let equals: Vec<&Candidate> = candidates.iter().filter(|candidate| candidate.weight == most).collect();
+    if let [only] = equals[..] {
+        return Some(only);
+    }
+    let is_allowed = |candidate: &&&Candidate| {
+        let workload = case.get::<Workload>(&candidate.workload).present();
+        workload.is_some_and(|workload| may_edit(case, workload, object) == Some(true))
+    };
+    let near = equals.iter().find(|candidate| candidate.workload.namespace == object.meta().namespace);
+    let is_one_installation =
+        equals.iter().all(|other| other.workload.namespace == equals[0].workload.namespace);
+    near.or_else(|| equals.iter().take(MOST_WEIGHED).find(is_allowed))
+        .or(equals.first().filter(|_| is_one_installation))
+        .copied()
+}

@@ -1,0 +1,183 @@
+//! Infers a finalizer's controller from field managers, roles and names.
+
+use super::clearer::Subject;
+use crate::{
+    diagnose::{Case, facts::pods},
+    model::{
+        Gap, ObjectId, Query, kind,
+        objects::{Binding, PolicyRule, Role, Workload},
+    },
+};
+
+#[derive(Clone, Default)]
+pub(super) struct Search {
+    pub candidates: Vec<Candidate>,
+    /// Signs of a controller whose workload is not there.
+    pub traces: Vec<String>,
+    /// Why there may be workloads that were not seen.
+    pub gap: Option<Gap>,
+}
+
+#[derive(Clone)]
+pub(super) struct Candidate {
+    pub workload: ObjectId,
+    pub weight: usize,
+    pub clues: Vec<String>,
+}
+
+const SET_THE_FINALIZER: usize = 8;
+const MAY_WRITE_STATUS: usize = 4;
+const MAY_WRITE: usize = 2;
+const NAMED_AFTER_IT: usize = 1;
+
+/// Programs that write on behalf of people, and the names that project templates give to every controller.
+const ANYONE: [&str; 12] = [
+    "argocd-controller",
+    "controller",
+    "curl",
+    "Go-http-client",
+    "helm",
+    "kubectl",
+    "kustomize-controller",
+    "main",
+    "manager",
+    "oc",
+    "OpenAPI-Generator",
+    "operator",
+];
+
+impl Search {
+    fn add(&mut self, workload: &Workload, weight: usize, clue: String) {
+        let workload = workload.metadata.id();
+        match self.candidates.iter_mut().find(|candidate| candidate.workload == workload) {
+            // The weights are flags, so that many roles count no more than one.
+            Some(known) if known.weight & weight != 0 => {}
+            Some(known) => {
+                known.weight |= weight;
+                known.clues.push(clue);
+            }
+            None => self.candidates.push(Candidate { workload, weight, clues: vec![clue] }),
+        }
+    }
+}
+
+impl Subject {
+    /// `example.com` of `example.com/cleanup`.
+    fn domain(&self) -> &str {
+        self.finalizer.split('/').next().unwrap_or_default()
+    }
+
+    /// Whether an API group is the controller's own: that of the custom kind, or of the finalizer's name.
+    fn is_own_group(&self, group: &str) -> bool {
+        let within = |outer: &str, inner: &str| {
+            inner.strip_suffix(outer).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+        };
+        let is_named =
+            self.domain().contains('.') && (within(group, self.domain()) || within(self.domain(), group));
+        is_add_on(group) && (group == self.kind.group || is_named)
+    }
+}
+
+/// Many controllers write to Kubernetes' own groups, so a grant on one of those tells nothing.
+fn is_add_on(group: &str) -> bool {
+    group.contains('.') && !group.ends_with(".k8s.io")
+}
+
+/// The parts of a dotted name that set it apart from others.
+pub(super) fn telling_words(name: &str) -> impl Iterator<Item = &str> {
+    const COMMON: [&str; 18] = [
+        "api",
+        "apps",
+        "com",
+        "controller",
+        "csi",
+        "dev",
+        "driver",
+        "finalizer",
+        "finalizers",
+        "k8s",
+        "kubernetes",
+        "net",
+        "openshift",
+        "operator",
+        "org",
+        "sigs",
+        "storage",
+        "x-k8s",
+    ];
+    name.split('.').filter(|word| word.len() > 2 && !COMMON.contains(word))
+}
+
+pub(super) fn add_names(subject: &Subject, workloads: &[&Workload], search: &mut Search) {
+    let is_telling = |manager: &&str| !ANYONE.contains(manager) && !manager.starts_with("kubectl-");
+    let manager = subject.manager.as_deref().filter(is_telling);
+    let custom_kind = is_add_on(subject.kind.group).then(|| subject.kind.name.to_lowercase());
+    let words: Vec<&str> = telling_words(subject.domain()).chain(custom_kind.as_deref()).collect();
+    for workload in workloads {
+        let name = &workload.metadata.name;
+        if let Some(manager) = manager.filter(|manager| is_program_of(workload, manager)) {
+            search.add(workload, SET_THE_FINALIZER, format!("the field manager {manager} set the finalizer"));
+        }
+        let is_controller = ["operator", "controller", "manager"].iter().any(|role| name.contains(role));
+        let names = |word: &&&str| {
+            is_controller
+                && [format!("{word}-"), format!("{word}s-")]
+                    .iter()
+                    .any(|part| name.starts_with(part) || name.contains(&format!("-{part}")))
+        };
+        if let Some(word) = words.iter().find(names) {
+            search.add(workload, NAMED_AFTER_IT, format!("it is named after \"{word}\""));
+        }
+    }
+}
+
+/// A client names its field manager after its program, which usually also names its workload or image.
+fn is_program_of(workload: &Workload, program: &str) -> bool {
+    let name = &workload.metadata.name;
+    name.strip_suffix(program).is_some_and(|release| release.is_empty() || release.ends_with('-'))
+        || workload.pod_spec().containers.iter().any(|container| {
+            container.image.rsplit('/').next().and_then(|image| image.split([':', '@']).next())
+                == Some(program)
+        })
+}
+
+/// Adds the workloads whose accounts are given the controller's own API group: in `namespace`, or everywhere.
+pub(super) fn add_grants(case: &Case, subject: &Subject, namespace: &str, search: &mut Search) {
+    let binding_kind = if namespace.is_empty() { kind::CLUSTER_ROLE_BINDING } else { kind::ROLE_BINDING };
+    if namespace.is_empty() {
+        case.all::<Role>(kind::CLUSTER_ROLE);
+    }
+    for binding in case.list::<Binding>(Query::within(binding_kind, namespace)).seen {
+        // Every installed kind is aggregated into these.
+        if matches!(binding.role_ref.name.as_str(), "admin" | "edit") || binding.accounts().next().is_none() {
+            continue;
+        }
+        let Some(role) = case.get::<Role>(&binding.role()).present() else { continue };
+        let Some((weight, group)) = role.rules.iter().filter_map(|rule| grant(case, subject, rule)).max()
+        else {
+            continue;
+        };
+        for account in binding.accounts() {
+            let mut workloads = pods::workloads_in(case, &account.namespace);
+            workloads.seen.retain(|workload| workload.pod_spec().account() == account.name);
+            let grant =
+                format!("{} lets the account {} write to {group}", binding.metadata.id(), account.path());
+            if workloads.seen.is_empty() && workloads.gap.is_none() {
+                search.traces.push(format!("{grant}, and no workload runs as that account."));
+            }
+            workloads.seen.iter().for_each(|workload| search.add(workload, weight, grant.clone()));
+        }
+    }
+}
+
+fn grant<'a>(case: &Case, subject: &Subject, rule: &'a PolicyRule) -> Option<(usize, &'a str)> {
+    let group = rule.api_groups.iter().find(|group| subject.is_own_group(group))?;
+    // Where the group is the object's own, a grant on another of its kinds is a sibling controller's.
+    let plural =
+        case.resource(subject.kind).map(|resource| &resource.plural).filter(|_| *group == subject.kind.group);
+    let on_kind = rule.resources.iter().filter(|name| {
+        plural.is_none_or(|plural| name.split('/').next().is_some_and(|name| name == "*" || *plural == name))
+    });
+    let weight = on_kind.map(|name| if name.contains('/') { MAY_WRITE_STATUS } else { MAY_WRITE }).max()?;
+    (rule.verbs.covers("update") || rule.verbs.covers("patch")).then_some((weight, group))
+}

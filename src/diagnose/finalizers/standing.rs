@@ -1,0 +1,121 @@
+//! Whether a finalizer's controller could clear it now.
+
+use super::{Clearer, clearer};
+use crate::{
+    diagnose::{
+        Case,
+        facts::{
+            leases::{self, Pulse},
+            pods,
+            rbac::{self, Permission},
+        },
+    },
+    model::{
+        Access, Identity, Object, Text, kind,
+        objects::{Lease, Pod, Workload},
+    },
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// It runs, and nothing shows that it lacks a permission.
+    Able,
+    /// It is installed, but does not run.
+    Down,
+    /// It runs, but may not edit the object.
+    Forbidden,
+    /// Every workload was seen, and none is it. It may still run outside the cluster.
+    NotFound,
+    /// Something needed to tell is unseen.
+    Unknown,
+}
+
+pub fn standing(case: &Case, object: &Object, finalizer: &Text) -> Standing {
+    standing_of(case, object, &clearer(case, object, finalizer))
+}
+
+pub fn standing_of(case: &Case, object: &Object, clearer: &Clearer) -> Standing {
+    match clearer {
+        Clearer::BuiltIn(name) => of_built_in(case, name),
+        Clearer::Component(id) => of_component(case, &id.name),
+        Clearer::Workload { id, .. } => {
+            case.get(id).present().map_or(Standing::Unknown, |workload| of_workload(case, workload, object))
+        }
+        Clearer::NotFound { .. } => Standing::NotFound,
+        Clearer::Unseen(_) => Standing::Unknown,
+    }
+}
+
+fn of_built_in(case: &Case, name: &str) -> Standing {
+    let Some(controller) = case.profile.controller(name) else { return Standing::Unknown };
+    let identity = controller.identity();
+    let roles = rbac::roles_of(case, &identity, "");
+    let is_denied =
+        |access| matches!(rbac::permission(case, &identity, &roles, access), Permission::Denied { .. });
+    match of_component(case, &controller.host) {
+        Standing::Able if controller.needs.iter().any(is_denied) => Standing::Forbidden,
+        host => host,
+    }
+}
+
+fn of_component(case: &Case, name: &str) -> Standing {
+    // It has answered, or there would be no object to ask about.
+    if name == "kube-apiserver" {
+        return Standing::Able;
+    }
+    let lease = case
+        .profile
+        .components
+        .get(name)
+        .and_then(|component| case.get::<Lease>(&component.lease()).present());
+    match lease.map(|lease| leases::pulse(case, lease)) {
+        Some(Pulse::Fresh) => Standing::Able,
+        Some(Pulse::Lapsed) => Standing::Down,
+        Some(Pulse::Returning) | None => Standing::Unknown,
+    }
+}
+
+fn of_workload(case: &Case, workload: &Workload, object: &Object) -> Standing {
+    let serves = |pod: &&Pod| pod.is_ready() && pod.is_active() && !pods::is_on_lost_node(case, pod);
+    let replicas = pods::of(case, workload);
+    let runs = replicas.seen.iter().any(serves) || (replicas.gap.is_some() && workload.reported_ready() > 0);
+    match (runs, replicas.gap) {
+        (false, Some(_)) if workload.desired() > 0 => Standing::Unknown,
+        (false, _) => Standing::Down,
+        // One that has no account of its own and no grant is taken to bring other credentials.
+        _ if workload.pod_spec().account() != "default"
+            && may_edit(case, workload, object) == Some(false) =>
+        {
+            Standing::Forbidden
+        }
+        _ => Standing::Able,
+    }
+}
+
+/// Whether the workload's account may update or patch the object. `None` if that is unseen.
+pub(super) fn may_edit(case: &Case, workload: &Workload, object: &Object) -> Option<bool> {
+    let meta = object.meta();
+    let account = workload.metadata.id().sibling(kind::SERVICE_ACCOUNT, workload.pod_spec().account());
+    let identity = Identity::account(&account);
+    let resource = case.resource(meta.kind)?.plural.clone();
+    let roles = case.optionally(|| rbac::roles_of(case, &identity, &meta.namespace));
+    let edits = ["update", "patch"].map(|verb| Access {
+        verb: verb.into(),
+        group: meta.kind.group.into(),
+        resource: resource.clone(),
+        namespace: meta.namespace.clone(),
+        name: meta.name.clone(),
+        who: None,
+    });
+    if edits.iter().any(|edit| roles.seen.iter().any(|role| role.allows(edit))) {
+        return Some(true);
+    }
+    // Without the name, one review serves every object of the namespace.
+    let reviews = edits
+        .map(|edit| rbac::permission(case, &identity, &roles, &Access { name: Text::default(), ..edit }));
+    match reviews {
+        _ if reviews.contains(&Permission::Granted) => Some(true),
+        [Permission::Denied { .. }, Permission::Denied { .. }] => Some(false),
+        _ => None,
+    }
+}

@@ -1,0 +1,50 @@
+//! A custom kind that cannot be read, because its conversion webhook fails.
+
+use super::Rule;
+use crate::{
+    diagnose::{Case, Finding, Remedy},
+    model::{Gap, Kind, ObjectId, kind, objects::Crd},
+};
+
+pub const RULE: Rule = Rule {
+    id: "conversion-failing",
+    description: "Objects of a custom kind are stored in another version than the one served, and the webhook that \
+                  converts them fails. They can be neither listed nor deleted, which holds their namespaces and \
+                  their definition.",
+};
+
+/// For a kind whose list met this gap.
+pub fn examine(case: &Case, kind: Kind, gap: &Gap) -> Option<Finding> {
+    if kind.is_built_in() || !matches!(gap, Gap::Failed(_) | Gap::TimedOut) {
+        return None;
+    }
+    let id = ObjectId::cluster(kind::CRD, case.resource(kind)?.qualified());
+    let finding = failing(case.optionally(|| case.get::<Crd>(&id)).present()?)?;
+    let finding = finding.observed(format!("Listing {kind}: {gap}"));
+    Some(match gap {
+        Gap::Failed(error) if error.contains("conversion webhook") => finding,
+        _ => finding.inferred("The API server cannot fill its cache of a kind while the conversion fails, and then does not name the cause."),
+    })
+}
+
+/// The API server words it "conversion webhook for GROUP/VERSION, Kind=KIND failed".
+pub fn named_in(case: &Case, message: &str) -> Vec<Finding> {
+    let named = |rest: &str| {
+        let (api_version, rest) = rest.split_once(", Kind=")?;
+        let name = rest.split(' ').next()?;
+        let kind = [name, name.trim_end_matches("List")].map(|name| Kind::of(api_version, name));
+        let id = ObjectId::cluster(kind::CRD, kind.iter().find_map(|kind| case.resource(*kind))?.qualified());
+        Some(failing(case.get::<Crd>(&id).present()?)?.observed(format!("The controller reports: {message}")))
+    };
+    message.split("conversion webhook for ").skip(1).filter_map(named).collect()
+}
+
+fn failing(crd: &Crd) -> Option<Finding> {
+    let (id, webhook) = (crd.metadata.id(), crd.spec.conversion.webhook.as_ref()?);
+    let summary =
+        format!("Its conversion webhook fails, so no {} can be listed or deleted.", crd.spec.names.kind);
+    let without = "If the webhook is gone for good, set spec.conversion.strategy to None; objects are then served unconverted";
+    let finding =
+        RULE.fault(id.clone(), "conversion fails", summary).remedy(Remedy::edit(without, &id).cutting_loop());
+    Some(webhook.client_config.service.iter().fold(finding, |finding, service| finding.needs(service.id())))
+}

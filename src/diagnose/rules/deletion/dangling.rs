@@ -1,0 +1,80 @@
+//! Owner references that keep nothing alive.
+
+use std::collections::BTreeMap;
+
+use jiff::SignedDuration;
+
+use super::Rule;
+use crate::{
+    diagnose::{
+        Case, Finding, Nature, Remedy,
+        facts::{
+            contents,
+            owners::{self, Owner},
+        },
+    },
+    model::{Meta, OwnerReference, Text},
+};
+
+pub const RULE: Rule = Rule {
+    id: "owner-dangling",
+    description: "Every owner of an object is absent, has another UID, or is in another namespace, so the garbage \
+                  collector deletes the object when it next looks, at the latest when it restarts. An owner that \
+                  it cannot look up at all is a note. Found by `check --deep`.",
+};
+
+/// One run lists its kinds over this long, so a younger object's owner may be missing only from the list.
+const SETTLED: SignedDuration = SignedDuration::from_secs(20);
+
+pub fn survey(case: &Case) -> Vec<Finding> {
+    // A dump's kinds were collected minutes apart, while owners came and went.
+    if case.is_dump() {
+        return Vec::new();
+    }
+    let all: Vec<&Meta> = contents::everything(case).seen.into_iter().map(|object| object.meta()).collect();
+    let by_uid: BTreeMap<&Text, &Meta> = all.iter().map(|meta| (&meta.uid, *meta)).collect();
+    let owned = all.iter().filter(|meta| !meta.owner_references.is_empty() && !meta.is_terminating());
+    owned.filter_map(|meta| examine(case, meta, &by_uid)).collect()
+}
+
+fn examine(case: &Case, meta: &Meta, by_uid: &BTreeMap<&Text, &Meta>) -> Option<Finding> {
+    let resolved: Vec<_> = meta
+        .owner_references
+        .iter()
+        .map(|reference| (reference, owners::resolve(case, meta, reference)))
+        .collect();
+    if resolved.iter().any(|(_, owner)| matches!(owner, Owner::Present(_) | Owner::Unseen)) {
+        return None;
+    }
+    let elsewhere = |reference: &OwnerReference| {
+        by_uid.get(&reference.uid).filter(|owner| owner.namespace != meta.namespace)
+    };
+    let is_settled = resolved.iter().all(|(reference, _)| elsewhere(reference).is_some())
+        || meta.creation_timestamp.is_some_and(|made| case.has_lasted(made, SETTLED));
+    let explain = |(reference, owner): &(&OwnerReference, Owner)| {
+        let named = format!("Its owner {} {}", reference.kind, reference.name);
+        match (owner, elsewhere(reference)) {
+            (Owner::Unresolvable, Some(_)) => format!("{named} is in a namespace, and it is not."),
+            (Owner::Unresolvable, None) => {
+                format!("{named} is of a kind that is not served, or that cannot own it.")
+            }
+            (_, Some(owner)) => format!(
+                "{named} is in the namespace {}, and owners count only in the same one.",
+                owner.namespace
+            ),
+            (_, None) => format!("{named} does not exist with the UID {}.", reference.uid),
+        }
+    };
+    let finding = if resolved.iter().all(|(_, owner)| matches!(owner, Owner::Dangling)) {
+        let summary = "None of its owners counts, so the garbage collector deletes it when it next looks, at the latest when it restarts.";
+        RULE.fault(meta.id(), "dangling owner", summary).of_nature(Nature::Overdue)
+    } else {
+        RULE.remark(
+            meta.id(),
+            "unknown owner",
+            "The garbage collector cannot look up its owner, so it is never collected.",
+        )
+    };
+    let remedy = Remedy::edit("To keep it, remove or correct metadata.ownerReferences", &meta.id());
+    is_settled.then(|| finding.observed_all(resolved.iter().map(explain)).remedy(remedy))
+}

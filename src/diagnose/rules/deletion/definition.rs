@@ -1,0 +1,29 @@
+//! A deleted CustomResourceDefinition, which waits for its instances.
+
+use super::{conversion, hold::Hold};
+use crate::{
+    diagnose::{Case, facts::contents},
+    model::{Object, Truth, objects::Crd},
+};
+
+pub const FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
+
+pub fn hold(case: &Case, crd: &Crd) -> Hold {
+    let kind = crd.defines();
+    let instances = case.all::<Object>(kind);
+    let report = crd.status.conditions.when("Terminating", Truth::True).map(|condition| &condition.message);
+    // The API server deletes them without admission, so one that is not yet terminating only awaits its turn.
+    let held = instances.seen.iter().copied().filter(|instance| instance.meta().is_terminating());
+    let left = (!instances.seen.is_empty())
+        .then(|| format!("Still there: {}.", contents::tally(instances.seen.iter().copied())));
+    let unreadable = instances.gap.as_ref().and_then(|gap| conversion::examine(case, kind, gap));
+    Hold::until_gone(held)
+        .and(Hold::by(
+            unreadable
+                .into_iter()
+                .chain(report.iter().flat_map(|message| conversion::named_in(case, message))),
+        ))
+        .observed(left)
+        .observed(instances.gap.map(|gap| format!("Its instances are unseen ({gap}).")))
+        .observed(report.map(|message| format!("The API server reports: {message}")))
+}

@@ -1,0 +1,120 @@
+//! What one mistyped command could destroy today. Each note stands for a group, under its first member.
+
+use std::collections::BTreeSet;
+
+use super::{Rule, machine};
+use crate::{
+    diagnose::{
+        Case, Finding, Remedy, Repair, Risk,
+        facts::{contents::IMMORTAL_NAMESPACES, protection, storage, system},
+        kubectl, kubectl_on, shell_line, words,
+    },
+    model::{
+        Object, ObjectId, kind,
+        objects::{Machine, Volume, VolumePhase},
+    },
+};
+
+pub const SYSTEM: Rule = Rule {
+    id: "system-unprotected",
+    description: "Namespaces and service accounts that the cluster starts from can be deleted by anyone who may \
+                  delete their kind. Those that Kubernetes refuses to delete, or makes again, are left out.",
+};
+
+pub const VOLUMES: Rule = Rule {
+    id: "volumes-deleted-with-claim",
+    description: "Bound volumes have the reclaim policy Delete or Recycle, so deleting a claim or its namespace \
+                  destroys the data.",
+};
+
+pub const MACHINE: Rule = Rule {
+    id: "machine-controller-exposed",
+    description: "The machine controller runs on a machine that it manages, and that machine is not protected.",
+};
+
+pub fn survey(case: &Case) -> Vec<Finding> {
+    case.optionally(|| [of_system(case), of_volumes(case), of_machine(case)].into_iter().flatten().collect())
+}
+
+fn is_exposed(object: &Object) -> bool {
+    !protection::is_protected(object.meta()) && !object.meta().is_terminating()
+}
+
+fn of_system(case: &Case) -> Option<Finding> {
+    let workloads = system::workloads(case);
+    let of_workloads = workloads
+        .iter()
+        .map(|(_, it)| it.metadata.id().sibling(kind::SERVICE_ACCOUNT, it.pod_spec().account()));
+    // The controller manager makes its own accounts again, and every namespace's default one.
+    let controllers =
+        case.profile.controllers.iter().filter(|controller| controller.host != "kube-controller-manager");
+    let mut accounts: BTreeSet<ObjectId> =
+        of_workloads.chain(controllers.filter_map(|it| it.account.clone())).collect();
+    let named = case.profile.namespaces.keys().map(|name| ObjectId::cluster(kind::NAMESPACE, name));
+    let mut namespaces: BTreeSet<ObjectId> =
+        named.chain(accounts.iter().filter_map(ObjectId::namespace_id)).collect();
+    accounts.retain(|id| id.name != "default" && case.object(id).present().is_some_and(is_exposed));
+    namespaces.retain(|id| {
+        !IMMORTAL_NAMESPACES.contains(&id.name.as_str()) && case.object(id).present().is_some_and(is_exposed)
+    });
+
+    let first = namespaces.first().or(accounts.first())?;
+    let groups =
+        [("namespace", &namespaces), ("account", &accounts)].into_iter().filter(|(_, ids)| !ids.is_empty());
+    let counts =
+        words::some_of(groups.clone().map(|(noun, ids)| words::count(ids.len(), &format!("system {noun}"))));
+    let lists =
+        groups.map(|(noun, ids)| format!("By {noun}: {}.", words::some_of(ids.iter().map(ObjectId::path))));
+    let protect = Remedy::new(Risk::Reversible, "Have the API server refuse such deletes")
+        .command("unwedge protect --system");
+    let finding =
+        SYSTEM.remark(first.clone(), "unprotected", format!("One mistyped delete could take {counts}."));
+    Some(finding.observed_all(lists).remedy(protect.repair(Repair::ProtectSystem)))
+}
+
+fn of_volumes(case: &Case) -> Option<Finding> {
+    let mut volumes = case.all::<Volume>(kind::VOLUME).seen;
+    volumes.retain(|volume| {
+        volume.status.phase == VolumePhase::Bound && volume.spec.reclaim_policy.destroys_data()
+    });
+    let first = volumes.first()?;
+    let summary = format!(
+        "Deleting a claim or its namespace destroys the data of {}.",
+        words::count(volumes.len(), "bound volume")
+    );
+    let pairs = volumes
+        .iter()
+        .filter_map(|volume| Some(format!("{} on {}", volume.claim()?.path(), storage::sized(volume))));
+    let columns = "-o=custom-columns=NAME:.metadata.name,POLICY:.spec.persistentVolumeReclaimPolicy,CLAIM:.spec.claimRef.name";
+    let finding = VOLUMES.remark(first.metadata.id(), "deleted with its claim", summary);
+    let list = Remedy::look(
+        "List them, and run `unwedge protect pvc/NAME` for those that matter",
+        kubectl(&["get", "pv", columns]),
+    );
+    Some(finding.observed(format!("Claims: {}.", words::some_of(pairs))).remedy(list))
+}
+
+fn of_machine(case: &Case) -> Option<Finding> {
+    let mut machines = [kind::OPENSHIFT_MACHINE, kind::CAPI_MACHINE]
+        .into_iter()
+        .flat_map(|kind| case.all::<Object>(kind).seen);
+    machines.find_map(|object| {
+        let Object::Machine(machine) = object else { return None };
+        let pod =
+            is_exposed(object).then(|| machine::self_hosted::controller_pod_on(case, object, machine))??;
+        Some(hosting(machine, &pod))
+    })
+}
+
+fn hosting(machine: &Machine, pod: &ObjectId) -> Finding {
+    let id = machine.metadata.id();
+    let spelled = format!("{}/{}", id.kind.for_kubectl(), id.name);
+    let protect = Remedy::new(Risk::Reversible, "Have the API server refuse its delete")
+        .command(shell_line(["unwedge", "protect", &spelled, "-n", &id.namespace]))
+        .repair(Repair::Protect(id.clone()));
+    MACHINE
+        .remark(id, "hosts its controller", "The machine controller runs on it. Deleting it evicts the controller, which must then find another node.")
+        .observed(format!("{pod} is on its node."))
+        .remedy(protect)
+        .remedy(Remedy::look("See where the controller runs", kubectl_on("get", pod, &["-o=wide"])))
+}

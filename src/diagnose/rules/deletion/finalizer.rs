@@ -1,0 +1,193 @@
+//! A finalizer that waits for nothing but its controller.
+
+use jiff::SignedDuration;
+use serde_json::json;
+
+use super::{Rule, forbidden, held, hold::Hold, refused};
+use crate::{
+    diagnose::{
+        Case, Finding, Lead, Nature, Remedy, Repair, Risk,
+        finalizers::{self, Clearer, Entry, Standing},
+        kubectl_on, shell_line,
+    },
+    model::{Object, ObjectId, Text, kind},
+};
+
+pub const RULE: Rule = Rule {
+    id: "finalizer-abandoned",
+    description: "No workload in the cluster is the controller of a finalizer that holds a deletion. The \
+                  catalogue names the controllers of known finalizers; others are inferred from field managers, \
+                  roles and names.",
+};
+
+/// A controller outside the cluster would have acted by then.
+const OUTSIDER_WOULD_HAVE_ACTED: SignedDuration = SignedDuration::from_secs(10);
+
+fn entry<'a>(case: &Case<'a>, object: &Object, name: &str) -> Option<&'a Entry> {
+    case.handbook.finalizers.find(object.meta().kind, name)
+}
+
+pub fn describe(case: &Case, object: &Object, name: &Text) -> String {
+    match entry(case, object, name) {
+        Some(Entry { controller, waits_for, removal, .. }) => {
+            format!(
+                "Finalizer {name}: {} clears it, and waits for {waits_for}. Removing it by hand {removal}.",
+                controller.title
+            )
+        }
+        None => format!(
+            "Finalizer {name} is in no catalogue. Removing it by hand skips whatever cleanup it stands for."
+        ),
+    }
+}
+
+/// Why the controller has not cleared it.
+pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
+    let (entry, clearer) = (entry(case, object, name), finalizers::clearer(case, object, name));
+    let standing = finalizers::standing_of(case, object, &clearer);
+    let mut hold =
+        Hold::by(refused::removal_of(case, object, name)).observed(held::complaint(case, object.meta()));
+    let is_unexplained = standing == Standing::Able && !hold.blocks();
+    if let Some(lost) =
+        entry.and_then(|entry| entry.revival_destroys.as_ref()).filter(|_| !is_retained(object))
+    {
+        hold.observed.push(format!("Take care: as soon as its controller can act, it destroys {lost}."));
+    }
+    hold.remedies.extend(
+        entry.and_then(|entry| entry.advice.as_ref()).map(|advice| Remedy::new(Risk::Reversible, advice)),
+    );
+    let runner = match clearer {
+        Clearer::BuiltIn(controller) => {
+            hold.leads.push(Lead::Controller(controller));
+            None
+        }
+        Clearer::Component(component) => {
+            hold.leads.push(Lead::Working(component));
+            None
+        }
+        Clearer::Workload { id, clues } => {
+            if !clues.is_empty() {
+                hold.inferred
+                    .push(format!("{id} is taken to be the controller of {name}: {}.", clues.join("; ")));
+            }
+            Some(id)
+        }
+        Clearer::Unseen(gap) => {
+            return hold.observed([format!(
+                "The controller of {name} was not looked for everywhere: workloads are unseen ({gap})."
+            )]);
+        }
+        Clearer::NotFound { .. } if entry.is_some_and(|entry| entry.controller.may_run_outside) => {
+            hold.inferred.push(format!(
+                "No workload in this cluster is the controller of {name}. It is gone, or a provider runs it."
+            ));
+            hold.remedies.extend(removal(case, object, name));
+            return hold;
+        }
+        Clearer::NotFound { traces, is_gone } => {
+            let finding = abandoned(case, object, name, is_gone).observed_all(traces);
+            return Hold::by([hold.onto(finding)]);
+        }
+    };
+    if is_unexplained {
+        hold.inferred.push(format!("The controller of {name} runs and may edit this object. It is still at work, failing, or in back-off."));
+        hold.remedies.extend(runner.iter().map(|id| {
+            Remedy::look(
+                "Read the controller's log",
+                kubectl_on("logs", id, &["--all-containers", "--tail=100"]),
+            )
+        }));
+        hold.remedies.push(nudge(&object.id()));
+    }
+    match (runner, standing) {
+        (Some(workload), Standing::Forbidden) => {
+            hold.causes.extend(forbidden::examine(case, &workload, object))
+        }
+        (Some(workload), Standing::Down | Standing::Unknown) => hold.leads.push(Lead::Working(workload)),
+        _ => {}
+    }
+    hold
+}
+
+fn is_retained(object: &Object) -> bool {
+    match object {
+        Object::Volume(volume) => !volume.spec.reclaim_policy.destroys_data(),
+        Object::VolumeSnapshot(content) => {
+            content.spec.deletion_policy.is_some_and(|policy| !policy.destroys_data())
+        }
+        _ => false,
+    }
+}
+
+fn abandoned(case: &Case, object: &Object, name: &Text, is_gone: bool) -> Finding {
+    let meta = object.meta();
+    let summary = match entry(case, object, name) {
+        Some(entry) => {
+            format!("It is cleared by {}, which was not found in this cluster.", entry.controller.title)
+        }
+        None if is_gone => "Its controller is gone, so nothing will clear it.".to_owned(),
+        None => "No controller for it was found, so nothing in this cluster will clear it.".to_owned(),
+    };
+    let home = meta.id().namespace_id().and_then(|id| case.optionally(|| case.object(&id)).present());
+    let is_home_going = home.is_some_and(|namespace| namespace.meta().is_terminating());
+    let is_definite = is_gone
+        || is_home_going
+        || meta.deletion_timestamp.is_some_and(|since| case.has_lasted(since, OUTSIDER_WOULD_HAVE_ACTED));
+    let setter = meta.managed_fields.iter().find(|manager| manager.set_finalizer(name));
+    let set_by = setter
+        .map(|setter| format!(", where the field manager {} set it", setter.manager))
+        .unwrap_or_default();
+    let mut finding = RULE
+        .fault(ObjectId::cluster(kind::FINALIZER, name), "no controller", summary)
+        .of_nature(if is_definite { Nature::Fault } else { Nature::Waiting })
+        .since(meta.deletion_timestamp)
+        .observed(format!("{name} holds {}{set_by}.", meta.id()))
+        .inferred("No Deployment, StatefulSet or DaemonSet fits it by name, field manager or role. A controller outside the cluster cannot be seen.");
+    if is_home_going {
+        finding = finding.inferred("A namespace's pods are deleted first, so an operator that ran in the same namespace ended before it could clean up.");
+    }
+    let reinstall = Remedy::new(
+        Risk::Reversible,
+        "Install the controller again, outside any terminating namespace, and let it clean up",
+    );
+    // Where the controller would destroy something, or is not known at all, bringing it back is not the first advice.
+    let mut remedies: Vec<Remedy> = removal(case, object, name).into_iter().collect();
+    let is_known_harmless = entry(case, object, name).is_some_and(|entry| entry.revival_destroys.is_none());
+    remedies.insert(if is_known_harmless { 0 } else { remedies.len() }, reinstall);
+    remedies.into_iter().fold(finding, Finding::remedy)
+}
+
+/// Whether two findings are about finalizers that one missing controller set, going by their domain.
+pub fn share_a_controller(one: &Finding, other: &Finding) -> bool {
+    let domain = |finding: &Finding| {
+        let (domain, _) = finding.object().name.split_once('/').filter(|_| finding.id.rule == RULE.id)?;
+        Some(domain.to_owned())
+    };
+    domain(one).is_some_and(|own| Some(own) == domain(other))
+}
+
+/// `None` where the catalogue says that removal destroys.
+pub fn removal(case: &Case, object: &Object, name: &Text) -> Option<Remedy> {
+    let (id, entry) = (object.id(), entry(case, object, name));
+    if entry.is_some_and(|entry| entry.removal_destroys) {
+        return None;
+    }
+    let cost = entry.map_or("skips its cleanup", |entry| &entry.removal);
+    let command = match object.meta().finalizers.iter().position(|other| other == name) {
+        Some(index) => {
+            let path = format!("/metadata/finalizers/{index}");
+            let patch = json!([{"op": "test", "path": path, "value": name}, {"op": "remove", "path": path}]);
+            kubectl_on("patch", &id, &["--type=json", "-p", &patch.to_string()])
+        }
+        // One in a namespace's spec takes a raw request.
+        None => shell_line(["unwedge", "finalize", &format!("namespace/{}", id.name), "--finalizer", name]),
+    };
+    let remedy = Remedy::new(Risk::Irreversible, format!("Remove {name} from {id}, which {cost}"));
+    Some(remedy.command(command).repair(Repair::Finalize { object: id, finalizer: name.clone() }))
+}
+
+pub fn nudge(object: &ObjectId) -> Remedy {
+    Remedy::new(Risk::Reversible, "Touch it, so that a controller in back-off looks again now")
+        .command(kubectl_on("annotate", object, &["--overwrite", "unwedge/nudge=1"]))
+        .repair(Repair::Nudge(object.clone()))
+}

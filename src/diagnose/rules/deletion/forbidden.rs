@@ -1,0 +1,57 @@
+//! A finalizer's controller runs, but may not edit the object.
+
+use super::Rule;
+use crate::{
+    diagnose::{Case, Finding, Lead, Remedy, Risk, facts::rbac, kubectl},
+    model::{
+        Identity, Known, Object, ObjectId, kind,
+        objects::{Role, Workload},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "finalizer-controller-forbidden",
+    description: "The account of a finalizer's controller may neither update nor patch the object, so it cannot \
+                  take the finalizer off. It names the role that lacks the verbs, or else the account.",
+};
+
+pub fn examine(case: &Case, controller: &ObjectId, object: &Object) -> Option<Finding> {
+    let (meta, workload) = (object.meta(), case.get::<Workload>(controller).present()?);
+    let account = controller.sibling(kind::SERVICE_ACCOUNT, workload.pod_spec().account());
+    let (identity, resource) = (Identity::account(&account), case.resource(meta.kind)?);
+    let mut bindings = case.optionally(|| rbac::bindings_of(case, &identity, &meta.namespace)).seen;
+    bindings.retain(|binding| binding.accounts().any(|bound| bound == account));
+    let roles: Vec<_> =
+        bindings.iter().map(|binding| (binding.role(), case.get::<Role>(&binding.role()))).collect();
+    let covers_kind = |role: &Role| {
+        role.rules
+            .iter()
+            .any(|rule| rule.api_groups.has(meta.kind.group) && rule.resources.covers(&resource.plural))
+    };
+    let weak = roles.iter().find(|(_, role)| matches!(role, Known::Present(role) if covers_kind(role)));
+    let (plural, user) = (resource.qualified(), format!("--as={}", identity.user));
+    let summary =
+        format!("{controller} may neither update nor patch {plural}, so it cannot clear its finalizer.");
+    let finding = match weak {
+        Some((role, _)) => RULE
+            .fault(role.clone(), "lacks verbs", summary)
+            .observed(format!("This role gives the account {} other verbs on {plural}.", account.path()))
+            .remedy(Remedy::edit(format!("Add update and patch on {plural}"), role)),
+        None => RULE
+            .fault(account.clone(), "forbidden", summary)
+            .observed(format!("No role that is bound to this account names {plural}."))
+            .suspects(
+                roles
+                    .iter()
+                    .filter(|(_, role)| role.is_absent())
+                    .map(|(role, _)| Lead::Working(role.clone())),
+            )
+            .remedy(Remedy::new(
+                Risk::Reversible,
+                "Apply the controller's roles and bindings again, from its installation",
+            )),
+    };
+    let mut question = vec!["auth", "can-i", "update", &plural, &user];
+    question.extend(meta.namespace.non_empty().iter().flat_map(|namespace| ["-n", namespace.as_str()]));
+    Some(finding.remedy(Remedy::look("Ask the API server", kubectl(&question))))
+}

@@ -1,0 +1,90 @@
+//! A terminating object of any kind, explained finalizer by finalizer.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Rule, definition, finalizer, foreground, hold::Hold, machine, namespace, storage};
+use crate::{
+    diagnose::{
+        Case, Finding,
+        facts::{contents, events, owners},
+        finalizers::{self, FOREGROUND, NAMESPACE_CONTENT, Prerequisite},
+        words,
+    },
+    model::{Meta, Object, Text},
+};
+
+pub const RULE: Rule = Rule {
+    id: "deletion-held",
+    description: "An object of any kind was deleted and is still there. For each finalizer it says who clears it, \
+                  what that waits for and what removal by hand costs, and follows it: to dependents, to a \
+                  definition's instances, to the controller, and to admission that refuses the edit.",
+};
+
+pub fn examine(case: &Case, object: &Object) -> Finding {
+    let finalizers = &object.meta().finalizers;
+    let summary = match finalizers.len() {
+        0 => {
+            "It was deleted, and no finalizer holds it. It stays until its grace period is ended.".to_owned()
+        }
+        1 => format!("It was deleted, and the finalizer {} holds it.", finalizers[0]),
+        _ => format!("It was deleted, and the finalizers {} hold it.", words::some_of(finalizers)),
+    };
+    by_finalizers(case, object).onto(opening(&RULE, case, object.meta(), summary))
+}
+
+/// When the delete was asked for. The deletion timestamp is the end of the grace period.
+pub fn requested(meta: &Meta) -> Option<Timestamp> {
+    let grace = SignedDuration::from_secs(meta.deletion_grace_period_seconds.unwrap_or_default().into());
+    meta.deletion_timestamp?.checked_sub(grace).ok()
+}
+
+/// What every rule about a terminating object starts from.
+pub fn opening(rule: &Rule, case: &Case, meta: &Meta, summary: impl Into<Text>) -> Finding {
+    let when = requested(meta)
+        .map(|moment| format!("Deleted {}. A deletion cannot be taken back.", case.ago(moment)));
+    rule.waiting(meta.id(), "terminating", summary).since(meta.deletion_timestamp).observed_all(when)
+}
+
+pub fn by_finalizers(case: &Case, object: &Object) -> Hold {
+    finalizers::on(object).map(|name| by_finalizer(case, object, name)).fold(Hold::default(), Hold::and)
+}
+
+/// The finalizers as evidence only, while an earlier step holds them all up.
+pub fn awaiting_their_turn(case: &Case, object: &Object) -> Hold {
+    Hold::default().observed(finalizers::on(object).map(|name| finalizer::describe(case, object, name)))
+}
+
+fn by_finalizer(case: &Case, object: &Object, name: &Text) -> Hold {
+    let awaited = prerequisite(case, object, name);
+    let blame = if awaited.blocks() { Hold::default() } else { finalizer::blame(case, object, name) };
+    Hold::default().observed([finalizer::describe(case, object, name)]).and(awaited).and(blame)
+}
+
+/// What the finalizer's controller is right to wait for.
+fn prerequisite(case: &Case, object: &Object, name: &Text) -> Hold {
+    let after = case.handbook.finalizers.find(object.meta().kind, name).and_then(|entry| entry.after);
+    match (object, name.as_str(), after) {
+        (_, FOREGROUND, _) => foreground::hold(case, object),
+        (Object::Namespace(namespace), NAMESPACE_CONTENT, _) => namespace::hold(case, namespace),
+        (Object::Crd(crd), definition::FINALIZER, _) => definition::hold(case, crd),
+        (Object::Machine(machine), name, _) if machine::FINALIZERS.contains(&name) => {
+            machine::hold(case, object, machine)
+        }
+        (Object::Node(node), _, Some(Prerequisite::Drain)) => machine::drain::hold(case, node),
+        (_, _, Some(Prerequisite::Dependents)) => {
+            let mut going = owners::dependents(case, object.meta()).seen;
+            going.retain(|dependent| dependent.meta().is_terminating());
+            let listed = (!going.is_empty())
+                .then(|| format!("Still going: {}.", contents::tally(going.iter().copied())));
+            Hold::until_gone(going).observed(listed)
+        }
+        _ => storage::hold(case, object, name),
+    }
+}
+
+/// The latest warning about the object since it was deleted.
+pub fn complaint(case: &Case, meta: &Meta) -> Option<String> {
+    let event =
+        events::last_warning(case, &meta.id()).filter(|event| event.last_seen() >= requested(meta))?;
+    Some(events::quote(case, event))
+}

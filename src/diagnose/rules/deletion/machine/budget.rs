@@ -1,0 +1,106 @@
+//! A disruption budget that refuses an eviction.
+
+use super::super::Rule;
+use crate::{
+    diagnose::{
+        Case, Finding, Lead, Nature, Remedy, Risk,
+        facts::{eviction::Refusal, pods},
+        kubectl_on, words,
+    },
+    model::{
+        kind,
+        objects::{Budget, Pod},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "budget-refuses-eviction",
+    description: "A PodDisruptionBudget keeps a pod on a node that is being drained: it never allows a disruption, \
+                  its other pods are unhealthy, its status is behind, or a second budget selects the same pod.",
+};
+
+pub fn examine(case: &Case, pod: &Pod, refusal: &Refusal) -> Finding {
+    let finding = match refusal {
+        Refusal::Overlap { first, others } => {
+            let others = words::some_of(others.iter().map(|budget| &budget.metadata.name));
+            let summary = format!(
+                "It selects the same pod as {others}, and a pod with more than one budget is never evicted."
+            );
+            let narrow =
+                Remedy::edit("Narrow the selectors, or delete all budgets but one", &first.metadata.id());
+            RULE.fault(first.metadata.id(), "overlaps", summary).remedy(narrow)
+        }
+        Refusal::Unprocessed(budget) => RULE
+            .waiting(
+                budget.metadata.id(),
+                "not processed",
+                "Its status is older than its spec, and until it catches up every eviction is refused.",
+            )
+            .since(
+                budget.metadata.last_edit().and_then(|edit| edit.time).or(budget.metadata.creation_timestamp),
+            )
+            .suspects([Lead::Controller("disruption-controller".into())]),
+        Refusal::Exhausted(budget) => exhausted(case, pod, budget),
+    };
+    finding.observed(format!("It keeps {} on {}.", pod.metadata.id(), pod.spec.node_name))
+}
+
+fn exhausted(case: &Case, pod: &Pod, budget: &Budget) -> Finding {
+    let (id, status) = (budget.metadata.id(), &budget.status);
+    let setting = match budget.spec.min_available.non_empty() {
+        Some(least) => format!("minAvailable is {least}"),
+        None => format!("maxUnavailable is {}", budget.spec.max_unavailable),
+    };
+    let counts = format!(
+        "{setting}; it needs {} healthy, and {} of {} are.",
+        status.desired_healthy, status.current_healthy, status.expected_pods
+    );
+    let relax = Remedy::edit("With its owner's consent, relax the budget until the drain is over", &id)
+        .cutting_loop();
+    if status.expected_pods <= status.desired_healthy {
+        let finding = RULE.fault(
+            id,
+            "allows no eviction",
+            "It allows no disruption even with all its pods healthy, so the drain cannot end.",
+        );
+        let scalable = pods::workload_of(case, &pod.metadata)
+            .filter(|id| matches!(id.kind, kind::DEPLOYMENT | kind::STATEFUL_SET));
+        let helps = budget.spec.min_available.parse::<i32>().is_ok();
+        let scale =
+            scalable.filter(|_| helps).map(|workload| {
+                let replicas = format!("--replicas={}", status.desired_healthy + 1);
+                Remedy::new(Risk::Reversible, format!("Give {workload} a replica to spare"))
+                    .command(kubectl_on("scale", &workload, &[&replicas]))
+            });
+        return scale.into_iter().chain([relax]).fold(finding.observed(counts), Finding::remedy);
+    }
+    let selected =
+        budget.spec.selector.iter().flat_map(|selector| pods::selected(case, &id.namespace, selector).seen);
+    let unready: Vec<&Pod> = selected.filter(|other| other.is_active() && !other.is_ready()).collect();
+    let progress = unready
+        .iter()
+        .filter_map(|other| other.metadata.creation_timestamp)
+        .max()
+        .or(budget.metadata.creation_timestamp);
+    // With no unready pod to point at, the replicas that are lacking were never made.
+    let suspects = match &unready[..] {
+        [] => pods::workload_of(case, &pod.metadata).into_iter().collect::<Vec<_>>(),
+        pods => pods
+            .iter()
+            .map(|other| pods::workload_of(case, &other.metadata).unwrap_or_else(|| other.metadata.id()))
+            .collect(),
+    };
+    let mut finding = RULE
+        .fault(id.clone(), "used up", "It allows no further disruption until more of its pods are healthy.")
+        .of_nature(Nature::Waiting)
+        .since(progress)
+        .observed(counts)
+        .suspects(suspects.into_iter().map(Lead::Working));
+    if !pod.is_ready() {
+        let patch = r#"{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}"#;
+        let allow = Remedy::new(Risk::Reversible, "Let pods that are not ready be evicted")
+            .command(kubectl_on("patch", &id, &["--type=merge", "-p", patch]));
+        finding = finding.remedy(allow.cutting_loop());
+    }
+    finding.remedy(relax)
+}

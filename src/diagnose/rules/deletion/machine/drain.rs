@@ -1,0 +1,75 @@
+//! What stands in the way of a drain, worked out from the objects, since the controller does not say.
+
+use super::{
+    super::{Rule, hold::Hold, startup},
+    budget,
+};
+use crate::{
+    diagnose::{
+        Case, Remedy, Risk,
+        facts::{
+            eviction,
+            webhooks::{Operation, Request},
+        },
+        kubectl_on, words,
+    },
+    model::{
+        Labels, kind,
+        objects::{Machine, Node, Pod},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "control-plane-cordoned",
+    description: "OpenShift does not start to drain a control-plane node while another one is cordoned.",
+};
+
+pub fn hold(case: &Case, node: &Node) -> Hold {
+    let mut pods = eviction::pods_on(case, &node.metadata.name);
+    pods.seen.retain(|pod| eviction::is_awaited(pod, node));
+    let (going, staying): (Vec<&Pod>, Vec<&Pod>) =
+        pods.seen.iter().partition(|pod| pod.metadata.is_terminating());
+    let mut hold = Hold::until_gone(going.iter().filter_map(|pod| case.object(&pod.metadata.id()).present()));
+    let mut free = Vec::new();
+    for pod in staying {
+        // An Eviction carries none of its pod's labels.
+        let request =
+            Request::new(Operation::Create, "", "pods/eviction", &pod.metadata.namespace, &Labels::default());
+        let mut obstacles = startup::webhook::refusing(case, &request);
+        obstacles.extend(eviction::refusal(case, pod).map(|refusal| budget::examine(case, pod, &refusal)));
+        if obstacles.is_empty() {
+            free.push(pod.metadata.id().path());
+        }
+        hold.causes.extend(obstacles);
+    }
+    let going = going.iter().map(|pod| pod.metadata.id().path()).collect();
+    let lists =
+        [("Evicted and not yet gone", going), ("Still to be evicted, with nothing seen in their way", free)];
+    let lists = lists.into_iter().filter(|(_, pods)| !pods.is_empty());
+    hold.observed(lists.map(|(title, pods)| format!("{title}: {}.", words::some_of(pods))))
+        .observed(pods.gap.map(|gap| format!("The pods on {} are unseen ({gap}).", node.metadata.name)))
+}
+
+pub fn by_other_drain(case: &Case, machine: &Machine, node: &Node) -> Hold {
+    if machine.metadata.kind != kind::OPENSHIFT_MACHINE || !node.is_control_plane() || node.spec.unschedulable
+    {
+        return Hold::default();
+    }
+    let cordoned = case
+        .all::<Node>(kind::NODE)
+        .seen
+        .into_iter()
+        .filter(|other| other.is_control_plane() && other.spec.unschedulable);
+    Hold::by(cordoned.map(|other| {
+        let id = other.metadata.id();
+        let uncordon = Remedy::new(Risk::Reversible, "Finish its maintenance, then uncordon it")
+            .command(kubectl_on("uncordon", &id, &[]));
+        RULE.waiting(id, "cordoned", "It is cordoned, and only one control-plane node is drained at a time.")
+            .since(machine.metadata.deletion_timestamp)
+            .observed(format!(
+                "It is a control-plane node with spec.unschedulable set, and {} waits to be drained.",
+                node.metadata.name
+            ))
+            .remedy(uncordon)
+    }))
+}

@@ -1,0 +1,77 @@
+//! Lifecycle hooks, which hold a machine until their owner takes them off.
+
+use serde_json::json;
+
+use super::{super::Rule, Step};
+use crate::{
+    diagnose::{
+        Case, Finding, Lead, Remedy, Repair, Risk,
+        facts::{machines, pods},
+        kubectl, kubectl_on,
+    },
+    model::{
+        ObjectId, kind,
+        objects::{LifecycleHook, Machine},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "machine-hook",
+    description: "A lifecycle hook holds a deleting machine before its drain or before the end of its instance. It \
+                  follows the hook's owner where that is a workload or a ClusterOperator. Removing a hook that \
+                  guards etcd is never proposed.",
+};
+
+pub fn examine(case: &Case, machine: &Machine, step: Step) -> Vec<Finding> {
+    let id = machine.metadata.id();
+    let finding = |(index, hook): (usize, LifecycleHook)| {
+        let owner = hook.owner.non_empty().map_or("whoever set it", |owner| owner.as_str());
+        let finding = RULE
+            .waiting(
+                ObjectId::cluster(kind::LIFECYCLE_HOOK, &hook.name),
+                "present",
+                format!("The deletion waits until {owner} takes this {step} off."),
+            )
+            .since(machine.metadata.deletion_timestamp)
+            .observed(format!("{id} has the {step} {}.", hook.name))
+            .suspects(owner_of(case, &hook).map(Lead::Working));
+        if hook.name == "EtcdQuorumOperator" || hook.name.ends_with("/kcp-cleanup") {
+            let machines = kubectl(&["get", &id.kind.for_kubectl(), "-n", &id.namespace]);
+            return finding
+                .observed("It guards etcd's quorum, and stays until this machine's member has been removed. That may need a replacement first.")
+                .remedy(Remedy::look("See that a replacement control-plane machine comes up. Removing this hook can cost the quorum", machines));
+        }
+        let summary = format!(
+            "Ask {owner}, then remove the hook from {}. It cannot be put back, and the instance is then destroyed",
+            id.name
+        );
+        let remove = Remedy::new(Risk::Irreversible, summary).command(removal(&id, step, index, &hook));
+        finding.remedy(remove.repair(Repair::RemoveHook { machine: id.clone(), hook: hook.name }))
+    };
+    let hooks =
+        if step == Step::PreDrainHooks { machines::pre_drain_hooks } else { machines::pre_terminate_hooks };
+    hooks(machine).into_iter().enumerate().map(finding).collect()
+}
+
+fn owner_of(case: &Case, hook: &LifecycleHook) -> Option<ObjectId> {
+    if let Some(name) = hook.owner.strip_prefix("clusteroperator/") {
+        let id = ObjectId::cluster(kind::CLUSTER_OPERATOR, name);
+        return case.optionally(|| case.object(&id)).present().map(|_| id);
+    }
+    let name = hook.owner.rsplit('/').next().filter(|name| !name.is_empty())?;
+    let mut workloads = case.optionally(|| pods::workloads_in(case, "")).seen;
+    workloads.retain(|workload| workload.metadata.name == name);
+    if let [only] = workloads[..] { Some(only.metadata.id()) } else { None }
+}
+
+fn removal(machine: &ObjectId, step: Step, index: usize, hook: &LifecycleHook) -> String {
+    if machine.kind == kind::CAPI_MACHINE {
+        return kubectl_on("annotate", machine, &[&format!("{}-", hook.name)]);
+    }
+    let path = format!(
+        "/spec/lifecycleHooks/{}/{index}",
+        if step == Step::PreDrainHooks { "preDrain" } else { "preTerminate" }
+    );
+    let patch = json!([{"op": "test", "path": format!("{path}/name"), "value": hook.name}, {"op": "remove", "path": path}]);
+    kubectl_on("patch", machine, &["--type=json", "-p", &patch.to_string()])
+}

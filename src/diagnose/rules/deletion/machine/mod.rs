@@ -1,0 +1,107 @@
+//! A deleting machine, of OpenShift or of Cluster API. Only the step that it is at yields blockers.
+
+pub mod budget;
+pub mod drain;
+pub mod hook;
+pub mod paused;
+pub mod self_hosted;
+pub mod stalled;
+mod step;
+
+pub use step::Step;
+
+use super::{Rule, held, hold::Hold, refused, storage};
+use crate::{
+    diagnose::{
+        Case, Finding,
+        facts::{self, events, machines::node_of},
+        finalizers::{self, Standing},
+    },
+    model::{
+        Object, ObjectId, Text, Truth, kind,
+        objects::{Machine, Node},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "machine-deleting",
+    description: "A machine is being deleted. It names the step: paused, hooks before the drain, drain, volume \
+                  detach, hooks before the end, instance, bootstrap data, node. It also says which MachineSet, \
+                  rollout or health check is stalled behind it.",
+};
+
+pub const FINALIZERS: [&str; 2] = ["machine.machine.openshift.io", "machine.cluster.x-k8s.io"];
+
+fn own_finalizer(machine: &Machine) -> Text {
+    FINALIZERS[usize::from(machine.metadata.kind == kind::CAPI_MACHINE)].into()
+}
+
+pub fn examine(case: &Case, object: &Object, machine: &Machine) -> Finding {
+    if !machine.metadata.finalizers.contains(&own_finalizer(machine)) {
+        return held::examine(case, object);
+    }
+    let step = Step::of(case, machine);
+    let mut finding = held::opening(
+        &RULE,
+        case,
+        &machine.metadata,
+        format!("It is being deleted, and {}.", step.sentence()),
+    );
+    finding.state = format!("deleting: {step}").into();
+    let finding =
+        held::by_finalizers(case, object).onto(finding).observed_all(stalled::behind(case, machine));
+    let reported = step::reported(machine).or(machine.status.conditions.when("Drained", Truth::True));
+    reported.into_iter().fold(finding, Finding::quoting)
+}
+
+pub fn hold(case: &Case, object: &Object, machine: &Machine) -> Hold {
+    let (step, node) = (Step::of(case, machine), node_of(case, machine));
+    let part = |id: Option<ObjectId>| {
+        Hold::until_gone(
+            id.and_then(|id| case.object(&id).present()).filter(|part| part.meta().is_terminating()),
+        )
+    };
+    let hold = match (step, node) {
+        (Step::Paused, _) => Hold::by([paused::examine(case, machine)]),
+        (Step::PreDrainHooks | Step::PreTerminateHooks, _) => Hold::by(hook::examine(case, machine, step)),
+        (Step::Drain, Some(node)) => drain::hold(case, node)
+            .and(drain::by_other_drain(case, machine, node))
+            .observed(last_requeue(case, machine)),
+        (Step::Detach, Some(node)) => storage::by_attachments(
+            case,
+            &facts::storage::attachments(case, |it| it.spec.node_name == node.metadata.name).seen,
+        ),
+        (Step::Drain | Step::Detach, None) => Hold::default().observed([
+            "Its node was not seen in this cluster. Ask `why` in the cluster that has it.".to_owned(),
+        ]),
+        (Step::Instance, _) if machine.metadata.kind == kind::CAPI_MACHINE => part(machine.infrastructure()),
+        (Step::Bootstrap, _) => part(machine.bootstrap()),
+        // OpenShift does not record whether the instance has gone, so the node's delete may be what fails.
+        (Step::Instance | Step::Node, _) => by_node(case, node),
+    };
+    let stranded =
+        self_hosted::examine(case, object, machine, step).filter(|_| step == Step::Drain || !hold.blocks());
+    let hold = hold.and(Hold::by(stranded));
+    let is_down =
+        hold.blocks() && finalizers::standing(case, object, &own_finalizer(machine)) == Standing::Down;
+    hold.observed(
+        is_down
+            .then(|| "Its controller does not run either, and is needed once this step is free.".to_owned()),
+    )
+}
+
+fn by_node(case: &Case, node: Option<&Node>) -> Hold {
+    match node.and_then(|node| case.object(&node.metadata.id()).present()) {
+        Some(node) if node.meta().is_terminating() => Hold::until_gone([node]),
+        node => Hold::by(node.and_then(|node| refused::examine(case, node))),
+    }
+}
+
+/// OpenShift reports a failing drain only in this event, which is not even a warning.
+fn last_requeue(case: &Case, machine: &Machine) -> Option<String> {
+    let events = events::about(case, &machine.metadata.id());
+    let event = events
+        .into_iter()
+        .find(|event| matches!(event.reason.as_str(), "DrainRequeued" | "FailedDrainNode"))?;
+    Some(events::quote(case, event))
+}

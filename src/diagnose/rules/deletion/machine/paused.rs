@@ -1,0 +1,83 @@
+//! A pause that freezes a machine's deletion.
+
+use super::super::Rule;
+use crate::{
+    diagnose::{Case, Finding, Remedy, Risk, kubectl_on},
+    model::{
+        ObjectId, kind,
+        objects::{Machine, MachineGroup},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "machine-paused",
+    description: "A deleting machine is paused, by its own annotation or condition or by its Cluster, so its \
+                  controller does nothing.",
+};
+
+const ANNOTATION: &str = "cluster.x-k8s.io/paused";
+
+#[derive(Clone, Debug)]
+pub enum Pause {
+    Annotation,
+    Cluster(ObjectId),
+    Condition,
+}
+
+pub fn cluster_of<'a>(case: &Case<'a>, machine: &Machine) -> Option<&'a MachineGroup> {
+    let id = machine.metadata.id().sibling(kind::CAPI_CLUSTER, machine.spec.cluster_name.non_empty()?);
+    case.get(&id).present()
+}
+
+pub fn by(case: &Case, machine: &Machine) -> Option<Pause> {
+    let is_cluster_api = machine.metadata.kind == kind::CAPI_MACHINE;
+    if is_cluster_api && machine.metadata.annotations.has(ANNOTATION) {
+        Some(Pause::Annotation)
+    } else if let Some(cluster) = cluster_of(case, machine).filter(|cluster| cluster.spec.paused) {
+        Some(Pause::Cluster(cluster.metadata.id()))
+    } else {
+        (machine.status.conditions.holds("Paused") || machine.status.v1beta2.conditions.holds("Paused"))
+            .then_some(Pause::Condition)
+    }
+}
+
+pub fn examine(case: &Case, machine: &Machine) -> Finding {
+    let id = machine.metadata.id();
+    let resume = |command| {
+        Remedy::new(
+            Risk::Irreversible,
+            "Find out why it was paused, then resume, which lets the deletion go on",
+        )
+        .command(command)
+    };
+    match by(case, machine) {
+        Some(Pause::Annotation) => RULE
+            .fault(id.clone(), "paused", "It is paused, so its controller leaves it alone.")
+            .observed(format!("It has the annotation {ANNOTATION}."))
+            .remedy(resume(kubectl_on("annotate", &id, &[&format!("{ANNOTATION}-")]))),
+        Some(Pause::Cluster(cluster)) => RULE
+            .fault(
+                cluster.clone(),
+                "paused",
+                "It is paused, so none of its machines is created, changed or deleted.",
+            )
+            .observed("spec.paused is true.")
+            .remedy(resume(kubectl_on(
+                "patch",
+                &cluster,
+                &["--type=merge", "-p", r#"{"spec":{"paused":false}}"#],
+            ))),
+        Some(Pause::Condition) | None => {
+            let status = &machine.status;
+            let finding = RULE
+                .fault(id.clone(), "paused", "Its controller reports that it is paused. On OpenShift, Cluster API is then in charge of it.")
+                .remedy(Remedy::look("See who is in charge of it", kubectl_on("get", &id, &["-o=yaml"])));
+            status
+                .conditions
+                .named("Paused")
+                .or(status.v1beta2.conditions.named("Paused"))
+                .into_iter()
+                .fold(finding, Finding::quoting)
+        }
+    }
+}

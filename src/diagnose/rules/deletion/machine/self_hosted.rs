@@ -1,0 +1,80 @@
+//! A machine that hosts the controller that is deleting it.
+
+use super::{super::Rule, Step, own_finalizer};
+use crate::{
+    diagnose::{
+        Case, Finding, Remedy, Risk,
+        facts::{machines::node_of, placement, pods},
+        finalizers::{self, Clearer},
+        kubectl_on,
+    },
+    model::{
+        Object, ObjectId, kind,
+        objects::{Machine, Node, Workload},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "machine-hosts-controller",
+    description: "A deleting machine's node is the only one that the machine controller can run on. The drain \
+                  evicts the controller, and nothing is left to finish the deletion.",
+};
+
+fn controller<'a>(case: &Case<'a>, object: &Object, machine: &Machine) -> Option<&'a Workload> {
+    match finalizers::clearer(case, object, &own_finalizer(machine)) {
+        Clearer::Workload { id, .. } => case.get(&id).present(),
+        _ => None,
+    }
+}
+
+pub fn controller_pod_on(case: &Case, object: &Object, machine: &Machine) -> Option<ObjectId> {
+    let replicas = pods::of(case, controller(case, object, machine)?).seen;
+    let node = machine.node()?;
+    let pod = replicas.into_iter().find(|pod| pod.is_active() && pod.spec.node_name == node.name)?;
+    node_of(case, machine).map(|_| pod.metadata.id())
+}
+
+pub fn examine(case: &Case, object: &Object, machine: &Machine, step: Step) -> Option<Finding> {
+    let (workload, node) = (controller(case, object, machine)?, node_of(case, machine)?);
+    let (spec, name) = (workload.pod_spec(), &node.metadata.name);
+    let replicas = pods::of(case, workload).complete().ok()?;
+    let runs_elsewhere = replicas
+        .iter()
+        .any(|pod| pod.is_active() && pod.spec.node_name.non_empty().is_some_and(|other| other != name));
+    let is_evicted = replicas.iter().any(|pod| pod.is_active() && pod.spec.node_name.is_empty());
+    let will_be_evicted = step == Step::Drain && replicas.iter().any(|pod| pod.spec.node_name == *name);
+    if runs_elsewhere || !placement::selects(spec, node) || !(is_evicted || will_be_evicted) {
+        return None;
+    }
+    let others = case.all::<Node>(kind::NODE).complete().ok()?;
+    let fitting: Vec<&Node> = others
+        .into_iter()
+        .filter(|other| other.metadata.name != *name && placement::selects(spec, other))
+        .collect();
+    if fitting.iter().any(|other| {
+        other.is_ready() && !other.spec.unschedulable && placement::untolerated(spec, other).is_empty()
+    }) {
+        return None;
+    }
+    let id = workload.metadata.id();
+    let evicted = if is_evicted { "has evicted" } else { "will evict" };
+    let summary = format!(
+        "It is the machine controller, and can run only on {name}. The drain of that node {evicted} it, and then nothing finishes the deletion."
+    );
+    let uncordon = fitting.iter().filter(|other| other.spec.unschedulable).map(|other| {
+        Remedy::new(Risk::Reversible, format!("Uncordon {}, so that it can run there", other.metadata.name))
+            .command(kubectl_on("uncordon", &other.metadata.id(), &[]))
+    });
+    let finding = RULE
+        .fault(id.clone(), "on the deleted machine", summary)
+        .observed(format!("{name} is the node of {}.", machine.metadata.id()))
+        .observed("No other node is Ready, schedulable and a match for its node selector, affinity and tolerations.");
+    Some(
+        uncordon
+            .chain([Remedy::edit(
+                "Give it another node to run on, by adding one or by widening its placement",
+                &id,
+            )])
+            .fold(finding, Finding::remedy),
+    )
+}

@@ -1,0 +1,151 @@
+//! The step that a machine's deletion is at, from its status where that tells and from the objects where not.
+
+use std::fmt;
+
+use super::paused;
+use crate::{
+    diagnose::{
+        Case,
+        facts::{
+            eviction,
+            machines::{self, node_of},
+        },
+    },
+    model::{Condition, ObjectId, Truth, kind, objects::Machine},
+};
+
+/// In the order of the deletion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Step {
+    Paused,
+    PreDrainHooks,
+    Drain,
+    Detach,
+    PreTerminateHooks,
+    Instance,
+    Bootstrap,
+    Node,
+}
+
+impl Step {
+    pub fn of(case: &Case, machine: &Machine) -> Self {
+        if paused::by(case, machine).is_some() {
+            Self::Paused
+        } else if machine.metadata.kind == kind::CAPI_MACHINE {
+            of_cluster_api(case, machine)
+        } else {
+            of_openshift(case, machine)
+        }
+    }
+
+    pub(super) fn sentence(self) -> &'static str {
+        match self {
+            Self::Paused => "nothing happens while it is paused",
+            Self::PreDrainHooks => "its drain waits for a lifecycle hook",
+            Self::Drain => "its node is being drained",
+            Self::Detach => "it waits for its node's volumes to be detached",
+            Self::PreTerminateHooks => "the end of its instance waits for a lifecycle hook",
+            Self::Instance => "it waits for its instance to be destroyed",
+            Self::Bootstrap => "it waits for its bootstrap configuration to go",
+            Self::Node => "only its Node is left to delete",
+        }
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Paused => "paused",
+            Self::PreDrainHooks => "pre-drain hook",
+            Self::Drain => "drain",
+            Self::Detach => "detach",
+            Self::PreTerminateHooks => "pre-terminate hook",
+            Self::Instance => "instance",
+            Self::Bootstrap => "bootstrap",
+            Self::Node => "node",
+        })
+    }
+}
+
+/// Pods that are unseen may be there.
+fn has_pods_to_evict(case: &Case, machine: &Machine) -> bool {
+    node_of(case, machine).is_some_and(|node| {
+        let pods = eviction::pods_on(case, &node.metadata.name);
+        pods.gap.is_some() || pods.seen.iter().any(|pod| eviction::is_awaited(pod, node))
+    })
+}
+
+fn of_openshift(case: &Case, machine: &Machine) -> Step {
+    let conditions = &machine.status.conditions;
+    // Skipping the drain also skips the hooks before it.
+    let drains = machine.node().is_some() && !machines::skips_drain(machine) && !conditions.holds("Drained");
+    if drains && !machines::pre_drain_hooks(machine).is_empty() {
+        Step::PreDrainHooks
+    } else if drains && has_pods_to_evict(case, machine) {
+        Step::Drain
+    } else if !machines::pre_terminate_hooks(machine).is_empty() {
+        Step::PreTerminateHooks
+    } else if conditions.when("InstanceExists", Truth::False).is_some() {
+        Step::Node
+    } else {
+        Step::Instance
+    }
+}
+
+/// Cluster API's own word, which releases before 1.9 do not give.
+pub(super) fn reported(machine: &Machine) -> Option<&Condition> {
+    [&machine.status.conditions, &machine.status.v1beta2.conditions]
+        .into_iter()
+        .find_map(|all| all.when("Deleting", Truth::True))
+}
+
+fn of_cluster_api(case: &Case, machine: &Machine) -> Step {
+    let said = reported(machine).and_then(|condition| {
+        Some(match condition.reason.as_str() {
+            "WaitingForPreDrainHook" => Step::PreDrainHooks,
+            "DrainingNode" => Step::Drain,
+            "WaitingForVolumeDetach" => Step::Detach,
+            "WaitingForPreTerminateHook" => Step::PreTerminateHooks,
+            "WaitingForInfrastructureDeletion" => Step::Instance,
+            "WaitingForBootstrapDeletion" => Step::Bootstrap,
+            "DeletingNode" => Step::Node,
+            _ => return None,
+        })
+    });
+    let is_cluster_going =
+        paused::cluster_of(case, machine).is_some_and(|cluster| cluster.metadata.is_terminating());
+    let minds_node = |step: Step| machine.node().is_some() && !is_cluster_going && said <= Some(step);
+    let is_at = |step: Step, condition: &str, exclusion: &str, has_work: &dyn Fn() -> bool| {
+        let old_word = machine.status.conditions.named(condition).map(|condition| condition.status);
+        let is_excluded = machine.metadata.annotations.has(&format!("machine.cluster.x-k8s.io/{exclusion}"));
+        minds_node(step)
+            && !is_excluded
+            && (said == Some(step)
+                || old_word == Some(Truth::False)
+                || (old_word != Some(Truth::True) && has_work()))
+    };
+    let has_volumes = || node_of(case, machine).is_some_and(|node| !node.status.volumes_attached.is_empty());
+    let remains = |part: Option<ObjectId>| part.is_some_and(|id| !case.object(&id).is_absent());
+    if minds_node(Step::PreDrainHooks) && !machines::pre_drain_hooks(machine).is_empty() {
+        Step::PreDrainHooks
+    } else if is_at(Step::Drain, "DrainingSucceeded", "exclude-node-draining", &|| {
+        has_pods_to_evict(case, machine)
+    }) {
+        Step::Drain
+    } else if is_at(
+        Step::Detach,
+        "VolumeDetachSucceeded",
+        "exclude-wait-for-node-volume-detach",
+        &has_volumes,
+    ) {
+        Step::Detach
+    } else if !machines::pre_terminate_hooks(machine).is_empty() {
+        Step::PreTerminateHooks
+    } else if said <= Some(Step::Instance) && remains(machine.infrastructure()) {
+        Step::Instance
+    } else if said <= Some(Step::Bootstrap) && remains(machine.bootstrap()) {
+        Step::Bootstrap
+    } else {
+        Step::Node
+    }
+}

@@ -1,0 +1,84 @@
+//! The surveys for deletions that have outlasted their kind's usual time.
+
+use jiff::SignedDuration;
+
+use super::storage;
+use crate::{
+    diagnose::{Case, Finding, Nature, facts::contents, words},
+    model::{Filter, Kind, Object, Query, kind},
+};
+
+const WATCHED: [Kind; 10] = [
+    kind::NAMESPACE,
+    kind::POD,
+    kind::CLAIM,
+    kind::VOLUME,
+    kind::DEPLOYMENT,
+    kind::STATEFUL_SET,
+    kind::DAEMON_SET,
+    kind::NODE,
+    kind::OPENSHIFT_MACHINE,
+    kind::CAPI_MACHINE,
+];
+
+/// Long enough for someone who deletes a claim and its pods to have got to the pods.
+const DATA_AT_RISK: SignedDuration = SignedDuration::from_secs(30);
+
+/// Counted from the end of the grace period.
+fn usual_time(case: &Case, kind: Kind) -> SignedDuration {
+    let (times, resource) = (&case.handbook.overdue, case.optionally(|| case.resource(kind)));
+    let own =
+        times.iter().find(|(spelling, _)| resource.is_some_and(|resource| resource.is_spelled(spelling)));
+    let configured = own.map(|(_, time)| time).or(times.get("default"));
+    configured.copied().unwrap_or(SignedDuration::from_mins(match kind {
+        kind::POD => 5,
+        kind::NAMESPACE | kind::CLAIM | kind::VOLUME => 10,
+        kind::NODE | kind::OPENSHIFT_MACHINE | kind::CAPI_MACHINE => 60,
+        _ => 30,
+    }))
+}
+
+pub fn among_watched(case: &Case) -> Vec<Finding> {
+    let troubled = |kind| case.list::<Object>(Query::all(kind).filtered(Filter::Troubled)).seen;
+    // Most clusters have no machines, and a dump's format may not say so.
+    let of_kind =
+        |kind: Kind| if kind.is_built_in() { troubled(kind) } else { case.optionally(|| troubled(kind)) };
+    among(case, WATCHED.into_iter().flat_map(of_kind).collect())
+}
+
+pub fn among_all(case: &Case) -> Vec<Finding> {
+    let mut objects = contents::everything(case).seen;
+    objects.retain(|object| !WATCHED.contains(&object.meta().kind));
+    among(case, objects)
+}
+
+fn among(case: &Case, mut objects: Vec<&Object>) -> Vec<Finding> {
+    objects.retain(|object| object.meta().is_terminating());
+    let is_system = |object: &Object| {
+        object.meta().kind == kind::NAMESPACE && case.profile.is_system_namespace(&object.meta().name)
+    };
+    objects.sort_by_key(|object| !is_system(object));
+    let verdict = |object: &Object| {
+        let (since, usual) = (object.meta().deletion_timestamp?, usual_time(case, object.meta().kind));
+        match object {
+            _ if case.has_lasted(since, usual) => {
+                Some(format!("It has taken longer than the {} allowed for its kind.", words::span(usual)))
+            }
+            _ if is_system(object) => Some("It is a system namespace.".to_owned()),
+            Object::Claim(claim)
+                if case.has_lasted(since, DATA_AT_RISK) && storage::claim::is_at_risk(case, claim) =>
+            {
+                Some("Its data lasts only until its pods next restart.".to_owned())
+            }
+            _ => None,
+        }
+    };
+    let late = objects.into_iter().filter(|object| verdict(object).is_some());
+    let explain = |object: &Object| {
+        let findings = super::examine(case, object).into_iter();
+        findings
+            .map(|finding| finding.of_nature(Nature::Overdue).observed_all(verdict(object)))
+            .collect::<Vec<_>>()
+    };
+    late.flat_map(explain).collect()
+}

@@ -1,0 +1,106 @@
+//! A terminating pod: first its kubelet must confirm that it has stopped, then its finalizers count.
+
+use super::{Rule, held, hold::Hold, refused, startup};
+use crate::{
+    diagnose::{Case, Finding, Lead, Remedy, Repair, Risk, kubectl_on, words},
+    model::{
+        Known, Object, ObjectId, Truth, kind,
+        objects::{Node, Pod},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "pod-terminating",
+    description: "A pod was deleted and is still there. It is in its grace period, its node is silent or gone so \
+                  that no kubelet confirms its end, admission refuses the kubelet's delete, or a finalizer holds it.",
+};
+
+const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
+
+pub fn examine(case: &Case, object: &Object, pod: &Pod) -> Finding {
+    let meta = &pod.metadata;
+    let awaits_kubelet = !pod.spec.node_name.is_empty() && meta.deletion_grace_period_seconds != Some(0);
+    if !awaits_kubelet {
+        let summary = format!(
+            "It was deleted, and only {} keeps it.",
+            match meta.finalizers.len() {
+                0 => "the API server's last step".to_owned(),
+                _ => words::some_of(&meta.finalizers),
+            }
+        );
+        return held::by_finalizers(case, object).onto(held::opening(&RULE, case, meta, summary));
+    }
+    let (summary, hold) = by_kubelet(case, object, pod);
+    hold.and(held::awaiting_their_turn(case, object)).onto(held::opening(&RULE, case, meta, summary))
+}
+
+fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
+    let id = ObjectId::cluster(kind::NODE, &pod.spec.node_name);
+    let collector = || Hold::default().suspecting(Lead::Controller("pod-garbage-collector".into()));
+    let node = match case.get::<Node>(&id) {
+        Known::Absent => {
+            return (
+                format!("Its node {} is gone. Such pods are collected within a minute.", id.name),
+                collector(),
+            );
+        }
+        known => known.present(),
+    };
+    if node.is_some_and(|node| {
+        !node.is_ready() && node.spec.taints.iter().any(|taint| taint.key == OUT_OF_SERVICE)
+    }) {
+        return (
+            format!("Its node {} is out of service. Such pods are collected within 20 s.", id.name),
+            collector(),
+        );
+    }
+    if node.is_some_and(|node| node.status.conditions.when("Ready", Truth::Unknown).is_some()) {
+        let mut hold = by_node(case, &id);
+        hold.observed.push("A forced delete removes only the record. If the node still runs, so does the pod, and a StatefulSet then runs two.".into());
+        hold.remedies.push(out_of_service(&id));
+        return (
+            format!("Only the kubelet can confirm that it has stopped, and its node {} is silent.", id.name),
+            hold,
+        );
+    }
+    match pod.metadata.deletion_timestamp.filter(|end| !case.has_reached(*end)) {
+        Some(end) => (
+            format!("Its containers have another {} to stop.", words::span(end.duration_since(case.now))),
+            Hold::default(),
+        ),
+        None => {
+            let refusals = refused::delete_of(case, object);
+            let mut hold = if refusals.is_empty() { by_node(case, &id) } else { Hold::by(refusals) };
+            hold.remedies.push(
+                Remedy::new(
+                    Risk::ReadOnly,
+                    format!("On {}, look for a container or a mount that hangs", id.name),
+                )
+                .command("journalctl -u kubelet --since=-15min"),
+            );
+            let summary = format!(
+                "Its grace period is over, and the kubelet on {} has not confirmed its end.",
+                id.name
+            );
+            (summary, hold.observed(held::complaint(case, &pod.metadata)))
+        }
+    }
+}
+
+/// That a node is being deleted explains nothing here: its drain waits for the pod, not the pod for it.
+pub fn by_node(case: &Case, node: &ObjectId) -> Hold {
+    match case.object(node).present().filter(|node| node.meta().is_terminating()) {
+        Some(node) => Hold::by(startup::examine_object(case, node)),
+        None => Hold::default().suspecting(Lead::Working(node.clone())),
+    }
+}
+
+pub fn out_of_service(node: &ObjectId) -> Remedy {
+    Remedy::new(
+        Risk::Irreversible,
+        format!("If {} is powered off, mark it out of service, which frees its pods and volumes", node.name),
+    )
+    .command(kubectl_on("taint", node, &[&format!("{OUT_OF_SERVICE}=nodeshutdown:NoExecute")]))
+    .repair(Repair::MarkOutOfService(node.clone()))
+    .cutting_loop()
+}

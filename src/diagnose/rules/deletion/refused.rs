@@ -1,0 +1,87 @@
+//! Admission that refuses a delete, or the edit that takes a finalizer off.
+
+use super::{Rule, startup};
+use crate::{
+    diagnose::{
+        Case, Finding, Remedy, Repair, Risk,
+        facts::{
+            protection,
+            webhooks::{self, Operation, Request},
+        },
+        kubectl_on, teardown,
+    },
+    model::{Object, Probe, ProbeOutcome, Text, kind, objects::Policy},
+};
+
+pub const RULE: Rule = Rule {
+    id: "delete-refused",
+    description: "An object must go before its namespace or owner can, and admission refuses its delete: a \
+                  webhook without a backend, a webhook that denies it, or a policy. Where one could apply, a \
+                  dry run asks the API server.",
+};
+
+pub fn examine(case: &Case, object: &Object) -> Option<Finding> {
+    let id = object.id();
+    let causes = delete_of(case, object);
+    if causes.is_empty() {
+        return None;
+    }
+    let finding = RULE
+        .fault(
+            id.clone(),
+            "delete refused",
+            "It must go, and admission refuses its delete. The controller retries for ever.",
+        )
+        .remedy(Remedy::look("See the refusal", kubectl_on("delete", &id, &["--dry-run=server"])));
+    if !protection::is_protected(object.meta()) {
+        return Some(finding.caused_by(causes));
+    }
+    // The policy does what it was asked to. The decision lies with this object.
+    let lift = Remedy::new(Risk::Irreversible, format!("Lift the protection of {id}, which is then deleted"))
+        .command(kubectl_on("label", &id, &["unwedge/protected-"]))
+        .repair(Repair::Unprotect(id));
+    let (own, others): (Vec<_>, Vec<_>) =
+        causes.into_iter().partition(|cause| cause.object().name == protection::POLICY_NAME);
+    let evidence = own.into_iter().flat_map(|policy| policy.evidence).map(|evidence| evidence.text);
+    let mut finding =
+        finding.observed("It is protected. Copy what it holds before you let it go.").observed_all(evidence);
+    finding.remedies.insert(0, lift);
+    Some(finding.caused_by(others))
+}
+
+pub fn delete_of(case: &Case, object: &Object) -> Vec<Finding> {
+    refusals(case, object, Operation::Delete, Probe::Delete(object.id()))
+}
+
+/// What would refuse the update that removes this finalizer.
+pub fn removal_of(case: &Case, object: &Object, finalizer: &Text) -> Vec<Finding> {
+    let all = &object.meta().finalizers;
+    if !all.contains(finalizer) {
+        return Vec::new();
+    }
+    let remaining = all.iter().filter(|other| *other != finalizer).cloned().collect();
+    refusals(case, object, Operation::Update, Probe::SetFinalizers(object.id(), remaining))
+}
+
+fn refusals(case: &Case, object: &Object, operation: Operation, probe: Probe) -> Vec<Finding> {
+    let Some(request) = Request::on(case, operation, object.meta()) else { return Vec::new() };
+    let dead = startup::webhook::refusing(case, &request);
+    if !dead.is_empty() || !is_worth_a_probe(case, &request) {
+        return dead;
+    }
+    let Ok(ProbeOutcome::Refused(message)) = case.optionally(|| case.probe(probe)) else { return dead };
+    let quote = format!("A dry run of the {} of {} was refused: {message}", operation.verb(), object.id());
+    startup::admission::refusal(case, message).map(|finding| finding.observed(quote)).into_iter().collect()
+}
+
+/// In a mass delete there would be thousands of probes, and the namespaces' conditions quote the refusals anyway.
+fn is_worth_a_probe(case: &Case, request: &Request) -> bool {
+    let policies = case.optionally(|| case.all::<Policy>(kind::POLICY));
+    let covers = |policy: &&Policy| {
+        let wanted = &policy.spec.match_constraints;
+        wanted.resource_rules.iter().any(|rule| request.is_covered_by(rule))
+            && wanted.object_selector.matches(&request.labels)
+    };
+    (policies.seen.iter().any(covers) || !webhooks::meeting(case, request).is_empty())
+        && (case.profile.is_system_namespace(&request.namespace) || !teardown::is_crowded(case))
+}

@@ -1,0 +1,91 @@
+//! A terminating claim, and what will become of its data.
+
+use super::super::{Rule, held};
+use crate::{
+    diagnose::{Case, Finding, Remedy, Repair, Risk, facts::storage, kubectl_on, shell_line, words},
+    model::{
+        Known, Object,
+        objects::{Claim, ReclaimPolicy, Volume},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "claim-terminating",
+    description: "A PersistentVolumeClaim was deleted and is still there. It says what the reclaim policy will do \
+                  once the claim goes, and which pods cannot be scheduled because of it.",
+};
+
+pub fn examine(case: &Case, object: &Object, claim: &Claim) -> Finding {
+    let summary = format!(
+        "This PersistentVolumeClaim was deleted, and no new pod can use it. {}",
+        outlook(case, claim)
+    );
+    let mut finding = held::opening(&RULE, case, &claim.metadata, summary);
+    let users = case.optionally(|| storage::users(case, claim)).seen;
+    let kept_out: Vec<_> = users
+        .iter()
+        .filter(|pod| pod.spec.node_name.is_empty() && pod.is_active())
+        .map(|pod| &pod.metadata.name)
+        .collect();
+    if !kept_out.is_empty() {
+        finding = finding.observed(format!(
+            "Pods that name it and cannot be scheduled, which do not hold it: {}.",
+            words::some_of(kept_out)
+        ));
+    }
+    let volume = storage::volume_of(case, claim).present();
+    if volume.is_some_and(|volume| volume.spec.reclaim_policy == ReclaimPolicy::Recycle)
+        && is_at_risk(case, claim)
+    {
+        finding = finding.observed("Recycle under a running pod is the worst case: if the finalizer is removed, the files are wiped while the pod uses them.");
+    }
+    held::by_finalizers(case, object).onto(volume.and_then(retain).into_iter().fold(finding, Finding::remedy))
+}
+
+/// What follows once the claim goes, as a sentence.
+pub fn outlook(case: &Case, claim: &Claim) -> String {
+    match storage::volume_of(case, claim) {
+        Known::Present(volume) => format!("Once the claim goes, {}.", storage::fate(volume)),
+        Known::Absent => "No volume is bound to the claim.".to_owned(),
+        Known::Unseen(gap) => format!(
+            "Its volume {} is unseen ({gap}), so its data may be destroyed with it.",
+            claim.spec.volume_name
+        ),
+    }
+}
+
+/// Whether only running pods stand between its data and the reclaim policy.
+pub fn is_at_risk(case: &Case, claim: &Claim) -> bool {
+    storage::volume_of(case, claim).present().is_some_and(|volume| volume.spec.reclaim_policy.destroys_data())
+        && storage::holders(case, claim).seen.iter().any(|pod| pod.is_active())
+}
+
+/// `None` if it keeps its data already.
+pub fn retain(volume: &Volume) -> Option<Remedy> {
+    let (id, patch) = (volume.metadata.id(), r#"{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}"#);
+    volume.spec.reclaim_policy.destroys_data().then(|| {
+        Remedy::new(Risk::Reversible, format!("To keep the data, first switch {} to Retain", id.name))
+            .command(kubectl_on("patch", &id, &["-p", patch]))
+            .repair(Repair::Retain(id))
+    })
+}
+
+/// `None` where a new claim could not take its place.
+pub fn rescue(case: &Case, claim: &Claim) -> Option<Remedy> {
+    let id = claim.metadata.id();
+    storage::volume_of(case, claim).present()?;
+    let is_home_going = case
+        .optionally(|| case.object(&id.namespace_id()?).present())
+        .is_some_and(|it| it.meta().is_terminating());
+    (!is_home_going).then(|| {
+        Remedy::new(
+            Risk::Irreversible,
+            format!(
+                "If {} was deleted by mistake, keep its data and bind a new claim to the same volume",
+                id.name
+            ),
+        )
+        .command(shell_line(["unwedge", "recover", &format!("pvc/{}", id.name), "-n", &id.namespace]))
+        .repair(Repair::RescueClaim(id))
+    })
+}

@@ -1,0 +1,68 @@
+//! Snapshots, clones and restores that still read from a deleted source.
+
+use super::super::{Rule, hold::Hold};
+use crate::{
+    diagnose::{Case, Finding, Lead, Nature, Remedy, Risk, facts::events, kubectl_on},
+    model::{
+        Meta, Query, kind,
+        objects::{Claim, ClaimPhase, VolumeSnapshot},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "copy-unfinished",
+    description: "A snapshot that is not ready, or a claim that is still being cloned or restored, keeps its deleted \
+                  source from going.",
+};
+
+pub fn by_snapshots(case: &Case, source: &Claim) -> Hold {
+    let snapshots =
+        case.list::<VolumeSnapshot>(Query::within(kind::VOLUME_SNAPSHOT, &source.metadata.namespace)).seen;
+    let is_reading = |snapshot: &&VolumeSnapshot| {
+        snapshot.spec.source.persistent_volume_claim_name == source.metadata.name
+            && snapshot.status.ready_to_use != Some(true)
+    };
+    let finding = |snapshot: &VolumeSnapshot| {
+        let finding =
+            unfinished(case, &snapshot.metadata, &source.metadata).observed("It is not ready to use.");
+        match &snapshot.status.error {
+            Some(error) => {
+                finding.of_nature(Nature::Fault).observed(format!("It reports: {}", error.message))
+            }
+            None => finding,
+        }
+    };
+    Hold::by(snapshots.into_iter().filter(is_reading).map(finding))
+}
+
+pub fn by_claims(case: &Case, source: &Meta) -> Hold {
+    let claims = case.list::<Claim>(Query::within(kind::CLAIM, &source.namespace)).seen;
+    let is_reading = |claim: &&Claim| {
+        claim.status.phase == ClaimPhase::Pending
+            && claim
+                .spec
+                .data_source
+                .as_ref()
+                .is_some_and(|from| from.kind == source.kind.name && from.name == source.name)
+    };
+    let finding = |claim: &Claim| {
+        let finding = unfinished(case, &claim.metadata, source).observed("It is Pending.");
+        finding.suspects((!claim.metadata.is_terminating()).then(|| Lead::Working(claim.metadata.id())))
+    };
+    Hold::by(claims.into_iter().filter(is_reading).map(finding))
+}
+
+fn unfinished(case: &Case, copy: &Meta, source: &Meta) -> Finding {
+    let id = copy.id();
+    let give_up = Remedy::new(Risk::Irreversible, "Let the copy finish, or give it up and delete it")
+        .command(kubectl_on("delete", &id, &[]));
+    RULE.waiting(
+        id.clone(),
+        "copying",
+        format!("It is still being made from the deleted {} {}.", source.kind, source.name),
+    )
+    .since(copy.creation_timestamp)
+    .suspects(copy.is_terminating().then(|| Lead::Gone(id.clone())))
+    .observed_all(events::last_warning(case, &id).map(|event| events::quote(case, event)))
+    .remedy(give_up)
+}

@@ -1,0 +1,91 @@
+//! The pods that keep a deleted claim from going.
+
+use super::{
+    super::{Rule, hold::Hold, refused},
+    claim,
+};
+use crate::{
+    diagnose::{
+        Case, Finding, Lead, Remedy, Repair, Risk,
+        facts::{pods, storage},
+        kubectl_on,
+    },
+    model::{
+        ObjectId,
+        objects::{Claim, Pod},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "claim-held-by-pod",
+    description: "A scheduled pod names a deleted claim, which stays until the pod object is gone. A finished pod \
+                  holds it too; one that was never scheduled does not. Several pods of one workload are one finding.",
+};
+
+pub fn hold(case: &Case, claim: &Claim) -> Hold {
+    let holders = storage::holders(case, claim);
+    let mut hold = Hold::default().observed(match &holders.gap {
+        Some(gap) => {
+            Some(format!("The pods of its namespace are unseen ({gap}), so any of them may hold it."))
+        }
+        None => holders.seen.is_empty().then(|| "No scheduled pod names it.".to_owned()),
+    });
+    let home =
+        claim.metadata.id().namespace_id().and_then(|id| case.optionally(|| case.object(&id)).present());
+    let is_home_going = home.is_some_and(|namespace| namespace.meta().is_terminating());
+    let workload = |pod: &Pod| pods::workload_of(case, &pod.metadata);
+    let staying: Vec<Option<ObjectId>> =
+        holders.seen.iter().filter(|pod| !pod.metadata.is_terminating()).map(|pod| workload(pod)).collect();
+    for pod in &holders.seen {
+        let id = pod.metadata.id();
+        let refusal = || refused::examine(case, case.object(&id).present()?);
+        if pod.metadata.is_terminating() {
+            hold.leads.push(Lead::Gone(id));
+        } else if is_home_going {
+            hold.leads.push(Lead::Controller("namespace-controller".into()));
+            hold.causes.extend(refusal());
+        } else {
+            let shared = workload(pod)
+                .filter(|own| staying.iter().flatten().filter(|other| *other == own).count() > 1);
+            hold.causes.push(holding(case, claim, pod, shared.unwrap_or(id)));
+        }
+    }
+    hold
+}
+
+fn holding(case: &Case, claim: &Claim, pod: &Pod, subject: ObjectId) -> Finding {
+    let (id, name) = (pod.metadata.id(), &claim.metadata.name);
+    let outlook = claim::outlook(case, claim);
+    let retain = storage::volume_of(case, claim).present().and_then(claim::retain);
+    let delete =
+        |summary: String| Remedy::new(Risk::Irreversible, summary).command(kubectl_on("delete", &id, &[]));
+    let (finding, remedies) = if pod.is_finished() {
+        let summary = format!(
+            "It has finished, but a finished pod still holds the deleted PersistentVolumeClaim {name}. {outlook}"
+        );
+        let delete = delete(format!("Delete the finished pod {}, which lets the claim go", id.name))
+            .repair(Repair::DeleteFinishedPod(id.clone()));
+        (
+            RULE.fault(subject, "finished, holds the claim", summary),
+            [Some(delete), retain, claim::rescue(case, claim)],
+        )
+    } else {
+        let summary = format!(
+            "It uses the deleted PersistentVolumeClaim {name}, which goes as soon as no pod does. {outlook}"
+        );
+        let stop = match pods::workload_of(case, &pod.metadata) {
+            Some(workload) => Remedy::edit(
+                format!("If the claim is meant to go, take it out of {workload} or scale that to zero"),
+                &workload,
+            ),
+            None => delete(format!("If the claim is meant to go, delete the pod {}", id.name)),
+        };
+        (RULE.fault(subject, "holds the claim", summary), [claim::rescue(case, claim), retain, Some(stop)])
+    };
+    let finding = finding.since(claim.metadata.deletion_timestamp);
+    let seen = format!(
+        "Pod {} is {:?} on {} and names the claim {name}.",
+        id.name, pod.status.phase, pod.spec.node_name
+    );
+    remedies.into_iter().flatten().fold(finding.observed(seen), Finding::remedy)
+}

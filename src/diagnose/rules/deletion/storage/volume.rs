@@ -1,0 +1,76 @@
+//! A terminating volume.
+
+use super::{
+    super::{Rule, held, hold::Hold},
+    claim,
+};
+use crate::{
+    diagnose::{Case, Finding, Lead, Remedy, Risk, facts::storage, kubectl_on, words},
+    model::{
+        Known, Object,
+        objects::{Claim, Volume, VolumePhase},
+    },
+};
+
+pub const RULE: Rule = Rule {
+    id: "volume-terminating",
+    description: "A PersistentVolume was deleted and is still there. It waits for its claim, then for its \
+                  attachments, then for the driver to delete the disk.",
+};
+
+pub const IN_USE: Rule = Rule {
+    id: "claim-holds-volume",
+    description: "A volume was deleted while a claim is bound to it. Both go on working, and the volume goes when \
+                  the claim does.",
+};
+
+pub fn examine(case: &Case, object: &Object, volume: &Volume) -> Finding {
+    let meta = &volume.metadata;
+    let (summary, hold) = if volume.status.phase == VolumePhase::Bound {
+        let summary = format!(
+            "It was deleted, and stays while it is Bound. Once its claim goes, {}.",
+            storage::fate(volume)
+        );
+        (summary, by_claim(case, volume).and(held::awaiting_their_turn(case, object)))
+    } else {
+        let summary = format!(
+            "It was deleted, and is {:?} with the reclaim policy {:?}.",
+            volume.status.phase, volume.spec.reclaim_policy
+        );
+        (summary, held::by_finalizers(case, object))
+    };
+    let finding = held::opening(&RULE, case, meta, summary).observed_all(volume.status.message.non_empty());
+    claim::retain(volume).into_iter().fold(hold.onto(finding), Finding::remedy)
+}
+
+fn by_claim(case: &Case, volume: &Volume) -> Hold {
+    match storage::claim_of(case, volume) {
+        Known::Present(claim) if claim.metadata.is_terminating() => {
+            Hold::default().suspecting(Lead::Gone(claim.metadata.id()))
+        }
+        Known::Present(claim) => Hold::by([in_use(case, volume, claim)]),
+        Known::Absent => Hold::default()
+            .suspecting(Lead::Controller("persistent-volume-binder".into()))
+            .observed(["Its claim is gone, but it has not been marked Released.".to_owned()]),
+        Known::Unseen(gap) => Hold::default().observed([format!("Its claim is unseen ({gap}).")]),
+    }
+}
+
+fn in_use(case: &Case, volume: &Volume, claim: &Claim) -> Finding {
+    let id = claim.metadata.id();
+    let users = case.optionally(|| storage::holders(case, claim)).seen;
+    let used = (!users.is_empty())
+        .then(|| format!("Used by {}.", words::some_of(users.iter().map(|pod| pod.metadata.id()))));
+    let summary = format!(
+        "It is bound to a deleted volume, and works as before. Once it goes, {}.",
+        storage::fate(volume)
+    );
+    let delete = Remedy::new(Risk::Irreversible, "If the volume is meant to go, delete this claim")
+        .command(kubectl_on("delete", &id, &[]));
+    let finding = IN_USE
+        .fault(id, "holds the volume", summary)
+        .since(volume.metadata.deletion_timestamp)
+        .observed(format!("The volume {} is Bound to it.", volume.metadata.name))
+        .observed_all(used);
+    claim::retain(volume).into_iter().chain([delete]).fold(finding, Finding::remedy)
+}
