@@ -6,13 +6,13 @@ use crate::{
         Case,
         facts::{
             leases::{self, Pulse},
-            pods,
+            nodes, pods,
             rbac::{self, Permission},
         },
     },
     model::{
-        Access, Identity, Object, Text, kind,
-        objects::{Lease, Pod, Workload},
+        Access, Identity, Object, ObjectId, Text, kind,
+        objects::{Lease, Node, Pod, Workload},
     },
 };
 
@@ -76,7 +76,11 @@ fn of_component(case: &Case, name: &str) -> Standing {
 }
 
 fn of_workload(case: &Case, workload: &Workload, object: &Object) -> Standing {
-    let serves = |pod: &&Pod| pod.is_ready() && pod.is_active() && !pods::is_on_lost_node(case, pod);
+    let is_on_silent_node = |pod: &Pod| {
+        let node = case.optionally(|| case.get::<Node>(&ObjectId::cluster(kind::NODE, &pod.spec.node_name)));
+        node.present().is_some_and(|node| nodes::pulse(case, node) == Pulse::Lapsed)
+    };
+    let serves = |pod: &&Pod| pod.is_ready() && pod.is_active() && !is_on_silent_node(pod);
     let replicas = pods::of(case, workload);
     let runs = replicas.seen.iter().any(serves) || (replicas.gap.is_some() && workload.reported_ready() > 0);
     match (runs, replicas.gap) {

@@ -2,9 +2,13 @@
 
 use super::{Rule, held, hold::Hold, refused, startup};
 use crate::{
-    diagnose::{Case, Finding, Lead, Remedy, Repair, Risk, kubectl_on, words},
+    diagnose::{
+        Case, Finding, Lead, Remedy, Repair, Risk,
+        facts::{leases::Pulse, nodes},
+        kubectl_on, words,
+    },
     model::{
-        Known, Object, ObjectId, Truth, kind,
+        Known, Object, ObjectId, kind,
         objects::{Node, Pod},
     },
 };
@@ -54,7 +58,7 @@ fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
             collector(),
         );
     }
-    if node.is_some_and(|node| node.status.conditions.when("Ready", Truth::Unknown).is_some()) {
+    if node.is_some_and(|node| nodes::pulse(case, node) == Pulse::Lapsed) {
         let mut hold = by_node(case, &id);
         hold.observed.push("A forced delete removes only the record. If the node still runs, so does the pod, and a StatefulSet then runs two.".into());
         hold.remedies.push(out_of_service(&id));
