@@ -4,6 +4,7 @@ mod discovery;
 mod heartbeat;
 mod id;
 mod inquiry;
+pub mod journal;
 pub mod kind;
 mod known;
 mod labels;

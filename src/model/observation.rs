@@ -1,9 +1,11 @@
 //! The only way that knowledge enters a snapshot.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Gap, Object, Query, Question, Text, Want};
+use super::{Answer, Gap, Object, Query, Question, Text, Want, journal::Journal};
 
 #[derive(Clone, Debug)]
 pub struct Timed {
@@ -44,6 +46,8 @@ pub enum Observation {
     },
     /// The source no longer keeps this current, so it is forgotten.
     Dropped(Want),
+    /// All that has been read of MicroShift's journal.
+    Journal(Arc<Journal>),
     /// Time has passed, and nothing else has happened.
     Tick,
     /// When the API server was last down, for a file that does not hold the outage itself.

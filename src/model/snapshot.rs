@@ -1,13 +1,13 @@
 //! Everything known at one moment: a fold of observations, and nothing else.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use imbl::OrdMap;
 use jiff::Timestamp;
 
 use super::{
     Answer, Connection, Filter, Gap, Kind, Medium, Object, Observation, Origin, Query, Question, Text, Timed,
-    Want,
+    Want, journal::Journal,
 };
 
 /// Its maps share structure, so a clone costs the same on any size of cluster.
@@ -17,6 +17,7 @@ pub struct Snapshot {
     pub connection: Connection,
     /// When the API server was last seen to be down or not ready. What depends on it gets time from then.
     pub last_outage: Option<Timestamp>,
+    pub journal: Option<Arc<Journal>>,
     /// Objects are kept per query, so that overlapping watches cannot contradict each other.
     feeds: OrdMap<Query, Feed>,
     answers: OrdMap<Question, Result<Answer, Gap>>,
@@ -87,6 +88,7 @@ impl Snapshot {
             }
             Observation::Dropped(Want::Objects(query)) => drop(self.feeds.remove(&query)),
             Observation::Dropped(Want::Answer(question)) => drop(self.answers.remove(&question)),
+            Observation::Journal(journal) => self.journal = Some(journal),
             Observation::Tick => {}
             Observation::WasDown(moment) => self.last_outage = Some(moment),
         }
@@ -112,6 +114,7 @@ impl Snapshot {
         [Observation::Origin(self.origin.clone()), Observation::Connection(self.connection.clone())]
             .into_iter()
             .chain(self.last_outage.map(Observation::WasDown))
+            .chain(self.journal.clone().map(Observation::Journal))
             .chain(answers)
             .chain(feeds)
     }

@@ -59,6 +59,8 @@ pub enum Fault {
     NoObjects(Text),
     #[error("logs are read when they are opened, and a pipe cannot be read twice. Save the dump as a file.")]
     NotRereadable,
+    #[error("it has no line of MicroShift. Give the output of `journalctl -u microshift`, run as root.")]
+    NoMicroShift,
 }
 
 /// `-` is standard input.

@@ -2,6 +2,7 @@
 
 mod dump;
 mod file;
+pub mod journal;
 mod link;
 mod live;
 pub mod recording;

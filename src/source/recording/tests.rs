@@ -39,6 +39,7 @@ fn assert_holds_the_golden_state(snapshot: &Snapshot) {
     assert!(inquiry.object(&in_shop(widget, "gear")).present().is_some());
     assert_eq!(inquiry.object(&in_shop(widget, "cog")), Known::Unseen(Gap::NotCaptured));
     assert_eq!(inquiry.metrics(), Err(Gap::NotCaptured));
+    assert_eq!(snapshot.journal.as_ref().unwrap().restarts(), 2);
     let probe = Probe::CreatePod(in_shop(kind::DEPLOYMENT, "web"));
     assert_eq!(inquiry.probe(probe), Ok(&ProbeOutcome::Refused("no such account".into())));
 }

@@ -1,11 +1,14 @@
 //! The stored form of observations. Files in it are kept for years: add to it, and change nothing.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::Error};
 use serde_json::value::RawValue;
 
 use crate::model::{
-    Answer, Connection, Discovery, Gap, Kind, Object, Observation, Origin, Query, Question, Text, Timed, Want,
+    Answer, Connection, Discovery, Gap, Kind, Object, Observation, Origin, Query, Question, Text, Timed,
+    Want, journal::Journal,
 };
 
 pub const FORMAT: &str = "unwedge-recording";
@@ -39,6 +42,7 @@ enum Observed<O> {
     Answered { question: Question, answer: Answer },
     Failed { want: Want, gap: Gap },
     Dropped { want: Want },
+    Journal(Arc<Journal>),
     Tick {},
     WasDown { at: Timestamp },
 }
@@ -80,6 +84,7 @@ impl Line<Typed> {
             Observation::Answered { question, answer } => Observed::Answered { question, answer },
             Observation::Failed { want, gap } => Observed::Failed { want, gap },
             Observation::Dropped(want) => Observed::Dropped { want },
+            Observation::Journal(journal) => Observed::Journal(journal),
             Observation::Tick => Observed::Tick {},
             Observation::WasDown(at) => Observed::WasDown { at },
         };
@@ -101,6 +106,7 @@ impl Line<&RawValue> {
             Observed::Answered { question, answer } => Observation::Answered { question, answer },
             Observed::Failed { want, gap } => Observation::Failed { want, gap },
             Observed::Dropped { want } => Observation::Dropped(want),
+            Observed::Journal(journal) => Observation::Journal(journal),
             Observed::Tick {} => Observation::Tick,
             Observed::WasDown { at } => Observation::WasDown(at),
         };

@@ -1,0 +1,209 @@
+//! Folds the lines of a journal into its runs.
+
+use jiff::{Timestamp, Zoned};
+
+use super::{
+    event::{self, Event, Stage},
+    line::{Klog, Line, field},
+};
+use crate::model::{
+    Text,
+    journal::{End, Ending, Journal, Run, ServiceRun},
+};
+
+const KEPT_RUNS: usize = 10;
+/// Of services in a run, and of namespaces without a range. Real runs have far fewer.
+const MOST_NAMES: usize = 100;
+const LONGEST_MESSAGE: usize = 600;
+
+#[derive(Default)]
+pub struct Fold {
+    pub journal: Journal,
+    /// How far the last run had come at its last opening line.
+    stage: Option<Stage>,
+    /// Its process. etcd and `microshift healthcheck` log under the same name.
+    pid: Option<u32>,
+    /// Whether a line without a prefix would continue one of MicroShift's.
+    follows_microshift: bool,
+    /// Whether the failure's `err=<` has yet to be closed.
+    error_is_open: bool,
+}
+
+impl Fold {
+    pub fn push(&mut self, text: &str, now: &Zoned) {
+        if text.starts_with([' ', '\t']) {
+            if self.follows_microshift {
+                self.continue_message(text);
+            }
+            return;
+        }
+        let Some(line) = Line::parse(text, now) else { return };
+        self.follows_microshift = line.program == "microshift";
+        if self.follows_microshift {
+            let mut parts = line.message.lines();
+            self.message(parts.next().unwrap_or_default(), &line, now);
+            parts.for_each(|part| self.continue_message(part));
+        } else if line.program == "systemd"
+            && let Some(event) = event::of_systemd(&line.message)
+        {
+            self.journal.until = line.at.unwrap_or(self.journal.until);
+            self.apply(event, None);
+        }
+    }
+
+    fn message(&mut self, message: &str, line: &Line, now: &Zoned) {
+        let klog = Klog::parse(message);
+        let at = klog.as_ref().map_or(line.at, |klog| klog.time(line.at, now));
+        self.journal.until = at.unwrap_or(self.journal.until);
+        let Some(klog) = klog else {
+            // What the command prints as it exits, as for a bad configuration.
+            if let Some(error) = message.strip_prefix("Error: ") {
+                self.run().last_error = clipped(error);
+            }
+            return self.continue_message(message);
+        };
+
+        if self.journal.runs.is_empty() {
+            self.begin(true);
+        }
+        let is_other_process = self.pid.is_some() && line.pid != self.pid;
+        match event::of_microshift(&klog) {
+            Some(Event::Ends(Ending::Died(_))) if is_other_process => {}
+            Some(event) => {
+                self.error_is_open = self.apply(event, line.pid) && klog.text.ends_with("err=<");
+            }
+            None => {
+                if let Some(event) = event::in_old_wording(&klog) {
+                    self.apply(event, line.pid);
+                    self.run().has_old_wording = true;
+                } else if let Some(service) = event::says_it_is_ready(&klog)
+                    && self.run().has_old_wording
+                {
+                    self.apply(Event::ServiceReady(service.into()), line.pid);
+                } else if klog.level == 'E' && !is_other_process {
+                    self.note_error(&klog);
+                }
+            }
+        }
+        self.note_range_wait(klog.text);
+    }
+
+    /// klog writes a value of several lines as `err=<`, the lines, then ` > key="value" …`.
+    fn continue_message(&mut self, text: &str) {
+        let text = text.trim();
+        self.note_range_wait(text);
+        self.error_is_open &= !text.starts_with('>');
+        let end = self.journal.runs.last_mut().and_then(|run| run.end.as_mut());
+        if let (true, Some(End { cause: Ending::ServiceFailed { error, .. }, .. })) =
+            (self.error_is_open, end)
+        {
+            *error = clipped(format!("{error} {text}").trim_start());
+        }
+    }
+
+    fn note_error(&mut self, klog: &Klog) {
+        let run = self.run();
+        if run.end.is_none() {
+            run.last_error = clipped(klog.text);
+            if let Some(service) = run.services.iter_mut().find(|known| klog.service == Some(&known.name)) {
+                service.last_error = run.last_error.clone();
+            }
+        }
+    }
+
+    fn note_range_wait(&mut self, text: &str) {
+        let Some(namespace) = event::range_wait(text) else { return };
+        let wait = self.run().range_wait.get_or_insert_default();
+        if wait.first_message.is_empty() {
+            wait.first_message = clipped(field(text, "err").as_deref().unwrap_or(text));
+        }
+        let is_new = |name: &Text| !wait.namespaces.contains(name) && wait.namespaces.len() < MOST_NAMES;
+        let namespace = namespace.filter(is_new);
+        wait.namespaces.extend(namespace);
+    }
+
+    /// Returns whether the event changed the run. After a run's end, its services say nothing reliable.
+    fn apply(&mut self, event: Event, pid: Option<u32>) -> bool {
+        self.separate_runs(&event, pid);
+        let at = self.journal.until;
+        let run = self.run();
+        match (event, run.ending()) {
+            // systemd tells how the process died only after the process has told why.
+            (Event::Ends(cause @ Ending::Died(_)), Some(Ending::Stopped)) if run.ready.is_none() => {
+                run.end = Some(End { at, cause });
+            }
+            (_, Some(_)) | (Event::Begins(_), _) => return false,
+            (Event::Release(release), _) => run.release = release,
+            (Event::ServiceStarts(name), _) => change(run, name, |service| service.started = Some(at)),
+            (Event::ServiceReady(name), _) => {
+                change(run, name, |service| service.ready = service.ready.or(Some(at)))
+            }
+            (Event::Ready, _) => run.ready = Some(at),
+            (Event::Ends(mut cause), _) => {
+                if let Ending::ServiceFailed { service, error } = &mut cause {
+                    *error = clipped(error);
+                    change(run, service.clone(), |service| service.ready = None);
+                }
+                run.end = Some(End { at, cause });
+            }
+        }
+        true
+    }
+
+    fn separate_runs(&mut self, event: &Event, pid: Option<u32>) {
+        let stage = match event {
+            Event::Begins(stage) => Some(*stage),
+            Event::Release(_) => Some(Stage::Version),
+            _ => None,
+        };
+        let is_new_process = pid.zip(self.pid).is_some_and(|(new, old)| new != old);
+        let is_over =
+            self.journal.runs.last().is_none_or(|run| run.end.is_some() || !run.services.is_empty());
+        let follows_stray_lines = self.stage.is_none();
+        if is_new_process || (stage.is_some() && (is_over || follows_stray_lines || stage <= self.stage)) {
+            self.begin(stage.is_none());
+        }
+        self.stage = stage.or(self.stage);
+        self.pid = pid.or(self.pid);
+    }
+
+    fn begin(&mut self, is_partial: bool) {
+        let journal = &mut self.journal;
+        // Stray lines before the first opening line, with no news of services, are no run.
+        journal.runs.pop_if(|run| {
+            run.is_partial && run.services.is_empty() && run.end.is_none() && run.ready.is_none()
+        });
+        if journal.runs.len() == KEPT_RUNS {
+            journal.runs.remove(0);
+            journal.earlier_runs += 1;
+        }
+        journal.runs.push(Run { began: journal.until, is_partial, ..Run::default() });
+        (self.stage, self.pid, self.error_is_open) = (None, None, false);
+    }
+
+    fn run(&mut self) -> &mut Run {
+        if self.journal.runs.is_empty() {
+            self.begin(true);
+        }
+        let last = self.journal.runs.len() - 1;
+        &mut self.journal.runs[last]
+    }
+
+    /// Whether it has read as far as the present.
+    pub fn has_reached(&self, now: Timestamp) -> bool {
+        now.duration_since(self.journal.until).as_secs().abs() < 2
+    }
+}
+
+fn change(run: &mut Run, name: Text, apply: impl FnOnce(&mut ServiceRun)) {
+    if run.service(&name).is_none() && run.services.len() < MOST_NAMES {
+        run.services.push(ServiceRun { name: name.clone(), ..ServiceRun::default() });
+    }
+    if let Some(service) = run.services.iter_mut().find(|service| service.name == name) {
+        apply(service);
+    }
+}
+
+fn clipped(text: &str) -> Text {
+    text[..text.floor_char_boundary(LONGEST_MESSAGE)].into()
+}
