@@ -44,6 +44,16 @@ pub enum Command {
     Impact(Impact),
     /// Block until the startup phases are up, whatever the warnings
     Wait(Wait),
+    /// Save what is known now, to diagnose later with --from or to compare with --baseline
+    Snapshot(Saved),
+    /// Follow the cluster into a file until interrupted, outages included, to replay with --from
+    Record {
+        #[command(flatten)]
+        saved: Saved,
+        /// Stop after this long
+        #[arg(long = "for", value_name = "DURATION", value_parser = duration)]
+        span: Option<Duration>,
+    },
     /// List the rules
     Rules,
     /// Print the settings in effect, and where they are read from
@@ -95,6 +105,15 @@ pub struct Wait {
     pub stable_for: Duration,
 }
 
+#[derive(Debug, Args)]
+pub struct Saved {
+    /// The file to write; - is standard output
+    pub file: PathBuf,
+    /// A remark to keep in the file and show with its reports; repeatable
+    #[arg(long, value_name = "TEXT")]
+    pub note: Vec<String>,
+}
+
 #[derive(Clone, Debug, Args)]
 pub struct Flags {
     /// Use this kubeconfig instead of $KUBECONFIG or ~/.kube/config
@@ -122,6 +141,12 @@ pub struct Flags {
     /// Read a dump, snapshot or recording instead of a cluster; - is standard input
     #[arg(long, global = true, value_name = "PATH", help_heading = FILES)]
     pub from: Option<PathBuf>,
+    /// Compare with this snapshot from when all was well
+    #[arg(long, global = true, value_name = "FILE", help_heading = FILES)]
+    pub baseline: Option<PathBuf>,
+    /// Also read this output of `journalctl -u microshift`; - is standard input, and is followed
+    #[arg(long, global = true, value_name = "FILE", help_heading = FILES)]
+    pub journal: Option<PathBuf>,
 
     /// How to print the result
     #[arg(short, long, global = true, value_name = "FORMAT", default_value = "text", help_heading = DISPLAY)]

@@ -108,6 +108,7 @@ fn handbook(flags: &Flags, folders: &Folders, config: &Config) -> Result<Handboo
     let kubeconfig = flags.kubeconfig.iter().map(|path| format!("--kubeconfig={}", path.display()));
     handbook.kubectl_flags =
         kubeconfig.chain(flags.context.iter().map(|name| format!("--context={name}"))).collect();
+    handbook.baseline = super::input::baseline(flags)?;
     Ok(handbook)
 }
 

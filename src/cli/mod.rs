@@ -8,7 +8,9 @@ mod impact;
 mod input;
 mod invocation;
 mod manual;
+mod record;
 mod rules;
+mod snapshot;
 mod wait;
 mod why;
 
@@ -50,6 +52,8 @@ async fn dispatch(Arguments { flags, command }: Arguments) -> Result<Exit, Failu
         Some(Command::Why { object }) => why::run(&invocation, &object).await,
         Some(Command::Impact(arguments)) => impact::run(&invocation, &arguments).await,
         Some(Command::Wait(wait)) => wait::run(&invocation, &wait).await,
+        Some(Command::Snapshot(saved)) => snapshot::run(&invocation, &saved).await,
+        Some(Command::Record { saved, span }) => record::run(&invocation, &saved, span).await,
         Some(Command::Rules) => rules::run(&invocation),
         Some(Command::Config) => config::run(&invocation),
         Some(Command::Completions { shell }) => manual::completions(shell),

@@ -31,7 +31,7 @@ pub async fn run(invocation: &Invocation, wait: &Wait) -> Result<Exit, Failure> 
         timeline.follow(&mut report);
         let awaited = awaited(&report, phase);
         let is_up = !awaited.is_empty() && awaited.iter().all(|phase| phase.state.is_up());
-        let is_file = matches!(report.origin.medium, Medium::Recording | Medium::Dump);
+        let is_file = !engine.is_running();
         // A pass that is still loading interrupts nothing, unless it already shows a phase that is down.
         let is_loading = !pass.settled
             && awaited.iter().all(|phase| phase.state.is_up() || phase.state == PhaseState::Unknown);
@@ -71,7 +71,10 @@ fn elapsed(started: Instant) -> String {
 
 /// The phase asked for and those that it needs, or all. Empty if this cluster's profile has no such phase.
 fn awaited<'a>(report: &'a Report, goal: Option<&str>) -> Vec<&'a PhaseReport> {
-    let Some(goal) = goal else { return report.phases.iter().collect() };
+    // A journal never tells of the workloads.
+    let can_be_seen =
+        |phase: &&PhaseReport| report.origin.medium != Medium::Journal || phase.id != "workloads";
+    let Some(goal) = goal else { return report.phases.iter().filter(can_be_seen).collect() };
     let mut needed = vec![goal];
     let mut phases: Vec<&PhaseReport> = Vec::new();
     for phase in report.phases.iter().rev() {

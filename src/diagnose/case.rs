@@ -5,6 +5,7 @@ use std::{cell::OnceCell, collections::BTreeMap, ops::Deref};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
+    Baseline,
     finalizers::{Catalogue, Searches},
     profile::{Profile, Profiles},
     words,
@@ -23,11 +24,12 @@ pub struct Handbook {
     pub overdue: BTreeMap<String, SignedDuration>,
     /// The flags that make a printed `kubectl` line reach the cluster that was examined.
     pub kubectl_flags: Vec<String>,
+    pub baseline: Option<Baseline>,
 }
 
 impl Handbook {
     pub fn new(profiles: Profiles, finalizers: Catalogue) -> Self {
-        Self { profiles, finalizers, overdue: BTreeMap::new(), kubectl_flags: Vec::new() }
+        Self { profiles, finalizers, overdue: BTreeMap::new(), kubectl_flags: Vec::new(), baseline: None }
     }
 }
 

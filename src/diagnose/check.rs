@@ -3,7 +3,7 @@
 use super::{
     Case, Nature, PhaseReport, PhaseState, Report, Severity, Unseen, Verdict,
     graph::{Causes, Node, Weighed},
-    phases,
+    journal, phases,
     rules::{self, startup::api_server},
 };
 use crate::model::{Gap, Urgency};
@@ -23,6 +23,9 @@ pub fn check(case: &Case, depth: Depth) -> Report {
     report.unseen = Unseen::gather(case, gaps);
     report.verdict = verdict(&report);
     report.scope = match depth {
+        _ if journal::is_alone(case) => {
+            "Covers MicroShift's own services, from its journal. No cluster was read, so pods are unseen."
+        }
         Depth::Startup => "Covers the startup phases.",
         Depth::Watched => {
             "Covers the startup phases, and namespaces, workloads, pods, claims, volumes and machines. \
@@ -36,9 +39,12 @@ pub fn check(case: &Case, depth: Depth) -> Report {
 
 fn examine(case: &Case, depth: Depth) -> Report {
     let mut causes = Causes::new(case);
-    let traced = phases::trace(case, &mut causes, depth);
+    let journalled = journal::phases::trace(case, &mut causes);
+    let has_cluster = !journal::is_alone(case);
+    let traced = if has_cluster { phases::trace(case, &mut causes, depth) } else { Vec::new() };
     let mut surveyed = Vec::new();
-    if api_server::is_reachable(case) {
+    let is_readable = has_cluster && api_server::is_reachable(case);
+    if is_readable {
         case.with_urgency(Urgency::Background, || {
             for survey in rules::SURVEYS.iter().filter(|survey| survey.depth <= depth) {
                 surveyed.extend(causes.trace(|| (survey.run)(case)));
@@ -46,7 +52,9 @@ fn examine(case: &Case, depth: Depth) -> Report {
         });
     }
     let mut graph = causes.weigh();
-    let phases = phases::judge(traced, &mut graph);
+    let mut phases =
+        journalled.map(|traced| journal::phases::judge(case, traced, &mut graph)).unwrap_or_default();
+    phases.extend(phases::judge(traced, &mut graph));
     surveyed.retain(|node| warn_of(&mut graph, *node));
     let others: Vec<_> = surveyed.iter().map(|node| graph.finding(*node).id.clone()).collect();
 
@@ -58,6 +66,8 @@ fn examine(case: &Case, depth: Depth) -> Report {
     others.sort_by_key(|id| std::cmp::Reverse(report.get(id).map(|judged| judged.severity)));
     report.others = others;
     report.phases = phases;
+    let baseline = case.handbook.baseline.as_ref().filter(|_| is_readable && depth > Depth::Startup);
+    report.baseline = baseline.map(|baseline| baseline.compare(case));
     report
 }
 

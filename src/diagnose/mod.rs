@@ -1,5 +1,7 @@
 //! From a snapshot to causes. Pure: no I/O, and time is an argument.
 
+mod baseline;
+mod capture;
 mod case;
 mod check;
 pub mod facts;
@@ -9,6 +11,7 @@ mod finding;
 pub mod fixture;
 mod graph;
 pub mod impact;
+mod journal;
 mod phases;
 pub mod profile;
 mod remedy;
@@ -21,6 +24,8 @@ mod tree;
 mod why;
 pub mod words;
 
+pub use baseline::{Baseline, Change, Comparison};
+pub use capture::capture;
 pub use case::{Case, Handbook};
 pub use check::{Depth, check};
 pub use finding::{Basis, Evidence, Finding, FindingId, Lead, Nature};

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, ops::Deref};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Case, Finding, FindingId, Remedy, Timing, kubectl_on, shell_line};
+use super::{Case, Comparison, Finding, FindingId, Remedy, Timing, kubectl_on, shell_line};
 use crate::model::{Connection, Gap, ObjectId, Origin, Question, Text, Want};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +26,7 @@ pub struct Report {
     pub others: Vec<FindingId>,
     pub cycles: Vec<Cycle>,
     pub unseen: Vec<Unseen>,
+    pub baseline: Option<Comparison>,
     /// What was looked at, in a sentence.
     pub scope: Text,
     index: BTreeMap<FindingId, usize>,
@@ -150,6 +151,7 @@ impl Report {
             others: Vec::new(),
             cycles,
             unseen: Vec::new(),
+            baseline: None,
             scope: Text::default(),
         }
     }
@@ -182,6 +184,9 @@ fn complete(case: &Case, judged: &mut Judged) {
             let text = format!("Last changed {} by {}.", case.ago(time), edit.manager);
             judged.finding = judged.finding.clone().observed(text);
         }
+    }
+    if let Some(baseline) = &case.handbook.baseline {
+        judged.finding = baseline.explain(case, judged.finding.clone());
     }
     let remedies = &mut judged.finding.remedies;
     if is_stored && remedies.iter().all(|remedy| remedy.command.is_none()) {

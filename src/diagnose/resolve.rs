@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use super::{Case, facts::dependents};
+use super::{Case, facts::dependents, journal::Start};
 use crate::{
     model::{ApiResource, Gap, Known, Object, ObjectId, Query, Text, kind},
     settings::nearest,
@@ -70,7 +70,7 @@ pub fn resolve_kind<'a>(case: &Case<'a>, typed: &Text) -> Result<Vec<&'a ApiReso
     let matching = |resources: &'a [ApiResource]| {
         resources.iter().filter(|resource| resource.is_spelled(typed)).collect::<Vec<_>>()
     };
-    let known = matching(kind::well_known());
+    let known = [matching(kind::well_known()), matching(&case.snapshot.origin.kinds)].concat();
     if let Some(built_in) = known.iter().find(|resource| !resource.version.is_empty()) {
         return Ok(vec![built_in]);
     }
@@ -138,6 +138,7 @@ fn component(case: &Case, name: &Text) -> Result<ObjectId, ResolveError> {
     let known: Vec<&str> = ["etcd", "kube-apiserver"]
         .into_iter()
         .chain(case.profile.components.keys().map(Text::as_str))
+        .chain(Start::latest(case).into_iter().flat_map(Start::components))
         .collect();
     let object = ObjectId::component(name);
     if known.contains(&name.as_str()) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{PhaseReport, PhaseState, Report};
+use super::{PhaseReport, PhaseState, Report, journal::phases::is_journalled};
 use crate::model::Text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,7 +54,9 @@ impl Timeline {
                 .any(|phase| is_down(phase) || phase.gap.as_ref().is_some_and(|gap| gap.is_passing()));
         }
         if let Some(began) = self.began {
-            set_timings(&mut report.phases, began, &self.ready);
+            // The journal's phases come first, and have the journal's own times.
+            let journalled = report.phases.partition_point(|phase| is_journalled(&phase.id));
+            set_timings(&mut report.phases[journalled..], began, &self.ready);
         }
     }
 }

@@ -1,10 +1,13 @@
 //! The loop: observations in, an analysis run, wants out. Every caller uses it.
 
+mod replay;
+
 use std::{future::pending, time::Duration};
 
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
+pub use self::replay::{Control, Mark, Playback, Player};
 use crate::{
     model::{Inquiry, Snapshot, Timed},
     source::Link,
@@ -28,6 +31,7 @@ pub struct Engine {
 
 enum Input {
     Running(Link),
+    Replaying(Box<replay::Replay>),
     /// Nothing more will be observed, and this is the time.
     Still(Timestamp),
 }
@@ -64,8 +68,14 @@ impl Engine {
     pub fn now(&self) -> Timestamp {
         match &self.input {
             Input::Running(link) => link.clock.now(),
+            Input::Replaying(replay) => replay.now(),
             Input::Still(now) => *now,
         }
+    }
+
+    /// Whether a source may still bring news.
+    pub fn is_running(&self) -> bool {
+        matches!(self.input, Input::Running(_))
     }
 
     /// Runs the analysis on what is known, and asks the source for what it looked up.
@@ -90,7 +100,14 @@ impl Engine {
 
     /// Folds in the next observations, or waits out the next deadline. False if they were only heartbeats.
     async fn take_news(&mut self) -> bool {
-        let Input::Running(link) = &mut self.input else { return pending().await };
+        let link = match &mut self.input {
+            Input::Running(link) => link,
+            Input::Replaying(replay) => {
+                self.snapshot = replay.next().await;
+                return true;
+            }
+            Input::Still(_) => return pending().await,
+        };
         let due = self.next_change.map(|moment| moment.duration_since(link.clock.now()));
         let timer = async {
             match due {
@@ -121,7 +138,7 @@ impl Engine {
     /// Repeats the analysis until all that it wants has answered. What has not by the limit is unseen.
     pub async fn settle<T>(&mut self, limit: Duration, mut analysis: impl FnMut(&Inquiry) -> T) -> T {
         let deadline = Instant::now() + limit;
-        while matches!(self.input, Input::Running(_)) && Instant::now() < deadline {
+        while self.is_running() && Instant::now() < deadline {
             let pass = self.pass(&mut analysis);
             if pass.settled {
                 return pass.result;

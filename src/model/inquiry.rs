@@ -134,7 +134,8 @@ impl<'a> Inquiry<'a> {
 
     /// The plural and scope of a kind, without a request where it is well known.
     pub fn resource(&self, kind: Kind) -> Option<&'a ApiResource> {
-        kind.well_known().or_else(|| self.discovery().ok()?.find(kind))
+        let in_dump = || self.snapshot.origin.kinds.iter().find(|resource| resource.kind == kind);
+        kind.well_known().or_else(in_dump).or_else(|| self.discovery().ok()?.find(kind))
     }
 
     fn ask(&self, question: Question) -> Result<&'a Answer, Gap> {

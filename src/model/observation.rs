@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Gap, Object, Query, Question, Text, Want, journal::Journal};
+use super::{Answer, ApiResource, Gap, List, Object, Query, Question, Text, Want, journal::Journal};
 
 #[derive(Clone, Debug)]
 pub struct Timed {
@@ -65,6 +65,9 @@ pub struct Origin {
     pub namespace: Text,
     /// What the user should know about this source: unreadable files, staged parts of a demo.
     pub remarks: Vec<Text>,
+    /// The kinds in a dump that has no discovery. Unlike discovery, it says nothing of any others.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub kinds: List<ApiResource>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -137,6 +137,11 @@ impl Snapshot {
             || matches!(self.answers.get(&Question::Health), Some(Ok(Answer::Health(health))) if !health.ready)
     }
 
+    /// Every object that is current, once for each list that holds it. Reading them wants nothing.
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.feeds.values().filter(|feed| feed.is_current()).flat_map(|feed| feed.objects.values())
+    }
+
     /// The kinds of which anything was listed or found.
     pub fn kinds(&self) -> Vec<Kind> {
         let mut kinds: Vec<Kind> = self.feeds.keys().map(|query| query.kind).collect();

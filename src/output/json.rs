@@ -4,7 +4,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    diagnose::{Basis, FindingId, Judged, PhaseReport, PhaseState, Report, Risk, Severity, Verdict},
+    diagnose::{
+        Basis, Change, Comparison, FindingId, Judged, PhaseReport, PhaseState, Report, Risk, Severity,
+        Verdict,
+    },
     model::{Gap, Medium, ObjectId, Text},
 };
 
@@ -24,7 +27,25 @@ pub struct Document<'a> {
     findings: Vec<Finding<'a>>,
     cycles: Vec<Vec<String>>,
     unseen: Vec<Unseen<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    baseline: Option<Baseline<'a>>,
     scope: &'a Text,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Baseline<'a> {
+    file: &'a Text,
+    time: Timestamp,
+    another_cluster: bool,
+    differences: Vec<Difference<'a>>,
+}
+
+#[derive(Serialize)]
+struct Difference<'a> {
+    object: Reference<'a>,
+    change: Change,
+    details: &'a [Text],
 }
 
 #[derive(Serialize)]
@@ -125,7 +146,22 @@ pub fn report(report: &Report) -> Document<'_> {
         findings: report.findings.iter().map(finding).collect(),
         cycles: report.cycles.iter().map(|cycle| ids(&cycle.members)).collect(),
         unseen: report.unseen.iter().map(unseen).collect(),
+        baseline: report.baseline.as_ref().map(baseline),
         scope: &report.scope,
+    }
+}
+
+fn baseline(comparison: &Comparison) -> Baseline<'_> {
+    let differences = comparison.differences.iter().map(|each| Difference {
+        object: reference(&each.object),
+        change: each.change,
+        details: &each.details,
+    });
+    Baseline {
+        file: &comparison.name,
+        time: comparison.at,
+        another_cluster: comparison.is_of_another_cluster,
+        differences: differences.collect(),
     }
 }
 

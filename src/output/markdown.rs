@@ -33,6 +33,9 @@ pub fn report(report: &Report) -> String {
         "Notes",
         outline::notes(report).map(|note| format!("{}: {}", note.object(), note.summary)),
     );
+    if let Some(comparison) = &report.baseline {
+        section(&mut blocks, &escape(&outline::baseline_title(comparison)), outline::differences(comparison));
+    }
     section(&mut blocks, "Unseen", outline::unseen(report));
     section(&mut blocks, "About the source", &report.origin.remarks);
     blocks.join("\n\n") + "\n"

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{Style, Tone};
 use crate::diagnose::{
-    Branch, Cycle, FindingId, Mark, PhaseReport, PhaseState, Report, Risk, Root, Severity, Unseen, Verdict,
-    words,
+    Branch, Comparison, Cycle, FindingId, Mark, PhaseReport, PhaseState, Report, Risk, Root, Severity,
+    Unseen, Verdict, words,
 };
 
 /// Roots of one rule and state that are told in full, at most. The tree and JSON have the rest.
@@ -195,4 +195,21 @@ pub fn notes(report: &Report) -> impl Iterator<Item = &crate::diagnose::Judged> 
     report.findings.iter().filter(|judged| {
         judged.severity == Severity::Note && judged.nature == crate::diagnose::Nature::Remark
     })
+}
+
+pub fn baseline_title(comparison: &Comparison) -> String {
+    format!("Since the baseline {}, of {:.0}", comparison.name, comparison.at)
+}
+
+pub fn differences(comparison: &Comparison) -> Vec<String> {
+    const SHOWN: usize = 40;
+    let stranger = "The baseline is of another cluster, or of an earlier install of this one.";
+    let mut lines = Vec::from_iter(comparison.is_of_another_cluster.then(|| stranger.to_owned()));
+    lines.extend(comparison.differences.iter().take(SHOWN).map(ToString::to_string));
+    match comparison.differences.len() {
+        0 => lines.push("No system object that both hold has gone or changed.".into()),
+        all if all > SHOWN => lines.push(format!("There are {} more; -o json has them all.", all - SHOWN)),
+        _ => {}
+    }
+    lines
 }

@@ -25,6 +25,10 @@ pub fn report(report: &Report, style: Style) -> String {
         }
     }
     notes(&mut page, report);
+    if let Some(comparison) = &report.baseline {
+        page.heading(&outline::baseline_title(comparison));
+        outline::differences(comparison).iter().for_each(|line| page.prose("  - ", Tone::Plain, line));
+    }
     let unseen = outline::unseen(report);
     if !unseen.is_empty() {
         page.heading("Unseen");

@@ -21,6 +21,9 @@ pub(super) struct Sign {
     serves: Option<Kind>,
     #[serde(default)]
     does_not_serve: Vec<Kind>,
+    /// There is a MicroShift journal, and no cluster has answered to say what it is.
+    #[serde(default)]
+    journal_only: bool,
 }
 
 impl Sign {
@@ -34,7 +37,9 @@ impl Sign {
         };
         let is_served =
             |kind: &Kind| inquiry.discovery().ok().map(|discovery| discovery.find(*kind).is_some());
-        self.version.as_ref().is_none_or(has_version)
+        let snapshot = inquiry.snapshot;
+        (!self.journal_only || (snapshot.journal.is_some() && snapshot.objects().next().is_none()))
+            && self.version.as_ref().is_none_or(has_version)
             && self.object.as_ref().is_none_or(|id| inquiry.object(id).present().is_some())
             && self
                 .node_label
@@ -59,7 +64,10 @@ impl Profile {
             .present();
         let microshift =
             microshift.map(|map| format!("{}.{}.{}", map.data.major, map.data.minor, map.data.patch).into());
-        openshift.and_then(|version| version.status.desired.version.non_empty().cloned()).or(microshift)
+        openshift
+            .and_then(|version| version.status.desired.version.non_empty().cloned())
+            .or(microshift)
+            .or_else(|| inquiry.snapshot.journal.as_ref()?.release().cloned())
     }
 
     pub fn distribution(&self, inquiry: &Inquiry) -> Text {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{
-    Check, Component, Controller, Namespaced, Phase, Presence, Profile, Trait, WorkloadMatcher,
+    Check, Component, Controller, Namespaced, Phase, Presence, Profile, Service, Trait, WorkloadMatcher,
     controller::Need, detect::Sign,
 };
 use crate::{
@@ -32,6 +32,8 @@ pub(super) struct ProfileFile {
     controllers: Vec<ControllerGroup>,
     #[serde(default)]
     phases: Vec<PhaseEntry>,
+    #[serde(default)]
+    services: Vec<Service>,
 }
 
 #[derive(Deserialize)]
@@ -74,6 +76,7 @@ impl ProfileFile {
         let mut profile =
             Profile { title: self.title.unwrap_or_else(|| name.clone()), name, detect: self.detect, ..base };
         profile.traits.extend(self.traits);
+        profile.services.extend(self.services);
         profile.namespaces.extend(self.namespaces);
         profile.components.extend(self.components);
         for controller in self.controllers.into_iter().flat_map(ControllerGroup::controllers) {

@@ -2,6 +2,7 @@
 
 use super::{Profile, file::ProfileFile};
 use crate::{
+    diagnose::journal::phases::is_journalled,
     model::{Inquiry, Text},
     settings::{SettingsError, TomlFile},
 };
@@ -81,7 +82,8 @@ impl Profiles {
     }
 
     pub fn has_phase(&self, id: &str) -> bool {
-        self.others.iter().flat_map(|profile| &profile.phases).any(|phase| phase.id == id)
+        is_journalled(id)
+            || self.others.iter().flat_map(|profile| &profile.phases).any(|phase| phase.id == id)
     }
 
     /// Turns detection off.

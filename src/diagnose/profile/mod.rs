@@ -7,12 +7,18 @@ mod distributions;
 mod file;
 mod library;
 mod matcher;
+mod service;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
-pub use self::{controller::Controller, library::Profiles, matcher::WorkloadMatcher};
+pub use self::{
+    controller::Controller,
+    library::Profiles,
+    matcher::WorkloadMatcher,
+    service::{Release, Service},
+};
 use crate::model::{ObjectId, Text, kind};
 
 const LAST_PHASE: &str = "workloads";
@@ -27,6 +33,8 @@ pub struct Profile {
     pub namespaces: BTreeMap<Text, Presence>,
     pub components: BTreeMap<Text, Component>,
     pub controllers: Vec<Controller>,
+    /// What a distribution that is one process starts within it, in order.
+    pub services: Vec<Service>,
     pub traits: BTreeSet<Trait>,
     detect: Vec<detect::Sign>,
 }

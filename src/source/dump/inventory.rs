@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ObjectFile, coverage};
-use crate::model::{Kind, Object, Observation, Query, Slim, Text, kind, objects::Pod};
+use crate::model::{
+    ApiResource, Kind, Object, Observation, Query, Slim, Text, kind,
+    objects::{Crd, Pod},
+};
 
 pub struct Inventory {
     objects: BTreeMap<Kind, BTreeMap<(Text, Text), Object>>,
@@ -39,6 +42,21 @@ impl Inventory {
 
     pub fn of<'a, T: Slim + 'a>(&'a self, kind: Kind) -> impl Iterator<Item = &'a T> {
         self.objects.get(&kind).into_iter().flat_map(BTreeMap::values).filter_map(T::from_object)
+    }
+
+    /// The kinds in it that are not well known, spelled as their definitions say or else as is usual.
+    pub fn custom_kinds(&self) -> impl Iterator<Item = ApiResource> {
+        let definitions: BTreeMap<Kind, &Crd> =
+            self.of::<Crd>(kind::CRD).map(|crd| (crd.defines(), crd)).collect();
+        self.objects.iter().filter(|(kind, _)| kind.well_known().is_none()).map(move |(kind, objects)| {
+            let is_namespaced = objects.keys().any(|(namespace, _)| !namespace.is_empty());
+            let usual =
+                ApiResource::assumed(*kind, "", &plural(&kind.name.to_lowercase()), "", is_namespaced);
+            match definitions.get(kind).map(|crd| crd.spec.names.clone()) {
+                Some(names) => ApiResource { plural: names.plural, short_names: names.short_names, ..usual },
+                None => usual,
+            }
+        })
     }
 
     pub fn declare_complete(&mut self, kind: Kind) {
@@ -87,5 +105,13 @@ impl Inventory {
             observations.extend((!loose.is_empty()).then_some(Observation::Found(loose)));
         }
         observations
+    }
+}
+
+fn plural(singular: &str) -> String {
+    match singular.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o']) => format!("{stem}ies"),
+        _ if singular.ends_with('s') => format!("{singular}es"),
+        _ => format!("{singular}s"),
     }
 }

@@ -24,7 +24,7 @@ pub use self::{
 };
 use self::{inventory::Inventory, load::Load};
 use super::file::{Capture, Fault, display_name};
-use crate::model::{Answer, Medium, Observation, Origin, Question, Text, Timed, kind};
+use crate::model::{Answer, List, Medium, Observation, Origin, Question, Text, Timed, kind};
 
 /// Unreadable files that are named one by one.
 const NAMED_PROBLEMS: usize = 10;
@@ -62,6 +62,7 @@ pub fn read(path: &Path, container: Container, meter: &Meter) -> Result<Capture,
         context: display_name(path.file_name().map_or(path, Path::new)),
         namespace: "default".into(),
         remarks: remarks(&load).into_iter().chain(guess).collect(),
+        kinds: if discovery.is_some() { List::default() } else { inventory.custom_kinds().collect() },
         ..Origin::default()
     };
     let version = load.version.map(|version| (Question::Version, Answer::Version(version)));

@@ -4,7 +4,7 @@ mod reader;
 mod wire;
 mod writer;
 
-pub use reader::{is_recording, read};
+pub use reader::{is_at, is_recording, read};
 pub use writer::Recorder;
 
 #[cfg(test)]

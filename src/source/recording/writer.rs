@@ -2,7 +2,8 @@
 
 use std::{
     fs::{self, File},
-    io::{self, BufWriter, Write},
+    io::{self, BufWriter, IsTerminal, Write},
+    os::fd::AsFd,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -23,15 +24,22 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// What is at `path` stays as it is until the first `flush` or `finish` succeeds.
+    /// What is at `path` stays as it is until the first `flush` or `finish` succeeds. `-` is standard output.
     pub fn create(path: &Path) -> io::Result<Self> {
         // Renaming over a link, a pipe or a device would replace that, and not write to it.
-        let (file, draft) = if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+        let (file, draft) = if path == "-" {
+            if io::stdout().is_terminal() {
+                return Err(io::Error::other("it is a terminal, and a recording is binary"));
+            }
+            (io::stdout().as_fd().try_clone_to_owned()?.into(), None)
+        } else if path.metadata().is_ok_and(|existing| !existing.is_file()) {
             (File::options().write(true).open(path)?, None)
         } else {
             let destination = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
             let folder = destination.parent().unwrap_or(&destination);
-            let (file, draft) = NamedTempFile::with_prefix_in(".unwedge-", folder)?.into_parts();
+            // The error would name the draft, which the user has never heard of.
+            let draft = NamedTempFile::with_prefix_in(".unwedge-", folder).map_err(|error| error.kind())?;
+            let (file, draft) = draft.into_parts();
             (file, Some((draft, destination)))
         };
         let out = BufWriter::new(GzEncoder::new(file, Compression::default()));

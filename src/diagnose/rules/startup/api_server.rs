@@ -3,9 +3,9 @@
 use super::etcd;
 use crate::{
     diagnose::{
-        Case, Finding, Nature, Remedy, Risk,
+        Case, Finding, Lead, Nature, Remedy, Risk,
         case::PATIENCE,
-        kubectl,
+        journal, kubectl,
         phases::Examined,
         profile::{Check, Phase, Trait},
         rules::Rule,
@@ -129,7 +129,12 @@ fn unreachable(case: &Case, outage: Outage, detail: &Text) -> Finding {
         ),
         Outage::CredentialsRejected | Outage::NoCredentials => return no_access(outage, detail),
     };
-    UNREACHABLE.fault(id(), state, summary).observed(detail).remedy(Remedy::look(step, command))
+    let host = matches!(outage, Outage::Refused | Outage::TimedOut | Outage::Other).then(journal::process);
+    UNREACHABLE
+        .fault(id(), state, summary)
+        .observed(detail)
+        .remedy(Remedy::look(step, command))
+        .suspects(host.map(Lead::Working))
 }
 
 fn no_access(outage: Outage, detail: &Text) -> Finding {

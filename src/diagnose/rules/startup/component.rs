@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{api_server, controller, etcd, node, service_order, webhook};
+use super::{api_server, controller, etcd, microshift, node, service_order, webhook};
 use crate::{
     diagnose::{
         Case, Finding, Nature, Remedy,
@@ -38,7 +38,9 @@ pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 pub const SCHEDULER: &str = "kube-scheduler";
 
 pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
+    let journalled = microshift::examine(case, &id.name);
     match id.name.as_str() {
+        _ if !journalled.is_empty() => journalled,
         "etcd" => etcd::examine(case).into_iter().collect(),
         "kube-apiserver" => case.optionally(|| api_server::examine(case)),
         "kubelet" => node::none_registered(case).into_iter().collect(),

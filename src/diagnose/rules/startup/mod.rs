@@ -13,6 +13,8 @@ mod controller_binding;
 mod controller_role;
 mod etcd;
 mod kubelet_certificate;
+pub mod microshift;
+mod microshift_deadlock;
 pub mod missing;
 pub mod next_restart;
 mod node;
@@ -73,6 +75,10 @@ pub(super) const RULES: &[&Rule] = &[
     &admission::scc::RULE,
     &admission::uid_range::RULE,
     &service_order::RULE,
+    &microshift::PROCESS,
+    &microshift::RESTARTS,
+    &microshift::SERVICE,
+    &microshift_deadlock::RULE,
     &operator::RULE,
     &next_restart::RULE,
     &webhook_loop::RULE,

@@ -5,6 +5,7 @@ use crate::{
     diagnose::{
         Case, Finding, Lead, Remedy, Risk,
         facts::{leases::Pulse, nodes},
+        journal::{Progress, Start},
         profile::Trait,
         rules::Rule,
     },
@@ -45,7 +46,8 @@ fn stuck_on<'a>(case: &Case<'a>) -> Vec<&'a Namespace> {
             .complete()
             .map_or(true, |all| all.iter().any(|node| nodes::pulse(case, node) == Pulse::Fresh))
     };
-    if known_defect(case).is_none() || has_kubelet() {
+    let is_journalled = Start::latest(case).is_some_and(|start| start.progress(POLICY) != Progress::Unseen);
+    if is_journalled || known_defect(case).is_none() || has_kubelet() {
         return Vec::new();
     }
     let system = case
@@ -61,7 +63,8 @@ fn stuck_on<'a>(case: &Case<'a>) -> Vec<&'a Namespace> {
 }
 
 pub(super) fn ahead_of_kubelet(case: &Case) -> Option<Lead> {
-    case.profile.is(Trait::OneProcess).then(|| Lead::Working(ObjectId::component(POLICY)))
+    let suspect = if case.snapshot.journal.is_some() { "kubelet" } else { POLICY };
+    case.profile.is(Trait::OneProcess).then(|| Lead::Working(ObjectId::component(suspect)))
 }
 
 pub(super) fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {

@@ -1,0 +1,129 @@
+//! `unwedge record`.
+
+use std::{io, time::Duration};
+
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    time::{Instant, sleep, timeout_at},
+};
+
+use super::{
+    Exit, Failure, Invocation,
+    args::Saved,
+    input,
+    snapshot::{analysis, cannot_write, failures, keep_existing, state},
+};
+use crate::{
+    diagnose::{Depth, Report, Severity, words},
+    engine::Engine,
+    model::{Gap, Observation, Text, Timed},
+    source::{Mode, recording::Recorder},
+};
+
+/// How long news may be held back for the answers that it prompts.
+const LONGEST_HOLD: Duration = Duration::from_secs(2);
+/// With no news for this long, the time alone is written.
+const LONGEST_SILENCE: Duration = Duration::from_secs(5);
+
+pub async fn run(invocation: &Invocation, saved: &Saved, span: Option<Duration>) -> Result<Exit, Failure> {
+    let path = &saved.file;
+    keep_existing(invocation, path, "may hold what cannot be recorded again")?;
+    let mut engine = input::open(invocation, Mode::Follow).await?;
+    if !engine.is_running() {
+        return Err(Failure::usage(
+            "`record` follows a cluster or an open pipe. `snapshot` saves what a file holds.",
+        ));
+    }
+    let stop = stop(span).map_err(Failure::failed)?;
+    let recording = async {
+        let mut recorder = Recorder::create(path)?;
+        let mut has_begun = false;
+        tokio::select! {
+            failure = follow(invocation, saved, &mut engine, &mut recorder, &mut has_begun) => failure?,
+            () = stop => {}
+        }
+        if has_begun {
+            commit(&mut engine, &mut recorder, [])?;
+            recorder.finish()?;
+        }
+        Ok(has_begun)
+    };
+    if !recording.await.map_err(|error| cannot_write(path, &error))? {
+        return Err(Failure::failed("stopped before the cluster had been read, so nothing was written"));
+    }
+    eprintln!("Saved. Replay it with --from.");
+    Ok(Exit::Done)
+}
+
+/// Ends on a signal, or after the span.
+fn stop(span: Option<Duration>) -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            () = sleep(span.unwrap_or_default()), if span.is_some() => {}
+        }
+    })
+}
+
+/// Returns only if a write fails.
+async fn follow(
+    invocation: &Invocation,
+    saved: &Saved,
+    engine: &mut Engine,
+    recorder: &mut Recorder,
+    has_begun: &mut bool,
+) -> io::Result<()> {
+    let (_, gaps) =
+        engine.settle(invocation.limit(), |inquiry| analysis(invocation, inquiry, Depth::Watched)).await;
+    recorder.write(state(engine, gaps, saved))?;
+    recorder.flush()?;
+    engine.tap();
+    *has_begun = true;
+    eprintln!("Recording to {}. Ctrl-C stops it.", Text::from(saved.file.display().to_string()));
+
+    let (started, mut told, mut held_since) = (Instant::now(), String::new(), None);
+    loop {
+        let pass = engine.pass(|inquiry| analysis(invocation, inquiry, Depth::Watched));
+        let (report, gaps) = pass.result;
+        let due = *held_since.get_or_insert_with(Instant::now) + LONGEST_HOLD;
+        if !pass.settled && Instant::now() < due {
+            let _ = timeout_at(due, engine.changed()).await;
+            continue;
+        }
+        commit(engine, recorder, failures(gaps, Gap::Loading))?;
+        held_since = None;
+        let line = gist(&report);
+        if line != told {
+            eprintln!("{:>5}  {line}", words::span(started.elapsed().try_into().unwrap_or_default()));
+            told = line;
+        }
+        let _ = timeout_at(Instant::now() + LONGEST_SILENCE, engine.changed()).await;
+    }
+}
+
+/// News and the answers that it prompted get one time, so a replay never shows the one without the others.
+fn commit(
+    engine: &mut Engine,
+    recorder: &mut Recorder,
+    more: impl IntoIterator<Item = Observation>,
+) -> io::Result<()> {
+    let at = engine.now();
+    let mut news: Vec<_> = engine.tap().into_iter().map(|timed| timed.observation).chain(more).collect();
+    if news.is_empty() {
+        news.push(Observation::Tick);
+    }
+    recorder.write(news.into_iter().map(|observation| Timed { at, observation }))?;
+    recorder.flush()
+}
+
+fn gist(report: &Report) -> String {
+    let roots =
+        report.roots(if report.has(Severity::Blocker) { Severity::Blocker } else { Severity::Warning });
+    match words::some_of(roots.iter().map(|root| root.finding.object())) {
+        causes if causes.is_empty() => report.verdict.to_string(),
+        causes => format!("{}: {causes}", report.verdict),
+    }
+}

@@ -1,0 +1,188 @@
+//! MicroShift's process and its services, from the journal.
+
+use super::microshift_deadlock::{self as deadlock, Deadlock};
+use crate::{
+    diagnose::{
+        Case, Finding, Lead, Nature, Remedy, Risk,
+        case::PATIENCE,
+        journal::{self, MICROSHIFT, Progress, Start},
+        rules::Rule,
+        words,
+    },
+    model::{ObjectId, Text, journal::Ending},
+};
+
+pub const PROCESS: Rule = Rule {
+    id: "microshift-process",
+    description: "The journal shows that MicroShift's last run has ended: a service failed, systemd timed it \
+        out, it died, or it was stopped. Needs `--journal`.",
+};
+
+pub const RESTARTS: Rule = Rule {
+    id: "microshift-restarts",
+    description: "A note of how often the journal shows MicroShift to have restarted, and how the last run before \
+        this one ended. Needs `--journal`.",
+};
+
+pub const SERVICE: Rule = Rule {
+    id: "microshift-service",
+    description: "One of MicroShift's services failed, or is not ready after two minutes without progress. \
+        A failure that ended two runs in a row stands until a later run gets past it. Needs `--journal`.",
+};
+
+/// What the journal has against a component. Nothing, if there is no journal.
+pub fn examine(case: &Case, name: &str) -> Vec<Finding> {
+    let Some(start) = Start::latest(case) else { return Vec::new() };
+    if name == MICROSHIFT {
+        let mut findings = examine_process(case, &start);
+        if start.run.end.is_none()
+            && matches!(start.progress("kube-apiserver"), Progress::Starting | Progress::Queued)
+        {
+            let summary = "It is starting, and its API server is not ready yet.";
+            findings.push(
+                PROCESS
+                    .waiting(journal::process(), "starting", summary)
+                    .suspects(leads(start.in_state(Progress::Starting))),
+            );
+        }
+        return findings;
+    }
+    let held = || match start.progress(name) {
+        _ if start.step(name).is_none() => None,
+        _ if start.run.end.is_some() => {
+            let finding = SERVICE.fault(
+                ObjectId::component(name),
+                "stopped",
+                "It runs inside MicroShift, which has stopped.",
+            );
+            let holders = start.holders(name);
+            Some(if holders.is_empty() { finding.needs(journal::process()) } else { queued(name, holders) })
+        }
+        Progress::Queued => Some(queued(name, start.holders(name))),
+        _ => None,
+    };
+    own_trouble(case, &start, name).or_else(held).into_iter().collect()
+}
+
+pub fn examine_process(case: &Case, start: &Start) -> Vec<Finding> {
+    if start.run.end.is_some() {
+        return ended(start).into_iter().collect();
+    }
+    let Some(previous) = start.previous(case) else { return Vec::new() };
+    let has_come_further =
+        start.run.ready.is_some() || start.run.services.len() > previous.run.services.len();
+    if matches!(previous.run.ending(), Some(Ending::Died(_))) && previous.repeats() > 1 && !has_come_further {
+        return ended(&previous).into_iter().collect();
+    }
+    let summary = format!("The journal shows {}.", words::count(start.journal.restarts(), "restart"));
+    let finding = RESTARTS.remark(journal::process(), "restarted", summary);
+    vec![finding.observed(format!("Run {} {}.", previous.number(), ending(&previous)))]
+}
+
+fn ended(start: &Start) -> Option<Finding> {
+    let end = start.run.end.as_ref()?;
+    let stopped = |state: &str| {
+        let summary = format!("Run {} {}.", start.number(), ending(start));
+        with_repeats(PROCESS.fault(journal::process(), state, summary).since(end.at), start)
+    };
+    Some(match &end.cause {
+        Ending::ServiceFailed { service, .. } => stopped("stopped").needs(ObjectId::component(service)),
+        Ending::TimedOut => {
+            stopped("timed out").suspects(leads(start.in_state(Progress::Starting))).remedy(read_errors())
+        }
+        Ending::Died(_) => {
+            let error = start.run.last_error.non_empty().map(|error| format!("Its last error: {error}"));
+            stopped("died").observed_all(error).remedy(read_errors())
+        }
+        Ending::Stopped => stopped("stopped").observed("The journal shows no later run.").remedy(
+            Remedy::new(Risk::Reversible, "Start it, on its host").command("systemctl start microshift"),
+        ),
+    })
+}
+
+fn ending(start: &Start) -> String {
+    match start.run.ending() {
+        Some(Ending::ServiceFailed { service, .. }) => format!("stopped because {service} failed"),
+        Some(Ending::TimedOut) => "was not ready in time, so systemd stopped it".to_owned(),
+        Some(Ending::Died(how)) => format!("died: {}", how.trim_end_matches('.')),
+        Some(Ending::Stopped) => "was stopped in an orderly way".to_owned(),
+        None => "breaks off without a stop, as at a loss of power".to_owned(),
+    }
+}
+
+/// What is wrong with a service itself, rather than with those before it.
+pub fn own_trouble(case: &Case, start: &Start, name: &str) -> Option<Finding> {
+    // A journal of a device that keeps restarting most often ends early in a run.
+    let is_undecided = start.run.end.is_none() && !matches!(start.progress(name), Progress::Ready(_));
+    let standing = start.previous(case).filter(|previous| {
+        let is_past_deadlock = matches!(start.progress(deadlock::INSTALLER), Progress::Ready(_));
+        let is_deadlock = Deadlock::in_run(case, previous).is_some();
+        is_undecided
+            && if is_deadlock {
+                !is_past_deadlock && deadlock::can_happen(start)
+            } else {
+                previous.repeats() > 1
+            }
+    });
+    standing.and_then(|previous| in_run(case, &previous, name)).or_else(|| in_run(case, start, name))
+}
+
+fn in_run(case: &Case, start: &Start, name: &str) -> Option<Finding> {
+    if let Some(member) = Deadlock::in_run(case, start).and_then(|deadlock| deadlock.member(name)) {
+        return Some(with_repeats(member, start));
+    }
+    let (object, service) = (ObjectId::component(name), start.run.service(name)?);
+    let finding = match (start.progress(name), start.run.ending()) {
+        (Progress::Failed, Some(Ending::ServiceFailed { error, .. })) => {
+            let failed = SERVICE.fault(
+                object,
+                "failed",
+                "It failed, and any service's failure stops all of MicroShift.",
+            );
+            failed
+                .observed(format!("Run {}: {error}", start.number()))
+                .since(start.run.end.as_ref().map(|end| end.at))
+        }
+        (Progress::Starting, None | Some(Ending::TimedOut)) => {
+            let until = start.run.end.as_ref().map_or(start.journal.until, |end| end.at);
+            let waited = words::span(until.duration_since(service.started.unwrap_or(until)));
+            let summary = format!("It was not ready {waited} after it started, in run {}.", start.number());
+            let finding = SERVICE.waiting(object, "starting", summary);
+            if is_stalled(start) { finding.of_nature(Nature::Fault).since(service.started) } else { finding }
+        }
+        _ => return None,
+    };
+    let error = service.last_error.non_empty().map(|error| format!("Its last error: {error}"));
+    Some(with_repeats(finding.observed_all(error), start).remedy(read_errors()))
+}
+
+/// By the journal's own clock.
+pub(super) fn is_stalled(start: &Start) -> bool {
+    match start.run.ending() {
+        Some(ending) => *ending == Ending::TimedOut,
+        None => start.journal.until.duration_since(start.last_progress()) >= PATIENCE,
+    }
+}
+
+fn queued(name: &str, holders: Vec<&Text>) -> Finding {
+    let turn = if holders.is_empty() { "its turn".to_owned() } else { words::some_of(&holders) };
+    SERVICE
+        .waiting(ObjectId::component(name), "queued", format!("It has not started: it waits for {turn}."))
+        .suspects(leads(holders))
+}
+
+fn leads<'a>(services: impl IntoIterator<Item = &'a Text>) -> impl Iterator<Item = Lead> {
+    services.into_iter().map(|name| Lead::Working(ObjectId::component(name)))
+}
+
+fn with_repeats(finding: Finding, start: &Start) -> Finding {
+    let repeats = start.repeats();
+    finding.observed_all((repeats > 1).then(|| format!("{repeats} runs in a row ended this way.")))
+}
+
+fn read_errors() -> Remedy {
+    Remedy::look(
+        "Read its errors, on its host",
+        "journalctl -u microshift -b --grep ' [EF][0-9]{4} '".to_owned(),
+    )
+}

@@ -1,0 +1,161 @@
+//! Plays a recording into the engine, under a player's control.
+
+mod tape;
+
+use std::{future::pending, sync::Arc, time::Duration};
+
+use jiff::{SignedDuration, Timestamp};
+use tokio::{
+    sync::{mpsc, watch},
+    time::{Instant, sleep_until},
+};
+
+pub use self::tape::Mark;
+use self::tape::{Frame, Tape};
+use super::{Engine, Input};
+use crate::{
+    diagnose::{Handbook, Report, Timeline},
+    model::{Snapshot, Timed},
+};
+
+const FRAME_INTERVAL: Duration = Duration::from_millis(200);
+const SLOWEST: f64 = 0.25;
+const FASTEST: f64 = 256.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Control {
+    /// Plays or pauses. At the end, it plays from the start.
+    Toggle,
+    Faster,
+    Slower,
+    /// To the next moment at which something was observed.
+    Step,
+    StepBack,
+    Seek(Timestamp),
+    Skip(SignedDuration),
+    /// To the next change of verdict.
+    NextChange,
+    PreviousChange,
+    Start,
+    End,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Playback {
+    pub start: Timestamp,
+    pub end: Timestamp,
+    pub now: Timestamp,
+    pub playing: bool,
+    pub speed: f64,
+    /// The first is at the start.
+    pub marks: Arc<[Mark]>,
+}
+
+#[derive(Clone)]
+pub struct Player {
+    controls: mpsc::UnboundedSender<Control>,
+    playback: watch::Receiver<Playback>,
+    timelines: Arc<[Timeline]>,
+}
+
+impl Player {
+    /// `Engine::changed` returns once it has taken effect.
+    pub fn send(&self, control: Control) {
+        let _ = self.controls.send(control);
+    }
+
+    pub fn status(&self) -> Playback {
+        self.playback.borrow().clone()
+    }
+
+    /// Fills in a report's timings as they stood at its moment, however the recording was wound there.
+    pub fn time(&self, report: &mut Report) {
+        let passed = self.playback.borrow().marks.partition_point(|mark| mark.at <= report.at);
+        self.timelines[..passed].last().cloned().unwrap_or_default().follow(report);
+    }
+}
+
+pub(super) struct Replay {
+    tape: Tape,
+    playback: watch::Sender<Playback>,
+    controls: mpsc::UnboundedReceiver<Control>,
+    shown: Instant,
+}
+
+impl Engine {
+    /// Opens paused at the end. A file of one instant has no player. Blocks while the rules find the changes.
+    pub fn replaying(observations: Vec<Timed>, handbook: &Handbook) -> (Self, Option<Player>) {
+        let mut tape = match Tape::new(observations, handbook) {
+            Ok(tape) => tape,
+            Err(instant) => return (Self::still(instant), None),
+        };
+        let Frame { snapshot, now, .. } = tape.frame_at(tape.end());
+        let marks = tape.marks.as_slice().into();
+        let status = Playback { start: tape.start(), end: now, now, playing: false, speed: 1.0, marks };
+        let ((playback, shown), (sender, controls)) = (watch::channel(status), mpsc::unbounded_channel());
+        let player = Player {
+            controls: sender,
+            playback: shown,
+            timelines: std::mem::take(&mut tape.timelines).into(),
+        };
+        let replay = Replay { tape, playback, controls, shown: Instant::now() };
+        (Self::new(snapshot, Input::Replaying(Box::new(replay))), Some(player))
+    }
+}
+
+impl Replay {
+    pub(super) fn now(&self) -> Timestamp {
+        self.playback.borrow().now
+    }
+
+    /// Waits for a control or the next frame, and gives the state then. Safe to cancel.
+    pub(super) async fn next(&mut self) -> Snapshot {
+        let mut playback = self.playback.borrow().clone();
+        tokio::select! {
+            Some(control) = self.controls.recv() => self.obey(control, &mut playback),
+            () = sleep_until(self.shown + FRAME_INTERVAL), if playback.playing => {
+                let played = self.shown.elapsed().mul_f64(playback.speed);
+                playback.now = playback.now.checked_add(played).unwrap_or(playback.end);
+            }
+            else => pending().await,
+        }
+        while let Ok(control) = self.controls.try_recv() {
+            self.obey(control, &mut playback);
+        }
+        let Frame { snapshot, now, .. } = self.tape.frame_at(playback.now);
+        self.playback.send_replace(Playback {
+            now,
+            playing: playback.playing && now < playback.end,
+            ..playback
+        });
+        self.shown = Instant::now();
+        snapshot
+    }
+
+    fn obey(&self, control: Control, playback: &mut Playback) {
+        let Playback { start, end, now, .. } = *playback;
+        match control {
+            Control::Toggle => playback.playing = !playback.playing,
+            Control::Faster => playback.speed = (playback.speed * 2.0).min(FASTEST),
+            Control::Slower => playback.speed = (playback.speed / 2.0).max(SLOWEST),
+            Control::Seek(_) | Control::Skip(_) => {}
+            _ => playback.playing = false,
+        }
+        let target = match control {
+            Control::Toggle if now == end => start,
+            Control::Toggle | Control::Faster | Control::Slower => now,
+            Control::Step => self.tape.steps().find(|at| *at > now).unwrap_or(end),
+            Control::StepBack => self.tape.steps().rfind(|at| *at < now).unwrap_or(start),
+            Control::Seek(moment) => moment,
+            Control::Skip(span) => now.checked_add(span).unwrap_or(now),
+            Control::NextChange => self.tape.verdict_changes().find(|at| *at > now).unwrap_or(end),
+            Control::PreviousChange => self.tape.verdict_changes().rfind(|at| *at < now).unwrap_or(start),
+            Control::Start => start,
+            Control::End => end,
+        };
+        playback.now = target.clamp(start, end);
+    }
+}
+
+#[cfg(test)]
+mod tests;
