@@ -1,5 +1,6 @@
 //! The library behind the `unwedge` binary. Its interface is the command line, so `run` is all that it exports.
 
+mod action;
 mod cli;
 mod diagnose;
 mod engine;

@@ -2,8 +2,9 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, builder::PossibleValuesParser};
 
+use crate::action::{Guard, Intent};
 use crate::{diagnose::Spelled, model::Selector};
 
 const EXIT_CODES: &str = "\
@@ -54,6 +55,29 @@ pub enum Command {
         #[arg(long = "for", value_name = "DURATION", value_parser = duration)]
         span: Option<Duration>,
     },
+    /// Make the API server refuse to delete an object, or anything that would take it along
+    Protect(Protect),
+    /// Lift a protection, and keep the guards that other protected objects need
+    Unprotect(Unprotect),
+    /// Remove one finalizer from a terminating object, unless that would lose data
+    Finalize {
+        #[arg(value_name = "KIND/NAME")]
+        object: Spelled,
+        /// Which one, where the object has several
+        #[arg(long, value_name = "NAME")]
+        finalizer: Option<String>,
+    },
+    /// Re-create the system's missing namespaces, accounts, roles and bindings, or the one named
+    Restore {
+        #[arg(value_name = "KIND/NAME")]
+        object: Option<Spelled>,
+    },
+    /// Walk through the remedies for the cluster or for one object, verifying each
+    Recover(Recover),
+    /// List what has been written from this machine, or show one entry in full
+    History { id: Option<u64> },
+    /// Take back a history entry, by default the latest
+    Undo { id: Option<u64> },
     /// List the rules
     Rules,
     /// Print the settings in effect, and where they are read from
@@ -112,6 +136,44 @@ pub struct Saved {
     /// A remark to keep in the file and show with its reports; repeatable
     #[arg(long, value_name = "TEXT")]
     pub note: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+#[command(group(ArgGroup::new("subject").required(true).args(["object", "system", "list"])))]
+pub struct Protect {
+    #[arg(value_name = "KIND/NAME")]
+    pub object: Option<Spelled>,
+    /// The namespaces and accounts that the cluster starts from, and those in `protect.system` of config.toml
+    #[arg(long)]
+    system: bool,
+    /// Show what is protected, and why
+    #[arg(long, conflicts_with = "reason")]
+    pub list: bool,
+    /// What whoever tries to delete it is told
+    #[arg(long, value_name = "TEXT", value_parser = reason)]
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Args)]
+#[command(group(ArgGroup::new("subject").required(true).args(["object", "system"])))]
+pub struct Unprotect {
+    #[arg(value_name = "KIND/NAME")]
+    pub object: Option<Spelled>,
+    /// All that `protect --system` covers
+    #[arg(long)]
+    system: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Recover {
+    #[arg(value_name = "KIND/NAME")]
+    pub object: Option<Spelled>,
+    /// Take this action wherever a rule proposes it, instead of the first remedy; repeatable
+    #[arg(long, value_name = "ACTION", value_parser = PossibleValuesParser::new(Intent::REMEDIES))]
+    pub with: Vec<String>,
+    /// Finish the deletion of a claim instead of rescuing it
+    #[arg(long, requires = "object")]
+    pub let_go: bool,
 }
 
 #[derive(Clone, Debug, Args)]
@@ -178,7 +240,10 @@ pub struct Flags {
     pub confirm: Vec<String>,
     /// Override this one guard, which is recorded in the history; repeatable
     #[arg(long, global = true, value_name = "GUARD", help_heading = WRITES)]
-    pub accept: Vec<String>,
+    pub accept: Vec<Guard>,
+    /// First switch to Retain the volumes that a step would let be destroyed
+    #[arg(long, global = true, help_heading = WRITES)]
+    pub retain: bool,
 }
 
 const CLUSTER: &str = "Cluster";
@@ -193,6 +258,12 @@ pub enum Format {
     Markdown,
     /// The manifests of `protect --dry-run`; elsewhere, the fields of JSON
     Yaml,
+}
+
+/// The API server falls back on a fixed message where a policy's own is too long.
+fn reason(typed: &str) -> Result<String, String> {
+    const LONGEST: usize = 1000;
+    if typed.len() > LONGEST { Err(format!("keep it within {LONGEST} bytes")) } else { Ok(typed.to_owned()) }
 }
 
 fn duration(typed: &str) -> Result<Duration, String> {

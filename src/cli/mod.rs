@@ -3,14 +3,22 @@
 mod args;
 mod check;
 mod config;
+mod consent;
 mod exit;
+mod finalize;
+mod history;
 mod impact;
 mod input;
 mod invocation;
 mod manual;
+mod protect;
 mod record;
+mod recover;
+mod restore;
 mod rules;
 mod snapshot;
+mod transcript;
+mod undo;
 mod wait;
 mod why;
 
@@ -54,6 +62,15 @@ async fn dispatch(Arguments { flags, command }: Arguments) -> Result<Exit, Failu
         Some(Command::Wait(wait)) => wait::run(&invocation, &wait).await,
         Some(Command::Snapshot(saved)) => snapshot::run(&invocation, &saved).await,
         Some(Command::Record { saved, span }) => record::run(&invocation, &saved, span).await,
+        Some(Command::Protect(arguments)) => protect::protect(&invocation, &arguments).await,
+        Some(Command::Unprotect(arguments)) => protect::unprotect(&invocation, &arguments).await,
+        Some(Command::Finalize { object, finalizer }) => {
+            finalize::run(&invocation, &object, finalizer.as_deref()).await
+        }
+        Some(Command::Restore { object }) => restore::run(&invocation, object.as_ref()).await,
+        Some(Command::Recover(arguments)) => recover::run(&invocation, &arguments).await,
+        Some(Command::History { id }) => history::run(&invocation, id),
+        Some(Command::Undo { id }) => undo::run(&invocation, id).await,
         Some(Command::Rules) => rules::run(&invocation),
         Some(Command::Config) => config::run(&invocation),
         Some(Command::Completions { shell }) => manual::completions(shell),

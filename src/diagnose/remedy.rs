@@ -61,6 +61,8 @@ pub enum Repair {
     Protect(ObjectId),
     ProtectSystem,
     Unprotect(ObjectId),
+    /// Take back the temporary change that is noted on this object.
+    PutBack(ObjectId),
 }
 
 impl Remedy {

@@ -12,6 +12,7 @@ pub mod owners;
 pub mod placement;
 pub mod pods;
 pub mod protection;
+pub mod put_back;
 pub mod quantity;
 pub mod rbac;
 pub mod storage;

@@ -1,11 +1,216 @@
-//! The marks that protection leaves on objects.
+//! The marks that protection leaves on objects, and the other deletions that would take an object along.
 
-use crate::model::Meta;
+use std::collections::{BTreeSet, VecDeque};
+
+use super::{machines, put_back};
+use crate::{
+    diagnose::{Case, Depth},
+    model::{
+        Gap, Known, Meta, Object, ObjectId, Operator, Requirement, Selector, Text, kind,
+        objects::{Machine, Policy},
+    },
+};
 
 /// Of both the admission policy and its binding.
 pub const POLICY_NAME: &str = "unwedge-protect";
+pub const LABEL: &str = "unwedge/protected";
+pub const REASON: &str = "unwedge/reason";
+/// On a guard: the protected objects that its deletion would take along.
+pub const GUARDS: &str = "unwedge/guards";
+/// On a volume: the reclaim policy that it had before protection set `Retain`, and the UID of its claim then.
+pub const FORMER_POLICY: &str = "unwedge/reclaim-policy";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// In its own right.
+    Protected,
+    /// For the sake of other objects.
+    Guard,
+}
+
+impl Standing {
+    pub fn of(meta: &Meta) -> Option<Self> {
+        [Self::Protected, Self::Guard].into_iter().find(|standing| meta.labels.is(LABEL, standing.label()))
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Protected => "true",
+            Self::Guard => "guard",
+        }
+    }
+}
 
 /// In its own right or as a guard.
 pub fn is_protected(meta: &Meta) -> bool {
-    meta.labels.has("unwedge/protected")
+    Standing::of(meta).is_some() && !passes_policy(meta)
+}
+
+/// These kinds inherit labels, so the policy lets them go.
+pub fn passes_policy(meta: &Meta) -> bool {
+    matches!(meta.kind, kind::ENDPOINTS | kind::ENDPOINT_SLICE | kind::LEASE)
+}
+
+pub fn reason(meta: &Meta) -> Option<&Text> {
+    meta.annotations.get(REASON)
+}
+
+pub fn selector() -> Selector {
+    let values = [Standing::Protected, Standing::Guard].map(|standing| Text::new(standing.label()));
+    let marked =
+        Requirement { key: LABEL.into(), operator: Operator::In, values: values.into_iter().collect() };
+    Selector { match_expressions: [marked].into_iter().collect(), ..Selector::default() }
+}
+
+/// What carries the label. Guards name the objects that they stand for, which finds those of any other kind.
+pub fn marked<'a>(case: &Case<'a>, depth: Depth) -> Vec<&'a Object> {
+    let usual = [kind::NAMESPACE, kind::NODE, kind::VOLUME, kind::CLAIM, kind::SERVICE_ACCOUNT];
+    let mut marked = put_back::labelled(case, depth, &usual, &selector());
+    let named: BTreeSet<ObjectId> = marked.iter().flat_map(|object| wards(object.meta())).collect();
+    marked.extend(
+        named.iter().filter(|id| !usual.contains(&id.kind)).filter_map(|id| case.object(id).present()),
+    );
+    marked.retain(|object| is_protected(object.meta()));
+    marked.sort_by_key(|object| object.id());
+    marked.dedup_by_key(|object| object.id());
+    marked
+}
+
+/// `Kind.group/namespace/name`, which the command line takes too.
+pub fn spell(id: &ObjectId) -> String {
+    let dot = if id.kind.group.is_empty() { "" } else { "." };
+    format!("{}{dot}{}/{}", id.kind, id.kind.group, id.path())
+}
+
+/// The value of `unwedge/guards`. The name of a role may hold a space, but never a percent sign.
+pub fn spell_wards(wards: &BTreeSet<ObjectId>) -> Option<String> {
+    let words: Vec<String> = wards.iter().map(|ward| spell(ward).replace(' ', "%20")).collect();
+    (!words.is_empty()).then(|| words.join(" "))
+}
+
+/// The objects that this one is guarded for.
+pub fn wards(meta: &Meta) -> BTreeSet<ObjectId> {
+    let read = |word: &str| {
+        let (kind, path) = word.split_once('/')?;
+        let (name, group) = kind.split_once('.').unwrap_or((kind, ""));
+        let (namespace, object) = path.split_once('/').unwrap_or(("", path));
+        Some(ObjectId::new(crate::model::Kind::new(group, name), namespace, object.replace("%20", " ")))
+    };
+    meta.annotations.get(GUARDS).into_iter().flat_map(|list| list.split(' ')).filter_map(read).collect()
+}
+
+pub fn policy() -> ObjectId {
+    ObjectId::cluster(kind::POLICY, POLICY_NAME)
+}
+
+pub fn policy_binding() -> ObjectId {
+    ObjectId::cluster(kind::POLICY_BINDING, POLICY_NAME)
+}
+
+/// Whether the policy or its binding, as it stands, refuses the delete of whatever carries the label.
+pub fn is_sound(part: &Policy) -> bool {
+    let spec = &part.spec;
+    if part.metadata.kind == kind::POLICY_BINDING {
+        return spec.policy_name == POLICY_NAME
+            && spec.validation_actions.has("Deny")
+            && spec.match_resources == Default::default();
+    }
+    let matched = &spec.match_constraints;
+    matched.object_selector == selector()
+        && matched.namespace_selector.is_empty()
+        && matched.resource_rules.iter().any(|rule| {
+            rule.operations.covers("DELETE") && rule.api_groups.has("*") && rule.resources.has("*")
+        })
+}
+
+/// The parts of the policy that are missing, or no longer refuse anything, each with a word for its state.
+pub fn lapses(case: &Case) -> Result<Vec<(ObjectId, &'static str)>, Gap> {
+    let mut lapses = Vec::new();
+    for (known, id) in [policy(), policy_binding()].map(|id| (case.get::<Policy>(&id), id)) {
+        match known {
+            Known::Present(part) if is_sound(part) => {}
+            Known::Present(_) => lapses.push((id, "altered")),
+            Known::Absent => lapses.push((id, "missing")),
+            Known::Unseen(gap) => return Err(gap),
+        }
+    }
+    Ok(lapses)
+}
+
+/// Another object whose deletion would take the protected one along.
+pub struct Door<'a> {
+    pub object: &'a Object,
+    /// Such as `its namespace`.
+    pub relation: &'static str,
+}
+
+/// Every door that was seen, the nearest first.
+pub fn doors<'a>(case: &Case<'a>, object: &'a Object) -> Vec<Door<'a>> {
+    let mut met = BTreeSet::from([object.id()]);
+    let (mut queue, mut doors) = (VecDeque::from([object]), Vec::new());
+    while let Some(current) = queue.pop_front() {
+        for door in next_doors(case, current) {
+            if met.insert(door.object.id()) {
+                queue.push_back(door.object);
+                doors.push(door);
+            }
+        }
+    }
+    doors
+}
+
+fn next_doors<'a>(case: &Case<'a>, object: &'a Object) -> Vec<Door<'a>> {
+    let meta = object.meta();
+    let mut doors = Vec::new();
+    let mut add =
+        |relation, found: Option<&'a Object>| doors.extend(found.map(|object| Door { object, relation }));
+    let present = |id: Option<ObjectId>| case.object(&id?).present();
+    for owner in &meta.owner_references {
+        let scope = |namespaced| if namespaced { meta.namespace.as_str() } else { "" };
+        let id =
+            case.resource(owner.kind()).map(|it| ObjectId::new(it.kind, scope(it.namespaced), &owner.name));
+        add("an owner", present(id).filter(|found| found.meta().uid == owner.uid));
+    }
+    add("its namespace", present(meta.id().namespace_id()));
+    if !meta.kind.is_built_in() {
+        let definition = case.resource(meta.kind).map(|it| ObjectId::cluster(kind::CRD, it.qualified()));
+        add("a definition", present(definition));
+    }
+    match object {
+        Object::Claim(claim) => add("its volume", present(claim.volume())),
+        Object::Machine(machine) => {
+            add("its node", present(machines::node_of(case, machine).map(|node| node.metadata.id())))
+        }
+        Object::VolumeSnapshot(snapshot) => {
+            let content = snapshot.status.bound_volume_snapshot_content_name.non_empty();
+            add("its content", present(content.map(|name| ObjectId::cluster(kind::SNAPSHOT_CONTENT, name))));
+        }
+        Object::Node(_) => {
+            let kinds = [kind::OPENSHIFT_MACHINE, kind::CAPI_MACHINE];
+            let machines = kinds.into_iter().flat_map(|kind| case.all::<Machine>(kind).seen);
+            for machine in
+                machines.filter(|it| it.node() == Some(meta.id()) && machines::node_of(case, it).is_some())
+            {
+                add("its machine", present(Some(machine.metadata.id())));
+            }
+        }
+        _ => {}
+    }
+    doors
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_list_on_a_guard_reads_back_whatever_the_names() {
+        let listed = BTreeSet::from([
+            ObjectId::new(kind::CLAIM, "shop", "data"),
+            ObjectId::new(kind::ROLE, "shop", "night shift, eu"),
+            ObjectId::cluster(kind::CRD, "widgets.example.com"),
+        ]);
+        let annotations = [(GUARDS.into(), spell_wards(&listed).unwrap().into())].into_iter().collect();
+        assert_eq!(wards(&Meta { annotations, ..Meta::default() }), listed);
+    }
 }

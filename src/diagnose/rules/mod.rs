@@ -2,6 +2,7 @@
 
 pub mod deletion;
 pub mod startup;
+pub mod upkeep;
 
 use super::{Case, Depth, Finding, Lead};
 use crate::model::Known;
@@ -20,7 +21,8 @@ pub struct Survey {
 }
 
 /// By subject.
-pub const RULES: &[(&str, &[&Rule])] = &[("Startup", startup::RULES), ("Deletion", deletion::RULES)];
+pub const RULES: &[(&str, &[&Rule])] =
+    &[("Startup", startup::RULES), ("Deletion", deletion::RULES), ("Upkeep", upkeep::RULES)];
 
 pub(super) const SURVEYS: &[Survey] = &[
     Survey { depth: Depth::Watched, run: startup::controller::survey },
@@ -30,6 +32,8 @@ pub(super) const SURVEYS: &[Survey] = &[
     Survey { depth: Depth::Watched, run: deletion::overdue::among_watched },
     Survey { depth: Depth::Watched, run: deletion::crowd::survey },
     Survey { depth: Depth::Watched, run: deletion::exposure::survey },
+    Survey { depth: Depth::Watched, run: |case| upkeep::survey(case, Depth::Watched) },
+    Survey { depth: Depth::Deep, run: |case| upkeep::survey(case, Depth::Deep) },
     Survey { depth: Depth::Deep, run: deletion::overdue::among_all },
     Survey { depth: Depth::Deep, run: deletion::stranded::survey },
     Survey { depth: Depth::Deep, run: deletion::dangling::survey },

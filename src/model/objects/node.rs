@@ -23,8 +23,13 @@ slim! {
     pub struct NodeStatus {
         pub conditions: Conditions,
         pub allocatable: Labels,
+        pub addresses: List<NodeAddress>,
         pub node_info: NodeInfo,
         pub volumes_attached: List<super::NameReference>,
+    }
+
+    pub struct NodeAddress {
+        pub address: Text,
     }
 
     pub struct NodeInfo {

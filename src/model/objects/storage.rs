@@ -15,6 +15,8 @@ slim! {
     pub struct ClaimSpec {
         pub volume_name: Text,
         pub storage_class_name: Option<Text>,
+        pub access_modes: List<Text>,
+        pub resources: super::Resources,
         pub data_source: Option<Box<ObjectReference>>,
     }
 
@@ -31,6 +33,9 @@ slim! {
     pub struct VolumeSpec {
         pub claim_ref: Option<ObjectReference>,
         pub capacity: Labels,
+        pub access_modes: List<Text>,
+        pub volume_mode: Text,
+        pub volume_attributes_class_name: Text,
         pub storage_class_name: Text,
         #[serde(rename = "persistentVolumeReclaimPolicy")]
         pub reclaim_policy: ReclaimPolicy,

@@ -1,0 +1,167 @@
+//! From an intent to a plan: the guards on fresh reads, the exact requests, and a dry run of each.
+
+use futures::{StreamExt, TryStreamExt, stream};
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::{
+    Place, Plan, Verb, Write,
+    plan::Step,
+    wire::{self, Wire},
+    write::substance,
+};
+use crate::{
+    action::{
+        Actor, Guard, Intent, Objection, Offer,
+        change::Change,
+        draft::Draft,
+        field::{self, Alter},
+    },
+    model::{Object, ObjectId, objects::Binding},
+    source::{Cluster, RequestError},
+};
+
+/// Requests in flight while a plan is made.
+const AT_ONCE: usize = 8;
+const ATTEMPTS: usize = 4;
+
+/// Why a plan could not be bound to the cluster.
+enum Setback {
+    /// The object moved on between two reads.
+    Outrun(ObjectId),
+    Failed(String),
+}
+
+impl Actor {
+    /// Reads and rehearses, and writes nothing. What goes wrong is an objection in the plan.
+    pub async fn prepare(&self, intent: Intent) -> Plan {
+        let mut attempts = 1..ATTEMPTS;
+        loop {
+            let mut plan = self.draft(&intent).await;
+            let bound = match self.cluster() {
+                Some(cluster) => self.bind_to(cluster, &mut plan).await,
+                None => {
+                    let seen = plan.draft.changes.iter().map(|change| (String::new(), json!(change.seen)));
+                    plan.steps = self.bind(&plan.draft.changes, seen.collect());
+                    Ok(())
+                }
+            };
+            let text = match bound {
+                Ok(()) => None,
+                Err(Setback::Outrun(_)) if attempts.next().is_some() => continue,
+                Err(Setback::Outrun(id)) => {
+                    Some(format!("{id} changes faster than a plan for it can be made."))
+                }
+                Err(Setback::Failed(text)) => Some(text),
+            };
+            plan.draft.objections.extend(text.map(|text| Objection { guard: None, text }));
+            plan.made = Instant::now();
+            return plan.among(Vec::new());
+        }
+    }
+
+    async fn draft(&self, intent: &Intent) -> Plan {
+        let brief = self.brief(intent);
+        let (place, draft) = self.study(|case| (Place::of(case), Draft::of(case, &brief, intent))).await;
+        Plan {
+            title: draft.title.clone().unwrap_or_else(|| intent.title()),
+            safer: draft.safer.iter().cloned().map(Offer::new).collect(),
+            // "The latest entry" may be another one by the time that this is planned again.
+            intent: draft.undoes.map_or_else(|| intent.clone(), |entry| Intent::Undo(Some(entry))),
+            place,
+            draft,
+            steps: Vec::new(),
+            read_only: self.read_only(),
+            rivals: Vec::new(),
+            made: Instant::now(),
+        }
+    }
+
+    async fn bind_to(&self, cluster: &Cluster, plan: &mut Plan) -> Result<(), Setback> {
+        let reads: Vec<_> = plan.draft.changes.iter().map(|change| read(cluster, change)).collect();
+        let wholes = stream::iter(reads).buffered(AT_ONCE).try_collect().await?;
+        plan.steps = self.bind(&plan.draft.changes, wholes);
+        plan.steps.iter().for_each(|step| object_to_overwriting(step, &mut plan.draft));
+        let is_hopeless = plan.objections().iter().any(|objection| objection.guard.is_none());
+        if plan.read_only.is_none() && !is_hopeless {
+            rehearse(Wire(cluster), plan).await?;
+        }
+        Ok(())
+    }
+
+    fn bind(&self, changes: &[Change], wholes: Vec<(String, Value)>) -> Vec<Step> {
+        let mut steps: Vec<Step> = Vec::new();
+        for (change, (path, mut current)) in changes.iter().zip(wholes) {
+            // A second edit of one object meets it as the first will leave it.
+            for earlier in steps.iter().filter(|step| step.change.object == change.object) {
+                earlier
+                    .write
+                    .fields
+                    .iter()
+                    .for_each(|field| field.path.write(&mut current, field.after.clone()));
+            }
+            let write = Write::bind(change, &current, &path, self.kubectl_flags());
+            steps.extend(write.map(|write| Step { change: change.clone(), path, current, write }));
+        }
+        steps
+    }
+}
+
+/// The path and the whole object, which must still be what the guards saw.
+async fn read(cluster: &Cluster, change: &Change) -> Result<(String, Value), Setback> {
+    let id = &change.object;
+    let failed = |error: RequestError| Setback::Failed(format!("{id} cannot be read: {error}"));
+    let path = cluster.path(id).await.map_err(failed)?;
+    let Some(seen) = &change.seen else { return Ok((path, Value::Null)) };
+    let whole = Wire(cluster).read(id).await.map_err(failed)?;
+    let gist = |slim: &Object| substance(&json!(slim), !change.only_marks());
+    let is_as_seen = whole["metadata"]["resourceVersion"] == seen.meta().resource_version.as_str()
+        || Object::decode(id.kind, &whole).is_ok_and(|slim| gist(&slim) == gist(seen));
+    if is_as_seen { Ok((path, whole)) } else { Err(Setback::Outrun(id.clone())) }
+}
+
+fn object_to_overwriting(step: &Step, draft: &mut Draft) {
+    for (path, alter) in step.change.alterations() {
+        if let (Alter::Swap { from, .. }, Some(field)) = (alter, alter.on(path, &step.current))
+            && !field::holds(&field.before, from)
+        {
+            let (object, now) = (&step.change.object, field.before);
+            draft.object(
+                Guard::Changed,
+                format!("{path} of {object} has changed since, from {from} to {now}."),
+            );
+        }
+    }
+}
+
+async fn rehearse(wire: Wire<'_>, plan: &mut Plan) -> Result<(), Setback> {
+    let independent = plan.writes().filter(|write| !awaits_another(write, &plan.draft));
+    let rehearsals: Vec<_> = independent.map(|write| rehearse_one(wire, write)).collect();
+    let skipped: Vec<Option<String>> = stream::iter(rehearsals).buffered(AT_ONCE).try_collect().await?;
+    skipped.iter().flatten().for_each(|warning| plan.draft.warn(warning));
+    Ok(())
+}
+
+/// Returns a warning if there can be no dry run.
+async fn rehearse_one(wire: Wire<'_>, write: &Write) -> Result<Option<String>, Setback> {
+    let id = &write.object;
+    match wire.rehearse(id, &write.request).await {
+        Ok(true) => Ok(None),
+        Ok(false) => Ok(Some(format!("{id} had no dry run: its API is not known to honour one."))),
+        Err(error) if wire::is_outrun(&error) => Err(Setback::Outrun(id.clone())),
+        Err(error) if error.to_string().contains("webhook") => Err(Setback::Failed(format!(
+            "A webhook refuses this write to {id}. `unwedge why` shows what is wrong with it. The dry run said: {error}"
+        ))),
+        Err(error) => Err(Setback::Failed(format!("The dry run on {id} failed: {error}"))),
+    }
+}
+
+/// Whether the server would turn it down until an earlier write of the same plan has been made.
+pub(super) fn awaits_another(write: &Write, draft: &Draft) -> bool {
+    let role = || {
+        let binding = Object::decode(write.object.kind, &write.request.body).ok()?;
+        <Binding as crate::model::Slim>::from_object(&binding).map(Binding::role)
+    };
+    write.verb == Verb::Create
+        && write.object.namespace_id().into_iter().chain(role()).any(|id| draft.creates(&id))
+}

@@ -1,0 +1,77 @@
+//! Asks the API server whether a change of protection has taken effect, with dry-run deletes.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use crate::{
+    action::{Actor, Line, Tone, draft::Draft},
+    diagnose::{Case, facts::protection::POLICY_NAME, words},
+    model::{Gap, ObjectId, Probe, ProbeOutcome},
+};
+
+/// An API server takes about a second to load a new policy.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(PartialEq)]
+enum Reply {
+    Admitted,
+    Protected,
+    /// Something else refuses it first, as with `kube-system`, so the policy has no say.
+    Forestalled,
+    Unseen(Gap),
+}
+
+fn probe(case: &Case, id: &ObjectId) -> Reply {
+    match case.probe(Probe::Delete(id.clone())) {
+        Ok(ProbeOutcome::Admitted) => Reply::Admitted,
+        Ok(ProbeOutcome::Refused(message)) if message.contains(POLICY_NAME) => Reply::Protected,
+        Ok(ProbeOutcome::Refused(_)) => Reply::Forestalled,
+        Err(gap) => Reply::Unseen(gap),
+    }
+}
+
+impl Actor {
+    pub(super) async fn verify(
+        &self,
+        draft: &Draft,
+        tell: &mut (impl FnMut(Line) + Send),
+    ) -> Result<(), String> {
+        let resisting = draft.must_resist.iter().map(|id| (id, Reply::Admitted));
+        let mut open: Vec<_> =
+            resisting.chain(draft.must_yield.iter().map(|id| (id, Reply::Protected))).collect();
+        let (deadline, mut untested) = (Instant::now() + PATIENCE, Vec::new());
+        while !open.is_empty() {
+            let replies: Vec<Reply> =
+                self.study(|case| open.iter().map(|(id, _)| probe(case, id)).collect()).await;
+            let mut replies = replies.into_iter();
+            open.retain(|(id, wrong)| match replies.next() {
+                Some(Reply::Unseen(gap)) => {
+                    untested.push(format!("{id} ({gap})"));
+                    false
+                }
+                reply => reply.as_ref() == Some(wrong),
+            });
+            match open.first() {
+                Some((id, reply)) if Instant::now() > deadline => {
+                    let state = if *reply == Reply::Admitted { "accepted" } else { "refused" };
+                    return Err(format!("It is written, but a dry-run delete of {id} is still {state}."));
+                }
+                Some(_) => sleep(Duration::from_millis(300)).await,
+                None => {}
+            }
+        }
+        if !untested.is_empty() {
+            let text =
+                format!("Not verified: no dry-run delete could be made of {}.", words::some_of(untested));
+            tell(Line::new(Tone::Warning, text));
+        } else if !draft.must_resist.is_empty() {
+            let objects = words::count(draft.must_resist.len(), "object");
+            tell(Line::new(
+                Tone::Good,
+                format!("Verified: the API server refuses a dry-run delete of {objects}."),
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! The reasons to refuse a write that a person may override, one at a time and by name.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! guards {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum Guard {
+            $($(#[$doc])* #[serde(rename = $name)] $variant,)*
+        }
+
+        impl Guard {
+            pub const NAMES: &[&str] = &[$($name),*];
+        }
+    };
+}
+
+guards! {
+    /// Something that a guard rests on could not be read.
+    Unseen = "unseen",
+    DataInUse = "data-in-use",
+    DataLoss = "data-loss",
+    ControllerRunning = "controller-running",
+    DestructiveFinalizer = "destructive-finalizer",
+    NamespaceContent = "namespace-content",
+    Protected = "protected",
+    /// A controller must stay free to replace the object.
+    Replaceable = "replaceable",
+    Wildcard = "wildcard",
+    Requester = "requester",
+    NodeAlive = "node-alive",
+    NodeUnknown = "node-unknown",
+    BackendDown = "backend-down",
+    EtcdHook = "etcd-hook",
+    /// A field is no longer as it was written.
+    Changed = "changed",
+}
+
+impl fmt::Display for Guard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl FromStr for Guard {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        serde_json::from_value(name.into())
+            .map_err(|_| format!("there is no such guard. The guards are: {}", Self::NAMES.join(", ")))
+    }
+}
+
+/// Why a plan may not go ahead.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Objection {
+    /// `None` for what nobody can override.
+    pub guard: Option<Guard>,
+    pub text: String,
+}

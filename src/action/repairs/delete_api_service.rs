@@ -1,0 +1,31 @@
+//! Deletes the registration of an aggregated API whose Service is gone.
+
+use crate::{
+    action::{
+        change::Change,
+        draft::{Draft, Planned, halt, look, need},
+        release::Lever,
+    },
+    diagnose::Case,
+    model::{Object, ObjectId, objects::ApiService},
+};
+
+pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
+    let Some(api) = look::<ApiService>(case, id)?.filter(|api| !api.metadata.is_terminating()) else {
+        return Ok(());
+    };
+    let Some(service) = api.spec.service.as_ref().map(|service| service.id()) else {
+        return halt(format!("The API server serves {id} itself."));
+    };
+    if look::<Object>(case, &service)?.is_some() {
+        return halt(format!("{service} still exists. Repair what is behind it instead."));
+    }
+    draft.change(Change::delete(need(case, id)?));
+    let group = &api.spec.group;
+    draft.confirm(
+        id,
+        format!("The API {group} is removed. Namespaces then finish without deleting what it stored."),
+    );
+    draft.levers.push(Lever::Discovery);
+    Ok(())
+}

@@ -1,0 +1,213 @@
+//! Removes one finalizer from one terminating object. On a namespace, that forces it.
+
+use serde_json::json;
+
+use crate::{
+    action::{
+        Guard,
+        change::{Change, Door},
+        draft::{Draft, Halt, Planned, halt, look, unread},
+        field::{Alter, Path},
+        release::{self, Lever},
+    },
+    diagnose::{
+        Case, Repair, Risk, Severity,
+        facts::{contents, protection, storage},
+        finalizers::{self, Clearer, NAMESPACE_CONTENT, Standing},
+        impact, why, words,
+    },
+    model::{
+        Object, ObjectId, Text, kind,
+        objects::{Claim, Volume},
+    },
+};
+
+pub fn plan(case: &Case, id: &ObjectId, named: Option<&Text>, draft: &mut Draft) -> Planned {
+    let Some(object) = look::<Object>(case, id)? else { return Ok(()) };
+    if !object.meta().is_terminating() {
+        return halt(format!("{id} is not being deleted, so no finalizer holds it up."));
+    }
+    let Some(finalizer) = choose(object, named, draft)? else { return Ok(()) };
+    draft.title = Some(
+        crate::action::Intent::from(Repair::Finalize { object: id.clone(), finalizer: finalizer.clone() })
+            .title(),
+    );
+    case.optionally(|| offer_proper_fix(case, id, draft));
+
+    let is_in_spec =
+        matches!(object, Object::Namespace(namespace) if namespace.spec.finalizers.contains(finalizer));
+    let (door, list) =
+        if is_in_spec { (Door::Finalize, "spec.finalizers") } else { (Door::Object, "metadata.finalizers") };
+    let change = Change::edit_through(door, object).with(Path::new(list), Alter::Drop(json!(finalizer)));
+    draft.change(change.saved().irreversible("a terminating object takes no new finalizer"));
+    draft.note(match id.kind {
+        kind::SECRET => "Only the Secret's metadata is saved in the history. Its data is not, so copy that first if it matters.",
+        _ => "The object is saved in the history first, without environment values and container arguments.",
+    });
+
+    if protection::is_protected(object.meta()) {
+        draft.object(Guard::Protected, format!("{id} is protected. `unwedge unprotect` lifts that."));
+    }
+    let is_last = finalizers::on(object).count() == 1;
+    if is_in_spec && *finalizer == NAMESPACE_CONTENT {
+        guard_contents(case, id, draft);
+    }
+    guard_data(case, object, is_last, draft);
+    let cost = guard_controller(case, object, finalizer, draft);
+    draft.confirm(id, if is_last { format!("{cost} The object then goes for good.") } else { cost });
+    Ok(())
+}
+
+/// `None` if the finalizer is not there, so that a second run has nothing to do.
+fn choose<'a>(object: &'a Object, named: Option<&Text>, draft: &mut Draft) -> Result<Option<&'a Text>, Halt> {
+    let all: Vec<&Text> = finalizers::on(object).collect();
+    let (id, listed) = (object.id(), words::some_of(&all));
+    match (named, &all[..]) {
+        (_, []) => halt(format!("{id} has no finalizer. `unwedge why` shows what it waits for.")),
+        (Some(named), _) => {
+            let found = all.iter().find(|finalizer| **finalizer == named).copied();
+            if found.is_none() {
+                draft.warn(format!("{id} has no finalizer {named}. It has {listed}."));
+            }
+            Ok(found)
+        }
+        (None, [only]) => Ok(Some(only)),
+        (None, [first, ..]) if id.kind == kind::NAMESPACE && **first == NAMESPACE_CONTENT => Ok(Some(first)),
+        (None, _) => halt(format!("{id} has several finalizers: {listed}. Name one with --finalizer.")),
+    }
+}
+
+fn offer_proper_fix(case: &Case, id: &ObjectId, draft: &mut Draft) {
+    const MOST: usize = 3;
+    let report = why(case, id);
+    let roots = report.roots(Severity::Blocker);
+    let is_this = |repair: &Repair| matches!(repair, Repair::Finalize { object, .. } if object == id);
+    let fixes = roots.iter().filter_map(|root| {
+        let remedies = &root.finding.remedies;
+        let fix = remedies
+            .iter()
+            .find(|remedy| remedy.risk > Risk::ReadOnly && !remedy.repair.as_ref().is_some_and(is_this))?;
+        Some((root.finding.object(), fix))
+    });
+    for (object, fix) in fixes.take(MOST) {
+        let command = fix.command.as_ref().map(|command| format!(" ({command})")).unwrap_or_default();
+        draft.note(format!("The proper fix, at {object}: {}{command}", fix.summary));
+        draft.safer.extend(fix.repair.clone().map(Into::into));
+    }
+}
+
+/// What removing it costs, in a sentence or two.
+fn guard_controller(case: &Case, object: &Object, finalizer: &Text, draft: &mut Draft) -> String {
+    let entry = case.handbook.finalizers.find(object.meta().kind, finalizer);
+    let clearer = finalizers::clearer(case, object, finalizer);
+    let controller = match (&clearer, entry) {
+        (Clearer::Workload { id, .. }, _) => id.to_string(),
+        (_, Some(entry)) => entry.controller.title.to_string(),
+        (_, None) => "its controller".into(),
+    };
+    match finalizers::standing_of(case, object, &clearer) {
+        Standing::Able => {
+            let task = entry.map_or("its own work".into(), |entry| entry.waits_for.clone());
+            draft.object(
+                Guard::ControllerRunning,
+                format!(
+                    "{finalizer} belongs to {controller}, which is running and able. It waits for {task}."
+                ),
+            );
+        }
+        Standing::Unknown => {
+            draft.object(Guard::Unseen, format!("Whether {controller} is running cannot be told."))
+        }
+        Standing::Down | Standing::Forbidden => {
+            draft.warn(format!("{finalizer} belongs to {controller}. Repairing that is the safe way."))
+        }
+        Standing::NotFound => {}
+    }
+    let Some(entry) = entry else {
+        draft.warn(format!("{finalizer} is in no catalogue, so what it protects is not known."));
+        return format!(
+            "Whatever {controller} would have cleaned up, in the cluster or outside it, is left behind."
+        );
+    };
+    let cost = format!("Removing {finalizer} by hand {}.", entry.removal);
+    if entry.removal_destroys {
+        draft.object(Guard::DestructiveFinalizer, cost.clone());
+    }
+    cost
+}
+
+fn guard_contents(case: &Case, id: &ObjectId, draft: &mut Draft) {
+    let contents = contents::of_namespace(case, &id.name);
+    if !contents.seen.is_empty() {
+        let left = contents::tally(contents.seen.iter().copied());
+        draft.object(
+            Guard::NamespaceContent,
+            format!("{id} still holds {left}. Forcing it would strand that in etcd."),
+        );
+    }
+    if !contents.broken_apis.is_empty() {
+        let apis = words::some_of(&contents.broken_apis);
+        draft.object(
+            Guard::Unseen,
+            format!("What {id} holds of {apis} is unseen, because that API does not answer."),
+        );
+    }
+}
+
+fn guard_data(case: &Case, object: &Object, is_last: bool, draft: &mut Draft) {
+    let id = object.id();
+    let of_volume = |volume: &Volume| storage::claim_of(case, volume).present();
+    let claim: Option<&Claim> = match object {
+        Object::Claim(claim) => Some(claim),
+        Object::Volume(volume) => of_volume(volume),
+        Object::Attachment(attachment) => {
+            let volume = attachment.spec.source.persistent_volume_name.non_empty();
+            volume
+                .and_then(|name| case.get(&ObjectId::cluster(kind::VOLUME, name)).present())
+                .and_then(of_volume)
+        }
+        _ => None,
+    };
+    let mut users = claim.map(|claim| storage::holders(case, claim).seen).unwrap_or_default();
+    users.retain(|pod| !pod.is_finished());
+    if let Object::Attachment(attachment) = object {
+        users.retain(|pod| pod.spec.node_name == attachment.spec.node_name);
+    }
+    match (claim, &users[..]) {
+        (Some(claim), [_, ..]) => {
+            let pods = words::some_of(users.iter().map(|pod| pod.metadata.id()));
+            draft.object(Guard::DataInUse, format!("{} is in use by {pods}.", claim.metadata.id()));
+        }
+        (Some(claim), []) if id.kind == kind::VOLUME => {
+            draft.object(
+                Guard::DataInUse,
+                format!("{} is bound to it, and would turn Lost.", claim.metadata.id()),
+            );
+        }
+        _ => {}
+    }
+    // A namespace that goes takes nothing with it, and any other finalizer that stays keeps the rest waiting.
+    if id.kind != kind::NAMESPACE && (is_last || id.kind == kind::CLAIM) {
+        for loss in release::released(case, &[Lever::Removal(id.clone())]) {
+            draft.object(Guard::DataLoss, format!("The deletion would go on, and then {}.", loss.fate));
+            release::offer_retain(draft, &loss);
+        }
+    }
+    if is_last && !id.kind.is_built_in() {
+        guard_dependents(case, &id, draft);
+    }
+}
+
+/// Besides volumes, what a custom resource owns may be machines, or things whose controllers destroy outside the cluster.
+fn guard_dependents(case: &Case, id: &ObjectId, draft: &mut Draft) {
+    let (losses, gaps) =
+        case.optionally(|| case.tracking(|| impact::data_at_stake(case, std::slice::from_ref(id))));
+    let is_weighed =
+        |lost: &ObjectId| lost == id || matches!(lost.kind, kind::VOLUME | kind::SNAPSHOT_CONTENT);
+    for loss in losses.iter().filter(|loss| !is_weighed(&loss.object)) {
+        draft.object(Guard::DataLoss, format!("{} would be collected with it. {}", loss.object, loss.reason));
+    }
+    if !gaps.is_empty() {
+        draft.warn(format!("What it owns goes with it, and some of that is unseen: {}.", unread(case, gaps)));
+    }
+}

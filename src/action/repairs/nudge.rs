@@ -1,0 +1,50 @@
+//! Touches an object and removes the mark again, so that a controller in back-off looks at it now.
+
+use super::put_back;
+use crate::{
+    action::{
+        change::Change,
+        draft::{Draft, Planned, need},
+        release::Lever,
+    },
+    diagnose::{
+        Case,
+        facts::{
+            pods,
+            put_back::{Debt, is_owing},
+        },
+    },
+    model::{Object, ObjectId, Query, kind, objects::Workload},
+};
+
+pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
+    let object: &Object = need(case, id)?;
+    for target in targets(case, id).iter().map(|target| need::<Object>(case, target)) {
+        let target = target?;
+        let mut debts = put_back::debts_of(target.meta())?;
+        debts.retain(|debt| *debt != Debt::Nudge);
+        // The mark of an interrupted nudge is still there, and removing it is as good a touch.
+        if !(debts.is_empty() && is_owing(target.meta())) {
+            draft.change(put_back::owing(Change::edit(target), target.meta(), Debt::Nudge)?);
+        }
+        let removal = put_back::noting(Change::edit(target), &debts).because("the mark is removed again");
+        draft.change(removal.kept("it only removed the mark of a nudge"));
+    }
+    if object.meta().is_terminating() {
+        draft.levers.push(Lever::Removal(id.clone()));
+    } else if id.kind.is_workload() {
+        draft.levers.push(Lever::Workload(pods::workload_of(case, object.meta()).unwrap_or(id.clone())));
+    }
+    Ok(())
+}
+
+/// A Deployment would copy the mark to its ReplicaSet for good, and it is that which makes the pods.
+fn targets(case: &Case, id: &ObjectId) -> Vec<ObjectId> {
+    let deployment = case.get::<Workload>(id).present().filter(|_| id.kind == kind::DEPLOYMENT);
+    let sets = deployment.into_iter().flat_map(|deployment| {
+        let sets = case.list::<Workload>(Query::within(kind::REPLICA_SET, &id.namespace)).seen.into_iter();
+        sets.filter(|set| set.metadata.is_owned_by(&deployment.metadata) && set.desired() > 0)
+    });
+    let sets: Vec<ObjectId> = sets.map(|set| set.metadata.id()).collect();
+    if sets.is_empty() { vec![id.clone()] } else { sets }
+}

@@ -1,0 +1,58 @@
+//! Removes one lifecycle hook from a machine that is being deleted.
+
+use serde_json::json;
+
+use crate::{
+    action::{
+        Guard,
+        change::Change,
+        draft::{Draft, Planned, halt, look, need},
+        field::{Alter, Path},
+        release::Lever,
+    },
+    diagnose::{Case, facts::machines},
+    model::{ObjectId, Text, objects::Machine},
+};
+
+/// Cluster API keeps each hook in an annotation with this in its key.
+const HOOK_DOMAIN: &str = ".delete.hook.machine.cluster.x-k8s.io";
+const ETCD_HOOKS: [&str; 3] = ["EtcdQuorumOperator", "kcp-cleanup", "rke2-cleanup"];
+
+pub fn plan(case: &Case, id: &ObjectId, hook: &Text, draft: &mut Draft) -> Planned {
+    let Some(machine) = look::<Machine>(case, id)? else { return Ok(()) };
+    if !machine.metadata.is_terminating() {
+        return halt(format!("{id} is not being deleted, so its hooks hold nothing up."));
+    }
+    let hooks = &machine.spec.lifecycle_hooks;
+    let lists = [("preDrain", &hooks.pre_drain), ("preTerminate", &hooks.pre_terminate)];
+    let listed = lists.into_iter().find_map(|(list, hooks)| {
+        let owner = &hooks.iter().find(|candidate| candidate.name == *hook)?.owner;
+        Some((Path::new("spec.lifecycleHooks").then(list), Alter::Drop(json!({"name": hook})), owner))
+    });
+
+    let annotated =
+        || machine.metadata.annotations.iter().find(|(key, _)| *key == hook && key.contains(HOOK_DOMAIN));
+    let found =
+        listed.or_else(|| annotated().map(|(key, owner)| (Path::annotation(key), Alter::remove(), owner)));
+    let Some((path, alter, owner)) = found else { return Ok(()) };
+
+    let change = Change::edit(need(case, id)?).with(path, alter);
+    draft.change(change.saved().irreversible("the deletion goes on at once"));
+    if ETCD_HOOKS.iter().any(|name| hook.ends_with(name)) {
+        draft.object(
+            Guard::EtcdHook,
+            "This hook keeps the machine until its etcd member has left. Without it etcd can lose quorum.",
+        );
+    }
+    let owner = owner
+        .non_empty()
+        .map(|owner| format!(" Its owner, {owner}, does not get to finish."))
+        .unwrap_or_default();
+    draft
+        .confirm(id, format!("The deletion goes on, and destroys the instance with its local disks.{owner}"));
+    draft.levers.extend(
+        machines::node_of(case, machine)
+            .map(|node| Lever::Node { name: node.metadata.name.clone(), evicts: true }),
+    );
+    Ok(())
+}

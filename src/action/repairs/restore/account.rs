@@ -1,0 +1,90 @@
+//! Re-creates a service account, and shows what the bindings that are left will grant it.
+
+use super::definitions::{self, Source};
+use crate::{
+    action::{
+        change::Change,
+        draft::{Draft, Planned, unread},
+        release::Lever,
+    },
+    diagnose::{Case, words},
+    model::{
+        Identity, Object, ObjectId, kind,
+        objects::{Binding, PolicyRule, Role},
+    },
+};
+
+pub fn create(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
+    draft.change(Change::create(definitions::or_bare(case, id)));
+    let levers = case.optionally(|| case.tracking(|| Lever::of_account(case, id)));
+    let (bindings, mut gaps) = case.optionally(|| case.tracking(|| bindings(case, id)));
+    gaps.extend(levers.1);
+    draft.levers.extend(levers.0);
+    if bindings.is_empty() && gaps.is_empty() {
+        draft.note(format!("{id} will have no grant beyond those of every account."));
+    }
+    for binding in bindings {
+        let role = case.optionally(|| case.get::<Role>(&binding.role()).present());
+        let (name, grant) = (binding.metadata.id(), describe(binding, role));
+        draft.note(format!("{id} will have {grant}, through {name}."));
+        let is_named = binding.binds(&Identity { groups: Vec::new(), ..Identity::account(id) });
+        let is_sweeping = role.is_none_or(|role| role.rules.iter().any(PolicyRule::has_wildcard));
+        if (is_named || is_sweeping) && !is_listed(case, binding, id) {
+            draft.confirm(
+                id,
+                format!(
+                    "The account wakes {name}, which the profile does not list, and which grants {grant}."
+                ),
+            );
+        }
+    }
+    if !gaps.is_empty() {
+        draft.confirm(
+            id,
+            format!(
+                "What the account will be granted, or what uses it, is unseen: {} could not be read.",
+                unread(case, gaps)
+            ),
+        );
+    }
+    Ok(())
+}
+
+/// Those that apply to it anywhere, but not to every account alike.
+fn bindings<'a>(case: &Case<'a>, account: &ObjectId) -> Vec<&'a Binding> {
+    let mut identity = Identity::account(account);
+    identity.groups.retain(|group| group.starts_with("system:serviceaccounts:"));
+    let all = [kind::CLUSTER_ROLE_BINDING, kind::ROLE_BINDING]
+        .into_iter()
+        .flat_map(|kind| case.all::<Binding>(kind).seen);
+    all.filter(|binding| binding.binds(&identity)).collect()
+}
+
+/// A name is not enough: it must also give the role that it is known to give, and to this account.
+fn is_listed(case: &Case, binding: &Binding, account: &ObjectId) -> bool {
+    let id = binding.metadata.id();
+    let is_delta = binding.role().name == id.name
+        && super::rbac::origin_of_delta(&id.name).is_some_and(|role| {
+            case.profile.controller_using(account).is_some_and(|controller| controller.role_name == role)
+        });
+    is_delta
+        || definitions::find(case, &id).filter(|it| it.source != Source::Baseline).is_some_and(|definition| {
+            matches!(&definition.object, Object::Binding(known) if known.role() == binding.role() && known.accounts().any(|it| it == *account))
+        })
+}
+
+fn describe(binding: &Binding, role: Option<&Role>) -> String {
+    let place = binding
+        .metadata
+        .namespace
+        .non_empty()
+        .map_or("cluster-wide".into(), |namespace| format!("in {namespace}"));
+    let rule = |rule: &PolicyRule| {
+        let joined =
+            |list: &[crate::model::Text]| list.iter().map(|item| item.as_str()).collect::<Vec<_>>().join(",");
+        format!("{} {}{}", joined(&rule.verbs), joined(&rule.resources), joined(&rule.non_resource_urls))
+    };
+    let rules = role
+        .map_or("its rules are not there to read".into(), |role| words::some_of(role.rules.iter().map(rule)));
+    format!("{} {place} ({rules})", binding.role())
+}

@@ -1,0 +1,144 @@
+//! Re-creates missing namespaces, accounts, roles and bindings, and gives back the verbs that a role has lost.
+
+mod account;
+mod definitions;
+mod rbac;
+
+use std::collections::BTreeSet;
+
+use crate::{
+    action::{
+        change::Change,
+        draft::{Draft, Halt, Planned, halt, look},
+        release::Lever,
+    },
+    diagnose::{
+        Case,
+        facts::{
+            rbac::{self as grants, Permission},
+            system as system_facts,
+        },
+        profile::{Controller, Presence, Trait},
+    },
+    model::{Object, ObjectId, kind},
+};
+
+pub fn system(case: &Case, draft: &mut Draft) -> Planned {
+    each(case, &lacking(case), draft);
+    Ok(())
+}
+
+pub fn one(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
+    restore(case, id, draft)?;
+    if id.kind == kind::NAMESPACE {
+        each(case, &lacking_in(case, id), draft);
+    }
+    Ok(())
+}
+
+/// One that cannot be restored does not keep the others from it.
+fn each(case: &Case, ids: &[ObjectId], draft: &mut Draft) {
+    for id in ids {
+        if let Err(Halt(why)) = restore(case, id, draft)
+            && !draft.left_out.contains(&why)
+        {
+            draft.left_out.push(why);
+        }
+    }
+}
+
+fn restore(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
+    if draft.creates(id) {
+        return Ok(());
+    }
+    if let Some(namespace) = id.namespace_id() {
+        let is_ours =
+            case.profile.is_system_namespace(&namespace.name) || lacking_in(case, &namespace).contains(id);
+        if !is_ours && look::<Object>(case, &namespace)?.is_none() {
+            return halt(format!("{namespace} does not exist. Restore that first, by its name."));
+        }
+        restore(case, &namespace, draft)?;
+    }
+    let present = look::<Object>(case, id)?;
+    if present.is_some_and(|object| object.meta().is_terminating()) {
+        let target = format!("{}/{}", id.kind.for_kubectl(), id.name);
+        return halt(format!(
+            "{id} is terminating, and has to finish first. `unwedge recover {target}` sees to that."
+        ));
+    }
+    match (id.kind, present) {
+        (kind::NAMESPACE | kind::SERVICE_ACCOUNT, Some(_)) => Ok(()),
+        (kind::NAMESPACE, None) => {
+            draft.change(Change::create(definitions::or_bare(case, id)));
+            // What a forced deletion stranded in it can be deleted again.
+            draft.levers.push(Lever::Removal(id.clone()));
+            Ok(())
+        }
+        (kind::SERVICE_ACCOUNT, None) => account::create(case, id, draft),
+        (kind::CLUSTER_ROLE | kind::ROLE, _) => rbac::role(case, id, draft),
+        (kind::CLUSTER_ROLE_BINDING | kind::ROLE_BINDING, _) => rbac::binding(case, id, draft),
+        _ => halt(format!(
+            "Only namespaces, service accounts, roles and bindings are restored. {id} has to come from its own source."
+        )),
+    }
+}
+
+/// What the system should have and has not: the profile's objects, and the accounts of its workloads.
+pub fn lacking(case: &Case) -> Vec<ObjectId> {
+    let is_absent = |id: &ObjectId| case.object(id).is_absent();
+    let required = case.profile.namespaces.iter().filter(|(_, presence)| **presence == Presence::Required);
+    let mut lacking: Vec<ObjectId> =
+        required.map(|(name, _)| ObjectId::cluster(kind::NAMESPACE, name)).filter(is_absent).collect();
+    for controller in case.profile.controllers.iter().filter(|controller| is_installed(case, controller)) {
+        lacking.extend(
+            controller.account.clone().filter(|account| is_absent(account) && uses_account(case, controller)),
+        );
+        let grant = [controller.role(), controller.binding()];
+        let is_denied = is_denied(case, controller);
+        lacking.extend(grant.iter().filter(|id| is_denied || is_absent(id)).cloned());
+    }
+    let workloads = system_facts::workloads(case).into_iter().map(|(_, workload)| workload);
+    let accounts = workloads
+        .map(|workload| workload.metadata.id().sibling(kind::SERVICE_ACCOUNT, workload.pod_spec().account()));
+    lacking.extend(accounts.filter(is_absent));
+    let mut met = BTreeSet::new();
+    lacking.retain(|id| met.insert(id.clone()));
+    lacking
+}
+
+pub fn lacking_in(case: &Case, namespace: &ObjectId) -> Vec<ObjectId> {
+    lacking(case).into_iter().filter(|id| id.namespace == namespace.name).collect()
+}
+
+/// A provider may leave out what upstream always has.
+fn is_installed(case: &Case, controller: &Controller) -> bool {
+    let has_trace =
+        [controller.role(), controller.binding()].iter().any(|id| case.object(id).present().is_some());
+    // Without the account that it acts as, an optional controller is not taken to be there.
+    let is_relied_on = !controller.needs.is_empty() && controller.presence == Presence::Optional;
+    let has_account = || controller.account.iter().any(|account| case.object(account).present().is_some());
+    let was_there =
+        case.handbook.baseline.iter().any(|baseline| baseline.definition(&controller.binding()).is_some());
+    has_trace
+        || was_there
+        || (is_relied_on && has_account())
+        || (controller.presence == Presence::Required && !case.profile.is(Trait::Managed))
+}
+
+/// A controller manager that is not told to use one account for each controller makes none.
+fn uses_account(case: &Case, controller: &Controller) -> bool {
+    let siblings = case.profile.controllers.iter().filter(|other| other.host == controller.host);
+    let (present, absent): (Vec<_>, Vec<_>) = siblings
+        .filter_map(|other| other.account.as_ref())
+        .partition(|account| case.object(account).present().is_some());
+    controller.presence == Presence::Optional || present.len() > absent.len()
+}
+
+fn is_denied(case: &Case, controller: &Controller) -> bool {
+    let identity = controller.identity();
+    let roles = grants::roles_of(case, &identity, "");
+    let mut needs = controller.needs.iter();
+    needs.any(|access| {
+        matches!(grants::permission(case, &identity, &roles, access), Permission::Denied { .. })
+    })
+}

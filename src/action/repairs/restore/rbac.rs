@@ -1,0 +1,244 @@
+//! Re-creates roles and bindings. What a role has lost goes into a role of its own, never into the original.
+
+use serde_json::{Value, json};
+
+use super::definitions::{self, Definition, Source};
+use crate::{
+    action::{
+        Guard,
+        change::Change,
+        draft::{Draft, Halt, Planned, halt, look, need},
+        field::{Alter, Path},
+        release::Lever,
+    },
+    diagnose::{Case, words},
+    model::{
+        Access, Kind, Object, ObjectId, Text, kind,
+        objects::{Binding, PolicyRule, Role},
+    },
+};
+
+const DELTA: &str = "unwedge:delta:";
+
+pub fn origin_of_delta(name: &str) -> Option<&str> {
+    name.strip_prefix(DELTA)
+}
+
+fn defined(case: &Case, id: &ObjectId) -> Result<Definition, Halt> {
+    definitions::find(case, id).ok_or_else(|| {
+        let needs = case.profile.controller_using(id).map(|controller| words::some_of(&controller.needs)).filter(|it| !it.is_empty());
+        let needs = needs.map(|needs| format!(" Its controller needs at least: {needs}.")).unwrap_or_default();
+        Halt(format!(
+            "There is no definition of {id} for this cluster's version, and none is made up. Take it from a healthy \
+             cluster of the same version, or give a snapshot of one with --baseline.{needs}"
+        ))
+    })
+}
+
+pub fn role(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
+    let definition = defined(case, id)?;
+    let Object::Role(wanted) = &definition.object else { return halt(format!("{id} is not a role.")) };
+    let binding_kind = if id.namespace.is_empty() { kind::CLUSTER_ROLE_BINDING } else { kind::ROLE_BINDING };
+    let Some(present) = look::<Role>(case, id)? else {
+        guard_wildcards(case, id, &wanted.rules, definition.source, draft);
+        draft.change(Change::create(definition.manifest.clone()));
+        let holders = case.list::<Binding>(crate::model::Query::within(binding_kind, &id.namespace)).seen;
+        holders
+            .into_iter()
+            .filter(|binding| binding.role() == *id)
+            .for_each(|binding| wake(case, binding, draft));
+        return Ok(());
+    };
+    let delta_id = id.sibling(id.kind, format!("{DELTA}{}", id.name));
+    let delta = look::<Role>(case, &delta_id)?;
+    let lost = lost_rules(wanted, &[present]);
+    if lost.is_empty() {
+        return Ok(());
+    }
+    let before = draft.changes.len();
+    let missing = lost_rules(wanted, &[present].into_iter().chain(delta).collect::<Vec<_>>());
+    guard_wildcards(case, id, &missing, definition.source, draft);
+    let purpose = format!("what {id} has lost");
+    if delta.is_none() {
+        let mut manifest = marked(definitions::skeleton(&delta_id));
+        manifest["rules"] = json!(missing);
+        draft.change(Change::create(manifest).because(purpose));
+    } else if !missing.is_empty() {
+        let rules = missing.iter().map(|rule| json!(rule)).collect();
+        draft.change(
+            Change::edit(need(case, &delta_id)?).with(Path::new("rules"), Alter::Add(rules)).because(purpose),
+        );
+    }
+    bind_delta(case, id, &delta_id, binding_kind, draft)?;
+    if draft.changes.len() > before {
+        confirm_if_frozen(present, draft);
+    }
+    Ok(())
+}
+
+/// To those whom the definitions bind the role to, and to nobody whom a person has added since.
+fn bind_delta(case: &Case, role: &ObjectId, delta: &ObjectId, kind: Kind, draft: &mut Draft) -> Planned {
+    let id = delta.sibling(kind, &delta.name);
+    let own = definitions::find(case, &role.sibling(kind, &role.name));
+    let known = definitions::upstream(case).iter().chain(&own);
+    let mut subjects: Vec<Value> = Vec::new();
+    for definition in known.filter(|it| matches!(&it.object, Object::Binding(binding) if binding.role() == *role && binding.metadata.kind == kind)) {
+        let listed = definition.manifest["subjects"].as_array().into_iter().flatten();
+        subjects.extend(listed.filter(|subject| !subjects.contains(subject)).cloned().collect::<Vec<_>>());
+    }
+    if subjects.is_empty() {
+        return halt(format!(
+            "No definition says whom {role} is for, so what it has lost cannot be bound to anyone."
+        ));
+    }
+    let manifest = marked(definitions::binding(&id, delta, subjects.into()));
+    if let Ok(Object::Binding(binding)) = Object::decode(kind, &manifest) {
+        wake(case, &binding, draft);
+    }
+    if look::<Object>(case, &id)?.is_none() {
+        draft.change(Change::create(manifest));
+    }
+    Ok(())
+}
+
+pub fn binding(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
+    let definition = defined(case, id)?;
+    let Object::Binding(wanted) = &definition.object else { return halt(format!("{id} is not a binding.")) };
+    let present = look::<Binding>(case, id)?;
+    let subjects = definition.manifest["subjects"].as_array().into_iter().flatten();
+    let change = match present {
+        None => Change::create(definition.manifest.clone()),
+        // The role of a binding cannot be edited, and deleting it could take something else away.
+        Some(present) if present.role() != wanted.role() => {
+            let beside = id.sibling(id.kind, format!("unwedge:restored:{}", id.name));
+            if look::<Object>(case, &beside)?.is_some() {
+                return Ok(());
+            }
+            let manifest = definitions::binding(&beside, &wanted.role(), subjects.cloned().collect());
+            Change::create(marked(manifest)).because(format!("{id} now gives {} instead", present.role()))
+        }
+        Some(present) => {
+            let lost =
+                subjects.zip(&wanted.subjects).filter(|(_, subject)| !present.subjects.contains(subject));
+            let lost: Vec<Value> = lost.map(|(subject, _)| subject.clone()).collect();
+            if lost.is_empty() {
+                return Ok(());
+            }
+            Change::edit(need(case, id)?).with(Path::new("subjects"), Alter::Add(lost))
+        }
+    };
+    let role_id = wanted.role();
+    match look::<Role>(case, &role_id)? {
+        None if !draft.creates(&role_id) => role(case, &role_id, draft)?,
+        None => {}
+        // The binding grants the role as it is now, and not as it was defined.
+        Some(live) => {
+            confirm_if_frozen(live, draft);
+            match definitions::find(case, &role_id).map(|known| known.object) {
+                _ if definition.source == Source::Baseline => {
+                    guard_wildcards(case, &role_id, &live.rules, Source::Baseline, draft)
+                }
+                // An aggregated role is defined without rules.
+                Some(Object::Role(known)) if known.rules.is_empty() => {}
+                Some(Object::Role(known))
+                    if lost_rules(live, &[&known]).iter().any(PolicyRule::has_wildcard) =>
+                {
+                    draft.object(
+                        Guard::Wildcard,
+                        format!("{role_id} has gained a wildcard that its definition does not have."),
+                    );
+                }
+                Some(_) => {}
+                None => guard_wildcards(case, &role_id, &live.rules, Source::Profile, draft),
+            }
+        }
+    }
+    if present.is_some_and(|present| present.metadata.opts_out_of_autoupdate()) {
+        draft.confirm(
+            id,
+            format!("{id} has autoupdate: \"false\", so someone may have narrowed it on purpose."),
+        );
+    }
+    draft.change(change);
+    draft.note(format!(
+        "{id} gives {role_id} to {}.",
+        words::some_of(wanted.subjects.iter().map(|it| format!("{} {}", it.kind, it.name)))
+    ));
+    wake(case, wanted, draft);
+    Ok(())
+}
+
+fn wake(case: &Case, binding: &Binding, draft: &mut Draft) {
+    draft.levers.extend(binding.accounts().flat_map(|account| Lever::of_account(case, &account)));
+    let users = binding.subjects.iter().filter(|subject| subject.kind == "User");
+    draft.levers.extend(users.filter_map(|user| Lever::of_user(case, &user.name)));
+}
+
+fn confirm_if_frozen(role: &Role, draft: &mut Draft) {
+    let id = role.metadata.id();
+    if role.metadata.opts_out_of_autoupdate() && draft.confirmations.iter().all(|known| known.object != id) {
+        draft.confirm(
+            &id,
+            format!("{id} has autoupdate: \"false\", so someone may have changed it on purpose."),
+        );
+    }
+}
+
+/// Upstream's own wildcards are by design. Any other needs the profile's word.
+fn guard_wildcards(case: &Case, role: &ObjectId, rules: &[PolicyRule], source: Source, draft: &mut Draft) {
+    let is_expected = |controller: &crate::diagnose::profile::Controller| {
+        controller.has_wildcards || controller.needs.iter().any(|need| need.resource == "*")
+    };
+    let is_by_design =
+        source == Source::Upstream || case.profile.controller_using(role).is_some_and(is_expected);
+    if !is_by_design && rules.iter().any(PolicyRule::has_wildcard) {
+        draft.object(Guard::Wildcard, format!("{role} would grant a wildcard that the profile does not."));
+    }
+}
+
+fn marked(mut manifest: Value) -> Value {
+    manifest["metadata"]["labels"] = json!({"app.kubernetes.io/managed-by": "unwedge"});
+    manifest
+}
+
+/// What `wanted` allows and none of `held` does, as narrow rules.
+fn lost_rules(wanted: &Role, held: &[&Role]) -> Vec<PolicyRule> {
+    let one = |text: &Text| [text.clone()].into_iter().collect();
+    let mut lost = Vec::new();
+    for rule in &wanted.rules {
+        let names =
+            if rule.resource_names.is_empty() { &[Text::default()][..] } else { &rule.resource_names };
+        for (group, resource) in
+            rule.api_groups.iter().flat_map(|group| rule.resources.iter().map(move |it| (group, it)))
+        {
+            let is_held = |verb: &Text, name: &Text| {
+                let access = Access {
+                    verb: verb.clone(),
+                    group: group.clone(),
+                    resource: resource.clone(),
+                    name: name.clone(),
+                    ..Access::default()
+                };
+                held.iter().any(|role| role.allows(&access))
+            };
+            let verbs = rule
+                .verbs
+                .iter()
+                .filter(|verb| !names.iter().all(|name| is_held(verb, name)))
+                .cloned()
+                .collect();
+            lost.push(PolicyRule { verbs, api_groups: one(group), resources: one(resource), ..rule.clone() });
+        }
+        for url in &rule.non_resource_urls {
+            let is_held = |verb: &Text| {
+                held.iter()
+                    .flat_map(|role| &role.rules)
+                    .any(|it| it.verbs.covers(verb) && it.non_resource_urls.covers(url))
+            };
+            let verbs = rule.verbs.iter().filter(|verb| !is_held(verb)).cloned().collect();
+            lost.push(PolicyRule { verbs, non_resource_urls: one(url), ..PolicyRule::default() });
+        }
+    }
+    lost.retain(|rule| !rule.verbs.is_empty());
+    lost
+}

@@ -1,0 +1,48 @@
+//! A plan as it is shown before consent.
+
+use super::{Line, Tone, fact, section};
+use crate::action::{Objection, Place, Plan, Write};
+
+impl Plan {
+    pub fn lines(&self) -> Vec<Line> {
+        let said = |tone| move |text: &String| Line::new(tone, text);
+        let asked = self
+            .confirmations()
+            .iter()
+            .map(|it| Line::new(Tone::Warning, format!("{}: {}", it.word, it.why)));
+        let barred = self.read_only().filter(|_| self.writes().len() > 0);
+        let barred = barred.map(|why| Line::new(Tone::Bad, format!("Nothing can be written: {why}.")));
+        [
+            vec![Line::new(Tone::Heading, &self.title)],
+            self.place().lines(),
+            section("Writes", self.writes().flat_map(Write::lines)),
+            section("Notes", self.notes().iter().cloned()),
+            section("Left out", self.left_out().iter().map(said(Tone::Warning))),
+            section("Safer first", self.safer.iter().map(|offer| &offer.title).map(said(Tone::Good))),
+            section("To be confirmed by name", asked),
+            section("Against it", self.objections().iter().map(Objection::line).chain(barred)),
+        ]
+        .concat()
+    }
+
+    /// What does the same by hand, one command a line.
+    pub fn commands(&self) -> String {
+        self.writes()
+            .map(|write| Line::new(Tone::Command, &write.command).text)
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+}
+
+impl Place {
+    pub(super) fn lines(&self) -> Vec<Line> {
+        vec![fact("context", &self.context), fact("server", &self.server), fact("as", &self.user)]
+    }
+}
+
+impl Objection {
+    fn line(&self) -> Line {
+        let guard = self.guard.map(|guard| format!(" [guard {guard}]")).unwrap_or_default();
+        Line::new(Tone::Bad, format!("{}{guard}", self.text))
+    }
+}

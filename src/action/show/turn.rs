@@ -1,0 +1,52 @@
+//! Where a walkthrough stands: its goals, and the steps that lead to them.
+
+use super::{Line, Tone, section};
+use crate::{
+    action::{
+        Turn,
+        walkthrough::{Stage, Work},
+    },
+    diagnose::Risk,
+};
+
+/// Beyond these, steps are only counted.
+const MOST_SHOWN: usize = 12;
+
+impl Turn {
+    pub fn lines(&self) -> Vec<Line> {
+        let goals = self.goals.iter().map(|goal| match goal.holds {
+            true => Line::new(Tone::Good, format!("[x] {}", goal.text)),
+            false => Line::new(Tone::Plain, format!("[ ] {}", goal.text)),
+        });
+        let steps =
+            self.stages.iter().take(MOST_SHOWN).zip(1..).flat_map(|(stage, number)| stage.lines(number));
+        let more = self.stages.len().checked_sub(MOST_SHOWN).filter(|more| *more > 0);
+        let more = more.map(|more| Line::new(Tone::Quiet, format!("and {more} more")));
+        let cleared = self.cleared.iter().map(|step| Line::new(Tone::Good, format!("Cleared: {step}")));
+        let lines =
+            [cleared.collect(), section("Goals", goals), section("Steps", steps.chain(more))].concat();
+        lines.into_iter().skip_while(|line| line.text.is_empty()).collect()
+    }
+}
+
+impl Stage {
+    fn lines(&self, number: usize) -> Vec<Line> {
+        let risk = match self.risk {
+            Risk::ReadOnly => "changes nothing",
+            Risk::Reversible => "reversible",
+            Risk::Irreversible => "irreversible",
+        };
+        let (tone, manner) = match self.work {
+            Work::Act(_) => (Tone::Plain, format!(" ({risk})")),
+            Work::Manual => (Tone::Warning, format!(" (by hand, {risk})")),
+            Work::Wait => (Tone::Plain, String::new()),
+            Work::Later => (Tone::Quiet, " (later)".into()),
+        };
+        let mut lines = vec![Line::new(tone, format!("{number}. {}{manner}", self.what))];
+        let why = (!self.why.is_empty()).then(|| Line::new(Tone::Quiet, format!("   {}", self.why)));
+        let command = self.command.iter().map(|command| Line::new(Tone::Command, format!("   {command}")));
+        let others = self.alternatives.iter().map(|other| Line::new(Tone::Quiet, format!("   Or: {other}")));
+        lines.extend(why.into_iter().chain(command).chain(others));
+        lines
+    }
+}

@@ -1,0 +1,233 @@
+//! Walks through the remedies, one step at a time, until the goals hold and nothing is left to put back.
+//!
+//! Every turn is worked out afresh from the cluster, so a walkthrough that was cut short goes on where it was.
+
+mod goal;
+mod stage;
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, timeout_at};
+
+pub use self::{
+    goal::{Aim, Standing},
+    stage::{Stage, Work},
+};
+use self::{
+    goal::{Goal, Route},
+    stage::Choices,
+};
+use super::{Actor, Consent, Consented, Line, Need, Outcome, Plan, Tone};
+use crate::{
+    diagnose::{Case, Risk},
+    engine::Engine,
+    model::{Inquiry, ObjectId},
+    source::Mode,
+};
+
+/// A repair that has been needed this often is being undone by something else.
+const MOST_REPEATS: usize = 3;
+/// How long a repair gets to show before the walkthrough turns to another that is open.
+const GRACE: Duration = Duration::from_secs(20);
+
+pub struct Walkthrough {
+    actor: Actor,
+    aim: Aim,
+    goals: Vec<Goal>,
+    choices: Choices,
+    /// What the last turn offered, and its route.
+    offered: Option<Stage>,
+    route: Route,
+    /// The steps that have been applied, and whose symptom has not cleared.
+    unproven: Vec<(Stage, Instant)>,
+    applied: Vec<String>,
+    /// Objects that have been confirmed by name.
+    named: Vec<ObjectId>,
+    /// The first step that was needed, and was refused or declined.
+    refusal: Option<String>,
+}
+
+pub struct Turn {
+    pub goals: Vec<Standing>,
+    pub stages: Vec<Stage>,
+    /// The steps whose symptom has gone since the last turn.
+    pub cleared: Vec<String>,
+    pub next: Next,
+}
+
+pub enum Next {
+    Act(Plan),
+    /// A person or a controller has to act, or a repair has yet to show.
+    Watch,
+    Done,
+    Stop(String),
+    /// There is no cluster to act on, so the steps are only to be read.
+    Read,
+}
+
+impl Walkthrough {
+    pub fn new(actor: Actor, aim: Aim) -> Self {
+        Self {
+            actor,
+            aim,
+            goals: Vec::new(),
+            choices: Choices::default(),
+            offered: None,
+            route: Route::default(),
+            unproven: Vec::new(),
+            applied: Vec::new(),
+            named: Vec::new(),
+            refusal: None,
+        }
+    }
+
+    /// Takes these actions, by their names in `Intent::REMEDIES`, wherever a rule proposes them.
+    pub fn preferring(mut self, actions: Vec<String>) -> Self {
+        self.choices.preferred = actions;
+        self
+    }
+
+    /// Whether it stopped for want of a step that was refused or declined.
+    pub fn was_refused(&self) -> bool {
+        self.refusal.is_some()
+    }
+
+    pub async fn next(&mut self) -> Turn {
+        (self.goals, self.route) = self.actor.study(|case| self.survey(case)).await;
+        let stages = self.route.stages.clone();
+        let (open, cleared) =
+            self.unproven.drain(..).partition(|(done, _)| stages.iter().any(|stage| is_same(stage, done)));
+        self.unproven = open;
+        let cleared = Vec::into_iter(cleared).map(|(stage, _): (Stage, Instant)| stage.what).collect();
+        Turn { goals: self.route.goals.clone(), stages, cleared, next: self.decide().await }
+    }
+
+    fn survey(&self, case: &Case) -> (Vec<Goal>, Route) {
+        let mut goals = self.goals.clone();
+        self.aim.adopt(case, &mut goals);
+        let route = Route::to(case, &goals, &self.choices);
+        (goals, route)
+    }
+
+    async fn decide(&mut self) -> Next {
+        self.offered = None;
+        if self.goals.is_empty() {
+            return Next::Stop("The object cannot be read, so there is nothing to go by.".into());
+        }
+        if self.route.is_done() {
+            return Next::Done;
+        }
+        if self.actor.cluster().is_none() {
+            return Next::Read;
+        }
+        let is_proving = self.unproven.iter().any(|(_, since)| since.elapsed() < GRACE);
+        let open = self.open_step().filter(|_| !is_proving);
+        let Some((stage, intent)) = open.and_then(|stage| Some((stage.clone(), stage.intent()?.clone())))
+        else {
+            return match &self.refusal {
+                Some(step) if !is_proving => {
+                    Next::Stop(format!("The goals cannot be reached without this step: {step}."))
+                }
+                _ => Next::Watch,
+            };
+        };
+        if self.applied.iter().filter(|what| **what == stage.what).count() >= MOST_REPEATS {
+            return Next::Stop(format!("Something keeps undoing this step: {}.", stage.what));
+        }
+        let irreversible = self.route.stages.iter().filter(|other| other.risk == Risk::Irreversible);
+        let rivals =
+            irreversible.filter_map(|other| other.intent()?.object()).chain(&self.named).cloned().collect();
+        let plan = self.actor.prepare(intent).await.among(rivals);
+        self.offered = Some(stage);
+        if plan.need(&Consent::default()) == Need::Nothing && plan.left_out().is_empty() {
+            // Someone else has made the change since the survey.
+            self.pass();
+            return Next::Watch;
+        }
+        Next::Act(plan)
+    }
+
+    fn open_step(&self) -> Option<&Stage> {
+        self.route.stages.iter().find(|stage| {
+            stage.intent().is_some_and(|intent| !self.choices.skipped.contains(intent))
+                && self.unproven.iter().all(|(done, _)| !is_same(stage, done))
+        })
+    }
+
+    pub async fn apply(&mut self, consented: Consented, tell: impl FnMut(Line) + Send) -> Outcome {
+        let named: Vec<ObjectId> =
+            consented.plan().confirmations().iter().map(|it| it.object.clone()).collect();
+        let is_offered = self.offered.as_ref().and_then(Stage::intent) == Some(consented.plan().intent());
+        let outcome = self.actor.apply(consented, tell).await;
+        if let Outcome::Done(_) = outcome {
+            self.named.extend(named);
+            if is_offered {
+                self.pass();
+            }
+        }
+        outcome
+    }
+
+    /// Takes the step on offer as made, and goes on to wait for its effect.
+    fn pass(&mut self) {
+        if let Some(stage) = self.offered.take() {
+            self.applied.push(stage.what.clone());
+            self.unproven.push((stage, Instant::now()));
+        }
+    }
+
+    /// Leaves out the step on offer, and goes on with what does not depend on it.
+    pub fn skip(&mut self) {
+        let Some(stage) = self.offered.take() else { return };
+        // A back-off ends by itself in the end.
+        if stage.intent().is_some_and(|intent| intent.action() != "nudge") {
+            self.refusal.get_or_insert(stage.what.clone());
+        }
+        self.choices.skipped.extend(stage.intent().cloned());
+    }
+
+    /// Follows the cluster until another turn is due. False if nothing has moved by the limit.
+    pub async fn watch(&mut self, limit: Duration, mut tell: impl FnMut(Line) + Send) -> bool {
+        let Some(cluster) = self.actor.cluster() else { return false };
+        let mut engine = Engine::running(cluster.link(Mode::Follow));
+        tell(Line::new(Tone::Quiet, self.waiting_for()));
+        let proof_due =
+            self.unproven.iter().map(|(_, since)| *since + GRACE).max().filter(|due| *due > Instant::now());
+        let limit = Instant::now() + limit;
+        let deadline = proof_due.map_or(limit, |due| due.min(limit));
+        // Watches read from a cache that may lag, and must not send the turns spinning.
+        sleep(Duration::from_millis(500)).await;
+        loop {
+            let pass =
+                engine.pass(|inquiry: &Inquiry| self.survey(&Case::open(inquiry, self.actor.handbook())).1);
+            if pass.settled && outline(&pass.result) != outline(&self.route) {
+                return true;
+            }
+            if timeout_at(deadline, engine.changed()).await.is_err() {
+                return deadline < limit;
+            }
+        }
+    }
+
+    fn waiting_for(&self) -> String {
+        let first = |work: Work| self.route.stages.iter().find(|stage| stage.work == work);
+        match (self.unproven.last(), first(Work::Manual), first(Work::Wait)) {
+            (Some((stage, _)), ..) => {
+                format!("The request went through. Waiting for the symptom to clear: {}", stage.why)
+            }
+            (None, Some(stage), _) => format!("Watching for this to be done by hand: {}", stage.what),
+            (None, None, Some(stage)) => format!("Watching: {}", stage.what),
+            (None, None, None) => "Watching for the goals to hold. No rule has a step for them.".into(),
+        }
+    }
+}
+
+fn is_same(one: &Stage, other: &Stage) -> bool {
+    one.work == other.work && one.what == other.what
+}
+
+/// What counts as movement. Summaries hold counts and ages, which do not.
+fn outline(route: &Route) -> (Vec<bool>, Vec<(&Work, &str)>) {
+    let stages = route.stages.iter().map(|stage| (&stage.work, stage.what.as_str()));
+    (route.goals.iter().map(|goal| goal.holds).collect(), stages.collect())
+}

@@ -1,0 +1,196 @@
+//! The steps of a walkthrough, and their order in a cause graph: causes first, and a loop at its cut.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::{
+    action::Intent,
+    diagnose::{FindingId, Judged, Nature, Remedy, Repair, Report, Risk},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Stage {
+    pub what: String,
+    pub why: String,
+    #[serde(skip)]
+    pub risk: Risk,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// The other remedies, in words.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alternatives: Vec<String>,
+    #[serde(rename = "kind")]
+    pub work: Work,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Work {
+    Act(Intent),
+    /// For a person to do, and for the walkthrough to watch for.
+    Manual,
+    Wait,
+    /// Its turn has not come.
+    Later,
+}
+
+impl Serialize for Work {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(match self {
+            Self::Act(intent) => intent.action(),
+            Self::Manual => "manual",
+            Self::Wait => "wait",
+            Self::Later => "later",
+        })
+    }
+}
+
+/// What the user has said about the choice of remedies.
+#[derive(Clone, Debug, Default)]
+pub struct Choices {
+    /// Actions to take wherever a rule proposes them.
+    pub preferred: Vec<String>,
+    /// Declined or refused.
+    pub skipped: BTreeSet<Intent>,
+}
+
+impl Stage {
+    pub fn new(work: Work, what: impl Into<String>, why: impl Into<String>) -> Self {
+        Self {
+            what: what.into(),
+            why: why.into(),
+            risk: Risk::ReadOnly,
+            command: None,
+            alternatives: Vec::new(),
+            work,
+        }
+    }
+
+    pub fn act(repair: Repair, why: impl Into<String>) -> Self {
+        let intent = Intent::from(repair);
+        Self { risk: intent.risk(), ..Self::new(Work::Act(intent.clone()), intent.title(), why) }
+    }
+
+    pub fn later(self) -> Self {
+        Self { work: Work::Later, ..self }
+    }
+
+    pub fn intent(&self) -> Option<&Intent> {
+        if let Work::Act(intent) = &self.work { Some(intent) } else { None }
+    }
+}
+
+impl Choices {
+    /// These change what the user wants of an object, so they are taken only when asked for.
+    fn allows(&self, repair: &Repair) -> bool {
+        let is_optional = matches!(
+            repair,
+            Repair::Retain(_)
+                | Repair::RescueClaim(_)
+                | Repair::Protect(_)
+                | Repair::ProtectSystem
+                | Repair::Unprotect(_)
+        );
+        !self.skipped.contains(&repair.clone().into()) && (!is_optional || self.prefers(repair))
+    }
+
+    fn prefers(&self, repair: &Repair) -> bool {
+        self.preferred.iter().any(|action| action == Intent::from(repair.clone()).action())
+    }
+}
+
+/// What lies below a finding, the most hopeful first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Prospect {
+    Repair,
+    Passing,
+    Person,
+}
+
+pub fn along<'a>(
+    report: &Report,
+    tops: impl IntoIterator<Item = &'a FindingId>,
+    choices: &Choices,
+) -> Vec<Stage> {
+    let mut walk = Walk { report, choices, met: BTreeSet::new(), stages: Vec::new() };
+    for top in tops {
+        walk.visit(top);
+    }
+    walk.stages
+}
+
+struct Walk<'a> {
+    report: &'a Report,
+    choices: &'a Choices,
+    met: BTreeSet<FindingId>,
+    stages: Vec<Stage>,
+}
+
+impl Walk<'_> {
+    /// Adds the stages of its causes, and then its own if it has one.
+    fn visit(&mut self, id: &FindingId) -> Option<Prospect> {
+        let finding = self.report.get(id).filter(|_| self.met.insert(id.clone()))?;
+        let causes: Vec<_> = finding.blocked_by.iter().map(|cause| self.visit(cause)).collect();
+        let is_cut = self.report.cycles.iter().any(|cycle| cycle.members.first() == Some(id));
+        let is_root = finding.blocked_by.is_empty();
+        // A way around is for when only a person can mend what lies below.
+        let is_dead_end = !causes.is_empty() && causes.iter().all(|cause| *cause == Some(Prospect::Person));
+        let usable = |remedy: &&Remedy| {
+            remedy.repair.as_ref().is_some_and(|repair| {
+                self.choices.allows(repair)
+                    && (is_root
+                        || self.choices.prefers(repair)
+                        || (remedy.cuts_loop && (is_cut || is_dead_end)))
+            })
+        };
+        let is_preferred =
+            |remedy: &&Remedy| remedy.repair.as_ref().is_some_and(|repair| self.choices.prefers(repair));
+        let candidates = || finding.remedies.iter().filter(usable);
+        let chosen = candidates().find(is_preferred).or_else(|| candidates().next());
+        let (stage, prospect) = match chosen.and_then(|remedy| Some((remedy, remedy.repair.clone()?))) {
+            Some((remedy, repair)) => (stage(finding, remedy, Work::Act(repair.into())), Prospect::Repair),
+            None if !is_root && !is_cut => return causes.into_iter().flatten().min(),
+            None => unaided(finding, is_cut),
+        };
+        self.stages.push(stage);
+        Some(prospect)
+    }
+}
+
+fn unaided(finding: &Judged, is_cut: bool) -> (Stage, Prospect) {
+    let may_pass = !is_cut && finding.nature <= Nature::Waiting;
+    let by_hand = finding.remedies.iter().filter(|remedy| remedy.repair.is_none());
+    let remedy =
+        by_hand.clone().find(|remedy| remedy.risk > Risk::ReadOnly).or_else(|| by_hand.clone().next());
+    match remedy {
+        Some(remedy) if !may_pass => (stage(finding, remedy, Work::Manual), Prospect::Person),
+        _ => {
+            let (work, prospect) =
+                if may_pass { (Work::Wait, Prospect::Passing) } else { (Work::Manual, Prospect::Person) };
+            let what = format!("{} {}", if may_pass { "Wait for" } else { "See to" }, finding.object());
+            let alternatives =
+                finding.remedies.iter().filter(|it| it.risk > Risk::ReadOnly).map(in_words).collect();
+            (Stage { alternatives, ..Stage::new(work, what, finding.summary.as_str()) }, prospect)
+        }
+    }
+}
+
+fn stage(finding: &Judged, remedy: &Remedy, work: Work) -> Stage {
+    const MOST_ALTERNATIVES: usize = 3;
+    let others = finding.remedies.iter().filter(|other| *other != remedy && other.risk > Risk::ReadOnly);
+    let what = if let Work::Act(intent) = &work { intent.title() } else { remedy.summary.to_string() };
+    Stage {
+        risk: remedy.risk,
+        command: remedy.command.clone(),
+        alternatives: others.take(MOST_ALTERNATIVES).map(in_words).collect(),
+        ..Stage::new(work, what, format!("{}: {}", finding.object(), finding.summary))
+    }
+}
+
+fn in_words(remedy: &Remedy) -> String {
+    match (&remedy.repair, &remedy.command) {
+        (Some(repair), _) => format!("{} (--with {})", remedy.summary, Intent::from(repair.clone()).action()),
+        (None, Some(command)) => format!("{}: {command}", remedy.summary),
+        (None, None) => remedy.summary.to_string(),
+    }
+}

@@ -1,0 +1,84 @@
+//! `unwedge recover`.
+
+use std::time::Duration;
+
+use super::{
+    Exit, Failure, Invocation,
+    args::Recover,
+    consent::{Session, is_attended},
+};
+use crate::{
+    action::{Aim, Line, Next, Tone, Walkthrough, can_be_rescued},
+    diagnose::Repair,
+    model::kind,
+};
+
+/// How long a step may show no progress, with a person at the terminal and without.
+const PATIENCE: [Duration; 2] = [Duration::from_secs(30 * 60), Duration::from_secs(75)];
+
+pub async fn run(invocation: &Invocation, arguments: &Recover) -> Result<Exit, Failure> {
+    let mut session = Session::open(invocation).await?;
+    let aim = match &arguments.object {
+        Some(spelled) => session.resolve(spelled, can_be_rescued).await.map(|id| match arguments.let_go {
+            true => Aim::Deletion(id),
+            false => Aim::Object(id),
+        })?,
+        None => Aim::Cluster,
+    };
+    // A volume needs no fault to be worth retaining.
+    if let Aim::Object(volume) = &aim
+        && volume.kind == kind::VOLUME
+        && arguments.with.iter().any(|action| action == "retain")
+    {
+        return session.run(Repair::Retain(volume.clone()).into()).await;
+    }
+    let walk = Walkthrough::new(session.actor.clone(), aim).preferring(arguments.with.clone());
+    let exit = follow(&mut session, walk).await;
+    session.transcript.finish(exit)
+}
+
+async fn follow(session: &mut Session<'_>, mut walk: Walkthrough) -> Exit {
+    let flags = &session.invocation.flags;
+    let patience = flags.timeout.unwrap_or(PATIENCE[usize::from(!is_attended())]);
+    let (tone, last_word, exit) = loop {
+        let turn = walk.next().await;
+        session.transcript.turn(&turn);
+        match turn.next {
+            Next::Done => break (Tone::Good, "Every goal holds.".into(), Exit::Done),
+            Next::Read if flags.dry_run || (!flags.yes && flags.confirm.is_empty()) => {
+                break (Tone::Quiet, "This is a plan to read, made from a file.".into(), Exit::Done);
+            }
+            Next::Read => {
+                break (
+                    Tone::Bad,
+                    "Refused: a dump or a recording is never written to.".into(),
+                    Exit::Refused,
+                );
+            }
+            Next::Stop(why) => {
+                break (Tone::Bad, why, if walk.was_refused() { Exit::Refused } else { Exit::NotWell });
+            }
+            // Each later step is planned from what the earlier ones leave, so only the first can be rehearsed.
+            Next::Act(plan) if flags.dry_run => return session.conduct(plan, None).await,
+            Next::Act(plan) => match session.conduct(plan, Some(&mut walk)).await {
+                Exit::Done => {}
+                Exit::Refused if session.actor.read_only().is_none() => walk.skip(),
+                exit => return exit,
+            },
+            Next::Watch if flags.dry_run => {
+                break (Tone::Good, "This was a dry run. No step is one that writes.".into(), Exit::Done);
+            }
+            Next::Watch => {
+                if !walk.watch(patience, |line| session.transcript.say(line)).await {
+                    let text = format!(
+                        "Nothing has moved for {}s. The same command goes on from here.",
+                        patience.as_secs()
+                    );
+                    break (Tone::Bad, text, Exit::NotWell);
+                }
+            }
+        }
+    };
+    session.transcript.say(Line::new(tone, last_word));
+    exit
+}

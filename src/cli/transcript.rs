@@ -1,0 +1,128 @@
+//! Prints what an action does: as text while it happens, or as one document at its end.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{Exit, Failure, Invocation, args::Format, invocation::print};
+use crate::{
+    action::{Line, Outcome, Plan, Tone, Turn},
+    output::{self, Page, Style, markdown},
+};
+
+pub struct Transcript<'a> {
+    invocation: &'a Invocation,
+    lines: Vec<Line>,
+    document: Document,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Document {
+    api_version: &'static str,
+    outcome: &'static str,
+    /// The last thing that was said.
+    message: String,
+    plans: Vec<Value>,
+    /// The ids of the history entries that were completed.
+    entries: Vec<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    goals: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    steps: Option<Value>,
+}
+
+impl<'a> Transcript<'a> {
+    pub fn new(invocation: &'a Invocation) -> Self {
+        Self {
+            invocation,
+            lines: Vec::new(),
+            document: Document { api_version: "unwedge/v1", ..Document::default() },
+        }
+    }
+
+    pub fn say(&mut self, line: Line) {
+        self.document.message.clone_from(&line.text);
+        let follows_block = self.lines.last().is_some_and(|last| last.text.starts_with(' '));
+        self.add(follows_block.then(Line::blank).into_iter().chain([line]).collect());
+    }
+
+    pub fn plan(&mut self, plan: &Plan) {
+        self.block(plan.lines());
+        self.document.plans.push(json!({
+            "action": plan.intent().action(),
+            "title": plan.title,
+            "cluster": plan.place(),
+            "writes": plan.writes().collect::<Vec<_>>(),
+            "notes": plan.notes().iter().map(|note| &note.text).collect::<Vec<_>>(),
+            "leftOut": plan.left_out(),
+            "confirmations": plan.confirmations(),
+            "objections": plan.objections(),
+        }));
+    }
+
+    pub fn turn(&mut self, turn: &Turn) {
+        let (goals, steps) = (Some(json!(turn.goals)), Some(json!(turn.stages)));
+        if (&goals, &steps) != (&self.document.goals, &self.document.steps) {
+            self.block(turn.lines());
+        }
+        (self.document.goals, self.document.steps) = (goals, steps);
+    }
+
+    pub fn outcome(&mut self, outcome: &Outcome) {
+        if let Outcome::Done(entry) = outcome {
+            self.document.entries.push(*entry);
+        }
+        self.say(outcome.line());
+    }
+
+    fn block(&mut self, lines: Vec<Line>) {
+        self.add((!self.lines.is_empty()).then(Line::blank).into_iter().chain(lines).collect());
+    }
+
+    /// A closed pipe must not stop an action half-way, so failing to print is not an error here.
+    fn add(&mut self, lines: Vec<Line>) {
+        match self.invocation.flags.output {
+            Format::Text => drop(print(&text(&lines, self.invocation.style()))),
+            // Whoever is asked for consent has to see the plan, wherever the document goes.
+            _ if super::consent::is_attended() => eprint!("{}", text(&lines, Style::default())),
+            _ => {}
+        }
+        self.lines.extend(lines);
+    }
+
+    pub fn finish(mut self, exit: Exit) -> Result<Exit, Failure> {
+        self.document.outcome = match exit {
+            Exit::Done if self.invocation.flags.dry_run || self.invocation.flags.from.is_some() => "planned",
+            Exit::Done => "done",
+            Exit::Refused => "refused",
+            Exit::NotWell | Exit::Usage | Exit::CouldNotTell => "failed",
+        };
+        self.invocation.show(|_| String::new(), || &self.document, || as_markdown(&self.lines))?;
+        Ok(exit)
+    }
+}
+
+pub fn text(lines: &[Line], style: Style) -> String {
+    let mut page = Page::new(style);
+    for Line { tone, text } in lines {
+        let shown = match tone {
+            Tone::Heading => output::Tone::Heading,
+            Tone::Plain => output::Tone::Plain,
+            Tone::Quiet => output::Tone::Quiet,
+            Tone::Command => output::Tone::Command,
+            Tone::Added | Tone::Good => output::Tone::Good,
+            Tone::Warning => output::Tone::Warning,
+            Tone::Removed | Tone::Bad => output::Tone::Bad,
+        };
+        let (lead, prose) = text.split_at(text.len() - text.trim_start().len());
+        match tone {
+            Tone::Command | Tone::Added | Tone::Removed => page.line(style.paint(shown, text)),
+            _ => page.prose(lead, shown, prose),
+        }
+    }
+    page.finish()
+}
+
+pub fn as_markdown(lines: &[Line]) -> String {
+    markdown::fenced("text", text(lines, Style::default()).trim_end()) + "\n"
+}

@@ -1,0 +1,114 @@
+//! The note that a temporary change leaves on its object, so that any machine can finish the job.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    diagnose::{Case, Depth},
+    model::{Kind, Meta, Object, Query, Selector, Text, kind, objects::ReclaimPolicy},
+};
+
+/// Of both the annotation that holds the note and the label that makes it cheap to find.
+pub const KEY: &str = "unwedge/put-back";
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "what", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+pub enum Debt {
+    /// The webhook's failure policy was `Fail`.
+    Suspension {
+        webhook: Text,
+    },
+    Exemption {
+        webhook: Text,
+        namespace: Text,
+    },
+    /// A new claim, made from this manifest, is to be bound to the volume, which then gets its policy again.
+    Rescue {
+        claim: Value,
+        reclaim_policy: ReclaimPolicy,
+    },
+    /// The note is itself the change, so it only has to be removed.
+    Nudge,
+    OutOfService,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Note<T> {
+    version: u32,
+    items: T,
+}
+
+/// A note from a later version of unwedge, or one that was edited.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("its annotation {KEY} is not one that this version of unwedge can read")]
+pub struct Unreadable;
+
+pub fn debts(meta: &Meta) -> Result<Vec<Debt>, Unreadable> {
+    let Some(text) = meta.annotations.get(KEY) else { return Ok(Vec::new()) };
+    let note = serde_json::from_str::<Note<Vec<Debt>>>(text).ok();
+    note.filter(|note| note.version == VERSION).map(|note| note.items).ok_or(Unreadable)
+}
+
+/// The annotation's value, or `None` once nothing is owed.
+pub fn note(debts: &[Debt]) -> Option<String> {
+    serde_json::to_string(&Note { version: VERSION, items: debts }).ok().filter(|_| !debts.is_empty())
+}
+
+pub fn is_owing(meta: &Meta) -> bool {
+    meta.labels.has(KEY) && meta.annotations.has(KEY)
+}
+
+impl Debt {
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Suspension { webhook } => format!("the webhook {webhook} is suspended"),
+            Self::Exemption { webhook, namespace } => {
+                format!("the namespace {namespace} is exempt from the webhook {webhook}")
+            }
+            Self::Rescue { .. } => "the rescue of its claim is not finished".into(),
+            Self::Nudge => "the mark of a nudge is still on it".into(),
+            Self::OutOfService => "it is tainted as out of service".into(),
+        }
+    }
+}
+
+/// The objects that carry a note.
+pub fn owing<'a>(case: &Case<'a>, depth: Depth) -> Vec<&'a Object> {
+    const USUAL: [Kind; 5] =
+        [kind::MUTATING_WEBHOOKS, kind::VALIDATING_WEBHOOKS, kind::VOLUME, kind::NODE, kind::REPLICA_SET];
+    let mut found = labelled(case, depth, &USUAL, &Selector::equals(KEY, "true"));
+    found.retain(|object| is_owing(object.meta()));
+    found
+}
+
+/// What carries a label: among the usual kinds, or in a deep look, among all.
+pub fn labelled<'a>(case: &Case<'a>, depth: Depth, usual: &[Kind], selector: &Selector) -> Vec<&'a Object> {
+    let served = (depth == Depth::Deep).then(|| case.discovery().ok()).flatten();
+    let kinds = served.map_or(usual.to_vec(), |discovery| {
+        let listable = discovery.resources.iter().filter(|resource| resource.verbs.has("watch"));
+        listable.map(|resource| resource.kind).filter(|kind| kind.name != kind::EVENT.name).collect()
+    });
+    kinds.into_iter().flat_map(|kind| case.list::<Object>(Query::all(kind).labelled(selector)).seen).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn noted(text: &str) -> Meta {
+        Meta { annotations: [(KEY.into(), text.into())].into_iter().collect(), ..Meta::default() }
+    }
+
+    #[test]
+    fn the_released_form_of_a_note_is_read_and_written() {
+        let text = r#"{"version":1,"items":[{"what":"exemption","webhook":"a.example","namespace":"mesh"},{"what":"out-of-service"}]}"#;
+        assert_eq!(note(&debts(&noted(text)).unwrap()).unwrap(), text);
+    }
+
+    #[test]
+    fn a_note_from_a_later_version_is_not_guessed_at() {
+        assert_eq!(debts(&noted(r#"{"version":2,"items":[]}"#)), Err(Unreadable));
+        assert_eq!(debts(&noted(r#"{"version":1,"items":[{"what":"new"}]}"#)), Err(Unreadable));
+    }
+}

@@ -1,0 +1,58 @@
+//! A temporary change that has not been put back.
+
+use crate::{
+    diagnose::{
+        Case, Depth, Finding, Remedy, Repair, Risk,
+        facts::put_back::{self, Debt},
+        rules::Rule,
+    },
+    model::Object,
+};
+
+pub const RULE: Rule = Rule {
+    id: "left-to-put-back",
+    description: "A repair made a change for a while, such as suspending a webhook or retaining a volume during a \
+                  rescue, and the note that it left on the object is still there.",
+};
+
+pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
+    case.optionally(|| put_back::owing(case, depth)).into_iter().map(examine).collect()
+}
+
+fn examine(object: &Object) -> Finding {
+    let summary = match put_back::debts(object.meta()) {
+        Ok(debts) => debts.iter().map(Debt::describe).collect::<Vec<_>>().join(", and "),
+        Err(unreadable) => unreadable.to_string(),
+    };
+    let finish = Remedy::new(Risk::Reversible, "Finish the job").command("unwedge recover");
+    RULE.fault(object.id(), "to be put back", format!("A repair is not finished: {summary}."))
+        .observed(format!("It has the annotation {}.", put_back::KEY))
+        .remedy(finish.repair(Repair::PutBack(object.id())))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::fixture::Fixture;
+
+    #[test]
+    fn a_note_warns_until_it_is_removed() {
+        let report = Fixture::healthy()
+            .with(
+                r#"
+                id: MutatingWebhookConfiguration/injector
+                metadata:
+                  labels: {unwedge/put-back: "true"}
+                  annotations: {unwedge/put-back: '{"version":1,"items":[{"what":"suspension","webhook":"a.example"}]}'}
+                "#,
+            )
+            .check();
+        assert_eq!(report.gist(), "degraded left-to-put-back:MutatingWebhookConfiguration/injector");
+        assert!(report.says("the webhook a.example is suspended"));
+    }
+
+    #[test]
+    fn a_label_that_was_copied_without_its_note_is_nothing() {
+        let copied = "{id: Node/node-a, metadata: {labels: {unwedge/put-back: 'true'}}}";
+        assert_eq!(Fixture::healthy().with(copied).check().gist(), "ready");
+    }
+}

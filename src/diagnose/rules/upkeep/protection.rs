@@ -1,0 +1,131 @@
+//! Protection that no longer holds.
+
+use crate::{
+    diagnose::{
+        Case, Depth, Finding, Remedy, Repair, Risk,
+        facts::protection::{self, Standing},
+        rules::Rule,
+        shell_line, words,
+    },
+    model::{Object, ObjectId},
+};
+
+pub const LAPSED: Rule = Rule {
+    id: "protection-lapsed",
+    description: "Objects carry the label unwedge/protected, but the admission policy that gives it force, or its \
+                  binding, is missing or has been altered.",
+};
+
+pub const SIDE_DOOR: Rule = Rule {
+    id: "protection-side-door",
+    description: "A protected object would go with its namespace, an owner or a definition that is not guarded, or \
+                  its volume is no longer set to Retain.",
+};
+
+pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
+    case.optionally(|| {
+        let marked = protection::marked(case, depth);
+        let own_right: Vec<&Object> = marked
+            .iter()
+            .copied()
+            .filter(|it| Standing::of(it.meta()) == Some(Standing::Protected))
+            .collect();
+        let Some(example) = own_right.first().or(marked.first()) else { return Vec::new() };
+        let lapses = protection::lapses(case).unwrap_or_default().into_iter();
+        let mut findings: Vec<Finding> =
+            lapses.map(|(part, state)| lapsed(part, state, &marked, example)).collect();
+        findings.extend(own_right.into_iter().filter_map(|object| side_door(case, object)));
+        findings
+    })
+}
+
+fn lapsed(part: ObjectId, state: &str, marked: &[&Object], example: &Object) -> Finding {
+    let target = protection::wards(example.meta())
+        .pop_first()
+        .filter(|_| Standing::of(example.meta()) == Some(Standing::Guard));
+    LAPSED
+        .fault(part, state, format!("It is {state}, so what is labelled as protected can be deleted."))
+        .observed(format!(
+            "{} is on {}.",
+            protection::LABEL,
+            words::some_of(marked.iter().map(|object| object.id()))
+        ))
+        .remedy(protect_again("Install the policy again", target.unwrap_or_else(|| example.id())))
+}
+
+fn side_door(case: &Case, object: &Object) -> Option<Finding> {
+    let doors = protection::doors(case, object);
+    let unguarded = doors
+        .iter()
+        .filter(|door| !protection::is_protected(door.object.meta()) && !door.object.meta().is_terminating());
+    let mut open: Vec<String> =
+        unguarded.map(|door| format!("{} ({}) is not guarded.", door.object.id(), door.relation)).collect();
+    for candidate in doors.iter().map(|door| door.object).chain([object]) {
+        if matches!(candidate, Object::Volume(volume) if volume.spec.reclaim_policy.destroys_data()) {
+            open.push(format!("{} is not set to Retain.", candidate.id()));
+        }
+    }
+    let finding = SIDE_DOOR.fault(
+        object.id(),
+        "half protected",
+        "It is protected, but another deletion would still take it along.",
+    );
+    (!open.is_empty() && !object.meta().is_terminating()).then(|| {
+        finding.observed_all(open).remedy(protect_again("Protect it again, which guards them", object.id()))
+    })
+}
+
+fn protect_again(summary: &str, id: ObjectId) -> Remedy {
+    let command = shell_line(["unwedge", "protect", &protection::spell(&id)]);
+    Remedy::new(Risk::Reversible, summary).command(command).repair(Repair::Protect(id))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::fixture::Fixture;
+
+    const SHOP: &str = "{id: Namespace/shop, metadata: {labels: {unwedge/protected: 'true'}}}";
+    const ACCOUNT: &str = "{id: ServiceAccount/shop/robot, metadata: {labels: {unwedge/protected: 'true'}}}";
+
+    fn with_policy() -> Fixture {
+        let manifests = include_str!("../../../../assets/policy/protect.yaml");
+        let as_fixture = |kind: &str, text: String| {
+            text.replace(&format!("kind: {kind}\n"), &format!("id: {kind}/unwedge-protect\n"))
+        };
+        let text = as_fixture(
+            "ValidatingAdmissionPolicyBinding",
+            as_fixture("ValidatingAdmissionPolicy", manifests.into()),
+        );
+        Fixture::healthy().with(&text)
+    }
+
+    #[test]
+    fn a_label_with_its_policy_is_silent() {
+        assert_eq!(with_policy().with(SHOP).with(ACCOUNT).check().gist(), "ready");
+    }
+
+    #[test]
+    fn a_label_that_has_lost_its_policy_warns() {
+        let cluster = with_policy().with(SHOP).without("ValidatingAdmissionPolicy/unwedge-protect");
+        assert_eq!(
+            cluster.check().gist(),
+            "degraded protection-lapsed:ValidatingAdmissionPolicy/unwedge-protect"
+        );
+    }
+
+    #[test]
+    fn a_binding_that_only_audits_warns() {
+        let audit =
+            "{id: ValidatingAdmissionPolicyBinding/unwedge-protect, spec: {validationActions: [Audit]}}";
+        let gist = with_policy().with(SHOP).with(audit).check().gist();
+        assert_eq!(gist, "degraded protection-lapsed:ValidatingAdmissionPolicyBinding/unwedge-protect");
+    }
+
+    #[test]
+    fn a_protected_object_in_an_unguarded_namespace_warns() {
+        assert_eq!(
+            with_policy().with(ACCOUNT).check().gist(),
+            "degraded protection-side-door:ServiceAccount/shop/robot"
+        );
+    }
+}
