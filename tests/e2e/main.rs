@@ -4,5 +4,7 @@
 pub mod harness;
 
 mod commands;
+mod deletion;
 mod harness_checks;
+mod impact;
 mod startup;

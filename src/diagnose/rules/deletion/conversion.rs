@@ -48,3 +48,46 @@ fn failing(crd: &Crd) -> Option<Finding> {
         RULE.fault(id.clone(), "conversion fails", summary).remedy(Remedy::edit(without, &id).cutting_loop());
     Some(webhook.client_config.service.iter().fold(finding, |finding, service| finding.needs(service.id())))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{
+        diagnose::rules::deletion::scenes::*,
+        model::{Gap, Kind, Observation, Query, Want},
+    };
+
+    fn unreadable(gap: Gap) -> Fixture {
+        let webhook = "{clientConfig: {service: {namespace: default, name: converter}}}";
+        let spec = format!(
+            "spec: {{group: example.com, names: {{kind: Widget}}, conversion: {{webhook: {webhook}}}}}"
+        );
+        let want = Want::Objects(Query::all(Kind::new("example.com", "Widget")));
+        Fixture::healthy()
+            .deleting("Namespace/shop", "")
+            .set("Widget.example.com/default/other", "metadata: {}")
+            .set("CustomResourceDefinition/widgets.example.com", &spec)
+            .observing(Observation::Failed { want, gap })
+    }
+
+    #[test]
+    fn a_failing_list_or_the_controllers_report_leads_to_the_webhooks_service() {
+        let message = "conversion webhook for example.com/v1, Kind=Widget failed: no endpoints";
+        let reported = format!(
+            "status: {{conditions: [{{type: NamespaceDeletionContentFailure, status: 'True', message: '{message}'}}]}}"
+        );
+        for cluster in [
+            unreadable(Gap::Failed(message.into())),
+            unreadable(Gap::Forbidden).set("Namespace/shop", &reported),
+        ] {
+            assert_eq!(cluster.why("ns/shop").gist(), "blocked object-missing:Service/default/converter");
+        }
+    }
+
+    #[test]
+    fn a_forbidden_list_says_nothing_about_the_webhook() {
+        assert_eq!(
+            unreadable(Gap::Forbidden).why("ns/shop").gist(),
+            "blocked namespace-terminating:Namespace/shop"
+        );
+    }
+}

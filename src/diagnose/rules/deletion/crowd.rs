@@ -30,3 +30,57 @@ pub fn survey(case: &Case) -> Vec<Finding> {
         kubectl(&["get", "namespaces", "--field-selector=status.phase=Terminating"]),
     ))]
 }
+
+#[cfg(test)]
+mod tests {
+    use jiff::SignedDuration;
+
+    use crate::diagnose::{rules::deletion::scenes::*, teardown};
+
+    fn mass_delete(count: usize) -> Fixture {
+        (0..count).fold(Fixture::healthy(), |cluster, n| {
+            let cluster = cluster.set(
+                &format!("Namespace/n{n}"),
+                "metadata: {deletionTimestamp: -9s}, spec: {finalizers: [kubernetes]}",
+            );
+            if n % 3 == 0 {
+                cluster.deleting(&format!("Widget.example.com/n{n}/w"), "example.com/cleanup")
+            } else {
+                cluster
+            }
+        })
+    }
+
+    #[test]
+    fn a_mass_delete_is_one_note_with_a_line_for_each_cause() {
+        let report = mass_delete(30).check();
+        assert_eq!(report.gist(), "ready");
+        assert!(report.says("Finalizer example.com/cleanup: no controller: 10 namespaces"));
+        assert!(report.says("Waiting for the namespace controller: 20 namespaces"));
+        assert!(!mass_delete(5).check().says("namespaces that are terminating"));
+    }
+
+    #[test]
+    fn system_namespaces_come_first() {
+        let all = mass_delete(30)
+            .deleting("Namespace/kube-node-lease", "")
+            .deleting("Widget.example.com/kube-node-lease/w", "example.com/cleanup");
+        let groups = all.examine(teardown::teardown).groups;
+        let shape: Vec<_> = groups
+            .iter()
+            .map(|group| (group.namespaces[0].name.as_str(), group.namespaces.len(), group.is_stuck))
+            .collect();
+        assert_eq!(shape, [("kube-node-lease", 11, true), ("n1", 20, false)]);
+    }
+
+    #[test]
+    fn the_time_left_counts_only_those_that_move() {
+        let (before, mut after) =
+            (mass_delete(30).examine(teardown::teardown), mass_delete(24).examine(teardown::teardown));
+        after.report.at += SignedDuration::from_secs(30);
+        let mut pace = teardown::Pace::default();
+        assert_eq!(pace.observe(&before), None);
+        let rate = pace.observe(&after).unwrap();
+        assert_eq!((rate.per_minute, rate.time_left), (12.0, Some(SignedDuration::from_secs(80))));
+    }
+}

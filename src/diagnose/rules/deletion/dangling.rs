@@ -78,3 +78,39 @@ fn examine(case: &Case, meta: &Meta, by_uid: &BTreeMap<&Text, &Meta>) -> Option<
     let remedy = Remedy::edit("To keep it, remove or correct metadata.ownerReferences", &meta.id());
     is_settled.then(|| finding.observed_all(resolved.iter().map(explain)).remedy(remedy))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    fn owned_by(owners: &[&str]) -> Fixture {
+        Fixture::healthy()
+            .set("ConfigMap/default/far", "metadata: {}")
+            .set("ConfigMap/shop/near", "metadata: {}")
+            .owned("Secret/shop/keys", owners)
+    }
+
+    #[test]
+    fn an_owner_in_another_namespace_does_not_count() {
+        let report = owned_by(&["v1 ConfigMap far"]).check_deeply();
+        assert_eq!(report.gist(), "degraded owner-dangling:Secret/shop/keys");
+        assert!(report.says("is in the namespace default"));
+    }
+
+    #[test]
+    fn a_restored_owner_has_another_uid() {
+        let cluster = owned_by(&["v1 ConfigMap near"]).set("ConfigMap/shop/near", "metadata: {uid: new}");
+        assert_eq!(cluster.check_deeply().gist(), "degraded owner-dangling:Secret/shop/keys");
+    }
+
+    #[test]
+    fn one_owner_that_exists_or_may_exist_keeps_it() {
+        assert_eq!(owned_by(&["v1 ConfigMap far", "v1 ConfigMap near"]).check_deeply().gist(), "ready");
+        assert_eq!(
+            owned_by(&["v1 ConfigMap far"]).forbidding(crate::model::kind::CONFIG_MAP).check_deeply().gist(),
+            "ready"
+        );
+        let report = owned_by(&["example.com/v1 Unserved thing"]).check_deeply();
+        assert!(report.gist() == "ready" && report.says("never collected"));
+    }
+}

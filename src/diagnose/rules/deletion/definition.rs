@@ -27,3 +27,22 @@ pub fn hold(case: &Case, crd: &Crd) -> Hold {
         .observed(instances.gap.map(|gap| format!("Its instances are unseen ({gap}).")))
         .observed(report.map(|message| format!("The API server reports: {message}")))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    #[test]
+    fn many_instances_with_one_finalizer_have_one_root() {
+        let crd = "CustomResourceDefinition/widgets.example.com";
+        let cluster = (0..9).fold(held_widget(), |cluster, n| {
+            cluster.deleting(&format!("{WIDGET}-{n}"), "example.com/cleanup")
+        });
+        let report = cluster
+            .set(crd, "spec: {group: example.com, names: {kind: Widget}}")
+            .deleting(crd, super::FINALIZER)
+            .why(crd);
+        assert_eq!(report.gist(), "blocked finalizer-abandoned:Finalizer/example.com/cleanup");
+        assert!(report.says("Still there: 10 Widget"));
+    }
+}

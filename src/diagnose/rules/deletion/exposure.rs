@@ -118,3 +118,39 @@ fn hosting(machine: &Machine, pod: &ObjectId) -> Finding {
         .remedy(protect)
         .remedy(Remedy::look("See where the controller runs", kubectl_on("get", pod, &["-o=wide"])))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    fn notes(cluster: &Fixture) -> Vec<String> {
+        let report = cluster.check();
+        assert_eq!(report.gist(), "ready");
+        report.findings.iter().map(|judged| judged.id.to_string()).collect()
+    }
+
+    #[test]
+    fn each_exposure_is_one_note_until_it_is_closed() {
+        const PROTECTED: &str = "metadata: {labels: {unwedge/protected: 'true'}}";
+        assert!(
+            notes(&bound_claim("Delete"))
+                .contains(&"volumes-deleted-with-claim:PersistentVolume/disk".into())
+        );
+        assert_eq!(notes(&bound_claim("Retain")), ["system-unprotected:Namespace/kube-flannel"]);
+        let hosting = machine().set(MACHINE, "status: {nodeRef: {name: node-b}}");
+        assert!(notes(&hosting).contains(&format!("machine-controller-exposed:{MACHINE}")));
+        assert_eq!(notes(&machine()).len(), 1);
+
+        let exposed = [
+            MACHINE,
+            "Namespace/kube-flannel",
+            "Namespace/kube-node-lease",
+            "ServiceAccount/kube-system/coredns",
+            "ServiceAccount/kube-flannel/flannel",
+        ];
+        assert_eq!(
+            exposed.iter().fold(hosting, |cluster, id| cluster.set(id, PROTECTED)).examine(super::survey),
+            []
+        );
+    }
+}

@@ -191,3 +191,89 @@ pub fn nudge(object: &ObjectId) -> Remedy {
         .command(kubectl_on("annotate", object, &["--overwrite", "unwedge/nudge=1"]))
         .repair(Repair::Nudge(object.clone()))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{
+        diagnose::{Basis, rules::deletion::scenes::*},
+        model::kind,
+    };
+
+    #[test]
+    fn finalizers_of_one_missing_controller_are_one_root() {
+        let report = held_widget().deleting(WIDGET, "example.com/cleanup, example.com/audit").why(WIDGET);
+        assert_eq!(report.gist(), "blocked finalizer-abandoned:Finalizer/example.com/cleanup");
+        assert!(report.says("Remove example.com/audit from Widget shop/orders"));
+        assert!(report.says(r#"{"op":"remove","path":"/metadata/finalizers/1"}"#));
+    }
+
+    #[test]
+    fn the_controller_is_inferred_from_each_kind_of_clue() {
+        let manager = r#"metadata: {managedFields: [{manager: keeper, fieldsV1: {"f:metadata": {"f:finalizers": {'v:"example.com/cleanup"': {}}}}}]}"#;
+        for (cluster, name, clue) in [
+            (
+                with_operator(held_widget(), "update"),
+                "keeper",
+                "lets the account ops/keeper write to example.com",
+            ),
+            (held_widget().deployed("ops/keeper").set(WIDGET, manager), "keeper", "field manager keeper set"),
+            (held_widget().deployed("ops/widget-operator"), "widget-operator", "named after \"widget\""),
+        ] {
+            let report = cluster.scaled_to_zero(&format!("ops/{name}")).why(WIDGET);
+            assert_eq!(report.gist(), format!("blocked scaled-to-zero:Deployment/ops/{name}"));
+            let mut evidence = report.findings.iter().flat_map(|judged| &judged.evidence);
+            assert!(evidence.any(|it| it.text.contains(clue) && it.basis == Basis::Inferred), "{clue}");
+        }
+    }
+
+    #[test]
+    fn a_working_controller_is_not_blamed() {
+        let report = with_operator(held_widget(), "update").why(WIDGET);
+        assert_eq!(report.gist(), "blocked deletion-held:Widget/shop/orders");
+        assert!(report.says("runs and may edit this object") && !report.says("Remove example.com/cleanup"));
+    }
+
+    #[test]
+    fn a_role_that_outlived_its_workload_shows_that_the_controller_is_gone() {
+        let report = with_operator(held_widget(), "update").without(OPERATOR).why(WIDGET);
+        assert!(report.says("Its controller is gone") && report.says("no workload runs as that account"));
+    }
+
+    #[test]
+    fn unseen_workloads_are_not_a_missing_controller() {
+        let report = held_widget().forbidding(kind::DEPLOYMENT).why(WIDGET);
+        assert_eq!(report.gist(), "blocked deletion-held:Widget/shop/orders");
+    }
+
+    #[test]
+    fn reviving_a_controller_that_destroys_comes_with_a_warning() {
+        let application = "Application.argoproj.io/shop/site";
+        let cluster =
+            Fixture::healthy().deleting(application, "resources-finalizer.argocd.argoproj.io/background");
+        let report = cluster
+            .deployed("argocd/argocd-application-controller")
+            .scaled_to_zero("argocd/argocd-application-controller")
+            .why(application);
+        assert_eq!(report.gist(), "blocked scaled-to-zero:Deployment/argocd/argocd-application-controller");
+        assert!(report.says("it destroys everything that the application deployed"));
+    }
+
+    #[test]
+    fn a_removal_that_destroys_is_never_proposed() {
+        let secret = "Secret/shop/mon";
+        let report = Fixture::healthy().deleting(secret, "ceph.rook.io/disaster-protection").why(secret);
+        assert!(report.says("loses the identity") && !report.says("kubectl patch"));
+    }
+
+    #[test]
+    fn a_webhook_that_refuses_the_edit_stands_behind_the_finalizer() {
+        held_widget().guarded("UPDATE", "widgets").why(WIDGET).assert_outline(
+            "
+            blocked
+            deletion-held:Widget/shop/orders
+              finalizer-abandoned:Finalizer/example.com/cleanup
+                webhook-down:ValidatingWebhookConfiguration/guard
+                  object-missing:Service/shop/guard",
+        );
+    }
+}

@@ -55,3 +55,32 @@ pub fn examine(case: &Case, controller: &ObjectId, object: &Object) -> Option<Fi
     question.extend(meta.namespace.non_empty().iter().flat_map(|namespace| ["-n", namespace.as_str()]));
     Some(finding.remedy(Remedy::look("Ask the API server", kubectl(&question))))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    #[test]
+    fn it_names_the_role_that_lacks_the_verbs_or_else_the_account() {
+        let cluster = with_operator(held_widget(), "get").deployed("ops/widget-operator");
+        let cluster = cluster
+            .set("Deployment/ops/widget-operator", "spec: {template: {spec: {serviceAccountName: keeper}}}");
+        assert_eq!(cluster.why(WIDGET).gist(), "blocked finalizer-controller-forbidden:ClusterRole/keeper");
+        assert_eq!(
+            cluster.clone().without("ClusterRole/keeper").why(WIDGET).gist(),
+            "blocked object-missing:ClusterRole/keeper"
+        );
+        assert_eq!(
+            cluster.without("ClusterRoleBinding/keeper").why(WIDGET).gist(),
+            "blocked finalizer-controller-forbidden:ServiceAccount/ops/keeper"
+        );
+    }
+
+    #[test]
+    fn patch_alone_is_enough() {
+        assert_eq!(
+            with_operator(held_widget(), "patch").why(WIDGET).gist(),
+            "blocked deletion-held:Widget/shop/orders"
+        );
+    }
+}

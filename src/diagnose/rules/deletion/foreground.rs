@@ -36,3 +36,38 @@ pub fn hold(case: &Case, owner: &Object) -> Hold {
         (!gaps.is_empty()).then(|| format!("It may have more dependents. Not listed: {}.", gaps.join("; "))),
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    /// Each ConfigMap is deleted in the foreground, and owns the next.
+    fn chain(length: usize) -> Fixture {
+        (1..length).fold(
+            Fixture::healthy().deleting("ConfigMap/shop/c0", "foregroundDeletion"),
+            |cluster, n| {
+                let id = format!("ConfigMap/shop/c{n}");
+                cluster.deleting(&id, "foregroundDeletion").owned(&id, &[&format!("v1 ConfigMap c{}", n - 1)])
+            },
+        )
+    }
+
+    #[test]
+    fn a_deep_chain_is_followed_to_its_last_dependent() {
+        let report = chain(200).deleting("ConfigMap/shop/c199", "example.com/cleanup").why("cm/shop/c0");
+        assert_eq!(report.gist(), "blocked finalizer-abandoned:Finalizer/example.com/cleanup");
+    }
+
+    #[test]
+    fn owners_that_own_each_other_are_a_loop() {
+        let report = chain(3).owned("ConfigMap/shop/c0", &["v1 ConfigMap c2"]).why("cm/shop/c1");
+        assert_eq!(report.gist(), "blocked deletion-held:ConfigMap/shop/c0 (loop)");
+    }
+
+    #[test]
+    fn a_dependent_that_does_not_block_is_no_cause() {
+        let loose = "metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: c0, uid: c0}]}";
+        let report = chain(1).deleting(WIDGET, "example.com/cleanup").set(WIDGET, loose).why("cm/shop/c0");
+        assert_eq!(report.gist(), "blocked deletion-held:ConfigMap/shop/c0");
+    }
+}

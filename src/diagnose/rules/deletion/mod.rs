@@ -15,6 +15,8 @@ mod namespace;
 pub(super) mod overdue;
 mod pod;
 mod refused;
+#[cfg(test)]
+pub mod scenes;
 mod storage;
 pub(super) mod stranded;
 

@@ -142,3 +142,71 @@ fn by_conversion(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
         .map(|failure| conversion::named_in(case, &failure.message));
     Hold::by(unreadable.chain(reported.into_iter().flatten()))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{diagnose::rules::deletion::scenes::*, model::kind};
+
+    fn terminating() -> Fixture {
+        Fixture::healthy().deleting("Namespace/shop", "")
+    }
+
+    #[test]
+    fn a_held_pod_is_found_although_the_conditions_say_that_nothing_is_left() {
+        let report = terminating()
+            .set(
+                "Namespace/shop",
+                "status: {conditions: [{type: NamespaceContentRemaining, status: 'False'}]}",
+            )
+            .running("shop/agent", "node-a")
+            .deleting("Pod/shop/agent", "example.com/flush")
+            .set("Secret/shop/keys", "metadata: {}")
+            .guarded("DELETE", "secrets")
+            .why("ns/shop");
+        assert_eq!(report.gist(), "blocked finalizer-abandoned:Finalizer/example.com/flush");
+        assert!(
+            report.says("still time to copy them: Secret keys")
+                && report.says("say that all content was removed")
+        );
+    }
+
+    #[test]
+    fn its_own_webhook_makes_a_loop() {
+        let report = terminating().set(WIDGET, "metadata: {}").guarded("DELETE", "widgets").why("ns/shop");
+        assert_eq!(report.gist(), "blocked webhook-down:ValidatingWebhookConfiguration/guard (loop)");
+    }
+
+    #[test]
+    fn a_webhook_for_kinds_that_it_does_not_hold_is_not_blamed() {
+        assert_eq!(
+            terminating().guarded("DELETE", "widgets").why("ns/shop").gist(),
+            "blocked namespace-terminating:Namespace/shop"
+        );
+    }
+
+    #[test]
+    fn any_unavailable_api_holds_it() {
+        let api = "spec: {service: {namespace: default, name: metrics}}, status: {conditions: [{type: Available, status: 'False'}]}";
+        let report = terminating().set("APIService/v1.metrics.example.com", api).why("ns/shop");
+        assert_eq!(report.gist(), "blocked object-missing:Service/default/metrics");
+    }
+
+    #[test]
+    fn it_is_called_empty_only_if_every_kind_was_listed() {
+        let empty = terminating().without("ServiceAccount/shop/default");
+        assert!(empty.why("ns/shop").says("nothing is left in it"));
+        let report = empty.forbidding(kind::SECRET).why("ns/shop");
+        assert!(report.says("Not listed: Secret (forbidden)") && !report.says("nothing is left in it"));
+    }
+
+    #[test]
+    fn a_controller_without_its_binding_is_the_root() {
+        let report =
+            terminating().without("ClusterRoleBinding/system:controller:namespace-controller").why("ns/shop");
+        assert!(
+            report.gist().ends_with("ClusterRoleBinding/system:controller:namespace-controller"),
+            "{}",
+            report.gist()
+        );
+    }
+}

@@ -82,3 +82,57 @@ fn among(case: &Case, mut objects: Vec<&Object>) -> Vec<Finding> {
     };
     late.flat_map(explain).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        diagnose::{
+            Depth, Handbook, check,
+            fixture::{HANDBOOK, NOW},
+            rules::deletion::scenes::*,
+        },
+        model::Inquiry,
+    };
+
+    fn deleted(id: &str, when: &str) -> Fixture {
+        Fixture::healthy()
+            .deleting(id, "example.com/cleanup")
+            .set(id, &format!("metadata: {{deletionTimestamp: {when}}}"))
+    }
+
+    const WARNED: &str = "degraded finalizer-abandoned:Finalizer/example.com/cleanup";
+
+    #[test]
+    fn a_deletion_is_a_warning_only_past_its_time() {
+        assert_eq!(deleted("Namespace/shop", "-9m").check().gist(), "ready");
+        assert_eq!(deleted("Namespace/shop", "-11m").check().gist(), WARNED);
+    }
+
+    #[test]
+    fn other_kinds_take_a_deep_check() {
+        let cluster = deleted(WIDGET, "-2h");
+        assert_eq!([cluster.check().gist(), cluster.check_deeply().gist()], ["ready", WARNED]);
+    }
+
+    #[test]
+    fn a_kinds_own_time_wins_over_the_default() {
+        let gist = |times: &[(&str, i64)]| {
+            let overdue = times
+                .iter()
+                .map(|(kind, seconds)| ((*kind).to_owned(), SignedDuration::from_secs(*seconds)))
+                .collect();
+            let (handbook, snapshot) =
+                (Handbook { overdue, ..HANDBOOK.clone() }, deleted("Namespace/shop", "-1m").snapshot());
+            check(&Case::open(&Inquiry::new(&snapshot, NOW), &handbook), Depth::Watched).gist()
+        };
+        assert_eq!(gist(&[("default", 30)]), WARNED);
+        assert_eq!(gist(&[("default", 30), ("ns", 90)]), "ready");
+    }
+
+    #[test]
+    fn data_that_hangs_on_a_running_pod_does_not_wait_for_the_time() {
+        let gist = |policy| deleted_claim(policy).running("shop/db", "node-a").mounting("db").check().gist();
+        assert_eq!([gist("Delete"), gist("Retain")], ["degraded claim-held-by-pod:Pod/shop/db", "ready"]);
+    }
+}

@@ -108,3 +108,37 @@ pub fn out_of_service(node: &ObjectId) -> Remedy {
     .repair(Repair::MarkOutOfService(node.clone()))
     .cutting_loop()
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::{fixture::NOW, rules::deletion::scenes::*};
+
+    fn stopping(end: &str) -> Fixture {
+        let marks = format!(
+            "metadata: {{deletionTimestamp: '{end}', deletionGracePeriodSeconds: 30, finalizers: [example.com/flush]}}"
+        );
+        Fixture::healthy().running("shop/db", "node-a").set("Pod/shop/db", &marks)
+    }
+
+    #[test]
+    fn a_silent_node_is_the_root_and_the_finalizer_awaits_its_turn() {
+        let report = stopping("-5m").with_silent("node-a").why("pod/shop/db");
+        assert_eq!(report.gist(), "blocked node-silent:Node/node-a");
+        assert!(report.says("node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"));
+    }
+
+    #[test]
+    fn within_its_grace_period_nothing_else_is_blamed() {
+        let report = stopping(&(NOW + jiff::SignedDuration::from_secs(20)).to_string()).why("pod/shop/db");
+        assert_eq!(report.gist(), "blocked pod-terminating:Pod/shop/db");
+        assert!(report.says("another 20s to stop"));
+    }
+
+    #[test]
+    fn a_node_that_is_gone_is_not_to_be_brought_back() {
+        assert_eq!(
+            stopping("-5s").without("Node/node-a").why("pod/shop/db").gist(),
+            "blocked pod-terminating:Pod/shop/db"
+        );
+    }
+}

@@ -85,3 +85,43 @@ fn is_worth_a_probe(case: &Case, request: &Request) -> bool {
     (policies.seen.iter().any(covers) || !webhooks::meeting(case, request).is_empty())
         && (case.profile.is_system_namespace(&request.namespace) || !teardown::is_crowded(case))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{
+        diagnose::rules::deletion::scenes::*,
+        model::{Answer, ObjectId, Probe, ProbeOutcome, Question, kind},
+    };
+
+    fn under_policy(name: &str, labels: &str, outcome: ProbeOutcome) -> Fixture {
+        let rules = "[{operations: [DELETE], apiGroups: ['*'], resources: ['*']}]";
+        let probe = Probe::Delete(ObjectId::new(kind::SECRET, "shop", "keys"));
+        Fixture::healthy()
+            .deleting("Namespace/shop", "")
+            .set("Secret/shop/keys", &format!("metadata: {{labels: {{{labels}}}}}"))
+            .set(
+                &format!("ValidatingAdmissionPolicy/{name}"),
+                &format!("spec: {{matchConstraints: {{resourceRules: {rules}}}}}"),
+            )
+            .answering(Question::Probe(probe), Answer::Probe(outcome))
+    }
+
+    fn denial(policy: &str) -> ProbeOutcome {
+        ProbeOutcome::Refused(format!("ValidatingAdmissionPolicy '{policy}' denied request").into())
+    }
+
+    #[test]
+    fn a_policy_is_the_root_only_if_a_dry_run_is_refused() {
+        let gist = |outcome| under_policy("keep", "", outcome).why("ns/shop").gist();
+        assert_eq!(gist(denial("keep")), "blocked admission-denied:ValidatingAdmissionPolicy/keep");
+        assert_eq!(gist(ProbeOutcome::Admitted), "blocked namespace-terminating:Namespace/shop");
+    }
+
+    #[test]
+    fn a_protected_object_is_the_root_rather_than_the_policy() {
+        let report = under_policy("unwedge-protect", "unwedge/protected: 'true'", denial("unwedge-protect"))
+            .why("ns/shop");
+        assert_eq!(report.gist(), "blocked delete-refused:Secret/shop/keys");
+        assert!(report.says("Lift the protection"));
+    }
+}

@@ -77,3 +77,30 @@ pub fn with_leftovers(case: &Case, namespace: &ObjectId, missing: Vec<Finding>) 
             .remedy(again),
     ]
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    #[test]
+    fn it_is_found_from_the_object_from_the_namespace_and_by_a_deep_check() {
+        let cluster = held_widget().without("Namespace/shop");
+        for subject in [WIDGET, "sa/shop/default", "ns/shop"] {
+            assert_eq!(
+                cluster.why(subject).gist(),
+                "blocked namespace-forced-away:Namespace/shop",
+                "{subject}"
+            );
+        }
+        assert_eq!(cluster.check_deeply().gist(), "degraded namespace-forced-away:Namespace/shop");
+        assert_eq!(cluster.check().gist(), "ready");
+    }
+
+    #[test]
+    fn an_unseen_namespace_strands_nothing() {
+        assert_eq!(
+            Fixture::healthy().forbidding(crate::model::kind::NAMESPACE).why("sa/shop/default").gist(),
+            "ready"
+        );
+    }
+}

@@ -104,3 +104,45 @@ fn exhausted(case: &Case, pod: &Pod, budget: &Budget) -> Finding {
     }
     finding.remedy(relax)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    const BUDGET: &str = "PodDisruptionBudget/shop/ledger";
+    const BLAMED: &str = "blocked budget-refuses-eviction:PodDisruptionBudget/shop/ledger";
+    const FREE: &str = "blocked machine-deleting:Machine/machines/worker";
+
+    #[test]
+    fn it_counts_only_for_pods_that_it_keeps_on_the_node() {
+        let strict = with_budget(deleted_machine(), 1, 0);
+        assert_eq!(strict.why(MACHINE).gist(), BLAMED);
+        assert_eq!(with_budget(deleted_machine(), 2, 1).why(MACHINE).gist(), FREE);
+        for change in ["spec: {nodeName: node-b}", "status: {phase: Pending}", "status: {conditions: []}"] {
+            assert_eq!(strict.clone().set("Pod/shop/ledger", change).why(MACHINE).gist(), FREE, "{change}");
+        }
+    }
+
+    #[test]
+    fn two_budgets_that_each_allow_it_are_one_root() {
+        let cluster = with_budget(deleted_machine(), 2, 1)
+            .set("PodDisruptionBudget/shop/wide", "spec: {selector: {}}, status: {disruptionsAllowed: 3}");
+        assert_eq!(cluster.why(MACHINE).gist(), BLAMED);
+    }
+
+    #[test]
+    fn a_status_that_is_behind_refuses_too() {
+        assert_eq!(
+            with_budget(deleted_machine(), 2, 1).set(BUDGET, "metadata: {generation: 2}").why(MACHINE).gist(),
+            BLAMED
+        );
+    }
+
+    #[test]
+    fn a_budget_that_is_used_up_leads_to_the_unhealthy_replica() {
+        let crashing = "containerStatuses: [{name: main, restartCount: 9, state: {waiting: {reason: CrashLoopBackOff}}}]";
+        let cluster = with_budget(deleted_machine(), 2, 0)
+            .set("Pod/shop/spare", &format!("metadata: {{labels: {{app: ledger}}}}, spec: {{nodeName: node-b}}, status: {{phase: Running, {crashing}}}"));
+        assert_eq!(cluster.why(MACHINE).gist(), "blocked crash-loop:Pod/shop/spare");
+    }
+}

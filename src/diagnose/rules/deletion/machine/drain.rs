@@ -73,3 +73,30 @@ pub fn by_other_drain(case: &Case, machine: &Machine, node: &Node) -> Hold {
             .remedy(uncordon)
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    #[test]
+    fn an_evicted_pod_is_followed_but_a_daemon_is_not() {
+        let cluster =
+            deleted_machine().running("shop/agent", "node-a").deleting("Pod/shop/agent", "example.com/flush");
+        assert_eq!(cluster.why(MACHINE).gist(), "blocked finalizer-abandoned:Finalizer/example.com/flush");
+        let daemon = cluster.owned("Pod/shop/agent", &["apps/v1 DaemonSet agent"]);
+        assert_eq!(daemon.why(MACHINE).gist(), format!("blocked machine-deleting:{MACHINE}"));
+    }
+
+    #[test]
+    fn only_a_cordoned_control_plane_node_holds_up_another() {
+        const CONTROL_PLANE: &str = "metadata: {labels: {node-role.kubernetes.io/master: ''}}";
+        let cluster = deleted_machine()
+            .set("Node/node-a", CONTROL_PLANE)
+            .set("Node/node-b", "spec: {unschedulable: true}");
+        assert_eq!(cluster.why(MACHINE).gist(), format!("blocked machine-deleting:{MACHINE}"));
+        assert_eq!(
+            cluster.set("Node/node-b", CONTROL_PLANE).why(MACHINE).gist(),
+            "blocked control-plane-cordoned:Node/node-b"
+        );
+    }
+}

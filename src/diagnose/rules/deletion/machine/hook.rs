@@ -75,3 +75,54 @@ fn removal(machine: &ObjectId, step: Step, index: usize, hook: &LifecycleHook) -
     let patch = json!([{"op": "test", "path": format!("{path}/name"), "value": hook.name}, {"op": "remove", "path": path}]);
     kubectl_on("patch", machine, &["--type=json", "-p", &patch.to_string()])
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    fn hooked(moment: &str, name: &str) -> Fixture {
+        with_budget(deleted_machine(), 1, 0).set(
+            MACHINE,
+            &format!("spec: {{lifecycleHooks: {{{moment}: [{{name: {name}, owner: auditor}}]}}}}"),
+        )
+    }
+
+    #[test]
+    fn a_hook_counts_only_at_its_own_step() {
+        assert_eq!(
+            hooked("preDrain", "Audit").why(MACHINE).gist(),
+            "blocked machine-hook:LifecycleHook/Audit"
+        );
+        let later = hooked("preTerminate", "Audit");
+        assert_eq!(
+            later.why(MACHINE).gist(),
+            "blocked budget-refuses-eviction:PodDisruptionBudget/shop/ledger"
+        );
+        let drained = later.set(MACHINE, "status: {conditions: [{type: Drained, status: 'True'}]}");
+        assert!(drained.why(MACHINE).says("/spec/lifecycleHooks/preTerminate/0"));
+    }
+
+    #[test]
+    fn excluding_the_drain_skips_the_hook_only_on_openshift() {
+        let openshift = hooked("preDrain", "Audit")
+            .set(MACHINE, "metadata: {annotations: {machine.openshift.io/exclude-node-draining: ''}}");
+        assert_eq!(openshift.why(MACHINE).gist(), format!("blocked machine-deleting:{MACHINE}"));
+        let hook = "pre-drain.delete.hook.machine.cluster.x-k8s.io/audit";
+        let marks = format!(
+            "metadata: {{annotations: {{machine.cluster.x-k8s.io/exclude-node-draining: '', {hook}: ''}}}}"
+        );
+        let report = deleted_capi_machine("Deleting").set(CAPI_MACHINE, &marks).why(CAPI_MACHINE);
+        assert_eq!(report.gist(), format!("blocked machine-hook:LifecycleHook/{hook}"));
+    }
+
+    #[test]
+    fn its_owner_is_followed() {
+        let cluster = hooked("preDrain", "Audit").deployed("ops/auditor").scaled_to_zero("ops/auditor");
+        assert_eq!(cluster.why(MACHINE).gist(), "blocked scaled-to-zero:Deployment/ops/auditor");
+    }
+
+    #[test]
+    fn etcds_hook_is_never_offered_for_removal() {
+        assert!(!hooked("preDrain", "EtcdQuorumOperator").why(MACHINE).says("kubectl patch"));
+    }
+}

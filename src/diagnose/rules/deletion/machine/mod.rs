@@ -105,3 +105,43 @@ fn last_requeue(case: &Case, machine: &Machine) -> Option<String> {
         .find(|event| matches!(event.reason.as_str(), "DrainRequeued" | "FailedDrainNode"))?;
     Some(events::quote(case, event))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    #[test]
+    fn with_nothing_in_the_way_the_controller_is_followed() {
+        let report = deleted_machine().scaled_to_zero("machines/machine-api-controllers").why(MACHINE);
+        assert_eq!(report.gist(), "blocked scaled-to-zero:Deployment/machines/machine-api-controllers");
+        assert_eq!(deleted_machine().why(MACHINE).gist(), format!("blocked machine-deleting:{MACHINE}"));
+    }
+
+    #[test]
+    fn past_the_drain_a_budget_no_longer_counts() {
+        let instance = "AWSMachine.infrastructure.cluster.x-k8s.io/machines/vm";
+        let cluster = with_budget(deleted_capi_machine("WaitingForInfrastructureDeletion"), 1, 0)
+            .set(CAPI_MACHINE, "spec: {infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AWSMachine, name: vm}}")
+            .deleting(instance, "awsmachine.infrastructure.cluster.x-k8s.io");
+        assert_eq!(
+            cluster.why(CAPI_MACHINE).gist(),
+            "blocked finalizer-abandoned:Finalizer/awsmachine.infrastructure.cluster.x-k8s.io"
+        );
+    }
+
+    #[test]
+    fn a_detach_is_followed_to_the_attachment() {
+        let cluster = deleted_capi_machine("WaitingForVolumeDetach")
+            .deleting("VolumeAttachment/link", "external-attacher/acme");
+        let report = cluster.set("VolumeAttachment/link", "spec: {nodeName: node-a}").why(CAPI_MACHINE);
+        assert_eq!(report.gist(), "blocked deletion-held:VolumeAttachment/link");
+    }
+
+    #[test]
+    fn a_namesake_of_a_node_in_another_cluster_is_not_drained() {
+        let cluster = with_budget(deleted_capi_machine("DrainingNode"), 1, 0)
+            .set(CAPI_MACHINE, "spec: {providerID: there}");
+        let report = cluster.set("Node/node-a", "spec: {providerID: here}").why(CAPI_MACHINE);
+        assert_eq!(report.gist(), format!("blocked machine-deleting:{MACHINE}"));
+    }
+}

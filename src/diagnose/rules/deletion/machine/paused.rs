@@ -81,3 +81,27 @@ pub fn examine(case: &Case, machine: &Machine) -> Finding {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    #[test]
+    fn a_pause_hides_the_later_steps() {
+        let draining = with_budget(deleted_capi_machine("DrainingNode"), 1, 0)
+            .set(CAPI_MACHINE, "spec: {clusterName: edge}");
+        let gist = |id, fields| draining.clone().set(id, fields).why(CAPI_MACHINE).gist();
+        assert_eq!(
+            gist(CAPI_MACHINE, "metadata: {annotations: {cluster.x-k8s.io/paused: ''}}"),
+            format!("blocked machine-paused:{MACHINE}")
+        );
+        assert_eq!(
+            gist("Cluster/machines/edge", "spec: {paused: true}"),
+            "blocked machine-paused:Cluster/machines/edge"
+        );
+        assert_eq!(
+            gist("Cluster/machines/edge", "spec: {paused: false}"),
+            "blocked budget-refuses-eviction:PodDisruptionBudget/shop/ledger"
+        );
+    }
+}

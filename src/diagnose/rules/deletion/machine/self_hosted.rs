@@ -78,3 +78,21 @@ pub fn examine(case: &Case, object: &Object, machine: &Machine, step: Step) -> O
             .fold(finding, Finding::remedy),
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    #[test]
+    fn it_is_a_fault_only_if_the_controller_has_nowhere_else_to_go() {
+        let hosting =
+            deleted_machine().set("Pod/machines/machine-api-controllers", "spec: {nodeName: node-a}");
+        assert_eq!(hosting.why(MACHINE).gist(), format!("blocked machine-deleting:{MACHINE}"));
+        let report = hosting.set("Node/node-b", "spec: {unschedulable: true}").why(MACHINE);
+        assert_eq!(
+            report.gist(),
+            "blocked machine-hosts-controller:Deployment/machines/machine-api-controllers"
+        );
+        assert!(report.says("kubectl uncordon node/node-b"));
+    }
+}

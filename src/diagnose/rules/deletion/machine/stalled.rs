@@ -88,3 +88,31 @@ pub fn examine(case: &Case, meta: &Meta) -> Option<Finding> {
     }
     hold.blocks().then(|| hold.onto(RULE.waiting(id, "stalled", "It waits for one of its machines to go.")))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    #[test]
+    fn a_rollout_is_followed_through_its_set_to_the_machine() {
+        let (set, rollout) = (
+            "MachineSet.cluster.x-k8s.io/machines/pool-1",
+            "MachineDeployment.cluster.x-k8s.io/machines/pool",
+        );
+        let cluster = with_budget(deleted_capi_machine("DrainingNode"), 1, 0)
+            .owned(CAPI_MACHINE, &["cluster.x-k8s.io/v1 MachineSet pool-1"])
+            .owned(set, &["cluster.x-k8s.io/v1 MachineDeployment pool"])
+            .set(rollout, "metadata: {}")
+            .set("MachineHealthCheck.cluster.x-k8s.io/machines/all", "metadata: {}")
+            .set("MachineSet.cluster.x-k8s.io/machines/other", "metadata: {}");
+        for subject in [set, rollout, "mhc/machines/all"] {
+            assert_eq!(
+                cluster.why(subject).gist(),
+                "blocked budget-refuses-eviction:PodDisruptionBudget/shop/ledger",
+                "{subject}"
+            );
+        }
+        assert!(cluster.why(CAPI_MACHINE).says("MachineSet machines/pool-1 still counts it"));
+        assert_eq!(cluster.why("machineset/machines/other").gist(), "ready");
+    }
+}

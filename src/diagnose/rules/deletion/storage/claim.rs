@@ -89,3 +89,30 @@ pub fn rescue(case: &Case, claim: &Claim) -> Option<Remedy> {
         .repair(Repair::RescueClaim(id))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    #[test]
+    fn it_says_what_the_reclaim_policy_will_do() {
+        let report =
+            |policy| deleted_claim(policy).running("shop/db", "node-a").mounting("db").why("pvc/shop/data");
+        assert!(
+            report("Delete").says("disk (5Gi) and its disk are destroyed")
+                && report("Delete").says("switch disk to Retain")
+        );
+        assert!(report("Recycle").says("the worst case"));
+        assert!(report("Retain").says("keeps its data") && !report("Retain").says("switch disk to Retain"));
+    }
+
+    #[test]
+    fn an_unseen_volume_may_be_destroyed() {
+        assert!(
+            deleted_claim("Retain")
+                .forbidding(crate::model::kind::VOLUME)
+                .why("pvc/shop/data")
+                .says("may be destroyed")
+        );
+    }
+}

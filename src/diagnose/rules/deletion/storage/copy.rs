@@ -66,3 +66,36 @@ fn unfinished(case: &Case, copy: &Meta, source: &Meta) -> Finding {
     .observed_all(events::last_warning(case, &id).map(|event| events::quote(case, event)))
     .remedy(give_up)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    #[test]
+    fn only_a_snapshot_that_is_not_ready_holds_its_source() {
+        let gist = |ready: bool| {
+            bound_claim("Delete")
+                .deleting("PersistentVolumeClaim/shop/data", "snapshot.storage.kubernetes.io/pvc-as-source-protection")
+                .set("VolumeSnapshot/shop/nightly", &format!("spec: {{source: {{persistentVolumeClaimName: data}}}}, status: {{readyToUse: {ready}}}"))
+                .why("pvc/shop/data")
+                .gist()
+        };
+        assert_eq!(gist(false), "blocked copy-unfinished:VolumeSnapshot/shop/nightly");
+        assert_eq!(gist(true), "blocked claim-terminating:PersistentVolumeClaim/shop/data");
+    }
+
+    #[test]
+    fn a_pending_restore_is_followed_to_its_own_cause() {
+        let report = Fixture::healthy()
+            .deleting(
+                "VolumeSnapshot/shop/nightly",
+                "snapshot.storage.kubernetes.io/volumesnapshot-as-source-protection",
+            )
+            .set(
+                "PersistentVolumeClaim/shop/copy",
+                "spec: {storageClassName: gone, dataSource: {kind: VolumeSnapshot, name: nightly}}",
+            )
+            .why("volumesnapshot/shop/nightly");
+        assert_eq!(report.gist(), "blocked object-missing:StorageClass/gone");
+    }
+}

@@ -89,3 +89,40 @@ fn holding(case: &Case, claim: &Claim, pod: &Pod, subject: ObjectId) -> Finding 
     );
     remedies.into_iter().flatten().fold(finding.observed(seen), Finding::remedy)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    #[test]
+    fn a_finished_pod_holds_it_and_an_unscheduled_one_does_not() {
+        let cluster =
+            deleted_claim("Delete").running("shop/report", "node-a").mounting("report").mounting("next");
+        let report = cluster.set("Pod/shop/report", "status: {phase: Succeeded}").why("pvc/shop/data");
+        assert_eq!(report.gist(), "blocked claim-held-by-pod:Pod/shop/report");
+        assert!(report.says("which do not hold it: next") && report.says("Delete the finished pod"));
+    }
+
+    #[test]
+    fn pods_of_one_workload_are_one_finding() {
+        let replica = |cluster: Fixture, name| {
+            cluster
+                .running(&format!("shop/{name}"), "node-a")
+                .mounting(name)
+                .owned(&format!("Pod/shop/{name}"), &["apps/v1 StatefulSet db"])
+        };
+        let report = ["db-0", "db-1"].into_iter().fold(deleted_claim("Delete"), replica).why("pvc/shop/data");
+        assert_eq!(report.gist(), "blocked claim-held-by-pod:StatefulSet/shop/db");
+    }
+
+    #[test]
+    fn the_controller_is_blamed_only_once_no_pod_holds_it() {
+        let cluster =
+            deleted_claim("Delete").without("ClusterRoleBinding/system:controller:pvc-protection-controller");
+        assert!(cluster.why("pvc/shop/data").gist().ends_with("pvc-protection-controller"));
+        assert_eq!(
+            cluster.running("shop/db", "node-a").mounting("db").why("pvc/shop/data").gist(),
+            "blocked claim-held-by-pod:Pod/shop/db"
+        );
+    }
+}

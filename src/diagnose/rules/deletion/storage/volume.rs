@@ -74,3 +74,50 @@ fn in_use(case: &Case, volume: &Volume, claim: &Claim) -> Finding {
         .observed_all(used);
     claim::retain(volume).into_iter().chain([delete]).fold(finding, Finding::remedy)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+
+    const VOLUME: &str = "PersistentVolume/disk";
+    const PROVISIONER: &str = "external-provisioner.volume.kubernetes.io/finalizer";
+
+    fn released(finalizer: &str) -> Fixture {
+        bound_claim("Delete")
+            .without("PersistentVolumeClaim/shop/data")
+            .deleting(VOLUME, finalizer)
+            .set(VOLUME, "status: {phase: Released}")
+    }
+
+    #[test]
+    fn while_it_is_bound_only_its_claim_counts() {
+        let cluster =
+            bound_claim("Delete").deleting(VOLUME, &format!("kubernetes.io/pv-protection, {PROVISIONER}"));
+        assert_eq!(cluster.why(VOLUME).gist(), "blocked claim-holds-volume:PersistentVolumeClaim/shop/data");
+    }
+
+    #[test]
+    fn the_provisioner_of_its_own_driver_is_followed() {
+        let stopped = |cluster: Fixture, name: &str| {
+            let place = format!("ops/{name}");
+            let sidecar = "spec: {template: {spec: {containers: [{name: csi-provisioner}]}}}";
+            cluster.deployed(&place).set(&format!("Deployment/{place}"), sidecar).scaled_to_zero(&place)
+        };
+        let cluster =
+            stopped(released(PROVISIONER).set("CSIDriver/nfs.csi.k8s.io", "metadata: {}"), "nfs-controller");
+        assert_eq!(cluster.why(VOLUME).gist(), "blocked volume-terminating:PersistentVolume/disk");
+        let report = stopped(cluster, "acme-controller").why(VOLUME);
+        assert_eq!(report.gist(), "blocked scaled-to-zero:Deployment/ops/acme-controller");
+        assert!(report.says("it destroys the disk"));
+    }
+
+    #[test]
+    fn a_failing_detach_is_quoted() {
+        let attachment = "spec: {nodeName: node-a, source: {persistentVolumeName: disk}}, status: {detachError: {message: busy}}";
+        let cluster =
+            released("external-attacher/acme").deleting("VolumeAttachment/link", "external-attacher/acme");
+        let report = cluster.set("VolumeAttachment/link", attachment).why(VOLUME);
+        assert_eq!(report.gist(), "blocked deletion-held:VolumeAttachment/link");
+        assert!(report.says("The detach fails: busy"));
+    }
+}
