@@ -1,5 +1,6 @@
 //! From a snapshot to causes. Pure: no I/O, and time is an argument.
 
+mod annotate;
 mod baseline;
 mod capture;
 mod case;

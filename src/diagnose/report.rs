@@ -1,11 +1,15 @@
 //! The result of a diagnosis, as every output and view reads it.
 
-use std::{collections::BTreeMap, fmt, ops::Deref};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    ops::Deref,
+};
 
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Case, Comparison, Finding, FindingId, Remedy, Timing, kubectl_on, shell_line};
+use super::{Case, Comparison, Finding, FindingId, Timing, annotate};
 use crate::model::{Connection, Gap, ObjectId, Origin, Question, Text, Want};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -131,12 +135,14 @@ pub struct Unseen {
     pub gap: Gap,
     /// Empty if it is unseen everywhere.
     pub namespaces: Vec<Text>,
+    /// Whether some of it was seen all the same, as when a dump holds a few namespaces.
+    pub is_partial: bool,
 }
 
 impl Report {
     /// A report with its verdict still to be set.
     pub(super) fn new(case: &Case, (mut findings, cycles): (Vec<Judged>, Vec<Cycle>)) -> Self {
-        findings.iter_mut().for_each(|judged| complete(case, judged));
+        findings.iter_mut().for_each(|judged| annotate::complete(case, judged));
         Self {
             origin: case.snapshot.origin.clone(),
             connection: case.snapshot.connection.clone(),
@@ -174,60 +180,35 @@ impl Report {
     }
 }
 
-/// Gives every finding what a rule had no special word on: its last edit, and a way to look at it.
-fn complete(case: &Case, judged: &mut Judged) {
-    let object = judged.object().clone();
-    let is_stored = object.kind.is_api_object();
-    if is_stored && judged.blocked_by.is_empty() && judged.severity > Severity::Note {
-        let edit = case.optionally(|| case.object(&object).present()?.meta().last_edit());
-        if let Some((edit, time)) = edit.and_then(|edit| Some((edit, edit.time?))) {
-            let text = format!("Last changed {} by {}.", case.ago(time), edit.manager);
-            judged.finding = judged.finding.clone().observed(text);
-        }
-    }
-    if let Some(baseline) = &case.handbook.baseline {
-        judged.finding = baseline.explain(case, judged.finding.clone());
-    }
-    let remedies = &mut judged.finding.remedies;
-    if is_stored && remedies.iter().all(|remedy| remedy.command.is_none()) {
-        let summary =
-            if judged.blocked_by.is_empty() { "Look at it" } else { "Fix its cause, then look again" };
-        remedies.push(Remedy::look(summary, kubectl_on("describe", &object, &[])));
-    }
-    if !case.handbook.kubectl_flags.is_empty() {
-        let flags = shell_line(case.handbook.kubectl_flags.iter().map(String::as_str));
-        for command in remedies.iter_mut().filter_map(|remedy| remedy.command.as_mut()) {
-            if let Some(rest) = command.strip_prefix("kubectl ") {
-                *command = format!("kubectl {flags} {rest}");
-            }
-        }
-    }
-}
-
 impl Unseen {
     /// One row for each resource and reason.
     pub fn gather(case: &Case, gaps: Vec<(Want, Gap)>) -> Vec<Self> {
-        let mut rows: BTreeMap<(Text, Gap), Vec<Text>> = BTreeMap::new();
-        for (want, gap) in gaps {
-            let (resource, namespace) = match want {
+        let mut rows: BTreeMap<(Text, Gap), Self> = BTreeMap::new();
+        let distinct: BTreeSet<(Want, Gap)> = gaps.into_iter().collect();
+        for (want, gap) in distinct {
+            let (resource, namespace, is_partial) = match want {
                 Want::Objects(query) => {
                     let plural =
                         case.optionally(|| case.resource(query.kind)).map(|resource| resource.plural.clone());
-                    (plural.unwrap_or_else(|| query.kind.for_kubectl().into()), query.namespace)
+                    let is_partial = query.namespace.is_empty() && case.snapshot.holds_some(query.kind);
+                    (plural.unwrap_or_else(|| query.kind.for_kubectl().into()), query.namespace, is_partial)
                 }
-                Want::Answer(question) => (asked_of(&question).into(), Text::default()),
+                Want::Answer(question) => (asked_of(&question).into(), Text::default(), false),
             };
-            rows.entry((resource, gap)).or_default().push(namespace);
+            let row = rows.entry((resource.clone(), gap.clone()));
+            let row = row.or_insert(Self { resource, gap, namespaces: Vec::new(), is_partial: false });
+            row.namespaces.push(namespace);
+            row.is_partial |= is_partial;
         }
-        let row = |((resource, gap), mut namespaces): ((Text, Gap), Vec<Text>)| {
-            namespaces.sort();
-            namespaces.dedup();
-            if namespaces.iter().any(|namespace| namespace.is_empty()) {
-                namespaces.clear();
+        let tidy = |mut row: Self| {
+            row.namespaces.sort();
+            row.namespaces.dedup();
+            if row.namespaces.iter().any(|namespace| namespace.is_empty()) {
+                row.namespaces.clear();
             }
-            Self { resource, gap, namespaces }
+            row
         };
-        rows.into_iter().map(row).collect()
+        rows.into_values().map(tidy).collect()
     }
 }
 

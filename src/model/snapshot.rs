@@ -158,6 +158,12 @@ impl Snapshot {
         self.answers.get(question).ok_or_else(|| self.unanswered())?.as_ref().map_err(Gap::clone)
     }
 
+    /// Whether any object of this kind is known.
+    pub fn holds_some(&self, kind: Kind) -> bool {
+        let feeds = self.feeds.range(Query::all(kind)..).take_while(|(query, _)| query.kind == kind);
+        feeds.into_iter().any(|(_, feed)| feed.is_current() && !feed.objects.is_empty())
+    }
+
     pub(super) fn holds_all(&self, kind: Kind) -> bool {
         self.feeds.get(&Query::all(kind)).is_some_and(|feed| feed.gap.is_none())
     }

@@ -181,6 +181,7 @@ pub fn unseen_rows(unseen: &[Unseen]) -> Vec<String> {
     let mut rows: Vec<&Unseen> = unseen.iter().collect();
     rows.sort_by_key(|row| &row.gap);
     let place = |row: &&Unseen| match &row.namespaces[..] {
+        [] if row.is_partial => format!("{} (in part)", row.resource),
         [] => row.resource.to_string(),
         some => format!("{} (in {})", row.resource, words::some_of(some)),
     };

@@ -187,6 +187,10 @@ fn a_webhook_that_refuses_the_network_it_needs_is_one_loop() {
     });
 
     cluster.delete_all("pods/kube-flannel");
+    harness::until("no node is ready", || {
+        cluster.list("nodes").iter().all(|node| node["spec"]["taints"].is_array())
+    });
+    cluster.delete_all("pods/shop");
     let members = "DaemonSet/kube-flannel/kube-flannel-ds + Deployment/shop/web + Node/node-a + Node/node-b + Node/node-c + Service/shop/web + ValidatingWebhookConfiguration/gate";
     let is_the_loop = |root: &String| {
         root.split(" + ").all(|member| members.contains(member))

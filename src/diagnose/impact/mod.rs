@@ -130,6 +130,7 @@ fn foresee(case: &Case, targets: &[ObjectId], cascade: Cascade) -> Impact {
         Removal { object: doomed.object.id(), how: route.how, through, is_held }
     };
     let unavailable = |api: &Text| Unseen {
+        is_partial: false,
         resource: api.clone(),
         gap: Gap::Failed("the API is unavailable".into()),
         namespaces: Vec::new(),

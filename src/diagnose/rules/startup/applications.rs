@@ -41,7 +41,7 @@ pub(super) fn phase(case: &Case) -> Examined {
     };
     let unready = troubled_pods(case, "");
     let mut examined = Examined {
-        is_present: case.snapshot.kinds().contains(&kind::POD),
+        is_present: unready.gap.is_none() || case.snapshot.holds_some(kind::POD),
         gap: unready.gap,
         ..Examined::default()
     };

@@ -68,6 +68,18 @@ pub(super) fn is_down(case: &Case, id: &ObjectId) -> bool {
     }
 }
 
+/// Whether its first pod became ready so lately that endpoints, and refusals on record, may not know yet.
+pub(super) fn has_just_come_up(case: &Case, id: &ObjectId) -> bool {
+    let Some(service) = case.get::<Service>(id).present().filter(|service| !service.spec.selector.is_empty())
+    else {
+        return false;
+    };
+    let selected = pods::selected(case, &id.namespace, &service.spec.selector.clone().into()).seen;
+    let ready =
+        selected.iter().filter(|pod| pod.is_ready()).filter_map(|pod| pod.status.conditions.last_change());
+    ready.min().is_some_and(|since| !case.has_lasted(since, jiff::SignedDuration::from_secs(5)))
+}
+
 pub(super) fn phase(case: &Case, id: &ObjectId) -> Examined {
     case.optionally(|| {
         case.get::<Service>(id)

@@ -12,13 +12,30 @@ use crate::{
     },
 };
 
+const SUMMARY_PATIENCE: Duration = Duration::from_secs(8);
 /// A check of a dead etcd takes two seconds, unless the server is set to wait longer.
 const REASON_PATIENCE: Duration = Duration::from_secs(6);
 /// A starting server fails dozens of checks, all for one reason.
 const REASONS_ASKED: usize = 4;
 
 pub async fn read(session: &Session) -> Result<Health, RequestError> {
-    let reply = session.exchange(&Call::get("/readyz?verbose")).await?;
+    match summary(session, "").await {
+        // The two etcd checks run one after the other, and OpenShift gives each nine seconds.
+        Err(RequestError::TimedOut) => {
+            let mut rest = summary(session, "&exclude=etcd&exclude=etcd-readiness").await?;
+            let failure =
+                format!("no answer in {} s, while the other checks answer", SUMMARY_PATIENCE.as_secs());
+            rest.checks.retain(|check| !check.name.starts_with("etcd"));
+            rest.checks.insert(0, HealthCheck { name: "etcd".into(), failure: Some(failure.into()) });
+            Ok(Health { ready: false, ..rest })
+        }
+        read => read,
+    }
+}
+
+async fn summary(session: &Session, more: &str) -> Result<Health, RequestError> {
+    let call = Call { patience: SUMMARY_PATIENCE, ..Call::get(format!("/readyz?verbose{more}")) };
+    let reply = session.exchange(&call).await?;
     let ready = reply.status().is_success();
     if !ready && reply.status() != 500 {
         return Err(reply.into_error().await);

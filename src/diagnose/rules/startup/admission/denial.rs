@@ -60,6 +60,9 @@ pub fn refusal(case: &Case, message: &str) -> Option<Finding> {
     if hook.backend().is_some_and(|backend| service::is_down(case, &backend)) {
         return webhook::down(case, hook, None).map(|finding| finding.observed(message));
     }
+    if hook.backend().is_some_and(|backend| service::has_just_come_up(case, &backend)) {
+        return None;
+    }
     let summary = format!("Its webhook {name} fails closed, and the API server's calls to it fail.");
     Some(webhook::with_ways_around(hook, None, RULE.fault(id, "calls fail", summary).observed(message)))
 }

@@ -66,11 +66,25 @@ pub(super) fn explain(case: &Case, workload: &Workload, finding: Finding) -> Fin
                 .filter(|slow| slow.state == "slow"),
         );
     }
-    // A refusal that names nothing is definite all the same.
-    if causes.is_empty() && probed.is_some() {
+    // A refusal that names nothing is definite all the same, unless the objects show that it is over.
+    if causes.is_empty() && probed.is_some() && !said.is_some_and(|message| is_about_objects(message)) {
         finding = finding.of_nature(Nature::Fault);
     }
-    finding.caused_by(causes)
+    let with_refusal = |cause: Finding| {
+        let names_it = |message: &&Text| message.contains(cause.object().name.as_str());
+        let quoted = said
+            .filter(names_it)
+            .filter(|message| cause.evidence.iter().all(|known| known.text != **message));
+        cause.observed_all(quoted.map(|message| format!("{id} is refused: {message}")))
+    };
+    finding.caused_by(causes.into_iter().map(with_refusal))
+}
+
+/// Whether it is a refusal of the kinds that are read from the objects, which are fresher than any message.
+fn is_about_objects(message: &str) -> bool {
+    ["looking up service account", "no PriorityClass", "being terminated", "failed calling webhook"]
+        .iter()
+        .any(|part| message.contains(part))
 }
 
 /// What would refuse a pod of this workload however many others run, read from the objects.
@@ -142,6 +156,12 @@ pub(super) mod tests {
     fn a_missing_priority_class_is_named_as_itself() {
         let report = dns_without_pods().without("PriorityClass/system-cluster-critical").check();
         assert_eq!(report.gist(), "blocked object-missing:PriorityClass/system-cluster-critical");
+    }
+
+    #[test]
+    fn a_dry_run_from_before_the_account_came_back_blames_nothing() {
+        let cluster = refused(dns_without_pods(), "error looking up service account kube-system/coredns");
+        assert_eq!(cluster.check().gist(), "starting");
     }
 
     #[test]

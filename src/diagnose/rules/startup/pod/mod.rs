@@ -90,7 +90,10 @@ fn unscheduled(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
     let name = &pod.metadata.name;
     let finding = waiting(pod, subject, "pending", opening(subject, "have no node yet.", "has no node yet."));
     if let Some(gate) = pod.spec.scheduling_gates.first() {
-        return finding.observed(format!("Pod {name} is held by the scheduling gate {}.", gate.name));
+        // A queue may hold a pod for hours by design, so this never becomes overdue.
+        return finding
+            .since(None)
+            .observed(format!("Pod {name} is held by the scheduling gate {}.", gate.name));
     }
     let finding = match pod.status.conditions.named("PodScheduled") {
         Some(attempt) => finding.quoting(attempt),
@@ -111,7 +114,7 @@ fn on_bad_node(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
         // The network's own pods run on the host's, and the node waits for them, not they for it.
         Known::Present(node) if nodes::lacks_network(node).is_some() => !pod.spec.host_network,
         Known::Present(node) => !node.is_ready(),
-        Known::Absent => true,
+        Known::Absent => return Some(left_behind(pod, subject)),
         Known::Unseen(_) => false,
     };
     let node = ObjectId::cluster(kind::NODE, &pod.spec.node_name);
@@ -125,6 +128,18 @@ fn on_bad_node(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
         .observed(format!("Pod {} is on {}.", pod.metadata.name, node.name))
         .needs(node)
     })
+}
+
+/// This follows every scale-down of nodes, and passes within a minute.
+fn left_behind(pod: &Pod, subject: &ObjectId) -> Finding {
+    let summary = opening(subject, "are bound to a node that is gone.", "is bound to a node that is gone.");
+    NOT_READY
+        .waiting(subject.clone(), "node gone", summary)
+        .observed(format!(
+            "Pod {} names the node {}, which does not exist.",
+            pod.metadata.name, pod.spec.node_name
+        ))
+        .suspects([Lead::Controller("pod-garbage-collector".into())])
 }
 
 fn starting(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
@@ -231,6 +246,13 @@ pub(super) mod tests {
             "blocked object-missing:PersistentVolumeClaim/kube-system/zones"
         );
         assert_eq!(mounting("{configMap: {name: extra, optional: true}}"), "starting");
+    }
+
+    #[test]
+    fn pods_left_on_a_node_that_was_scaled_away_raise_no_alarm() {
+        let cluster = Fixture::healthy().without("Node/node-b");
+        let cluster = cluster.with("id: DaemonSet/kube-flannel/flannel\nstatus: {desiredNumberScheduled: 1}");
+        assert_eq!(cluster.check().gist(), "ready");
     }
 
     #[test]

@@ -1,0 +1,109 @@
+//! What every finding gets without its rule saying so: recent changes, and a way to look at it.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Case, Judged, Nature, Remedy, Severity, kubectl_on, shell_line, words};
+use crate::model::{Meta, Object, kind};
+
+/// A change this long before the trouble, or less, is worth mentioning.
+const SHORTLY_BEFORE: SignedDuration = SignedDuration::from_mins(10);
+const MOST_CHANGES: usize = 3;
+
+pub(super) fn complete(case: &Case, judged: &mut Judged) {
+    let object = judged.object().clone();
+    let is_root = judged.blocked_by.is_empty();
+    if is_root && judged.severity > Severity::Note {
+        judged.finding = case.optionally(|| {
+            let own = object.kind.is_api_object().then(|| case.object(&object).present()).flatten();
+            let own = own.and_then(|own| last_edit(own.meta()));
+            let finding = judged.finding.clone();
+            let finding =
+                finding.observed_all(own.map(|(at, by)| format!("Last changed {} by {by}.", case.ago(at))));
+            match finding
+                .since
+                .filter(|_| finding.nature == Nature::Waiting && judged.severity == Severity::Blocker)
+            {
+                Some(since) => finding
+                    .inferred(format!(
+                        "Nothing that was looked at explains it. Its last progress was {}.",
+                        case.ago(since)
+                    ))
+                    .observed_all(changes_before(case, since)),
+                None => finding,
+            }
+        });
+    }
+    if let Some(baseline) = &case.handbook.baseline {
+        judged.finding = baseline.explain(case, judged.finding.clone());
+    }
+    let remedies = &mut judged.finding.remedies;
+    if remedies.iter().all(|remedy| remedy.command.is_none()) {
+        let summary = if is_root { "Look at it" } else { "Fix its cause, then look again" };
+        remedies.extend(
+            object.kind.is_api_object().then(|| Remedy::look(summary, kubectl_on("describe", &object, &[]))),
+        );
+    }
+    if !case.handbook.kubectl_flags.is_empty() {
+        let aimed =
+            format!("kubectl {} ", shell_line(case.handbook.kubectl_flags.iter().map(String::as_str)));
+        for command in remedies.iter_mut().filter_map(|remedy| remedy.command.as_mut()) {
+            let steps = command
+                .split(" && ")
+                .map(|step| step.strip_prefix("kubectl ").map_or(step.into(), |rest| aimed.clone() + rest));
+            *command = steps.collect::<Vec<String>>().join(" && ");
+        }
+    }
+}
+
+fn last_edit(meta: &Meta) -> Option<(Timestamp, &str)> {
+    let edit = meta.last_edit()?;
+    Some((edit.time?, &edit.manager))
+}
+
+/// Changes to what can hold up a whole cluster, the latest first. The API server's own are routine.
+fn changes_before(case: &Case, trouble: Timestamp) -> Vec<String> {
+    let kinds = [
+        kind::MUTATING_WEBHOOKS,
+        kind::VALIDATING_WEBHOOKS,
+        kind::POLICY_BINDING,
+        kind::CLUSTER_ROLE_BINDING,
+        kind::DAEMON_SET,
+    ];
+    let objects = kinds.into_iter().flat_map(|kind| case.all::<Object>(kind).seen);
+    let mut changes: Vec<_> =
+        objects.filter_map(|object| Some((last_edit(object.meta())?, object.id()))).collect();
+    changes.retain(|((at, by), _)| {
+        *at <= trouble && trouble.duration_since(*at) <= SHORTLY_BEFORE && *by != "kube-apiserver"
+    });
+    changes.sort_by(|a, b| b.cmp(a));
+    let tell = |((at, by), id): &((Timestamp, &str), _)| {
+        format!("{} before that, {by} changed {id}.", words::span(trouble.duration_since(*at)))
+    };
+    changes.iter().take(MOST_CHANGES).map(tell).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::fixture::Fixture;
+
+    #[test]
+    fn an_unexplained_root_says_so_and_names_what_changed_just_before() {
+        let report = Fixture::healthy()
+            .without("Pod/kube-system/coredns-*")
+            .with("
+                id: Deployment/kube-system/coredns
+                status: {replicas: 0, readyReplicas: 0, conditions: [{type: Available, lastTransitionTime: -1h}]}
+                ---
+                id: ValidatingWebhookConfiguration/new
+                metadata: {managedFields: [{manager: helm, time: -63m}]}
+                ---
+                id: ValidatingWebhookConfiguration/old
+                metadata: {managedFields: [{manager: helm, time: -5h}]}")
+            .check();
+        assert!(report.says("Nothing that was looked at explains it"));
+        assert!(
+            report.says("3m before that, helm changed ValidatingWebhookConfiguration new")
+                && !report.says("Configuration old")
+        );
+    }
+}
