@@ -2,6 +2,7 @@
 
 mod action;
 mod cli;
+mod console;
 mod diagnose;
 mod engine;
 mod model;

@@ -35,7 +35,8 @@ impl From<Verdict> for Exit {
 }
 
 /// One message that names the cause and the next step.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Failure {
     exit: Exit,
     message: String,

@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod config;
 mod consent;
+mod console;
 mod exit;
 mod finalize;
 mod history;
@@ -31,7 +32,7 @@ use self::{
     exit::{Exit, Failure},
     invocation::Invocation,
 };
-use crate::diagnose::Depth;
+use crate::{diagnose::Depth, source::Mode};
 
 /// Runs the command that this process was started with.
 pub fn run() -> ExitCode {
@@ -53,6 +54,9 @@ pub fn run() -> ExitCode {
 async fn dispatch(Arguments { flags, command }: Arguments) -> Result<Exit, Failure> {
     let invocation = Invocation::new(flags)?;
     match command {
+        None if console::is_wanted(&invocation.flags) => {
+            console::run(&invocation, input::Input::open(&invocation, Mode::Follow).await?).await
+        }
         None => check::run(&invocation, Depth::Watched).await,
         Some(Command::Check { deep }) => {
             check::run(&invocation, if deep { Depth::Deep } else { Depth::Watched }).await

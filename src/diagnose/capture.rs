@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::{
     Case, Depth, Lead, Report, baseline, check,
     graph::Causes,
+    inventory,
     rules::{self, startup::api_server},
 };
 use crate::model::{Filter, Kind, Object, ObjectId, Query, Urgency, kind};
@@ -20,6 +21,7 @@ pub fn capture(case: &Case, depth: Depth) -> Report {
     let report = check(case, depth);
     if api_server::is_reachable(case) {
         case.with_urgency(Urgency::Background, || read_around(case));
+        inventory::read_all(case, &report);
     }
     report
 }

@@ -12,6 +12,7 @@ mod finding;
 pub mod fixture;
 mod graph;
 pub mod impact;
+pub mod inventory;
 mod journal;
 mod phases;
 pub mod profile;

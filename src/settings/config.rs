@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
-use super::{Folders, SettingsError, TomlFile};
+use super::{Colour, Folders, SettingsError, TomlFile};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -33,7 +33,7 @@ pub struct Protect {
 #[serde(default, deny_unknown_fields)]
 pub struct ContextConfig {
     pub readonly: bool,
-    pub color: Option<String>,
+    pub color: Option<Colour>,
 }
 
 impl Default for Config {

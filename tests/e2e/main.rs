@@ -4,6 +4,8 @@
 pub mod harness;
 
 mod commands;
+mod console;
+mod console_terminal;
 mod deletion;
 mod harness_checks;
 mod impact;

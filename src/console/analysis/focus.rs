@@ -1,0 +1,99 @@
+//! What a view asks the analysis for, and what it gets.
+
+use std::sync::Arc;
+
+use super::outline::Outline;
+use crate::{
+    action::{Actor, Offer},
+    diagnose::{
+        Case, Remedy, Report, ResolveError, Spelled,
+        impact::{Cascade, Impact, impact},
+        inventory::{self, Dossier, Outlook, Subject, Table},
+        resolve, resolve_kind,
+        teardown::Pace,
+        why,
+    },
+    model::{Object, ObjectId, Query, Text, Urgency},
+};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Interest {
+    pub focus: Focus,
+    /// A kind as it was typed and a namespace, whose objects' names the palette would complete.
+    pub completing: Option<(Text, Text)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Focus {
+    #[default]
+    Nothing,
+    Table(Subject, Outlook),
+    Why(ObjectId),
+    Object(ObjectId),
+    Impact(ObjectId),
+    Actions(ObjectId, Vec<Remedy>),
+    Named(Spelled),
+}
+
+#[derive(Clone)]
+pub enum Study {
+    Pending,
+    Table(Arc<Table>),
+    Why(Arc<Outline>),
+    Object(Arc<Dossier>),
+    Impact(Arc<Impact>),
+    Actions(Vec<Offer>),
+    Named(Result<ObjectId, ResolveError>),
+}
+
+impl Focus {
+    pub(super) fn study(&self, case: &Case, report: &Report, actor: &Actor, pace: &mut Pace) -> Study {
+        // What finished while nobody watched would count as having finished all at once.
+        if !matches!(self, Self::Table(Subject::Namespaces, _)) {
+            *pace = Pace::default();
+        }
+        match self {
+            Self::Nothing => Study::Pending,
+            Self::Table(subject, outlook) => {
+                let mut table = inventory::table(case, report, *subject, outlook);
+                table.rate = table.teardown.as_ref().and_then(|teardown| pace.observe(teardown));
+                Study::Table(Arc::new(table))
+            }
+            Self::Why(id) => Study::Why(Arc::new(Outline::of(why(case, id)))),
+            Self::Object(id) => Study::Object(Arc::new(Dossier::of(case, id))),
+            Self::Impact(id) => {
+                Study::Impact(Arc::new(impact(case, std::slice::from_ref(id), Cascade::Background)))
+            }
+            Self::Actions(object, remedies) => Study::Actions(actor.offers(case, object, remedies)),
+            Self::Named(spelled) => match case.tracking(|| resolve(case, spelled)) {
+                (_, gaps) if !case.is_settled() && gaps.iter().any(|(_, gap)| gap.is_passing()) => {
+                    Study::Pending
+                }
+                (resolved, _) => Study::Named(resolved),
+            },
+        }
+    }
+}
+
+impl Study {
+    /// Whether it is of use before it has settled. A conclusion is better not shown than shown and taken back.
+    pub(super) fn is_partial(&self) -> bool {
+        match self {
+            Self::Pending | Self::Table(_) | Self::Object(_) | Self::Actions(_) => true,
+            Self::Why(_) | Self::Impact(_) | Self::Named(_) => false,
+        }
+    }
+}
+
+impl Interest {
+    pub(super) fn names(&self, case: &Case) -> Arc<[Text]> {
+        let Some((kind, namespace)) = &self.completing else { return Arc::default() };
+        let resources = resolve_kind(case, kind).unwrap_or_default();
+        let listed = resources.into_iter().flat_map(|resource| {
+            let query =
+                Query::within(resource.kind, if resource.namespaced { namespace.as_str() } else { "" });
+            case.with_urgency(Urgency::Background, || case.list::<Object>(query).seen)
+        });
+        listed.map(|object| object.meta().name.clone()).collect()
+    }
+}

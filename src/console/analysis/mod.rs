@@ -1,0 +1,197 @@
+//! The engine's loop as the console runs it: off the drawing thread, on `check` and on what the open view shows.
+
+mod focus;
+pub mod outline;
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use tokio::{
+    runtime::Handle,
+    sync::watch,
+    time::{Instant, sleep, sleep_until},
+};
+
+pub use self::focus::{Focus, Interest, Study};
+use self::outline::Outline;
+use super::Session;
+use crate::{
+    action::Actor,
+    diagnose::{Case, Depth, Handbook, PhaseReport, Report, Timeline, Verdict, check, teardown::Pace},
+    engine::{Engine, Player},
+    model::{Gap, Snapshot, Text},
+};
+
+/// How long a result stands while the next one waits for answers, so that the screen does not flicker.
+const HOLD: Duration = Duration::from_millis(600);
+
+/// The least time between two passes once all has answered. In a storm of changes nobody can read faster.
+const PACE: Duration = Duration::from_millis(80);
+
+/// All that the screen shows of the cluster, at one moment.
+#[derive(Clone)]
+pub struct Picture {
+    pub outline: Arc<Outline>,
+    /// False until the first time that everything has answered.
+    pub is_complete: bool,
+    pub actor: Actor,
+    pub focus: Focus,
+    pub study: Study,
+    /// For the palette to complete.
+    pub names: Arc<[Text]>,
+    /// The cluster's time when it was taken, and this machine's.
+    pub taken: (Timestamp, Instant),
+}
+
+impl Picture {
+    pub fn report(&self) -> &Report {
+        &self.outline.report
+    }
+
+    /// `None` while answers that could change it are on their way.
+    pub fn verdict(&self) -> Option<Verdict> {
+        let report = self.report();
+        let is_certain = match report.verdict {
+            Verdict::Blocked | Verdict::Starting | Verdict::Degraded => true,
+            Verdict::Ready => self.is_complete,
+            Verdict::Unknown => self.is_complete && !report.phases.iter().any(is_loading),
+        };
+        is_certain.then_some(report.verdict)
+    }
+}
+
+/// Dropping it stops the analysis, and with it the source.
+pub struct Analyst {
+    interest: watch::Sender<Interest>,
+    pub pictures: watch::Receiver<Option<Picture>>,
+}
+
+impl Analyst {
+    pub fn start(analysis: Analysis) -> Self {
+        let ((interest, asked), (published, pictures)) =
+            (watch::channel(Interest::default()), watch::channel(None));
+        let runtime = Handle::current();
+        std::thread::spawn(move || runtime.block_on(analysis.run(asked, published)));
+        Self { interest, pictures }
+    }
+
+    /// The latest interest wins.
+    pub fn attend_to(&self, interest: Interest) {
+        self.interest.send_if_modified(|old| std::mem::replace(old, interest) != *old);
+    }
+}
+
+type Actors = dyn Fn(&Snapshot, Timestamp) -> Actor + Send;
+
+pub struct Analysis {
+    engine: Engine,
+    handbook: Arc<Handbook>,
+    actors: Box<Actors>,
+    /// A replay knows its own timings, however it was wound.
+    player: Option<Player>,
+    timeline: Timeline,
+    pace: Pace,
+    shown: Option<Picture>,
+    /// Until when unsettled results are held back.
+    hold: Option<Instant>,
+}
+
+impl Analysis {
+    pub fn new(session: Session) -> Self {
+        let actors = Box::new(session.actors());
+        let Session { source, engine, handbook, .. } = session;
+        Self {
+            engine,
+            handbook,
+            actors,
+            player: source.player().cloned(),
+            timeline: Timeline::default(),
+            pace: Pace::default(),
+            shown: None,
+            hold: None,
+        }
+    }
+
+    async fn run(mut self, mut asked: watch::Receiver<Interest>, published: watch::Sender<Option<Picture>>) {
+        loop {
+            let interest = asked.borrow_and_update().clone();
+            published.send_replace(Some(self.pass(&interest)));
+            let hold = self.hold;
+            let changed = async {
+                if hold.is_none() {
+                    sleep(PACE).await;
+                }
+                self.engine.changed().await;
+            };
+            tokio::select! {
+                () = changed => {}
+                () = sleep_until(hold.unwrap_or_else(Instant::now)), if hold.is_some_and(|end| end > Instant::now()) => {}
+                asked = asked.changed() => if asked.is_err() { return },
+            }
+        }
+    }
+
+    pub fn pass(&mut self, interest: &Interest) -> Picture {
+        let actor = (self.actors)(self.engine.snapshot(), self.engine.now());
+        let pass = self.engine.pass(|inquiry| {
+            let case = Case::open(inquiry, &self.handbook);
+            let report = check(&case, Depth::Watched);
+            let is_checked = inquiry.is_settled();
+            let (study, gaps) =
+                inquiry.tracking(|| interest.focus.study(&case, &report, &actor, &mut self.pace));
+            let is_studied = inquiry.is_settled() || !gaps.iter().any(|(_, gap)| gap.is_passing());
+            (report, is_checked, study, is_studied, interest.names(&case))
+        });
+        let (mut report, is_checked, study, is_studied, names) = pass.result;
+        let taken = Instant::now();
+        self.hold = (!pass.settled).then(|| self.hold.unwrap_or(taken + HOLD));
+        let was_complete = self.shown.as_ref().is_some_and(|shown| shown.is_complete);
+        let held = self.shown.as_ref().filter(|_| self.hold.is_some_and(|end| end > taken));
+
+        let outline = match held {
+            Some(held) if !is_checked && !is_news(&report, held.report()) => held.outline.clone(),
+            _ => {
+                match &self.player {
+                    Some(player) => player.time(&mut report),
+                    None => self.timeline.follow(&mut report),
+                }
+                Arc::new(Outline::of(report))
+            }
+        };
+        let study = match held {
+            Some(held) if !is_studied && held.focus == interest.focus && !held.study.is_partial() => {
+                held.study.clone()
+            }
+            _ if !is_studied && held.is_some() && !study.is_partial() => Study::Pending,
+            _ => study,
+        };
+        let is_complete = was_complete || is_checked;
+        self.shown
+            .insert(Picture {
+                outline,
+                is_complete,
+                actor,
+                focus: interest.focus.clone(),
+                study,
+                names,
+                taken: (self.engine.now(), taken),
+            })
+            .clone()
+    }
+}
+
+/// Whether every phase but the last, which covers the whole cluster, has had its answers.
+pub fn is_startup_judged(report: &Report) -> bool {
+    report.phases.iter().rev().skip(1).all(|phase| !is_loading(phase))
+}
+
+fn is_loading(phase: &PhaseReport) -> bool {
+    phase.gap.as_ref().is_some_and(Gap::is_passing)
+}
+
+/// What is worth showing before the rest has answered: the startup verdict, and a first root cause.
+fn is_news(report: &Report, shown: &Report) -> bool {
+    report.connection != shown.connection
+        || (is_startup_judged(report) && !is_startup_judged(shown))
+        || (report.verdict == Verdict::Blocked && shown.verdict != Verdict::Blocked)
+}

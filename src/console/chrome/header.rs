@@ -1,0 +1,110 @@
+//! The first line: the context, the state of the connection, and the verdict.
+
+use jiff::Timestamp;
+use ratatui::text::{Line, Span};
+
+use crate::{
+    console::{
+        Source,
+        analysis::{Picture, is_startup_judged},
+        scene::Scene,
+        theme::Role,
+        widgets::{
+            signs::{self, Sign},
+            text::{abridge, spread, width_of},
+        },
+    },
+    diagnose::{PhaseState, Severity, Verdict, words},
+    model::{Connection, Gap, Medium},
+};
+
+/// `lost` is when the connection broke off, if it had been up.
+pub fn line(width: usize, lost: Option<Timestamp>, scene: &Scene) -> Line<'static> {
+    let theme = &scene.theme;
+    let (sign, word, more) =
+        scene.picture.as_ref().map_or((signs::WAITING, "CHECKING".into(), None), verdict);
+    let badge = if sign == signs::WAITING { theme.style(Role::Muted) } else { theme.badge(sign.role) };
+    let mut right = vec![Span::styled(format!(" {} {word} ", sign.glyph), badge)];
+    right.push(Span::raw(more.map(|more| format!(" {more} ")).unwrap_or_default()));
+
+    let dot = || theme.span(Role::Muted, " · ");
+    let (role, state) = connection(lost, scene);
+    let mut states = vec![dot(), theme.span(role, state)];
+    if scene.is_readonly() && matches!(scene.source, Source::Live(_)) {
+        states.extend([dot(), theme.span(Role::Warning, "read-only")]);
+    }
+
+    // On a narrow screen the distribution goes first, then the program's name, and last the middle of the context.
+    let room = width.saturating_sub(width_of(&right) + width_of(&states) + 2);
+    let context = match scene.context_colour {
+        Some(colour) => Span::styled(
+            format!(" {} ", abridge(&scene.origin.context, room.saturating_sub(2))),
+            theme.context_badge(colour),
+        ),
+        None => theme.span(Role::Heading, abridge(&scene.origin.context, room)),
+    };
+    let mut left = vec![context];
+    let name = theme.span(Role::Key, "unwedge  ");
+    if width_of(&left) + name.width() <= room {
+        left.insert(0, name);
+    }
+    if let Some(report) =
+        scene.report().filter(|report| width_of(&left) + report.distribution.len() + 3 <= room)
+    {
+        left.extend([dot(), theme.span(Role::Muted, report.distribution.to_string())]);
+    }
+    spread([vec![Span::raw(" ")], left, states].concat(), right, width)
+}
+
+fn connection(lost: Option<Timestamp>, scene: &Scene) -> (Role, String) {
+    let Some(report) = scene.report() else {
+        return (
+            Role::Muted,
+            if matches!(scene.source, Source::Live(_)) { "connecting" } else { "reading" }.into(),
+        );
+    };
+    let taken = report.at.strftime("%F %R UTC");
+    match (report.origin.medium, &report.connection) {
+        (Medium::Journal, _) => (Role::Muted, "journal".into()),
+        (Medium::Dump, _) => (Role::Muted, format!("dump of {taken}")),
+        (Medium::Recording, _) if scene.source.player().is_some() => (Role::Muted, "replay".into()),
+        (Medium::Recording, _) => (Role::Muted, format!("snapshot of {taken}")),
+        (Medium::Live, Connection::Unknown) => (Role::Muted, "connecting".into()),
+        (Medium::Live, Connection::Down { .. }) => match lost {
+            Some(since) => (Role::Bad, format!("no connection {}, stale", scene.age(since))),
+            None => (Role::Bad, "no connection".into()),
+        },
+        (Medium::Live, Connection::Up) if report.unseen.iter().any(|unseen| unseen.gap == Gap::Stale) => {
+            (Role::Warning, "stale, catching up".into())
+        }
+        (Medium::Live, Connection::Up) => (Role::Good, "live".into()),
+    }
+}
+
+/// Until everything has answered once, only what is already certain is said.
+fn verdict(picture: &Picture) -> (Sign, String, Option<String>) {
+    let report = picture.report();
+    let has_started =
+        is_startup_judged(report) && report.phases.iter().rev().skip(1).all(|phase| phase.state.is_up());
+    if picture.verdict().is_none() {
+        return match has_started {
+            true => (signs::GOOD, "STARTED".into(), Some("checking the rest".into())),
+            false => (signs::WAITING, "CHECKING".into(), None),
+        };
+    }
+    let more = match report.verdict {
+        Verdict::Blocked => Some(words::count(report.roots(Severity::Blocker).len(), "root cause")),
+        Verdict::Degraded => Some(words::count(report.roots(Severity::Warning).len(), "warning")),
+        Verdict::Starting => {
+            let present = report.phases.iter().filter(|phase| phase.state != PhaseState::Absent);
+            Some(format!(
+                "{} of {} phases up",
+                present.clone().filter(|phase| phase.state.is_up()).count(),
+                present.count()
+            ))
+        }
+        Verdict::Unknown => Some("could not tell".into()),
+        Verdict::Ready => None,
+    };
+    (report.verdict.into(), report.verdict.to_string().to_uppercase(), more)
+}

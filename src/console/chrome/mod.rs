@@ -1,0 +1,6 @@
+//! What is drawn around every view.
+
+pub mod footer;
+pub mod header;
+pub mod replay;
+pub mod tabs;

@@ -1,0 +1,135 @@
+//! A recording's controls, and its timeline: the verdict and the troubled phases from start to end.
+
+use jiff::{SignedDuration, Timestamp};
+use ratatui::{
+    buffer::Buffer,
+    layout::Rect,
+    text::{Line, Span},
+    widgets::Widget,
+};
+
+use crate::{
+    console::{
+        keys::{Command, Offer, unhinted},
+        scene::Scene,
+        theme::Role,
+        widgets::{
+            signs::{self, Sign},
+            text::{clip, pad},
+        },
+    },
+    diagnose::PhaseState,
+    engine::{Control, Mark, Playback},
+    model::Text,
+};
+
+const SKIP: SignedDuration = SignedDuration::from_secs(30);
+const LABEL_WIDTH: usize = 22;
+/// From this height on, the screen has room for the phases' lanes.
+const TALL: u16 = 32;
+const MOST_LANES: usize = 6;
+
+const CONTROLS: [(Command, Control); 11] = [
+    (Command::Play, Control::Toggle),
+    (Command::PreviousChange, Control::PreviousChange),
+    (Command::NextChange, Control::NextChange),
+    (Command::Faster, Control::Faster),
+    (Command::Slower, Control::Slower),
+    (Command::Step, Control::Step),
+    (Command::StepBack, Control::StepBack),
+    (Command::Skip, Control::Skip(SKIP)),
+    (Command::SkipBack, Control::Skip(SignedDuration::from_secs(-SKIP.as_secs()))),
+    (Command::ReplayStart, Control::Start),
+    (Command::ReplayEnd, Control::End),
+];
+
+pub fn offers(playback: &Playback) -> Vec<Offer> {
+    let play = match playback.playing {
+        true => "pause",
+        false if playback.now == playback.end => "replay",
+        false => "play",
+    };
+    let hinted = [
+        Command::Play.hinted(play),
+        Command::PreviousChange.hinted("earlier"),
+        Command::NextChange.hinted("later"),
+    ];
+    hinted.into_iter().chain(unhinted(&CONTROLS.map(|(command, _)| command))).collect()
+}
+
+pub fn control(command: Command) -> Option<Control> {
+    CONTROLS.into_iter().find(|(known, _)| *known == command).map(|(_, control)| control)
+}
+
+fn state_of(mark: &Mark, phase: &Text) -> Option<PhaseState> {
+    mark.phases.iter().find(|(id, _)| id == phase).map(|(_, state)| *state)
+}
+
+/// The phases that were ever the one in trouble.
+fn lanes(playback: &Playback, screen_height: u16) -> Vec<&Text> {
+    let was_troubled = |id: &&Text| {
+        let is_trouble =
+            |state| matches!(state, PhaseState::Blocked | PhaseState::Starting | PhaseState::Degraded);
+        playback.marks.iter().any(|mark| state_of(mark, id).is_some_and(is_trouble))
+    };
+    let phases = playback.marks.last().into_iter().flat_map(|mark| &mark.phases).map(|(id, _)| id);
+    phases.filter(was_troubled).take(if screen_height >= TALL { MOST_LANES } else { 0 }).collect()
+}
+
+pub fn height(playback: &Playback, screen_height: u16) -> u16 {
+    u16::try_from(lanes(playback, screen_height).len() + 1).unwrap_or(1)
+}
+
+pub fn draw(playback: &Playback, area: Rect, frame: &mut Buffer, scene: &Scene) {
+    let theme = &scene.theme;
+    let clock = |moment: Timestamp| {
+        let seconds = moment.duration_since(playback.start).as_secs();
+        format!("{}:{:02}", seconds / 60, seconds % 60)
+    };
+    let state = if playback.playing { format!("▶ ×{}", playback.speed) } else { "paused".into() };
+    let status =
+        theme.span(Role::Heading, format!("{state} {}/{}", clock(playback.now), clock(playback.end)));
+    let width = usize::from(area.width).saturating_sub(LABEL_WIDTH + 2);
+    let mut lines = Vec::new();
+    for id in lanes(playback, frame.area.height) {
+        let title = scene
+            .report()
+            .and_then(|report| report.phases.iter().find(|phase| phase.id == *id))
+            .map_or(id, |phase| &phase.title);
+        let sign_of = |mark: &Mark| state_of(mark, id).map_or(signs::NOTHING, Sign::from);
+        lines.push(lane(theme.span(Role::Muted, title.to_string()), playback, sign_of, width, scene));
+    }
+    lines.push(lane(status, playback, |mark| mark.verdict.into(), width, scene));
+    lines.iter().zip(area.rows()).for_each(|(line, row)| line.render(row, frame));
+}
+
+/// Each stretch begins with its sign, so that the bar can be read without colour.
+fn lane(
+    mut label: Span<'static>,
+    playback: &Playback,
+    sign_of: impl Fn(&Mark) -> Sign,
+    width: usize,
+    scene: &Scene,
+) -> Line<'static> {
+    let length = playback.end.duration_since(playback.start).as_secs_f64().max(f64::EPSILON);
+    let column = |moment: Timestamp| {
+        (moment.duration_since(playback.start).as_secs_f64() / length * width.saturating_sub(1) as f64)
+            as usize
+    };
+    label.content = format!(" {}", pad(clip(&label.content, LABEL_WIDTH - 1), LABEL_WIDTH)).into();
+    let mut spans = vec![label];
+    let (head, mut before) = (column(playback.now), None);
+    for x in 0..width {
+        let passed = playback.marks.partition_point(|mark| column(mark.at) <= x);
+        let sign = playback.marks[..passed].last().map_or(signs::NOTHING, &sign_of);
+        let symbol = match x.cmp(&head) {
+            std::cmp::Ordering::Equal => "●",
+            _ if before != Some(sign) => sign.glyph,
+            std::cmp::Ordering::Less => "━",
+            std::cmp::Ordering::Greater => "─",
+        };
+        before = if x == head { before } else { Some(sign) };
+        spans.push(scene.theme.span(sign.role, symbol));
+    }
+    Line::from(spans)
+}

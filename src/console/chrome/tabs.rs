@@ -1,0 +1,99 @@
+//! The seven views that are always there, and the line that names them.
+
+use ratatui::{
+    buffer::Buffer,
+    layout::{Position, Rect},
+    text::{Line, Span},
+    widgets::Widget,
+};
+
+use crate::{
+    console::{
+        keys::Command,
+        scene::Scene,
+        theme::Role,
+        views::{View, act::history::HistoryView, chains::Chains, table::TableView},
+    },
+    diagnose::inventory::Subject,
+};
+
+struct Tab {
+    command: Command,
+    title: &'static str,
+    view: Box<dyn View>,
+    /// Where its name was drawn.
+    area: Rect,
+}
+
+pub struct Tabs {
+    tabs: Vec<Tab>,
+    open: usize,
+}
+
+impl Tabs {
+    pub fn new() -> Self {
+        let tab = |command, title, view| Tab { command, title, view, area: Rect::default() };
+        let table = |command, title, subject| tab(command, title, Box::new(TableView::new(subject, title)));
+        let tabs = vec![
+            tab(Command::Startup, "Startup", Box::new(Chains::default())),
+            table(Command::Namespaces, "Namespaces", Subject::Namespaces),
+            table(Command::Controllers, "Controllers", Subject::Controllers),
+            table(Command::Accounts, "Accounts", Subject::Accounts),
+            table(Command::Machines, "Machines", Subject::Machines),
+            table(Command::Volumes, "Volumes", Subject::Volumes),
+            tab(Command::History, "History", Box::new(HistoryView::default())),
+        ];
+        Self { tabs, open: 0 }
+    }
+
+    pub fn view(&self) -> &dyn View {
+        &*self.tabs[self.open].view
+    }
+
+    pub fn view_mut(&mut self) -> &mut Box<dyn View> {
+        &mut self.tabs[self.open].view
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = Command> {
+        self.tabs.iter().map(|tab| tab.command).chain([Command::NextView, Command::PreviousView])
+    }
+
+    pub fn switch(&mut self, command: Command) {
+        let count = self.tabs.len();
+        self.open = match command {
+            Command::NextView => (self.open + 1) % count,
+            Command::PreviousView => (self.open + count - 1) % count,
+            _ => self.tabs.iter().position(|tab| tab.command == command).unwrap_or(self.open),
+        };
+    }
+
+    pub fn command_at(&self, at: Position) -> Option<Command> {
+        self.tabs.iter().find(|tab| tab.area.contains(at)).map(|tab| tab.command)
+    }
+
+    pub fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
+        let theme = &scene.theme;
+        let keys: Vec<String> = self.tabs.iter().map(|tab| scene.keymap.label(tab.command)).collect();
+        let labels: usize =
+            self.tabs.iter().zip(&keys).map(|(tab, key)| key.len() + 1 + tab.title.len()).sum();
+        // Space gives way first, and then the names of the views that are not open.
+        let spare = usize::from(area.width).checked_sub(labels + self.tabs.len());
+        let margin = if spare.is_some_and(|spare| spare >= self.tabs.len()) { " " } else { "" };
+        let mut x = area.x;
+        for (index, (tab, key)) in self.tabs.iter_mut().zip(keys).enumerate() {
+            let line = Line::from(match spare {
+                _ if index == self.open => {
+                    vec![Span::styled(format!(" {key} {}{margin}", tab.title), theme.style(Role::Tab))]
+                }
+                Some(_) => vec![
+                    theme.span(Role::Key, format!(" {key}")),
+                    theme.span(Role::Muted, format!(" {}{margin}", tab.title)),
+                ],
+                None => vec![theme.span(Role::Key, format!(" {key} "))],
+            });
+            tab.area = Rect { x, width: u16::try_from(line.width()).unwrap_or(0), ..area }.intersection(area);
+            x = x.saturating_add(tab.area.width);
+            line.render(tab.area, frame);
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The console's loop. It sleeps until a key, a picture, a job, a signal or an age on screen wakes it.
+
+use std::{future::pending, io, time::Duration};
+
+use crossterm::event::EventStream;
+use futures::StreamExt;
+use tokio::{
+    signal::unix::{Signal, SignalKind, signal},
+    time::sleep,
+};
+
+use super::{
+    Look, Session,
+    analysis::{Analysis, Analyst},
+    scene::Scene,
+    shell::{Request, Shell},
+    terminal::Terminal,
+    theme::{Role, make_ascii},
+    views::{Effect, page::Notice},
+    widgets::document::Document,
+};
+use crate::{diagnose::Verdict, model::Text};
+
+/// Runs until the user quits, a signal ends it, or `switch` accepts the context that the user has chosen.
+pub async fn run<T>(
+    session: Session,
+    look: Look,
+    switch: impl Fn(&str) -> Result<T, String>,
+) -> io::Result<Option<T>> {
+    Console::open(session, look)?.run(switch).await
+}
+
+struct Console {
+    shell: Shell,
+    terminal: Terminal,
+    analyst: Analyst,
+    events: EventStream,
+    endings: Vec<Signal>,
+    resumed: Signal,
+    is_ascii: bool,
+    has_bell: bool,
+    verdict: Option<Verdict>,
+}
+
+impl Console {
+    fn open(session: Session, look: Look) -> io::Result<Self> {
+        let endings =
+            [SignalKind::terminate(), SignalKind::hangup(), SignalKind::interrupt(), SignalKind::quit()];
+        let endings = endings.into_iter().map(signal).collect::<io::Result<_>>()?;
+        let resumed = signal(SignalKind::from_raw(signal_hook::consts::SIGCONT))?;
+        let (is_ascii, has_bell) = (session.config.ascii, session.config.bell);
+        let mut terminal = Terminal::enter(session.config.mouse)?;
+        let mut shell = Shell::new(Scene::new(&session, look));
+        draw(&mut shell, &mut terminal, is_ascii)?;
+        // Only the first pass asks anything of the cluster, and it comes after the first frame.
+        let analyst = Analyst::start(Analysis::new(session));
+        Ok(Self {
+            shell,
+            terminal,
+            analyst,
+            events: EventStream::new(),
+            endings,
+            resumed,
+            is_ascii,
+            has_bell,
+            verdict: None,
+        })
+    }
+
+    async fn run<T>(mut self, switch: impl Fn(&str) -> Result<T, String>) -> io::Result<Option<T>> {
+        while self.wait().await? {
+            for request in std::mem::take(&mut self.shell.requests) {
+                match request {
+                    Request::Quit => return Ok(None),
+                    Request::Suspend => self.terminal.suspend()?,
+                    Request::Redraw => self.terminal.forget(),
+                    Request::Copy(text) => self.terminal.copy(&text)?,
+                    Request::SwitchContext(name) => match switch(&name) {
+                        Ok(next) => return Ok(Some(next)),
+                        Err(error) => {
+                            let page = Notice::page(
+                                "The context was not switched",
+                                Document::saying(Role::Warning, Text::from(error)),
+                            );
+                            self.shell.apply(Effect::Open(Box::new(page)));
+                        }
+                    },
+                }
+            }
+            draw(&mut self.shell, &mut self.terminal, self.is_ascii)?;
+            self.analyst.attend_to(self.shell.interest());
+        }
+        Ok(None)
+    }
+
+    /// Waits for anything that could change the frame. Returns false when it is time to end.
+    async fn wait(&mut self) -> io::Result<bool> {
+        let ended =
+            futures::future::select_all(self.endings.iter_mut().map(|signal| Box::pin(signal.recv())));
+        let wake = self.shell.scene.wake.clone();
+        tokio::select! {
+            _ = ended => return Ok(false),
+            event = self.events.next() => {
+                let Some(event) = event else { return Ok(false) };
+                self.shell.take(event?);
+            }
+            Ok(()) = self.analyst.pictures.changed() => {}
+            _ = self.resumed.recv() => self.terminal.take()?,
+            () = wake.notified() => {}
+            () = expiry(self.shell.scene.shelf_life.get()) => {}
+        }
+        self.take_picture()?;
+        Ok(true)
+    }
+
+    fn take_picture(&mut self) -> io::Result<()> {
+        let Some(picture) = self.analyst.pictures.borrow_and_update().clone() else { return Ok(()) };
+        if let Some(verdict) = picture.verdict()
+            && self.verdict.replace(verdict).is_some_and(|before| before != verdict)
+            && self.has_bell
+        {
+            self.terminal.ring()?;
+        }
+        self.shell.show(picture);
+        Ok(())
+    }
+}
+
+fn draw(shell: &mut Shell, terminal: &mut Terminal, is_ascii: bool) -> io::Result<()> {
+    shell.refresh();
+    let mut frame = shell.draw(terminal.area());
+    if is_ascii {
+        make_ascii(&mut frame);
+    }
+    terminal.show(frame)
+}
+
+async fn expiry(shelf_life: Option<Duration>) {
+    match shelf_life {
+        Some(wait) => sleep(wait).await,
+        None => pending().await,
+    }
+}

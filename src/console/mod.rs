@@ -1,0 +1,25 @@
+//! The console: views of a running analysis, on a terminal.
+//!
+//! `analysis` runs the engine on a thread of its own and publishes pictures. `shell` holds the views and draws
+//! a frame from the latest picture. `events` joins both to the terminal.
+
+mod analysis;
+mod chrome;
+mod events;
+mod job;
+mod keys;
+mod layers;
+mod palette;
+mod prompt;
+mod scene;
+mod session;
+mod shell;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod theme;
+mod views;
+mod widgets;
+
+pub use events::run;
+pub use session::{Look, Session, Source};

@@ -1,0 +1,87 @@
+//! What every view is given: the latest picture, the time, the look, and the means to fetch more.
+
+use std::{cell::Cell, sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use tokio::sync::Notify;
+
+use super::{
+    Look, Session, Source,
+    analysis::{Focus, Picture, Study},
+    keys::Keymap,
+    theme::Theme,
+};
+use crate::{
+    action::Actor,
+    diagnose::{Report, words},
+    engine::Playback,
+    model::{Origin, Snapshot, Text},
+    settings::Colour,
+};
+
+pub struct Scene {
+    pub theme: Theme,
+    pub keymap: Keymap,
+    pub source: Source,
+    pub origin: Origin,
+    pub context_colour: Option<Colour>,
+    pub actor: Actor,
+    /// `None` before the first pass.
+    pub picture: Option<Picture>,
+    pub playback: Option<Playback>,
+    /// By the cluster's clock. It is set before each frame, so drawing reads no clock.
+    pub now: Timestamp,
+    /// The one that the tables are narrowed to. Empty for all.
+    pub namespace: Text,
+    /// Notified by a job that has something to show.
+    pub wake: Arc<Notify>,
+    /// How long the frame that was drawn last stays true.
+    pub shelf_life: Cell<Option<Duration>>,
+}
+
+impl Scene {
+    pub fn new(session: &Session, Look { theme, keymap }: Look) -> Self {
+        Self {
+            theme,
+            keymap,
+            source: session.source.clone(),
+            origin: session.origin.clone(),
+            context_colour: session.config.context(&session.origin.context).color,
+            actor: session.actors()(&Snapshot::default(), Timestamp::UNIX_EPOCH),
+            picture: None,
+            playback: None,
+            now: Timestamp::UNIX_EPOCH,
+            namespace: Text::default(),
+            wake: Arc::default(),
+            shelf_life: Cell::new(None),
+        }
+    }
+
+    pub fn is_readonly(&self) -> bool {
+        self.actor.read_only().is_some()
+    }
+
+    pub fn report(&self) -> Option<&Report> {
+        self.picture.as_ref().map(Picture::report)
+    }
+
+    /// The study, if it answers this focus and not an earlier one.
+    pub fn study(&self, focus: &Focus) -> Option<&Study> {
+        self.picture.as_ref().filter(|picture| picture.focus == *focus).map(|picture| &picture.study)
+    }
+
+    /// Such as `4m`. The screen is drawn again when that changes, and not before.
+    pub fn age(&self, since: Timestamp) -> String {
+        let age = self.now.duration_since(since);
+        if matches!(self.source, Source::Live(_)) {
+            let unit: u64 = if age.as_secs() < 120 { 1000 } else { 60_000 };
+            let into_unit = u64::try_from(age.as_millis()).unwrap_or(0) % unit;
+            self.redraw_in(Duration::from_millis(unit - into_unit));
+        }
+        words::span(age)
+    }
+
+    pub fn redraw_in(&self, wait: Duration) {
+        self.shelf_life.set(Some(self.shelf_life.get().map_or(wait, |known| known.min(wait))));
+    }
+}

@@ -1,0 +1,104 @@
+//! What keys do, and what holds for every view.
+
+use crossterm::event::Event;
+use ratatui::layout::Rect;
+
+use super::{Desk, LARGE, SMALL, account_missing, text_of};
+use crate::{
+    console::{shell::Request, theme::make_ascii},
+    diagnose::fixture::Fixture,
+    model::kind,
+};
+
+#[track_caller]
+fn assert_shows(screen: &str, wanted: &[&str]) {
+    for text in wanted {
+        assert!(screen.contains(text), "no {text:?} in\n{screen}");
+    }
+}
+
+#[test]
+fn the_root_cause_and_its_remedy_show_with_no_key_pressed() {
+    let mut desk = Desk::new(&account_missing(), SMALL);
+    assert_shows(&desk.selected_line(), &["ServiceAccount kube-system/coredns", "◀ root"]);
+    assert_shows(&desk.screen(), &["BLOCKED", "1 root cause", "kubectl create serviceaccount"]);
+}
+
+#[test]
+fn copy_takes_the_remedy_of_the_root_from_anywhere_on_its_chain() {
+    let mut desk = Desk::new(&account_missing(), SMALL);
+    desk.press("ckckc");
+    let [Request::Copy(first), rest @ ..] = &desk.shell.requests[..] else {
+        panic!("{:?}", desk.shell.requests)
+    };
+    assert!(first.starts_with("kubectl create serviceaccount"), "{first}");
+    assert_eq!(rest, [Request::Copy(first.clone()), Request::Copy(first.clone())]);
+}
+
+#[test]
+fn the_selection_stays_on_its_object_while_rows_appear_above_it() {
+    let mut desk = Desk::new(&Fixture::healthy(), SMALL);
+    assert_shows(&desk.press("2G").selected_line(), &["shop"]);
+    desk.change_to(&Fixture::healthy().with("id: Namespace/a\n---\nid: Namespace/b\n---\nid: Namespace/z"));
+    assert_shows(&desk.selected_line(), &["shop"]);
+}
+
+#[test]
+fn the_palette_completes_and_opens_any_object() {
+    let mut desk = Desk::new(&account_missing(), LARGE);
+    assert_shows(
+        &desk.press(":wh\tdeploy/kube-system/cor\t\n").screen(),
+        &["Why Deployment kube-system/coredns", "◀ root"],
+    );
+    assert_shows(&desk.press("\x1b:why ns/shpo\n").screen(), &["does not exist", "Did you mean shop?"]);
+}
+
+#[test]
+fn escape_clears_the_filter_before_it_goes_back() {
+    let mut desk = Desk::new(&Fixture::healthy(), SMALL);
+    assert_shows(
+        &desk.press("2/shop\ny/finalizers\n").screen(),
+        &["YAML of Namespace shop", "/finalizers: 1 found"],
+    );
+    assert_shows(&desk.press("\x1b").screen(), &["YAML of Namespace shop"]);
+    assert!(!desk.press("\x1b").screen().contains("kube-system"));
+    assert_shows(&desk.press("\x1b").screen(), &["kube-system"]);
+    assert_shows(&desk.selected_line(), &["shop"]);
+}
+
+#[test]
+fn empty_forbidden_and_filtered_away_read_differently() {
+    let screen = |fixture: Fixture, keys| Desk::new(&fixture, SMALL).press(keys).screen();
+    assert_shows(&screen(Fixture::healthy(), "6"), &["There are no claims"]);
+    assert_shows(&screen(Fixture::healthy().forbidding(kind::CLAIM), "6"), &["Forbidden: you may not list"]);
+    assert_shows(&screen(Fixture::healthy(), "2/nothing"), &["None of the 6 matches"]);
+}
+
+#[test]
+fn the_namespace_picker_narrows_the_tables() {
+    let screen = Desk::new(&Fixture::healthy(), SMALL).press("40flan\n").screen();
+    assert!(screen.contains("Accounts in kube-flannel") && !screen.contains("coredns"), "{screen}");
+}
+
+#[test]
+fn pasted_text_gives_no_command() {
+    let mut desk = Desk::new(&Fixture::healthy(), SMALL);
+    desk.shell.take(Event::Paste("q\n".into()));
+    assert_eq!(desk.shell.requests, []);
+}
+
+#[tokio::test]
+async fn every_view_draws_at_any_size_and_in_ascii() {
+    for keys in ["", "\n", "?", ":", "2", "3", "4\n", "4d", "5y", "6", "7", "0", "a", "3i"] {
+        let mut desk = Desk::new(&account_missing(), SMALL);
+        let mut frame = desk.press(keys).frame();
+        make_ascii(&mut frame);
+        assert!(text_of(&frame).is_ascii());
+        for (width, height) in [0, 1, 2, 5, 17, 40, 110]
+            .into_iter()
+            .flat_map(|width| [0, 1, 3, 4, 6, 12].map(|height| (width, height)))
+        {
+            desk.shell.draw(Rect::new(0, 0, width, height));
+        }
+    }
+}

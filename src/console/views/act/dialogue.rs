@@ -1,0 +1,229 @@
+//! An action or a walkthrough on screen: the plan above, and below it the question or what is going on.
+
+use ratatui::{buffer::Buffer, layout::Rect, text::Line as ScreenLine, widgets::Widget};
+use tokio::sync::{mpsc, oneshot};
+
+use super::{
+    consent::Question,
+    document,
+    script::{Beat, Doing, Reply, Script},
+};
+use crate::{
+    action::{Aim, Intent, Line, Walkthrough},
+    console::{
+        job::Job,
+        keys::{Command, Offer, unhinted},
+        scene::Scene,
+        theme::Role,
+        views::{Effect, View},
+        widgets::{cursor::MOVES, document::Document, panes::Pane, reader::Reader},
+    },
+};
+
+pub struct Dialogue {
+    title: String,
+    is_walkthrough: bool,
+    beats: mpsc::UnboundedReceiver<Beat>,
+    _script: Job<()>,
+    overview: Vec<Line>,
+    /// Of the plan that was last asked about.
+    plan: Vec<Line>,
+    told: Vec<Line>,
+    question: Option<(Question, oneshot::Sender<Reply>)>,
+    doing: Doing,
+    reader: Reader,
+    /// Beside a step's plan, where the screen is wide enough.
+    aside: Reader,
+}
+
+impl Dialogue {
+    pub fn action(intent: Intent, scene: &Scene) -> Self {
+        Self::start(intent.title(), false, scene, |script| async move { script.act(intent).await })
+    }
+
+    pub fn walkthrough(aim: Aim, scene: &Scene) -> Self {
+        let title = match &aim {
+            Aim::Object(object) | Aim::Deletion(object) => format!("Walkthrough for {object}"),
+            Aim::Cluster => "Walkthrough".into(),
+        };
+        let walk = Walkthrough::new(scene.actor.clone(), aim);
+        Self::start(title, true, scene, |script| async move { script.walk(walk).await })
+    }
+
+    fn start<F: Future<Output = ()> + Send + 'static>(
+        title: String,
+        is_walkthrough: bool,
+        scene: &Scene,
+        run: impl FnOnce(Script) -> F,
+    ) -> Self {
+        let (sender, beats) = mpsc::unbounded_channel();
+        let script = Job::start(
+            &scene.wake,
+            run(Script { actor: scene.actor.clone(), beats: sender, wake: scene.wake.clone() }),
+        );
+        Self {
+            title,
+            is_walkthrough,
+            beats,
+            _script: script,
+            overview: Vec::new(),
+            plan: Vec::new(),
+            told: Vec::new(),
+            question: None,
+            doing: Doing::Planning,
+            reader: Reader::default(),
+            aside: Reader::default(),
+        }
+    }
+
+    fn reply(&mut self, reply: Reply) -> Option<Effect> {
+        let (_, asker) = self.question.take()?;
+        if matches!(reply, Reply::Skip) && !self.is_walkthrough {
+            return Some(Effect::Close);
+        }
+        self.doing = if matches!(reply, Reply::Apply(_)) { Doing::Writing } else { Doing::Planning };
+        let _ = asker.send(reply);
+        None
+    }
+
+    /// Where a walkthrough stands, and what has happened.
+    fn progress(&self) -> Document {
+        let mut progress = document(&self.overview);
+        if self.told.len() > self.latest() {
+            progress.heading("So far");
+            progress.append(document(&self.told));
+        }
+        progress
+    }
+
+    /// How many of the lines that were told stay in view below the plan.
+    fn latest(&self) -> usize {
+        if self.question.is_some() || self.is_walkthrough { 1 } else { 3 }
+    }
+
+    fn foot(&self, width: usize, scene: &Scene) -> Vec<ScreenLine<'_>> {
+        let mut foot = document(&self.told[self.told.len().saturating_sub(self.latest())..]);
+        let status = match self.doing {
+            _ if self.question.is_some() => None,
+            Doing::Planning => Some("Reading the cluster afresh, to make a plan…"),
+            Doing::Writing => Some("Writing, and checking the result…"),
+            Doing::Watching => Some("Watching the cluster. The next step comes by itself."),
+            Doing::Nothing => None,
+        };
+        status.inspect(|status| foot.led(Role::Busy, "◐ ", Role::Text, status));
+        let mut lines = foot.wrap(width, &scene.theme);
+        lines.extend(self.question.iter().flat_map(|(question, _)| question.lines(width, scene)));
+        lines
+    }
+}
+
+impl View for Dialogue {
+    fn refresh(&mut self, _: &Scene) -> Option<Effect> {
+        while let Ok(beat) = self.beats.try_recv() {
+            match beat {
+                Beat::Overview(lines) => (self.overview, self.plan) = (lines, Vec::new()),
+                Beat::Told(line) if self.told.last() == Some(&line) => {}
+                Beat::Told(line) => self.told.push(line),
+                Beat::Doing(doing) => self.doing = doing,
+                Beat::Ask(plan, asker) => {
+                    if !self.is_walkthrough {
+                        self.title.clone_from(&plan.title);
+                    }
+                    (self.plan, self.doing) = (plan.lines(), Doing::Nothing);
+                    self.question = Some((Question::new(*plan), asker));
+                    self.reader.scroll(Command::Top);
+                }
+            }
+        }
+        None
+    }
+
+    fn offers(&self, _: &Scene) -> Vec<Offer> {
+        let mut offers = Vec::new();
+        match &self.question {
+            Some((question, _)) => {
+                offers.push(Command::Open.hinted(match question {
+                    _ if question.is_choosing() => "choose",
+                    _ if question.is_typed_for() => "confirm",
+                    _ if self.is_walkthrough => "go on without it",
+                    _ => "close",
+                }));
+                offers.extend(question.overridable().map(|_| Command::Override.hinted("override")));
+                offers.extend(self.is_walkthrough.then(|| Command::NextView.hinted("skip this step")));
+            }
+            None if self.doing == Doing::Nothing => offers.push(Command::Open.hinted("close")),
+            None => {}
+        }
+        offers.push(Command::Copy.hinted("copy"));
+        offers.extend(unhinted(&[Command::DetailDown, Command::DetailUp]).chain(unhinted(MOVES)));
+        offers
+    }
+
+    fn handle(&mut self, command: Command, _: &Scene) -> Option<Effect> {
+        match (command, self.question.as_mut().map(|(question, _)| question)) {
+            (Command::Open, None) => return Some(Effect::Close),
+            (Command::Open, Some(question)) => match question.field().is_some_and(|typed| typed.is_empty()) {
+                // Every keyboard has Enter, and the letters are taken.
+                true => self.reader.turn_page(),
+                false => return question.enter().and_then(|reply| self.reply(reply)),
+            },
+            (Command::Override, Some(question)) => question.begin_override(),
+            (Command::NextView, _) => return self.reply(Reply::Skip),
+            (Command::Copy, Some(question)) => {
+                return Some(Effect::Copy {
+                    text: question.plan.commands(),
+                    what: "the kubectl lines".into(),
+                });
+            }
+            (Command::Copy, None) => {
+                return Some(Effect::Copy { text: self.reader.document().plain(), what: "this page".into() });
+            }
+            (Command::Up | Command::Down, Some(question)) if question.is_choosing() => {
+                question.move_choice(command)
+            }
+            _ => self.reader.scroll(command),
+        }
+        None
+    }
+
+    fn field(&mut self) -> Option<&mut String> {
+        self.question.as_mut()?.0.field()
+    }
+
+    fn is_writing(&self) -> bool {
+        self.doing == Doing::Writing
+    }
+
+    fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
+        let foot = self.foot(Pane::whole(area).inner().width.into(), scene);
+        let height = if foot.is_empty() { 0 } else { u16::try_from(foot.len() + 1).unwrap_or(u16::MAX) };
+        let [upper, lower] = Pane::stacked(area, height.min(area.height));
+        lower.draw(frame, scene);
+        // If it does not all fit, the end does, where the typing is.
+        foot.iter().rev().zip(lower.inner().rows().rev()).for_each(|(line, row)| line.render(row, frame));
+        let more = match &self.question {
+            Some((question, _)) if question.is_typed_for() => Command::Open,
+            _ => Command::DetailDown,
+        };
+        // What is being consented to comes first.
+        let (mut body, progress) = (document(&self.plan), self.progress());
+        self.aside.set(progress.clone());
+        let halves = upper.halves().filter(|_| !self.plan.is_empty() && !self.overview.is_empty());
+        let fits = |[left, _]: &[Pane; 2]| {
+            self.aside.measure(left.inner().width, &scene.theme) <= left.inner().height.into()
+        };
+        let pane = match halves.filter(fits) {
+            Some([left, right]) => {
+                self.aside.draw(left.titled(&self.title), more, frame, scene);
+                right.titled("This step")
+            }
+            None => {
+                body.gap();
+                body.append(progress);
+                upper.titled(&self.title)
+            }
+        };
+        self.reader.set(body);
+        self.reader.draw(pane, more, frame, scene);
+    }
+}

@@ -1,0 +1,207 @@
+//! What can be done about an object. Choosing writes nothing: it opens the plan.
+
+use ratatui::{
+    buffer::Buffer,
+    layout::{Position, Rect},
+    text::Span,
+    widgets::Widget,
+};
+
+use super::dialogue::Dialogue;
+use crate::{
+    action::Offer as Action,
+    console::{
+        analysis::{Focus, Study},
+        keys::{Command, Offer, unhinted},
+        scene::Scene,
+        theme::Role,
+        views::{Effect, Selection, View},
+        widgets::{
+            cursor::{Cursor, MOVES},
+            document::Document,
+            panes::Pane,
+            reader::Reader,
+            signs,
+            text::spread,
+        },
+    },
+    diagnose::{Remedy, Risk},
+    model::Text,
+};
+
+#[derive(Clone)]
+enum Item {
+    Action(Action),
+    /// A remedy that only a person can carry out.
+    ByHand(Remedy),
+}
+
+impl Item {
+    fn title(&self) -> Text {
+        match self {
+            Self::Action(action) => Text::new(&action.title),
+            Self::ByHand(remedy) => remedy.summary.clone(),
+        }
+    }
+}
+
+pub struct Menu {
+    selection: Selection,
+    /// `None` until the permissions have been checked.
+    items: Option<Vec<Item>>,
+    cursor: Cursor,
+    list: Rect,
+    detail: Reader,
+}
+
+impl Menu {
+    pub fn new(selection: Selection) -> Self {
+        Self {
+            selection,
+            items: None,
+            cursor: Cursor::default(),
+            list: Rect::default(),
+            detail: Reader::default(),
+        }
+    }
+
+    fn items(&self) -> &[Item] {
+        self.items.as_deref().unwrap_or_default()
+    }
+
+    fn remedy_of(&self, action: &Action) -> Option<usize> {
+        self.selection
+            .remedies
+            .iter()
+            .position(|remedy| remedy.repair.clone().is_some_and(|repair| action.intent == repair.into()))
+    }
+
+    /// The remedies in the rules' order, whoever carries them out, and then the other actions.
+    fn arrange(&self, actions: &[Action]) -> Vec<Item> {
+        let by_hand = self
+            .selection
+            .remedies
+            .iter()
+            .enumerate()
+            .filter(|(_, remedy)| remedy.repair.is_none() && remedy.risk != Risk::ReadOnly);
+        let mut items: Vec<(usize, Item)> =
+            by_hand.map(|(index, remedy)| (index, Item::ByHand(remedy.clone()))).collect();
+        items.extend(
+            actions
+                .iter()
+                .map(|action| (self.remedy_of(action).unwrap_or(usize::MAX), Item::Action(action.clone()))),
+        );
+        items.sort_by_key(|(index, _)| *index);
+        items.into_iter().map(|(_, item)| item).collect()
+    }
+
+    fn describe(&self, item: &Item, scene: &Scene) -> Document {
+        let mut document = Document::default();
+        let remedy = match item {
+            Item::ByHand(remedy) => Some(remedy),
+            Item::Action(action) => self.remedy_of(action).map(|index| &self.selection.remedies[index]),
+        };
+        document.text(remedy.map_or_else(|| item.title(), |remedy| remedy.summary.clone()));
+        remedy.and_then(|remedy| remedy.command.as_deref()).inspect(|command| document.command(command));
+        document.gap();
+        let enter = scene.keymap.label(Command::Open);
+        match item {
+            Item::Action(Action { disabled: Some(why), .. }) => {
+                document.led(Role::Warning, "Disabled: ", Role::Text, Text::new(why))
+            }
+            Item::Action(_) => document.line(
+                Role::Muted,
+                format!("Press {enter} to see the plan. Nothing is written until you confirm it."),
+            ),
+            Item::ByHand(_) => {
+                document.line(Role::Muted, "This is a step for a person: unwedge does not take it.")
+            }
+        }
+        document
+    }
+}
+
+impl View for Menu {
+    fn focus(&self, _: &Scene) -> Focus {
+        Focus::Actions(self.selection.object.clone(), self.selection.remedies.clone())
+    }
+
+    fn refresh(&mut self, scene: &Scene) -> Option<Effect> {
+        if let Some(Study::Actions(actions)) = scene.study(&self.focus(scene)) {
+            let (selected, items) =
+                (self.items().get(self.cursor.index).map(Item::title), self.arrange(actions));
+            self.cursor.follow(items.iter().position(|item| Some(item.title()) == selected).unwrap_or(0));
+            self.items = Some(items);
+        }
+        None
+    }
+
+    fn offers(&self, _: &Scene) -> Vec<Offer> {
+        let open = match self.items().get(self.cursor.index) {
+            Some(Item::Action(Action { disabled: None, .. })) => Some("see the plan"),
+            Some(Item::ByHand(Remedy { command: Some(_), .. })) => Some("copy the command"),
+            _ => None,
+        };
+        let open = open.map(|hint| Command::Open.hinted(hint));
+        open.into_iter()
+            .chain(unhinted(&[Command::DetailDown, Command::DetailUp]))
+            .chain(unhinted(MOVES))
+            .collect()
+    }
+
+    fn handle(&mut self, command: Command, scene: &Scene) -> Option<Effect> {
+        match (command, self.items().get(self.cursor.index)) {
+            (Command::Open, Some(Item::Action(action))) => {
+                return Some(Effect::Replace(Box::new(Dialogue::action(action.intent.clone(), scene))));
+            }
+            (Command::Open, Some(Item::ByHand(remedy))) => {
+                return remedy.command.clone().map(|text| Effect::Copy { what: text.clone(), text });
+            }
+            (Command::DetailDown | Command::DetailUp, _) => self.detail.scroll(command),
+            _ => self.cursor.go(command, self.items().len()),
+        }
+        None
+    }
+
+    fn click(&mut self, at: Position) {
+        if self.list.contains(at) {
+            self.cursor.point((at.y - self.list.y).into(), self.items().len());
+        }
+    }
+
+    fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
+        let (theme, title) = (&scene.theme, format!("Actions for {}", self.selection.object));
+        let count = self.items().len();
+        if count == 0 {
+            let text = if self.items.is_some() {
+                "There is nothing that unwedge can do to it."
+            } else {
+                "Checking what you may do…"
+            };
+            self.detail.set(Document::saying(Role::Muted, text));
+            return self.detail.draw(Pane::whole(area).titled(title), Command::DetailDown, frame, scene);
+        }
+        let [pane, detail] = Pane::list_and_detail(area, count + 1);
+        self.list = pane.inner();
+        pane.titled(title).draw(frame, scene);
+        for (index, row) in self.cursor.fit(count, self.list.height.into()).zip(self.list.rows()) {
+            let (item, is_selected) = (&self.items()[index], index == self.cursor.index);
+            let (role, (tag_role, tag)) = match item {
+                Item::Action(Action { disabled: Some(_), .. }) => (Role::Muted, (Role::Muted, "disabled")),
+                Item::Action(action) => (Role::Text, signs::risk(action.risk)),
+                Item::ByHand(_) => (Role::Text, (Role::Muted, "by hand")),
+            };
+            let left = vec![
+                Span::raw(if is_selected { "› " } else { "  " }),
+                theme.span(role, item.title().to_string()),
+            ];
+            spread(left, vec![theme.span(tag_role, tag)], row.width.into()).render(row, frame);
+            if is_selected {
+                frame.set_style(row, theme.selection());
+            }
+        }
+        let document = self.describe(&self.items()[self.cursor.index], scene);
+        self.detail.set(document);
+        self.detail.draw(detail, Command::DetailDown, frame, scene);
+    }
+}

@@ -1,0 +1,285 @@
+//! The tree of causes with its detail pane: the Startup view, and `why` for one object.
+
+mod detail;
+mod rows;
+
+use std::{collections::HashMap, sync::Arc};
+
+use ratatui::{
+    buffer::Buffer,
+    layout::{Constraint, Layout, Margin, Position, Rect},
+    text::Text,
+    widgets::{StatefulWidget, Widget},
+};
+use tui_tree_widget::{Tree, TreeState};
+
+use self::rows::Rows;
+use super::{Effect, Selection, View, finding};
+use crate::{
+    console::{
+        analysis::{
+            Focus, Study,
+            outline::{Id, Node, Outline, roots_behind},
+        },
+        keys::{Command, Offer, unhinted},
+        scene::Scene,
+        theme::Role,
+        widgets::{
+            cursor::{MOVES, moved},
+            document::Document,
+            panes::Pane,
+            reader::Reader,
+        },
+    },
+    model::ObjectId,
+};
+
+#[derive(Default)]
+pub struct Chains {
+    /// `None` for the whole cluster.
+    subject: Option<ObjectId>,
+    outline: Option<Arc<Outline>>,
+    tree: TreeState<Id>,
+    /// The rows that the user has folded or unfolded.
+    folds: HashMap<Vec<Id>, bool>,
+    /// Until the user moves it, the selection goes to wherever the trouble is.
+    is_steered: bool,
+    filter: String,
+    /// The paths of the rows that were drawn last.
+    rows: Vec<Vec<Id>>,
+    page: usize,
+    detail: Reader,
+    /// Whether the detail has the whole screen.
+    is_zoomed: bool,
+}
+
+impl Chains {
+    pub fn why(subject: ObjectId) -> Self {
+        Self { subject: Some(subject), ..Self::default() }
+    }
+
+    fn selected(&self) -> Option<(&Outline, &Node)> {
+        let outline = self.outline.as_deref()?;
+        Some((outline, outline.node(self.tree.selected())?))
+    }
+
+    fn select(&mut self, path: Vec<Id>) {
+        if self.tree.selected() != path {
+            self.detail.scroll(Command::Top);
+        }
+        self.tree.select(path);
+    }
+
+    fn steer(&mut self, path: Vec<Id>) {
+        self.is_steered = true;
+        self.select(path);
+    }
+
+    fn fold(&mut self, command: Command) {
+        let path = self.tree.selected().to_vec();
+        let is_open = self.tree.opened().contains(&path);
+        match command {
+            Command::Fold if !is_open && path.len() > 1 => {
+                return self.steer(path[..path.len() - 1].to_vec());
+            }
+            Command::Fold => self.folds.insert(path, false),
+            Command::Unfold => self.folds.insert(path, true),
+            _ => self.folds.insert(path, !is_open),
+        };
+        self.is_steered = true;
+    }
+
+    fn go_to_root(&mut self, command: Command) -> Option<Effect> {
+        let roots = &self.outline.as_ref()?.roots;
+        let index = match (roots.iter().position(|root| root == self.tree.selected()), command) {
+            (Some(at), Command::Next) => (at + 1) % roots.len(),
+            (Some(at), _) => (at + roots.len() - 1) % roots.len(),
+            (None, _) => roots.iter().position(|root| root.starts_with(self.tree.selected())).unwrap_or(0),
+        };
+        self.filter.clear();
+        self.steer(roots.get(index)?.clone());
+        None
+    }
+
+    fn draw_tree(&mut self, outline: &Outline, area: Rect, frame: &mut Buffer, scene: &Scene) -> Pane {
+        let title = self.subject.as_ref().map_or("Startup".into(), |subject| format!("Why {subject}"));
+        let width = Pane::list_and_detail(area, 1)[0].inner().width.into();
+        let selected = self.tree.selected().to_vec();
+        let mut rows = Rows::new(outline, &self.folds, &selected, &self.filter, width, scene);
+        let items = rows.items();
+        self.tree.close_all();
+        for path in rows.opened {
+            self.tree.open(path);
+        }
+        self.rows = rows.paths;
+        if let Some(first) = self.rows.first().filter(|_| !self.rows.contains(&selected)) {
+            self.select(first.clone());
+        }
+
+        let [pane, detail] = Pane::list_and_detail(area, self.rows.len().max(1));
+        let inner = pane.inner();
+        self.page = inner.height.into();
+        // The widget would leave lines empty below the last row rather than scroll back.
+        self.tree.scroll_up(self.tree.get_offset().saturating_sub(self.rows.len().saturating_sub(self.page)));
+        self.tree.scroll_selected_into_view();
+        if let Ok(tree) = Tree::new(&items) {
+            let tree = tree.node_open_symbol("").node_closed_symbol("").node_no_children_symbol("");
+            let tree = tree.highlight_symbol("› ").highlight_style(scene.theme.selection());
+            StatefulWidget::render(tree, inner, frame, &mut self.tree);
+        }
+        let (above, below) =
+            (self.tree.get_offset(), self.rows.len().saturating_sub(self.tree.get_offset() + self.page));
+        let count = |arrow, rows| if rows == 0 { String::new() } else { format!("{arrow} {rows}") };
+        let filter = if self.filter.is_empty() {
+            String::new()
+        } else {
+            format!("/{}: {} shown", self.filter, self.rows.len())
+        };
+        pane.titled(title)
+            .noting(filter)
+            .noting(count('↑', above))
+            .noting(count('↓', below))
+            .draw(frame, scene);
+        detail
+    }
+}
+
+/// What the source says of itself, such as a demo's story. Its row in the tree has what does not fit.
+fn draw_remarks(area: Rect, frame: &mut Buffer, scene: &Scene) -> Rect {
+    let mut remarks = Document::default();
+    scene.origin.remarks.iter().for_each(|remark| remarks.line(Role::Busy, remark));
+    let mut lines = remarks.wrap(area.width.saturating_sub(4).into(), &scene.theme);
+    let height = u16::try_from(lines.len()).unwrap_or(u16::MAX).min(area.height / 8);
+    if lines.drain(usize::from(height)..).next().is_some()
+        && let Some(last) = lines.last_mut()
+    {
+        last.push_span(scene.theme.span(Role::Muted, " …"));
+    }
+    let [above, rest] = Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);
+    Text::from(lines).render(above.inner(Margin::new(1, 0)), frame);
+    rest
+}
+
+impl View for Chains {
+    fn focus(&self, _: &Scene) -> Focus {
+        self.subject.clone().map_or(Focus::Nothing, Focus::Why)
+    }
+
+    fn refresh(&mut self, scene: &Scene) -> Option<Effect> {
+        let outline = match (&self.subject, scene.study(&self.focus(scene))) {
+            (None, _) => &scene.picture.as_ref()?.outline,
+            (Some(_), Some(Study::Why(outline))) => outline,
+            (Some(_), _) => return None,
+        };
+        self.outline = Some(outline.clone());
+        self.is_steered &= self.selected().is_some();
+        if !self.is_steered && self.filter.is_empty() {
+            self.select(outline.focal_point());
+        }
+        None
+    }
+
+    fn offers(&self, _: &Scene) -> Vec<Offer> {
+        let mut offers = Vec::new();
+        if self.is_zoomed {
+            offers.push(Command::Back.hinted("back"));
+        } else {
+            offers.extend([Command::Open.hinted("open"), Command::Filter.into()]);
+            offers.extend(unhinted(&[
+                Command::Fold,
+                Command::Unfold,
+                Command::ToggleFold,
+                Command::DetailDown,
+                Command::DetailUp,
+            ]));
+        }
+        match self.outline.as_ref().map_or(&[][..], |outline| &outline.roots) {
+            [] => {}
+            [only] if only == self.tree.selected() => {
+                offers.extend(unhinted(&[Command::Next, Command::Previous]))
+            }
+            _ => offers.extend([Command::Next.hinted("next root"), Command::Previous.into()]),
+        }
+        offers.extend(self.selection().map(|_| Command::Copy.hinted("copy")));
+        offers.extend(unhinted(MOVES));
+        offers
+    }
+
+    fn handle(&mut self, command: Command, _: &Scene) -> Option<Effect> {
+        let is_group = self.selected().is_some_and(|(_, node)| {
+            !node.children.is_empty() && !matches!(node.id, Id::Finding(_) | Id::Alike { .. })
+        });
+        match command {
+            Command::Back => self.is_zoomed = false,
+            Command::Open if !is_group => (self.is_zoomed, self.is_steered) = (true, true),
+            Command::Open | Command::Fold | Command::Unfold | Command::ToggleFold => self.fold(command),
+            Command::Next | Command::Previous => return self.go_to_root(command),
+            Command::Copy => return self.selection().map(finding::copy),
+            Command::DetailDown | Command::DetailUp => self.detail.scroll(command),
+            _ if self.is_zoomed => self.detail.scroll(command),
+            _ => {
+                let at = self.rows.iter().position(|path| path == self.tree.selected()).unwrap_or(0);
+                let path = self.rows.get(moved(at, command, self.page)).or(self.rows.last())?;
+                self.steer(path.clone());
+            }
+        }
+        None
+    }
+
+    fn selection(&self) -> Option<Selection> {
+        let Some((outline, node)) = self.selected() else {
+            return self.subject.as_ref().map(Selection::from);
+        };
+        let finding = match node.id {
+            Id::Finding(_) | Id::Alike { .. } => outline.report.get(node.findings.first()?),
+            _ => roots_behind(&outline.report, &node.findings).first().copied(),
+        };
+        finding
+            .map(|finding| finding::selection(&outline.report, finding))
+            .or(self.subject.as_ref().map(Selection::from))
+    }
+
+    fn concern(&self) -> Option<ObjectId> {
+        match self.tree.selected() {
+            _ if self.subject.is_some() => self.subject.clone(),
+            [Id::Warnings, Id::Finding(top), ..]
+            | [Id::Warnings, Id::Alike { .. }, Id::Members, Id::Finding(top)] => Some(top.object.clone()),
+            _ => None,
+        }
+    }
+
+    fn filter(&self) -> &str {
+        &self.filter
+    }
+
+    fn set_filter(&mut self, text: &str) {
+        self.filter = text.to_owned();
+    }
+
+    fn click(&mut self, at: Position) {
+        if let Some(path) = self.tree.rendered_at(at).filter(|_| !self.is_zoomed) {
+            self.steer(path.to_vec());
+        }
+    }
+
+    fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
+        let area =
+            if self.subject.is_none() && !self.is_zoomed { draw_remarks(area, frame, scene) } else { area };
+        let whole = Pane::whole(area);
+        let (pane, (title, document)) = match self.outline.clone() {
+            None => {
+                let title =
+                    self.subject.as_ref().map_or("Startup".into(), |subject| format!("Why {subject}"));
+                (whole, (title, Document::saying(Role::Muted, "Looking…")))
+            }
+            Some(outline) => {
+                let is_alone = self.is_zoomed || outline.nodes.is_empty();
+                let pane = if is_alone { whole } else { self.draw_tree(&outline, area, frame, scene) };
+                (pane, detail::of(&outline.report, outline.node(self.tree.selected()), scene))
+            }
+        };
+        self.detail.set(document);
+        let more = if self.is_zoomed { Command::Down } else { Command::DetailDown };
+        self.detail.draw(pane.titled(title), more, frame, scene);
+    }
+}

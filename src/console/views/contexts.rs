@@ -1,0 +1,28 @@
+//! The choice of a context from the kubeconfig.
+
+use super::{
+    Effect,
+    picker::{Choices, Picker},
+};
+use crate::{console::scene::Scene, model::Text};
+
+pub type ContextPicker = Picker<Contexts>;
+
+#[derive(Default)]
+pub struct Contexts;
+
+impl Choices for Contexts {
+    const TITLE: &str = "Switch to another context";
+
+    fn names(&mut self, scene: &Scene) -> Option<Vec<Text>> {
+        Some(scene.source.contexts().iter().map(|name| Text::new(name)).collect())
+    }
+
+    fn is_current(name: &str, scene: &Scene) -> bool {
+        scene.origin.context == name
+    }
+
+    fn choose(name: &Text) -> Effect {
+        Effect::SwitchContext(name.to_string())
+    }
+}

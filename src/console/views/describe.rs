@@ -1,0 +1,167 @@
+//! An object in words, with its pods and events, kept current.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::{
+    page::{Content, is_new},
+    yaml,
+};
+use crate::{
+    console::{
+        analysis::{Focus, Study},
+        keys::Command,
+        scene::Scene,
+        theme::Role,
+        widgets::{document::Document, reader::Reader, signs},
+    },
+    diagnose::{inventory::Dossier, words},
+    model::{Gap, Known, Meta, Object, ObjectId, objects::Pod},
+};
+
+pub struct Describe {
+    object: ObjectId,
+    only_events: bool,
+    shown: Option<Arc<Dossier>>,
+}
+
+impl Describe {
+    pub fn all(object: ObjectId) -> Self {
+        Self { object, only_events: false, shown: None }
+    }
+
+    pub fn events(object: ObjectId) -> Self {
+        Self { only_events: true, ..Self::all(object) }
+    }
+
+    fn describe(&self, dossier: &Dossier, scene: &Scene) -> Document {
+        let mut document = Document::default();
+        let findings = scene.report().into_iter().flat_map(|report| &report.findings);
+        for finding in findings.filter(|finding| *finding.object() == self.object) {
+            let sign = signs::Sign::from(finding.severity);
+            document.led(sign.role, format!("{} ", sign.glyph), Role::Text, &finding.summary);
+        }
+        document.gap();
+        match &dossier.object {
+            Known::Present(object) => metadata(&mut document, object.meta(), scene.now),
+            other if self.object.kind.is_api_object() => document.append(not_there(&self.object, other)),
+            _ => document.line(Role::Muted, "It is no object in the API."),
+        }
+        if !dossier.pods.is_empty() {
+            document.heading("Pods");
+            dossier.pods.iter().for_each(|pod| describe_pod(&mut document, pod));
+        }
+        document.heading("Events");
+        document.append(events(dossier, scene.now));
+        if let Known::Present(object) = &dossier.object {
+            let mut fields = json!(object);
+            fields.as_object_mut().map(|fields| fields.remove("metadata"));
+            if fields != json!({}) {
+                document.heading("The fields that rules read");
+                document.append(yaml::document(fields));
+            }
+        }
+        document
+    }
+}
+
+pub(super) fn not_there(id: &ObjectId, known: &Known<Object>) -> Document {
+    match known {
+        Known::Unseen(Gap::Loading) => Document::saying(Role::Muted, "Loading…"),
+        Known::Unseen(gap) => Document::saying(Role::Unknown, format!("{id} is unseen ({gap}).")),
+        _ => Document::saying(Role::Warning, format!("{id} does not exist.")),
+    }
+}
+
+fn metadata(document: &mut Document, meta: &Meta, now: Timestamp) {
+    let when = |moment: Timestamp| {
+        format!("{} UTC, {} ago", moment.strftime("%F %T"), words::span(now.duration_since(moment)))
+    };
+    let mut list = |name: &str, values: Vec<String>| {
+        for (index, value) in values.into_iter().enumerate() {
+            document.field(if index == 0 { name } else { "" }, value);
+        }
+    };
+    list("Object", vec![meta.id().to_string()]);
+    list("Created", meta.creation_timestamp.into_iter().map(when).collect());
+    list("Deleted", meta.deletion_timestamp.into_iter().map(when).collect());
+    list("Finalizers", meta.finalizers.iter().map(ToString::to_string).collect());
+    list(
+        "Owners",
+        meta.owner_references.iter().map(|owner| format!("{} {}", owner.kind, owner.name)).collect(),
+    );
+    list("Labels", meta.labels.iter().map(|(key, value)| format!("{key}={value}")).collect());
+    list("Annotations", meta.annotations.iter().map(|(key, value)| format!("{key}={value}")).collect());
+    let writers = meta
+        .managed_fields
+        .iter()
+        .filter_map(|entry| Some(format!("{}, {}", entry.manager, when(entry.time?))));
+    list("Written by", writers.collect());
+}
+
+fn describe_pod(document: &mut Document, pod: &Pod) {
+    let waiting = pod.container_statuses().find_map(|status| status.state.waiting.as_ref());
+    let state =
+        waiting.map_or_else(|| format!("{:?}", pod.status.phase), |waiting| waiting.reason.to_string());
+    let restarts: usize =
+        pod.container_statuses().map(|status| usize::try_from(status.restart_count).unwrap_or(0)).sum();
+    let sign = if pod.is_ready() { signs::GOOD } else { signs::WARNING };
+    let node = pod.spec.node_name.non_empty().map_or("no node", |name| name);
+    let text = format!("{}: {state}, {}, on {node}", pod.metadata.name, words::count(restarts, "restart"));
+    document.led(sign.role, format!("{} ", sign.glyph), Role::Text, text);
+}
+
+fn events(dossier: &Dossier, now: Timestamp) -> Document {
+    let mut document = Document::default();
+    match &dossier.events_gap {
+        Some(gap) => {
+            let (sign, text) = signs::gap(gap, "events");
+            document.line(sign.role, text);
+        }
+        None if dossier.events.is_empty() => {
+            document.line(Role::Muted, "None. Events expire, by default after an hour.")
+        }
+        None => {}
+    }
+    for event in &dossier.events {
+        let sign = if event.is_warning() { signs::WARNING } else { signs::NOTE };
+        let age = event.last_seen().map(|seen| words::span(now.duration_since(seen))).unwrap_or_default();
+        let times = event
+            .count
+            .filter(|count| *count > 1)
+            .map(|count| format!(" ({count} times)"))
+            .unwrap_or_default();
+        let about = &event.involved_object;
+        let text = format!("{}, {} {}{times}: {}", event.reason, about.kind, about.name, event.message);
+        document.led(sign.role, format!("{} {age:>4}  ", sign.glyph), Role::Text, text);
+    }
+    document
+}
+
+impl Content for Describe {
+    fn title(&self) -> String {
+        if self.only_events { format!("Events of {}", self.object) } else { self.object.to_string() }
+    }
+
+    fn focus(&self) -> Focus {
+        Focus::Object(self.object.clone())
+    }
+
+    fn refresh(&mut self, reader: &mut Reader, scene: &Scene) {
+        if let Some(Study::Object(dossier)) = scene.study(&self.focus())
+            && is_new(&mut self.shown, dossier)
+        {
+            reader.set(if self.only_events {
+                events(dossier, scene.now)
+            } else {
+                self.describe(dossier, scene)
+            });
+        }
+    }
+
+    fn subject(&self) -> Option<(&ObjectId, Command)> {
+        Some((&self.object, if self.only_events { Command::Events } else { Command::Describe }))
+    }
+}

@@ -1,0 +1,142 @@
+//! The views. Each owns its state, its commands and its drawing.
+
+pub mod act;
+pub mod chains;
+pub mod contexts;
+pub mod describe;
+mod finding;
+pub mod help;
+mod impact;
+pub mod logs;
+pub mod lookup;
+pub mod namespaces;
+pub mod page;
+mod picker;
+pub mod table;
+pub mod yaml;
+
+use ratatui::{
+    buffer::Buffer,
+    layout::{Position, Rect},
+};
+
+use self::{chains::Chains, page::Page};
+use super::{
+    analysis::Focus,
+    keys::{Command, Offer},
+    scene::Scene,
+};
+use crate::{
+    diagnose::Remedy,
+    model::{ObjectId, Text},
+};
+
+pub trait View {
+    /// What the analysis should work out while this view is open.
+    fn focus(&self, _scene: &Scene) -> Focus {
+        Focus::Nothing
+    }
+
+    /// It has become the open view.
+    fn enter(&mut self, _scene: &Scene) {}
+
+    /// Takes in whatever has arrived. It is called before each frame.
+    fn refresh(&mut self, _scene: &Scene) -> Option<Effect> {
+        None
+    }
+
+    /// The commands that work here now, the most useful first.
+    fn offers(&self, scene: &Scene) -> Vec<Offer>;
+
+    /// Is given only commands that it has offered.
+    fn handle(&mut self, command: Command, scene: &Scene) -> Option<Effect>;
+
+    /// What the commands on objects apply to.
+    fn selection(&self) -> Option<Selection> {
+        None
+    }
+
+    /// The object in trouble that a walkthrough from here is for. Without one it is for the whole cluster.
+    fn concern(&self) -> Option<ObjectId> {
+        None
+    }
+
+    /// Whether leaving it now would cut a write short.
+    fn is_writing(&self) -> bool {
+        false
+    }
+
+    fn filter(&self) -> &str {
+        ""
+    }
+
+    fn set_filter(&mut self, _text: &str) {}
+
+    /// Where typed text goes, in a view that asks for some. Letters are then no commands.
+    fn field(&mut self) -> Option<&mut String> {
+        None
+    }
+
+    fn click(&mut self, _at: Position) {}
+
+    fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene);
+}
+
+#[derive(Clone, Debug)]
+pub struct Selection {
+    pub object: ObjectId,
+    /// Its own, and those of the root causes behind it.
+    pub remedies: Vec<Remedy>,
+    /// The command whose view is open on it already.
+    pub shown_by: Option<Command>,
+}
+
+impl From<&ObjectId> for Selection {
+    fn from(object: &ObjectId) -> Self {
+        Self { object: object.clone(), remedies: Vec::new(), shown_by: None }
+    }
+}
+
+/// What a view asks of the console around it.
+pub enum Effect {
+    Open(Box<dyn View>),
+    Replace(Box<dyn View>),
+    Close,
+    Copy { text: String, what: String },
+    Narrow(Text),
+    SwitchContext(String),
+}
+
+impl Effect {
+    pub fn open(view: impl View + 'static) -> Option<Self> {
+        Some(Self::Open(Box::new(view)))
+    }
+}
+
+/// The commands that work on any object.
+pub fn offers_on(Selection { object, shown_by, .. }: &Selection) -> Vec<Offer> {
+    let mut offers = vec![Command::Actions.hinted("actions"), Command::Describe.hinted("describe")];
+    if object.kind.is_api_object() {
+        offers.extend([Command::Impact.hinted("impact"), Command::Yaml.hinted("yaml")]);
+    }
+    if logs::may_have_logs(object) {
+        offers.push(Command::Logs.hinted("logs"));
+    }
+    offers.push(Command::Events.hinted("events"));
+    offers.retain(|offer| Some(offer.command) != *shown_by);
+    offers
+}
+
+/// The view that a command opens on an object. Any other command opens the chain behind it.
+pub fn open_on(command: Command, selection: Selection, scene: &Scene) -> Box<dyn View> {
+    let object = selection.object.clone();
+    match command {
+        Command::Actions => Box::new(act::menu::Menu::new(selection)),
+        Command::Impact => Box::new(Page::new(impact::Preview::new(object))),
+        Command::Yaml => Box::new(Page::new(yaml::Yaml::new(object, scene))),
+        Command::Describe => Box::new(Page::new(describe::Describe::all(object))),
+        Command::Events => Box::new(Page::new(describe::Describe::events(object))),
+        Command::Logs => Box::new(Page::new(logs::Logs::new(object))),
+        _ => Box::new(Chains::why(object)),
+    }
+}

@@ -1,0 +1,140 @@
+//! A view that is one document, to scroll, search and copy.
+
+use std::sync::Arc;
+
+use ratatui::{buffer::Buffer, layout::Rect};
+
+use super::{Effect, Selection, View};
+use crate::console::{
+    analysis::Focus,
+    keys::{Command, Offer, unhinted},
+    scene::Scene,
+    theme::Role,
+    widgets::{cursor::MOVES, document::Document, panes::Pane, reader::Reader},
+};
+use crate::model::ObjectId;
+
+/// What fills a page.
+pub trait Content {
+    fn title(&self) -> String;
+
+    /// A few words beside the title.
+    fn note(&self, _scene: &Scene) -> String {
+        String::new()
+    }
+
+    fn focus(&self) -> Focus {
+        Focus::Nothing
+    }
+
+    /// Gives the reader whatever is new.
+    fn refresh(&mut self, reader: &mut Reader, scene: &Scene);
+
+    fn offers(&self) -> Vec<Offer> {
+        Vec::new()
+    }
+
+    fn handle(&mut self, _command: Command, _scene: &Scene) -> Option<Effect> {
+        None
+    }
+
+    /// The object that it is about, and the command that shows it this way.
+    fn subject(&self) -> Option<(&ObjectId, Command)> {
+        None
+    }
+}
+
+/// Whether a study is another than the one that is shown. It then counts as shown.
+pub fn is_new<T>(shown: &mut Option<Arc<T>>, study: &Arc<T>) -> bool {
+    shown.replace(study.clone()).is_none_or(|shown| !Arc::ptr_eq(&shown, study))
+}
+
+pub struct Page<C> {
+    content: C,
+    reader: Reader,
+}
+
+impl<C: Content> Page<C> {
+    pub fn new(content: C) -> Self {
+        let mut reader = Reader::default();
+        reader.set(Document::saying(Role::Muted, "Loading…"));
+        Self { content, reader }
+    }
+}
+
+impl<C: Content> View for Page<C> {
+    fn focus(&self, _: &Scene) -> Focus {
+        self.content.focus()
+    }
+
+    fn refresh(&mut self, scene: &Scene) -> Option<Effect> {
+        self.content.refresh(&mut self.reader, scene);
+        None
+    }
+
+    fn offers(&self, _: &Scene) -> Vec<Offer> {
+        let mut offers = self.content.offers();
+        offers.push(Command::Filter.hinted("search"));
+        if !self.reader.sought().is_empty() {
+            offers.extend([Command::Next.hinted("next match"), Command::Previous.into()]);
+        }
+        offers.push(Command::Copy.hinted("copy"));
+        offers.extend(unhinted(MOVES));
+        offers
+    }
+
+    fn handle(&mut self, command: Command, scene: &Scene) -> Option<Effect> {
+        match command {
+            Command::Next => self.reader.next_match(),
+            Command::Previous => self.reader.previous_match(),
+            Command::Copy => {
+                return Some(Effect::Copy { text: self.reader.document().plain(), what: "this page".into() });
+            }
+            _ if MOVES.contains(&command) => self.reader.scroll(command),
+            _ => return self.content.handle(command, scene),
+        }
+        None
+    }
+
+    fn selection(&self) -> Option<Selection> {
+        let (object, command) = self.content.subject()?;
+        Some(Selection { shown_by: Some(command), ..object.into() })
+    }
+
+    fn filter(&self) -> &str {
+        self.reader.sought()
+    }
+
+    fn set_filter(&mut self, text: &str) {
+        self.reader.search(text);
+    }
+
+    fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
+        let pane = Pane::whole(area).titled(self.content.title()).noting(self.content.note(scene));
+        self.reader.draw(pane, Command::Down, frame, scene);
+    }
+}
+
+/// Text that does not change.
+pub struct Notice {
+    title: String,
+    document: Option<Document>,
+}
+
+impl Notice {
+    pub fn page(title: impl ToString, document: Document) -> Page<Self> {
+        Page::new(Self { title: title.to_string(), document: Some(document) })
+    }
+}
+
+impl Content for Notice {
+    fn title(&self) -> String {
+        self.title.clone()
+    }
+
+    fn refresh(&mut self, reader: &mut Reader, _: &Scene) {
+        if let Some(document) = self.document.take() {
+            reader.set(document);
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Text with headings and hanging indents, which wraps to any width so that nothing is cut off.
+
+use ratatui::text::{Line, Span};
+use textwrap::{Options, WordSplitter};
+use unicode_width::UnicodeWidthStr;
+
+use crate::console::theme::{Role, Theme};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Paragraph {
+    /// Stands before the first line, and the others are indented by its width.
+    lead: (Role, String),
+    body: (Role, String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Document(Vec<Paragraph>);
+
+impl Document {
+    pub fn saying(role: Role, text: impl ToString) -> Self {
+        let mut document = Self::default();
+        document.line(role, text);
+        document
+    }
+
+    pub fn led(&mut self, lead_role: Role, lead: impl ToString, role: Role, text: impl ToString) {
+        self.0.push(Paragraph { lead: (lead_role, lead.to_string()), body: (role, text.to_string()) });
+    }
+
+    pub fn line(&mut self, role: Role, text: impl ToString) {
+        self.led(Role::Text, "", role, text);
+    }
+
+    pub fn text(&mut self, text: impl ToString) {
+        self.line(Role::Text, text);
+    }
+
+    pub fn bullet(&mut self, text: impl ToString) {
+        self.led(Role::Muted, "• ", Role::Text, text);
+    }
+
+    /// A name and its value, in two columns.
+    pub fn field(&mut self, name: &str, value: impl ToString) {
+        self.led(Role::Muted, format!("{name:<12} "), Role::Text, value);
+    }
+
+    pub fn command(&mut self, line: &str) {
+        self.led(Role::Muted, "  $ ", Role::Code, line);
+    }
+
+    /// An empty line, unless there is one already or nothing above.
+    pub fn gap(&mut self) {
+        if self.0.last().is_some_and(|last| *last != Paragraph::default()) {
+            self.0.push(Paragraph::default());
+        }
+    }
+
+    pub fn heading(&mut self, text: impl ToString) {
+        self.gap();
+        self.line(Role::Heading, text);
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    /// Unwrapped, for the clipboard.
+    pub fn plain(&self) -> String {
+        self.0.iter().map(|paragraph| format!("{}{}\n", paragraph.lead.1, paragraph.body.1)).collect()
+    }
+
+    pub fn wrap(&self, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+        let mut lines = Vec::new();
+        for Paragraph { lead: (lead_role, lead), body: (role, body) } in &self.0 {
+            // A long lead, such as a deep key in YAML, must not squeeze the rest into a sliver.
+            let (lead, body) = match lead.width() > width * 2 / 3 {
+                true => (String::new(), format!("{lead}{body}")),
+                false => (lead.clone(), body.clone()),
+            };
+            let options = Options::new(width.saturating_sub(lead.width()).max(1))
+                .word_splitter(WordSplitter::NoHyphenation);
+            for (index, part) in textwrap::wrap(&body, options).into_iter().enumerate() {
+                let lead = if index == 0 {
+                    theme.span(*lead_role, lead.clone())
+                } else {
+                    Span::raw(" ".repeat(lead.width()))
+                };
+                lines.push(Line::from(vec![lead, theme.span(*role, part.into_owned())]));
+            }
+        }
+        lines
+    }
+}

@@ -1,0 +1,102 @@
+//! The console's handling of its terminal. No API server ever answers here, which must make no difference.
+
+use std::{net::TcpListener, process::Command};
+
+use crate::harness::{Product, Terminal, key};
+
+/// Two contexts on a port that takes connections and says nothing.
+fn unanswered() -> (Product, TcpListener) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let product = Product::offline();
+    let kubeconfig = serde_json::json!({
+        "current-context": "prod-eu",
+        "clusters": [{"name": "silent", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}}],
+        "users": [{"name": "me", "user": {"token": "none"}}],
+        "contexts": [
+            {"name": "prod-eu", "context": {"cluster": "silent", "user": "me"}},
+            {"name": "staging", "context": {"cluster": "silent", "user": "me"}},
+        ],
+    });
+    let path = product.write("kubeconfig", kubeconfig.to_string());
+    (product.kubeconfig(path), listener)
+}
+
+#[test]
+fn it_draws_and_takes_keys_before_any_answer_and_leaves_the_terminal_as_it_was() {
+    let (product, _server) = unanswered();
+    let mut console = product.terminal("--mouse", 80, 24);
+    console.wait_for("prod-eu");
+    console.press("?");
+    console.wait_for("In this view");
+    assert!(String::from_utf8_lossy(&console.written()).contains("connecting"));
+    assert!(!console.is_restored());
+    console.press("q");
+    assert!(console.wait_for_exit().success());
+    assert!(console.is_restored());
+}
+
+#[test]
+fn a_signal_restores_the_terminal() {
+    let (product, _server) = unanswered();
+    for signal in ["TERM", "HUP", "INT", "QUIT"] {
+        let mut console = product.terminal("", 80, 24);
+        console.wait_for("1 Startup");
+        console.signal(signal);
+        console.wait_for_exit();
+        assert!(console.is_restored(), "after {signal}");
+    }
+}
+
+#[test]
+fn ctrl_z_gives_the_terminal_to_the_shell_until_fg() {
+    let (product, _server) = unanswered();
+    let program = product.command("");
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-mc", "\"$0\"; echo back in the shell; read line; fg"]).arg(program.get_program());
+    shell.envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let mut console = Terminal::start(&shell, 80, 24);
+    console.wait_for("1 Startup");
+    console.press("\x1a");
+    console.wait_for("back in the shell");
+    assert!(console.is_restored());
+    console.press(key::ENTER);
+    console.wait_for("1 Startup");
+    console.press("q");
+    console.wait_for_exit();
+    assert!(console.is_restored());
+}
+
+#[test]
+fn ascii_and_no_color_hold_for_every_byte() {
+    let (product, _server) = unanswered();
+    let console = product.env("NO_COLOR", "1").terminal("--ascii --theme dark --keymap serial", 160, 48);
+    console.wait_for("1 Startup");
+    console.press("?");
+    console.wait_for("In this view");
+    let written = String::from_utf8(console.written()).unwrap();
+    assert!(written.is_ascii() && !written.contains("38;") && !written.contains("48;"), "{written:?}");
+}
+
+#[test]
+fn a_context_is_switched_on_request_and_the_kubeconfig_is_left_alone() {
+    let (product, _server) = unanswered();
+    let before = std::fs::read(product.path("kubeconfig")).unwrap();
+    let console = product.terminal("", 80, 24);
+    console.wait_for("prod-eu");
+    console.press(":ctx nowhere\r");
+    console.wait_for("The context was not switched");
+    console.press("Xstag\r");
+    console.wait_until("only the new context", |screen| {
+        screen.contains("unwedge  staging") && !screen.contains("prod-eu")
+    });
+    assert_eq!(std::fs::read(product.path("kubeconfig")).unwrap(), before);
+}
+
+#[test]
+fn a_mistake_in_a_keymap_is_told_before_the_screen_is_taken() {
+    let (product, _server) = unanswered();
+    product.write("config/unwedge/keymaps/default.toml", "[keys]\nyaml = ['q']\n");
+    let mut console = product.terminal("", 400, 24);
+    assert_eq!(console.wait_for_exit().exit_code(), 2);
+    assert!(console.text().contains("default.toml:2: `q` is given to `yaml`"), "{}", console.text());
+}
