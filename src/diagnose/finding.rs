@@ -69,6 +69,8 @@ pub struct Finding {
     pub evidence: Vec<Evidence>,
     /// The best first.
     pub remedies: Vec<Remedy>,
+    /// What to know before repairing any of its causes, so the report repeats it at each root.
+    pub(super) cautions: Vec<Evidence>,
     pub(super) causes: Vec<Finding>,
     pub(super) leads: Vec<Lead>,
 }
@@ -83,6 +85,7 @@ impl Rule {
             since: None,
             evidence: Vec::new(),
             remedies: Vec::new(),
+            cautions: Vec::new(),
             causes: Vec::new(),
             leads: Vec::new(),
         }
@@ -120,6 +123,13 @@ impl Finding {
 
     pub fn inferred(self, text: impl Into<Text>) -> Self {
         self.with_evidence(Basis::Inferred, text.into())
+    }
+
+    /// Evidence that is also shown at the roots of this finding. It must read well there.
+    pub fn caution(mut self, basis: Basis, text: impl Into<Text>) -> Self {
+        let text = text.into();
+        self.cautions.push(Evidence { basis, text: text.clone() });
+        self.with_evidence(basis, text)
     }
 
     /// Quotes a status condition as evidence.

@@ -4,6 +4,7 @@ mod annotate;
 mod baseline;
 mod capture;
 mod case;
+mod cautions;
 mod check;
 pub mod facts;
 pub mod finalizers;

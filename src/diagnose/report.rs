@@ -143,6 +143,7 @@ impl Report {
     /// A report with its verdict still to be set.
     pub(super) fn new(case: &Case, (mut findings, cycles): (Vec<Judged>, Vec<Cycle>)) -> Self {
         findings.iter_mut().for_each(|judged| annotate::complete(case, judged));
+        super::cautions::pass_to_roots(&mut findings, &cycles);
         Self {
             origin: case.snapshot.origin.clone(),
             connection: case.snapshot.connection.clone(),

@@ -8,6 +8,9 @@ use super::{
 };
 use crate::model::{Gap, Known, ObjectId};
 
+/// A namespace's contents take a list of every kind.
+const MOST_KINDS_NAMED: usize = 20;
+
 pub fn why(case: &Case, subject: &ObjectId) -> Report {
     let (mut report, gaps) = case.tracking(|| explain(case, subject));
     let is_unseen = subject.kind.is_api_object() && matches!(case.object(subject), Known::Unseen(_));
@@ -24,7 +27,7 @@ pub fn why(case: &Case, subject: &ObjectId) -> Report {
     report.scope = format!(
         "Covers {subject} and what it depends on, from {}: {}.",
         words::count(kinds.len(), "kind"),
-        kinds.join(", ")
+        if kinds.len() > MOST_KINDS_NAMED { words::some_of(&kinds) } else { kinds.join(", ") }
     )
     .into();
     report.subject = Some(subject.clone());

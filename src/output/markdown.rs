@@ -22,6 +22,10 @@ pub fn report(report: &Report) -> String {
             blocks.extend((left_out > 0).then(|| format!("There are {left_out} more like it.")));
         }
     }
+    for finding in outline::deletions_on_the_way(report) {
+        blocks.push(format!("## On the way: {}", escape(&finding.object().to_string())));
+        details(&mut blocks, finding);
+    }
     let mut tree = Page::new(Style::default());
     text::tree(&mut tree, report);
     let tree = tree.finish();

@@ -152,6 +152,19 @@ pub fn stories(report: &Report, severity: Severity) -> Vec<(Root<'_>, usize)> {
     told
 }
 
+/// The deletions between what `why` was asked about and its roots. They tell what is left, and what is at stake.
+pub fn deletions_on_the_way(report: &Report) -> impl Iterator<Item = &crate::diagnose::Judged> {
+    const MOST: usize = 4;
+    let is_told_as_root = |id| report.cycles.iter().any(|cycle| cycle.members.first() == Some(id));
+    let on_the_way = report.findings.iter().filter(move |judged| {
+        report.subject.is_some()
+            && !judged.blocked_by.is_empty()
+            && !is_told_as_root(&judged.id)
+            && crate::diagnose::rules::deletion::RULES.iter().any(|rule| rule.id == judged.id.rule)
+    });
+    on_the_way.take(MOST)
+}
+
 /// The members of a loop, each waiting for the next, with like neighbours folded.
 pub fn loop_steps(report: &Report, cycle: &Cycle) -> Vec<String> {
     let members: Vec<_> = cycle.members.iter().filter_map(|id| report.get(id)).collect();

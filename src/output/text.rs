@@ -24,6 +24,10 @@ pub fn report(report: &Report, style: Style) -> String {
             }
         }
     }
+    for finding in outline::deletions_on_the_way(report) {
+        page.heading(&format!("On the way: {}", finding.object()));
+        details(&mut page, finding);
+    }
     notes(&mut page, report);
     if let Some(comparison) = &report.baseline {
         page.heading(&outline::baseline_title(comparison));

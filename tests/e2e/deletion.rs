@@ -51,7 +51,7 @@ fn a_namespace_is_judged_by_its_contents_and_leaves_them_behind_when_forced() {
     assert!(why(&product, &format!("ns/{shop}")).roots().contains(&"Finalizer/example.com/flush".into()));
 
     cluster.patch(&agent, json!({"metadata": {"finalizers": []}}));
-    await_report(&cluster, &shop, "other.example/keep");
+    await_report(cluster, &shop, "other.example/keep");
     why(&product, &format!("ns/{shop}")).has_roots(&["Finalizer/other.example/keep"]);
 
     let forced = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": shop}, "spec": {}});

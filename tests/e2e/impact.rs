@@ -133,10 +133,10 @@ fn it_predicts_exactly_what_goes_from_random_ownership_graphs() {
     let graph = |graph| {
         let members = members().new_tree(&mut seeded).unwrap().current();
         // Behind a finalizer, how far a foreground deletion gets is a race.
-        build(&cluster, &namespace, graph, &members, cascade(graph) != "Foreground")
+        build(cluster, &namespace, graph, &members, cascade(graph) != "Foreground")
     };
     let graphs: Vec<Vec<String>> = (0..GRAPHS).map(graph).collect();
-    await_collector(&cluster, &namespace, "built");
+    await_collector(cluster, &namespace, "built");
 
     let (mut at_once, mut in_the_end) = (BTreeSet::new(), BTreeSet::new());
     for (index, graph) in graphs.iter().enumerate() {
@@ -155,7 +155,7 @@ fn it_predicts_exactly_what_goes_from_random_ownership_graphs() {
 
     let expect_gone = |predicted: &BTreeSet<String>, round: &str| {
         predicted.iter().for_each(|object| cluster.await_gone(object));
-        await_collector(&cluster, &namespace, round);
+        await_collector(cluster, &namespace, round);
         assert_eq!(&gone(), predicted);
     };
     for (index, graph) in graphs.iter().enumerate() {

@@ -18,7 +18,7 @@ pub struct Contents<'a> {
     pub unlisted: Vec<(Kind, Gap)>,
     /// `group/version` of the APIs that do not even say which kinds they have.
     pub broken_apis: Vec<Text>,
-    /// Why the list of kinds is unseen, so that only the well-known ones were tried.
+    /// Why the list of kinds is unseen, so that only those known otherwise were tried.
     pub discovery_gap: Option<Gap>,
 }
 
@@ -33,20 +33,21 @@ pub fn everything<'a>(case: &Case<'a>) -> Contents<'a> {
 
 fn gather<'a>(case: &Case<'a>, namespace: &str, wanted: impl Fn(&ApiResource) -> bool) -> Contents<'a> {
     let mut contents = Contents::default();
-    let resources = match case.discovery() {
+    let resources: Vec<&ApiResource> = match case.discovery() {
         Ok(discovery) => {
             contents.broken_apis.clone_from(&discovery.broken);
-            &discovery.resources[..]
+            discovery.resources.iter().collect()
         }
         Err(gap) => {
             let is_loading = gap.is_passing();
             contents.discovery_gap = Some(gap);
-            if is_loading { &[] } else { kind::well_known() }
+            kind::well_known().iter().chain(&case.snapshot.origin.kinds).filter(|_| !is_loading).collect()
         }
     };
     let mut kinds: Vec<Kind> =
         resources.iter().filter(|it| is_stored(it) && wanted(it)).map(|it| it.kind).collect();
     kinds.sort_by_key(|kind| (kind.name, kind.well_known().is_none(), kind.group));
+    kinds.dedup();
     let mut met = BTreeSet::new();
     for kind in kinds {
         let listing = case.list::<Object>(Query::within(kind, namespace));

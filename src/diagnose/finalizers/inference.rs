@@ -4,7 +4,7 @@ use super::clearer::Subject;
 use crate::{
     diagnose::{Case, facts::pods},
     model::{
-        Gap, ObjectId, Query, kind,
+        Gap, ObjectId, Query, Text, kind,
         objects::{Binding, PolicyRule, Role, Workload},
     },
 };
@@ -25,9 +25,10 @@ pub(super) struct Candidate {
     pub clues: Vec<String>,
 }
 
-const SET_THE_FINALIZER: usize = 8;
-const MAY_WRITE_STATUS: usize = 4;
-const MAY_WRITE: usize = 2;
+const SET_THE_FINALIZER: usize = 16;
+const MAY_WRITE_STATUS: usize = 8;
+const MAY_WRITE: usize = 4;
+const LOST_ITS_GRANT: usize = 2;
 const NAMED_AFTER_IT: usize = 1;
 
 /// Programs that write on behalf of people, and the names that project templates give to every controller.
@@ -118,9 +119,8 @@ pub(super) fn add_names(subject: &Subject, workloads: &[&Workload], search: &mut
         if let Some(manager) = manager.filter(|manager| is_program_of(workload, manager)) {
             search.add(workload, SET_THE_FINALIZER, format!("the field manager {manager} set the finalizer"));
         }
-        let is_controller = ["operator", "controller", "manager"].iter().any(|role| name.contains(role));
         let names = |word: &&&str| {
-            is_controller
+            is_named_as_controller(workload)
                 && [format!("{word}-"), format!("{word}s-")]
                     .iter()
                     .any(|part| name.starts_with(part) || name.contains(&format!("-{part}")))
@@ -129,6 +129,10 @@ pub(super) fn add_names(subject: &Subject, workloads: &[&Workload], search: &mut
             search.add(workload, NAMED_AFTER_IT, format!("it is named after \"{word}\""));
         }
     }
+}
+
+fn is_named_as_controller(workload: &Workload) -> bool {
+    ["operator", "controller", "manager"].iter().any(|word| workload.metadata.name.contains(word))
 }
 
 /// A client names its field manager after its program, which usually also names its workload or image.
@@ -143,34 +147,65 @@ fn is_program_of(workload: &Workload, program: &str) -> bool {
 
 /// Adds the workloads whose accounts are given the controller's own API group: in `namespace`, or everywhere.
 pub(super) fn add_grants(case: &Case, subject: &Subject, namespace: &str, search: &mut Search) {
-    let binding_kind = if namespace.is_empty() { kind::CLUSTER_ROLE_BINDING } else { kind::ROLE_BINDING };
-    if namespace.is_empty() {
-        case.all::<Role>(kind::CLUSTER_ROLE);
-    }
-    for binding in case.list::<Binding>(Query::within(binding_kind, namespace)).seen {
-        // Every installed kind is aggregated into these.
-        if matches!(binding.role_ref.name.as_str(), "admin" | "edit") || binding.accounts().next().is_none() {
-            continue;
-        }
-        let Some(role) = case.get::<Role>(&binding.role()).present() else { continue };
-        let Some((weight, group)) = role.rules.iter().filter_map(|rule| grant(case, subject, rule)).max()
-        else {
-            continue;
-        };
+    let (binding_kind, role_kind) = if namespace.is_empty() {
+        (kind::CLUSTER_ROLE_BINDING, kind::CLUSTER_ROLE)
+    } else {
+        (kind::ROLE_BINDING, kind::ROLE)
+    };
+    let roles = case.list::<Role>(Query::within(role_kind, namespace)).seen;
+    let bindings = case.list::<Binding>(Query::within(binding_kind, namespace));
+    let strongest = |role: &Role| role.rules.iter().filter_map(|rule| grant(case, subject, rule)).max();
+    // Every installed kind is aggregated into these.
+    for binding in
+        bindings.seen.iter().filter(|it| !matches!(it.role_ref.name.as_str(), "admin" | "edit" | "view"))
+    {
+        let role = binding.accounts().next().and_then(|_| case.get::<Role>(&binding.role()).present());
+        let Some((weight, group)) = role.and_then(strongest) else { continue };
         for account in binding.accounts() {
             let mut workloads = pods::workloads_in(case, &account.namespace);
             workloads.seen.retain(|workload| workload.pod_spec().account() == account.name);
-            let grant =
-                format!("{} lets the account {} write to {group}", binding.metadata.id(), account.path());
-            if workloads.seen.is_empty() && workloads.gap.is_none() {
-                search.traces.push(format!("{grant}, and no workload runs as that account."));
+            let may = if weight == LOST_ITS_GRANT { "watch" } else { "write to" };
+            let clue = format!("{} lets the account {} {may} {group}", binding.metadata.id(), account.path());
+            if weight == LOST_ITS_GRANT {
+                // Dashboards and exporters watch too.
+                workloads.seen.retain(|workload| {
+                    is_named_as_controller(workload) || workload.metadata.name == binding.role_ref.name
+                });
+            } else if workloads.seen.is_empty() && workloads.gap.is_none() {
+                search.traces.push(format!("{clue}, and no workload runs as that account."));
             }
-            workloads.seen.iter().for_each(|workload| search.add(workload, weight, grant.clone()));
+            workloads.seen.iter().for_each(|workload| search.add(workload, weight, clue.clone()));
+        }
+    }
+    let is_unbound = |role: &&&Role| {
+        bindings.gap.is_none() && bindings.seen.iter().all(|it| it.role() != role.metadata.id())
+    };
+    for role in roles
+        .iter()
+        .filter(|role| strongest(role).is_some_and(|(weight, _)| weight >= MAY_WRITE))
+        .filter(is_unbound)
+    {
+        let name = &role.metadata.name;
+        let stem = ["-manager-role", "-cluster-role", "-clusterrole", "-role"]
+            .iter()
+            .find_map(|ending| name.strip_suffix(ending));
+        let names = [stem.unwrap_or(name).to_owned(), format!("{}-controller-manager", stem.unwrap_or(name))];
+        let is_namesake = |workload: &&Workload| {
+            names
+                .iter()
+                .any(|name| workload.metadata.name == **name || workload.pod_spec().account() == **name)
+        };
+        for workload in pods::workloads_in(case, namespace).seen.into_iter().filter(is_namesake) {
+            search.add(
+                workload,
+                LOST_ITS_GRANT,
+                format!("{} is for this API group, and is named after it", role.metadata.id()),
+            );
         }
     }
 }
 
-fn grant<'a>(case: &Case, subject: &Subject, rule: &'a PolicyRule) -> Option<(usize, &'a str)> {
+fn grant(case: &Case, subject: &Subject, rule: &PolicyRule) -> Option<(usize, Text)> {
     let group = rule.api_groups.iter().find(|group| subject.is_own_group(group))?;
     // Where the group is the object's own, a grant on another of its kinds is a sibling controller's.
     let plural =
@@ -179,5 +214,8 @@ fn grant<'a>(case: &Case, subject: &Subject, rule: &'a PolicyRule) -> Option<(us
         plural.is_none_or(|plural| name.split('/').next().is_some_and(|name| name == "*" || *plural == name))
     });
     let weight = on_kind.map(|name| if name.contains('/') { MAY_WRITE_STATUS } else { MAY_WRITE }).max()?;
-    (rule.verbs.covers("update") || rule.verbs.covers("patch")).then_some((weight, group))
+    if rule.verbs.covers("update") || rule.verbs.covers("patch") {
+        return Some((weight, group.clone()));
+    }
+    rule.verbs.covers("watch").then(|| (LOST_ITS_GRANT, group.clone()))
 }

@@ -84,6 +84,13 @@ mod tests {
     }
 
     #[test]
+    fn a_namespace_that_the_controller_got_through_is_not_held() {
+        let passed = "status: {conditions: [{type: NamespaceDeletionContentFailure, status: 'False'}]}";
+        let report = unreadable(Gap::TimedOut).set("Namespace/shop", passed).why("ns/shop");
+        assert_eq!(report.gist(), "blocked namespace-terminating:Namespace/shop");
+    }
+
+    #[test]
     fn a_forbidden_list_says_nothing_about_the_webhook() {
         assert_eq!(
             unreadable(Gap::Forbidden).why("ns/shop").gist(),

@@ -9,6 +9,8 @@ pub const RULE: Rule = Rule {
                   namespaces first.",
 };
 
+const MOST_CAUSES: usize = 6;
+
 pub fn survey(case: &Case) -> Vec<Finding> {
     if !teardown::is_crowded(case) {
         return Vec::new();
@@ -20,9 +22,23 @@ pub fn survey(case: &Case) -> Vec<Finding> {
         let system = if group.has_system { ", with system namespaces" } else { "" };
         format!("{}: {}{system} ({names})", group.title, words::count(group.namespaces.len(), "namespace"))
     });
+    let causes: Vec<_> = all
+        .groups
+        .iter()
+        .take(MOST_CAUSES)
+        .map(|group| format!("{} ({})", group.title, group.namespaces.len()))
+        .collect();
+    let rest = all
+        .groups
+        .len()
+        .checked_sub(MOST_CAUSES)
+        .filter(|rest| *rest > 0)
+        .map(|rest| format!("; {rest} more"));
     let summary = format!(
-        "It is one of {} namespaces that are terminating. The console's Namespaces view shows the rate and the time left.",
-        all.total()
+        "It is one of {} namespaces that are terminating. By cause: {}{}. The console shows the rate and the time left.",
+        all.total(),
+        causes.join("; "),
+        rest.unwrap_or_default()
     );
     let finding = RULE.remark(first.clone(), format!("1 of {}", all.total()), summary).observed_all(lines);
     vec![finding.remedy(Remedy::look(

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Rule, forbidden, held, hold::Hold, refused};
 use crate::{
     diagnose::{
-        Case, Finding, Lead, Nature, Remedy, Repair, Risk,
+        Basis, Case, Finding, Lead, Nature, Remedy, Repair, Risk,
         finalizers::{self, Clearer, Entry, Standing},
         kubectl_on, shell_line,
     },
@@ -51,7 +51,10 @@ pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
     if let Some(lost) =
         entry.and_then(|entry| entry.revival_destroys.as_ref()).filter(|_| !is_retained(object))
     {
-        hold.observed.push(format!("Take care: as soon as its controller can act, it destroys {lost}."));
+        hold.cautions.push((
+            Basis::Observed,
+            format!("Take care: as soon as the controller of {} can act, it destroys {lost}.", object.id()),
+        ));
     }
     hold.remedies.extend(
         entry.and_then(|entry| entry.advice.as_ref()).map(|advice| Remedy::new(Risk::Reversible, advice)),
@@ -67,8 +70,10 @@ pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
         }
         Clearer::Workload { id, clues } => {
             if !clues.is_empty() {
-                hold.inferred
-                    .push(format!("{id} is taken to be the controller of {name}: {}.", clues.join("; ")));
+                hold.cautions.push((
+                    Basis::Inferred,
+                    format!("{id} is taken to be the controller of {name}: {}.", clues.join("; ")),
+                ));
             }
             Some(id)
         }
@@ -195,7 +200,7 @@ pub fn nudge(object: &ObjectId) -> Remedy {
 #[cfg(test)]
 mod tests {
     use crate::{
-        diagnose::{Basis, rules::deletion::scenes::*},
+        diagnose::{Basis, Severity, rules::deletion::scenes::*},
         model::kind,
     };
 
@@ -255,7 +260,12 @@ mod tests {
             .scaled_to_zero("argocd/argocd-application-controller")
             .why(application);
         assert_eq!(report.gist(), "blocked scaled-to-zero:Deployment/argocd/argocd-application-controller");
-        assert!(report.says("it destroys everything that the application deployed"));
+        let root = report.roots(Severity::Blocker)[0].finding;
+        assert!(
+            root.evidence
+                .iter()
+                .any(|it| it.text.contains("it destroys everything that the application deployed"))
+        );
     }
 
     #[test]

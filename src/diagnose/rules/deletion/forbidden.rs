@@ -61,19 +61,25 @@ mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
 
     #[test]
-    fn it_names_the_role_that_lacks_the_verbs_or_else_the_account() {
-        let cluster = with_operator(held_widget(), "get").deployed("ops/widget-operator");
+    fn it_names_the_role_that_lacks_the_verbs() {
+        let report = with_operator(held_widget(), "watch").why(WIDGET);
+        assert_eq!(report.gist(), "blocked finalizer-controller-forbidden:ClusterRole/keeper");
+    }
+
+    #[test]
+    fn without_its_binding_it_names_the_account() {
+        let report = with_operator(held_widget(), "update").without("ClusterRoleBinding/keeper").why(WIDGET);
+        assert_eq!(report.gist(), "blocked finalizer-controller-forbidden:ServiceAccount/ops/keeper");
+    }
+
+    #[test]
+    fn a_missing_role_is_named_as_itself() {
+        let cluster = with_operator(held_widget(), "update")
+            .without("ClusterRole/keeper")
+            .deployed("ops/widget-operator");
         let cluster = cluster
             .set("Deployment/ops/widget-operator", "spec: {template: {spec: {serviceAccountName: keeper}}}");
-        assert_eq!(cluster.why(WIDGET).gist(), "blocked finalizer-controller-forbidden:ClusterRole/keeper");
-        assert_eq!(
-            cluster.clone().without("ClusterRole/keeper").why(WIDGET).gist(),
-            "blocked object-missing:ClusterRole/keeper"
-        );
-        assert_eq!(
-            cluster.without("ClusterRoleBinding/keeper").why(WIDGET).gist(),
-            "blocked finalizer-controller-forbidden:ServiceAccount/ops/keeper"
-        );
+        assert_eq!(cluster.why(WIDGET).gist(), "blocked object-missing:ClusterRole/keeper");
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::finalizer;
 use crate::{
-    diagnose::{Finding, Lead, Remedy, finalizers::FOREGROUND},
+    diagnose::{Basis, Finding, Lead, Remedy, finalizers::FOREGROUND},
     model::{Object, Text},
 };
 
@@ -17,6 +17,7 @@ pub struct Hold {
     pub leads: Vec<Lead>,
     pub observed: Vec<String>,
     pub inferred: Vec<String>,
+    pub cautions: Vec<(Basis, String)>,
     pub remedies: Vec<Remedy>,
 }
 
@@ -55,6 +56,7 @@ impl Hold {
         self.leads.extend(other.leads);
         self.observed.extend(other.observed);
         self.inferred.extend(other.inferred);
+        self.cautions.extend(other.cautions);
         self.remedies.extend(other.remedies);
         self
     }
@@ -62,6 +64,8 @@ impl Hold {
     pub fn onto(self, finding: Finding) -> Finding {
         let finding = finding.caused_by(self.causes).suspects(self.leads).observed_all(self.observed);
         let finding = self.inferred.into_iter().fold(finding, Finding::inferred);
+        let finding =
+            self.cautions.into_iter().fold(finding, |finding, (basis, text)| finding.caution(basis, text));
         self.remedies.into_iter().fold(finding, Finding::remedy)
     }
 }

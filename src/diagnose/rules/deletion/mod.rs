@@ -28,7 +28,7 @@ use crate::{
     model::{Gap, Object, ObjectId, kind},
 };
 
-pub(super) const RULES: &[&Rule] = &[
+pub const RULES: &[&Rule] = &[
     &held::RULE,
     &finalizer::RULE,
     &forbidden::RULE,

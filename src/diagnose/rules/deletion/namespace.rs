@@ -7,17 +7,18 @@ use super::{
 };
 use crate::{
     diagnose::{
-        Case, Finding, Lead,
+        Basis, Case, Finding, Lead,
         facts::{
             contents::{self, Contents},
+            storage,
             webhooks::{Operation, Request},
         },
         finalizers::NAMESPACE_CONTENT,
         words,
     },
     model::{
-        Object, Truth, kind,
-        objects::{ApiService, Namespace},
+        Object, Slim, Truth, kind,
+        objects::{ApiService, Claim, Namespace},
     },
 };
 
@@ -97,6 +98,12 @@ fn by_contents(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
             words::count(left.seen.len(), "object")
         ));
     }
+    hold.cautions.extend(
+        untouched
+            .iter()
+            .filter_map(|object| claim_at_stake(case, object))
+            .map(|text| (Basis::Observed, text)),
+    );
     let is_due = |object: &&Object| !has_pods || object.meta().kind == kind::POD;
     let due = hold::unlike(untouched.into_iter().filter(is_due));
     let refused: Vec<Finding> = due.filter_map(|object| refused::examine(case, object)).collect();
@@ -104,6 +111,18 @@ fn by_contents(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
         hold.causes.extend(reported_refusal(case, namespace, left));
     }
     hold.and(Hold::by(refused))
+}
+
+fn claim_at_stake(case: &Case, object: &Object) -> Option<String> {
+    let volume = storage::volume_of(case, Claim::from_object(object)?).present()?;
+    let caution = || {
+        format!(
+            "Take care: once the namespace goes on to the claim {}, {}.",
+            object.id().path(),
+            storage::fate(volume)
+        )
+    };
+    volume.spec.reclaim_policy.destroys_data().then(caution)
 }
 
 /// Where no dry run was made, the controller's own report. It may be a minute old.
@@ -134,13 +153,17 @@ fn by_apis(case: &Case, namespace: &Namespace) -> Hold {
     Hold { leads: failing.into_iter().map(Lead::Working).collect(), ..Hold::default() }.observed(evidence)
 }
 
+/// A kind that cannot be listed holds only the namespaces that have its objects, which the controller's report shows.
 fn by_conversion(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
-    let unreadable = left.unlisted.iter().filter_map(|(kind, gap)| conversion::examine(case, *kind, gap));
-    let reported = namespace
-        .conditions()
+    let conditions = namespace.conditions();
+    let named = conditions
         .when(CONTENT_FAILURE, Truth::True)
         .map(|failure| conversion::named_in(case, &failure.message));
-    Hold::by(unreadable.chain(reported.into_iter().flatten()))
+    match named {
+        Some(named) if !named.is_empty() => Hold::by(named),
+        _ if conditions.when(CONTENT_FAILURE, Truth::False).is_some() => Hold::default(),
+        _ => Hold::by(left.unlisted.iter().filter_map(|(kind, gap)| conversion::examine(case, *kind, gap))),
+    }
 }
 
 #[cfg(test)]
@@ -168,6 +191,18 @@ mod tests {
             report.says("still time to copy them: Secret keys")
                 && report.says("say that all content was removed")
         );
+    }
+
+    #[test]
+    fn the_root_says_which_data_goes_once_it_is_repaired() {
+        let cluster = bound_claim("Delete")
+            .deleting("Namespace/shop", "")
+            .deleting("Pod/shop/agent", "example.com/flush");
+        let report = cluster.why("ns/shop");
+        let root = report.roots(crate::diagnose::Severity::Blocker)[0].finding;
+        assert!(root.evidence.iter().any(|it| it.text.contains("disk (5Gi) and its disk are destroyed")));
+        let text = crate::output::text::report(&report, crate::output::Style::default());
+        assert!(text.contains("still time to copy them: PersistentVolumeClaim data"), "{text}");
     }
 
     #[test]

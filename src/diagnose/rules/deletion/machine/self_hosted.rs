@@ -3,7 +3,7 @@
 use super::{super::Rule, Step, own_finalizer};
 use crate::{
     diagnose::{
-        Case, Finding, Remedy, Risk,
+        Case, Finding, Lead, Remedy, Risk,
         facts::{machines::node_of, placement, pods},
         finalizers::{self, Clearer},
         kubectl_on,
@@ -65,16 +65,20 @@ pub fn examine(case: &Case, object: &Object, machine: &Machine, step: Step) -> O
         Remedy::new(Risk::Reversible, format!("Uncordon {}, so that it can run there", other.metadata.name))
             .command(kubectl_on("uncordon", &other.metadata.id(), &[]))
     });
-    let finding = RULE
-        .fault(id.clone(), "on the deleted machine", summary)
-        .observed(format!("{name} is the node of {}.", machine.metadata.id()))
-        .observed("No other node is Ready, schedulable and a match for its node selector, affinity and tolerations.");
+    let drained = RULE
+        .waiting(node.metadata.id(), "being drained", "It takes no pods again: its machine is being deleted.")
+        .observed(format!("It is the node of {}.", machine.metadata.id()))
+        .suspects([Lead::Gone(machine.metadata.id())]);
+    let finding = RULE.fault(id.clone(), "on the deleted machine", summary).caused_by([drained]).observed(
+        "No other node is Ready, schedulable and a match for its node selector, affinity and tolerations.",
+    );
     Some(
         uncordon
             .chain([Remedy::edit(
                 "Give it another node to run on, by adding one or by widening its placement",
                 &id,
             )])
+            .map(Remedy::cutting_loop)
             .fold(finding, Finding::remedy),
     )
 }
@@ -91,7 +95,7 @@ mod tests {
         let report = hosting.set("Node/node-b", "spec: {unschedulable: true}").why(MACHINE);
         assert_eq!(
             report.gist(),
-            "blocked machine-hosts-controller:Deployment/machines/machine-api-controllers"
+            "blocked machine-hosts-controller:Deployment/machines/machine-api-controllers (loop)"
         );
         assert!(report.says("kubectl uncordon node/node-b"));
     }

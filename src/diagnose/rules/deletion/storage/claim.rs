@@ -2,7 +2,7 @@
 
 use super::super::{Rule, held};
 use crate::{
-    diagnose::{Case, Finding, Remedy, Repair, Risk, facts::storage, kubectl_on, shell_line, words},
+    diagnose::{Basis, Case, Finding, Remedy, Repair, Risk, facts::storage, kubectl_on, shell_line, words},
     model::{
         Known, Object,
         objects::{Claim, ReclaimPolicy, Volume},
@@ -16,10 +16,8 @@ pub const RULE: Rule = Rule {
 };
 
 pub fn examine(case: &Case, object: &Object, claim: &Claim) -> Finding {
-    let summary = format!(
-        "This PersistentVolumeClaim was deleted, and no new pod can use it. {}",
-        outlook(case, claim)
-    );
+    let summary =
+        format!("This PersistentVolumeClaim was deleted, and no new pod can use it.{}", outlook(case, claim));
     let mut finding = held::opening(&RULE, case, &claim.metadata, summary);
     let users = case.optionally(|| storage::users(case, claim)).seen;
     let kept_out: Vec<_> = users
@@ -34,21 +32,30 @@ pub fn examine(case: &Case, object: &Object, claim: &Claim) -> Finding {
         ));
     }
     let volume = storage::volume_of(case, claim).present();
+    if let Some(volume) = volume.filter(|volume| volume.spec.reclaim_policy.destroys_data()) {
+        let caution = format!(
+            "Take care: as soon as the deleted claim {} is free, {}.",
+            claim.metadata.id().path(),
+            storage::fate(volume)
+        );
+        finding = finding.caution(Basis::Observed, caution);
+    }
     if volume.is_some_and(|volume| volume.spec.reclaim_policy == ReclaimPolicy::Recycle)
         && is_at_risk(case, claim)
     {
-        finding = finding.observed("Recycle under a running pod is the worst case: if the finalizer is removed, the files are wiped while the pod uses them.");
+        finding = finding.caution(Basis::Observed, "Recycle under a running pod is the worst case: if the finalizer is removed, the files are wiped while the pod uses them.");
     }
     held::by_finalizers(case, object).onto(volume.and_then(retain).into_iter().fold(finding, Finding::remedy))
 }
 
-/// What follows once the claim goes, as a sentence.
-pub fn outlook(case: &Case, claim: &Claim) -> String {
+/// What follows once the claim goes, unless that is a loss that was seen, which is told as a caution.
+fn outlook(case: &Case, claim: &Claim) -> String {
     match storage::volume_of(case, claim) {
-        Known::Present(volume) => format!("Once the claim goes, {}.", storage::fate(volume)),
-        Known::Absent => "No volume is bound to the claim.".to_owned(),
+        Known::Present(volume) if volume.spec.reclaim_policy.destroys_data() => String::new(),
+        Known::Present(volume) => format!(" Once it goes, {}.", storage::fate(volume)),
+        Known::Absent => " No volume is bound to it.".to_owned(),
         Known::Unseen(gap) => format!(
-            "Its volume {} is unseen ({gap}), so its data may be destroyed with it.",
+            " Its volume {} is unseen ({gap}), so its data may be destroyed with it.",
             claim.spec.volume_name
         ),
     }

@@ -55,13 +55,12 @@ pub fn hold(case: &Case, claim: &Claim) -> Hold {
 
 fn holding(case: &Case, claim: &Claim, pod: &Pod, subject: ObjectId) -> Finding {
     let (id, name) = (pod.metadata.id(), &claim.metadata.name);
-    let outlook = claim::outlook(case, claim);
     let retain = storage::volume_of(case, claim).present().and_then(claim::retain);
     let delete =
         |summary: String| Remedy::new(Risk::Irreversible, summary).command(kubectl_on("delete", &id, &[]));
     let (finding, remedies) = if pod.is_finished() {
         let summary = format!(
-            "It has finished, but a finished pod still holds the deleted PersistentVolumeClaim {name}. {outlook}"
+            "It has finished, but a finished pod still holds the deleted PersistentVolumeClaim {name}."
         );
         let delete = delete(format!("Delete the finished pod {}, which lets the claim go", id.name))
             .repair(Repair::DeleteFinishedPod(id.clone()));
@@ -70,9 +69,8 @@ fn holding(case: &Case, claim: &Claim, pod: &Pod, subject: ObjectId) -> Finding 
             [Some(delete), retain, claim::rescue(case, claim)],
         )
     } else {
-        let summary = format!(
-            "It uses the deleted PersistentVolumeClaim {name}, which goes as soon as no pod does. {outlook}"
-        );
+        let summary =
+            format!("It uses the deleted PersistentVolumeClaim {name}, which goes as soon as no pod does.");
         let stop = match pods::workload_of(case, &pod.metadata) {
             Some(workload) => Remedy::edit(
                 format!("If the claim is meant to go, take it out of {workload} or scale that to zero"),
