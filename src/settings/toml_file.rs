@@ -88,7 +88,8 @@ fn with_suggestion(message: &str) -> String {
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let mut scored: Vec<_> =
         candidates.into_iter().map(|name| (strsim::jaro_winkler(typed, name), name)).collect();
-    scored.retain(|(score, _)| *score > 0.75);
+    // The score undervalues a swap in a very short name.
+    scored.retain(|(score, name)| *score > 0.75 || strsim::osa_distance(typed, name) == 1);
     scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
     scored.dedup();
     scored.into_iter().take(3).map(|(_, name)| name).collect()
