@@ -46,7 +46,7 @@ fn gather<'a>(case: &Case<'a>, namespace: &str, wanted: impl Fn(&ApiResource) ->
     };
     let mut kinds: Vec<Kind> =
         resources.iter().filter(|it| is_stored(it) && wanted(it)).map(|it| it.kind).collect();
-    kinds.sort_by_key(|kind| (kind.name, kind.well_known().is_none(), kind.group));
+    kinds.sort_by_cached_key(|kind| (kind.name, kind.well_known().is_none(), kind.group));
     kinds.dedup();
     let mut met = BTreeSet::new();
     for kind in kinds {

@@ -133,8 +133,7 @@ fn abandoned(case: &Case, object: &Object, name: &Text, is_gone: bool) -> Findin
         None if is_gone => "Its controller is gone, so nothing will clear it.".to_owned(),
         None => "No controller for it was found, so nothing in this cluster will clear it.".to_owned(),
     };
-    let home = meta.id().namespace_id().and_then(|id| case.optionally(|| case.object(&id)).present());
-    let is_home_going = home.is_some_and(|namespace| namespace.meta().is_terminating());
+    let is_home_going = held::is_home_going(case, meta);
     let is_definite = is_gone
         || is_home_going
         || meta.deletion_timestamp.is_some_and(|since| case.has_lasted(since, OUTSIDER_WOULD_HAVE_ACTED));

@@ -8,7 +8,7 @@ use crate::{
         Case, Finding,
         facts::{contents, events, owners},
         finalizers::{self, FOREGROUND, NAMESPACE_CONTENT, Prerequisite},
-        words,
+        teardown, words,
     },
     model::{Meta, Object, Text},
 };
@@ -82,8 +82,18 @@ fn prerequisite(case: &Case, object: &Object, name: &Text) -> Hold {
     }
 }
 
+/// Whether its namespace is seen to be terminating.
+pub fn is_home_going(case: &Case, meta: &Meta) -> bool {
+    let home = meta.id().namespace_id().and_then(|id| case.optionally(|| case.object(&id)).present());
+    home.is_some_and(|namespace| namespace.meta().is_terminating())
+}
+
 /// The latest warning about the object since it was deleted.
 pub fn complaint(case: &Case, meta: &Meta) -> Option<String> {
+    // Asking for each object of a mass delete would mean reading every event in the cluster.
+    if is_home_going(case, meta) && teardown::is_crowded(case) {
+        return None;
+    }
     let event =
         events::last_warning(case, &meta.id()).filter(|event| event.last_seen() >= requested(meta))?;
     Some(events::quote(case, event))

@@ -81,10 +81,7 @@ pub fn retain(volume: &Volume) -> Option<Remedy> {
 pub fn rescue(case: &Case, claim: &Claim) -> Option<Remedy> {
     let id = claim.metadata.id();
     storage::volume_of(case, claim).present()?;
-    let is_home_going = case
-        .optionally(|| case.object(&id.namespace_id()?).present())
-        .is_some_and(|it| it.meta().is_terminating());
-    (!is_home_going).then(|| {
+    (!held::is_home_going(case, &claim.metadata)).then(|| {
         Remedy::new(
             Risk::Irreversible,
             format!(

@@ -1,7 +1,7 @@
 //! The pods that keep a deleted claim from going.
 
 use super::{
-    super::{Rule, hold::Hold, refused},
+    super::{Rule, held, hold::Hold, refused},
     claim,
 };
 use crate::{
@@ -30,9 +30,7 @@ pub fn hold(case: &Case, claim: &Claim) -> Hold {
         }
         None => holders.seen.is_empty().then(|| "No scheduled pod names it.".to_owned()),
     });
-    let home =
-        claim.metadata.id().namespace_id().and_then(|id| case.optionally(|| case.object(&id)).present());
-    let is_home_going = home.is_some_and(|namespace| namespace.meta().is_terminating());
+    let is_home_going = held::is_home_going(case, &claim.metadata);
     let workload = |pod: &Pod| pods::workload_of(case, &pod.metadata);
     let staying: Vec<Option<ObjectId>> =
         holders.seen.iter().filter(|pod| !pod.metadata.is_terminating()).map(|pod| workload(pod)).collect();
