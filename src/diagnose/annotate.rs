@@ -15,7 +15,8 @@ pub(super) fn complete(case: &Case, judged: &mut Judged) {
     if is_root && judged.severity > Severity::Note {
         judged.finding = case.optionally(|| {
             let own = object.kind.is_api_object().then(|| case.object(&object).present()).flatten();
-            let own = own.and_then(|own| last_edit(own.meta()));
+            // Controllers edit a node as its health changes, which is an effect and no clue.
+            let own = own.filter(|_| object.kind != kind::NODE).and_then(|own| last_edit(own.meta()));
             let finding = judged.finding.clone();
             let finding =
                 finding.observed_all(own.map(|(at, by)| format!("Last changed {} by {by}.", case.ago(at))));

@@ -1,7 +1,7 @@
 //! A report as an incident note, ready to paste into a ticket.
 
 use super::{Page, Style, outline, text};
-use crate::diagnose::{Basis, Judged, Report, Root, Severity};
+use crate::diagnose::{Basis, Judged, Remedy, Report, Root, Severity};
 
 pub fn report(report: &Report) -> String {
     let subject =
@@ -62,6 +62,9 @@ fn story(blocks: &mut Vec<String>, report: &Report, title: &str, Root { finding,
         blocks.push(steps.collect::<Vec<_>>().join("\n"));
     }
     details(blocks, finding);
+    if let Some(step) = outline::stopgap(report, finding).filter(|_| cycle.is_none()) {
+        remedy(blocks, "Meanwhile", step);
+    }
 }
 
 fn details(blocks: &mut Vec<String>, finding: &Judged) {
@@ -74,15 +77,14 @@ fn details(blocks: &mut Vec<String>, finding: &Judged) {
         )
     });
     blocks.extend(Some(evidence.collect::<Vec<_>>().join("\n")).filter(|list| !list.is_empty()));
-    for (index, remedy) in finding.remedies.iter().enumerate() {
-        blocks.push(format!(
-            "**{}:** {}{}",
-            if index == 0 { "Remedy" } else { "Or" },
-            escape(&remedy.summary),
-            outline::risk(remedy.risk)
-        ));
-        blocks.extend(remedy.command.iter().map(|command| fenced("sh", command)));
+    for (index, step) in finding.remedies.iter().enumerate() {
+        remedy(blocks, if index == 0 { "Remedy" } else { "Or" }, step);
     }
+}
+
+fn remedy(blocks: &mut Vec<String>, label: &str, remedy: &Remedy) {
+    blocks.push(format!("**{label}:** {}{}", escape(&remedy.summary), outline::risk(remedy.risk)));
+    blocks.extend(remedy.command.iter().map(|command| fenced("sh", command)));
 }
 
 /// One line of outside text, such that it makes no markup, HTML, link or mention.

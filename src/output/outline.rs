@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{Style, Tone};
 use crate::diagnose::{
-    Branch, Comparison, Cycle, FindingId, Mark, PhaseReport, PhaseState, Report, Risk, Root, Severity,
-    Unseen, Verdict, words,
+    Branch, Comparison, Cycle, FindingId, Judged, Mark, Nature, PhaseReport, PhaseState, Remedy, Report,
+    Risk, Root, Severity, Unseen, Verdict, words,
 };
 
 /// Roots of one rule and state that are told in full, at most. The tree and JSON have the rest.
@@ -170,11 +170,28 @@ pub fn loop_steps(report: &Report, cycle: &Cycle) -> Vec<String> {
     let members: Vec<_> = cycle.members.iter().filter_map(|id| report.get(id)).collect();
     let alike = members
         .chunk_by(|a, b| (a.id.rule, &a.state) == (b.id.rule, &b.state) && a.blocked_by == b.blocked_by);
-    let step = |group: &[&crate::diagnose::Judged]| {
+    let step = |group: &[&Judged]| {
         let more = if group.len() > 1 { format!(" and {} more", group.len() - 1) } else { String::new() };
         format!("{}{more}: {}", group[0].object(), group[0].state)
     };
     alike.map(step).collect()
+}
+
+/// A step that frees what waits for this root before the root is fixed, such as letting a webhook fail open.
+pub fn stopgap<'a>(report: &'a Report, root: &Judged) -> Option<&'a Remedy> {
+    let stopgap_of = |judged: &'a Judged| judged.remedies.iter().find(|remedy| remedy.cuts_loop);
+    let candidates = report.findings.iter().filter(|judged| judged.id != root.id);
+    let rests_on_root = |judged: &Judged| {
+        let (mut open, mut passed): (Vec<_>, BTreeSet<_>) =
+            (judged.blocked_by.iter().collect(), BTreeSet::new());
+        while let Some(id) = open.pop() {
+            open.extend(
+                report.get(id).filter(|_| passed.insert(id)).into_iter().flat_map(|cause| &cause.blocked_by),
+            );
+        }
+        passed.contains(&root.id)
+    };
+    candidates.filter_map(|judged| stopgap_of(judged).filter(|_| rests_on_root(judged))).next()
 }
 
 pub fn risk(risk: Risk) -> &'static str {
@@ -205,10 +222,11 @@ pub fn unseen_rows(unseen: &[Unseen]) -> Vec<String> {
 }
 
 /// Notes that stand alone, rather than in a chain of a starting phase.
-pub fn notes(report: &Report) -> impl Iterator<Item = &crate::diagnose::Judged> {
-    report.findings.iter().filter(|judged| {
-        judged.severity == Severity::Note && judged.nature == crate::diagnose::Nature::Remark
-    })
+pub fn notes(report: &Report) -> impl Iterator<Item = &Judged> {
+    report
+        .findings
+        .iter()
+        .filter(|judged| judged.severity == Severity::Note && judged.nature == Nature::Remark)
 }
 
 pub fn baseline_title(comparison: &Comparison) -> String {

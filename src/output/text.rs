@@ -3,7 +3,7 @@
 use textwrap::core::display_width;
 
 use super::{Page, Style, Tone, outline};
-use crate::diagnose::{Basis, Judged, Report, Root, Severity};
+use crate::diagnose::{Basis, Judged, Remedy, Report, Root, Severity};
 
 /// Names up to this width get their states in one column.
 const ALIGNED: usize = 56;
@@ -76,7 +76,10 @@ fn story(page: &mut Page, report: &Report, title: &str, Root { finding, cycle }:
     let style = page.style;
     let Some(cycle) = cycle else {
         page.heading(&format!("{title}: {}", finding.object()));
-        return details(page, finding);
+        details(page, finding);
+        return outline::stopgap(report, finding)
+            .into_iter()
+            .for_each(|step| remedy(page, "  meanwhile ", step));
     };
     page.heading(&format!("{title}: a loop, in which each waits for the next"));
     let steps = outline::loop_steps(report, cycle);
@@ -98,16 +101,16 @@ fn details(page: &mut Page, finding: &Judged) {
         let label = if evidence.basis == Basis::Inferred { "  inferred  " } else { "  seen      " };
         page.prose(&page.style.paint(Tone::Quiet, label), Tone::Plain, &evidence.text);
     }
-    for (index, remedy) in finding.remedies.iter().enumerate() {
-        let label = if index == 0 { "  remedy    " } else { "  or        " };
-        page.prose(
-            &page.style.paint(Tone::Quiet, label),
-            Tone::Plain,
-            &format!("{}{}", remedy.summary, outline::risk(remedy.risk)),
-        );
-        if let Some(command) = &remedy.command {
-            page.line(format!("              {}", page.style.paint(Tone::Command, command)));
-        }
+    for (index, step) in finding.remedies.iter().enumerate() {
+        remedy(page, if index == 0 { "  remedy    " } else { "  or        " }, step);
+    }
+}
+
+fn remedy(page: &mut Page, label: &str, remedy: &Remedy) {
+    let summary = format!("{}{}", remedy.summary, outline::risk(remedy.risk));
+    page.prose(&page.style.paint(Tone::Quiet, label), Tone::Plain, &summary);
+    if let Some(command) = &remedy.command {
+        page.line(format!("              {}", page.style.paint(Tone::Command, command)));
     }
 }
 
@@ -131,6 +134,19 @@ fn notes(page: &mut Page, report: &Report) {
 mod tests {
     use super::*;
     use crate::diagnose::fixture::Fixture;
+
+    #[test]
+    fn a_root_behind_a_webhook_comes_with_the_way_around_it() {
+        let cluster = Fixture::healthy().with("
+            id: ValidatingWebhookConfiguration/left-over
+            webhooks: [{name: old.example.com, rules: [{resources: [pods]}], clientConfig: {service: {namespace: shop, name: gone}}}]");
+        let text = report(&cluster.check(), Style::default());
+        assert!(
+            text.contains("Root cause: Service shop/gone")
+                && text.contains("meanwhile Let old.example.com fail open"),
+            "{text}"
+        );
+    }
 
     #[test]
     fn a_blocked_cluster() {

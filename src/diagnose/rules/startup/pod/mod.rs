@@ -67,7 +67,7 @@ pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Vec<Finding
 
 /// `Its pods` or `It`, as the start of a sentence whose verb is plural or singular to match.
 fn opening(subject: &ObjectId, plural: &str, singular: &str) -> String {
-    if subject.kind == kind::POD { format!("It {singular}") } else { format!("Pods of it {plural}") }
+    if subject.kind == kind::POD { format!("It {singular}") } else { format!("Its pods {plural}") }
 }
 
 fn last_progress(pod: &Pod) -> Option<Timestamp> {
