@@ -7,6 +7,8 @@ mod commands;
 mod console;
 mod console_terminal;
 mod deletion;
+mod files;
 mod harness_checks;
 mod impact;
+mod recordings;
 mod startup;

@@ -1,5 +1,6 @@
 //! Dumps that other tools write: must-gathers, support bundles, cluster-info dumps and `kubectl get` output.
 
+mod bulk;
 mod container;
 mod coverage;
 mod document;

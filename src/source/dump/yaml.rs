@@ -12,6 +12,7 @@ use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 
 use super::{
+    bulk::Bulk,
     document::{Contents, Items},
     limits::{DEPTH, Limit, OBJECT_BYTES},
 };
@@ -49,6 +50,7 @@ enum Position {
 #[derive(Default)]
 struct Cutter {
     position: Position,
+    bulk: Bulk,
     items: Piece,
     rest: Piece,
     lines: usize,
@@ -75,8 +77,12 @@ impl Cutter {
             _ if indent == 0 && content == b"items:" => self.position = Position::BeforeItems,
             _ => self.position = Position::InRest,
         }
-        let in_items = matches!(self.position, Position::InItems { .. });
-        let piece = if in_items { &mut self.items } else { &mut self.rest };
+        let (piece, object_indent) = match self.position {
+            Position::InItems { indent } => (&mut self.items, indent + 2),
+            Position::BeforeItems | Position::InRest => (&mut self.rest, 0),
+        };
+        // Its line break stays, so that errors name the right line.
+        let line = if self.bulk.covers(indent, content, object_indent) { b"\n" } else { line };
         if piece.text.is_empty() {
             piece.offset = self.lines;
         }

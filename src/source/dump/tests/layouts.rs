@@ -1,7 +1,7 @@
 //! What each layout proves, and what it leaves unseen.
 
 use super::*;
-use crate::model::Object;
+use crate::model::{Object, objects::ConfigMap};
 
 #[test]
 fn a_must_gather_reads_alike_from_every_container() {
@@ -130,6 +130,22 @@ fn the_output_of_kubectl_get_proves_nothing_absent() {
         let dump = open_bytes(&text).unwrap();
         assert_eq!((dump.knows(kind::POD, "shop/web"), dump.knows(kind::NODE, "a")), ("present", "present"));
         assert_eq!((dump.knows(kind::POD, "shop/db"), dump.knows(kind::NODE, "b")), ("unseen", "unseen"));
+    }
+}
+
+#[test]
+fn passing_over_data_loses_nothing_that_is_kept() {
+    let mut map = object("ConfigMap", "kube-public/microshift-version");
+    map["data"] =
+        json!({"a": "major: 9\ndata:\n  x", "major": "4", "minor": "21", "patch": "op: add\nop: move"});
+    map["metadata"]["labels"] = json!({"data": "kept"});
+    for text in [yaml(&map), yaml(&list("ConfigMap", &[map.clone()]))] {
+        let dump = open_bytes(&text).unwrap();
+        let read = dump.inquiry().all::<ConfigMap>(kind::CONFIG_MAP).seen[0];
+        assert!(
+            read.data.major == "4" && read.data.minor == "21" && read.metadata.labels.is("data", "kept"),
+            "{read:?}"
+        );
     }
 }
 
