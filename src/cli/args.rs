@@ -4,6 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, builder::PossibleValuesParser};
 
+use super::demo::Demo;
 use crate::action::{Guard, Intent};
 use crate::{diagnose::Spelled, model::Selector};
 
@@ -78,6 +79,11 @@ pub enum Command {
     History { id: Option<u64> },
     /// Take back a history entry, by default the latest
     Undo { id: Option<u64> },
+    /// Open the console on a built-in recording, which needs no cluster
+    Demo {
+        /// [default: the first]
+        name: Option<Demo>,
+    },
     /// List the rules
     Rules,
     /// Print the settings in effect, and where they are read from

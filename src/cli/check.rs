@@ -7,7 +7,11 @@ use crate::{
 };
 
 pub async fn run(invocation: &Invocation, depth: Depth) -> Result<Exit, Failure> {
-    let Input { mut engine, player, .. } = Input::open(invocation, Mode::Once).await?;
+    report(invocation, Input::open(invocation, Mode::Once).await?, depth).await
+}
+
+pub async fn report(invocation: &Invocation, input: Input, depth: Depth) -> Result<Exit, Failure> {
+    let Input { mut engine, player, .. } = input;
     let mut report = engine
         .settle(invocation.limit(), |inquiry| check(&Case::open(inquiry, &invocation.handbook), depth))
         .await;

@@ -5,6 +5,7 @@ mod check;
 mod config;
 mod consent;
 mod console;
+mod demo;
 mod exit;
 mod finalize;
 mod history;
@@ -75,6 +76,7 @@ async fn dispatch(Arguments { flags, command }: Arguments) -> Result<Exit, Failu
         Some(Command::Recover(arguments)) => recover::run(&invocation, &arguments).await,
         Some(Command::History { id }) => history::run(&invocation, id),
         Some(Command::Undo { id }) => undo::run(&invocation, id).await,
+        Some(Command::Demo { name }) => demo::run(invocation, name).await,
         Some(Command::Rules) => rules::run(&invocation),
         Some(Command::Config) => config::run(&invocation),
         Some(Command::Completions { shell }) => manual::completions(shell),

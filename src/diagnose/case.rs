@@ -10,7 +10,7 @@ use super::{
     profile::{Profile, Profiles},
     words,
 };
-use crate::model::{Inquiry, Medium};
+use crate::model::{Connection, Inquiry, Medium};
 
 /// How long mere waiting may last without progress before it blocks.
 pub const PATIENCE: SignedDuration = SignedDuration::from_secs(120);
@@ -58,7 +58,9 @@ impl<'a> Case<'a> {
             inquiry,
             handbook,
             profile,
-            profile_is_settled: gaps.is_empty(),
+            // While the API server is down no better guess will come, and its outage must count.
+            profile_is_settled: gaps.is_empty()
+                || matches!(inquiry.snapshot.connection, Connection::Down { .. }),
             searches: Searches::default(),
             is_crowded: OnceCell::new(),
         }

@@ -66,6 +66,7 @@ fn examine(case: &Case, depth: Depth) -> Report {
     others.sort_by_key(|id| std::cmp::Reverse(report.get(id).map(|judged| judged.severity)));
     report.others = others;
     report.phases = phases;
+    report.origin.remarks.extend(journal::mismatch(case));
     let baseline = case.handbook.baseline.as_ref().filter(|_| is_readable && depth > Depth::Startup);
     report.baseline = baseline.map(|baseline| baseline.compare(case));
     report

@@ -7,6 +7,7 @@ mod commands;
 mod console;
 mod console_terminal;
 mod deletion;
+mod demos;
 mod files;
 mod harness_checks;
 mod impact;

@@ -6,8 +6,8 @@ mod start;
 
 pub use start::{Progress, Start};
 
-use super::Case;
-use crate::model::{Medium, ObjectId};
+use super::{Case, profile::Trait};
+use crate::model::{Medium, ObjectId, Text};
 
 /// The profile that lists the services, and the component that is the process itself.
 pub const MICROSHIFT: &str = "microshift";
@@ -19,6 +19,14 @@ pub fn process() -> ObjectId {
 /// Whether the journal is all that there is.
 pub fn is_alone(case: &Case) -> bool {
     case.snapshot.origin.medium == Medium::Journal
+}
+
+/// A journal copied to a laptop meets whatever cluster its kubeconfig names.
+pub fn mismatch(case: &Case) -> Option<Text> {
+    let remark = "This cluster does not look like MicroShift, so the journal may be of another. \
+                  To read the journal alone, set KUBECONFIG=/dev/null.";
+    let is_other = case.profile_is_settled && !case.profile.is(Trait::OneProcess);
+    (case.snapshot.journal.is_some() && is_other).then(|| remark.into())
 }
 
 #[cfg(test)]

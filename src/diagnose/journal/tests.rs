@@ -214,3 +214,10 @@ fn the_cluster_and_the_journal_meet_in_one_cycle() {
     assert_eq!(members, [ALLOCATOR, INSTALLER, "openshift-service-ca"], "{}", report.outline());
     assert!(report.says("This is 4.21.3"));
 }
+
+#[test]
+fn a_journal_beside_another_kind_of_cluster_says_so() {
+    let report = log().comes_up().beside(Fixture::healthy());
+    assert_eq!((report.gist().as_str(), report.profile.as_str()), ("ready", "kubernetes"));
+    assert!(report.origin.remarks[0].contains("does not look like MicroShift"));
+}

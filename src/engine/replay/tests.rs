@@ -6,7 +6,7 @@ use crate::{
         Case, Depth, Verdict, check,
         fixture::{Fixture, HANDBOOK, NOW},
     },
-    model::{Connection, Observation, Outage},
+    model::{Connection, Gap, Observation, Outage, Query, Want, kind},
 };
 
 fn second(offset: i64) -> Timestamp {
@@ -19,7 +19,10 @@ fn outage() -> (Engine, Player) {
         Fixture::healthy().snapshot().observations().map(|observation| (0, observation)).collect();
     let down =
         Observation::Connection(Connection::Down { outage: Outage::Refused, detail: "refused".into() });
-    let later = [(2, down), (5, Observation::Connection(Connection::Up)), (8, Observation::Tick)];
+    let stale = Observation::Failed { want: Want::Objects(Query::all(kind::CONFIG_MAP)), gap: Gap::Stale };
+    let relisted = Observation::Listed { query: Query::all(kind::CONFIG_MAP), objects: Vec::new() };
+    let up = Observation::Connection(Connection::Up);
+    let later = [(2, down), (2, stale), (5, up), (5, relisted), (8, Observation::Tick)];
     let timed =
         healthy.into_iter().chain(later).map(|(at, observation)| Timed { at: second(at), observation });
     let (engine, player) = Engine::replaying(timed.collect(), &HANDBOOK);

@@ -1,6 +1,7 @@
 //! Namespaces, and the quotas, settings and events kept in them.
 
 use jiff::Timestamp;
+use serde::{Deserialize, Deserializer};
 
 use super::{ObjectReference, slim};
 use crate::model::{Conditions, Labels, List, Meta, Operator, Text};
@@ -50,8 +51,11 @@ slim! {
 
     /// The only content of a ConfigMap that is read: how MicroShift publishes its version.
     pub struct ReleaseNumber {
+        #[serde(deserialize_with = "number")]
         pub major: Text,
+        #[serde(deserialize_with = "number")]
         pub minor: Text,
+        #[serde(deserialize_with = "number")]
         pub patch: Text,
     }
 
@@ -71,6 +75,12 @@ slim! {
     pub struct EventSeries {
         pub last_observed_time: Option<Timestamp>,
     }
+}
+
+/// Other ConfigMaps have a key `patch` too, and theirs may hold anything.
+fn number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Text, D::Error> {
+    let text = Text::deserialize(deserializer)?;
+    Ok(if text.parse::<u16>().is_ok() { text } else { Text::default() })
 }
 
 impl Namespace {

@@ -138,7 +138,7 @@ impl<'a> Deadlock<'a> {
 /// Pod Security does not look at a Deployment's template where it would neither warn nor audit.
 fn let_through(namespace: &str) -> Remedy {
     let summary = format!(
-        "Or, while the API server is up, let Deployments in {namespace} skip that wait. Pods are still checked. \
+        "While the API server is up, let Deployments in {namespace} skip that wait. Pods are still checked. \
          Take the labels off once MicroShift is ready"
     );
     let labels =

@@ -1,0 +1,76 @@
+//! `unwedge demo`: the real console and the real rules, on recordings that are compiled in.
+
+use std::{collections::BTreeMap, io::BufReader, sync::Arc};
+
+use clap::{ValueEnum, builder::PossibleValue};
+use flate2::read::GzDecoder;
+use jiff::SignedDuration;
+
+use super::{Exit, Failure, Invocation, check, console, input::Input};
+use crate::{
+    diagnose::{Depth, Handbook},
+    model::Observation,
+    source::{Capture, Logs, recording},
+};
+
+/// Made by `examples/record_demos.rs`.
+#[derive(Clone, Copy, Debug)]
+pub struct Demo {
+    name: &'static str,
+    title: &'static str,
+    recording: &'static [u8],
+}
+
+macro_rules! demos {
+    ($($name:literal: $title:literal,)*) => {
+        [$(Demo {
+            name: $name,
+            title: $title,
+            recording: include_bytes!(concat!("../../assets/demos/", $name, ".unwedge")),
+        }),*]
+    };
+}
+
+static DEMOS: [Demo; 5] = demos! {
+    "controller-forbidden": "A controller without its permissions",
+    "projects-deleted": "All projects deleted",
+    "claim-in-use": "A claim deleted in use",
+    "machine-stuck": "A machine that will not go",
+    "microshift-deadlock": "The MicroShift restart deadlock",
+};
+
+/// A machine is overdue only after an hour, and nobody would watch that.
+const OVERDUE: SignedDuration = SignedDuration::from_secs(20);
+
+impl ValueEnum for Demo {
+    fn value_variants<'a>() -> &'a [Self] {
+        &DEMOS
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.name).help(self.title))
+    }
+}
+
+pub async fn run(mut invocation: Invocation, demo: Option<Demo>) -> Result<Exit, Failure> {
+    let demo = demo.unwrap_or(DEMOS[0]);
+    let mut observations =
+        recording::read(BufReader::new(GzDecoder::new(demo.recording))).map_err(Failure::failed)?;
+    let others: Vec<_> = DEMOS.iter().map(|other| other.name).filter(|name| *name != demo.name).collect();
+    for timed in &mut observations {
+        if let Observation::Origin(origin) = &mut timed.observation {
+            origin.context = format!("demo {}", demo.name).into();
+            origin
+                .remarks
+                .push(format!("For another, run `unwedge demo NAME`: {}.", others.join(", ")).into());
+        }
+    }
+    let overdue = BTreeMap::from([("default".to_owned(), OVERDUE)]);
+    invocation.handbook = Arc::new(Handbook { overdue, ..Handbook::clone(&invocation.handbook) });
+    let input = Input::replaying(&invocation, Capture { observations, logs: Logs::default() });
+    if console::is_wanted(&invocation.flags) {
+        console::run(&invocation, input).await
+    } else {
+        check::report(&invocation, input, Depth::Watched).await
+    }
+}
