@@ -7,7 +7,7 @@ mod link;
 mod live;
 pub mod recording;
 
-pub use dump::{LogFile, Logs};
+pub use dump::Logs;
 pub use file::{Capture, FileError, Progress, open_file};
 pub use link::{Clock, Link};
 pub use live::{Cluster, KubeconfigError, LogRequest, Mode, RequestError, Target, redact};

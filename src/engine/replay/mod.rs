@@ -31,7 +31,6 @@ pub enum Control {
     /// To the next moment at which something was observed.
     Step,
     StepBack,
-    Seek(Timestamp),
     Skip(SignedDuration),
     /// To the next change of verdict.
     NextChange,
@@ -138,7 +137,7 @@ impl Replay {
             Control::Toggle => playback.playing = !playback.playing,
             Control::Faster => playback.speed = (playback.speed * 2.0).min(FASTEST),
             Control::Slower => playback.speed = (playback.speed / 2.0).max(SLOWEST),
-            Control::Seek(_) | Control::Skip(_) => {}
+            Control::Skip(_) => {}
             _ => playback.playing = false,
         }
         let target = match control {
@@ -146,7 +145,6 @@ impl Replay {
             Control::Toggle | Control::Faster | Control::Slower => now,
             Control::Step => self.tape.steps().find(|at| *at > now).unwrap_or(end),
             Control::StepBack => self.tape.steps().rfind(|at| *at < now).unwrap_or(start),
-            Control::Seek(moment) => moment,
             Control::Skip(span) => now.checked_add(span).unwrap_or(now),
             Control::NextChange => self.tape.verdict_changes().find(|at| *at > now).unwrap_or(end),
             Control::PreviousChange => self.tape.verdict_changes().rfind(|at| *at < now).unwrap_or(start),

@@ -44,7 +44,7 @@ async fn controls_wind_the_engine_to_the_state_of_that_moment() {
         (Control::NextChange, 2, Verdict::Blocked),
         (Control::Step, 5, Verdict::Ready),
         (Control::StepBack, 2, Verdict::Blocked),
-        (Control::Seek(second(99)), 8, Verdict::Ready),
+        (Control::Skip(SignedDuration::from_hours(1)), 8, Verdict::Ready),
     ] {
         player.send(control);
         engine.changed().await;

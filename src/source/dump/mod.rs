@@ -18,11 +18,7 @@ mod zip_stream;
 
 use std::{path::Path, sync::Arc};
 
-pub use self::{
-    container::Container,
-    limits::Meter,
-    logs::{LogFile, Logs},
-};
+pub use self::{container::Container, limits::Meter, logs::Logs};
 use self::{inventory::Inventory, load::Load};
 use super::file::{Capture, Fault, display_name};
 use crate::model::{Answer, List, Medium, Observation, Origin, Question, Text, Timed, kind};
