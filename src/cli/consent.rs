@@ -113,11 +113,11 @@ impl<'a> Session<'a> {
             return false;
         }
         let is_answered = plan.need(&self.flags()) == Need::Ready;
-        let question =
-            format!("Switch {} to Retain first, and keep the data? [Y/n] ", words::some_of(volumes));
-        self.retain
-            || (!is_answered
-                && ask(question).await.is_some_and(|answer| answer.is_empty() || is_yes(&answer)))
+        let question = format!(
+            "Switch {} to Retain first, and keep the data? Type yes or no: ",
+            words::some_of(volumes)
+        );
+        self.retain || (!is_answered && ask(question).await.is_some_and(|answer| is_yes(&answer)))
     }
 
     /// Asking for it is the consent to it.

@@ -55,6 +55,7 @@ async fn follow(session: &mut Session<'_>, mut walk: Walkthrough) -> Exit {
                     Exit::Refused,
                 );
             }
+            Next::Stop(why) if walk.is_in_doubt() => break (Tone::Bad, why, Exit::CouldNotTell),
             Next::Stop(why) => {
                 break (Tone::Bad, why, if walk.was_refused() { Exit::Refused } else { Exit::NotWell });
             }

@@ -3,6 +3,7 @@
 #[path = "../harness/mod.rs"]
 pub mod harness;
 
+mod actions;
 mod commands;
 mod console;
 mod console_terminal;

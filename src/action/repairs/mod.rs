@@ -17,6 +17,9 @@ mod undo;
 mod unprotect;
 mod webhook;
 
+#[cfg(test)]
+mod tests;
+
 use super::{
     Entry, Intent,
     draft::{Draft, Planned},

@@ -13,9 +13,9 @@ use crate::{
         },
     },
     diagnose::{
-        Case, Depth, PhaseState, Repair, Severity, Verdict, check,
+        Case, Depth, PhaseState, Repair, Report, Severity, Verdict, check,
         facts::{protection, put_back as notes},
-        kubectl, why,
+        kubectl, why, words,
     },
     model::{Known, Object, ObjectId, kind},
 };
@@ -48,6 +48,8 @@ pub struct Standing {
 pub struct Route {
     pub goals: Vec<Standing>,
     pub stages: Vec<Stage>,
+    /// What was unseen, where that kept a goal from being judged.
+    pub doubt: Option<String>,
 }
 
 impl Aim {
@@ -75,6 +77,9 @@ impl Aim {
                     .collect()
             }
             _ if !goals.is_empty() => Vec::new(),
+            Self::Deletion(id) if case.object(id).present().is_some_and(|it| !it.meta().is_terminating()) => {
+                vec![Goal::Working(id.clone())]
+            }
             Self::Deletion(id) => vec![Goal::Gone(id.clone())],
             Self::Object(id) if !id.kind.is_api_object() => vec![Goal::Working(id.clone())],
             Self::Object(id) if is_system(id) => vec![Goal::SystemNamespace(id.clone())],
@@ -139,7 +144,15 @@ impl Route {
         let tops =
             report.others.iter().filter(|top| report.get(top).is_some_and(|it| it.severity > Severity::Note));
         self.add(stage::along(&report, tops, choices));
+        self.note_doubt(&report);
         report.verdict
+    }
+
+    fn note_doubt(&mut self, report: &Report) {
+        if report.verdict == Verdict::Unknown {
+            self.doubt =
+                Some(words::some_of(report.unseen.iter().map(|it| format!("{} ({})", it.resource, it.gap))));
+        }
     }
 
     fn startup(&mut self, case: &Case, choices: &Choices) {
@@ -157,6 +170,7 @@ impl Route {
             stage::along(&report, tops, choices)
         };
         self.add(of_phases(&|state| !state.is_up()));
+        self.note_doubt(&report);
 
         let is_repair = |stage: &Stage| stage.intent().is_some_and(|intent| intent.action() != "nudge");
         let mut repairs: Vec<Stage> =

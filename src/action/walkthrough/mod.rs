@@ -92,6 +92,11 @@ impl Walkthrough {
         self.refusal.is_some()
     }
 
+    /// Whether it has no step to offer only because too much is unseen.
+    pub fn is_in_doubt(&self) -> bool {
+        self.goals.is_empty() || (self.route.doubt.is_some() && self.route.stages.is_empty())
+    }
+
     pub async fn next(&mut self) -> Turn {
         (self.goals, self.route) = self.actor.study(|case| self.survey(case)).await;
         let stages = self.route.stages.clone();
@@ -127,6 +132,9 @@ impl Walkthrough {
             return match &self.refusal {
                 Some(step) if !is_proving => {
                     Next::Stop(format!("The goals cannot be reached without this step: {step}."))
+                }
+                _ if let Some(unseen) = self.route.doubt.as_ref().filter(|_| self.is_in_doubt()) => {
+                    Next::Stop(format!("Whether the goals hold cannot be told. Unseen: {unseen}."))
                 }
                 _ => Next::Watch,
             };

@@ -19,6 +19,11 @@ pub fn create(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     let levers = case.optionally(|| case.tracking(|| Lever::of_account(case, id)));
     let (bindings, mut gaps) = case.optionally(|| case.tracking(|| bindings(case, id)));
     gaps.extend(levers.1);
+    if levers.0.iter().any(|lever| matches!(lever, Lever::Workload(_))) {
+        draft.note(
+            "A controller in back-off can take minutes to notice. `unwedge recover` nudges it, and waits.",
+        );
+    }
     draft.levers.extend(levers.0);
     if bindings.is_empty() && gaps.is_empty() {
         draft.note(format!("{id} will have no grant beyond those of every account."));

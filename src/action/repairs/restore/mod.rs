@@ -20,7 +20,10 @@ use crate::{
         },
         profile::{Controller, Presence, Trait},
     },
-    model::{Object, ObjectId, kind},
+    model::{
+        Object, ObjectId, kind,
+        objects::{Binding, Role},
+    },
 };
 
 pub fn system(case: &Case, draft: &mut Draft) -> Planned {
@@ -93,9 +96,15 @@ pub fn lacking(case: &Case) -> Vec<ObjectId> {
         lacking.extend(
             controller.account.clone().filter(|account| is_absent(account) && uses_account(case, controller)),
         );
-        let grant = [controller.role(), controller.binding()];
+        let (role, binding) = (controller.role(), controller.binding());
         let is_denied = is_denied(case, controller);
-        lacking.extend(grant.iter().filter(|id| is_denied || is_absent(id)).cloned());
+        let is_short = |role: &Role| is_denied && !controller.needs.iter().all(|need| role.allows(need));
+        let is_astray = |binding: &Binding| {
+            is_denied && !(binding.role() == role && binding.binds(&controller.identity()))
+        };
+        let lacks_binding = is_absent(&binding) || case.get(&binding).present().is_some_and(is_astray);
+        let lacks_role = is_absent(&role) || case.get(&role).present().is_some_and(is_short);
+        lacking.extend(lacks_role.then_some(role).into_iter().chain(lacks_binding.then_some(binding)));
     }
     let workloads = system_facts::workloads(case).into_iter().map(|(_, workload)| workload);
     let accounts = workloads
