@@ -91,9 +91,9 @@ pub fn a_killed_run_shows_in_the_history_and_is_rolled_back_or_finished(cluster:
     let product: Product = cluster.product().through(&proxy);
     let kill_after_first_write = || {
         let ((written, is_written), (killed, is_killed)) = (mpsc::channel(), mpsc::channel());
-        let (api, account) = (cluster.plane.api_as("watcher", &["system:masters"]), account.clone());
+        let (api, watched) = (cluster.plane.api_as("watcher", &["system:masters"]), account.clone());
         proxy.lose_response_when(move || {
-            api.get(&account)["metadata"]["labels"].is_object()
+            api.get(&watched)["metadata"]["labels"].is_object()
                 && written.send(()).is_ok()
                 && is_killed.recv().is_ok()
         });
