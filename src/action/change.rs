@@ -116,7 +116,7 @@ impl Change {
     /// The line that does the same by hand, though without preconditions.
     pub fn command(&self, fields: &[Field], flags: &[String]) -> String {
         let object = &self.object;
-        let patch = field::patch(fields).to_string();
+
         let line = match &self.operation {
             Operation::Create(manifest) if is_bare(manifest) => {
                 let kind = object.kind.for_kubectl();
@@ -140,7 +140,7 @@ impl Change {
             Operation::Edit(Door::Object, _) => {
                 let is_strategic = fields.iter().any(|field| field.path.enters_list());
                 let format = if is_strategic { "--type=strategic" } else { "--type=merge" };
-                kubectl_on("patch", object, &[format, "-p", &patch])
+                format!("{} {}", kubectl_on("patch", object, &[format, "-p"]), quoted(&field::patch(fields)))
             }
         };
         aimed(&line, flags)
@@ -157,7 +157,13 @@ fn is_bare(manifest: &Value) -> bool {
 }
 
 fn piped(document: &Value) -> String {
-    format!("printf %s {}", shell_line([document.to_string().as_str()]))
+    format!("printf %s {}", quoted(document))
+}
+
+/// JSON reads best in single quotes, which leave its own alone.
+fn quoted(document: &Value) -> String {
+    let text = document.to_string();
+    if text.contains('\'') { shell_line([text.as_str()]) } else { format!("'{text}'") }
 }
 
 fn aimed(line: &str, flags: &[String]) -> String {

@@ -47,7 +47,7 @@ impl<'a> Transcript<'a> {
     }
 
     pub fn plan(&mut self, plan: &Plan) {
-        self.block(plan.lines());
+        self.block(plan.scrolling_lines());
         self.document.plans.push(json!({
             "action": plan.intent().action(),
             "title": plan.title,
@@ -63,7 +63,7 @@ impl<'a> Transcript<'a> {
     pub fn turn(&mut self, turn: &Turn) {
         let (goals, steps) = (Some(json!(turn.goals)), Some(json!(turn.stages)));
         if (&goals, &steps) != (&self.document.goals, &self.document.steps) {
-            self.block(turn.lines());
+            self.block(turn.lines_with_flags());
         }
         (self.document.goals, self.document.steps) = (goals, steps);
     }

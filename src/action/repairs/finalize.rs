@@ -186,12 +186,14 @@ fn guard_data(case: &Case, object: &Object, is_last: bool, draft: &mut Draft) {
         }
         _ => {}
     }
-    // A namespace that goes takes nothing with it, and any other finalizer that stays keeps the rest waiting.
+    // A namespace that goes takes nothing with it, and while another finalizer stays, the loss is only nearer.
     if id.kind != kind::NAMESPACE && (is_last || id.kind == kind::CLAIM) {
         for loss in release::released(case, &[Lever::Removal(id.clone())]) {
             draft.object(Guard::DataLoss, format!("The deletion would go on, and then {}.", loss.fate));
             release::offer_retain(draft, &loss);
         }
+    } else if id.kind != kind::NAMESPACE {
+        draft.levers.push(Lever::Removal(id.clone()));
     }
     if is_last && !id.kind.is_built_in() {
         guard_dependents(case, &id, draft);

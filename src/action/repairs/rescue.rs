@@ -73,7 +73,9 @@ pub fn find<'a>(case: &Case<'a>, id: &ObjectId) -> Result<Option<Rescue<'a>>, Ha
         let namespace =
             id.namespace_id().map(|namespace| look::<Object>(case, &namespace)).transpose()?.flatten();
         let progress = match claim {
-            Some(claim) if claim.spec.volume_name != volume.metadata.name => Progress::NameTaken,
+            Some(claim) if claim.volume().is_some_and(|other| other != volume.metadata.id()) => {
+                Progress::NameTaken
+            }
             _ if volume.spec.reclaim_policy.destroys_data()
                 && claim.is_none_or(|it| it.metadata.is_terminating()) =>
             {

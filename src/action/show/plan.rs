@@ -4,7 +4,25 @@ use super::{Line, Tone, fact, section};
 use crate::action::{Objection, Place, Plan, Write};
 
 impl Plan {
+    /// For a screen that is read from the top: the risks come before the writes.
     pub fn lines(&self) -> Vec<Line> {
+        [self.head(), self.risks(), self.body()].concat()
+    }
+
+    /// For a terminal that scrolls: the risks come last, next to the prompt.
+    pub fn scrolling_lines(&self) -> Vec<Line> {
+        [self.head(), self.body(), self.risks()].concat()
+    }
+
+    fn head(&self) -> Vec<Line> {
+        [vec![Line::new(Tone::Heading, &self.title)], self.place().lines()].concat()
+    }
+
+    fn body(&self) -> Vec<Line> {
+        section("Writes", self.writes().flat_map(Write::lines))
+    }
+
+    fn risks(&self) -> Vec<Line> {
         let said = |tone| move |text: &String| Line::new(tone, text);
         let asked = self
             .confirmations()
@@ -13,14 +31,11 @@ impl Plan {
         let barred = self.read_only().filter(|_| self.writes().len() > 0);
         let barred = barred.map(|why| Line::new(Tone::Bad, format!("Nothing can be written: {why}.")));
         [
-            vec![Line::new(Tone::Heading, &self.title)],
-            self.place().lines(),
-            section("Writes", self.writes().flat_map(Write::lines)),
-            section("Notes", self.notes().iter().cloned()),
-            section("Left out", self.left_out().iter().map(said(Tone::Warning))),
-            section("Safer first", self.safer.iter().map(|offer| &offer.title).map(said(Tone::Good))),
-            section("To be confirmed by name", asked),
             section("Against it", self.objections().iter().map(Objection::line).chain(barred)),
+            section("To be confirmed by name", asked),
+            section("Safer first", self.safer.iter().map(|offer| &offer.title).map(said(Tone::Good))),
+            section("Left out", self.left_out().iter().map(said(Tone::Warning))),
+            section("Notes", self.notes().iter().cloned()),
         ]
         .concat()
     }

@@ -14,12 +14,25 @@ const MOST_SHOWN: usize = 12;
 
 impl Turn {
     pub fn lines(&self) -> Vec<Line> {
+        self.told(false)
+    }
+
+    /// With the flag that chooses each alternative.
+    pub fn lines_with_flags(&self) -> Vec<Line> {
+        self.told(true)
+    }
+
+    fn told(&self, with_flags: bool) -> Vec<Line> {
         let goals = self.goals.iter().map(|goal| match goal.holds {
             true => Line::new(Tone::Good, format!("[x] {}", goal.text)),
             false => Line::new(Tone::Plain, format!("[ ] {}", goal.text)),
         });
-        let steps =
-            self.stages.iter().take(MOST_SHOWN).zip(1..).flat_map(|(stage, number)| stage.lines(number));
+        let steps = self
+            .stages
+            .iter()
+            .take(MOST_SHOWN)
+            .zip(1..)
+            .flat_map(|(stage, number)| stage.lines(number, with_flags));
         let more = self.stages.len().checked_sub(MOST_SHOWN).filter(|more| *more > 0);
         let more = more.map(|more| Line::new(Tone::Quiet, format!("and {more} more")));
         let cleared = self.cleared.iter().map(|step| Line::new(Tone::Good, format!("Cleared: {step}")));
@@ -30,7 +43,7 @@ impl Turn {
 }
 
 impl Stage {
-    fn lines(&self, number: usize) -> Vec<Line> {
+    fn lines(&self, number: usize, with_flags: bool) -> Vec<Line> {
         let risk = match self.risk {
             Risk::ReadOnly => "changes nothing",
             Risk::Reversible => "reversible",
@@ -40,12 +53,16 @@ impl Stage {
             Work::Act(_) => (Tone::Plain, format!(" ({risk})")),
             Work::Manual => (Tone::Warning, format!(" (by hand, {risk})")),
             Work::Wait => (Tone::Plain, String::new()),
+            Work::Aside => (Tone::Quiet, " (a warning, and no goal here)".into()),
             Work::Later => (Tone::Quiet, " (later)".into()),
         };
         let mut lines = vec![Line::new(tone, format!("{number}. {}{manner}", self.what))];
         let why = (!self.why.is_empty()).then(|| Line::new(Tone::Quiet, format!("   {}", self.why)));
         let command = self.command.iter().map(|command| Line::new(Tone::Command, format!("   {command}")));
-        let others = self.alternatives.iter().map(|other| Line::new(Tone::Quiet, format!("   Or: {other}")));
+        let others = self.alternatives.iter().map(|other| {
+            let flag = other.action.filter(|_| with_flags).map(|action| format!(" (--with {action})"));
+            Line::new(Tone::Quiet, format!("   Or: {}{}", other.what, flag.unwrap_or_default()))
+        });
         lines.extend(why.into_iter().chain(command).chain(others));
         lines
     }

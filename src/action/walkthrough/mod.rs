@@ -3,6 +3,7 @@
 //! Every turn is worked out afresh from the cluster, so a walkthrough that was cut short goes on where it was.
 
 mod goal;
+mod route;
 mod stage;
 
 use std::time::Duration;
@@ -10,16 +11,14 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout_at};
 
 pub use self::{
-    goal::{Aim, Standing},
+    goal::Aim,
+    route::Standing,
     stage::{Stage, Work},
 };
-use self::{
-    goal::{Goal, Route},
-    stage::Choices,
-};
+use self::{goal::Goal, route::Route, stage::Choices};
 use super::{Actor, Consent, Consented, Line, Need, Outcome, Plan, Tone};
 use crate::{
-    diagnose::{Case, Risk},
+    diagnose::Case,
     engine::Engine,
     model::{Inquiry, ObjectId},
     source::Mode,
@@ -119,11 +118,11 @@ impl Walkthrough {
         if self.goals.is_empty() {
             return Next::Stop("The object cannot be read, so there is nothing to go by.".into());
         }
+        if self.actor.cluster().is_none() && !(self.route.is_done() && self.route.stages.is_empty()) {
+            return Next::Read;
+        }
         if self.route.is_done() {
             return Next::Done;
-        }
-        if self.actor.cluster().is_none() {
-            return Next::Read;
         }
         let is_proving = self.unproven.iter().any(|(_, since)| since.elapsed() < GRACE);
         let open = self.open_step().filter(|_| !is_proving);
@@ -142,9 +141,9 @@ impl Walkthrough {
         if self.applied.iter().filter(|what| **what == stage.what).count() >= MOST_REPEATS {
             return Next::Stop(format!("Something keeps undoing this step: {}.", stage.what));
         }
-        let irreversible = self.route.stages.iter().filter(|other| other.risk == Risk::Irreversible);
+
         let rivals =
-            irreversible.filter_map(|other| other.intent()?.object()).chain(&self.named).cloned().collect();
+            self.route.stages.iter().flat_map(|other| &other.at_stake).chain(&self.named).cloned().collect();
         let plan = self.actor.prepare(intent).await.among(rivals);
         self.offered = Some(stage);
         if plan.need(&Consent::default()) == Need::Nothing && plan.left_out().is_empty() {
@@ -236,6 +235,10 @@ fn is_same(one: &Stage, other: &Stage) -> bool {
 
 /// What counts as movement. Summaries hold counts and ages, which do not.
 fn outline(route: &Route) -> (Vec<bool>, Vec<(&Work, &str)>) {
-    let stages = route.stages.iter().map(|stage| (&stage.work, stage.what.as_str()));
+    let stages = route
+        .stages
+        .iter()
+        .filter(|stage| stage.work != Work::Aside)
+        .map(|stage| (&stage.work, stage.what.as_str()));
     (route.goals.iter().map(|goal| goal.holds).collect(), stages.collect())
 }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::{
     action::Intent,
     diagnose::{FindingId, Judged, Nature, Remedy, Repair, Report, Risk},
+    model::ObjectId,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -17,11 +18,21 @@ pub struct Stage {
     pub risk: Risk,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
-    /// The other remedies, in words.
+    /// The other remedies.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub alternatives: Vec<String>,
+    pub alternatives: Vec<Alternative>,
+    /// What this step and its alternatives would change for good, and so what a typed name could mean.
+    #[serde(skip)]
+    pub at_stake: Vec<ObjectId>,
     #[serde(rename = "kind")]
     pub work: Work,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Alternative {
+    pub what: String,
+    /// `None` for one that only a person can take.
+    pub action: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,6 +43,8 @@ pub enum Work {
     Wait,
     /// Its turn has not come.
     Later,
+    /// Outside the goals, and only pointed out.
+    Aside,
 }
 
 impl Serialize for Work {
@@ -41,6 +54,7 @@ impl Serialize for Work {
             Self::Manual => "manual",
             Self::Wait => "wait",
             Self::Later => "later",
+            Self::Aside => "aside",
         })
     }
 }
@@ -62,6 +76,7 @@ impl Stage {
             risk: Risk::ReadOnly,
             command: None,
             alternatives: Vec::new(),
+            at_stake: Vec::new(),
             work,
         }
     }
@@ -181,16 +196,20 @@ fn stage(finding: &Judged, remedy: &Remedy, work: Work) -> Stage {
     let what = if let Work::Act(intent) = &work { intent.title() } else { remedy.summary.to_string() };
     Stage {
         risk: remedy.risk,
+        at_stake: finding.remedies.iter().filter_map(changed_for_good).collect(),
         command: remedy.command.clone(),
         alternatives: others.take(MOST_ALTERNATIVES).map(in_words).collect(),
         ..Stage::new(work, what, format!("{}: {}", finding.object(), finding.summary))
     }
 }
 
-fn in_words(remedy: &Remedy) -> String {
-    match (&remedy.repair, &remedy.command) {
-        (Some(repair), _) => format!("{} (--with {})", remedy.summary, Intent::from(repair.clone()).action()),
-        (None, Some(command)) => format!("{}: {command}", remedy.summary),
-        (None, None) => remedy.summary.to_string(),
-    }
+fn changed_for_good(remedy: &Remedy) -> Option<ObjectId> {
+    let intent = Intent::from(remedy.repair.clone()?);
+    intent.object().filter(|_| intent.risk() == Risk::Irreversible).cloned()
+}
+
+fn in_words(remedy: &Remedy) -> Alternative {
+    let action = remedy.repair.clone().map(|repair| Intent::from(repair).action());
+    let command = remedy.command.as_ref().filter(|_| action.is_none()).map(|command| format!(": {command}"));
+    Alternative { what: format!("{}{}", remedy.summary, command.unwrap_or_default()), action }
 }

@@ -3,11 +3,14 @@
 use crate::{
     diagnose::{
         Case, Depth, Finding, Remedy, Repair, Risk,
-        facts::protection::{self, Standing},
+        facts::{
+            contents::IMMORTAL_NAMESPACES,
+            protection::{self, Standing},
+        },
         rules::Rule,
         shell_line, words,
     },
-    model::{Object, ObjectId},
+    model::{Object, ObjectId, kind},
 };
 
 pub const LAPSED: Rule = Rule {
@@ -55,8 +58,11 @@ fn lapsed(part: ObjectId, state: &str, marked: &[&Object], example: &Object) -> 
 
 fn side_door(case: &Case, object: &Object) -> Option<Finding> {
     let doors = protection::doors(case, object);
+    let is_immortal =
+        |id: ObjectId| id.kind == kind::NAMESPACE && IMMORTAL_NAMESPACES.contains(&id.name.as_str());
     let unguarded = doors
         .iter()
+        .filter(|door| !is_immortal(door.object.id()))
         .filter(|door| !protection::is_protected(door.object.meta()) && !door.object.meta().is_terminating());
     let mut open: Vec<String> =
         unguarded.map(|door| format!("{} ({}) is not guarded.", door.object.id(), door.relation)).collect();
