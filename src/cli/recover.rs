@@ -60,8 +60,8 @@ async fn follow(session: &mut Session<'_>, mut walk: Walkthrough) -> Exit {
                 break (Tone::Bad, why, if walk.was_refused() { Exit::Refused } else { Exit::NotWell });
             }
             // Each later step is planned from what the earlier ones leave, so only the first can be rehearsed.
-            Next::Act(plan) if flags.dry_run => return session.conduct(plan, None).await,
-            Next::Act(plan) => match session.conduct(plan, Some(&mut walk)).await {
+            Next::Act(plan) if flags.dry_run => return session.conduct(*plan, None).await,
+            Next::Act(plan) => match session.conduct(*plan, Some(&mut walk)).await {
                 Exit::Done => {}
                 Exit::Refused if session.actor.read_only().is_none() => walk.skip(),
                 exit => return exit,

@@ -27,7 +27,7 @@ pub struct Confirmation {
     pub word: String,
     /// Another object that stands for the same thing, as a claim does for its volume.
     #[serde(skip)]
-    pub alias: Option<ObjectId>,
+    pub alias: Option<Box<ObjectId>>,
 }
 
 impl Confirmation {
@@ -115,14 +115,19 @@ impl Plan {
     }
 
     fn confirms(&self, typed: &str, wanted: &Confirmation) -> bool {
-        let aliases = self.confirmations().iter().flat_map(|confirmation| &confirmation.alias);
+        let aliases = self.confirmations().iter().flat_map(|confirmation| confirmation.alias.as_deref());
         let is_alone = |alias: &ObjectId| {
             self.named().chain(aliases).all(|other| other == alias || other.name != alias.name)
         };
         typed == wanted.word
-            || wanted.alias.as_ref().is_some_and(|alias| alias.name == typed && is_alone(alias))
+            || wanted.alias.as_deref().is_some_and(|alias| alias.name == typed && is_alone(alias))
             || typed.parse().is_ok_and(|spelled| {
-                wanted.alias.iter().chain([&wanted.object]).any(|id| self.spells(&spelled, id))
+                wanted
+                    .alias
+                    .as_deref()
+                    .into_iter()
+                    .chain([&wanted.object])
+                    .any(|id| self.spells(&spelled, id))
             })
     }
 

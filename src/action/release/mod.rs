@@ -25,7 +25,9 @@ pub fn weigh(case: &Case, draft: &mut Draft) {
     for loss in losses {
         let why = format!("This lets a deletion go ahead, and then {}.", loss.fate);
         offer_retain(draft, &loss);
-        draft.confirmations.push(Confirmation { alias: loss.handle, ..Confirmation::new(loss.data, why) });
+        draft
+            .confirmations
+            .push(Confirmation { alias: loss.handle.map(Box::new), ..Confirmation::new(loss.data, why) });
     }
     for (object, what) in teardowns {
         draft.confirm(

@@ -32,7 +32,7 @@ impl Write {
             _ => Line::new(Tone::Command, &self.command),
         });
         if let Reversal::Impossible(why) = &self.undo {
-            details.push(Line::new(Tone::Warning, format!("This cannot be undone: {why}.")));
+            details.push(Line::new(Tone::Warning, format!("`undo` cannot take this back: {why}.")));
         }
         let heading = Line::new(Tone::Plain, format!("{verb} {}{purpose}", self.object));
         [heading].into_iter().chain(details.into_iter().map(Line::indented)).collect()

@@ -55,7 +55,7 @@ pub struct Turn {
 }
 
 pub enum Next {
-    Act(Plan),
+    Act(Box<Plan>),
     /// A person or a controller has to act, or a repair has yet to show.
     Watch,
     Done,
@@ -151,7 +151,7 @@ impl Walkthrough {
             self.pass();
             return Next::Watch;
         }
-        Next::Act(plan)
+        Next::Act(Box::new(plan))
     }
 
     fn open_step(&self) -> Option<&Stage> {

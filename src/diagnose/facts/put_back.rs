@@ -75,8 +75,16 @@ impl Debt {
 
 /// The objects that carry a note.
 pub fn owing<'a>(case: &Case<'a>, depth: Depth) -> Vec<&'a Object> {
-    const USUAL: [Kind; 5] =
-        [kind::MUTATING_WEBHOOKS, kind::VALIDATING_WEBHOOKS, kind::VOLUME, kind::NODE, kind::REPLICA_SET];
+    const USUAL: [Kind; 8] = [
+        kind::MUTATING_WEBHOOKS,
+        kind::VALIDATING_WEBHOOKS,
+        kind::VOLUME,
+        kind::NODE,
+        kind::NAMESPACE,
+        kind::REPLICA_SET,
+        kind::DAEMON_SET,
+        kind::STATEFUL_SET,
+    ];
     let mut found = labelled(case, depth, &USUAL, &Selector::equals(KEY, "true"));
     found.retain(|object| is_owing(object.meta()));
     found

@@ -18,7 +18,7 @@ fn finalize(namespace: &str, finalizer: &str) -> String {
 fn an_object_that_changes_or_is_replaced_under_a_plan_is_planned_again() {
     let Some(cluster) = harness::shared() else { return };
     let (namespace, product) = (cluster.own_namespace(), cluster.product());
-    let held = stuck_map(&cluster, &namespace, "held", &[FIRST, SECOND]);
+    let held = stuck_map(cluster, &namespace, "held", &[FIRST, SECOND]);
     let mut terminal = product.terminal(&finalize(&namespace, FIRST), 200, 200);
     let answer = |prompts: usize, meanwhile: &dyn Fn()| {
         terminal.wait_until("the prompt", |screen| screen.matches("go on:").count() == prompts);
@@ -28,7 +28,7 @@ fn an_object_that_changes_or_is_replaced_under_a_plan_is_planned_again() {
     answer(1, &|| drop(cluster.patch(&held, json!({"metadata": {"labels": {"edited": "meanwhile"}}}))));
     answer(2, &|| {
         cluster.patch(&held, json!({"metadata": {"finalizers": null}}));
-        stuck_map(&cluster, &namespace, "held", &[FIRST, SECOND]);
+        stuck_map(cluster, &namespace, "held", &[FIRST, SECOND]);
     });
     assert_eq!(terminal.wait_for_exit().exit_code(), REFUSED as u32, "{}", terminal.text());
     assert_eq!(terminal.text().matches("planned again").count(), 2);
@@ -42,7 +42,7 @@ fn a_write_whose_answer_is_lost_is_read_back_and_not_sent_again() {
     let Some(cluster) = harness::shared() else { return };
     let (namespace, proxy) = (cluster.own_namespace(), cluster.plane.proxy());
     let product = cluster.product().through(&proxy);
-    let held = stuck_map(&cluster, &namespace, "held", &[FIRST]);
+    let held = stuck_map(cluster, &namespace, "held", &[FIRST]);
     let api = cluster.plane.api_as("watcher", &["system:masters"]);
     proxy.lose_response_when(move || !api.exists(&held));
     product.run(&format!("{} --confirm held", finalize(&namespace, FIRST))).exits(0).says("read back");
@@ -56,7 +56,7 @@ fn a_write_whose_answer_is_lost_is_read_back_and_not_sent_again() {
 fn without_a_history_nothing_is_written() {
     let Some(cluster) = harness::shared() else { return };
     let (namespace, product) = (cluster.own_namespace(), cluster.product());
-    let held = stuck_map(&cluster, &namespace, "held", &[FIRST]);
+    let held = stuck_map(cluster, &namespace, "held", &[FIRST]);
     product.write("state/unwedge", "a file where the folder should be");
     refuses(&product, &format!("{} --confirm held", finalize(&namespace, FIRST)), "without a history");
     cluster.patch(&held, json!({"metadata": {"finalizers": null}}));
@@ -67,7 +67,7 @@ fn instances_that_run_at_once_lose_none_of_each_others_writes() {
     let Some(cluster) = harness::shared() else { return };
     let (namespace, here, elsewhere) = (cluster.own_namespace(), cluster.product(), cluster.product());
     let held =
-        stuck_map(&cluster, &namespace, "held", &[FIRST, SECOND, "quux.invalid/third", "quux.invalid/kept"]);
+        stuck_map(cluster, &namespace, "held", &[FIRST, SECOND, "quux.invalid/third", "quux.invalid/kept"]);
     let runs = [(&here, FIRST), (&here, SECOND), (&elsewhere, "quux.invalid/third"), (&elsewhere, FIRST)];
     let running = runs.map(|(product, finalizer)| {
         product.spawn(&format!("{} --confirm held", finalize(&namespace, finalizer)))

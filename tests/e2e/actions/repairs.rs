@@ -9,7 +9,7 @@ use crate::harness::{self, Cluster, deployment, until};
 fn finalize_removes_one_finalizer_and_only_with_its_name_typed() {
     let Some(cluster) = harness::shared() else { return };
     let (namespace, product) = (cluster.own_namespace(), cluster.product());
-    let held = stuck_map(&cluster, &namespace, "held", &["quux.invalid/one", "quux.invalid/two"]);
+    let held = stuck_map(cluster, &namespace, "held", &["quux.invalid/one", "quux.invalid/two"]);
     let line = format!("finalize {held} --finalizer quux.invalid/one");
     product.run(&format!("{line} --dry-run")).exits(0).says("- metadata.finalizers: quux.invalid/one");
     refuses(&product, &format!("finalize {held} --confirm held"), "Name one with --finalizer");

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{REFUSED, history, policy_of, refusal, refuses, stuck_map};
-use crate::harness::{self, Cluster, Scope, signing_request, until};
+use crate::harness::{self, Cluster, Scope, holds_within, signing_request, until};
 
 const PATIENT: &str = "--timeout 170s";
 
@@ -162,10 +162,20 @@ fn a_webhook_deadlock_is_cut_and_put_back(cluster: &Cluster) {
     );
     let probe = harness::pod("kube-flannel/probe", json!({}));
     until("the webhook is in force", || {
-        cluster.request("POST", "/api/v1/namespaces/kube-flannel/pods?dryRun=All", Some(&probe)).is_err()
+        cluster
+            .request("POST", "/api/v1/namespaces/kube-flannel/pods?dryRun=All", Some(&probe))
+            .is_err_and(|error| error.message.contains("gate.example.com"))
     });
     cluster.delete_all("pods/kube-flannel");
-    until("the loop shows", || product.run("check").mentions("cut here"));
+    for node in ["node-a", "node-b", "node-c"] {
+        cluster.await_object(&format!("node/{node}"), |it| {
+            it["spec"]["taints"].to_string().contains("not-ready")
+        });
+    }
+    cluster.delete_all("pods/shop");
+    let mut last = None;
+    let shows = holds_within(harness::PATIENCE, || last.insert(product.run("check")).mentions("cut here"));
+    assert!(shows, "no loop shows: {}", last.unwrap());
     product.run("recover --with suspend-webhook --dry-run").exits(0).says("--confirm gate");
 
     product.run(&format!("recover --yes {PATIENT}")).exits(0);

@@ -83,7 +83,7 @@ impl Script {
             let turn = walk.next().await;
             self.send(Beat::Overview(turn.lines()));
             match turn.next {
-                Next::Act(plan) => self.step(&mut walk, plan).await,
+                Next::Act(plan) => self.step(&mut walk, *plan).await,
                 Next::Watch => {
                     self.send(Beat::Doing(Doing::Watching));
                     walk.watch(WATCH, self.tell()).await;
