@@ -20,8 +20,6 @@ pub mod scenes;
 mod storage;
 pub(super) mod stranded;
 
-pub use machine::Step;
-
 use super::{Rule, startup};
 use crate::{
     diagnose::{Case, Finding},
