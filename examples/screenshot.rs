@@ -11,9 +11,9 @@ use color_eyre::eyre::{OptionExt, Result};
 use harness::Product;
 use vt100::{Cell, Color, Screen};
 
-const COMMAND: &str = "demo DEMO --theme dark";
-const COLUMNS: u16 = 124;
-const ROWS: u16 = 28;
+const COMMAND: &str = "demo projects-deleted --theme dark";
+const COLUMNS: u16 = 140;
+const ROWS: u16 = 31;
 /// Of one cell, in pixels.
 const WIDTH: u16 = 9;
 const HEIGHT: u16 = 19;

@@ -33,7 +33,7 @@ impl TryFrom<String> for Colour {
 
     fn try_from(written: String) -> Result<Self, String> {
         written.parse().map(Self).map_err(|_| match nearest(&written, NAMES).first() {
-            Some(near) => format!("unknown colour `{written}`; did you mean `{near}`?"),
+            Some(near) => format!("there is no colour `{written}`; did you mean `{near}`?"),
             None => format!(
                 "unknown colour `{written}`; write a name such as red, a number up to 255, or #rrggbb"
             ),

@@ -52,7 +52,8 @@ impl Picture {
     pub fn verdict(&self) -> Option<Verdict> {
         let report = self.report();
         let is_certain = match report.verdict {
-            Verdict::Blocked | Verdict::Starting | Verdict::Degraded => true,
+            Verdict::Blocked | Verdict::Starting => true,
+            Verdict::Degraded => is_startup_judged(report),
             Verdict::Ready => self.is_complete,
             Verdict::Unknown => self.is_complete && !report.phases.iter().any(is_loading),
         };

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use crate::{
-    diagnose::{Branch, FindingId, Judged, Mark, PhaseState, Report, Severity},
-    model::{Kind, Text},
+    diagnose::{Branch, FindingId, Judged, Mark, PhaseState, Report, Severity, Verdict},
+    model::{Gap, Kind, Text},
 };
 
 /// With more chains than this in one place, only the first starts unfolded.
@@ -80,8 +80,12 @@ impl Node {
                     causes: finding.blocked_by.clone(),
                 };
                 node.findings = members.iter().flat_map(|member| member.findings.clone()).collect();
-                node.children
-                    .push(Self { findings: node.findings.clone(), ..Self::new(Id::Members, false, members) });
+                if mark != Mark::Loop {
+                    node.children.push(Self {
+                        findings: node.findings.clone(),
+                        ..Self::new(Id::Members, false, members)
+                    });
+                }
             }
             // Siblings need ids of their own, and a phase may name a finding twice.
             if taken.insert(node.id.clone()) {
@@ -134,7 +138,7 @@ impl Outline {
         rest.iter().try_fold(top, |node, id| node.children.iter().find(|child| child.id == *id))
     }
 
-    /// Where to look first: the first root, or else what is still awaited, or else the top.
+    /// Where to look first: the first root, or else what is still awaited, or what is unseen, or the top.
     pub fn focal_point(&self) -> Vec<Id> {
         let is_starting = |node: &&Node| {
             self.report
@@ -144,10 +148,15 @@ impl Outline {
         };
         let is_blocked = self.report.has(Severity::Blocker);
         match (self.nodes.iter().find(is_starting).filter(|_| !is_blocked), self.roots.first()) {
-            (Some(phase), _) => std::iter::successors(Some(phase), |node| node.children.first())
-                .map(|node| node.id.clone())
-                .collect(),
+            (Some(phase), _) => std::iter::successors(Some(phase), |node| {
+                node.children.first().filter(|child| child.id != Id::Members && child.mark != Mark::Loop)
+            })
+            .map(|node| node.id.clone())
+            .collect(),
             (None, Some(root)) => root.clone(),
+            (None, None) if self.report.verdict == Verdict::Unknown && self.node(&[Id::Unseen]).is_some() => {
+                vec![Id::Unseen]
+            }
             (None, None) => self.nodes.iter().take(1).map(|node| node.id.clone()).collect(),
         }
     }
@@ -175,7 +184,12 @@ fn find_roots<'a>(
 
 /// The end of a chain, or the place at which to cut a loop.
 pub fn is_root(report: &Report, finding: &Judged) -> bool {
+    // An overdue deletion is a warning even while what explains it is still being read.
+    let is_final = || {
+        finding.severity == Severity::Blocker || report.unseen.iter().all(|unseen| unseen.gap != Gap::Loading)
+    };
     finding.severity > Severity::Note
+        && is_final()
         && (finding.blocked_by.is_empty()
             || report.cycles.iter().any(|cycle| cycle.members.first() == Some(&finding.id)))
 }

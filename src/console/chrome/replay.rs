@@ -25,9 +25,8 @@ use crate::{
 
 const SKIP: SignedDuration = SignedDuration::from_secs(30);
 const LABEL_WIDTH: usize = 22;
-/// From this height on, the screen has room for the phases' lanes.
-const TALL: u16 = 32;
-const MOST_LANES: usize = 6;
+/// Of the rows that a screen has beyond these, a quarter go to the phases' lanes.
+const LEAST_HEIGHT: u16 = 24;
 
 const CONTROLS: [(Command, Control); 11] = [
     (Command::Play, Control::Toggle),
@@ -65,15 +64,19 @@ fn state_of(mark: &Mark, phase: &Text) -> Option<PhaseState> {
     mark.phases.iter().find(|(id, _)| id == phase).map(|(_, state)| *state)
 }
 
-/// The phases that were ever the one in trouble.
+/// The phases that were ever in trouble, the worst first.
 fn lanes(playback: &Playback, screen_height: u16) -> Vec<&Text> {
-    let was_troubled = |id: &&Text| {
-        let is_trouble =
-            |state| matches!(state, PhaseState::Blocked | PhaseState::Starting | PhaseState::Degraded);
-        playback.marks.iter().any(|mark| state_of(mark, id).is_some_and(is_trouble))
+    let was = |id: &Text, state| playback.marks.iter().any(|mark| state_of(mark, id) == Some(state));
+    let worst = |id: &Text| {
+        [PhaseState::Blocked, PhaseState::Degraded, PhaseState::Starting]
+            .into_iter()
+            .position(|state| was(id, state))
     };
     let phases = playback.marks.last().into_iter().flat_map(|mark| &mark.phases).map(|(id, _)| id);
-    phases.filter(was_troubled).take(if screen_height >= TALL { MOST_LANES } else { 0 }).collect()
+    let mut lanes: Vec<&Text> = phases.filter(|id| worst(id).is_some()).collect();
+    lanes.sort_by_cached_key(|id| worst(id));
+    lanes.truncate((screen_height.saturating_sub(LEAST_HEIGHT) / 4).into());
+    lanes
 }
 
 pub fn height(playback: &Playback, screen_height: u16) -> u16 {

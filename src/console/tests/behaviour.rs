@@ -102,3 +102,26 @@ async fn every_view_draws_at_any_size_and_in_ascii() {
         }
     }
 }
+
+#[test]
+fn a_user_who_may_read_nothing_is_shown_what_was_unseen() {
+    let blind =
+        [kind::NODE, kind::LEASE, kind::POD].into_iter().fold(Fixture::healthy(), Fixture::forbidding);
+    let mut desk = Desk::new(&blind, SMALL);
+    assert_shows(&desk.selected_line(), &["Unseen"]);
+    assert_shows(&desk.screen(), &["UNKNOWN", "nodes: forbidden"]);
+}
+
+#[test]
+fn a_mass_delete_is_counted_and_has_the_system_on_top() {
+    let deleted = |name: String| {
+        format!(
+            "id: Namespace/{name}\nmetadata: {{deletionTimestamp: -5s}}\nspec: {{finalizers: [kubernetes]}}"
+        )
+    };
+    let names = (0..40).map(|number| format!("a{number}")).chain(["kube-node-lease".into()]);
+    let mut desk =
+        Desk::new(&Fixture::healthy().with(&names.map(deleted).collect::<Vec<_>>().join("\n---\n")), SMALL);
+    assert_shows(&desk.press("2").screen(), &["41 terminating"]);
+    assert_shows(&desk.selected_line(), &["kube-node-lease"]);
+}

@@ -183,7 +183,7 @@ mod tests {
         );
         assert!(
             refusal("[styles]\n\nbad = { fg = 'yelow' }")
-                .ends_with("dark.toml:3: unknown colour `yelow`; did you mean `yellow`?")
+                .ends_with("dark.toml:3: there is no colour `yelow`; did you mean `yellow`?")
         );
         assert!(
             load("ligth", "").unwrap_err().starts_with("there is no theme `ligth` (did you mean `light`?)")

@@ -80,7 +80,7 @@ impl Content for Yaml {
 
     fn note(&self, _: &Scene) -> String {
         match (&self.fetch, self.fetched) {
-            (None, _) => "only the fields that unwedge keeps".into(),
+            (None, _) => "kept fields only".into(),
             (Some(_), Some(at)) => format!("read at {} UTC", at.strftime("%T")),
             (Some(_), None) => String::new(),
         }

@@ -17,7 +17,7 @@ use crate::{
 
 pub(super) const RECIPE: Recipe = Recipe {
     noun: "namespaces",
-    columns: &[column("NAME"), column("PHASE"), column("SYSTEM"), column("PROTECTED"), optional("AGE")],
+    columns: &[column("NAME"), column("PHASE"), column("SYSTEM"), optional("PROTECTED"), optional("AGE")],
     rows,
     detail,
 };

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeSet, fmt::Display};
 use jiff::Timestamp;
 
 use crate::{
-    diagnose::{Judged, Nature, Remedy, Report, Severity, words},
+    diagnose::{Judged, Nature, Remedy, Report, Severity, facts::protection, words},
     model::{Gap, Meta, ObjectId, Text},
 };
 
@@ -60,7 +60,11 @@ impl Cell {
     }
 
     pub(super) fn protected(meta: &Meta) -> Self {
-        Self::flag(meta.labels.is("unwedge/protected", "true"))
+        Self::of(match protection::Standing::of(meta) {
+            Some(protection::Standing::Protected) => "yes",
+            Some(protection::Standing::Guard) => "as a guard",
+            None => "",
+        })
     }
 
     /// `Terminating 4m`, or else the given state.

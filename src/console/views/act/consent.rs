@@ -121,11 +121,20 @@ impl Question {
         self.plan.consent(&self.consent).map(|consented| Reply::Apply(Box::new(consented)))
     }
 
+    fn refusal(&self, text: &mut Document) {
+        let objection =
+            self.plan.standing_objections(&self.consent).next().map(|objection| objection.text.as_str());
+        if let Some(why) = objection.or(self.plan.read_only()) {
+            text.led(Role::Bad, "✗ Refused: ", Role::Text, Text::new(why));
+        }
+    }
+
     /// What stands below the plan.
     pub fn lines(&self, width: usize, scene: &Scene) -> Vec<Line<'_>> {
         let mut text = Document::default();
         let wanted = match (self.stage, self.need()) {
             (Stage::Choosing(chosen), need) => {
+                self.refusal(&mut text);
                 text.line(Role::Heading, "There is a safer way.");
                 let safer =
                     self.safer().map(|offer| format!("{} ({})", offer.title, signs::risk(offer.risk).1));
@@ -155,17 +164,7 @@ impl Question {
                 None
             }
             (Stage::Asking, Need::Refused) => {
-                let objection = self
-                    .plan
-                    .standing_objections(&self.consent)
-                    .next()
-                    .map(|objection| objection.text.as_str());
-                text.led(
-                    Role::Bad,
-                    "✗ Refused: ",
-                    Role::Text,
-                    Text::new(objection.or(self.plan.read_only()).unwrap_or_default()),
-                );
+                self.refusal(&mut text);
                 None
             }
         };

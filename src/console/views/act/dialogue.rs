@@ -18,6 +18,8 @@ use crate::{
         views::{Effect, View},
         widgets::{cursor::MOVES, document::Document, panes::Pane, reader::Reader},
     },
+    diagnose::Verdict,
+    model::Text,
 };
 
 pub struct Dialogue {
@@ -30,15 +32,21 @@ pub struct Dialogue {
     plan: Vec<Line>,
     told: Vec<Line>,
     question: Option<(Question, oneshot::Sender<Reply>)>,
+    /// The cluster's verdict when the question was put.
+    asked_at: Option<Verdict>,
     doing: Doing,
     reader: Reader,
     /// Beside a step's plan, where the screen is wide enough.
     aside: Reader,
 }
 
+fn verdict(scene: &Scene) -> Option<Verdict> {
+    scene.picture.as_ref()?.verdict()
+}
+
 impl Dialogue {
     pub fn action(intent: Intent, scene: &Scene) -> Self {
-        Self::start(intent.title(), false, scene, |script| async move { script.act(intent).await })
+        Self::start("Plan".into(), false, scene, |script| async move { script.act(intent).await })
     }
 
     pub fn walkthrough(aim: Aim, scene: &Scene) -> Self {
@@ -70,6 +78,7 @@ impl Dialogue {
             plan: Vec::new(),
             told: Vec::new(),
             question: None,
+            asked_at: None,
             doing: Doing::Planning,
             reader: Reader::default(),
             aside: Reader::default(),
@@ -111,6 +120,16 @@ impl Dialogue {
             Doing::Nothing => None,
         };
         status.inspect(|status| foot.led(Role::Busy, "◐ ", Role::Text, status));
+        if let Some((question, _)) = self.question.as_ref().filter(|_| self.is_walkthrough) {
+            foot.led(Role::Heading, "Next: ", Role::Heading, Text::new(&question.plan.title));
+            // The plan is not swapped under someone who may be typing their consent to it.
+            if let Some((_, now)) = self.asked_at.zip(verdict(scene)).filter(|(then, now)| then != now) {
+                foot.line(
+                    Role::Warning,
+                    format!("The cluster has become {now}, so this may no longer be needed."),
+                );
+            }
+        }
         let mut lines = foot.wrap(width, &scene.theme);
         lines.extend(self.question.iter().flat_map(|(question, _)| question.lines(width, scene)));
         lines
@@ -118,7 +137,7 @@ impl Dialogue {
 }
 
 impl View for Dialogue {
-    fn refresh(&mut self, _: &Scene) -> Option<Effect> {
+    fn refresh(&mut self, scene: &Scene) -> Option<Effect> {
         while let Ok(beat) = self.beats.try_recv() {
             match beat {
                 Beat::Overview(lines) => (self.overview, self.plan) = (lines, Vec::new()),
@@ -126,9 +145,7 @@ impl View for Dialogue {
                 Beat::Told(line) => self.told.push(line),
                 Beat::Doing(doing) => self.doing = doing,
                 Beat::Ask(plan, asker) => {
-                    if !self.is_walkthrough {
-                        self.title.clone_from(&plan.title);
-                    }
+                    self.asked_at = verdict(scene);
                     (self.plan, self.doing) = (plan.lines(), Doing::Nothing);
                     self.question = Some((Question::new(*plan), asker));
                     self.reader.scroll(Command::Top);
@@ -178,7 +195,7 @@ impl View for Dialogue {
             (Command::Copy, None) => {
                 return Some(Effect::Copy { text: self.reader.document().plain(), what: "this page".into() });
             }
-            (Command::Up | Command::Down, Some(question)) if question.is_choosing() => {
+            (_, Some(question)) if question.is_choosing() && MOVES.contains(&command) => {
                 question.move_choice(command)
             }
             _ => self.reader.scroll(command),

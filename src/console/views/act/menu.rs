@@ -188,7 +188,10 @@ impl View for Menu {
             let (item, is_selected) = (&self.items()[index], index == self.cursor.index);
             let (role, (tag_role, tag)) = match item {
                 Item::Action(Action { disabled: Some(_), .. }) => (Role::Muted, (Role::Muted, "disabled")),
-                Item::Action(action) => (Role::Text, signs::risk(action.risk)),
+                Item::Action(action) => {
+                    let of_remedy = self.remedy_of(action).map(|index| self.selection.remedies[index].risk);
+                    (Role::Text, signs::risk(of_remedy.map_or(action.risk, |risk| risk.max(action.risk))))
+                }
                 Item::ByHand(_) => (Role::Text, (Role::Muted, "by hand")),
             };
             let left = vec![

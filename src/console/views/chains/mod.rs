@@ -31,6 +31,7 @@ use crate::{
             reader::Reader,
         },
     },
+    diagnose::Severity,
     model::ObjectId,
 };
 
@@ -240,12 +241,17 @@ impl View for Chains {
     }
 
     fn concern(&self) -> Option<ObjectId> {
-        match self.tree.selected() {
-            _ if self.subject.is_some() => self.subject.clone(),
-            [Id::Warnings, Id::Finding(top), ..]
-            | [Id::Warnings, Id::Alike { .. }, Id::Members, Id::Finding(top)] => Some(top.object.clone()),
-            _ => None,
-        }
+        // The cluster's walkthrough is about startup, and would pass over a warning.
+        let top_warning = || {
+            let (outline, path) = (self.outline.as_ref()?, self.tree.selected());
+            let top = outline.node(&path[..path.len().min(2)])?.findings.first()?;
+            outline
+                .report
+                .get(top)
+                .filter(|top| top.severity == Severity::Warning)
+                .map(|top| top.object().clone())
+        };
+        self.subject.clone().or_else(top_warning)
     }
 
     fn filter(&self) -> &str {

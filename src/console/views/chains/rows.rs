@@ -17,7 +17,7 @@ use crate::{
         },
     },
     diagnose::{Judged, Mark, PhaseReport, PhaseState, Severity, words},
-    model::{Gap, Medium},
+    model::{Gap, Medium, kind::COMPONENT},
 };
 
 /// The widget's pointer, and each level of its indent.
@@ -225,7 +225,10 @@ impl<'a> Rows<'a> {
         } else {
             name
         };
-        let kind = match room.saturating_sub(name.width()).max(room / 2) {
+        let kind = match room.saturating_sub(name.width()).max(room / 3) {
+            spare if spare < kind.width() && object.kind == COMPONENT && node.findings.len() == 1 => {
+                String::new()
+            }
             spare if spare < kind.width() => clip(kind.trim_end(), spare.saturating_sub(1)) + " ",
             _ => kind,
         };

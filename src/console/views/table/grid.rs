@@ -20,8 +20,8 @@ use crate::{
 /// The pointer and the sign.
 const MARGIN: usize = 4;
 const GUTTER: usize = 2;
-/// The share of the width that a reason is sure of.
-const REASON_PERCENT: usize = 25;
+/// The share of the width that a reason gets before an optional column does. It is sure of half of that.
+const REASON_PERCENT: usize = 40;
 /// A column is cut to this width before another one is left out for it.
 const ENOUGH: usize = 36;
 
@@ -61,8 +61,9 @@ impl Grid {
                 *widest = text(cell, scene).width().max(*widest);
             }
         }
-        let reserved = if self.has_reasons { width * REASON_PERCENT / 100 } else { 0 };
-        let room = width.saturating_sub(MARGIN + reserved);
+        let room =
+            |percent| width.saturating_sub(MARGIN + if self.has_reasons { width * percent / 100 } else { 0 });
+        let (room, most_room) = (room(REASON_PERCENT), room(REASON_PERCENT / 2));
         let taken = |shown: &[(usize, usize)]| shown.iter().map(|(_, width)| width + GUTTER).sum::<usize>();
         self.shown = self.widest.iter().copied().enumerate().collect();
         while taken(&self.shown) > room {
@@ -73,6 +74,8 @@ impl Grid {
                 self.shown.iter().rposition(|(index, _)| self.columns[*index].is_optional)
             {
                 self.shown.remove(optional);
+            } else if taken(&self.shown) <= most_room {
+                break;
             } else if let Some((_, widest @ 1..)) = self.shown.iter_mut().max_by_key(|(_, width)| *width) {
                 *widest -= 1;
             } else {
