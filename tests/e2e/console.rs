@@ -19,7 +19,7 @@ fn await_header(console: &Terminal, text: &str) -> String {
 
 #[test]
 fn it_names_a_root_unasked_follows_its_repair_and_rides_out_an_outage() {
-    let Some(mut cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else { return };
     lose_the_dns_account(&cluster);
     let product = cluster.product();
     product.write("config/unwedge/config.toml", "bell = true");
@@ -39,7 +39,9 @@ fn it_names_a_root_unasked_follows_its_repair_and_rides_out_an_outage() {
     assert!(console.written().contains(&b'\x07'), "the bell tells of the new verdict");
 
     console.press("2");
-    console.wait_for("kube-flannel");
+    console.wait_until("the whole table", |screen| {
+        screen.contains("PHASE") && screen.contains("kube-flannel") && !screen.contains("loading")
+    });
     cluster.plane.stop(Part::ApiServer);
     let screen = console
         .wait_until("stale rows", |screen| screen.contains("no connection") && screen.contains("Stale"));

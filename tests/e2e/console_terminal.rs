@@ -67,14 +67,22 @@ fn ctrl_z_gives_the_terminal_to_the_shell_until_fg() {
 }
 
 #[test]
-fn ascii_and_no_color_hold_for_every_byte() {
+fn ascii_and_no_color_hold_for_the_whole_screen() {
     let (product, _server) = unanswered();
-    let console = product.env("NO_COLOR", "1").terminal("--ascii --theme dark --keymap serial", 160, 48);
+    let product = product.env("NO_COLOR", "1");
+    let console = product.terminal("--ascii --theme dark --keymap serial", 160, 48);
     console.wait_for("1 Startup");
     console.press("?");
     console.wait_for("In this view");
     let written = String::from_utf8(console.written()).unwrap();
-    assert!(written.is_ascii() && !written.contains("38;") && !written.contains("48;"), "{written:?}");
+    assert!(written.is_ascii(), "{written:?}");
+    let screen = console.screen();
+    for cell in (0..48)
+        .flat_map(|row| (0..160).map(move |column| (row, column)))
+        .filter_map(|(row, column)| screen.cell(row, column))
+    {
+        assert_eq!([cell.fgcolor(), cell.bgcolor()], [vt100::Color::Default; 2]);
+    }
 }
 
 #[test]

@@ -32,16 +32,16 @@ pub struct Tabs {
 
 impl Tabs {
     pub fn new() -> Self {
-        let tab = |command, title, view| Tab { command, title, view, area: Rect::default() };
+        let tab = |command, title, view: Box<dyn View>| Tab { command, title, view, area: Rect::default() };
         let table = |command, title, subject| tab(command, title, Box::new(TableView::new(subject, title)));
         let tabs = vec![
-            tab(Command::Startup, "Startup", Box::new(Chains::default())),
+            tab(Command::Startup, "Startup", Box::<Chains>::default()),
             table(Command::Namespaces, "Namespaces", Subject::Namespaces),
             table(Command::Controllers, "Controllers", Subject::Controllers),
             table(Command::Accounts, "Accounts", Subject::Accounts),
             table(Command::Machines, "Machines", Subject::Machines),
             table(Command::Volumes, "Volumes", Subject::Volumes),
-            tab(Command::History, "History", Box::new(HistoryView::default())),
+            tab(Command::History, "History", Box::<HistoryView>::default()),
         ];
         Self { tabs, open: 0 }
     }
