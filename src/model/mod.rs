@@ -25,7 +25,7 @@ pub use kind::Kind;
 pub use known::{Gap, Known, Listing};
 pub use labels::{Labels, Operator, Requirement, Selector};
 pub use list::List;
-pub use meta::{Condition, Conditions, Manager, Meta, OwnerReference, Truth};
+pub use meta::{Condition, Conditions, Meta, OwnerReference, Truth};
 pub use objects::{Object, Slim};
 pub use observation::{Connection, Medium, Observation, Origin, Outage, Timed};
 pub use query::{Filter, Query};

@@ -142,13 +142,6 @@ impl Snapshot {
         self.feeds.values().filter(|feed| feed.is_current()).flat_map(|feed| feed.objects.values())
     }
 
-    /// The kinds of which anything was listed or found.
-    pub fn kinds(&self) -> Vec<Kind> {
-        let mut kinds: Vec<Kind> = self.feeds.keys().map(|query| query.kind).collect();
-        kinds.dedup();
-        kinds
-    }
-
     /// The gap of something that no observation has mentioned.
     fn unanswered(&self) -> Gap {
         if self.origin.medium == Medium::Live { Gap::Loading } else { Gap::NotCaptured }

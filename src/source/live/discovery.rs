@@ -23,10 +23,12 @@ const KEPT_FOR: Duration = Duration::from_secs(20);
 /// So that sixty kinds that wait for one failing discovery do not each repeat it.
 const FAILURE_KEPT_FOR: Duration = Duration::from_millis(400);
 
+type Discovered = Result<Arc<Discovery>, RequestError>;
+
 /// The last discovery, shared by all who need it.
 #[derive(Default)]
 pub struct Catalogue {
-    last: Mutex<Option<(Instant, Result<Arc<Discovery>, RequestError>)>>,
+    last: Mutex<Option<(Instant, Discovered)>>,
     outdated: AtomicBool,
 }
 
