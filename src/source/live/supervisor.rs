@@ -55,8 +55,10 @@ impl Supervisor {
         let shared = Arc::new(Shared::new(session, mode));
         let (reports, mut reported) = mpsc::channel(REPORT_BACKLOG);
         let (changes, mut changed) = mpsc::channel(1);
-        let monitored = shared.clone();
+        let (monitored, mut first_wants) = (shared.clone(), wanted.clone());
         let _monitor = AbortOnDropHandle::new(tokio::spawn(async move {
+            // No request is made before something is wanted, so the console's first frame comes first.
+            drop(first_wants.changed().await);
             monitor(&monitored.session, &monitored.suspicion, changes).await;
         }));
         let (mut this, mut batch) = (Self::new(shared, reports), Vec::new());
@@ -188,7 +190,9 @@ impl Supervisor {
         }
         self.roster.replan(&self.wants);
         self.roster.start(Urgency::Startup);
-        match self.head_start_ends() {
+        let head_start_ends = self.head_start_ends();
+        self.shared.in_head_start.send_replace(head_start_ends.is_some());
+        match head_start_ends {
             Some(moment) => self.review_at(moment),
             None => self.roster.start(Urgency::Background),
         }

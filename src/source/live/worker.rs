@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::{
     sync::{Notify, Semaphore, mpsc, watch},
-    time::{Instant, sleep, sleep_until},
+    time::{Instant, sleep, sleep_until, timeout},
 };
 
 use super::{
@@ -20,6 +20,7 @@ const WATCHES: usize = 100;
 const AFTER_NUDGE: Duration = Duration::from_millis(200);
 const BETWEEN_NUDGES: Duration = Duration::from_secs(2);
 
+const LONGEST_YIELD: Duration = Duration::from_secs(3);
 const PATIENCE_WITHOUT_ETCD: Duration = Duration::from_secs(2);
 
 /// Shared by the workers of one link.
@@ -34,12 +35,23 @@ pub struct Shared {
     pub suspicion: Notify,
     /// By the last health check.
     pub etcd_is_down: watch::Sender<bool>,
+    /// While the startup verdict has the line to itself.
+    pub in_head_start: watch::Sender<bool>,
 }
 
 impl Shared {
     pub fn new(session: Arc<Session>, mode: Mode) -> Self {
-        let (lists, questions, suspicion, etcd_is_down) = Default::default();
-        Self { session, mode, lists, questions, watches: Semaphore::new(WATCHES), suspicion, etcd_is_down }
+        let (lists, questions, suspicion, etcd_is_down, in_head_start) = Default::default();
+        Self {
+            session,
+            mode,
+            lists,
+            questions,
+            watches: Semaphore::new(WATCHES),
+            suspicion,
+            etcd_is_down,
+            in_head_start,
+        }
     }
 }
 
@@ -106,6 +118,13 @@ impl Worker {
             outcome = read => outcome,
             () = hung => Err(RequestError::TimedOut),
         }
+    }
+
+    /// A watch keeps the connection that it opens on, so the next list would need a handshake of its own. It loses
+    /// nothing by starting a little later.
+    pub async fn yield_to_urgent_lists(&self) {
+        let mut in_head_start = self.shared.in_head_start.subscribe();
+        drop(timeout(LONGEST_YIELD, in_head_start.wait_for(|is_in| !is_in)).await);
     }
 
     /// Waits this long, or less if nudged.

@@ -93,6 +93,7 @@ impl<'a> Feed<'a> {
         let Some((resume, _connection)) = resume.zip(self.connection_to_watch_on(is_minor)) else {
             return poll;
         };
+        worker.yield_to_urgent_lists().await;
         let (started, listed) = (Instant::now(), std::mem::replace(&mut self.told, Told::Nothing));
         let mut watch = watch::Watch::new(worker, query, resume, held);
         // Only a watch that is refused outright needs the list, to compare the next poll with.

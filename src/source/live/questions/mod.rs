@@ -12,7 +12,7 @@ use super::{
     discovery::discover,
     worker::{Worker, backoff},
 };
-use crate::model::{Answer, Gap, HealthCheck, Kind, Observation, Question, Want, kind};
+use crate::model::{Answer, Gap, HealthCheck, Kind, Observation, ProbeOutcome, Question, Want, kind};
 
 pub async fn serve(worker: Worker, question: Question) {
     let (mut told, mut failures) = (None, 0);
@@ -62,7 +62,8 @@ fn interval(answer: &Answer) -> Duration {
     Duration::from_secs(match answer {
         Answer::Health(health) if !health.ready => 1,
         Answer::Health(_) => 3,
-        Answer::Probe(_) => 20,
+        Answer::Probe(ProbeOutcome::Refused(_)) => 4,
+        Answer::Probe(ProbeOutcome::Admitted) => 20,
         Answer::Discovery(_) | Answer::Allowed(_) => 30,
         Answer::Metrics(_) => 60,
         Answer::Version(_) | Answer::Identity(_) => 600,
