@@ -13,4 +13,8 @@ mod files;
 mod harness_checks;
 mod impact;
 mod recordings;
+mod connecting;
+mod faults;
+mod load;
+mod outages;
 mod startup;

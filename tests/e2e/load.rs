@@ -1,0 +1,119 @@
+//! What is asked of the API server follows the trouble, not the size of the cluster.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use rayon::prelude::*;
+use serde_json::json;
+
+use crate::harness::{self, AuditedRequest, Part, PodFault, pod};
+
+fn lists(requests: Vec<AuditedRequest>) -> Vec<AuditedRequest> {
+    requests.into_iter().filter(|request| request.verb == "list").collect()
+}
+
+#[test]
+fn troubled_pods_are_found_among_many_without_reading_the_healthy_ones() {
+    let Some(cluster) = harness::exclusive() else { return };
+    cluster.kubelet.afflict("shop/many-", PodFault::Untended);
+    let set_state = |name: &str, ready: bool| {
+        let state =
+            if ready { json!({"running": {}}) } else { json!({"waiting": {"reason": "CrashLoopBackOff"}}) };
+        let container = json!({"name": "main", "image": "app", "imageID": "", "ready": ready, "restartCount": 6, "state": state});
+        let condition = json!({"type": "Ready", "status": if ready { "True" } else { "False" }});
+        let status = json!({"phase": "Running", "conditions": [condition], "containerStatuses": [container]});
+        cluster.patch_status(&format!("pod/shop/{name}"), status);
+    };
+    (0..100).into_par_iter().for_each(|n| {
+        cluster.create(pod(&format!("shop/many-{n}"), json!({"nodeName": "node-a"})));
+        set_state(&format!("many-{n}"), n != 17);
+    });
+
+    let product = cluster.product();
+    let report = product.run("check -o json").exits(1).report();
+    assert_eq!(report.objects("warning"), ["Pod/shop/many-17"], "{report}");
+    let is_all_pods =
+        |list: &&AuditedRequest| list.uri.starts_with("/api/v1/pods?") && !list.uri.contains("Selector=");
+    assert_eq!(lists(product.requests()).iter().find(is_all_pods).map(|list| &list.uri), None);
+
+    let console = product.terminal("", 160, 48);
+    console.wait_for("many-17");
+    set_state("many-17", true);
+    console.wait_until("the recovery", |screen| !screen.contains("many-17"));
+    set_state("many-42", false);
+    console.wait_for("many-42");
+}
+
+#[test]
+fn a_mass_delete_costs_requests_by_kind_and_not_by_namespace() {
+    const NAMESPACES: usize = 100;
+    let Some(cluster) = harness::exclusive() else { return };
+    let names: Vec<String> = (0..NAMESPACES).map(|n| format!("doomed-{n}")).collect();
+    names.par_iter().for_each(|name| {
+        cluster.create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+        let metadata = json!({"namespace": name, "name": "held", "finalizers": ["example.com/hold"]});
+        cluster.create(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}));
+    });
+    // It would spend a minute on deleting nothing, kind by kind.
+    cluster.plane.stop(Part::ControllerManager);
+    names.par_iter().for_each(|name| {
+        cluster.delete(&format!("namespace/{name}"));
+        cluster.delete(&format!("configmap/{name}/held"));
+    });
+
+    let product = cluster.product();
+    product.run("check --deep").says("doomed-");
+    let mut by_resource = BTreeMap::<String, usize>::new();
+    for request in product.requests() {
+        *by_resource.entry(request.resource).or_default() += 1;
+    }
+    assert!(by_resource.contains_key("configmaps"), "{by_resource:?}");
+    assert!(by_resource.values().all(|requests| *requests < NAMESPACES / 3), "{by_resource:?}");
+}
+
+#[test]
+fn a_server_that_asks_for_a_pause_gets_it() {
+    let Some(cluster) = harness::exclusive() else { return };
+    cluster.apply(
+        "
+        apiVersion: flowcontrol.apiserver.k8s.io/v1
+        kind: PriorityLevelConfiguration
+        metadata: {name: trickle}
+        spec: {type: Limited, limited: {nominalConcurrencyShares: 0, borrowingLimitPercent: 0, limitResponse: {type: Reject}}}
+        ---
+        apiVersion: flowcontrol.apiserver.k8s.io/v1
+        kind: FlowSchema
+        metadata: {name: trickle}
+        spec:
+          matchingPrecedence: 5
+          priorityLevelConfiguration: {name: trickle}
+          rules:
+          - subjects: [{kind: User, user: {name: alice}}]
+            resourceRules: [{verbs: ['*'], apiGroups: ['*'], resources: ['*'], clusterScope: true, namespaces: ['*']}]
+        ---
+        apiVersion: rbac.authorization.k8s.io/v1
+        kind: ClusterRoleBinding
+        metadata: {name: alice}
+        roleRef: {kind: ClusterRole, name: cluster-admin}
+        subjects: [{kind: User, name: alice}]
+        ",
+    );
+    cluster.await_object("flowschema/trickle", |schema| schema["status"]["conditions"].is_array());
+
+    let (product, started) =
+        (cluster.product().kubeconfig(cluster.plane.kubeconfig("alice")), Instant::now());
+    let waiting = product.spawn("wait --timeout 170s --stable-for 2s");
+    let most_refused = || {
+        let mut refusals = BTreeMap::<String, u64>::new();
+        for request in lists(product.requests()).into_iter().filter(|request| request.code == Some(429)) {
+            *refusals.entry(request.uri).or_default() += 1;
+        }
+        refusals.into_values().max().unwrap_or_default()
+    };
+    harness::until("a request is refused", || most_refused() > 0);
+    cluster.delete("flowschema/trickle");
+    waiting.finish().exits(0);
+    assert!(most_refused() <= started.elapsed().as_secs(), "a request came again within a second");
+    cluster.delete("prioritylevelconfiguration/trickle");
+    cluster.delete("clusterrolebinding/alice");
+}
