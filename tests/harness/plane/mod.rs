@@ -133,6 +133,21 @@ impl ControlPlane {
         });
     }
 
+    /// Stops the plane, and copies etcd's data into a folder that outlives it.
+    pub fn export_etcd(self, folder: &Path) {
+        for part in Part::ALL {
+            self.stop(part);
+        }
+        copy_etcd(self.scratch.path(), folder);
+    }
+
+    /// A plane with nothing running yet, on data that [`export_etcd`](Self::export_etcd) left in the folder.
+    pub fn importing(programs: &Programs, folder: &Path) -> Self {
+        let plane = Self::new(programs);
+        copy_etcd(folder, plane.scratch.path());
+        plane
+    }
+
     pub(super) fn audit_trail(&self, seat: String) -> AuditTrail {
         AuditTrail::from_now(self.scratch.path().join("audit.log"), seat)
     }

@@ -34,19 +34,24 @@ impl Programs {
 
     /// The programs of a version such as `1.34`, or `None` if they are not cached and nothing can install them.
     pub fn install(version: &str) -> Option<Self> {
+        Self::install_packages(version, &[&format!("kubernetes-server={version}"), "etcd"])
+    }
+
+    /// Any packages of conda-forge, cached under that name.
+    pub fn install_packages(name: &str, packages: &[&str]) -> Option<Self> {
         let cache =
             etcetera::choose_base_strategy().expect("a home folder").cache_dir().join("unwedge-tests");
         fs::create_dir_all(&cache).expect("the cache is writable");
-        let lock = File::create(cache.join(format!("{version}.lock"))).expect("the cache is writable");
+        let lock = File::create(cache.join(format!("{name}.lock"))).expect("the cache is writable");
         lock.lock().expect("the cache can be locked");
 
-        let prefix = cache.join(version);
+        let prefix = cache.join(name);
         let finished = prefix.join("installed");
         if !finished.exists() {
             let installer =
                 INSTALLERS.into_iter().find(|name| Command::new(name).arg("--version").output().is_ok())?;
-            announce(&format!("Installing Kubernetes {version} and etcd into {}", prefix.display()));
-            create_environment(installer, &prefix, version);
+            announce(&format!("Installing {} into {}", packages.join(" and "), prefix.display()));
+            create_environment(installer, &prefix, packages);
             File::create(finished).expect("the cache is writable");
         }
         Some(Self(prefix.join("bin")))
@@ -57,19 +62,19 @@ impl Programs {
     }
 }
 
-fn create_environment(installer: &str, prefix: &Path, version: &str) {
+fn create_environment(installer: &str, prefix: &Path, packages: &[&str]) {
     if prefix.exists() {
         fs::remove_dir_all(prefix).expect("an interrupted installation can be removed");
     }
     let done = Command::new(installer)
         .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"])
         .arg(prefix)
-        .args([&format!("kubernetes-server={version}"), "etcd"])
+        .args(packages)
         .stdin(Stdio::null())
         .output()
         .expect("the installer starts");
     let complaint = String::from_utf8_lossy(&done.stderr);
-    assert!(done.status.success(), "{installer} could not install Kubernetes {version}:\n{complaint}");
+    assert!(done.status.success(), "{installer} could not install {packages:?}:\n{complaint}");
 }
 
 /// Unlike `eprintln!`, this is not captured by the test runner.

@@ -1,0 +1,67 @@
+//! What a process costs, as Linux reports it.
+
+use std::{
+    fs,
+    process::{Command, Stdio},
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+/// The unit of the times in `/proc/PID/stat`.
+const TICK: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    pub time: Duration,
+    pub peak_mib: f64,
+}
+
+/// Runs the commands one after the other. Their memory is sampled, so its peak may be a little low.
+pub fn run(commands: impl IntoIterator<Item = Command>, exit_code: i32) -> Cost {
+    let (started, mut peak_mib) = (Instant::now(), 0.0_f64);
+    for mut command in commands {
+        let mut child = command.stdout(Stdio::null()).spawn().expect("the program starts");
+        let status = loop {
+            peak_mib = peak_mib.max(memory_mib(child.id(), "VmHWM:").unwrap_or_default());
+            match child.try_wait().expect("a child can be waited for") {
+                Some(status) => break status,
+                None => sleep(Duration::from_millis(2)),
+            }
+        };
+        assert_eq!(status.code(), Some(exit_code), "{command:?}");
+    }
+    Cost { time: started.elapsed(), peak_mib }
+}
+
+/// The run with the median time.
+pub fn median_of(runs: usize, mut run: impl FnMut() -> Cost) -> Cost {
+    let mut costs: Vec<Cost> = (0..runs).map(|_| run()).collect();
+    costs.sort_by_key(|cost| cost.time);
+    costs[runs / 2]
+}
+
+pub fn peak_mib(id: u32) -> f64 {
+    memory_mib(id, "VmHWM:").expect("the process runs")
+}
+
+pub fn resident_mib(id: u32) -> f64 {
+    memory_mib(id, "VmRSS:").expect("the process runs")
+}
+
+fn memory_mib(id: u32, field: &str) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+    let kib: f64 = status.split_once(field)?.1.split_whitespace().next()?.parse().ok()?;
+    Some(kib / 1024.0)
+}
+
+/// The share of one core, in percent, that the process uses over the next while.
+pub fn cpu_percent(id: u32, period: Duration) -> f64 {
+    let used = || {
+        let stat = fs::read_to_string(format!("/proc/{id}/stat")).expect("the process runs");
+        let after_name = stat.rsplit_once(')').expect("a name in brackets").1.split_whitespace();
+        TICK * after_name.skip(11).take(2).map(|ticks| ticks.parse::<u32>().expect("a count")).sum::<u32>()
+    };
+    let before = used();
+    sleep(period);
+    100.0 * (used() - before).div_duration_f64(period)
+}

@@ -1,0 +1,128 @@
+//! Speed and cost on a cluster that holds still.
+
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    thread::{scope, sleep},
+    time::{Duration, Instant},
+};
+
+use serde_json::json;
+
+use crate::{
+    Stage,
+    console::{Watched, header},
+    harness::{Api, timestamp},
+    process, projects,
+    rivals::{self, Rivals},
+    sheet::{Figure::*, millis, percentile, row, row_with_limit},
+};
+
+const RUNS: usize = 5;
+const IDLE: Duration = Duration::from_secs(30);
+/// Long enough for the watches of a view that was left to be closed.
+const CALM: Duration = Duration::from_secs(10);
+
+/// From the start of the program to its verdict, in the console and in `check`.
+pub fn verdicts(stage: &Stage, floor: Duration, is_broken: bool) {
+    let (verdict_share, check_share) = if stage.projects < 5000 { (0.5, 1.0) } else { (0.1, 0.5) };
+    let (mut frames, mut verdicts) = (Vec::new(), Vec::new());
+    for _ in 0..RUNS {
+        let console = Watched::start(&stage.product(), "");
+        frames.push(console.time_until_header(&["unwedge"]));
+        verdicts.push(console.time_until_header(if is_broken {
+            &["BLOCKED"]
+        } else {
+            &["STARTED", "READY"]
+        }));
+        // Otherwise the server would still be busy with this run's lists during the next.
+        let last_to_show = if is_broken { projects::name(stage.projects / 2) } else { "READY".into() };
+        console.time_until(&last_to_show, |screen| screen.contains(&last_to_show));
+    }
+    row_with_limit("First frame", percentile(frames, 50), millis(50));
+    row_with_limit("Startup verdict", percentile(verdicts, 50), Time(floor.mul_f64(verdict_share)));
+
+    let product = stage.product();
+    let check = process::median_of(RUNS, || process::run([product.command("check")], is_broken.into()));
+    row_with_limit("`check`", Time(check.time), Time(floor.mul_f64(check_share)));
+    row("`check`: memory", &[Mebibytes(check.peak_mib)]);
+    if is_broken {
+        let report = product.run("check -o json").report().has_roots(&["ServiceAccount/kube-system/coredns"]);
+        assert!(report.to_string().contains("CrashLoopBackOff"), "the crashing pod was missed: {report}");
+    }
+}
+
+/// One console, kept open on a healthy cluster.
+pub fn session(stage: &Stage) {
+    let api = &stage.plane.api;
+    let console = Watched::start(&stage.product(), "");
+    let id = console.terminal.id();
+    console.time_until_header(&["READY"]);
+
+    let change = |project| {
+        projects::crash(api, &projects::name(project), true);
+        let shown = console.wait_until("the crash", |screen| header(screen).contains("DEGRADED"));
+        projects::crash(api, &projects::name(project), false);
+        console.time_until_header(&["READY"]);
+        sleep(Duration::from_millis(300));
+        shown
+    };
+    row_with_limit(
+        "A pod's crash to the screen, slowest of 10",
+        percentile((0..10).map(change).collect(), 100),
+        millis(250),
+    );
+
+    for (key, title) in
+        [("3", "Controllers"), ("4", "Accounts"), ("5", "Machines"), ("6", "Volumes"), ("2", "Namespaces")]
+    {
+        console.open(key, title);
+    }
+    let keys = console.time_keys(|pressed| pressed < 300);
+    row_with_limit("Key to frame, 99th percentile", percentile(keys, 99), millis(16));
+    row_with_limit("Peak memory, all views visited", Mebibytes(process::peak_mib(id)), Mebibytes(80.0));
+
+    console.terminal.press("1");
+    with_heartbeats(api, || {
+        sleep(CALM);
+        let before = console.terminal.written().len();
+        row_with_limit("Idle: CPU", Percent(process::cpu_percent(id, IDLE)), Percent(0.5));
+        let bytes = (console.terminal.written().len() - before) as f64;
+        row_with_limit(
+            "Idle: bytes to the terminal",
+            PerSecond(bytes / IDLE.as_secs_f64()),
+            PerSecond(100.0),
+        );
+    });
+}
+
+/// Renews each leader's lease every 2 s and each node's every 10 s, as a running cluster does.
+fn with_heartbeats(api: &Api, measure: impl FnOnce()) {
+    let (leases, is_over) = (projects::leases(api), AtomicBool::new(false));
+    let (leaders, nodes) = leases.split_at(projects::LEADERS.len());
+    let renew = |leases: &[String], period: Duration| {
+        let mut due = Instant::now();
+        for lease in leases.iter().cycle().take_while(|_| !is_over.load(Ordering::Relaxed)) {
+            api.patch(lease, json!({"spec": {"renewTime": timestamp(0)}}));
+            due += period.div_f64(leases.len() as f64);
+            sleep(due.saturating_duration_since(Instant::now()));
+        }
+    };
+    scope(|scope| {
+        scope.spawn(|| renew(leaders, Duration::from_secs(2)));
+        scope.spawn(|| renew(nodes, Duration::from_secs(10)));
+        measure();
+        is_over.store(true, Ordering::Relaxed);
+    });
+}
+
+/// Reading what `kubectl get -o yaml` printed.
+pub fn dump(stage: &Stage, rivals: &Rivals) {
+    let product = stage.product();
+    let yaml = rivals.kubectl(&stage.plane).run(&format!("{} -o yaml", rivals::get_all())).exits(0).stdout;
+    product.write("dump.yaml", &yaml);
+    let line = "check --from dump.yaml";
+    let exit_code = product.run(line).code.filter(|code| *code != 2).expect("the dump is read");
+    let cost = process::median_of(3, || process::run([product.command(line)], exit_code));
+    let name = format!("`check --from` a YAML list of {} MiB", yaml.len() >> 20);
+    row(&name, &[Time(cost.time), Mebibytes(cost.peak_mib)]);
+}
