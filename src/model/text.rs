@@ -1,6 +1,12 @@
 //! Text from a cluster, made safe for a terminal once, on entry.
 
-use std::{borrow::Borrow, fmt, ops::Deref};
+use std::{
+    borrow::Borrow,
+    cell::RefCell,
+    fmt,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    ops::Deref,
+};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use smol_str::SmolStr;
@@ -30,6 +36,24 @@ impl Text {
     pub fn non_empty(&self) -> Option<&Self> {
         (!self.is_empty()).then_some(self)
     }
+}
+
+/// A longer text is kept on the heap.
+const LONGEST_INLINE: usize = 23;
+const LONGEST_SHARED: usize = 256;
+
+/// Label keys, finalizers and images repeat from one object of a list to the next, and can share their memory.
+/// Only recent texts are remembered, so that uids and messages do not pile up.
+fn shared(raw: &str) -> Text {
+    const SLOTS: usize = 512;
+    thread_local!(static RECENT: RefCell<Vec<Text>> = RefCell::new(vec![Text::default(); SLOTS]));
+    let slot = BuildHasherDefault::<DefaultHasher>::default().hash_one(raw) as usize % SLOTS;
+    RECENT.with_borrow_mut(|recent| {
+        if recent[slot] != raw {
+            recent[slot] = Text::new(raw);
+        }
+        recent[slot].clone()
+    })
 }
 
 fn is_unsafe(c: char) -> bool {
@@ -122,7 +146,11 @@ impl de::Visitor<'_> for Scalar {
     }
 
     fn visit_str<E>(self, value: &str) -> Result<Text, E> {
-        Ok(Text::new(value))
+        Ok(if (LONGEST_INLINE + 1..LONGEST_SHARED).contains(&value.len()) {
+            shared(value)
+        } else {
+            Text::new(value)
+        })
     }
 
     fn visit_bool<E>(self, value: bool) -> Result<Text, E> {

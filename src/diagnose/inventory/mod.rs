@@ -179,7 +179,7 @@ fn arrange(rows: &mut Vec<Row>, outlook: &Outlook) {
     }
     match outlook.sort {
         Some(column) => rows.sort_by(|a, b| a.cells.get(column).cmp(&b.cells.get(column))),
-        None => rows.sort_by_key(Row::urgency),
+        None => rows.sort_by_cached_key(Row::urgency),
     }
     if outlook.reversed {
         rows.reverse();

@@ -80,6 +80,9 @@ fn merge(
     standing: &impl Fn(&Query) -> Standing,
     widen: impl Fn(&Query) -> Query,
 ) {
+    if queries.len() < 2 {
+        return;
+    }
     let mut crowds = BTreeMap::<Query, Vec<Urgency>>::new();
     for (query, urgency) in queries.iter() {
         crowds.entry(widen(query)).or_default().push(*urgency);
@@ -93,10 +96,12 @@ fn merge(
     }
     let before = queries.clone();
     queries.retain(|query, urgency| {
-        let covers = |wider: &Query| match (before.get(wider), standing(wider)) {
-            (None, _) | (_, Standing::Forbidden) => false,
-            (Some(_), Standing::Current) => true,
-            (Some(wider_urgency), Standing::Unanswered | Standing::Failed) => wider_urgency <= urgency,
+        let covers = |wider: &Query| {
+            before.get(wider).is_some_and(|wider_urgency| match standing(wider) {
+                Standing::Forbidden => false,
+                Standing::Current => true,
+                Standing::Unanswered | Standing::Failed => wider_urgency <= urgency,
+            })
         };
         query.needs_own_answer() || !query.widenings().iter().any(|wider| wider != query && covers(wider))
     });

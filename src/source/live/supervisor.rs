@@ -38,6 +38,8 @@ pub struct Supervisor {
     connected_at: Instant,
     last_urgent_answer: Instant,
     next_review: Option<Instant>,
+    /// Of the last review. With thousands of wants, the next one waits longer.
+    planning_time: Duration,
     outbox: Vec<Observation>,
 }
 
@@ -98,6 +100,7 @@ impl Supervisor {
             connected_at: Instant::now(),
             last_urgent_answer: Instant::now(),
             next_review: None,
+            planning_time: Duration::ZERO,
         }
     }
 
@@ -132,7 +135,7 @@ impl Supervisor {
             if entry.is_urgent() {
                 self.last_urgent_answer = Instant::now();
             }
-            self.review_at(Instant::now() + REVIEW_DELAY);
+            self.review_at(Instant::now() + REVIEW_DELAY.max(self.planning_time * 2));
         }
         match &observation {
             Observation::Failed { want: Want::Objects(query), gap: Gap::Forbidden }
@@ -188,7 +191,9 @@ impl Supervisor {
         if matches!(self.connection, Connection::Down { .. }) {
             return;
         }
+        let started = Instant::now();
         self.roster.replan(&self.wants);
+        self.planning_time = started.elapsed();
         self.roster.start(Urgency::Startup);
         let head_start_ends = self.head_start_ends();
         self.shared.in_head_start.send_replace(head_start_ends.is_some());

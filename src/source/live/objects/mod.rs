@@ -6,7 +6,7 @@ mod table;
 mod troubled;
 mod watch;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::time::Duration;
 
 use tokio::{sync::SemaphorePermit, time::Instant};
 
@@ -15,13 +15,14 @@ use super::{
     connect::RequestError,
     worker::{Worker, backoff},
 };
-use crate::model::{Gap, Object, Observation, Query, Text, Urgency, Want};
+use crate::model::{Filter, Gap, Object, Observation, Query, Text, Urgency, Want};
 
 const POLL: Duration = Duration::from_secs(5);
 /// Most empty lists are of kinds that a terminating namespace has already lost, or that are not served.
 const POLL_WHILE_EMPTY: Duration = Duration::from_secs(30);
-/// Connections that the watches of empty lists leave to the others.
-const SPARE_WATCHES: usize = 40;
+/// The connections that background watches leave to urgent ones, and that those of empty lists leave to all.
+const SPARE_WATCHES: usize = 15;
+const SPARE_WATCHES_WHILE_EMPTY: usize = 40;
 /// A watch that lasted this long was no failure, however it ended.
 const STEADY: Duration = Duration::from_secs(5);
 
@@ -85,12 +86,11 @@ impl<'a> Feed<'a> {
             self.tell_part(objects).await;
             return Round::Again(POLL_WHILE_EMPTY);
         }
-        let is_minor = objects.is_empty() && *worker.urgency.borrow() == Urgency::Background;
-        let poll = Round::Again(if objects.is_empty() { POLL_WHILE_EMPTY } else { POLL });
-        let held: BTreeSet<_> =
-            if worker.follows() { objects.iter().map(key).collect() } else { BTreeSet::new() };
+        let is_empty = objects.is_empty();
+        let poll = Round::Again(if is_empty { POLL_WHILE_EMPTY } else { POLL });
+        let held = (query.filter == Filter::Troubled).then(|| objects.iter().map(key).collect());
         self.tell(objects).await;
-        let Some((resume, _connection)) = resume.zip(self.connection_to_watch_on(is_minor)) else {
+        let Some((resume, _connection)) = resume.zip(self.connection_to_watch_on(is_empty)) else {
             return poll;
         };
         worker.yield_to_urgent_lists().await;
@@ -116,9 +116,14 @@ impl<'a> Feed<'a> {
         if started.elapsed() > STEADY { Round::Again(Duration::ZERO) } else { Round::Failed }
     }
 
-    fn connection_to_watch_on(&self, is_minor: bool) -> Option<SemaphorePermit<'a>> {
+    fn connection_to_watch_on(&self, is_empty: bool) -> Option<SemaphorePermit<'a>> {
         let watches = &self.worker.shared.watches;
-        let may = self.worker.follows() && (!is_minor || watches.available_permits() > SPARE_WATCHES);
+        let spare = match *self.worker.urgency.borrow() {
+            Urgency::Startup => 0,
+            Urgency::Background if is_empty => SPARE_WATCHES_WHILE_EMPTY,
+            Urgency::Background => SPARE_WATCHES,
+        };
+        let may = self.worker.follows() && watches.available_permits() > spare;
         may.then(|| watches.try_acquire().ok()).flatten()
     }
 

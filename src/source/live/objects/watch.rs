@@ -31,9 +31,11 @@ pub struct Watch<'a> {
     query: &'a Query,
     resume: Resume,
     form: Form,
-    /// What the engine holds for the query, so that a change to anything else is not passed on.
-    held: BTreeSet<(Text, Text)>,
+    /// Where the server sends more than the query matches, what the engine holds. No other change is passed on.
+    held: Option<Keys>,
 }
+
+type Keys = BTreeSet<(Text, Text)>;
 
 enum Form {
     Objects,
@@ -74,7 +76,7 @@ struct Notice {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(worker: &'a Worker, query: &'a Query, resume: Resume, held: BTreeSet<(Text, Text)>) -> Self {
+    pub fn new(worker: &'a Worker, query: &'a Query, resume: Resume, held: Option<Keys>) -> Self {
         let form =
             if resume.may_skim { Form::Rows { lately: resume.version.clone() } } else { Form::Objects };
         Self { worker, query, resume, form, held }
@@ -131,10 +133,13 @@ impl<'a> Watch<'a> {
         self.resume.version = object.meta().resource_version.clone();
         let (query, key) = (self.query.clone(), key(&object));
         if event.change != Change::Deleted && query.matches(&object) {
-            self.held.insert(key);
+            if let Some(held) = &mut self.held {
+                held.insert(key);
+            }
             return Ok(Some(Observation::Changed { query, object }));
         }
-        Ok(self.held.take(&key).map(|(namespace, name)| Observation::Deleted { query, namespace, name }))
+        let was_held = self.held.as_mut().is_none_or(|held| held.remove(&key));
+        Ok(was_held.then_some(Observation::Deleted { query, namespace: key.0, name: key.1 }))
     }
 
     /// Skips one term's changes to healthy pods, stops short of any other, and returns the form of the next term.
@@ -167,7 +172,8 @@ impl<'a> Watch<'a> {
     }
 
     fn is_uneventful(&self, row: &Row) -> bool {
-        row.of_pod().is_some_and(|pod| pod.looks_well && self.held.iter().all(|(_, name)| name != pod.name))
+        row.of_pod()
+            .is_some_and(|pod| pod.looks_well && self.held.iter().flatten().all(|(_, name)| name != pod.name))
     }
 }
 
