@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use crate::{
-    diagnose::{Branch, FindingId, Judged, Mark, PhaseState, Report, Severity, Verdict},
+    diagnose::{Branch, FindingId, Judged, Mark, PhaseReport, PhaseState, Report, Severity, Verdict},
     model::{Gap, Kind, Text},
 };
 
@@ -109,7 +109,7 @@ impl Outline {
             );
             for phase in &report.phases {
                 let is_open =
-                    matches!(phase.state, PhaseState::Blocked | PhaseState::Starting | PhaseState::Degraded);
+                    is_awaited(phase) || matches!(phase.state, PhaseState::Blocked | PhaseState::Degraded);
                 let node = Node::new(Id::Phase(phase.id.clone()), is_open, chains(&phase.findings));
                 nodes.push(Node { findings: phase.findings.clone(), ..node });
             }
@@ -141,10 +141,7 @@ impl Outline {
     /// Where to look first: the first root, or else what is still awaited, or what is unseen, or the top.
     pub fn focal_point(&self) -> Vec<Id> {
         let is_starting = |node: &&Node| {
-            self.report
-                .phases
-                .iter()
-                .any(|phase| phase.state == PhaseState::Starting && node.id == Id::Phase(phase.id.clone()))
+            self.report.phases.iter().any(|phase| is_awaited(phase) && node.id == Id::Phase(phase.id.clone()))
         };
         let is_blocked = self.report.has(Severity::Blocker);
         match (self.nodes.iter().find(is_starting).filter(|_| !is_blocked), self.roots.first()) {
@@ -160,6 +157,11 @@ impl Outline {
             (None, None) => self.nodes.iter().take(1).map(|node| node.id.clone()).collect(),
         }
     }
+}
+
+/// Whether it is starting, or has a finding that says why it cannot be judged, as rejected credentials do.
+fn is_awaited(phase: &PhaseReport) -> bool {
+    phase.state == PhaseState::Starting || (phase.state == PhaseState::Unknown && !phase.findings.is_empty())
 }
 
 fn find_roots<'a>(
