@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use tokio::time::Instant;
 
 use super::{History, Intent, repairs::Brief};
 use crate::{
@@ -16,7 +15,6 @@ use crate::{
 
 /// What has not answered by then is unseen, and so a reason to refuse.
 const READING_LIMIT: Duration = Duration::from_secs(45);
-const SLOW: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Actor {
@@ -94,17 +92,7 @@ impl Actor {
         let mut on_inquiry = |inquiry: &Inquiry| analysis(&Case::open(inquiry, &self.handbook));
         match &self.scene {
             Scene::Live { cluster, .. } => {
-                {
-                    let (mut engine, started) = (Engine::running(cluster.link(Mode::Fresh)), Instant::now());
-                    let result = engine.settle(READING_LIMIT, &mut on_inquiry).await;
-                    // A lease that was read at the start must not count as lapsed because the rest was slow to come.
-                    match engine.now().checked_sub(started.elapsed()) {
-                        Ok(start) if started.elapsed() > SLOW => {
-                            on_inquiry(&Inquiry::new(engine.snapshot(), start).out_of_time())
-                        }
-                        _ => result,
-                    }
-                }
+                Engine::running(cluster.link(Mode::Fresh)).settle(READING_LIMIT, on_inquiry).await
             }
             Scene::File { snapshot, now } => on_inquiry(&Inquiry::new(snapshot, *now).out_of_time()),
         }

@@ -15,7 +15,7 @@ use super::{
     connect::RequestError,
     worker::{Worker, backoff},
 };
-use crate::model::{Filter, Gap, Object, Observation, Query, Text, Urgency, Want};
+use crate::model::{Filter, Gap, Object, Observation, Query, Text, Urgency, Want, kind};
 
 const POLL: Duration = Duration::from_secs(5);
 /// Most empty lists are of kinds that a terminating namespace has already lost, or that are not served.
@@ -40,10 +40,14 @@ pub async fn serve(worker: Worker, query: Query) {
                 backoff(failures)
             }
         };
-        if !worker.follows() {
+        if worker.follows() {
+            worker.rest(pause).await;
+        } else if query.kind == kind::LEASE && failures == 0 {
+            // A lease is judged when the slowest answer is in, and one read long before would look lapsed.
+            tokio::time::sleep(POLL).await;
+        } else {
             return;
         }
-        worker.rest(pause).await;
     }
 }
 

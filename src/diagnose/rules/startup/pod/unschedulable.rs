@@ -30,7 +30,10 @@ pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Find
         .fault(subject.clone(), "no node fits", opening(subject, "fit on no node.", "fits on no node."))
         .since(verdict.last_transition_time)
         .observed(format!("The scheduler, of pod {}: {}", pod.metadata.name, verdict.message))
-        .remedy(Remedy::edit("Lower its requests or widen its choice of nodes, or add a node", subject))
+        .remedy(Remedy::edit(
+            "Change the demand that the scheduler objects to, or add a node that meets it",
+            subject,
+        ))
         .suspects(claims(pod));
     Some(match case.all::<Node>(kind::NODE).complete() {
         Ok(nodes) if nodes.is_empty() => {
