@@ -12,6 +12,7 @@ use crate::harness::{self, Cluster, Part, PodFault, Product, Scope, Terminal, po
 struct Watcher<'a> {
     cluster: &'a Cluster,
     console: Terminal,
+    product: Product,
 }
 
 fn header(screen: &str) -> &str {
@@ -23,8 +24,13 @@ fn is_live(screen: &str) -> bool {
 }
 
 impl<'a> Watcher<'a> {
-    fn open(cluster: &'a Cluster, product: &Product) -> Self {
-        let watcher = Self { cluster, console: product.terminal("", 160, 48) };
+    fn start(cluster: &'a Cluster, product: Product) -> Self {
+        Self { cluster, console: product.terminal("", 160, 48), product }
+    }
+
+    /// Starts the console, and waits until it finds the cluster ready.
+    fn open(cluster: &'a Cluster, product: Product) -> Self {
+        let watcher = Self::start(cluster, product);
         watcher
             .console
             .wait_until("a ready cluster", |screen| is_live(screen) && header(screen).contains("READY"));
@@ -74,7 +80,7 @@ impl<'a> Watcher<'a> {
 fn twenty_outages_leave_no_connections_behind() {
     let Some(cluster) = harness::exclusive() else { return };
     let proxy = cluster.plane.proxy();
-    let watcher = Watcher::open(&cluster, &cluster.product().through(&proxy));
+    let watcher = Watcher::open(&cluster, cluster.product().through(&proxy));
     let connections = proxy.connections_open();
     for outage in 1..=20 {
         // A real restart takes seconds, so most outages are made by the proxy. The benchmark makes twenty.
@@ -102,7 +108,7 @@ fn twenty_outages_leave_no_connections_behind() {
 fn a_line_that_goes_silent_is_noticed_and_replaced() {
     let Some(cluster) = harness::exclusive() else { return };
     let proxy = cluster.plane.proxy();
-    let watcher = Watcher::open(&cluster, &cluster.product().through(&proxy));
+    let watcher = Watcher::open(&cluster, cluster.product().through(&proxy));
     proxy.go_silent();
     watcher.crash("crash-unheard");
     watcher.await_stale();
@@ -117,7 +123,7 @@ fn a_line_that_goes_silent_is_noticed_and_replaced() {
 fn what_a_restored_etcd_has_forgotten_leaves_the_screen() {
     let Some(cluster) = harness::exclusive() else { return };
     let backup = cluster.plane.save_etcd();
-    let watcher = Watcher::open(&cluster, &cluster.product());
+    let watcher = Watcher::open(&cluster, cluster.product());
     watcher.crash("crash-forgotten");
     watcher.agrees_with_check(&["crash-forgotten"]);
     cluster.plane.restore_etcd(&backup);
@@ -131,8 +137,8 @@ fn an_expired_certificate_is_replaced_by_the_next_login() {
     let Some(cluster) = harness::exclusive() else { return };
     let kubeconfig = cluster.plane.kubeconfig_for_expired_certificate("dana", "system:masters");
     let product = cluster.product().kubeconfig(&kubeconfig);
-    let watcher = Watcher { cluster: &cluster, console: product.terminal("", 160, 48) };
-    watcher.console.wait_for("401");
+    let watcher = Watcher::start(&cluster, product);
+    watcher.console.wait_for("credentials rejected");
     fs::copy(cluster.plane.kubeconfig_for_certificate("dana", "system:masters"), kubeconfig).unwrap();
     watcher.agrees_with_check(&[]);
 }
@@ -155,13 +161,15 @@ fn a_token_that_lapses_is_fetched_again_from_its_plugin() {
         .product()
         .kubeconfig(cluster.plane.kubeconfig_with(cluster.plane.address(), &json!({"exec": exec})));
     product.write("credential", json!({"status": {"token": issued["status"]["token"]}}).to_string());
-    let watcher = Watcher::open(&cluster, &product);
+    let watcher = Watcher::open(&cluster, product);
 
     cluster.delete("sa/default/operator");
     watcher.await_stale();
     cluster.delete("clusterrolebinding/operator");
     watcher.crash("crash-unseen");
-    product.write("credential", json!({"status": {"token": cluster.plane.token("admin")}}).to_string());
+    watcher
+        .product
+        .write("credential", json!({"status": {"token": cluster.plane.token("admin")}}).to_string());
     watcher.agrees_with_check(&["crash-unseen"]);
     watcher.mend("crash-unseen");
 }
@@ -171,7 +179,7 @@ fn a_kind_is_followed_as_it_comes_outruns_its_watch_and_goes() {
     const DEFINITION: &str = "crd/machines.cluster.x-k8s.io";
     let Some(cluster) = harness::exclusive() else { return };
     let product = cluster.product();
-    let watcher = Watcher::open(&cluster, &product);
+    let watcher = Watcher::open(&cluster, product);
     let add_machine = |name: &str| {
         let metadata = json!({"namespace": "default", "name": name});
         cluster.apply(
@@ -179,8 +187,14 @@ fn a_kind_is_followed_as_it_comes_outruns_its_watch_and_goes() {
         );
         watcher.console.wait_for(name);
     };
-    let lists =
-        || product.reads().iter().filter(|read| read.verb == "list" && read.resource == "machines").count();
+    let lists = || {
+        watcher
+            .product
+            .reads()
+            .iter()
+            .filter(|read| read.verb == "list" && read.resource == "machines")
+            .count()
+    };
     watcher.console.press("5");
     cluster.define("cluster.x-k8s.io/v1beta1", "Machine", Scope::Namespaced);
     add_machine("first-machine");
@@ -204,8 +218,7 @@ fn on_a_slow_line_the_startup_verdict_comes_first() {
     let proxy = cluster.plane.proxy();
     proxy.set_latency(Duration::from_millis(150));
     proxy.set_bandwidth(1_000_000 / 8);
-    let watcher =
-        Watcher { cluster: &cluster, console: cluster.product().through(&proxy).terminal("", 160, 48) };
+    let watcher = Watcher::start(&cluster, cluster.product().through(&proxy));
     watcher.console.wait_until("the startup verdict alone", |screen| header(screen).contains("STARTED"));
     watcher.agrees_with_check(&[]);
 }
@@ -213,7 +226,7 @@ fn on_a_slow_line_the_startup_verdict_comes_first() {
 #[test]
 fn keys_work_in_a_storm_and_the_console_catches_up() {
     let Some(cluster) = harness::exclusive() else { return };
-    let watcher = Watcher::open(&cluster, &cluster.product());
+    let watcher = Watcher::open(&cluster, cluster.product());
     scope(|scope| {
         for namespace in ["default", "kube-public", "kube-flannel", "shop"] {
             let cluster = &*cluster;
