@@ -35,8 +35,7 @@ pub fn verdicts(stage: &Stage, floor: Duration, is_broken: bool) {
             &["STARTED", "READY"]
         }));
         // Otherwise the server would still be busy with this run's lists during the next.
-        let last_to_show = if is_broken { projects::name(stage.projects / 2) } else { "READY".into() };
-        console.time_until(&last_to_show, |screen| screen.contains(&last_to_show));
+        sleep(floor / 2);
     }
     row_with_limit("First frame", percentile(frames, 50), millis(50));
     row_with_limit("Startup verdict", percentile(verdicts, 50), Time(floor.mul_f64(verdict_share)));
