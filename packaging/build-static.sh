@@ -1,17 +1,17 @@
 #!/usr/bin/env bash
-# Builds a static Linux binary for this machine's architecture, and an archive of it, in target/dist.
+# Builds a static Linux binary for this machine's architecture, and an archive of it, in target/archives.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 readonly most_bytes=15000000
 target=${CARGO_TARGET_DIR:-target}
-dist=$target/dist
+dist=$target/archives
 name=unwedge-linux-$(uname -m)
 
 # The flag goes to the last crate only, because procedural macros cannot be built with it.
-cargo rustc --release --locked --bin unwedge -- -C target-feature=+crt-static
+cargo rustc --profile dist --locked --bin unwedge -- -C target-feature=+crt-static
 mkdir -p "$dist/$name"
-cp "$target/release/unwedge" LICENSE "$dist/$name/"
+cp "$target/dist/unwedge" LICENSE "$dist/$name/"
 program=$dist/$name/unwedge
 
 if readelf --dynamic "$program" | grep NEEDED; then

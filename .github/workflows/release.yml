@@ -17,7 +17,7 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}
-          path: target/dist/*.tar.gz
+          path: target/archives/*.tar.gz
 
   publish:
     needs: build
