@@ -116,6 +116,9 @@ pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     let quote = |word: &'a str| {
         if is_plain(word) {
             word.into()
+        } else if !word.contains(['\'', '\\']) {
+            // shlex would put JSON in double quotes, and escape every one inside.
+            format!("'{word}'").into()
         } else {
             shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default()
         }
@@ -127,6 +130,11 @@ pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
 mod tests {
     use super::*;
     use crate::model::kind;
+
+    #[test]
+    fn a_patch_reads_as_it_would_be_typed() {
+        assert_eq!(kubectl(&["-p", r#"{"a": "$b"}"#]), r#"kubectl -p '{"a": "$b"}'"#);
+    }
 
     #[test]
     fn a_hostile_name_stays_one_argument() {

@@ -57,7 +57,9 @@ pub enum ResolveError {
     )]
     NotFound { object: ObjectId, near: Vec<String> },
     /// Not a mistake of the user's: the answer is "could not tell".
-    #[error("cannot tell what kind \"{typed}\" is: the list of kinds is unseen ({gap})")]
+    #[error(
+        "cannot tell what kind \"{typed}\" is: what would settle it is unseen ({gap}). Name its API group too"
+    )]
     Unseen { typed: Text, gap: Gap },
 }
 
@@ -123,6 +125,9 @@ pub fn resolve(case: &Case, spelled: &Spelled) -> Result<ObjectId, ResolveError>
         ([], [(_, id)]) if dependents::is_needed(case, id) => Ok(id.clone()),
         ([], [(_, id), ..]) => {
             Err(ResolveError::NotFound { object: id.clone(), near: near_objects(case, &candidates) })
+        }
+        ([(Known::Unseen(gap), _), ..], _) => {
+            Err(ResolveError::Unseen { typed: spelled.kind.clone(), gap: gap.clone() })
         }
         _ => Err(ResolveError::Ambiguous {
             typed: spelled.kind.clone(),

@@ -4,6 +4,7 @@ use textwrap::core::display_width;
 
 use super::{Page, Style, Tone, outline};
 use crate::diagnose::{Basis, Judged, Remedy, Report, Root, Severity};
+use crate::model::Medium;
 
 /// Names up to this width get their states in one column.
 const ALIGNED: usize = 56;
@@ -40,6 +41,13 @@ pub fn report(report: &Report, style: Style) -> String {
     }
     page.line("");
     report.origin.remarks.iter().for_each(|remark| page.prose("", Tone::Warning, remark));
+    if report.origin.medium != Medium::Live && report.has(Severity::Blocker) {
+        page.prose(
+            "",
+            Tone::Quiet,
+            "This was read from a file. Check your context before you run a command above.",
+        );
+    }
     page.prose("", Tone::Quiet, &report.scope);
     page.finish()
 }

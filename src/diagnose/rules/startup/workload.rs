@@ -155,7 +155,7 @@ fn short(case: &Case, workload: &Workload, pods: &[&Pod], existing: usize, desir
     let repelling =
         repelling.into_iter().filter(|node| !placement::untolerated(workload.pod_spec(), node).is_empty());
     let nudge = Remedy::new(Risk::Reversible, "If the cause is fixed, end its controller's back-off")
-        .command(kubectl_on("annotate", &id, &["unwedge/nudge=now", "--overwrite"]))
+        .command(kubectl_on("annotate", &id, &["--overwrite", "unwedge/nudge=1"]))
         .repair(Repair::Nudge(id.clone()));
     let finding = finding
         .suspects(controllers(workload).iter().map(|name| Lead::Controller((*name).into())))
