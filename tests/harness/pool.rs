@@ -187,7 +187,7 @@ impl Drop for Slot {
 
 /// How many clusters may run besides the shared one.
 fn limit() -> usize {
-    std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4))
+    std::thread::available_parallelism().map_or(3, |cores| cores.get().clamp(3, 4))
 }
 
 fn pool() -> MutexGuard<'static, Pool> {
