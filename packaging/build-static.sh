@@ -8,10 +8,12 @@ target=${CARGO_TARGET_DIR:-target}
 dist=$target/archives
 name=unwedge-linux-$(uname -m)
 
-# The flag goes to the last crate only, because procedural macros cannot be built with it.
-cargo rustc --profile dist --locked --bin unwedge -- -C target-feature=+crt-static
+# The flags go to the last crate only, because procedural macros cannot be linked statically.
+# Packed relocations keep it under the limit, and need glibc 2.36 to build.
+cargo rustc --profile dist --locked --bin unwedge -- \
+  -C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs
 mkdir -p "$dist/$name"
-cp "$target/dist/unwedge" LICENSE "$dist/$name/"
+cp --force "$target/dist/unwedge" LICENSE "$dist/$name/"
 program=$dist/$name/unwedge
 
 if readelf --dynamic "$program" | grep NEEDED; then
