@@ -49,6 +49,8 @@ pub enum ResolveError {
         advice(near, "`kubectl api-resources` lists the kinds.")
     )]
     UnknownKind { typed: Text, near: Vec<String> },
+    #[error("this cluster has no kind \"{typed}\": it does not serve the API {}", groups.join(" or "))]
+    NotServed { typed: Text, groups: Vec<&'static str> },
     #[error("\"{typed}\" is a kind in more than one API group. Name one of: {}", choices.join(", "))]
     Ambiguous { typed: Text, choices: Vec<String> },
     #[error(
@@ -87,15 +89,13 @@ pub fn resolve_kind<'a>(case: &Case<'a>, typed: &Text) -> Result<Vec<&'a ApiReso
     if !served.is_empty() {
         return Ok(served);
     }
-    let names = discovery
-        .resources
-        .iter()
-        .chain(kind::well_known())
-        .flat_map(|resource| resource.short_names.iter().chain([&resource.plural]));
-    let near = nearest(
-        &typed.to_lowercase(),
-        names.map(Text::as_str).filter(|name| known.iter().all(|resource| !resource.is_spelled(name))),
-    );
+    if !known.is_empty() {
+        let groups = known.iter().map(|resource| resource.kind.group).collect();
+        return Err(ResolveError::NotServed { typed: typed.clone(), groups });
+    }
+    let names =
+        discovery.resources.iter().flat_map(|resource| resource.short_names.iter().chain([&resource.plural]));
+    let near = nearest(&typed.to_lowercase(), names.map(Text::as_str));
     Err(ResolveError::UnknownKind {
         typed: typed.clone(),
         near: near.into_iter().map(String::from).collect(),

@@ -84,7 +84,12 @@ pub(super) fn system_objects<'a>(case: &Case<'a>, brief: &Brief) -> Result<Vec<&
             listed.parse().or_else(|why| halt(format!("`protect.system` lists \"{listed}\": {why}.")))?;
         match resolve(case, &spelled) {
             Ok(id) if id.kind.is_api_object() => drop(ids.insert(id)),
-            Ok(_) | Err(ResolveError::NotFound { .. } | ResolveError::UnknownKind { .. }) => {}
+            Ok(_)
+            | Err(
+                ResolveError::NotFound { .. }
+                | ResolveError::UnknownKind { .. }
+                | ResolveError::NotServed { .. },
+            ) => {}
             Err(error) => return halt(format!("`protect.system` lists \"{listed}\": {error}")),
         }
     }
@@ -190,13 +195,8 @@ fn mark(marks: &Marks, reason: Option<&str>, draft: &mut Draft) -> Change {
 fn install_policy(case: &Case, draft: &mut Draft) -> Planned {
     const SHARED: &str =
         "other protected objects may rest on the policy, and it does nothing without a label";
-    let is_too_old = case.optionally(|| case.version().ok()?.minor()).is_some_and(|minor| minor < 30);
-    if is_too_old
-        || case.optionally(|| case.discovery().is_ok_and(|discovery| discovery.find(kind::POLICY).is_none()))
-    {
-        return halt(
-            "This cluster has no admission policies. They came with Kubernetes 1.30 and OpenShift 4.17.",
-        );
+    if protection::is_impossible(case) {
+        return halt(protection::IMPOSSIBLE);
     }
     for manifest in MANIFESTS.iter() {
         let created = Change::create(manifest.clone());

@@ -163,10 +163,15 @@ impl Route {
             protection::Standing::of(namespace.meta()) == Some(protection::Standing::Protected)
         }) && protection::lapses(case).is_ok_and(|lapses| lapses.is_empty());
         self.goal(format!("{id} is active, with its accounts"), is_whole);
-        self.goal(format!("{id} is protected"), is_protected);
         let restore = Stage::act(Repair::Restore(id.clone()), "Controllers act as the accounts in it.");
-        let protect =
-            Stage::act(Repair::Protect(id.clone()), "So that the same accident cannot happen again.");
+        let protect = if protection::is_impossible(case) {
+            Stage::new(Work::Aside, format!("{id} cannot be protected"), protection::IMPOSSIBLE)
+        } else {
+            self.goal(format!("{id} is protected"), is_protected);
+            let protect =
+                Stage::act(Repair::Protect(id.clone()), "So that the same accident cannot happen again.");
+            if is_whole { protect } else { protect.later() }
+        };
         match known {
             Known::Unseen(_) => {}
             Known::Present(_) if active.is_none() => {
@@ -176,9 +181,9 @@ impl Route {
                     format!("Let {id} finish"),
                     "Nothing can be created in it until it has gone.",
                 );
-                self.add([finish, restore.later(), protect.later()]);
+                self.add([finish, restore.later(), protect]);
             }
-            _ if !is_whole => self.add([restore, protect.later()]),
+            _ if !is_whole => self.add([restore, protect]),
             _ => self.add((!is_protected).then_some(protect)),
         }
     }

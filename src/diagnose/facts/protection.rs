@@ -123,6 +123,17 @@ pub fn is_sound(part: &Policy) -> bool {
         })
 }
 
+pub const IMPOSSIBLE: &str =
+    "This cluster has no admission policies. They came with Kubernetes 1.30 and OpenShift 4.17.";
+
+/// Only if that was seen.
+pub fn is_impossible(case: &Case) -> bool {
+    case.optionally(|| {
+        case.version().ok().and_then(|version| version.minor()).is_some_and(|minor| minor < 30)
+            || case.discovery().is_ok_and(|discovery| discovery.find(kind::POLICY).is_none())
+    })
+}
+
 /// The parts of the policy that are missing, or no longer refuse anything, each with a word for its state.
 pub fn lapses(case: &Case) -> Result<Vec<(ObjectId, &'static str)>, Gap> {
     let mut lapses = Vec::new();

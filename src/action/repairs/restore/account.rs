@@ -89,7 +89,10 @@ fn describe(binding: &Binding, role: Option<&Role>) -> String {
             |list: &[crate::model::Text]| list.iter().map(|item| item.as_str()).collect::<Vec<_>>().join(",");
         format!("{} {}{}", joined(&rule.verbs), joined(&rule.resources), joined(&rule.non_resource_urls))
     };
-    let rules = role
-        .map_or("its rules are not there to read".into(), |role| words::some_of(role.rules.iter().map(rule)));
+    let rules = match role {
+        None => "its rules are not there to read".into(),
+        Some(role) if role.rules.is_empty() => "it has no rules".into(),
+        Some(role) => words::some_of(role.rules.iter().map(rule)),
+    };
     format!("{} {place} ({rules})", binding.role())
 }
