@@ -1,7 +1,6 @@
 //! Speed and cost while the cluster or the line to it is in trouble.
 
 use std::{
-    sync::atomic::{AtomicUsize, Ordering},
     thread::{scope, sleep},
     time::{Duration, Instant},
 };
@@ -17,7 +16,8 @@ use crate::{
 };
 
 const RESTARTS: usize = 20;
-const STORM: Duration = Duration::from_secs(10);
+const STORM_CHANGES: usize = 20_000;
+const STORM_RATE: u32 = 1000;
 const DELETED: usize = 500;
 
 fn is_live(screen: &str) -> bool {
@@ -72,25 +72,25 @@ pub fn restarts(stage: &Stage) {
     row("Memory after restart 1, 10 and 20", &[memory[0], memory[RESTARTS / 2 - 1], memory[RESTARTS - 1]]);
 }
 
-/// Changes namespaces as fast as the server takes it, with their table open.
+/// Changes namespaces, with their table open.
 pub fn storm(stage: &Stage) {
-    let console = on_namespaces(stage);
-    let (end, changes) = (Instant::now() + STORM, AtomicUsize::new(0));
-    let keys = time_keys_during(&console, || {
-        projects::in_parallel(projects::THREADS, |_| {
-            while Instant::now() < end {
-                let change = changes.fetch_add(1, Ordering::Relaxed);
-                let namespace = format!("namespace/{}", projects::name(change % stage.projects));
-                stage
-                    .plane
-                    .api
-                    .patch(&namespace, json!({"metadata": {"labels": {"change": change.to_string()}}}));
-            }
-        });
-    });
-    let rate = PerSecond(changes.into_inner() as f64 / STORM.as_secs_f64());
-    row("Storm: changes, peak memory", &[rate, Mebibytes(process::peak_mib(console.terminal.id()))]);
+    let (console, mut rate) = (on_namespaces(stage), 0.0);
+    let id = console.terminal.id();
+    let before = Mebibytes(process::resident_mib(id));
+    let keys = time_keys_during(&console, || rate = stage.plane.storm(STORM_CHANGES, STORM_RATE));
+    row("Storm: changes", &[PerSecond(rate)]);
+    row("Storm: memory before, and at its peak", &[before, Mebibytes(process::peak_mib(id))]);
     row_with_limit("Storm: key to frame, 99th percentile", percentile(keys, 99), millis(16));
+
+    let last = projects::name(stage.projects - 1);
+    console.terminal.press("G");
+    console.wait_until("the last row", |screen| screen.contains(&last));
+    let label = |value| json!({"metadata": {"labels": {"unwedge/protected": value}}});
+    stage.plane.storm(STORM_CHANGES / 10, STORM_RATE);
+    stage.plane.api.patch(&format!("namespace/{last}"), label(json!("guard")));
+    let behind = console.wait_until("the change", |screen| screen.contains("as a guard"));
+    row_with_limit("Storm: its last change to the screen", Time(behind), millis(250));
+    stage.plane.api.patch(&format!("namespace/{last}"), label(json!(null)));
 }
 
 /// Deletes namespaces and then their pods. No controller runs, so the namespaces stay terminating.

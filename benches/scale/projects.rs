@@ -11,9 +11,11 @@ use serde_json::{Value, json};
 use crate::harness::{Api, Cluster, ControlPlane, NODES, Part, Programs, timestamp, until};
 
 /// More than there are cores, since each mostly waits for the server.
-pub const THREADS: usize = 8;
+const THREADS: usize = 8;
 const PROJECTS_PER_NODE: usize = 30;
 const IMAGE: &str = "registry.example/shop/web:1.42.0";
+/// In seconds. A lease of this term needs no renewing.
+pub const LONG_TERM: u32 = 86_400;
 pub const LEADERS: [&str; 2] = ["kube-controller-manager", "kube-scheduler"];
 
 /// Filling takes minutes, so etcd's data is kept for the next run.
@@ -31,9 +33,13 @@ pub fn start(programs: &Programs, projects: usize) -> ControlPlane {
     plane.start(Part::Etcd);
     plane.start(Part::ApiServer);
     for lease in leases(&plane.api) {
-        plane.api.patch(&lease, json!({"spec": {"leaseDurationSeconds": 86400, "renewTime": timestamp(0)}}));
+        renew(&plane.api, &lease, LONG_TERM);
     }
     plane
+}
+
+pub fn renew(api: &Api, lease: &str, term_seconds: u32) {
+    api.patch(lease, json!({"spec": {"leaseDurationSeconds": term_seconds, "renewTime": timestamp(0)}}));
 }
 
 pub fn name(project: usize) -> String {

@@ -6,12 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde_json::json;
-
 use crate::{
     Stage,
     console::{Watched, header},
-    harness::{Api, timestamp},
+    harness::Api,
     process, projects,
     rivals::{self, Rivals},
     sheet::{Figure::*, millis, percentile, row, row_with_limit},
@@ -19,8 +17,8 @@ use crate::{
 
 const RUNS: usize = 5;
 const IDLE: Duration = Duration::from_secs(30);
-/// Long enough for the watches of a view that was left to be closed.
-const CALM: Duration = Duration::from_secs(10);
+/// Long enough for the watches of a view that was left to be closed, and for every lease to be renewed.
+const CALM: Duration = Duration::from_secs(20);
 
 /// From the start of the program to its verdict, in the console and in `check`.
 pub fn verdicts(stage: &Stage, floor: Duration, is_broken: bool) {
@@ -83,6 +81,7 @@ pub fn session(stage: &Stage) {
     console.terminal.press("1");
     with_heartbeats(api, || {
         sleep(CALM);
+        console.time_until_header(&["READY"]);
         let before = console.terminal.written().len();
         row_with_limit("Idle: CPU", Percent(process::cpu_percent(id, IDLE)), Percent(0.5));
         let bytes = (console.terminal.written().len() - before) as f64;
@@ -94,24 +93,25 @@ pub fn session(stage: &Stage) {
     });
 }
 
-/// Renews each leader's lease every 2 s and each node's every 10 s, as a running cluster does.
+/// Renews each leader's lease of 15 s every 2 s, and each node's of 40 s every 10 s, as a running cluster does.
 fn with_heartbeats(api: &Api, measure: impl FnOnce()) {
     let (leases, is_over) = (projects::leases(api), AtomicBool::new(false));
     let (leaders, nodes) = leases.split_at(projects::LEADERS.len());
-    let renew = |leases: &[String], period: Duration| {
+    let renew = |leases: &[String], term: u32, period: Duration| {
         let mut due = Instant::now();
         for lease in leases.iter().cycle().take_while(|_| !is_over.load(Ordering::Relaxed)) {
-            api.patch(lease, json!({"spec": {"renewTime": timestamp(0)}}));
+            projects::renew(api, lease, term);
             due += period.div_f64(leases.len() as f64);
             sleep(due.saturating_duration_since(Instant::now()));
         }
     };
     scope(|scope| {
-        scope.spawn(|| renew(leaders, Duration::from_secs(2)));
-        scope.spawn(|| renew(nodes, Duration::from_secs(10)));
+        scope.spawn(|| renew(leaders, 15, Duration::from_secs(2)));
+        scope.spawn(|| renew(nodes, 40, Duration::from_secs(10)));
         measure();
         is_over.store(true, Ordering::Relaxed);
     });
+    leases.iter().for_each(|lease| projects::renew(api, lease, projects::LONG_TERM));
 }
 
 /// Reading what `kubectl get -o yaml` printed.

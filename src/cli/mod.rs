@@ -38,8 +38,9 @@ use crate::{diagnose::Depth, source::Mode};
 /// Runs the command that this process was started with.
 pub fn run() -> ExitCode {
     let arguments = Arguments::parse();
+    // A second worker would be woken for each message, only to find nothing to do.
     let outcome = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(2)
+        .worker_threads(1)
         .enable_all()
         .build()
         .map_err(Failure::failed)

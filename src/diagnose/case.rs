@@ -1,16 +1,18 @@
 //! What a rule works with: an inquiry into the cluster, and the handbook that says what is normal.
 
-use std::{cell::OnceCell, collections::BTreeMap, ops::Deref};
+use std::{cell::OnceCell, collections::BTreeMap, ops::Deref, rc::Rc, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Baseline,
+    facts::contents::StoredKinds,
     finalizers::{Catalogue, Searches},
     profile::{Profile, Profiles},
+    teardown::Teardown,
     words,
 };
-use crate::model::{Connection, Inquiry, Medium};
+use crate::model::{Connection, Inquiry, Medium, Memo};
 
 /// How long mere waiting may last without progress before it blocks.
 pub const PATIENCE: SignedDuration = SignedDuration::from_secs(120);
@@ -41,6 +43,8 @@ pub struct Case<'a> {
     pub(super) profile_is_settled: bool,
     pub(super) searches: Searches,
     pub(super) is_crowded: OnceCell<bool>,
+    pub(super) stored_kinds: Memo<Rc<StoredKinds>>,
+    pub(super) teardown: Memo<Arc<Teardown>>,
 }
 
 impl<'a> Deref for Case<'a> {
@@ -63,6 +67,8 @@ impl<'a> Case<'a> {
                 || matches!(inquiry.snapshot.connection, Connection::Down { .. }),
             searches: Searches::default(),
             is_crowded: OnceCell::new(),
+            stored_kinds: Memo::default(),
+            teardown: Memo::default(),
         }
     }
 

@@ -1,6 +1,9 @@
 //! The namespaces that are terminating, grouped by what holds them.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::Arc,
+};
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -51,7 +54,11 @@ pub fn is_crowded(case: &Case) -> bool {
     })
 }
 
-pub fn teardown(case: &Case) -> Teardown {
+pub fn teardown(case: &Case) -> Arc<Teardown> {
+    case.remembering(&case.teardown, || Arc::new(examine(case)))
+}
+
+fn examine(case: &Case) -> Teardown {
     let mut namespaces = terminating(case);
     let is_system = |id: &ObjectId| case.profile.is_system_namespace(&id.name);
     namespaces.seen.sort_by_key(|namespace| !case.profile.is_system_namespace(&namespace.metadata.name));

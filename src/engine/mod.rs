@@ -2,10 +2,10 @@
 
 mod replay;
 
-use std::{future::pending, time::Duration};
+use std::{future::pending, iter::from_fn, time::Duration};
 
 use jiff::Timestamp;
-use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+use tokio::time::{Instant, Sleep, sleep, sleep_until, timeout_at};
 
 pub use self::replay::{Control, Mark, Playback, Player};
 use crate::{
@@ -15,8 +15,8 @@ use crate::{
 
 /// Observations folded in between two passes, at most, so that a storm cannot starve the passes.
 const BATCH: usize = 4096;
-/// Heartbeats alone cause a pass no more often than this.
-const HEARTBEATS_UNREAD: Duration = Duration::from_secs(10);
+/// Heartbeats alone cause a pass no more often than this. On a large cluster the list of leases comes sooner.
+const HEARTBEATS_UNREAD: Duration = Duration::from_secs(12);
 
 pub struct Engine {
     snapshot: Snapshot,
@@ -92,9 +92,14 @@ impl Engine {
         pass
     }
 
+    /// Waits until the last pass has been made up for.
+    pub fn rest(&self) -> Sleep {
+        sleep_until(self.rested)
+    }
+
     /// Waits until another pass could give another result. Safe to cancel.
     pub async fn changed(&mut self) {
-        sleep_until(self.rested).await;
+        self.rest().await;
         while !self.take_news().await {}
     }
 
@@ -116,13 +121,27 @@ impl Engine {
             }
         };
         let mut batch = Vec::new();
-        let mut is_news = tokio::select! {
+        let is_due = tokio::select! {
             1.. = link.observations.recv_many(&mut batch, BATCH) => self.rested.elapsed() >= HEARTBEATS_UNREAD,
             () = timer => true,
         };
+        self.fold(batch) || is_due
+    }
+
+    /// Folds in what has arrived, for a pass that does not wait for a change.
+    pub fn catch_up(&mut self) {
+        if let Input::Running(link) = &mut self.input {
+            let arrived = from_fn(|| link.observations.try_recv().ok()).take(BATCH).collect();
+            self.fold(arrived);
+        }
+    }
+
+    /// False if they were only heartbeats.
+    fn fold(&mut self, batch: Vec<Timed>) -> bool {
         if let Some(tapped) = &mut self.tapped {
             tapped.extend_from_slice(&batch);
         }
+        let mut is_news = false;
         for timed in batch {
             is_news = is_news || self.snapshot.is_news(&timed.observation);
             self.snapshot.apply(timed);

@@ -38,7 +38,7 @@ mod tests {
         let written = json!([{"time": format!("2025-01-01T00:00:{second:02}Z")}]);
         let metadata = json!({"name": "leader", "resourceVersion": second, "managedFields": written});
         let spec = json!({"holderIdentity": holder, "leaseDurationSeconds": 15});
-        Object::decode(kind::LEASE, json!({"metadata": metadata, "spec": spec})).unwrap()
+        Object::decode(kind::LEASE, &json!({"metadata": metadata, "spec": spec})).unwrap()
     }
 
     #[test]

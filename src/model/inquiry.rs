@@ -1,7 +1,7 @@
 //! One pass of reading a snapshot. Asking is wanting: each lookup is noted, for the source to answer.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::{Cell, OnceCell, RefCell},
     collections::BTreeMap,
 };
 
@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Access, Answer, ApiResource, Connection, Discovery, Gap, Health, Identity, Kind, Known, Listing, Metrics,
-    Object, ObjectId, Probe, ProbeOutcome, Query, Question, ServerVersion, Slim, Snapshot,
+    Access, Answer, ApiResource, Connection, Discovery, Filter, Gap, Health, Identity, Kind, Known, Listing,
+    Metrics, Object, ObjectId, Probe, ProbeOutcome, Query, Question, ServerVersion, Slim, Snapshot,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -31,6 +31,9 @@ pub enum Urgency {
 
 pub type Wants = BTreeMap<Want, Urgency>;
 
+/// Once a kind is wanted in this many namespaces, a source reads all of it, however costly the kind.
+pub const CROWD_OF_NAMESPACES: usize = 48;
+
 pub struct Inquiry<'a> {
     pub snapshot: &'a Snapshot,
     /// By the API server's clock.
@@ -38,10 +41,22 @@ pub struct Inquiry<'a> {
     out_of_time: bool,
     urgency: Cell<Urgency>,
     with_stale: Cell<bool>,
+    has_met_stale: Cell<bool>,
     wants: RefCell<Wants>,
+    /// In how many namespaces each kind is wanted, of the kinds that are held whole.
+    crowds: RefCell<BTreeMap<(Kind, Urgency), usize>>,
     /// Every lookup that met a gap, in order.
     gaps: RefCell<Vec<(Want, Gap)>>,
     next_change: Cell<Option<Timestamp>>,
+}
+
+/// What a costly reading gave, for the rest of one pass.
+pub struct Memo<T>(OnceCell<(T, Vec<(Want, Gap)>)>);
+
+impl<T> Default for Memo<T> {
+    fn default() -> Self {
+        Self(OnceCell::new())
+    }
 }
 
 macro_rules! answers {
@@ -63,7 +78,9 @@ impl<'a> Inquiry<'a> {
             out_of_time: false,
             urgency: Cell::new(Urgency::Startup),
             with_stale: Cell::new(false),
+            has_met_stale: Cell::new(false),
             wants: RefCell::default(),
+            crowds: RefCell::default(),
             gaps: RefCell::default(),
             next_change: Cell::new(None),
         }
@@ -79,7 +96,7 @@ impl<'a> Inquiry<'a> {
         let query = Query::one(id);
         let found = match self.snapshot.covered(&query) {
             Ok(found) => found.first().copied(),
-            Err(gap) => match self.snapshot.scattered(&query, self.with_stale.get()).first() {
+            Err(gap) => match self.scattered(&query).first() {
                 Some((source, object)) => {
                     self.want(Want::Objects((*source).clone()));
                     return T::from_object(object).map_or(Known::Unseen(gap), Known::Present);
@@ -102,11 +119,19 @@ impl<'a> Inquiry<'a> {
                 Listing { seen: objects.into_iter().filter_map(T::from_object).collect(), gap: None }
             }
             Err(gap) => {
-                let scattered = self.snapshot.scattered(&query, self.with_stale.get());
+                let scattered = self.scattered(&query);
                 let seen = scattered.into_iter().filter_map(|(_, object)| T::from_object(object)).collect();
                 Listing { seen, gap: Some(self.miss(Want::Objects(query), gap)) }
             }
         }
+    }
+
+    fn scattered(&self, query: &Query) -> Vec<(&'a Query, &'a Object)> {
+        let found = self.snapshot.scattered(query, self.with_stale.get());
+        if self.with_stale.get() && found.iter().any(|(source, _)| !self.snapshot.is_current(source)) {
+            self.has_met_stale.set(true);
+        }
+        found
     }
 
     pub fn all<T: Slim>(&self, kind: Kind) -> Listing<'a, T> {
@@ -146,14 +171,27 @@ impl<'a> Inquiry<'a> {
 
     fn want(&self, want: Want) {
         let (mut wants, urgency) = (self.wants.borrow_mut(), self.urgency.get());
-        // Thousands of lookups in a list that is wanted whole add nothing.
         if let Want::Objects(query) = &want
-            && wants.get(&Want::Objects(Query::all(query.kind))).is_some_and(|wider| *wider <= urgency)
             && self.snapshot.holds_all(query.kind)
         {
-            return;
+            // Thousands of lookups in a list that is wanted whole add nothing.
+            let whole = Want::Objects(Query::all(query.kind));
+            if wants.get(&whole).is_some_and(|wider| *wider <= urgency) {
+                return;
+            }
+            if query.filter == Filter::All && !wants.contains_key(&want) && self.joins_crowd(query.kind) {
+                wants.insert(whole, urgency);
+            }
         }
         wants.entry(want).and_modify(|known| *known = urgency.min(*known)).or_insert(urgency);
+    }
+
+    /// Counts one more namespace in which the kind is wanted. True once they are a crowd.
+    fn joins_crowd(&self, kind: Kind) -> bool {
+        let mut crowds = self.crowds.borrow_mut();
+        let namespaces = crowds.entry((kind, self.urgency.get())).or_default();
+        *namespaces += 1;
+        *namespaces >= CROWD_OF_NAMESPACES
     }
 
     fn miss(&self, want: Want, gap: Gap) -> Gap {
@@ -182,12 +220,12 @@ impl<'a> Inquiry<'a> {
         result
     }
 
-    /// Lets lookups return what a broken watch last saw. For views that say so; never for rules.
-    pub fn with_stale<T>(&self, read: impl FnOnce() -> T) -> T {
+    /// Lets lookups return what a broken watch last saw, and says whether one did. For views; never for rules.
+    pub fn with_stale<T>(&self, read: impl FnOnce() -> T) -> (T, bool) {
         let outer = self.with_stale.replace(true);
         let result = read();
         self.with_stale.set(outer);
-        result
+        (result, self.has_met_stale.take())
     }
 
     /// Runs `read`, and returns with its result the gaps that it met.
@@ -205,6 +243,16 @@ impl<'a> Inquiry<'a> {
         let met = gaps.split_off(start);
         gaps.extend(met.into_iter().filter(|(_, gap)| gap.is_passing()));
         result
+    }
+
+    /// Reads only the first time, but meets the same gaps each time.
+    pub fn remembering<T: Clone>(&self, memo: &Memo<T>, read: impl FnOnce() -> T) -> T {
+        if let Some((result, gaps)) = memo.0.get() {
+            self.gaps.borrow_mut().extend_from_slice(gaps);
+            return result.clone();
+        }
+        let first = self.tracking(read);
+        memo.0.get_or_init(|| first).0.clone()
     }
 
     /// Whether every lookup so far has had its answer, or has failed for good.
@@ -244,7 +292,7 @@ mod tests {
 
     fn listed(namespace: &str, name: &str) -> Observation {
         let json = serde_json::json!({"metadata": {"namespace": namespace, "name": name}});
-        let objects = vec![Object::decode(kind::SECRET, json).unwrap()];
+        let objects = vec![Object::decode(kind::SECRET, &json).unwrap()];
         Observation::Listed { query: Query::within(kind::SECRET, namespace), objects }
     }
 
@@ -276,11 +324,39 @@ mod tests {
     }
 
     #[test]
+    fn a_remembered_reading_is_made_once_and_keeps_its_gaps() {
+        let snapshot = snapshot([failed(Query::all(kind::SECRET), Gap::Forbidden)]);
+        let (inquiry, memo) = (Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH), Memo::default());
+        let first =
+            inquiry.tracking(|| inquiry.remembering(&memo, || inquiry.all::<Object>(kind::SECRET).gap));
+        assert_eq!(first.1.len(), 1);
+        assert_eq!(inquiry.tracking(|| inquiry.remembering(&memo, || None)), first);
+    }
+
+    #[test]
+    fn wants_stop_growing_once_a_crowd_of_namespaces_is_served_by_one_list() {
+        let wants = |snapshot: &Snapshot, namespaces| {
+            let inquiry = Inquiry::new(snapshot, Timestamp::UNIX_EPOCH);
+            for n in 0..namespaces {
+                inquiry.list::<Object>(Query::within(kind::SECRET, format!("n{n}")));
+            }
+            let wants = inquiry.into_wants();
+            (wants.len(), wants.contains_key(&Want::Objects(Query::all(kind::SECRET))))
+        };
+        let whole = snapshot([Observation::Listed { query: Query::all(kind::SECRET), objects: Vec::new() }]);
+        assert_eq!(wants(&whole, 500), (CROWD_OF_NAMESPACES + 1, true));
+        assert_eq!(wants(&whole, 3), (3, false));
+        assert_eq!(wants(&snapshot([failed(Query::all(kind::SECRET), Gap::Forbidden)]), 500), (500, false));
+    }
+
+    #[test]
     fn stale_objects_reach_only_those_who_ask_for_them() {
         let snapshot =
             snapshot([listed("shop", "tls"), failed(Query::within(kind::SECRET, "shop"), Gap::Stale)]);
         let inquiry = Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH);
         assert!(matches!(inquiry.object(&secret("shop", "tls")), Known::Unseen(Gap::Stale)));
-        assert!(inquiry.with_stale(|| inquiry.object(&secret("shop", "tls"))).present().is_some());
+        let is_shown =
+            |name| inquiry.with_stale(|| inquiry.object(&secret("shop", name)).present().is_some());
+        assert_eq!((is_shown("tls"), is_shown("other")), ((true, true), (false, false)));
     }
 }

@@ -40,6 +40,8 @@ pub enum Gap {
     Forbidden,
     TimedOut,
     Failed(Text),
+    /// It was listed, but some objects do not have the form of their kind.
+    Unreadable,
     /// The dump or recording does not hold it.
     NotCaptured,
 }
@@ -59,6 +61,7 @@ impl fmt::Display for Gap {
             Self::Forbidden => f.write_str("forbidden"),
             Self::TimedOut => f.write_str("timed out"),
             Self::Failed(error) => write!(f, "failed: {error}"),
+            Self::Unreadable => f.write_str("partly unreadable"),
             Self::NotCaptured => f.write_str("not captured"),
         }
     }

@@ -20,7 +20,7 @@ mod text;
 
 pub use discovery::{ApiResource, Discovery};
 pub use id::ObjectId;
-pub use inquiry::{Inquiry, Urgency, Want, Wants};
+pub use inquiry::{CROWD_OF_NAMESPACES, Inquiry, Memo, Urgency, Want, Wants};
 pub use kind::Kind;
 pub use known::{Gap, Known, Listing};
 pub use labels::{Labels, Operator, Requirement, Selector};

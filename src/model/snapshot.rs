@@ -34,7 +34,7 @@ struct Feed {
 impl Feed {
     /// Whether what it holds exists now, even if it may not hold everything.
     fn is_current(&self) -> bool {
-        matches!(self.gap, None | Some(Gap::NotCaptured))
+        matches!(self.gap, None | Some(Gap::Unreadable | Gap::NotCaptured))
     }
 
     fn matching<'a>(&'a self, query: &Query) -> impl Iterator<Item = &'a Object> {
@@ -157,14 +157,19 @@ impl Snapshot {
         feeds.into_iter().any(|(_, feed)| feed.is_current() && !feed.objects.is_empty())
     }
 
+    pub(super) fn is_current(&self, query: &Query) -> bool {
+        self.feeds.get(query).is_some_and(Feed::is_current)
+    }
+
     pub(super) fn holds_all(&self, kind: Kind) -> bool {
         self.feeds.get(&Query::all(kind)).is_some_and(|feed| feed.gap.is_none())
     }
 
     /// All that the query matches, if one current list holds that. Otherwise, why not.
     pub(super) fn covered(&self, query: &Query) -> Result<Vec<&Object>, Gap> {
-        let feeds = query.widenings().map(|wider| self.feeds.get(&wider));
-        if let Some(feed) = feeds.iter().flatten().find(|feed| feed.gap.is_none()) {
+        let widenings = query.widenings();
+        let mut feeds = widenings.iter().filter_map(|wider| self.feeds.get(wider));
+        if let Some(feed) = feeds.find(|feed| feed.gap.is_none()) {
             return Ok(match &query.filter {
                 Filter::Name(name) if query.is_one() => {
                     feed.objects.get(&(query.namespace.clone(), name.clone())).into_iter().collect()
@@ -173,6 +178,7 @@ impl Snapshot {
             });
         }
         // A wider list that was forbidden says nothing about this one: the user may read just a namespace.
+        let feeds = widenings.map(|wider| self.feeds.get(&wider));
         let own = feeds[0].and_then(|feed| feed.gap.clone());
         let mut wider = feeds[1..].iter().flatten().filter_map(|feed| feed.gap.clone());
         let is_live = self.origin.medium == Medium::Live;

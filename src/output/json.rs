@@ -177,6 +177,7 @@ pub fn unseen(unseen: &crate::diagnose::Unseen) -> Unseen<'_> {
         Gap::Forbidden => ("forbidden", None),
         Gap::TimedOut => ("timed-out", None),
         Gap::Failed(error) => ("failed", Some(error)),
+        Gap::Unreadable => ("unreadable", None),
         Gap::NotCaptured => ("not-captured", None),
     };
     Unseen { resource: &unseen.resource, reason, detail, namespaces: &unseen.namespaces }

@@ -96,6 +96,16 @@ fn an_exec_plugin_runs_once_and_its_failure_is_told_in_its_own_words() {
 }
 
 #[test]
+fn an_exec_plugin_that_waits_for_a_login_is_ended() {
+    let Some(cluster) = harness::shared() else { return };
+    let product = with_plugin(cluster, "echo $$ >> started; exec sleep 600");
+    product.run("check --timeout 150s").exits(3).says("waiting for a login");
+    let started = fs::read_to_string(product.path("started")).unwrap();
+    let is_running = |id: &str| fs::read(format!("/proc/{id}/cmdline")).is_ok_and(|line| !line.is_empty());
+    harness::until("no plugin is left", || !started.lines().any(is_running));
+}
+
+#[test]
 fn an_exec_plugin_may_prompt_before_the_console_opens() {
     let Some(cluster) = harness::shared() else { return };
     let script = r#"printf 'PIN? ' >&2; read -r pin; [ "$pin" = 42 ] && printf '{"status": {"token": "%s"}}' "$TOKEN""#;

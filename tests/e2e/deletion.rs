@@ -89,7 +89,7 @@ fn the_users_catalogue_and_times_are_used() {
 
 #[test]
 fn a_dry_run_finds_the_policy_that_guards_a_finalizer_and_removes_nothing() {
-    let Some(cluster) = harness::shared() else { return };
+    let Some(cluster) = harness::shared().filter(|cluster| cluster.has_admission_policies()) else { return };
     let (shop, product) = (cluster.own_namespace(), cluster.product());
     cluster.apply(format!(
         "
@@ -133,6 +133,10 @@ fn machines_and_namespaces_are_followed_across_the_cluster() {
     let Some(cluster) = harness::fresh() else { return };
     let product = cluster.product();
     cluster.namespace("machines");
+    product
+        .run("why machine/machines/worker")
+        .exits(2)
+        .says("does not serve the API machine.openshift.io or cluster");
     for api in ["machine.openshift.io/v1beta1", "cluster.x-k8s.io/v1beta2"] {
         cluster.define(api, "Machine", Scope::Namespaced);
     }
@@ -164,6 +168,8 @@ fn machines_and_namespaces_are_followed_across_the_cluster() {
         .says("machines.cluster.x-k8s.io")
         .says("machines.machine.openshift.io");
 
+    a_failing_conversion_is_named_without_waiting_for_it(&cluster);
+
     cluster.apply(deployment("kube-system/metrics", 0, json!({})));
     cluster.apply(
         "
@@ -185,4 +191,32 @@ fn machines_and_namespaces_are_followed_across_the_cluster() {
     cluster.delete("namespace/shop");
     await_report(&cluster, "shop", "DiscoveryFailed");
     why(&product, "ns/shop").has_roots(&["Deployment/kube-system/metrics"]);
+}
+
+fn a_failing_conversion_is_named_without_waiting_for_it(cluster: &Cluster) {
+    const DEFINITION: &str = "crd/widgets.example.com";
+    cluster.namespace("workshop");
+    cluster.define("example.com/v1", "Widget", Scope::Namespaced);
+    cluster.apply("{apiVersion: example.com/v1, kind: Widget, metadata: {namespace: workshop, name: old}}");
+    let version = |name: &str, storage: bool| json!({"name": name, "served": true, "storage": storage, "schema": {"openAPIV3Schema": {"type": "object"}}});
+    let service = json!({"service": {"namespace": "workshop", "name": "converter"}});
+    let conversion = json!({"strategy": "Webhook", "webhook": {"conversionReviewVersions": ["v1"], "clientConfig": service}});
+    let versions = [version("v2", true), version("v1", false)];
+    cluster.patch(DEFINITION, json!({"spec": {"versions": versions, "conversion": conversion}}));
+    harness::until("the conversion fails", || {
+        let list = cluster.request("GET", "/apis/example.com/v2/widgets?resourceVersion=0", None);
+        list.is_err_and(|error| error.message.contains("conversion webhook"))
+    });
+    cluster.delete("namespace/workshop");
+
+    let product = cluster.product();
+    let report = why(&product, "ns/workshop");
+    assert!(
+        report
+            .finding("CustomResourceDefinition/widgets.example.com")
+            .to_string()
+            .contains("conversion webhook for")
+    );
+    assert_eq!(product.reads().iter().filter(|read| read.resource == "widgets").count(), 1);
+    cluster.patch(DEFINITION, json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}}));
 }

@@ -1,12 +1,12 @@
 //! What is asked of the API server follows the trouble, not the size of the cluster.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use serde_json::json;
 
-use crate::harness::{self, AuditedRequest, Part, PodFault, pod};
+use crate::harness::{self, AuditedRequest, Part, PodFault, pod, timestamp};
 
 fn lists(requests: Vec<AuditedRequest>) -> Vec<AuditedRequest> {
     requests.into_iter().filter(|request| request.verb == "list").collect()
@@ -72,6 +72,72 @@ fn a_mass_delete_costs_requests_by_kind_and_not_by_namespace() {
 }
 
 #[test]
+fn at_most_eight_lists_are_in_flight() {
+    const ONE_WAY: Duration = Duration::from_millis(150);
+    let Some(cluster) = harness::shared() else { return };
+    let proxy = cluster.plane.proxy();
+    proxy.set_latency(ONE_WAY);
+    let product = cluster.product().through(&proxy);
+    product.run("check --deep --timeout 150s");
+    let mut arrivals: Vec<_> = lists(product.requests()).iter().map(|list| list.received).collect();
+    arrivals.sort();
+    assert!(arrivals.len() > 40, "{arrivals:?}");
+    // Of any nine lists, one must have waited for another's answer, which takes a round trip on any machine.
+    for nine in arrivals.windows(9) {
+        assert!(nine[8].duration_since(nine[0]).unsigned_abs() >= 2 * ONE_WAY, "{nine:?}");
+    }
+}
+
+#[test]
+fn many_leases_are_listed_while_on_time_and_watched_once_one_is_late() {
+    let Some(cluster) = harness::exclusive() else { return };
+    for n in 0..30 {
+        let metadata =
+            json!({"namespace": "kube-node-lease", "name": format!("spare-{n}"), "labels": {"spare": "yes"}});
+        let spec = json!({"leaseDurationSeconds": 3600, "renewTime": timestamp(0)});
+        cluster.create(json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec}));
+    }
+    let product = cluster.product();
+    let count = |verb: &str| {
+        let is_of_nodes =
+            |read: &&AuditedRequest| read.resource == "leases" && read.namespace == "kube-node-lease";
+        product
+            .reads()
+            .iter()
+            .filter(is_of_nodes)
+            .filter(|read| read.verb == verb && read.name.is_empty())
+            .count()
+    };
+    let console = product.terminal("", 160, 48);
+    console.wait_for("READY");
+    harness::until("the leases are listed again", || count("list") > 1);
+    assert_eq!(count("watch"), 0);
+
+    // With no controller manager to mark the node, only its lease can tell.
+    cluster.plane.stop(Part::ControllerManager);
+    cluster.kubelet.power_off("node-b");
+    cluster.patch("lease/kube-node-lease/node-b", json!({"spec": {"leaseDurationSeconds": 15}}));
+    console.wait_for("Node node-b");
+    assert!(count("watch") > 0);
+    cluster.kubelet.power_on("node-b");
+    console.wait_until("the node's return", |screen| !screen.contains("Node node-b"));
+    cluster.patch("lease/kube-node-lease/node-b", json!({"spec": {"leaseDurationSeconds": 40}}));
+    cluster.delete_all("leases/kube-node-lease?labelSelector=spare");
+}
+
+#[test]
+fn a_check_that_outlasts_a_leaders_lease_reads_it_again() {
+    let Some(cluster) = harness::exclusive() else { return };
+    let proxy = cluster.plane.proxy();
+    proxy.set_latency(Duration::from_millis(600));
+    let product = cluster.product().through(&proxy);
+    product.run("check --deep --timeout 150s").exits(0);
+    let lists = lists(product.requests());
+    let span = lists[lists.len() - 1].received.duration_since(lists[0].received);
+    assert!(span.as_secs() > 16, "it took only {span:#}, which no lease would have outlasted");
+}
+
+#[test]
 fn a_server_that_asks_for_a_pause_gets_it() {
     let Some(cluster) = harness::exclusive() else { return };
     cluster.apply(
@@ -79,7 +145,13 @@ fn a_server_that_asks_for_a_pause_gets_it() {
         apiVersion: flowcontrol.apiserver.k8s.io/v1
         kind: PriorityLevelConfiguration
         metadata: {name: trickle}
-        spec: {type: Limited, limited: {nominalConcurrencyShares: 0, borrowingLimitPercent: 0, limitResponse: {type: Reject}}}
+        spec: {type: Limited, limited: {nominalConcurrencyShares: 1, borrowingLimitPercent: 0, limitResponse: {type: Reject}}}
+        ---
+        # It leaves one seat to the other, which on Kubernetes 1.29 must have a share.
+        apiVersion: flowcontrol.apiserver.k8s.io/v1
+        kind: PriorityLevelConfiguration
+        metadata: {name: ballast}
+        spec: {type: Limited, limited: {nominalConcurrencyShares: 1000, limitResponse: {type: Reject}}}
         ---
         apiVersion: flowcontrol.apiserver.k8s.io/v1
         kind: FlowSchema
@@ -115,5 +187,6 @@ fn a_server_that_asks_for_a_pause_gets_it() {
     waiting.finish().exits(0);
     assert!(most_refused() <= started.elapsed().as_secs(), "a request came again within a second");
     cluster.delete("prioritylevelconfiguration/trickle");
+    cluster.delete("prioritylevelconfiguration/ballast");
     cluster.delete("clusterrolebinding/alice");
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rcgen::{CertificateParams, KeyPair, date_time_ymd};
@@ -74,12 +75,22 @@ fn a_server_that_cannot_be_reached_is_a_finding_that_says_how() {
 }
 
 #[test]
+fn an_address_that_knows_no_path_is_not_an_empty_cluster() {
+    let Some(cluster) = harness::shared() else { return };
+    let (product, server) = (cluster.product(), cluster.plane.address().to_string());
+    let direct = std::fs::read_to_string(cluster.plane.kubeconfig("admin")).unwrap();
+    let astray = product.write("astray", direct.replace(&server, &format!("{server}/clusters/gone")));
+    let report = product.kubeconfig(astray).run("check -o json").exits(1).says("404").report();
+    assert_eq!(report.has_roots(&[API_SERVER]).findings().len(), 1);
+}
+
+#[test]
 fn rejected_credentials_say_nothing_about_the_cluster() {
     let Some(cluster) = harness::shared() else { return };
     let wrong_token = cluster.plane.kubeconfig_with(cluster.plane.address(), &json!({"token": "wrong"}));
-    for kubeconfig in
-        [wrong_token, cluster.plane.kubeconfig_for_expired_certificate("dana", "system:masters")]
-    {
+    let an_hour_ago = SystemTime::now() - Duration::from_hours(1);
+    let expired = cluster.plane.kubeconfig_for_certificate_until("dana", "system:masters", an_hour_ago);
+    for kubeconfig in [wrong_token, expired] {
         let report =
             cluster.product().kubeconfig(kubeconfig).run("check -o json").exits(3).says("401").report();
         assert_eq!(report.has_roots(&[]).verdict(), "unknown");

@@ -1,6 +1,7 @@
 //! A TCP proxy that makes the network to an API server misbehave. TLS passes through untouched.
 
 use std::io::{Read, Write};
+use std::mem::take;
 use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::sync_channel;
@@ -34,6 +35,7 @@ struct Faults {
     bytes_per_second: Option<u32>,
     silent: bool,
     rejecting: bool,
+    stranding_next: bool,
     lose_response_when: Option<Box<dyn FnMut() -> bool + Send>>,
 }
 
@@ -87,6 +89,11 @@ impl Proxy {
         for link in &self.network.state().links {
             link.stranded.store(true, Ordering::SeqCst);
         }
+    }
+
+    /// Silences for good the one connection on which the next request is sent.
+    pub fn strand_next_request(&self) {
+        self.network.state().faults.stranding_next = true;
     }
 
     /// Closes the open connections. New ones work.
@@ -193,6 +200,9 @@ impl Network {
             for (arrival, chunk) in chunks {
                 let latency = network.state().faults.latency;
                 sleep(latency.saturating_sub(arrival.elapsed()));
+                if direction == Direction::ToServer && take(&mut network.state().faults.stranding_next) {
+                    link.stranded.store(true, Ordering::SeqCst);
+                }
                 network.sit_out_silence(&link);
                 if direction == Direction::ToClient {
                     let departure = network.state().admit_response(chunk.len());

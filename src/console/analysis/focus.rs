@@ -86,6 +86,15 @@ impl Study {
 }
 
 impl Interest {
+    /// Whether it is the same table, with other rows on screen.
+    pub(super) fn is_scrolled_from(&self, earlier: &Self) -> bool {
+        let (Focus::Table(subject, now), Focus::Table(same, then)) = (&self.focus, &earlier.focus) else {
+            return false;
+        };
+        let unscrolled = Outlook { visible: then.visible.clone(), ..now.clone() };
+        (subject, &self.completing) == (same, &earlier.completing) && now != then && unscrolled == *then
+    }
+
     pub(super) fn names(&self, case: &Case) -> Arc<[Text]> {
         let Some((kind, namespace)) = &self.completing else { return Arc::default() };
         let resources = resolve_kind(case, kind).unwrap_or_default();

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use tokio::{
     runtime::Handle,
     sync::watch,
-    time::{Instant, sleep, sleep_until},
+    time::{Instant, sleep_until},
 };
 
 pub use self::focus::{Focus, Interest, Study};
@@ -117,10 +117,10 @@ impl Analysis {
         loop {
             let interest = asked.borrow_and_update().clone();
             published.send_replace(Some(self.pass(&interest)));
-            let hold = self.hold;
+            let (hold, paced) = (self.hold, Instant::now() + PACE);
             let changed = async {
                 if hold.is_none() {
-                    sleep(PACE).await;
+                    sleep_until(paced).await;
                 }
                 self.engine.changed().await;
             };
@@ -129,6 +129,12 @@ impl Analysis {
                 () = sleep_until(hold.unwrap_or_else(Instant::now)), if hold.is_some_and(|end| end > Instant::now()) => {}
                 asked = asked.changed() => if asked.is_err() { return },
             }
+            // The table has all its rows already, so a held key need not keep a core busy.
+            if asked.borrow().is_scrolled_from(&interest) {
+                sleep_until(paced).await;
+                self.engine.rest().await;
+            }
+            self.engine.catch_up();
         }
     }
 

@@ -103,6 +103,18 @@ pub fn gap(gap: &Gap, what: &str) -> (Sign, String) {
         Gap::Forbidden => (UNKNOWN, format!("Forbidden: you may not list all {what}.")),
         Gap::TimedOut => (UNKNOWN, format!("Timed out: the API server did not list {what} in time.")),
         Gap::Failed(error) => (UNKNOWN, format!("Could not read {what}: {error}")),
+        Gap::Unreadable => {
+            (UNKNOWN, format!("Unreadable: some {what} are not in the form that their kind has."))
+        }
         Gap::NotCaptured => (NOTHING, format!("Not captured: this file does not hold all {what}.")),
+    }
+}
+
+/// For rows that are out of date. With any gap but `Stale` they may never have been all.
+pub fn stale(reason: Option<&Gap>, what: &str) -> (Sign, String) {
+    let (sign, of_all) = gap(&Gap::Stale, what);
+    match reason {
+        None | Some(Gap::Stale) => (sign, of_all),
+        Some(reason) => (sign, format!("Stale: some {what} that were seen before. Their list: {reason}.")),
     }
 }

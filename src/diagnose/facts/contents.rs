@@ -1,6 +1,9 @@
 //! Everything of every kind, in one namespace or in the cluster.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use crate::{
     diagnose::{Case, words},
@@ -22,8 +25,15 @@ pub struct Contents<'a> {
     pub discovery_gap: Option<Gap>,
 }
 
+/// The kinds that are worth listing, each with whether it is namespaced.
+pub struct StoredKinds {
+    kinds: Vec<(Kind, bool)>,
+    broken_apis: Vec<Text>,
+    discovery_gap: Option<Gap>,
+}
+
 pub fn of_namespace<'a>(case: &Case<'a>, namespace: &str) -> Contents<'a> {
-    gather(case, namespace, |resource| resource.namespaced)
+    gather(case, namespace, |is_namespaced| is_namespaced)
 }
 
 /// The most costly reading there is.
@@ -31,26 +41,29 @@ pub fn everything<'a>(case: &Case<'a>) -> Contents<'a> {
     gather(case, "", |_| true)
 }
 
-fn gather<'a>(case: &Case<'a>, namespace: &str, wanted: impl Fn(&ApiResource) -> bool) -> Contents<'a> {
-    let mut contents = Contents::default();
-    let resources: Vec<&ApiResource> = match case.discovery() {
-        Ok(discovery) => {
-            contents.broken_apis.clone_from(&discovery.broken);
-            discovery.resources.iter().collect()
-        }
+fn stored_kinds(case: &Case) -> StoredKinds {
+    let (resources, broken_apis, discovery_gap): (Vec<&ApiResource>, _, _) = match case.discovery() {
+        Ok(discovery) => (discovery.resources.iter().collect(), discovery.broken.clone(), None),
+        Err(gap) if gap.is_passing() => (Vec::new(), Vec::new(), Some(gap)),
         Err(gap) => {
-            let is_loading = gap.is_passing();
-            contents.discovery_gap = Some(gap);
-            kind::well_known().iter().chain(&case.snapshot.origin.kinds).filter(|_| !is_loading).collect()
+            (kind::well_known().iter().chain(&case.snapshot.origin.kinds).collect(), Vec::new(), Some(gap))
         }
     };
-    let mut kinds: Vec<Kind> =
-        resources.iter().filter(|it| is_stored(it) && wanted(it)).map(|it| it.kind).collect();
-    kinds.sort_by_cached_key(|kind| (kind.name, kind.well_known().is_none(), kind.group));
-    kinds.dedup();
+    let mut kinds: Vec<_> =
+        resources.iter().filter(|it| is_stored(it)).map(|it| (it.kind, it.namespaced)).collect();
+    kinds.sort_by_cached_key(|(kind, _)| (kind.name, kind.well_known().is_none(), kind.group));
+    kinds.dedup_by_key(|(kind, _)| *kind);
+    StoredKinds { kinds, broken_apis, discovery_gap }
+}
+
+fn gather<'a>(case: &Case<'a>, namespace: &str, wanted: impl Fn(bool) -> bool) -> Contents<'a> {
+    let stored = case.remembering(&case.stored_kinds, || Rc::new(stored_kinds(case)));
+    let (broken_apis, discovery_gap) = (stored.broken_apis.clone(), stored.discovery_gap.clone());
+    let mut contents = Contents { broken_apis, discovery_gap, ..Contents::default() };
+    let namespace = Text::new(namespace);
     let mut met = BTreeSet::new();
-    for kind in kinds {
-        let listing = case.list::<Object>(Query::within(kind, namespace));
+    for &(kind, _) in stored.kinds.iter().filter(|(_, is_namespaced)| wanted(*is_namespaced)) {
+        let listing = case.list::<Object>(Query::within(kind, &namespace));
         // OpenShift serves roles and bindings a second time, in a group of its own.
         let is_new = |object: &&'a Object| {
             met.insert((kind.name, &object.meta().namespace, &object.meta().name, &object.meta().uid))

@@ -18,13 +18,8 @@ pub enum Pulse {
     Lapsed,
 }
 
-/// By the API server's clock where the lease records that, so that a holder's wrong clock does not mislead.
-pub fn last_renewal(lease: &Lease) -> Option<Timestamp> {
-    lease.written().or(lease.spec.renew_time)
-}
-
 pub fn pulse(case: &Case, lease: &Lease) -> Pulse {
-    let Some(renewed) = last_renewal(lease) else { return Pulse::Lapsed };
+    let Some(renewed) = lease.last_renewal() else { return Pulse::Lapsed };
     // A lease that was released has a duration of 1 s, and a successor needs a moment to take it.
     let duration = SignedDuration::from_secs(lease.spec.lease_duration_seconds.max(15));
     let margin = if case.is_dump() { DUMP_MARGIN } else { SignedDuration::from_secs(1) };

@@ -34,7 +34,7 @@ pub fn pulse(case: &Case, node: &Node) -> Pulse {
 
 fn was_heard_since_unknown(case: &Case, node: &Node) -> bool {
     let marked = node.status.conditions.named("Ready").and_then(|ready| ready.last_transition_time);
-    lease(case, node).and_then(leases::last_renewal) >= marked
+    lease(case, node).and_then(Lease::last_renewal) >= marked
 }
 
 /// The condition that says that the node has no pod network.

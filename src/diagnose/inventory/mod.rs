@@ -10,7 +10,7 @@ mod row;
 mod tests;
 mod volumes;
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 pub use self::{
     dossier::Dossier,
@@ -89,10 +89,12 @@ pub struct Table {
     /// Before the filter.
     pub total: usize,
     pub troubled: usize,
-    /// Why there may be more rows, or why these may be out of date.
+    /// Why there may be more rows. It is `Stale` only if these once were all.
     pub gap: Option<Gap>,
+    /// Whether the rows were seen earlier, and are no longer kept current.
+    pub is_stale: bool,
     /// The namespaces that are terminating, by cause. Only their table has it.
-    pub teardown: Option<Teardown>,
+    pub teardown: Option<Arc<Teardown>>,
     /// For whoever watches over time to fill in.
     pub rate: Option<Rate>,
 }
@@ -132,17 +134,17 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// Shows what a broken watch last saw, and says so in the table's gap.
+/// Shows what a broken watch last saw, and says so.
 pub fn table(case: &Case, report: &Report, subject: Subject, outlook: &Outlook) -> Table {
     let recipe = subject.recipe();
     let findings = report.findings.iter().rev().map(|judged| (judged.object(), judged)).collect();
     let mut survey = Survey { case, report, namespace: &outlook.namespace, findings, gap: None };
     case.with_urgency(Urgency::Background, || {
-        let mut rows = case.with_stale(|| (recipe.rows)(&mut survey));
+        let (mut rows, has_met_stale) = case.with_stale(|| (recipe.rows)(&mut survey));
         let teardown = (subject == Subject::Namespaces).then(|| namespaces::group(case, &mut rows)).flatten();
         let is_down = matches!(case.snapshot.connection, Connection::Down { .. });
-        if (is_down && !rows.is_empty()) || survey.gap == Some(Gap::Stale) {
-            survey.gap = Some(Gap::Stale);
+        let is_stale = has_met_stale || (is_down && !rows.is_empty()) || survey.gap == Some(Gap::Stale);
+        if is_stale {
             rows.iter_mut().for_each(|row| row.standing = Standing::Unknown);
         }
         let (total, troubled) =
@@ -153,7 +155,7 @@ pub fn table(case: &Case, report: &Report, subject: Subject, outlook: &Outlook) 
             case.with_stale(|| (recipe.detail)(&survey, row));
             survey.look_closer(row);
         }
-        Table { rows, total, troubled, gap: survey.gap.take(), teardown, rate: None }
+        Table { rows, total, troubled, gap: survey.gap.take(), is_stale, teardown, rate: None }
     })
 }
 

@@ -1,6 +1,6 @@
 //! Namespaces, with those that the cluster needs and lacks.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     Recipe, Row, Standing, Survey,
@@ -52,7 +52,7 @@ fn rows(survey: &mut Survey) -> Vec<Row> {
 }
 
 /// Puts the terminating namespaces that have one cause together, each with that cause.
-pub(super) fn group(case: &Case, rows: &mut [Row]) -> Option<Teardown> {
+pub(super) fn group(case: &Case, rows: &mut [Row]) -> Option<Arc<Teardown>> {
     let teardown = rows.iter().any(|row| row.standing <= Standing::Changing).then(|| teardown(case))?;
     let members = teardown
         .groups

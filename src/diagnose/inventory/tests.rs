@@ -117,6 +117,15 @@ fn rows_from_before_an_outage_are_kept_and_marked_stale() {
         }))
         .observing(Observation::Failed { want: Want::Objects(Query::all(kind::NAMESPACE)), gap: Gap::Stale });
     let table = table_of(&fixture, Subject::Namespaces, Outlook::default());
-    assert_eq!((table.rows.len(), &table.gap), (6, &Some(Gap::Stale)));
+    assert_eq!((table.rows.len(), &table.gap, table.is_stale), (6, &Some(Gap::Stale), true));
+    assert!(table.rows.iter().all(|row| row.standing == Standing::Unknown));
+}
+
+#[test]
+fn rows_stay_stale_when_their_list_then_fails() {
+    let namespaces = Want::Objects(Query::all(kind::NAMESPACE));
+    let fixture = Fixture::healthy().observing(Observation::Failed { want: namespaces, gap: Gap::TimedOut });
+    let table = table_of(&fixture, Subject::Namespaces, Outlook::default());
+    assert_eq!((table.rows.len(), &table.gap, table.is_stale), (6, &Some(Gap::TimedOut), true));
     assert!(table.rows.iter().all(|row| row.standing == Standing::Unknown));
 }

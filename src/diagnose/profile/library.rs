@@ -100,7 +100,7 @@ impl Profiles {
         match &self.chosen {
             Some(name) => self.named(name),
             // The header keeps naming the distribution through an outage.
-            None => inquiry.with_stale(|| self.others.iter().rev().find(is_detected)),
+            None => inquiry.with_stale(|| self.others.iter().rev().find(is_detected)).0,
         }
         .unwrap_or(&self.base)
     }

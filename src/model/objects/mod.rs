@@ -19,7 +19,8 @@ mod workload;
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer, Serialize, de::DeserializeSeed};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 pub use self::{
     admission::*, certificate::*, extension::*, machine::*, namespace::*, network::*, node::*, openshift::*,
@@ -69,7 +70,8 @@ macro_rules! objects {
         }
 
         impl Object {
-            pub fn decode<'de, D: Deserializer<'de>>(kind: Kind, from: D) -> Result<Self, D::Error> {
+            /// Private, because each type of deserializer adds half a megabyte of code.
+            fn read<'de, D: Deserializer<'de>>(kind: Kind, from: D) -> Result<Self, D::Error> {
                 Ok(match kind {
                     $($kinds => {
                         let mut object = $type::deserialize(from)?;
@@ -162,6 +164,14 @@ slim! {
 }
 
 impl Object {
+    pub fn decode(kind: Kind, json: &Value) -> serde_json::Result<Self> {
+        Self::read(kind, json)
+    }
+
+    pub fn parse(kind: Kind, json: &[u8]) -> serde_json::Result<Self> {
+        Self::read(kind, &mut serde_json::Deserializer::from_slice(json))
+    }
+
     pub fn id(&self) -> ObjectId {
         self.meta().id()
     }
@@ -176,14 +186,5 @@ impl Object {
                 Self::Volume(volume) => volume.status.phase == VolumePhase::Failed,
                 _ => false,
             }
-    }
-}
-
-/// Lets a list be decoded item by item.
-impl<'de> DeserializeSeed<'de> for Kind {
-    type Value = Object;
-
-    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Object, D::Error> {
-        Object::decode(self, from)
     }
 }

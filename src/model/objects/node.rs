@@ -98,4 +98,9 @@ impl Lease {
     pub fn written(&self) -> Option<Timestamp> {
         self.metadata.managed_fields.iter().filter_map(|entry| entry.time).max()
     }
+
+    /// By the holder's clock only where the API server's is not on record.
+    pub fn last_renewal(&self) -> Option<Timestamp> {
+        self.written().or(self.spec.renew_time)
+    }
 }

@@ -51,9 +51,14 @@ pub async fn discover(session: &Session) -> Result<Arc<Discovery>, RequestError>
 }
 
 pub async fn resolve(session: &Session, kind: Kind) -> Result<ApiResource, RequestError> {
-    if let Some(resource) = kind.well_known().filter(|resource| !resource.version.is_empty()) {
-        return Ok(resource.clone());
+    match kind.well_known().filter(|resource| !resource.version.is_empty()) {
+        Some(resource) => Ok(resource.clone()),
+        None => look_up(session, kind).await,
     }
+}
+
+/// As this server serves it, whatever is usual.
+pub async fn look_up(session: &Session, kind: Kind) -> Result<ApiResource, RequestError> {
     let discovery = discover(session).await?;
     match discovery.find(kind) {
         Some(resource) => Ok(resource.clone()),

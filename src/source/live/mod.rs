@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, watch};
 
-use self::{connect::Session, supervisor::Supervisor};
+use self::{connect::Session, slots::Slots, supervisor::Supervisor};
 pub use self::{
     connect::{KubeconfigError, RequestError, Target},
     whole::{LogRequest, redact},
@@ -36,16 +36,17 @@ pub enum Mode {
     Fresh,
 }
 
-/// One context of a kubeconfig. Clones share their credentials and connections.
+/// One context of a kubeconfig. Clones share their credentials, their connections and the limit on lists.
 #[derive(Clone)]
 pub struct Cluster {
     session: Arc<Session>,
+    lists: Arc<Slots>,
 }
 
 impl Cluster {
     /// Reads the kubeconfig, and nothing else: no request is made and no plugin is run.
     pub fn open(target: &Target) -> Result<Self, KubeconfigError> {
-        Ok(Self { session: Arc::new(Session::open(target)?) })
+        Ok(Self { session: Arc::new(Session::open(target)?), lists: Arc::default() })
     }
 
     pub fn origin(&self) -> Origin {
@@ -67,7 +68,7 @@ impl Cluster {
     pub fn link(&self, mode: Mode) -> Link {
         let (wants, wanted) = watch::channel(Wants::new());
         let (observed, observations) = mpsc::channel(BACKLOG);
-        tokio::spawn(Supervisor::run(self.session.clone(), mode, wanted, observed));
+        tokio::spawn(Supervisor::run(self.clone(), mode, wanted, observed));
         Link { wants, observations, clock: self.session.clock.clone() }
     }
 

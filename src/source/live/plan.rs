@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Filter, Kind, Query, Text, Urgency, Want, Wants, kind};
+use crate::model::{CROWD_OF_NAMESPACES, Filter, Kind, Query, Text, Urgency, Want, Wants, kind};
 
 /// A user who may not list a kind everywhere is tried in at most this many namespaces.
 const NAMESPACES_TRIED: usize = 12;
@@ -51,7 +51,7 @@ pub fn plan(wants: &Wants, home: &Text, standing: impl Fn(&Query) -> Standing) -
 /// How many queries it takes to be worth one for a whole namespace, and one for the whole cluster.
 fn crowd(kind: Kind) -> (usize, usize) {
     match kind {
-        kind::POD | kind::SECRET => (12, 48),
+        kind::POD | kind::SECRET => (12, CROWD_OF_NAMESPACES),
         kind::EVENT | kind::CONFIG_MAP => (6, 24),
         kind::NAMESPACE | kind::VOLUME | kind::CRD => (16, 16),
         _ => (4, 6),

@@ -27,7 +27,9 @@ pub struct Roster {
 }
 
 pub struct Entry {
-    pub standing: Standing,
+    standing: Standing,
+    /// Then the engine holds something of it, if only what is stale.
+    was_answered: bool,
     task: Option<AbortOnDropHandle<()>>,
     urgency: watch::Sender<Urgency>,
     nudge: Arc<Notify>,
@@ -35,6 +37,25 @@ pub struct Entry {
 }
 
 impl Entry {
+    fn new(urgency: Urgency) -> Self {
+        Self {
+            standing: Standing::Unanswered,
+            was_answered: false,
+            task: None,
+            urgency: watch::Sender::new(urgency),
+            nudge: Arc::default(),
+            unwanted_since: None,
+        }
+    }
+
+    /// Takes the new standing, if there is one, and returns the one before.
+    pub fn update(&mut self, standing: Option<Standing>) -> Standing {
+        let before = self.standing;
+        self.standing = standing.unwrap_or(before);
+        self.was_answered |= self.standing != Standing::Unanswered;
+        before
+    }
+
     pub fn is_urgent(&self) -> bool {
         *self.urgency.borrow() == Urgency::Startup
     }
@@ -100,10 +121,7 @@ impl Roster {
                 None => drop(entry.unwanted_since.get_or_insert_with(Instant::now)),
             }
         }
-        self.entries.extend(planned.into_iter().map(|(want, urgency)| {
-            let (urgency, nudge) = (watch::Sender::new(urgency), Arc::default());
-            (want, Entry { standing: Standing::Unanswered, task: None, urgency, nudge, unwanted_since: None })
-        }));
+        self.entries.extend(planned.into_iter().map(|(want, urgency)| (want, Entry::new(urgency))));
     }
 
     /// Starts a worker for each planned want of this urgency that has none.
@@ -138,12 +156,11 @@ impl Roster {
         answered
     }
 
-    /// Forgets the wants that have lingered long enough, and returns them. One without an answer has nothing to
+    /// Forgets the wants that have lingered long enough, and returns them. One never answered has nothing to
     /// keep from flickering and only holds up the queue, so it goes at once.
     pub fn retire(&mut self) -> Vec<Want> {
         let is_done = |_: &Want, entry: &mut Entry| {
-            let is_unanswered = entry.standing == Standing::Unanswered;
-            entry.unwanted_since.is_some_and(|since| is_unanswered || since.elapsed() >= LINGER)
+            entry.unwanted_since.is_some_and(|since| !entry.was_answered || since.elapsed() >= LINGER)
         };
         self.entries.extract_if(.., is_done).map(|(want, _)| want).collect()
     }

@@ -9,8 +9,8 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    Mode,
-    connect::{Session, monitor},
+    Cluster, Mode,
+    connect::monitor,
     plan::Standing,
     questions,
     roster::Roster,
@@ -34,6 +34,8 @@ pub struct Supervisor {
     roster: Roster,
     /// Refusals that the engine hears of only once the narrower tries have ended, or it would settle without them.
     withheld: Vec<Query>,
+    /// Failures from before the monitor's first word. If they are a gateway's, they are told as one outage.
+    early: Vec<Observation>,
     connection: Connection,
     connected_at: Instant,
     last_urgent_answer: Instant,
@@ -46,15 +48,15 @@ pub struct Supervisor {
 impl Supervisor {
     /// Ends when the link is dropped.
     pub async fn run(
-        session: Arc<Session>,
+        cluster: Cluster,
         mode: Mode,
         mut wanted: watch::Receiver<Wants>,
         out: mpsc::Sender<Timed>,
     ) {
         if mode == Mode::Fresh {
-            session.catalogue.invalidate();
+            cluster.session.catalogue.invalidate();
         }
-        let shared = Arc::new(Shared::new(session, mode));
+        let shared = Arc::new(Shared::new(cluster, mode));
         let (reports, mut reported) = mpsc::channel(REPORT_BACKLOG);
         let (changes, mut changed) = mpsc::channel(1);
         let (monitored, mut first_wants) = (shared.clone(), wanted.clone());
@@ -96,6 +98,7 @@ impl Supervisor {
             shared,
             wants: Wants::new(),
             withheld: Vec::new(),
+            early: Vec::new(),
             connection: Connection::Unknown,
             connected_at: Instant::now(),
             last_urgent_answer: Instant::now(),
@@ -111,10 +114,12 @@ impl Supervisor {
         if matches!(connection, Connection::Down { .. }) {
             self.shared.session.catalogue.invalidate();
             self.withheld.clear();
+            self.early.clear();
             let answered = self.roster.stop_all().into_iter();
             self.outbox.extend(answered.map(|want| Observation::Failed { want, gap: Gap::Stale }));
         } else {
             (self.connected_at, self.last_urgent_answer) = (Instant::now(), Instant::now());
+            self.outbox.append(&mut self.early);
         }
         self.outbox.push(Observation::Connection(connection.clone()));
         self.connection = connection;
@@ -123,14 +128,15 @@ impl Supervisor {
 
     fn receive(&mut self, Report { worker, want, observation }: Report) {
         let Some(entry) = self.roster.entry_of(&want, worker) else { return };
-        let standing = match &observation {
-            Observation::Listed { .. } | Observation::Answered { .. } => Standing::Current,
-            Observation::Failed { gap: Gap::Forbidden, .. } => Standing::Forbidden,
-            Observation::Failed { gap, .. } if gap.is_passing() => Standing::Unanswered,
-            Observation::Failed { .. } => Standing::Failed,
-            _ => entry.standing,
+        let told = match &observation {
+            Observation::Listed { .. } | Observation::Answered { .. } => Some(Standing::Current),
+            Observation::Failed { gap: Gap::Forbidden, .. } => Some(Standing::Forbidden),
+            Observation::Failed { gap, .. } if gap.is_passing() => Some(Standing::Unanswered),
+            Observation::Failed { .. } => Some(Standing::Failed),
+            _ => None,
         };
-        let before = std::mem::replace(&mut entry.standing, standing);
+        let before = entry.update(told);
+        let standing = told.unwrap_or(before);
         if before != standing {
             if entry.is_urgent() {
                 self.last_urgent_answer = Instant::now();
@@ -152,7 +158,7 @@ impl Supervisor {
             }
             // A server that was not ready has refused what it now allows.
             Observation::Answered { answer: Answer::Health(health), .. }
-                if health.ready && before == standing =>
+                if health.ready && before != Standing::Unanswered =>
             {
                 self.shared.session.catalogue.invalidate();
                 self.roster.nudge(|_, _| true);
@@ -163,7 +169,10 @@ impl Supervisor {
         if self.connection == Connection::Unknown && standing == Standing::Current {
             self.connection_changed(Connection::Up);
         }
-        self.outbox.push(observation);
+        match self.connection {
+            Connection::Unknown => self.early.push(observation),
+            _ => self.outbox.push(observation),
+        }
     }
 
     /// Wakes the workers whose answer may change with an object of this kind.

@@ -8,7 +8,7 @@ use tokio::{
 };
 
 use super::{
-    Mode,
+    Cluster, Mode,
     connect::{RequestError, Session},
     slots::Slots,
 };
@@ -27,7 +27,7 @@ const PATIENCE_WITHOUT_ETCD: Duration = Duration::from_secs(2);
 pub struct Shared {
     pub session: Arc<Session>,
     pub mode: Mode,
-    pub lists: Slots,
+    pub lists: Arc<Slots>,
     /// Apart from the lists, because a probe can hang on a webhook.
     pub questions: Slots,
     pub watches: Semaphore,
@@ -40,8 +40,8 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn new(session: Arc<Session>, mode: Mode) -> Self {
-        let (lists, questions, suspicion, etcd_is_down, in_head_start) = Default::default();
+    pub fn new(Cluster { session, lists }: Cluster, mode: Mode) -> Self {
+        let (questions, suspicion, etcd_is_down, in_head_start) = Default::default();
         Self {
             session,
             mode,

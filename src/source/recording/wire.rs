@@ -125,5 +125,5 @@ fn decode(raw: &RawValue) -> serde_json::Result<Object> {
     if kind.is_empty() {
         return Err(Error::missing_field("kind"));
     }
-    Object::decode(Kind::of(&api_version, &kind), raw)
+    Object::parse(Kind::of(&api_version, &kind), raw.get().as_bytes())
 }

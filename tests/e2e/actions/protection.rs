@@ -8,6 +8,9 @@ use crate::harness::{self, Cluster, Scope, until};
 #[test]
 fn protection_has_no_side_door_and_wedges_nothing() {
     let Some(cluster) = harness::exclusive() else { return };
+    if !cluster.has_admission_policies() {
+        return refuses(&cluster.product(), "protect namespace/shop --yes", "came with Kubernetes 1.30");
+    }
     a_claim_is_guarded_on_every_side(&cluster);
     controllers_stay_free(&cluster);
     the_system_is_protected_by_exact_names(&cluster);
@@ -102,8 +105,10 @@ fn controllers_stay_free(cluster: &Cluster) {
 fn the_system_is_protected_by_exact_names(cluster: &Cluster) {
     let product = cluster.product();
     ["kube-lookalike", "vault"].iter().for_each(|name| cluster.namespace(name));
-    product
-        .write("config/unwedge/config.toml", "[protect]\nsystem = ['namespace/vault', 'namespace/absent']");
+    product.write(
+        "config/unwedge/config.toml",
+        "[protect]\nsystem = ['namespace/vault', 'namespace/absent', 'scc/unserved']",
+    );
     product.run("protect --system --yes").exits(0);
     let protected =
         ["namespace/kube-node-lease", "namespace/kube-flannel", "namespace/vault", "sa/kube-system/coredns"];

@@ -117,10 +117,10 @@ fn the_infra_namespace_finishes_and_is_made_again(cluster: &Cluster) {
     cluster.await_gone("sa/openshift-infra/build-controller");
     refuses(&product, "restore --yes", "has to finish first");
     product.run("snapshot saved").exits(0);
-    product
-        .run("recover namespace/openshift-infra --from saved")
-        .exits(0)
-        .says("Protect Namespace openshift-infra (later)");
+    let can_protect = cluster.has_admission_policies();
+    let last_step =
+        if can_protect { "Protect Namespace openshift-infra (later)" } else { "cannot be protected" };
+    product.run("recover namespace/openshift-infra --from saved").exits(0).says(last_step);
 
     // The crowd is deleted later, so that the namespace controller comes to it last.
     let mut walk =
@@ -131,15 +131,16 @@ fn the_infra_namespace_finishes_and_is_made_again(cluster: &Cluster) {
     }
     walk.wait_for("history entry 1");
     (0..200).for_each(|index| cluster.delete(&format!("namespace/project-{index}")));
-    walk.finish().exits(0);
+    let walked = walk.finish().exits(0);
+    assert_eq!(walked.mentions("came with Kubernetes 1.30"), !can_protect);
     assert!(ACCOUNTS.iter().all(|account| cluster.exists(&format!("sa/openshift-infra/{account}"))));
-    assert!(refusal(cluster, "namespace/openshift-infra").contains("is protected"));
+    assert_eq!(refusal(cluster, "namespace/openshift-infra").contains("is protected"), can_protect);
     let actions: Vec<_> = history(&product)
         .iter()
         .map(|entry| entry["action"].clone())
         .filter(|action| action != "nudge")
         .collect();
-    assert_eq!(actions, ["finalize", "restore", "protect"]);
+    assert_eq!(actions, ["finalize", "restore", "protect"][..2 + usize::from(can_protect)]);
 }
 
 fn a_webhook_deadlock_is_cut_and_put_back(cluster: &Cluster) {

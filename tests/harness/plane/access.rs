@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::SystemTime;
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
@@ -107,8 +108,8 @@ impl ControlPlane {
         self.kubeconfig_with_credential(&self.access.authority.client(user, group))
     }
 
-    pub fn kubeconfig_for_expired_certificate(&self, user: &str, group: &str) -> PathBuf {
-        self.kubeconfig_with_credential(&self.access.authority.expired_client(user, group))
+    pub fn kubeconfig_for_certificate_until(&self, user: &str, group: &str, expiry: SystemTime) -> PathBuf {
+        self.kubeconfig_with_credential(&self.access.authority.client_until(user, group, expiry))
     }
 
     /// A kubeconfig that trusts this plane, with any `user` entry, such as an exec plugin.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::access::SEAT_PREFIX;
@@ -29,6 +30,7 @@ pub struct AuditedRequest {
     pub namespace: String,
     pub name: String,
     pub body: Value,
+    pub received: Timestamp,
     /// `None` until the server has logged its answer.
     pub code: Option<u64>,
 }
@@ -65,6 +67,7 @@ impl AuditedRequest {
             namespace: text("/objectRef/namespace"),
             name: text("/objectRef/name"),
             body: event["requestObject"].clone(),
+            received: text("/requestReceivedTimestamp").parse().expect("a time"),
             code: event["responseStatus"]["code"].as_u64(),
         }
     }

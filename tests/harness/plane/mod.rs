@@ -2,6 +2,7 @@
 
 mod access;
 mod audit;
+mod etcd;
 mod parts;
 mod pki;
 mod port;

@@ -38,7 +38,7 @@ pub struct Supervisor {
     programs: Programs,
     folder: PathBuf,
     pub api: Port,
-    etcd: Port,
+    pub etcd: Port,
     etcd_peer: Port,
 }
 

@@ -1,5 +1,7 @@
 //! A certificate authority, and the certificates that it signs.
 
+use std::time::SystemTime;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType, ExtendedKeyUsagePurpose,
@@ -35,9 +37,9 @@ impl Authority {
         self.issue(subject(user, Some(group), &[]), ExtendedKeyUsagePurpose::ClientAuth)
     }
 
-    pub fn expired_client(&self, user: &str, group: &str) -> Credential {
+    pub fn client_until(&self, user: &str, group: &str, expiry: SystemTime) -> Credential {
         let mut params = subject(user, Some(group), &[]);
-        params.not_after = date_time_ymd(2021, 1, 1);
+        params.not_after = expiry.into();
         self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
     }
 

@@ -80,6 +80,11 @@ impl Cluster {
         Product::offline().on(&self.plane)
     }
 
+    /// Kubernetes has ValidatingAdmissionPolicies from 1.30 on.
+    pub fn has_admission_policies(&self) -> bool {
+        self.request("GET", "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies", None).is_ok()
+    }
+
     #[track_caller]
     pub fn await_healthy(&self) {
         until("the nodes and workloads are healthy", || self.is_healthy());

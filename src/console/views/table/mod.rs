@@ -82,6 +82,7 @@ impl TableView {
     fn banner(&self, table: &Table) -> Option<(Sign, String)> {
         let noun = self.subject.noun();
         match &table.gap {
+            gap if table.is_stale => Some(signs::stale(gap.as_ref(), noun)),
             Some(Gap::Loading) if !table.rows.is_empty() => None,
             Some(gap) => Some(signs::gap(gap, noun)),
             None if table.total == 0 => Some((signs::NOTHING, format!("There are no {noun}."))),
@@ -266,7 +267,7 @@ impl View for TableView {
         }
         for ((index, row), line) in visible.zip(rows).zip(lines) {
             let is_selected = index == self.cursor.index;
-            self.grid.line(row, is_selected, table.gap == Some(Gap::Stale), scene).render(line, frame);
+            self.grid.line(row, is_selected, table.is_stale, scene).render(line, frame);
             if is_selected {
                 frame.set_style(line, scene.theme.selection());
             }

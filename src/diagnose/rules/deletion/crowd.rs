@@ -49,6 +49,8 @@ pub fn survey(case: &Case) -> Vec<Finding> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use jiff::SignedDuration;
 
     use crate::diagnose::{rules::deletion::scenes::*, teardown};
@@ -81,7 +83,7 @@ mod tests {
         let all = mass_delete(30)
             .deleting("Namespace/kube-node-lease", "")
             .deleting("Widget.example.com/kube-node-lease/w", "example.com/cleanup");
-        let groups = all.examine(teardown::teardown).groups;
+        let groups = all.examine(teardown::teardown).groups.clone();
         let shape: Vec<_> = groups
             .iter()
             .map(|group| (group.namespaces[0].name.as_str(), group.namespaces.len(), group.is_stuck))
@@ -93,7 +95,7 @@ mod tests {
     fn the_time_left_counts_only_those_that_move() {
         let (before, mut after) =
             (mass_delete(30).examine(teardown::teardown), mass_delete(24).examine(teardown::teardown));
-        after.report.at += SignedDuration::from_secs(30);
+        Arc::make_mut(&mut after).report.at += SignedDuration::from_secs(30);
         let mut pace = teardown::Pace::default();
         assert_eq!(pace.observe(&before), None);
         let rate = pace.observe(&after).unwrap();

@@ -95,7 +95,7 @@ fn lapsed(case: &Case, name: &Text, lease: &Lease) -> Option<Finding> {
             format!("It has stopped renewing its lease, so it is down or cut off.{consequence}"),
         ),
     };
-    let renewed = leases::last_renewal(lease);
+    let renewed = lease.last_renewal();
     let holder = lease.spec.holder_identity.non_empty().map_or("nobody", Text::as_str);
     let evidence = format!(
         "{} lasts {}s and was last renewed {}, held by {holder}.",

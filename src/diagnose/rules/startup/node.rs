@@ -5,7 +5,7 @@ use crate::{
     diagnose::{
         Case, Finding, Lead, Nature, Remedy,
         facts::{
-            leases::{self, Pulse},
+            leases::Pulse,
             nodes, placement, pods, system,
             webhooks::{Operation, Request},
         },
@@ -14,7 +14,10 @@ use crate::{
         profile::Trait,
         rules::Rule,
     },
-    model::{Condition, Labels, ObjectId, Truth, kind, objects::Node},
+    model::{
+        Condition, Labels, ObjectId, Truth, kind,
+        objects::{Lease, Node},
+    },
 };
 
 pub const NONE: Rule = Rule {
@@ -110,7 +113,7 @@ fn outage(case: &Case, node: &Node) -> Option<Finding> {
 fn silent(case: &Case, node: &Node, pulse: Pulse) -> Finding {
     let id = node.metadata.id();
     let lease = nodes::lease(case, node);
-    let heard = lease.and_then(leases::last_renewal);
+    let heard = lease.and_then(Lease::last_renewal);
     let mut finding = match pulse {
         Pulse::Lapsed => SILENT
             .fault(

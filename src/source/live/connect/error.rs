@@ -1,6 +1,6 @@
 //! Why a request had no useful answer.
 
-use std::{error::Error, io, iter::successors};
+use std::{error::Error, io, iter::successors, time::Duration};
 
 use rustls::{AlertDescription, CertificateError};
 
@@ -13,8 +13,13 @@ pub enum RequestError {
     Unreachable { outage: Outage, detail: Text },
     #[error("{message}")]
     Status { code: u16, message: Text },
+    /// The server asks for a pause, but waiting will not help: it cannot convert the objects of this kind.
+    #[error("{message}")]
+    Unconvertible { message: Text, pause: Duration },
     #[error("the API server did not answer in time")]
     TimedOut,
+    #[error("the API server ended the watch early")]
+    CutShort,
     #[error("the answer cannot be read: {0}")]
     Unreadable(Text),
     #[error("this cluster does not serve the kind {0}")]
@@ -29,6 +34,14 @@ impl RequestError {
     pub fn code(&self) -> Option<u16> {
         match self {
             Self::Status { code, .. } => Some(*code),
+            _ => None,
+        }
+    }
+
+    /// The pause that the server asked for, if it has yet to be taken.
+    pub fn pause(&self) -> Option<Duration> {
+        match self {
+            Self::Unconvertible { pause, .. } => Some(*pause),
             _ => None,
         }
     }

@@ -59,8 +59,8 @@ async fn silence(session: &Session) {
 async fn ping(session: &Session) -> Connection {
     let started = Instant::now();
     match session.exchange(&Call { patience: PATIENCE, ..Call::get("/version") }).await {
-        // These come from a load balancer that has no server behind it.
-        Ok(reply) if matches!(reply.status().as_u16(), 502..=504) => {
+        // These come from a gateway that has no route, or no server behind it.
+        Ok(reply) if matches!(reply.status().as_u16(), 404 | 502..=504) => {
             Connection::Down { outage: Outage::Other, detail: reply.into_error().await.to_string().into() }
         }
         Ok(reply) => {

@@ -2,17 +2,14 @@
 //!
 //! `kube` would run it three times for each client, and let it prompt on every renewal, over the console.
 
-use std::{
-    process::{Command, Stdio},
-    thread,
-};
+use std::process::Stdio;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
 use serde_json::json;
-use tokio::sync::oneshot;
+use tokio::process::Command;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Terminal {
@@ -56,19 +53,14 @@ pub async fn run(plugin: &ExecConfig, terminal: Terminal) -> Result<Credentials,
     command
         .args(plugin.args.iter().flatten())
         .envs(plugin.env.iter().flatten().filter_map(|pair| pair.get("name").zip(pair.get("value"))))
-        .env("KUBERNETES_EXEC_INFO", request.to_string());
-    if interactive {
-        command.stdin(Stdio::inherit());
-    }
-    if terminal == Terminal::Offered {
-        command.stderr(Stdio::inherit());
-    }
-    // On a thread of its own, because the runtime would wait for a blocking task before the program could end.
-    let (done, output) = oneshot::channel();
-    thread::spawn(move || done.send(command.output()));
-    let output = output
+        .env("KUBERNETES_EXEC_INFO", request.to_string())
+        .stdin(if interactive { Stdio::inherit() } else { Stdio::null() })
+        .stdout(Stdio::piped())
+        .stderr(if terminal == Terminal::Offered { Stdio::inherit() } else { Stdio::piped() })
+        // One that waits for a login would otherwise be joined by another at each try.
+        .kill_on_drop(true);
+    let output = async { command.spawn()?.wait_with_output().await }
         .await
-        .map_err(|_| format!("the exec plugin {program} was interrupted"))?
         .map_err(|error| format!("the exec plugin {program} cannot be run: {error}"))?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);

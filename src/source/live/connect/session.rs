@@ -134,7 +134,7 @@ impl Session {
     }
 
     /// Abandons the pooled connections, which a broken path leaves open and mute.
-    pub(super) async fn reconnect(&self) {
+    pub async fn reconnect(&self) {
         if let Some(Attempt { outcome: Ok(signed_in), .. }) = &mut *self.current.lock().await
             && let Ok(client) = Client::try_from(signed_in.config.clone())
         {
@@ -221,6 +221,11 @@ impl Session {
             let pause = reply.retry_after();
             let error = reply.into_error().await;
             let Some(pause) = pause else { return Err(error) };
+            if let RequestError::Status { message, .. } = &error
+                && message.contains("conversion webhook")
+            {
+                return Err(RequestError::Unconvertible { message: message.clone(), pause });
+            }
             // Even the last refusal is waited out, so that the caller's own retry does not come early.
             sleep(pause).await;
             if started.elapsed() >= call.patience {

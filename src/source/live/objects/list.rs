@@ -6,11 +6,11 @@ use serde::Deserialize;
 
 use super::{items::Items, troubled};
 use crate::{
-    model::{Filter, Kind, Object, ObjectId, Query, Text, kind},
+    model::{ApiResource, Filter, Object, ObjectId, Query, Text, kind},
     source::live::{
         Mode,
         connect::{Call, RequestError},
-        discovery::{collection_path, escape, object_path, resolve},
+        discovery::{collection_path, escape, look_up, object_path, resolve},
         worker::Worker,
     },
 };
@@ -46,21 +46,22 @@ pub struct ListMeta {
 }
 
 pub async fn read(worker: &Worker, query: &Query) -> Result<Listed, RequestError> {
-    match (read_served(worker, query).await, &query.filter) {
-        (Err(RequestError::NotServed(_)), _) => Ok(Listed::default()),
-        // A list is never "not found" for want of objects or of a namespace: its kind is not served.
-        (Err(error), _) if error.is_not_found() => {
-            if query.kind.is_built_in() {
-                return Ok(Listed::default());
+    let session = worker.session();
+    let outcome = match async { read_at(worker, query, resolve(session, query.kind).await?).await }.await {
+        // A list is never "not found" for want of objects or of a namespace. A gateway without a route says the same
+        // as a server without the kind, so only discovery can tell.
+        Err(error) if error.is_not_found() => {
+            if !query.kind.is_built_in() {
+                session.catalogue.invalidate();
             }
-            worker.session().catalogue.invalidate();
-            match read_served(worker, query).await {
-                Err(RequestError::NotServed(_)) => Ok(Listed::default()),
-                outcome => outcome,
-            }
+            async { read_at(worker, query, look_up(session, query.kind).await?).await }.await
         }
+        outcome => outcome,
+    };
+    match (outcome, &query.filter) {
+        (Err(RequestError::NotServed(_)), _) => Ok(Listed::default()),
         (Err(error), Filter::Name(name)) if error.is_forbidden() => {
-            let is_namespaced = resolve(worker.session(), query.kind).await?.namespaced;
+            let is_namespaced = resolve(session, query.kind).await?.namespaced;
             if is_namespaced && query.namespace.is_empty() {
                 Err(error)
             } else {
@@ -71,8 +72,8 @@ pub async fn read(worker: &Worker, query: &Query) -> Result<Listed, RequestError
     }
 }
 
-async fn read_served(worker: &Worker, query: &Query) -> Result<Listed, RequestError> {
-    let collection = collection_path(&resolve(worker.session(), query.kind).await?, &query.namespace);
+async fn read_at(worker: &Worker, query: &Query, resource: ApiResource) -> Result<Listed, RequestError> {
+    let collection = collection_path(&resource, &query.namespace);
     if query.kind == kind::POD && query.filter == Filter::Troubled && query.namespace.is_empty() {
         return troubled::pods(worker, query).await;
     }
@@ -98,7 +99,7 @@ pub async fn objects(worker: &Worker, query: &Query, path: String) -> Result<Lis
     let (list_form, accept) =
         if query.needs_only_metadata() { (METADATA_LIST, METADATA) } else { (WHOLE, WHOLE) };
     let mut listed = Listed::default();
-    let keep = |item: &[u8]| match decode(query.kind, item) {
+    let keep = |item: &[u8]| match Object::parse(query.kind, item) {
         Ok(object) if query.matches(&object) => listed.objects.push(object),
         Ok(_) => {}
         Err(_) => listed.unreadable += 1,
@@ -106,10 +107,6 @@ pub async fn objects(worker: &Worker, query: &Query, path: String) -> Result<Lis
     let version = each_item(worker, &path, list_form, b"\"items\"", keep).await?;
     listed.resume = (!version.is_empty()).then_some(Resume { path, accept, version, may_skim: false });
     Ok(listed)
-}
-
-pub fn decode(kind: Kind, json: &[u8]) -> serde_json::Result<Object> {
-    Object::decode(kind, &mut serde_json::Deserializer::from_slice(json))
 }
 
 /// Makes one list request, in a slot, and returns the list's resource version.
@@ -151,7 +148,7 @@ async fn get(worker: &Worker, query: &Query, name: &Text) -> Result<Listed, Requ
         worker.session().send(&call(worker, &format!("{path}?"), accept)).await?.bytes().await
     };
     match read.await {
-        Ok(json) => Ok(Listed { objects: vec![decode(query.kind, &json)?], ..Listed::default() }),
+        Ok(json) => Ok(Listed { objects: vec![Object::parse(query.kind, &json)?], ..Listed::default() }),
         Err(error) if error.is_not_found() => Ok(Listed::default()),
         Err(error) => Err(error),
     }

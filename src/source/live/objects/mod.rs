@@ -1,16 +1,20 @@
 //! Serves one query: a list, and then a watch or a poll.
 
 mod items;
+mod leases;
 mod list;
 mod table;
 mod troubled;
 mod watch;
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
-use tokio::{sync::SemaphorePermit, time::Instant};
+use tokio::{
+    sync::SemaphorePermit,
+    time::{Instant, sleep, timeout},
+};
 
-use self::list::Listed;
+use self::list::{Listed, Resume};
 use super::{
     connect::RequestError,
     worker::{Worker, backoff},
@@ -20,6 +24,8 @@ use crate::model::{Filter, Gap, Object, Observation, Query, Text, Urgency, Want,
 const POLL: Duration = Duration::from_secs(5);
 /// Most empty lists are of kinds that a terminating namespace has already lost, or that are not served.
 const POLL_WHILE_EMPTY: Duration = Duration::from_secs(30);
+/// When the next list or watch takes longer than this to come, what was seen before is stale.
+const OVERDUE: Duration = Duration::from_secs(9);
 /// The connections that background watches leave to urgent ones, and that those of empty lists leave to all.
 const SPARE_WATCHES: usize = 15;
 const SPARE_WATCHES_WHILE_EMPTY: usize = 40;
@@ -44,7 +50,7 @@ pub async fn serve(worker: Worker, query: Query) {
             worker.rest(pause).await;
         } else if query.kind == kind::LEASE && failures == 0 {
             // A lease is judged when the slowest answer is in, and one read long before would look lapsed.
-            tokio::time::sleep(POLL).await;
+            sleep(POLL).await;
         } else {
             return;
         }
@@ -62,6 +68,8 @@ struct Feed<'a> {
 enum Told {
     Nothing,
     Objects(Vec<Object>),
+    /// A list, and whatever a watch has brought since.
+    Changes,
     Gap(Gap),
 }
 
@@ -75,31 +83,52 @@ fn key(object: &Object) -> (Text, Text) {
 }
 
 impl<'a> Feed<'a> {
-    /// Lists, and then watches for as long as that works.
+    /// Lists, and then watches if that is possible and pays.
     async fn round(&mut self) -> Round {
-        let (worker, query) = (self.worker, self.query);
-        let Listed { objects, unreadable, resume } = match worker.persist(|| list::read(worker, query)).await
-        {
+        let Listed { objects, unreadable, resume } = match self.list().await {
             Ok(listed) => listed,
             Err(error) => {
+                let pause = error.pause();
                 self.tell_gap(error.into()).await;
-                return Round::Failed;
+                return pause.map_or(Round::Failed, Round::Again);
             }
         };
         if unreadable > 0 {
             self.tell_part(objects).await;
             return Round::Again(POLL_WHILE_EMPTY);
         }
-        let is_empty = objects.is_empty();
-        let poll = Round::Again(if is_empty { POLL_WHILE_EMPTY } else { POLL });
-        let held = (query.filter == Filter::Troubled).then(|| objects.iter().map(key).collect());
+        let (is_empty, are_heartbeats) = (objects.is_empty(), leases::are_many(&objects));
+        if are_heartbeats && leases::outlast_a_poll(&objects, self.worker.session().clock.now()) {
+            self.tell(objects).await;
+            return Round::Again(leases::POLL);
+        }
+        let held = (self.query.filter == Filter::Troubled).then(|| objects.iter().map(key).collect());
         self.tell(objects).await;
         let Some((resume, _connection)) = resume.zip(self.connection_to_watch_on(is_empty)) else {
-            return poll;
+            return Round::Again(if is_empty { POLL_WHILE_EMPTY } else { POLL });
         };
+        let longest = if are_heartbeats { leases::WATCH } else { Duration::MAX };
+        timeout(longest, self.watch(resume, held)).await.unwrap_or(Round::Again(Duration::ZERO))
+    }
+
+    async fn list(&mut self) -> Result<Listed, RequestError> {
+        let (worker, query) = (self.worker, self.query);
+        let mut read = pin!(worker.persist(|| list::read(worker, query)));
+        if matches!(self.told, Told::Objects(_) | Told::Changes) {
+            match timeout(OVERDUE, &mut read).await {
+                Ok(outcome) => return outcome,
+                Err(_) => self.tell_gap(Gap::Stale).await,
+            }
+        }
+        read.await
+    }
+
+    /// Passes on changes for as long as that works.
+    async fn watch(&mut self, resume: Resume, held: Option<watch::Keys>) -> Round {
+        let worker = self.worker;
         worker.yield_to_urgent_lists().await;
-        let (started, listed) = (Instant::now(), std::mem::replace(&mut self.told, Told::Nothing));
-        let mut watch = watch::Watch::new(worker, query, resume, held);
+        let (started, listed) = (Instant::now(), std::mem::replace(&mut self.told, Told::Changes));
+        let mut watch = watch::Watch::new(worker, self.query, resume, held);
         // Only a watch that is refused outright needs the list, to compare the next poll with.
         let error = match watch.open().await {
             Err(error) if matches!(error.code(), Some(403 | 405)) => {
@@ -151,6 +180,6 @@ impl<'a> Feed<'a> {
         for object in objects {
             self.worker.report(Observation::Changed { query: self.query.clone(), object }).await;
         }
-        self.tell_gap(Gap::NotCaptured).await;
+        self.tell_gap(Gap::Unreadable).await;
     }
 }

@@ -1,18 +1,18 @@
 //! Follows the changes to a list.
 
-use std::{collections::BTreeSet, convert::Infallible, mem::replace, time::Duration};
+use std::{collections::BTreeSet, convert::Infallible, mem::replace, pin::pin, time::Duration};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, timeout};
 
 use super::{
-    key,
-    list::{ListMeta, Resume, decode},
+    OVERDUE, key,
+    list::{ListMeta, Resume},
     table::{Row, TABLE, WITHOUT_OBJECTS},
 };
 use crate::{
-    model::{List, Observation, Query, Text},
+    model::{Gap, List, Object, Observation, Query, Text, Want},
     source::live::{
         connect::{Call, Reply, RequestError},
         discovery::escape,
@@ -23,8 +23,8 @@ use crate::{
 /// The server is asked to end each watch after this long, since a quiet watch and a dead one look alike.
 const TERM: Duration = Duration::from_secs(11);
 const GRACE: Duration = Duration::from_secs(3);
-/// Against a server or proxy that ends watches at once.
-const SHORTEST_TERM: Duration = Duration::from_millis(500);
+/// A server ends its watches early when it rebuilds its cache, which it may do from a restored etcd.
+const SHORTEST_TERM: Duration = Duration::from_secs(10);
 
 pub struct Watch<'a> {
     worker: &'a Worker,
@@ -35,7 +35,7 @@ pub struct Watch<'a> {
     held: Option<Keys>,
 }
 
-type Keys = BTreeSet<(Text, Text)>;
+pub type Keys = BTreeSet<(Text, Text)>;
 
 enum Form {
     Objects,
@@ -82,7 +82,20 @@ impl<'a> Watch<'a> {
         Self { worker, query, resume, form, held }
     }
 
+    /// One that the server keeps waiting leaves the list stale.
     pub async fn open(&self) -> Result<Reply<'a>, RequestError> {
+        let mut request = pin!(self.request());
+        if let Ok(outcome) = timeout(OVERDUE, &mut request).await {
+            return outcome;
+        }
+        let want = Want::Objects(self.query.clone());
+        self.worker.report(Observation::Failed { want, gap: Gap::Stale }).await;
+        // Any pause that the server has asked for is still owed.
+        drop(request.await);
+        Err(RequestError::TimedOut)
+    }
+
+    async fn request(&self) -> Result<Reply<'a>, RequestError> {
         let (accept, form) = match self.form {
             Form::Objects => (self.resume.accept, ""),
             Form::Rows { .. } => (TABLE, WITHOUT_OBJECTS),
@@ -120,7 +133,7 @@ impl<'a> Watch<'a> {
                 }
             }
         }
-        sleep_until(earliest_end).await;
+        ran_its_term(earliest_end)?;
         Ok(if skims { Form::Rows { lately: self.resume.version.clone() } } else { Form::Objects })
     }
 
@@ -129,7 +142,7 @@ impl<'a> Watch<'a> {
             self.resume.version = event.notice()?.metadata.resource_version;
             return Ok(None);
         }
-        let object = decode(self.query.kind, event.object.get().as_bytes())?;
+        let object = Object::parse(self.query.kind, event.object.get().as_bytes())?;
         self.resume.version = object.meta().resource_version.clone();
         let (query, key) = (self.query.clone(), key(&object));
         if event.change != Change::Deleted && query.matches(&object) {
@@ -167,7 +180,7 @@ impl<'a> Watch<'a> {
                 self.resume.version = metadata.resource_version;
             }
         }
-        sleep_until(earliest_end).await;
+        ran_its_term(earliest_end)?;
         Ok(Form::Rows { lately: began })
     }
 
@@ -175,6 +188,10 @@ impl<'a> Watch<'a> {
         row.of_pod()
             .is_some_and(|pod| pod.looks_well && self.held.iter().flatten().all(|(_, name)| name != pod.name))
     }
+}
+
+fn ran_its_term(earliest_end: Instant) -> Result<(), RequestError> {
+    if Instant::now() < earliest_end { Err(RequestError::CutShort) } else { Ok(()) }
 }
 
 impl Event<'_> {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
+use tokio::time::Instant;
 
 use crate::{
     model::{Health, HealthCheck, Text},
@@ -13,28 +14,38 @@ use crate::{
 };
 
 const SUMMARY_PATIENCE: Duration = Duration::from_secs(8);
+/// How much longer than the other checks those of a healthy etcd may take.
+const SECOND_LOOK: Duration = Duration::from_millis(1500);
 /// A check of a dead etcd takes two seconds, unless the server is set to wait longer.
 const REASON_PATIENCE: Duration = Duration::from_secs(6);
 /// A starting server fails dozens of checks, all for one reason.
 const REASONS_ASKED: usize = 4;
 
 pub async fn read(session: &Session) -> Result<Health, RequestError> {
-    match summary(session, "").await {
-        // The two etcd checks run one after the other, and OpenShift gives each nine seconds.
-        Err(RequestError::TimedOut) => {
-            let mut rest = summary(session, "&exclude=etcd&exclude=etcd-readiness").await?;
-            let failure =
-                format!("no answer in {} s, while the other checks answer", SUMMARY_PATIENCE.as_secs());
-            rest.checks.retain(|check| !check.name.starts_with("etcd"));
-            rest.checks.insert(0, HealthCheck { name: "etcd".into(), failure: Some(failure.into()) });
-            Ok(Health { ready: false, ..rest })
-        }
+    match summary(session, "", SUMMARY_PATIENCE).await {
+        Err(RequestError::TimedOut) => explain_silence(session).await,
         read => read,
     }
 }
 
-async fn summary(session: &Session, more: &str) -> Result<Health, RequestError> {
-    let call = Call { patience: SUMMARY_PATIENCE, ..Call::get(format!("/readyz?verbose{more}")) };
+/// Either the connection was dead, or the two etcd checks hang. They run one after the other, and OpenShift
+/// gives each nine seconds.
+async fn explain_silence(session: &Session) -> Result<Health, RequestError> {
+    session.reconnect().await;
+    let started = Instant::now();
+    let mut rest = summary(session, "&exclude=etcd&exclude=etcd-readiness", SUMMARY_PATIENCE).await?;
+    match summary(session, "", SECOND_LOOK + started.elapsed()).await {
+        Err(RequestError::TimedOut) => {}
+        read => return read,
+    }
+    let failure = format!("no answer in {} s, while the other checks answer", SUMMARY_PATIENCE.as_secs());
+    rest.checks.retain(|check| !check.name.starts_with("etcd"));
+    rest.checks.insert(0, HealthCheck { name: "etcd".into(), failure: Some(failure.into()) });
+    Ok(Health { ready: false, ..rest })
+}
+
+async fn summary(session: &Session, more: &str, patience: Duration) -> Result<Health, RequestError> {
+    let call = Call { patience, ..Call::get(format!("/readyz?verbose{more}")) };
     let reply = session.exchange(&call).await?;
     let ready = reply.status().is_success();
     if !ready && reply.status() != 500 {

@@ -14,12 +14,19 @@ use super::{
 };
 use crate::model::{Answer, Gap, HealthCheck, Kind, Observation, ProbeOutcome, Question, Want, kind};
 
+const UNTIL_READY: Duration = Duration::from_secs(1);
+
 pub async fn serve(worker: Worker, question: Question) {
     let (mut told, mut failures) = (None, 0);
     loop {
         let outcome = worker.persist(|| ask(&worker, &question)).await.map_err(Gap::from);
         failures = if outcome.is_ok() { 0 } else { failures + 1 };
-        let pause = outcome.as_ref().map_or(backoff(failures), interval);
+        let pause = match &outcome {
+            Ok(answer) => interval(answer),
+            // A starting server refuses all until it has read its roles, and this is how the others learn of that.
+            Err(_) if question == Question::Health => UNTIL_READY,
+            Err(_) => backoff(failures),
+        };
         if told.as_ref() != Some(&outcome) {
             let observation = match told.insert(outcome).clone() {
                 Ok(answer) => Observation::Answered { question: question.clone(), answer },
@@ -60,7 +67,7 @@ async fn ask(worker: &Worker, question: &Question) -> Result<Answer, RequestErro
 
 fn interval(answer: &Answer) -> Duration {
     Duration::from_secs(match answer {
-        Answer::Health(health) if !health.ready => 1,
+        Answer::Health(health) if !health.ready => return UNTIL_READY,
         Answer::Health(_) => 3,
         Answer::Probe(ProbeOutcome::Refused(_)) => 4,
         Answer::Probe(ProbeOutcome::Admitted) => 20,
