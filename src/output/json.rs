@@ -123,7 +123,7 @@ pub struct Unseen<'a> {
     resource: &'a Text,
     reason: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    detail: Option<&'a Text>,
+    detail: Option<&'a str>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     namespaces: &'a [Text],
 }
@@ -176,8 +176,8 @@ pub fn unseen(unseen: &crate::diagnose::Unseen) -> Unseen<'_> {
         Gap::Stale => ("stale", None),
         Gap::Forbidden => ("forbidden", None),
         Gap::TimedOut => ("timed-out", None),
-        Gap::Failed(error) => ("failed", Some(error)),
-        Gap::Unreadable => ("unreadable", None),
+        Gap::Failed(error) => ("failed", Some(error.as_str())),
+        Gap::Unreadable => ("failed", Some("some are not in the form that their kind has")),
         Gap::NotCaptured => ("not-captured", None),
     };
     Unseen { resource: &unseen.resource, reason, detail, namespaces: &unseen.namespaces }

@@ -2,7 +2,7 @@
 
 use std::thread::scope;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Watcher;
 use crate::harness::{self, PodFault, Product, Scope, pod};
@@ -86,6 +86,9 @@ fn a_kind_is_followed_as_it_comes_changes_and_goes() {
             && screen.contains("second-machine")
             && !screen.contains("first-machine")
     });
+    let report = cluster.product().run("check -o json").report();
+    let is_failed = |gap: &Value| gap["resource"] == "machines.cluster.x-k8s.io" && gap["reason"] == "failed";
+    assert!(report.0["unseen"].as_array().unwrap().iter().any(is_failed), "{report}");
 
     cluster.delete(DEFINITION);
     cluster.await_gone(DEFINITION);
