@@ -2,7 +2,7 @@
 
 use std::{
     cell::{Cell, OnceCell, RefCell},
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
 };
 
 use jiff::Timestamp;
@@ -45,6 +45,8 @@ pub struct Inquiry<'a> {
     wants: RefCell<Wants>,
     /// In how many namespaces each kind is wanted, of the kinds that are held whole.
     crowds: RefCell<BTreeMap<(Kind, Urgency), usize>>,
+    /// The kinds that are held whole and wanted whole. A mass delete looks into each for every namespace.
+    wholes: RefCell<BTreeSet<(Kind, Urgency)>>,
     /// Every lookup that met a gap, in order.
     gaps: RefCell<Vec<(Want, Gap)>>,
     next_change: Cell<Option<Timestamp>>,
@@ -81,6 +83,7 @@ impl<'a> Inquiry<'a> {
             has_met_stale: Cell::new(false),
             wants: RefCell::default(),
             crowds: RefCell::default(),
+            wholes: RefCell::default(),
             gaps: RefCell::default(),
             next_change: Cell::new(None),
         }
@@ -94,7 +97,7 @@ impl<'a> Inquiry<'a> {
     /// One object, as `Object` or as its slim type.
     pub fn get<T: Slim>(&self, id: &ObjectId) -> Known<&'a T> {
         let query = Query::one(id);
-        let found = match self.snapshot.covered(&query) {
+        let found = match self.covered(&query) {
             Ok(found) => found.first().copied(),
             Err(gap) => match self.scattered(&query).first() {
                 Some((source, object)) => {
@@ -104,7 +107,6 @@ impl<'a> Inquiry<'a> {
                 None => return Known::Unseen(self.miss(Want::Objects(query), gap)),
             },
         };
-        self.want(Want::Objects(query));
         found.and_then(T::from_object).map_or(Known::Absent, Known::Present)
     }
 
@@ -113,9 +115,8 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn list<T: Slim>(&self, query: Query) -> Listing<'a, T> {
-        match self.snapshot.covered(&query) {
+        match self.covered(&query) {
             Ok(objects) => {
-                self.want(Want::Objects(query));
                 Listing { seen: objects.into_iter().filter_map(T::from_object).collect(), gap: None }
             }
             Err(gap) => {
@@ -124,6 +125,21 @@ impl<'a> Inquiry<'a> {
                 Listing { seen, gap: Some(self.miss(Want::Objects(query), gap)) }
             }
         }
+    }
+
+    /// All that the query matches, which is then wanted, if one current list holds that.
+    fn covered(&self, query: &Query) -> Result<Vec<&'a Object>, Gap> {
+        // Across namespaces, a narrower list is quicker to read than the whole.
+        if !query.namespace.is_empty()
+            && !query.needs_own_answer()
+            && self.wholes.borrow().contains(&(query.kind, self.urgency.get()))
+            && let Some(found) = self.snapshot.among_all(query)
+        {
+            return Ok(found);
+        }
+        let found = self.snapshot.covered(query)?;
+        self.want(Want::Objects(query.clone()));
+        Ok(found)
     }
 
     fn scattered(&self, query: &Query) -> Vec<(&'a Query, &'a Object)> {
@@ -172,11 +188,13 @@ impl<'a> Inquiry<'a> {
     fn want(&self, want: Want) {
         let (mut wants, urgency) = (self.wants.borrow_mut(), self.urgency.get());
         if let Want::Objects(query) = &want
+            && !query.needs_own_answer()
             && self.snapshot.holds_all(query.kind)
         {
             // Thousands of lookups in a list that is wanted whole add nothing.
             let whole = Want::Objects(Query::all(query.kind));
             if wants.get(&whole).is_some_and(|wider| *wider <= urgency) {
+                self.wholes.borrow_mut().insert((query.kind, urgency));
                 return;
             }
             if query.filter == Filter::All && !wants.contains_key(&want) && self.joins_crowd(query.kind) {
@@ -347,6 +365,22 @@ mod tests {
         assert_eq!(wants(&whole, 500), (CROWD_OF_NAMESPACES + 1, true));
         assert_eq!(wants(&whole, 3), (3, false));
         assert_eq!(wants(&snapshot([failed(Query::all(kind::SECRET), Gap::Forbidden)]), 500), (500, false));
+    }
+
+    #[test]
+    fn a_list_that_is_wanted_whole_answers_for_each_namespace_and_urgency() {
+        let Observation::Listed { objects, .. } = listed("shop", "tls") else { unreachable!() };
+        let all = Query::all(kind::SECRET);
+        let snapshot = snapshot([Observation::Listed { query: all.clone(), objects }]);
+        let inquiry = Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH);
+        let count = |namespace| inquiry.list::<Object>(Query::within(kind::SECRET, namespace)).seen.len();
+        let counts = inquiry.with_urgency(Urgency::Background, || {
+            inquiry.all::<Object>(kind::SECRET);
+            ["shop", "bank", "shop"].map(count)
+        });
+        assert_eq!((counts, count("shop")), ([1, 0, 1], 1));
+        let urgent = (Want::Objects(Query::within(kind::SECRET, "shop")), Urgency::Startup);
+        assert_eq!(inquiry.into_wants(), Wants::from([(Want::Objects(all), Urgency::Background), urgent]));
     }
 
     #[test]

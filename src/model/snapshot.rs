@@ -37,6 +37,15 @@ impl Feed {
         matches!(self.gap, None | Some(Gap::Unreadable | Gap::NotCaptured))
     }
 
+    fn find(&self, query: &Query) -> Vec<&Object> {
+        match &query.filter {
+            Filter::Name(name) if query.is_one() => {
+                self.objects.get(&(query.namespace.clone(), name.clone())).into_iter().collect()
+            }
+            _ => self.matching(query).collect(),
+        }
+    }
+
     fn matching<'a>(&'a self, query: &Query) -> impl Iterator<Item = &'a Object> {
         let name = match &query.filter {
             Filter::Name(name) => Some(name),
@@ -161,8 +170,17 @@ impl Snapshot {
         self.feeds.get(query).is_some_and(Feed::is_current)
     }
 
+    fn whole(&self, kind: Kind) -> Option<&Feed> {
+        self.feeds.get(&Query::all(kind)).filter(|feed| feed.gap.is_none())
+    }
+
     pub(super) fn holds_all(&self, kind: Kind) -> bool {
-        self.feeds.get(&Query::all(kind)).is_some_and(|feed| feed.gap.is_none())
+        self.whole(kind).is_some()
+    }
+
+    /// All that the query matches, if the list of its whole kind is current.
+    pub(super) fn among_all(&self, query: &Query) -> Option<Vec<&Object>> {
+        Some(self.whole(query.kind)?.find(query))
     }
 
     /// All that the query matches, if one current list holds that. Otherwise, why not.
@@ -170,12 +188,7 @@ impl Snapshot {
         let widenings = query.widenings();
         let mut feeds = widenings.iter().filter_map(|wider| self.feeds.get(wider));
         if let Some(feed) = feeds.find(|feed| feed.gap.is_none()) {
-            return Ok(match &query.filter {
-                Filter::Name(name) if query.is_one() => {
-                    feed.objects.get(&(query.namespace.clone(), name.clone())).into_iter().collect()
-                }
-                _ => feed.matching(query).collect(),
-            });
+            return Ok(feed.find(query));
         }
         // A wider list that was forbidden says nothing about this one: the user may read just a namespace.
         let feeds = widenings.map(|wider| self.feeds.get(&wider));

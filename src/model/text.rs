@@ -17,7 +17,9 @@ pub struct Text(SmolStr);
 
 impl Text {
     pub fn new(raw: &str) -> Self {
-        if !raw.chars().any(is_unsafe) {
+        // Nearly all text is printable ASCII, which this finds many bytes at a time.
+        let is_plain = raw.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+        if is_plain || !raw.chars().any(is_unsafe) {
             return Self(SmolStr::new(raw));
         }
         let visible = |c: char| match c {

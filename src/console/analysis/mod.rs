@@ -114,9 +114,11 @@ impl Analysis {
     }
 
     async fn run(mut self, mut asked: watch::Receiver<Interest>, published: watch::Sender<Option<Picture>>) {
+        // Kept until the drawing thread has let go of it, which would otherwise spend milliseconds freeing it.
+        let mut _earlier;
         loop {
             let interest = asked.borrow_and_update().clone();
-            published.send_replace(Some(self.pass(&interest)));
+            _earlier = published.send_replace(Some(self.pass(&interest)));
             let (hold, paced) = (self.hold, Instant::now() + PACE);
             let changed = async {
                 if hold.is_none() {
