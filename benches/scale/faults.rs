@@ -82,15 +82,30 @@ pub fn storm(stage: &Stage) {
     row("Storm: memory before, and at its peak", &[before, Mebibytes(process::peak_mib(id))]);
     row_with_limit("Storm: key to frame, 99th percentile", percentile(keys, 99), millis(16));
 
+    let behind = time_a_change_after(stage, &console, || {
+        stage.plane.storm(STORM_CHANGES / 10, STORM_RATE);
+    });
+    row_with_limit("Storm: its last change to the screen", Time(behind), millis(250));
+}
+
+/// Changes the last row of the namespaces, right after `work`.
+fn time_a_change_after(stage: &Stage, console: &Watched, work: impl FnOnce()) -> Duration {
+    const SHOWN: &str = "as a guard";
     let last = projects::name(stage.projects - 1);
+    let label = |value| {
+        stage.plane.api.patch(
+            &format!("namespace/{last}"),
+            json!({"metadata": {"labels": {"unwedge/protected": value}}}),
+        )
+    };
     console.terminal.press("G");
     console.wait_until("the last row", |screen| screen.contains(&last));
-    let label = |value| json!({"metadata": {"labels": {"unwedge/protected": value}}});
-    stage.plane.storm(STORM_CHANGES / 10, STORM_RATE);
-    stage.plane.api.patch(&format!("namespace/{last}"), label(json!("guard")));
-    let behind = console.wait_until("the change", |screen| screen.contains("as a guard"));
-    row_with_limit("Storm: its last change to the screen", Time(behind), millis(250));
-    stage.plane.api.patch(&format!("namespace/{last}"), label(json!(null)));
+    work();
+    label(json!("guard"));
+    let time = console.wait_until("the change", |screen| screen.contains(SHOWN));
+    label(json!(null));
+    console.wait_until("the change undone", |screen| !screen.contains(SHOWN));
+    time
 }
 
 /// Deletes namespaces and then their pods. No controller runs, so the namespaces stay terminating.
@@ -105,6 +120,13 @@ pub fn mass_delete(stage: &Stage) {
         });
     });
     row_with_limit("Mass delete: key to frame, 99th percentile", percentile(keys, 99), millis(16));
+    console.terminal.wait_for(&format!("{DELETED} · Its own Pod"));
+    let changes = (0..10).map(|_| time_a_change_after(stage, &console, || ())).collect();
+    row_with_limit(
+        "Mass delete: a change to the screen, slowest of 10",
+        percentile(changes, 100),
+        millis(250),
+    );
     row("Mass delete: peak memory", &[Mebibytes(process::peak_mib(console.terminal.id()))]);
     drop(console);
 

@@ -51,7 +51,8 @@ pub fn verdicts(stage: &Stage, floor: Duration, is_broken: bool) {
 /// One console, kept open on a healthy cluster.
 pub fn session(stage: &Stage) {
     let api = &stage.plane.api;
-    let console = Watched::start(&stage.product(), "");
+    let product = stage.product();
+    let console = Watched::start(&product, "");
     let id = console.terminal.id();
     console.time_until_header(&["READY"]);
 
@@ -82,7 +83,7 @@ pub fn session(stage: &Stage) {
     with_heartbeats(api, || {
         sleep(CALM);
         console.time_until_header(&["READY"]);
-        let before = console.terminal.written().len();
+        let (before, asked) = (console.terminal.written().len(), product.requests().len());
         row_with_limit("Idle: CPU", Percent(process::cpu_percent(id, IDLE)), Percent(0.5));
         let bytes = (console.terminal.written().len() - before) as f64;
         row_with_limit(
@@ -90,6 +91,7 @@ pub fn session(stage: &Stage) {
             PerSecond(bytes / IDLE.as_secs_f64()),
             PerSecond(100.0),
         );
+        row("Idle: requests", &[PerSecond((product.requests().len() - asked) as f64 / IDLE.as_secs_f64())]);
     });
 }
 
