@@ -255,11 +255,16 @@ impl<'a> Inquiry<'a> {
 
     /// For lookups that only add detail: one that fails for good is not reported as a gap.
     pub fn optionally<T>(&self, read: impl FnOnce() -> T) -> T {
+        self.excusing(|gap| !gap.is_passing(), read)
+    }
+
+    /// The gaps that are excused go unreported.
+    pub fn excusing<T>(&self, is_excused: impl Fn(&Gap) -> bool, read: impl FnOnce() -> T) -> T {
         let start = self.gaps.borrow().len();
         let result = read();
         let mut gaps = self.gaps.borrow_mut();
         let met = gaps.split_off(start);
-        gaps.extend(met.into_iter().filter(|(_, gap)| gap.is_passing()));
+        gaps.extend(met.into_iter().filter(|(_, gap)| !is_excused(gap)));
         result
     }
 

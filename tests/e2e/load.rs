@@ -129,7 +129,7 @@ fn many_leases_are_listed_while_on_time_and_watched_once_one_is_late() {
 fn a_check_that_outlasts_a_leaders_lease_reads_it_again() {
     let Some(cluster) = harness::exclusive() else { return };
     let proxy = cluster.plane.proxy();
-    proxy.set_latency(Duration::from_millis(600));
+    proxy.set_latency(Duration::from_millis(800));
     let product = cluster.product().through(&proxy);
     product.run("check --deep --timeout 150s").exits(0);
     let lists = lists(product.requests());

@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use super::storage;
 use crate::{
     diagnose::{Case, Finding, Nature, facts::contents, words},
-    model::{Filter, Kind, Object, Query, kind},
+    model::{Filter, Gap, Kind, Object, Query, kind},
 };
 
 const WATCHED: [Kind; 10] = [
@@ -42,7 +42,7 @@ pub fn among_watched(case: &Case) -> Vec<Finding> {
     let troubled = |kind| case.list::<Object>(Query::all(kind).filtered(Filter::Troubled)).seen;
     // Most clusters have no machines, and a dump's format may not say so.
     let of_kind =
-        |kind: Kind| if kind.is_built_in() { troubled(kind) } else { case.optionally(|| troubled(kind)) };
+        |kind: Kind| case.excusing(|gap| *gap == Gap::NotCaptured && !kind.is_built_in(), || troubled(kind));
     among(case, WATCHED.into_iter().flat_map(of_kind).collect())
 }
 
@@ -92,7 +92,7 @@ mod tests {
             fixture::{HANDBOOK, NOW},
             rules::deletion::scenes::*,
         },
-        model::Inquiry,
+        model::{Inquiry, Observation, Want},
     };
 
     fn deleted(id: &str, when: &str) -> Fixture {
@@ -107,6 +107,19 @@ mod tests {
     fn a_deletion_is_a_warning_only_past_its_time() {
         assert_eq!(deleted("Namespace/shop", "-9m").check().gist(), "ready");
         assert_eq!(deleted("Namespace/shop", "-11m").check().gist(), WARNED);
+    }
+
+    #[test]
+    fn machines_that_cannot_be_read_are_unseen_unless_a_dump_merely_lacks_them() {
+        let unseen = |gap| {
+            let want = Want::Objects(Query::all(kind::CAPI_MACHINE));
+            let report = Fixture::healthy().observing(Observation::Failed { want, gap }).check();
+            report.unseen.into_iter().map(|unseen| unseen.gap).collect::<Vec<_>>()
+        };
+        for gap in [Gap::Forbidden, Gap::TimedOut, Gap::Unreadable] {
+            assert_eq!(unseen(gap.clone()), [gap]);
+        }
+        assert_eq!(unseen(Gap::NotCaptured), []);
     }
 
     #[test]
