@@ -10,6 +10,8 @@ use crate::harness::{PATIENCE, Product, Terminal};
 const GLANCE: Duration = Duration::from_micros(400);
 /// About as fast as a held key repeats.
 const BETWEEN_KEYS: Duration = Duration::from_millis(30);
+/// The row from which stepping starts again at the top.
+const LAST_STEP: usize = 200;
 
 pub struct Watched {
     pub terminal: Terminal,
@@ -55,12 +57,12 @@ impl Watched {
     pub fn time_keys(&self, mut goes_on: impl FnMut(usize) -> bool) -> Vec<Duration> {
         let mut times = Vec::new();
         while goes_on(times.len()) {
-            let before = selected_name(&self.terminal.text()).map(str::to_owned);
-            let pressed = self.started.elapsed();
-            // Back and forth, so that the end of the table is never reached.
-            self.terminal.press(if times.len() % 200 < 101 { "j" } else { "k" });
-            let has_moved =
-                |screen: &str| selected_name(screen).is_some_and(|name| Some(name) != before.as_deref());
+            let before = self.terminal.text();
+            // A key must not meet an end of the table. Counting keys would not do, as rows change places.
+            let key = if selected_position(&before) < Some(LAST_STEP) { "j" } else { "g" };
+            let (before, pressed) = (selected_name(&before), self.started.elapsed());
+            self.terminal.press(key);
+            let has_moved = |screen: &str| selected_name(screen).is_some_and(|name| Some(name) != before);
             times.push(self.time_until("the next row", has_moved) - pressed);
             sleep(BETWEEN_KEYS);
         }
@@ -74,4 +76,9 @@ pub fn header(screen: &str) -> &str {
 
 fn selected_name(screen: &str) -> Option<&str> {
     screen.split_once('›')?.1.split_whitespace().nth(1)
+}
+
+/// From the "12 of 500" in the table's heading.
+fn selected_position(screen: &str) -> Option<usize> {
+    screen.lines().nth(2)?.split_once(" of ")?.0.rsplit(' ').next()?.parse().ok()
 }
