@@ -1,9 +1,11 @@
 //! What every finding gets without its rule saying so: recent changes, and a way to look at it.
 
+use std::rc::Rc;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Case, Judged, Nature, Remedy, Severity, kubectl_on, shell_line, words};
-use crate::model::{Meta, Object, kind};
+use crate::model::{Meta, Object, ObjectId, kind};
 
 /// A change this long before the trouble, or less, is worth mentioning.
 const SHORTLY_BEFORE: SignedDuration = SignedDuration::from_mins(10);
@@ -61,8 +63,16 @@ fn last_edit(meta: &Meta) -> Option<(Timestamp, &str)> {
     Some((edit.time?, &edit.manager))
 }
 
-/// Changes to what can hold up a whole cluster, the latest first. The API server's own are routine.
-fn changes_before(case: &Case, trouble: Timestamp) -> Vec<String> {
+/// The last edit of something that can hold up a whole cluster.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct SweepingChange {
+    at: Timestamp,
+    by: String,
+    object: ObjectId,
+}
+
+/// The latest first. The API server's own are routine.
+fn sweeping_changes(case: &Case) -> Rc<[SweepingChange]> {
     let kinds = [
         kind::MUTATING_WEBHOOKS,
         kind::VALIDATING_WEBHOOKS,
@@ -70,17 +80,25 @@ fn changes_before(case: &Case, trouble: Timestamp) -> Vec<String> {
         kind::CLUSTER_ROLE_BINDING,
         kind::DAEMON_SET,
     ];
-    let objects = kinds.into_iter().flat_map(|kind| case.all::<Object>(kind).seen);
-    let mut changes: Vec<_> =
-        objects.filter_map(|object| Some((last_edit(object.meta())?, object.id()))).collect();
-    changes.retain(|((at, by), _)| {
-        *at <= trouble && trouble.duration_since(*at) <= SHORTLY_BEFORE && *by != "kube-apiserver"
-    });
-    changes.sort_by(|a, b| b.cmp(a));
-    let tell = |((at, by), id): &((Timestamp, &str), _)| {
-        format!("{} before that, {by} changed {id}.", words::span(trouble.duration_since(*at)))
+    let change = |object: &Object| {
+        let (at, by) = last_edit(object.meta()).filter(|(_, by)| *by != "kube-apiserver")?;
+        Some(SweepingChange { at, by: by.to_owned(), object: object.id() })
     };
-    changes.iter().take(MOST_CHANGES).map(tell).collect()
+    let mut changes: Vec<_> =
+        kinds.into_iter().flat_map(|kind| case.all::<Object>(kind).seen).filter_map(change).collect();
+    changes.sort_by(|a, b| b.cmp(a));
+    changes.into()
+}
+
+fn changes_before(case: &Case, trouble: Timestamp) -> Vec<String> {
+    let changes = case.remembering(&case.sweeping_changes, || sweeping_changes(case));
+    let is_near = |change: &&SweepingChange| {
+        change.at <= trouble && trouble.duration_since(change.at) <= SHORTLY_BEFORE
+    };
+    let tell = |SweepingChange { at, by, object }: &SweepingChange| {
+        format!("{} before that, {by} changed {object}.", words::span(trouble.duration_since(*at)))
+    };
+    changes.iter().filter(is_near).take(MOST_CHANGES).map(tell).collect()
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Baseline,
+    annotate::SweepingChange,
     facts::contents::StoredKinds,
     finalizers::{Catalogue, Searches},
     profile::{Profile, Profiles},
@@ -44,6 +45,7 @@ pub struct Case<'a> {
     pub(super) searches: Searches,
     pub(super) is_crowded: OnceCell<bool>,
     pub(super) stored_kinds: Memo<Rc<StoredKinds>>,
+    pub(super) sweeping_changes: Memo<Rc<[SweepingChange]>>,
     pub(super) teardown: Memo<Arc<Teardown>>,
 }
 
@@ -68,6 +70,7 @@ impl<'a> Case<'a> {
             searches: Searches::default(),
             is_crowded: OnceCell::new(),
             stored_kinds: Memo::default(),
+            sweeping_changes: Memo::default(),
             teardown: Memo::default(),
         }
     }

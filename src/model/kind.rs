@@ -60,6 +60,9 @@ impl Kind {
 fn intern(name: &str) -> &'static str {
     static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
     let name = Text::new(name);
+    if name.is_empty() {
+        return CORE;
+    }
     let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
     names.get(name.as_str()).copied().unwrap_or_else(|| {
         let kept: &str = name.to_string().leak();
@@ -97,6 +100,9 @@ pub const COMPONENT: Kind = Kind { group: NO_API, name: "Component" };
 pub const FINALIZER: Kind = Kind { group: NO_API, name: "Finalizer" };
 pub const LIFECYCLE_HOOK: Kind = Kind { group: NO_API, name: "LifecycleHook" };
 
+/// The empty text, at an address that exists. `""` has none, which makes glibc's `memcmp` some seventy times
+/// slower on processors with AVX-512, and kinds are compared more often than anything else.
+const CORE: &str = "core".split_at(0).0;
 const RBAC: &str = "rbac.authorization.k8s.io";
 const ADMISSION: &str = "admissionregistration.k8s.io";
 const NAMESPACED: bool = true;
@@ -117,20 +123,20 @@ macro_rules! kinds {
 }
 
 kinds! {
-    NAMESPACE = "", "v1", "Namespace", "namespaces", "ns", CLUSTER;
-    NODE = "", "v1", "Node", "nodes", "no", CLUSTER;
-    POD = "", "v1", "Pod", "pods", "po", NAMESPACED;
-    SERVICE = "", "v1", "Service", "services", "svc", NAMESPACED;
-    ENDPOINTS = "", "v1", "Endpoints", "endpoints", "ep", NAMESPACED;
-    SERVICE_ACCOUNT = "", "v1", "ServiceAccount", "serviceaccounts", "sa", NAMESPACED;
-    CONFIG_MAP = "", "v1", "ConfigMap", "configmaps", "cm", NAMESPACED;
-    SECRET = "", "v1", "Secret", "secrets", "", NAMESPACED;
-    EVENT = "", "v1", "Event", "events", "ev", NAMESPACED;
-    CLAIM = "", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", "pvc", NAMESPACED;
-    VOLUME = "", "v1", "PersistentVolume", "persistentvolumes", "pv", CLUSTER;
-    QUOTA = "", "v1", "ResourceQuota", "resourcequotas", "quota", NAMESPACED;
-    LIMIT_RANGE = "", "v1", "LimitRange", "limitranges", "limits", NAMESPACED;
-    REPLICATION_CONTROLLER = "", "v1", "ReplicationController", "replicationcontrollers", "rc", NAMESPACED;
+    NAMESPACE = CORE, "v1", "Namespace", "namespaces", "ns", CLUSTER;
+    NODE = CORE, "v1", "Node", "nodes", "no", CLUSTER;
+    POD = CORE, "v1", "Pod", "pods", "po", NAMESPACED;
+    SERVICE = CORE, "v1", "Service", "services", "svc", NAMESPACED;
+    ENDPOINTS = CORE, "v1", "Endpoints", "endpoints", "ep", NAMESPACED;
+    SERVICE_ACCOUNT = CORE, "v1", "ServiceAccount", "serviceaccounts", "sa", NAMESPACED;
+    CONFIG_MAP = CORE, "v1", "ConfigMap", "configmaps", "cm", NAMESPACED;
+    SECRET = CORE, "v1", "Secret", "secrets", "", NAMESPACED;
+    EVENT = CORE, "v1", "Event", "events", "ev", NAMESPACED;
+    CLAIM = CORE, "v1", "PersistentVolumeClaim", "persistentvolumeclaims", "pvc", NAMESPACED;
+    VOLUME = CORE, "v1", "PersistentVolume", "persistentvolumes", "pv", CLUSTER;
+    QUOTA = CORE, "v1", "ResourceQuota", "resourcequotas", "quota", NAMESPACED;
+    LIMIT_RANGE = CORE, "v1", "LimitRange", "limitranges", "limits", NAMESPACED;
+    REPLICATION_CONTROLLER = CORE, "v1", "ReplicationController", "replicationcontrollers", "rc", NAMESPACED;
     DEPLOYMENT = "apps", "v1", "Deployment", "deployments", "deploy", NAMESPACED;
     REPLICA_SET = "apps", "v1", "ReplicaSet", "replicasets", "rs", NAMESPACED;
     STATEFUL_SET = "apps", "v1", "StatefulSet", "statefulsets", "sts", NAMESPACED;
@@ -169,4 +175,17 @@ kinds! {
     CAPI_MACHINE = "cluster.x-k8s.io", "", "Machine", "machines", "ma", NAMESPACED;
     CAPI_MACHINE_SET = "cluster.x-k8s.io", "", "MachineSet", "machinesets", "ms", NAMESPACED;
     CAPI_HEALTH_CHECK = "cluster.x-k8s.io", "", "MachineHealthCheck", "machinehealthchecks", "mhc", NAMESPACED;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_core_group_is_empty_and_has_an_address() {
+        for kind in [POD, Kind::of("v1", "Pod")] {
+            assert_eq!(kind.group, "");
+            assert_ne!(kind.group.as_ptr(), std::ptr::dangling());
+        }
+    }
 }
