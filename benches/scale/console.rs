@@ -60,10 +60,12 @@ impl Watched {
             let before = self.terminal.text();
             // A key must not meet an end of the table. Counting keys would not do, as rows change places.
             let key = if selected_position(&before) < Some(LAST_STEP) { "j" } else { "g" };
-            let (before, pressed) = (selected_name(&before), self.started.elapsed());
+            let (before, pressed) = (selected_name(&before), Instant::now());
             self.terminal.press(key);
             let has_moved = |screen: &str| selected_name(screen).is_some_and(|name| Some(name) != before);
-            times.push(self.time_until("the next row", has_moved) - pressed);
+            self.time_until("the next row", has_moved);
+            // On busy cores this thread sees a frame milliseconds after it has come.
+            times.push(self.terminal.last_written() - pressed);
             sleep(BETWEEN_KEYS);
         }
         times

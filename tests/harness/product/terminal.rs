@@ -5,6 +5,7 @@ use std::num::NonZeroU16;
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::JoinHandle;
+use std::time::Instant;
 
 use portable_pty::{Child, CommandBuilder, ExitStatus, MasterPty, PtySize, native_pty_system};
 
@@ -42,6 +43,7 @@ pub struct Terminal {
 struct Emulator {
     parser: vt100::Parser,
     written: Vec<u8>,
+    last_written: Instant,
     keyboard: Box<dyn Write + Send>,
 }
 
@@ -49,6 +51,7 @@ impl Emulator {
     fn receive(&mut self, bytes: &[u8]) {
         self.parser.process(bytes);
         self.written.extend(bytes);
+        self.last_written = Instant::now();
         if bytes.windows(CURSOR_QUERY.len()).any(|window| window == CURSOR_QUERY) {
             let (row, column) = self.parser.screen().cursor_position();
             let _ = self.keyboard.write_all(format!("\x1b[{};{}R", row + 1, column + 1).as_bytes());
@@ -73,6 +76,7 @@ impl Terminal {
         let emulator = Arc::new(Mutex::new(Emulator {
             parser: vt100::Parser::new(cells(rows), cells(columns), 0),
             written: Vec::new(),
+            last_written: Instant::now(),
             keyboard: pair.master.take_writer().expect("a keyboard"),
         }));
         let (mut output, fed) = (pair.master.try_clone_reader().expect("a screen"), emulator.clone());
@@ -107,6 +111,11 @@ impl Terminal {
     /// Every byte that the program has written.
     pub fn written(&self) -> Vec<u8> {
         self.emulator().written.clone()
+    }
+
+    /// When the screen last took in a byte.
+    pub fn last_written(&self) -> Instant {
+        self.emulator().last_written
     }
 
     /// Returns the screen that showed the text.
