@@ -87,7 +87,7 @@ fn a_kind_is_followed_as_it_comes_changes_and_goes() {
             && !screen.contains("first-machine")
     });
     let report = cluster.product().run("check -o json").report();
-    let is_failed = |gap: &Value| gap["resource"] == "machines.cluster.x-k8s.io" && gap["reason"] == "failed";
+    let is_failed = |gap: &Value| gap["resource"] == "machines" && gap["reason"] == "failed";
     assert!(report.0["unseen"].as_array().unwrap().iter().any(is_failed), "{report}");
 
     cluster.delete(DEFINITION);
