@@ -16,7 +16,7 @@ mod steady;
 
 use harness::{ControlPlane, Product, Programs};
 use rivals::Rivals;
-use sheet::{Figure::Time, heading, row};
+use sheet::{Figure::*, heading, row};
 
 const PARTS: [&str; 8] = ["rivals", "verdicts", "session", "dump", "line", "restarts", "storm", "delete"];
 /// Above this many projects, the parts that would take many minutes are left out.
@@ -45,7 +45,9 @@ fn main() {
     let programs = Programs::for_tests().expect("a control plane to measure on");
     for projects in if sizes.is_empty() { vec![500, 5000] } else { sizes } {
         let stage = Stage { plane: projects::start(programs, projects), projects };
-        measure(&stage, |part| parts.is_empty() || parts.iter().any(|asked| asked == part));
+        let runs = |part: &str| parts.is_empty() || parts.iter().any(|asked| asked == part);
+        let stolen = process::stolen_percent(|| measure(&stage, runs));
+        row("Time that the machine's host kept from its cores", &[Percent(stolen)]);
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a process costs, as Linux reports it.
+//! What a process costs, and what the machine had to give, as Linux reports it.
 
 use std::{
     fs,
@@ -64,4 +64,19 @@ pub fn cpu_percent(id: u32, period: Duration) -> f64 {
     let before = used();
     sleep(period);
     100.0 * (used() - before).div_duration_f64(period)
+}
+
+/// Runs `work`, and gives the share of all cores' time, in percent, that a virtual machine's host kept meanwhile.
+pub fn stolen_percent(work: impl FnOnce()) -> f64 {
+    let stolen_and_total = || {
+        let stat = fs::read_to_string("/proc/stat").expect("Linux");
+        // Stolen time is the eighth column. The two after it repeat time that is counted before.
+        let ticks: Vec<f64> =
+            stat.split_whitespace().skip(1).take(8).map(|ticks| ticks.parse().expect("a count")).collect();
+        (ticks[7], ticks.iter().sum::<f64>())
+    };
+    let before = stolen_and_total();
+    work();
+    let after = stolen_and_total();
+    100.0 * (after.0 - before.0) / (after.1 - before.1)
 }
