@@ -3,12 +3,12 @@
 use super::{
     Confirmation, Guard, Intent, Line, Objection, Tone,
     change::Change,
-    release::{self, Lever},
+    cost,
     repairs::{self, Brief},
 };
 use crate::{
-    diagnose::{Case, Unseen, facts::gitops, words},
-    model::{ApiResource, Gap, Known, ObjectId, Slim, Want},
+    diagnose::{Case, Unseen, facts::gitops},
+    model::{ApiResource, Known, ObjectId, Slim},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -23,8 +23,7 @@ pub struct Draft {
     pub left_out: Vec<String>,
     /// What would be better done first, or instead.
     pub safer: Vec<Intent>,
-    /// What the changes set going again.
-    pub levers: Vec<Lever>,
+
     /// Objects whose delete the API server must refuse afterwards.
     pub must_resist: Vec<ObjectId>,
     /// Objects whose delete the policy must let pass afterwards.
@@ -68,7 +67,10 @@ impl Draft {
                 draft.objections.push(Objection { guard: None, text });
             }
             (Ok(()), gaps) if !gaps.is_empty() => {
-                draft.object(Guard::Unseen, format!("The guards could not read {}.", unread(case, gaps)));
+                draft.object(
+                    Guard::Unseen,
+                    format!("The guards could not read {}.", Unseen::in_words(case, gaps)),
+                );
             }
             (Ok(()), _) => {}
         }
@@ -76,7 +78,7 @@ impl Draft {
             let nothing_else = draft.left_out.drain(..).map(|text| Objection { guard: None, text });
             draft.objections.extend(nothing_else);
         } else {
-            release::weigh(case, &mut draft);
+            cost::weigh(case, intent, &mut draft);
             draft.name_reverters();
             draft.note_resources(case);
         }
@@ -141,11 +143,4 @@ impl Draft {
             self.resources.extend(new);
         }
     }
-}
-
-/// Such as `pods (forbidden) and secrets (timed out)`.
-pub fn unread(case: &Case, gaps: Vec<(Want, Gap)>) -> String {
-    words::some_of(
-        Unseen::gather(case, gaps).iter().map(|unseen| format!("{} ({})", unseen.resource, unseen.gap)),
-    )
 }

@@ -5,6 +5,7 @@
 
 mod actor;
 mod change;
+mod cost;
 mod draft;
 mod field;
 mod gate;
@@ -12,7 +13,7 @@ mod guard;
 mod history;
 mod intent;
 mod offer;
-mod release;
+
 mod repairs;
 mod show;
 mod walkthrough;

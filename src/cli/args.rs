@@ -73,6 +73,9 @@ pub enum Command {
         #[arg(value_name = "KIND/NAME")]
         object: Option<Spelled>,
     },
+    /// Make one repair that `check` or `why` has proposed, with its safety checks
+    #[command(subcommand)]
+    Repair(Repair),
     /// Walk through the remedies for the cluster or for one object, verifying each
     Recover(Recover),
     /// List what has been written from this machine, or show one entry in full
@@ -111,6 +114,12 @@ pub struct Impact {
     /// What becomes of dependents
     #[arg(long, value_name = "POLICY", default_value = "background")]
     pub cascade: Cascade,
+    /// Instead of a delete, scale the workloads to this many pods
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(i32).range(0..), conflicts_with = "cascade")]
+    pub replicas: Option<i32>,
+    /// Instead of a delete, evict the pods, as a drain does
+    #[arg(long, conflicts_with_all = ["cascade", "replicas"])]
+    pub evict: bool,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -168,6 +177,61 @@ pub struct Unprotect {
     /// All that `protect --system` covers
     #[arg(long)]
     system: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Repair {
+    /// Switch a PV's reclaim policy to Retain
+    Retain(Subject),
+    /// Scale a workload up
+    Scale {
+        #[command(flatten)]
+        subject: Subject,
+        #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(i32).range(1..))]
+        replicas: i32,
+    },
+    /// Touch an object, so that a controller in back-off looks at it now
+    Nudge(Subject),
+    /// Approve a kubelet's CertificateSigningRequest
+    ApproveCertificate(Subject),
+    /// Leave one namespace out of a webhook for a while
+    ExemptNamespace {
+        #[command(flatten)]
+        subject: Subject,
+        #[arg(long, value_name = "NAME")]
+        webhook: String,
+        /// The namespace to leave out
+        #[arg(long, value_name = "NAME")]
+        exempt: String,
+    },
+    /// Let a webhook fail open for a while
+    SuspendWebhook {
+        #[command(flatten)]
+        subject: Subject,
+        #[arg(long, value_name = "NAME")]
+        webhook: String,
+    },
+    /// Delete a pod that has finished
+    DeletePod(Subject),
+    /// Delete an APIService whose Service is gone
+    DeleteApiservice(Subject),
+    /// Remove a lifecycle hook from a Machine that is being deleted
+    RemoveHook {
+        #[command(flatten)]
+        subject: Subject,
+        #[arg(long, value_name = "NAME")]
+        hook: String,
+    },
+    /// Taint a Node that is powered off, which frees its pods and volumes
+    OutOfService(Subject),
+    /// Take back the temporary change that is noted on an object
+    PutBack(Subject),
+}
+
+#[derive(Debug, Args)]
+pub struct Subject {
+    #[arg(value_name = "KIND/NAME")]
+    pub object: Spelled,
 }
 
 #[derive(Debug, Args)]

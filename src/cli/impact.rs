@@ -6,8 +6,12 @@ use super::{
     input,
 };
 use crate::{
-    diagnose::{Case, ResolveError, Spelled, impact, resolve, resolve_kind},
-    model::{Inquiry, Object, ObjectId, Query, Selector, Text},
+    diagnose::{
+        Case, ResolveError, Spelled, consequences,
+        impact::{self, Operation},
+        resolve, resolve_kind,
+    },
+    model::{Inquiry, Object, ObjectId, Query, Selector, Text, kind},
     output,
     source::Mode,
 };
@@ -22,10 +26,15 @@ pub async fn run(invocation: &Invocation, arguments: &args::Impact) -> Result<Ex
     let namespace = invocation.flags.namespace.as_deref().map(Text::new);
     let targets = targets(arguments, namespace.as_ref()).map_err(Failure::usage)?;
     let cascade = match arguments.cascade {
-        Cascade::Background => impact::Cascade::Background,
-        Cascade::Foreground => impact::Cascade::Foreground,
-        Cascade::Orphan => impact::Cascade::Orphan,
-        Cascade::Unset => impact::Cascade::Unset,
+        Cascade::Background => consequences::Cascade::Background,
+        Cascade::Foreground => consequences::Cascade::Foreground,
+        Cascade::Orphan => consequences::Cascade::Orphan,
+        Cascade::Unset => consequences::Cascade::Unset,
+    };
+    let operation = match arguments.replicas {
+        Some(replicas) => Operation::Scale(replicas),
+        None if arguments.evict => Operation::Evict,
+        None => Operation::Delete(cascade),
     };
     let foresee = |inquiry: &Inquiry| {
         let case = Case::open(inquiry, &invocation.handbook);
@@ -41,7 +50,9 @@ pub async fn run(invocation: &Invocation, arguments: &args::Impact) -> Result<Ex
                 matching(&case, kinds, if *everywhere { "" } else { home }, selector)
             }
         };
-        ids.map(|ids: Vec<ObjectId>| impact::impact(&case, &ids, cascade))
+        let ids: Vec<ObjectId> = ids?;
+        ids.iter().try_for_each(|id| fits(operation, id))?;
+        Ok::<_, Failure>(impact::impact(&case, &ids, operation))
     };
     let impact = input::open(invocation, Mode::Once).await?.settle(invocation.limit(), foresee).await?;
     invocation.show(
@@ -49,7 +60,7 @@ pub async fn run(invocation: &Invocation, arguments: &args::Impact) -> Result<Ex
         || output::impact::fields(&impact),
         || output::impact::markdown(&impact),
     )?;
-    Ok(if impact.is_complete() { Exit::Done } else { Exit::CouldNotTell })
+    Ok(if impact.is_complete { Exit::Done } else { Exit::CouldNotTell })
 }
 
 fn targets(arguments: &args::Impact, namespace: Option<&Text>) -> Result<Targets, String> {
@@ -82,6 +93,18 @@ fn targets(arguments: &args::Impact, namespace: Option<&Text>) -> Result<Targets
         Ok(Spelled { namespace: spelled.namespace.clone().or(namespace.cloned()), ..spelled })
     };
     typed.iter().map(spell).collect::<Result<_, String>>().map(Targets::Named)
+}
+
+fn fits(operation: Operation, id: &ObjectId) -> Result<(), Failure> {
+    match operation {
+        Operation::Evict if id.kind != kind::POD => {
+            Err(Failure::usage(format!("only a Pod can be evicted, not {id}")))
+        }
+        Operation::Scale(_) if !id.kind.has_replicas() => {
+            Err(Failure::usage(format!("{id} has no replicas to scale")))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn named(case: &Case, spelled: &Spelled) -> Result<ObjectId, Failure> {

@@ -16,6 +16,7 @@ mod manual;
 mod protect;
 mod record;
 mod recover;
+mod repair;
 mod restore;
 mod rules;
 mod snapshot;
@@ -74,6 +75,7 @@ async fn dispatch(Arguments { flags, command }: Arguments) -> Result<Exit, Failu
             finalize::run(&invocation, &object, finalizer.as_deref()).await
         }
         Some(Command::Restore { object }) => restore::run(&invocation, object.as_ref()).await,
+        Some(Command::Repair(action)) => repair::run(&invocation, action).await,
         Some(Command::Recover(arguments)) => recover::run(&invocation, &arguments).await,
         Some(Command::History { id }) => history::run(&invocation, id),
         Some(Command::Undo { id }) => undo::run(&invocation, id).await,

@@ -40,6 +40,11 @@ pub(super) fn complete(case: &Case, judged: &mut Judged) {
         judged.finding = baseline.explain(case, judged.finding.clone());
     }
     let remedies = &mut judged.finding.remedies;
+    for remedy in remedies.iter_mut() {
+        if let Some(repair) = &remedy.repair {
+            remedy.unguarded = remedy.command.replace(repair.command());
+        }
+    }
     if remedies.iter().all(|remedy| remedy.command.is_none()) {
         let summary = if is_root { "Look at it" } else { "Fix its cause, then look again" };
         remedies.extend(
@@ -47,13 +52,15 @@ pub(super) fn complete(case: &Case, judged: &mut Judged) {
         );
     }
     if !case.handbook.kubectl_flags.is_empty() {
-        let aimed =
-            format!("kubectl {} ", shell_line(case.handbook.kubectl_flags.iter().map(String::as_str)));
-        for command in remedies.iter_mut().filter_map(|remedy| remedy.command.as_mut()) {
-            let steps = command
-                .split(" && ")
-                .map(|step| step.strip_prefix("kubectl ").map_or(step.into(), |rest| aimed.clone() + rest));
-            *command = steps.collect::<Vec<String>>().join(" && ");
+        let flags = shell_line(case.handbook.kubectl_flags.iter().map(String::as_str));
+        let aim = |step: &str| match step.split_once(' ') {
+            Some((program @ ("kubectl" | "unwedge"), rest)) => format!("{program} {flags} {rest}"),
+            _ => step.to_owned(),
+        };
+        for command in
+            remedies.iter_mut().flat_map(|remedy| remedy.command.iter_mut().chain(&mut remedy.unguarded))
+        {
+            *command = command.split(" && ").map(aim).collect::<Vec<String>>().join(" && ");
         }
     }
 }

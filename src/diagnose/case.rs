@@ -1,19 +1,26 @@
 //! What a rule works with: an inquiry into the cluster, and the handbook that says what is normal.
 
-use std::{cell::OnceCell, collections::BTreeMap, ops::Deref, rc::Rc, sync::Arc};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet},
+    ops::Deref,
+    rc::Rc,
+    sync::Arc,
+};
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Baseline,
     annotate::SweepingChange,
+    consequences::Pending,
     facts::contents::StoredKinds,
     finalizers::{Catalogue, Searches},
     profile::{Profile, Profiles},
     teardown::Teardown,
     words,
 };
-use crate::model::{Connection, Inquiry, Medium, Memo};
+use crate::model::{Connection, Inquiry, Kind, Medium, Memo};
 
 /// How long mere waiting may last without progress before it blocks.
 pub const PATIENCE: SignedDuration = SignedDuration::from_secs(120);
@@ -47,6 +54,9 @@ pub struct Case<'a> {
     pub(super) stored_kinds: Memo<Rc<StoredKinds>>,
     pub(super) sweeping_changes: Memo<Rc<[SweepingChange]>>,
     pub(super) teardown: Memo<Arc<Teardown>>,
+    /// One for each `Reach`.
+    pub(super) pending_losses: [Memo<Rc<Pending>>; 2],
+    pub(super) catalogued_kinds: [Memo<BTreeSet<Kind>>; 2],
 }
 
 impl<'a> Deref for Case<'a> {
@@ -72,6 +82,8 @@ impl<'a> Case<'a> {
             stored_kinds: Memo::default(),
             sweeping_changes: Memo::default(),
             teardown: Memo::default(),
+            pending_losses: Default::default(),
+            catalogued_kinds: Default::default(),
         }
     }
 

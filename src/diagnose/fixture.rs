@@ -230,7 +230,8 @@ impl Report {
                 || judged.evidence.iter().any(|evidence| evidence.text.contains(text))
                 || judged.remedies.iter().any(|remedy| {
                     remedy.summary.contains(text)
-                        || remedy.command.as_ref().is_some_and(|line| line.contains(text))
+                        || remedy.command.iter().chain(&remedy.unguarded).any(|line| line.contains(text))
+                        || remedy.destroys.iter().any(|loss| loss.contains(text))
                 })
         })
     }

@@ -1,13 +1,20 @@
 //! What to do about a finding: in words, as a `kubectl` line, and as a repair that an action can carry out.
 
+use super::consequences::Change;
 use crate::model::{ObjectId, Text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Remedy {
     pub summary: Text,
     pub risk: Risk,
-    /// A shell line with every argument quoted.
+    /// A shell line with every argument quoted. In a report it is the guarded command, if there is one.
     pub command: Option<String>,
+    /// In a report: the `kubectl` line that does what the guarded command does, with no guard.
+    pub unguarded: Option<String>,
+    /// In a report: a sentence for each thing that it would destroy, or for not knowing that.
+    pub destroys: Vec<Text>,
+    /// What a step by hand does to the cluster. With `None`, it is taken to put its finding right.
+    pub(super) changes: Option<Vec<Change>>,
     /// `None` for a step that only a person can take.
     pub repair: Option<Repair>,
     /// Whether it frees what waits for this finding even while its own causes stand.
@@ -67,7 +74,16 @@ pub enum Repair {
 
 impl Remedy {
     pub fn new(risk: Risk, summary: impl Into<Text>) -> Self {
-        Self { summary: summary.into(), risk, command: None, repair: None, cuts_loop: false }
+        Self {
+            summary: summary.into(),
+            risk,
+            command: None,
+            unguarded: None,
+            destroys: Vec::new(),
+            changes: None,
+            repair: None,
+            cuts_loop: false,
+        }
     }
 
     /// A step that only reads.
@@ -91,6 +107,76 @@ impl Remedy {
     pub fn cutting_loop(self) -> Self {
         Self { cuts_loop: true, ..self }
     }
+
+    pub fn changing(self, changes: impl IntoIterator<Item = Change>) -> Self {
+        Self { changes: Some(changes.into_iter().collect()), ..self }
+    }
+
+    /// A step by hand that deletes the object.
+    pub fn delete(summary: impl Into<Text>, object: &ObjectId) -> Self {
+        Self::new(Risk::Irreversible, summary)
+            .command(kubectl_on("delete", object, &[]))
+            .changing([Change::delete(object)])
+    }
+
+    /// What is shown under the summary. A line with no guard never comes before what it destroys.
+    pub fn details(&self) -> Vec<Detail<'_>> {
+        let destroys = self.destroys.iter().map(|text| Detail::Destroys(text));
+        let command = self.command.iter().map(|line| Detail::Command(line));
+        match self.repair {
+            Some(_) => command
+                .chain(destroys)
+                .chain(self.unguarded.iter().map(|line| Detail::Unguarded(line)))
+                .collect(),
+            None => destroys.chain(command).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Detail<'a> {
+    Command(&'a str),
+    Destroys(&'a str),
+    Unguarded(&'a str),
+}
+
+impl Detail<'_> {
+    /// What introduces an unguarded line.
+    pub const BY_HAND: &'static str = "Or by hand, with no safety check:";
+}
+
+impl Repair {
+    /// The `unwedge` line that plans it, checks it and asks for consent.
+    pub fn command(&self) -> String {
+        let count;
+        let (verb, object, more): (_, _, &[&str]) = match self {
+            Self::ProtectSystem => return "unwedge protect --system".into(),
+            Self::Restore(object) => ("restore", object, &[]),
+            Self::Protect(object) => ("protect", object, &[]),
+            Self::Unprotect(object) => ("unprotect", object, &[]),
+            Self::RescueClaim(claim) => ("recover", claim, &[]),
+            Self::Finalize { object, finalizer } => ("finalize", object, &["--finalizer", finalizer]),
+            Self::Scale { workload, replicas } => {
+                count = replicas.to_string();
+                ("repair scale", workload, &["--replicas", &count])
+            }
+            Self::Nudge(object) => ("repair nudge", object, &[]),
+            Self::ApproveCertificate(request) => ("repair approve-certificate", request, &[]),
+            Self::ExemptNamespace { configuration, webhook, namespace } => {
+                ("repair exempt-namespace", configuration, &["--webhook", webhook, "--exempt", namespace])
+            }
+            Self::SuspendWebhook { configuration, webhook } => {
+                ("repair suspend-webhook", configuration, &["--webhook", webhook])
+            }
+            Self::DeleteFinishedPod(pod) => ("repair delete-pod", pod, &[]),
+            Self::DeleteApiService(api) => ("repair delete-apiservice", api, &[]),
+            Self::RemoveHook { machine, hook } => ("repair remove-hook", machine, &["--hook", hook]),
+            Self::Retain(volume) => ("repair retain", volume, &[]),
+            Self::MarkOutOfService(node) => ("repair out-of-service", node, &[]),
+            Self::PutBack(object) => ("repair put-back", object, &[]),
+        };
+        line_on("unwedge", verb, object, more)
+    }
 }
 
 pub fn kubectl(arguments: &[&str]) -> String {
@@ -99,11 +185,15 @@ pub fn kubectl(arguments: &[&str]) -> String {
 
 /// `kubectl VERB KIND/NAME -n NAMESPACE MORE…`. The verb may be several words.
 pub fn kubectl_on(verb: &str, object: &ObjectId, more: &[&str]) -> String {
+    line_on("kubectl", verb, object, more)
+}
+
+fn line_on(program: &str, verb: &str, object: &ObjectId, more: &[&str]) -> String {
     let target = format!("{}/{}", object.kind.for_kubectl(), object.name);
     let mut arguments: Vec<&str> = verb.split(' ').chain([target.as_str()]).collect();
     arguments.extend(object.namespace.non_empty().iter().flat_map(|namespace| ["-n", namespace.as_str()]));
     arguments.extend(more);
-    kubectl(&arguments)
+    shell_line([program].into_iter().chain(arguments))
 }
 
 /// shlex also quotes `=` and `,`, which no shell treats specially in an argument and which flags are full of.

@@ -142,6 +142,7 @@ pub struct Unseen {
 impl Report {
     /// A report with its verdict still to be set.
     pub(super) fn new(case: &Case, (mut findings, cycles): (Vec<Judged>, Vec<Cycle>)) -> Self {
+        super::risk::label(case, &mut findings);
         findings.iter_mut().for_each(|judged| annotate::complete(case, judged));
         super::cautions::pass_to_roots(&mut findings, &cycles);
         Self {
@@ -182,6 +183,13 @@ impl Report {
 }
 
 impl Unseen {
+    /// Such as `pods (forbidden) and secrets (timed out)`.
+    pub fn in_words(case: &Case, gaps: Vec<(Want, Gap)>) -> String {
+        super::words::some_of(
+            Self::gather(case, gaps).iter().map(|it| format!("{} ({})", it.resource, it.gap)),
+        )
+    }
+
     /// One row for each resource and reason.
     pub fn gather(case: &Case, gaps: Vec<(Want, Gap)>) -> Vec<Self> {
         let mut rows: BTreeMap<(Text, Gap), Self> = BTreeMap::new();

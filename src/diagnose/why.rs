@@ -39,6 +39,11 @@ fn explain(case: &Case, subject: &ObjectId) -> Report {
     let mut tops = Vec::new();
     if api_server::is_reachable(case) {
         tops = causes.trace(|| rules::follow(case, &Lead::Working(subject.clone())));
+        if subject.kind.is_api_object() {
+            tops.extend(
+                causes.trace(|| rules::deletion::pending_loss::examine(case, subject).into_iter().collect()),
+            );
+        }
     }
     if tops.is_empty()
         && (!subject.kind.is_api_object()

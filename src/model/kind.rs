@@ -45,6 +45,10 @@ impl Kind {
         matches!(self, DEPLOYMENT | REPLICA_SET | STATEFUL_SET | DAEMON_SET | REPLICATION_CONTROLLER | JOB)
     }
 
+    pub fn has_replicas(self) -> bool {
+        self.is_workload() && !matches!(self, DAEMON_SET | JOB)
+    }
+
     /// As `kubectl` takes it, qualified where the name alone could be ambiguous.
     pub fn for_kubectl(self) -> String {
         let name = self.name.to_lowercase();
@@ -54,6 +58,11 @@ impl Kind {
             _ => format!("{name}.{}", self.group),
         }
     }
+}
+
+/// Whether an API group is none of Kubernetes' own.
+pub fn is_add_on_group(group: &str) -> bool {
+    group.contains('.') && !group.ends_with(".k8s.io")
 }
 
 /// A cluster has few kinds, so keeping their names for good makes `Kind` a cheap copy.

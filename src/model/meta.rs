@@ -87,15 +87,24 @@ const KEPT_ANNOTATIONS: &[&str] = &[
     "rbac.authorization.kubernetes.io/",
     "storageclass.kubernetes.io/",
     "volume.kubernetes.io/",
+    // How operators are told to keep what a deleted object stands for.
+    "/cleanup-policy",
+    "/deletion-policy",
+    "/reconcile-policy",
+    "strimzi.io/managed",
 ];
 
 fn known_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
     let all = Labels::deserialize(deserializer)?;
-    let kept = all.iter().filter(|(key, _)| KEPT_ANNOTATIONS.iter().any(|part| key.contains(part)));
+    let kept = all.iter().filter(|(key, _)| Meta::keeps_annotation(key));
     Ok(kept.map(|(key, value)| (key.clone(), value.clone())).collect())
 }
 
 impl Meta {
+    pub fn keeps_annotation(key: &str) -> bool {
+        KEPT_ANNOTATIONS.iter().any(|part| key.contains(part))
+    }
+
     pub fn id(&self) -> ObjectId {
         ObjectId::new(self.kind, &self.namespace, &self.name)
     }

@@ -27,6 +27,8 @@ pub enum Filter {
     About(Text),
     /// What `Object::is_troubled` accepts. A source can find these without reading the healthy ones.
     Troubled,
+    /// All, with their specs, of a kind whose lists otherwise hold only metadata.
+    Specs,
 }
 
 impl Query {
@@ -59,6 +61,10 @@ impl Query {
 
     /// The queries whose answer holds all of this one's, narrowest first, starting with itself.
     pub fn widenings(&self) -> [Self; 4] {
+        if self.filter == Filter::Specs {
+            let everywhere = Self::all(self.kind).filtered(Filter::Specs);
+            return [self.clone(), self.clone(), everywhere.clone(), everywhere];
+        }
         [
             self.clone(),
             Self::within(self.kind, &self.namespace),
@@ -69,21 +75,22 @@ impl Query {
 
     /// Whether its objects' metadata is all that is kept of them.
     pub fn needs_only_metadata(&self) -> bool {
-        Object::is_only_metadata(self.kind) || (self.kind == kind::CONFIG_MAP && !self.needs_own_answer())
+        (Object::is_only_metadata(self.kind) || self.kind == kind::CONFIG_MAP) && !self.needs_own_answer()
     }
 
-    /// ConfigMaps are large, so lists leave out their data. A public one that is asked for by name has it.
+    /// Whether it asks for what a wider list leaves out: specs, or the data of a public ConfigMap.
     pub fn needs_own_answer(&self) -> bool {
-        self.kind == kind::CONFIG_MAP
-            && self.namespace == "kube-public"
-            && matches!(self.filter, Filter::Name(_))
+        match self.filter {
+            Filter::Name(_) => self.kind == kind::CONFIG_MAP && self.namespace == "kube-public",
+            _ => self.filter == Filter::Specs,
+        }
     }
 
     pub fn matches(&self, object: &Object) -> bool {
         let meta = object.meta();
         (self.namespace.is_empty() || self.namespace == meta.namespace)
             && match (&self.filter, object) {
-                (Filter::All, _) => true,
+                (Filter::All | Filter::Specs, _) => true,
                 (Filter::Name(name), _) => meta.name == *name,
                 (Filter::Labels(selector), _) => selector.matches(&meta.labels),
                 (Filter::OnNode(node), Object::Pod(pod)) => pod.spec.node_name == *node,

@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{
     diagnose::{
-        impact::{Cascade, Effect, How, Impact, Removal},
+        consequences::{Cascade, How, Loss, Timing},
+        impact::{Deleted, Effect, Impact, Operation},
         words,
     },
     model::{Kind, Text},
@@ -41,11 +42,16 @@ pub fn headline(impact: &Impact) -> String {
         [target] => target.to_string(),
         targets => format!("these {}", words::count(targets.len(), "object")),
     };
+    let doing = match impact.operation {
+        Operation::Delete(_) => format!("Deleting {subject}"),
+        Operation::Evict => format!("Evicting {subject}"),
+        Operation::Scale(replicas) => format!("Scaling {subject} to {replicas}"),
+    };
     if impact.deleted.is_empty() && !impact.refused.is_empty() {
-        return format!("Deleting {subject} would be refused.");
+        return format!("{doing} would be refused.");
     }
-    if impact.deleted.is_empty() {
-        return format!("What deleting {subject} would remove is unseen.");
+    if impact.deleted.is_empty() && !impact.is_complete {
+        return format!("{doing} would have effects that are unseen.");
     }
     let (least, so_far) =
         if impact.unseen.is_empty() { ("", "") } else { ("at least ", " among what was seen") };
@@ -53,19 +59,38 @@ pub fn headline(impact: &Impact) -> String {
         0 => format!(", with no volume or other stored data{so_far}"),
         count => format!(" and destroy the data of {count}"),
     };
-    format!("Deleting {subject} would remove {least}{}{loss}.", words::count(impact.deleted.len(), "object"))
+    let mut phases: Vec<&Text> = impact.broken.iter().map(|broken| &broken.phase.1).collect();
+    phases.dedup();
+    let broken = if phases.is_empty() {
+        String::new()
+    } else {
+        format!(" It would break: {}.", words::some_of(phases))
+    };
+    format!("{doing} would remove {least}{}{loss}.{broken}", words::count(impact.deleted.len(), "object"))
+}
+
+/// Why and when it is lost.
+fn reason(loss: &Loss) -> String {
+    let fate = words::capitalized(&loss.fate);
+    match (&loss.obstacle, loss.timing) {
+        (Some(obstacle), _) => format!("{fate}. That comes once {} is no longer held.", obstacle.object),
+        (None, Timing::Possibly) => format!("{fate}. Whether that follows cannot be told."),
+        (None, _) => format!("{fate}."),
+    }
 }
 
 /// Those that have rows.
 pub fn sections(impact: &Impact) -> Vec<Section> {
-    let broken = impact
-        .broken
-        .iter()
-        .map(|broken| format!("{}: {}. {}", broken.phase.1, broken.effect.object, broken.effect.reason));
+    let phases = impact.broken.chunk_by(|one, other| one.phase == other.phase);
+    let broken = phases.flat_map(|same| {
+        let effects: Vec<Effect> = same.iter().map(|broken| broken.effect.clone()).collect();
+        folded(&effects).into_iter().map(|row| format!("{}: {row}", same[0].phase.1))
+    });
+    let lost = impact.data_loss.iter().map(|loss| format!("{}: {}", loss.object, reason(loss)));
     let held = by_kind(impact.deleted.iter().filter(|removal| removal.is_held));
     let all = [
-        ("Data that is lost", Gravity::Irreversible, folded(&impact.data_loss)),
-        ("Startup phases that break", Gravity::Irreversible, broken.collect()),
+        ("Data that is lost", Gravity::Irreversible, lost.collect()),
+        ("What breaks", Gravity::Irreversible, broken.collect()),
         ("Comes back by itself", Gravity::Plain, folded(&impact.returning)),
         ("Gets stuck", Gravity::Trouble, folded(&impact.stuck)),
         ("Refused, so not counted", Gravity::Trouble, folded(&impact.refused)),
@@ -103,7 +128,7 @@ fn folded(effects: &[Effect]) -> Vec<String> {
     groups.into_iter().map(row).collect()
 }
 
-fn by_kind<'a>(removals: impl Iterator<Item = &'a Removal>) -> Vec<String> {
+fn by_kind<'a>(removals: impl Iterator<Item = &'a Deleted>) -> Vec<String> {
     let mut kinds: BTreeMap<Kind, Vec<String>> = BTreeMap::new();
     removals.for_each(|removal| kinds.entry(removal.object.kind).or_default().push(removal.object.path()));
     kinds
@@ -152,16 +177,27 @@ pub struct Document<'a> {
     time: Timestamp,
     context: &'a Text,
     targets: Vec<Reference<'a>>,
+    operation: &'static str,
     cascade: Cascade,
-    data_loss: Vec<Reasoned<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replicas: Option<i32>,
+    data_loss: Vec<Lost<'a>>,
     broken: Vec<Reasoned<'a>>,
     returning: Vec<Reasoned<'a>>,
     stuck: Vec<Reasoned<'a>>,
     refused: Vec<Reasoned<'a>>,
-    deleted: Vec<Deleted<'a>>,
+    deleted: Vec<DeletedRow<'a>>,
     kept: Vec<Reasoned<'a>>,
     unseen: Vec<json::Unseen<'a>>,
     remarks: Vec<&'a Text>,
+}
+
+#[derive(Serialize)]
+struct Lost<'a> {
+    #[serde(flatten)]
+    object: Reference<'a>,
+    reason: String,
+    held: bool,
 }
 
 #[derive(Serialize)]
@@ -174,7 +210,7 @@ struct Reasoned<'a> {
 }
 
 #[derive(Serialize)]
-struct Deleted<'a> {
+struct DeletedRow<'a> {
     #[serde(flatten)]
     object: Reference<'a>,
     how: How,
@@ -187,22 +223,38 @@ fn reasoned(effect: &Effect) -> Reasoned<'_> {
     Reasoned { object: reference(&effect.object), phase: None, reason: &effect.reason }
 }
 
-fn deleted(removal: &Removal) -> Deleted<'_> {
-    let Removal { object, how, through, is_held } = removal;
-    Deleted { object: reference(object), how: *how, through: through.as_ref().map(reference), held: *is_held }
+fn deleted(removal: &Deleted) -> DeletedRow<'_> {
+    let Deleted { object, how, through, is_held } = removal;
+    DeletedRow {
+        object: reference(object),
+        how: *how,
+        through: through.as_ref().map(reference),
+        held: *is_held,
+    }
 }
 
 pub fn fields(impact: &Impact) -> Document<'_> {
-    let [data_loss, returning, stuck, refused, kept] =
-        [&impact.data_loss, &impact.returning, &impact.stuck, &impact.refused, &impact.kept]
-            .map(|effects| effects.iter().map(reasoned).collect());
+    let (operation, cascade, replicas) = match impact.operation {
+        Operation::Delete(cascade) => ("delete", cascade, None),
+        Operation::Evict => ("evict", Cascade::Unset, None),
+        Operation::Scale(replicas) => ("scale", Cascade::Unset, Some(replicas)),
+    };
+    let lost = impact.data_loss.iter().map(|loss| Lost {
+        object: reference(&loss.object),
+        reason: reason(loss),
+        held: loss.obstacle.is_some(),
+    });
+    let [returning, stuck, refused, kept] = [&impact.returning, &impact.stuck, &impact.refused, &impact.kept]
+        .map(|effects| effects.iter().map(reasoned).collect());
     Document {
         api_version: API_VERSION,
         time: impact.at,
         context: &impact.origin.context,
         targets: impact.targets.iter().map(reference).collect(),
-        cascade: impact.cascade,
-        data_loss,
+        operation,
+        cascade,
+        replicas,
+        data_loss: lost.collect(),
         broken: impact
             .broken
             .iter()

@@ -116,6 +116,10 @@ struct Remedy<'a> {
     risk: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     command: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    destroys: &'a [Text],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kubectl: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -222,6 +226,8 @@ fn finding(judged: &Judged) -> Finding<'_> {
         summary: &each.summary,
         risk: risk(each.risk),
         command: each.command.as_deref(),
+        destroys: &each.destroys,
+        kubectl: each.unguarded.as_deref(),
     });
     Finding {
         id: judged.id.to_string(),

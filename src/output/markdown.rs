@@ -1,7 +1,7 @@
 //! A report as an incident note, ready to paste into a ticket.
 
 use super::{Page, Style, outline, text};
-use crate::diagnose::{Basis, Judged, Remedy, Report, Root, Severity};
+use crate::diagnose::{Basis, Detail, Judged, Remedy, Report, Root, Severity};
 
 pub fn report(report: &Report) -> String {
     let subject =
@@ -84,7 +84,11 @@ fn details(blocks: &mut Vec<String>, finding: &Judged) {
 
 fn remedy(blocks: &mut Vec<String>, label: &str, remedy: &Remedy) {
     blocks.push(format!("**{label}:** {}{}", escape(&remedy.summary), outline::risk(remedy.risk)));
-    blocks.extend(remedy.command.iter().map(|command| fenced("sh", command)));
+    blocks.extend(remedy.details().into_iter().map(|detail| match detail {
+        Detail::Command(line) => fenced("sh", line),
+        Detail::Destroys(text) => format!("> {}", escape(text)),
+        Detail::Unguarded(line) => format!("{}\n\n{}", Detail::BY_HAND, fenced("sh", line)),
+    }));
 }
 
 /// One line of outside text, such that it makes no markup, HTML, link or mention.

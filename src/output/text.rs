@@ -3,7 +3,7 @@
 use textwrap::core::display_width;
 
 use super::{Page, Style, Tone, outline};
-use crate::diagnose::{Basis, Judged, Remedy, Report, Root, Severity};
+use crate::diagnose::{Basis, Detail, Judged, Remedy, Report, Root, Severity};
 use crate::model::Medium;
 
 /// Names up to this width get their states in one column.
@@ -117,8 +117,17 @@ fn details(page: &mut Page, finding: &Judged) {
 fn remedy(page: &mut Page, label: &str, remedy: &Remedy) {
     let summary = format!("{}{}", remedy.summary, outline::risk(remedy.risk));
     page.prose(&page.style.paint(Tone::Quiet, label), Tone::Plain, &summary);
-    if let Some(command) = &remedy.command {
-        page.line(format!("              {}", page.style.paint(Tone::Command, command)));
+    const INDENT: &str = "              ";
+    for detail in remedy.details() {
+        if let Detail::Unguarded(_) = detail {
+            page.prose(INDENT, Tone::Quiet, Detail::BY_HAND);
+        }
+        match detail {
+            Detail::Command(line) | Detail::Unguarded(line) => {
+                page.line(format!("{INDENT}{}", page.style.paint(Tone::Command, line)))
+            }
+            Detail::Destroys(text) => page.prose(INDENT, Tone::Bad, text),
+        }
     }
 }
 

@@ -114,7 +114,10 @@ async fn read(cluster: &Cluster, change: &Change) -> Result<(String, Value), Set
     let path = cluster.path(id).await.map_err(failed)?;
     let Some(seen) = &change.seen else { return Ok((path, Value::Null)) };
     let whole = Wire(cluster).read(id).await.map_err(failed)?;
-    let gist = |slim: &Object| substance(&json!(slim), !change.only_marks());
+    let gist = |slim: &Object| match slim {
+        Object::Other(other) => substance(&json!({"metadata": other.metadata}), false),
+        _ => substance(&json!(slim), !change.only_marks()),
+    };
     let is_as_seen = whole["metadata"]["resourceVersion"] == seen.meta().resource_version.as_str()
         || Object::decode(id.kind, &whole).is_ok_and(|slim| gist(&slim) == gist(seen));
     if is_as_seen { Ok((path, whole)) } else { Err(Setback::Outrun(id.clone())) }

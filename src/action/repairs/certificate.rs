@@ -17,7 +17,6 @@ use crate::{
         change::{Change, Door},
         draft::{Draft, Planned, halt, look, need},
         field::{Alter, Path},
-        release::Lever,
     },
     diagnose::Case,
     model::{
@@ -94,7 +93,6 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
             "Whoever made this request can then act as the node {name}. A certificate cannot be revoked."
         ),
     );
-    draft.levers.extend(is_client.then_some(Lever::Node { name, evicts: false }));
     Ok(())
 }
 

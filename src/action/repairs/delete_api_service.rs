@@ -4,7 +4,6 @@ use crate::{
     action::{
         change::Change,
         draft::{Draft, Planned, halt, look, need},
-        release::Lever,
     },
     diagnose::Case,
     model::{Object, ObjectId, objects::ApiService},
@@ -26,6 +25,5 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         id,
         format!("The API {group} is removed. Namespaces then finish without deleting what it stored."),
     );
-    draft.levers.push(Lever::Discovery);
     Ok(())
 }

@@ -4,7 +4,6 @@ use crate::{
     action::{
         change::Change,
         draft::{Draft, Planned, halt, look, need},
-        release::Lever,
     },
     diagnose::Case,
     model::{ObjectId, objects::Pod},
@@ -19,6 +18,5 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     }
     draft.change(Change::delete(need(case, id)?));
     draft.confirm(id, "The pod is deleted, and its logs with it.");
-    draft.levers.push(Lever::Removal(id.clone()));
     Ok(())
 }

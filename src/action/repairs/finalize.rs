@@ -6,15 +6,14 @@ use crate::{
     action::{
         Guard,
         change::{Change, Door},
-        draft::{Draft, Halt, Planned, halt, look, unread},
+        draft::{Draft, Halt, Planned, halt, look},
         field::{Alter, Path},
-        release::{self, Lever},
     },
     diagnose::{
         Case, Repair, Risk, Severity,
         facts::{contents, protection, storage},
         finalizers::{self, Clearer, NAMESPACE_CONTENT, Standing},
-        impact, why, words,
+        why, words,
     },
     model::{
         Object, ObjectId, Text, kind,
@@ -52,7 +51,7 @@ pub fn plan(case: &Case, id: &ObjectId, named: Option<&Text>, draft: &mut Draft)
     if is_in_spec && *finalizer == NAMESPACE_CONTENT {
         guard_contents(case, id, draft);
     }
-    guard_data(case, object, is_last, draft);
+    guard_data(case, object, draft);
     let cost = guard_controller(case, object, finalizer, draft);
     draft.confirm(id, if is_last { format!("{cost} The object then goes for good.") } else { cost });
     Ok(())
@@ -118,6 +117,12 @@ fn guard_controller(case: &Case, object: &Object, finalizer: &Text, draft: &mut 
         Standing::Unknown => {
             draft.object(Guard::Unseen, format!("Whether {controller} is running cannot be told."))
         }
+        Standing::Outside => draft.object(
+            Guard::Unseen,
+            format!(
+                "{finalizer} belongs to {controller}, which may run outside the cluster and still be at work."
+            ),
+        ),
         Standing::Down | Standing::Forbidden => {
             draft.warn(format!("{finalizer} belongs to {controller}. Repairing that is the safe way."))
         }
@@ -154,7 +159,7 @@ fn guard_contents(case: &Case, id: &ObjectId, draft: &mut Draft) {
     }
 }
 
-fn guard_data(case: &Case, object: &Object, is_last: bool, draft: &mut Draft) {
+fn guard_data(case: &Case, object: &Object, draft: &mut Draft) {
     let id = object.id();
     let of_volume = |volume: &Volume| storage::claim_of(case, volume).present();
     let claim: Option<&Claim> = match object {
@@ -185,31 +190,5 @@ fn guard_data(case: &Case, object: &Object, is_last: bool, draft: &mut Draft) {
             );
         }
         _ => {}
-    }
-    // A namespace that goes takes nothing with it, and while another finalizer stays, the loss is only nearer.
-    if id.kind != kind::NAMESPACE && (is_last || id.kind == kind::CLAIM) {
-        for loss in release::released(case, &[Lever::Removal(id.clone())]) {
-            draft.object(Guard::DataLoss, format!("The deletion would go on, and then {}.", loss.fate));
-            release::offer_retain(draft, &loss);
-        }
-    } else if id.kind != kind::NAMESPACE {
-        draft.levers.push(Lever::Removal(id.clone()));
-    }
-    if is_last && !id.kind.is_built_in() {
-        guard_dependents(case, &id, draft);
-    }
-}
-
-/// Besides volumes, what a custom resource owns may be machines, or things whose controllers destroy outside the cluster.
-fn guard_dependents(case: &Case, id: &ObjectId, draft: &mut Draft) {
-    let (losses, gaps) =
-        case.optionally(|| case.tracking(|| impact::data_at_stake(case, std::slice::from_ref(id))));
-    let is_weighed =
-        |lost: &ObjectId| lost == id || matches!(lost.kind, kind::VOLUME | kind::SNAPSHOT_CONTENT);
-    for loss in losses.iter().filter(|loss| !is_weighed(&loss.object)) {
-        draft.object(Guard::DataLoss, format!("{} would be collected with it. {}", loss.object, loss.reason));
-    }
-    if !gaps.is_empty() {
-        draft.warn(format!("What it owns goes with it, and some of that is unseen: {}.", unread(case, gaps)));
     }
 }

@@ -5,20 +5,15 @@ use crate::{
     action::{
         change::Change,
         draft::{Draft, Planned, need},
-        release::Lever,
     },
     diagnose::{
         Case,
-        facts::{
-            pods,
-            put_back::{Debt, is_owing},
-        },
+        facts::put_back::{Debt, is_owing},
     },
     model::{Object, ObjectId, Query, kind, objects::Workload},
 };
 
 pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
-    let object: &Object = need(case, id)?;
     for target in targets(case, id).iter().map(|target| need::<Object>(case, target)) {
         let target = target?;
         let mut debts = put_back::debts_of(target.meta())?;
@@ -29,11 +24,6 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         }
         let removal = put_back::noting(Change::edit(target), &debts).because("the mark is removed again");
         draft.change(removal.kept("it only removed the mark of a nudge"));
-    }
-    if object.meta().is_terminating() {
-        draft.levers.push(Lever::Removal(id.clone()));
-    } else if id.kind.is_workload() {
-        draft.levers.push(Lever::Workload(pods::workload_of(case, object.meta()).unwrap_or(id.clone())));
     }
     Ok(())
 }

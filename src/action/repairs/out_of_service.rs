@@ -9,24 +9,25 @@ use crate::{
         change::Change,
         draft::{Draft, Planned, need},
         field::{Alter, Path},
-        release::Lever,
     },
     diagnose::{
         Case,
-        facts::{leases::Pulse, nodes, put_back::Debt},
+        facts::{
+            leases::Pulse,
+            nodes::{self, OUT_OF_SERVICE},
+            put_back::Debt,
+        },
     },
     model::{ObjectId, objects::Node},
 };
 
-const KEY: &str = "node.kubernetes.io/out-of-service";
-
 pub fn taint() -> (Path, Value) {
-    (Path::new("spec.taints"), json!({"key": KEY, "value": "nodeshutdown", "effect": "NoExecute"}))
+    (Path::new("spec.taints"), json!({"key": OUT_OF_SERVICE, "value": "nodeshutdown", "effect": "NoExecute"}))
 }
 
 pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     let node: &Node = need(case, id)?;
-    if node.spec.taints.iter().any(|taint| taint.key == KEY) {
+    if node.spec.taints.iter().any(|taint| taint.key == OUT_OF_SERVICE) {
         return Ok(());
     }
     if !is_silent(case, node) {
@@ -44,7 +45,6 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         id.name
     );
     draft.confirm(id, question);
-    draft.levers.push(Lever::Node { name: id.name.clone(), evicts: true });
     Ok(())
 }
 

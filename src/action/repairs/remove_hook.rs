@@ -8,15 +8,13 @@ use crate::{
         change::Change,
         draft::{Draft, Planned, halt, look, need},
         field::{Alter, Path},
-        release::Lever,
     },
-    diagnose::{Case, facts::machines},
+    diagnose::Case,
     model::{ObjectId, Text, objects::Machine},
 };
 
 /// Cluster API keeps each hook in an annotation with this in its key.
 const HOOK_DOMAIN: &str = ".delete.hook.machine.cluster.x-k8s.io";
-const ETCD_HOOKS: [&str; 3] = ["EtcdQuorumOperator", "kcp-cleanup", "rke2-cleanup"];
 
 pub fn plan(case: &Case, id: &ObjectId, hook: &Text, draft: &mut Draft) -> Planned {
     let Some(machine) = look::<Machine>(case, id)? else { return Ok(()) };
@@ -38,7 +36,7 @@ pub fn plan(case: &Case, id: &ObjectId, hook: &Text, draft: &mut Draft) -> Plann
 
     let change = Change::edit(need(case, id)?).with(path, alter);
     draft.change(change.saved().irreversible("the deletion goes on at once"));
-    if ETCD_HOOKS.iter().any(|name| hook.ends_with(name)) {
+    if case.handbook.finalizers.guards_etcd(hook) {
         draft.object(
             Guard::EtcdHook,
             "This hook keeps the machine until its etcd member has left. Without it etcd can lose quorum.",
@@ -50,9 +48,5 @@ pub fn plan(case: &Case, id: &ObjectId, hook: &Text, draft: &mut Draft) -> Plann
         .unwrap_or_default();
     draft
         .confirm(id, format!("The deletion goes on, and destroys the instance with its local disks.{owner}"));
-    draft.levers.extend(
-        machines::node_of(case, machine)
-            .map(|node| Lever::Node { name: node.metadata.name.clone(), evicts: true }),
-    );
     Ok(())
 }

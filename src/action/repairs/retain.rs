@@ -5,9 +5,8 @@ use crate::{
         change::Change,
         draft::{Draft, Planned, need},
         field::{Alter, Path},
-        release,
     },
-    diagnose::{Case, facts::storage},
+    diagnose::{Case, consequences::is_doomed, facts::storage},
     model::{
         Known, ObjectId,
         objects::{ReclaimPolicy, Volume, VolumePhase},
@@ -20,9 +19,7 @@ pub fn policy() -> Path {
 
 /// The volume is saved whole, because `undo` must know which claim it had.
 pub fn retaining(change: Change, volume: &Volume, draft: &mut Draft) -> Change {
-    if volume.spec.reclaim_policy.destroys_data()
-        && matches!(volume.status.phase, VolumePhase::Released | VolumePhase::Failed)
-    {
+    if volume.spec.reclaim_policy.destroys_data() && volume.is_released() {
         draft.warn(format!(
             "The claim of {} has gone already, so its driver may have begun to destroy it.",
             volume.metadata.name
@@ -48,10 +45,12 @@ pub fn bar_to_reverting(case: &Case, volume: &Volume, claim_uid: &str) -> Option
         Known::Absent => "its claim is gone".into(),
         Known::Unseen(gap) => format!("its claim is unseen ({gap})"),
         Known::Present(claim) if claim.metadata.uid != claim_uid => "it is bound to another claim now".into(),
-        Known::Present(claim) => match case.tracking(|| release::doom(case, &claim.metadata, &[], 0)) {
-            (Some(_), _) => "its claim is being deleted".into(),
-            (None, gaps) if !gaps.is_empty() => "the owners of its claim are unseen".into(),
-            (None, _) => return None,
+        Known::Present(claim) => match case
+            .tracking(|| case.object(&claim.metadata.id()).present().is_some_and(|it| is_doomed(case, it)))
+        {
+            (true, _) => "its claim is being deleted".into(),
+            (false, gaps) if !gaps.is_empty() => "the owners of its claim are unseen".into(),
+            (false, _) => return None,
         },
     };
     Some(format!("{} stays at Retain, because {why}.", volume.metadata.id()))

@@ -9,10 +9,10 @@ use crate::{
         change::{Change, Reversal},
         draft::{Draft, Halt, Planned, halt, look},
         field::{Alter, Field, Path},
-        release::doom,
     },
     diagnose::{
         Case,
+        consequences::is_doomed,
         facts::{
             contents, dependents,
             protection::{self, GUARDS, LABEL},
@@ -116,7 +116,7 @@ fn edit(case: &Case, write: &Write, object: &Object, draft: &mut Draft) {
                 ),
             );
         }
-        if !object.meta().is_terminating() && doom(case, object.meta(), &[], 0).is_some() {
+        if !object.meta().is_terminating() && is_doomed(case, object) {
             draft.confirm(
                 &id,
                 format!("Only its protection keeps {id}: its namespace or its owner has been deleted."),

@@ -12,10 +12,10 @@ use crate::{
         change::Change,
         draft::{Draft, Planned, halt, need},
         field::{Alter, Path},
-        release::{self, Lever},
     },
     diagnose::{
         Case,
+        consequences::is_doomed,
         facts::protection::{self, FORMER_POLICY, GUARDS, LABEL, REASON, Standing},
         words,
     },
@@ -79,9 +79,7 @@ fn lift(case: &Case, targets: &[&Object], draft: &mut Draft) {
             change = without_extras(case, object, change, draft);
             if protection::is_protected(meta) {
                 draft.must_yield.push(id.clone());
-                let is_awaited = !meta.is_terminating() && release::doom(case, meta, &[], 0).is_some();
-                draft.levers.extend(is_awaited.then_some(Lever::Removal(id.clone())));
-                if is_awaited {
+                if !meta.is_terminating() && is_doomed(case, object) {
                     draft.confirm(
                         &id,
                         format!(

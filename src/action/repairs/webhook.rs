@@ -8,7 +8,6 @@ use crate::{
         change::Change,
         draft::{Draft, Halt, Planned, need},
         field::{Alter, Path},
-        release::Lever,
     },
     diagnose::{Case, facts::put_back::Debt},
     model::{
@@ -42,7 +41,7 @@ pub fn exempt(
         draft.warn(format!(
             "Until this is put back, {name} neither checks nor changes anything in {namespace}."
         ));
-        cut(Change::edit(object).with(path, alter), object, name, debt, draft)?;
+        cut(Change::edit(object).with(path, alter), object, debt, draft)?;
     }
     Ok(())
 }
@@ -55,15 +54,14 @@ pub fn suspend(case: &Case, configuration: &ObjectId, name: &Text, draft: &mut D
         );
         draft.confirm(configuration, why);
         let change = Change::edit(object).with(failure_policy(name), Alter::set("Ignore"));
-        cut(change, object, name, Debt::Suspension { webhook: name.clone() }, draft)?;
+        cut(change, object, Debt::Suspension { webhook: name.clone() }, draft)?;
     }
     Ok(())
 }
 
-fn cut(change: Change, object: &Object, name: &Text, debt: Debt, draft: &mut Draft) -> Planned {
+fn cut(change: Change, object: &Object, debt: Debt, draft: &mut Draft) -> Planned {
     draft.change(put_back::owing(change, object.meta(), debt)?);
     draft.note("`unwedge recover` puts it back once its backend runs, and `unwedge check` warns until then.");
-    draft.levers.push(Lever::Webhook { configuration: object.id(), name: name.clone() });
     Ok(())
 }
 

@@ -63,7 +63,8 @@ impl Stage {
             let flag = other.action.filter(|_| with_flags).map(|action| format!(" (--with {action})"));
             Line::new(Tone::Quiet, format!("   Or: {}{}", other.what, flag.unwrap_or_default()))
         });
-        lines.extend(why.into_iter().chain(command).chain(others));
+        let destroys = self.destroys.iter().map(|text| Line::new(Tone::Bad, format!("   {text}")));
+        lines.extend(why.into_iter().chain(destroys).chain(command).chain(others));
         lines
     }
 }

@@ -204,7 +204,7 @@ impl Route {
             |what: String, why: &str| Stage { what, ..Stage::act(Repair::RescueClaim(claim.clone()), why) };
         let secure =
             act(format!("Switch {volume} to Retain"), "Otherwise the data goes as soon as the claim does.");
-        let warning = " Also stop whatever would make it again, empty: scale a StatefulSet to zero, and pause a GitOps tool.";
+        let warning = " Pause whatever would make it again, empty, such as a GitOps tool.";
         let leave =
             Stage::new(Work::Wait, format!("Let {claim} go"), Progress::ClaimLeaving.awaits(claim) + warning);
         let bind =

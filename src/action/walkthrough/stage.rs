@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use crate::{
     action::Intent,
-    diagnose::{FindingId, Judged, Nature, Remedy, Repair, Report, Risk},
-    model::ObjectId,
+    diagnose::{FindingId, Judged, Nature, Remedy, Repair, Report, Risk, rules::deletion::pending_loss},
+    model::{ObjectId, Text},
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -18,6 +18,9 @@ pub struct Stage {
     pub risk: Risk,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
+    /// What it would destroy, which is told before its command.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub destroys: Vec<Text>,
     /// The other remedies.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub alternatives: Vec<Alternative>,
@@ -75,6 +78,7 @@ impl Stage {
             why: why.into(),
             risk: Risk::ReadOnly,
             command: None,
+            destroys: Vec::new(),
             alternatives: Vec::new(),
             at_stake: Vec::new(),
             work,
@@ -97,7 +101,7 @@ impl Stage {
 
 impl Choices {
     /// These change what the user wants of an object, so they are taken only when asked for.
-    fn allows(&self, repair: &Repair) -> bool {
+    fn allows(&self, repair: &Repair, finding: &Judged) -> bool {
         let is_optional = matches!(
             repair,
             Repair::Retain(_)
@@ -106,7 +110,8 @@ impl Choices {
                 | Repair::ProtectSystem
                 | Repair::Unprotect(_)
         );
-        !self.skipped.contains(&repair.clone().into()) && (!is_optional || self.prefers(repair))
+        !self.skipped.contains(&repair.clone().into())
+            && (!is_optional || self.prefers(repair) || finding.id.rule == pending_loss::RULE.id)
     }
 
     fn prefers(&self, repair: &Repair) -> bool {
@@ -152,7 +157,7 @@ impl Walk<'_> {
         let is_dead_end = !causes.is_empty() && causes.iter().all(|cause| *cause == Some(Prospect::Person));
         let usable = |remedy: &&Remedy| {
             remedy.repair.as_ref().is_some_and(|repair| {
-                self.choices.allows(repair)
+                self.choices.allows(repair, finding)
                     && (is_root
                         || self.choices.prefers(repair)
                         || (remedy.cuts_loop && (is_cut || is_dead_end)))
@@ -198,6 +203,7 @@ fn stage(finding: &Judged, remedy: &Remedy, work: Work) -> Stage {
         risk: remedy.risk,
         at_stake: finding.remedies.iter().filter_map(changed_for_good).collect(),
         command: remedy.command.clone(),
+        destroys: remedy.destroys.clone(),
         alternatives: others.take(MOST_ALTERNATIVES).map(in_words).collect(),
         ..Stage::new(work, what, format!("{}: {}", finding.object(), finding.summary))
     }
@@ -210,6 +216,14 @@ fn changed_for_good(remedy: &Remedy) -> Option<ObjectId> {
 
 fn in_words(remedy: &Remedy) -> Alternative {
     let action = remedy.repair.clone().map(|repair| Intent::from(repair).action());
-    let command = remedy.command.as_ref().filter(|_| action.is_none()).map(|command| format!(": {command}"));
-    Alternative { what: format!("{}{}", remedy.summary, command.unwrap_or_default()), action }
+    let command = remedy.command.as_ref().filter(|_| action.is_none()).map(|command| format!(" {command}"));
+    let destroys: String = remedy.destroys.iter().map(|text| format!(" {text}")).collect();
+    let stop = if !destroys.is_empty() {
+        "."
+    } else if command.is_some() {
+        ":"
+    } else {
+        ""
+    };
+    Alternative { what: format!("{}{stop}{destroys}{}", remedy.summary, command.unwrap_or_default()), action }
 }

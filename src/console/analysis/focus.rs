@@ -7,7 +7,8 @@ use crate::{
     action::{Actor, Offer},
     diagnose::{
         Case, Remedy, Report, ResolveError, Spelled,
-        impact::{Cascade, Impact, impact},
+        consequences::Cascade,
+        impact::{Impact, Operation, impact},
         inventory::{self, Dossier, Outlook, Subject, Table},
         resolve, resolve_kind,
         teardown::Pace,
@@ -61,9 +62,11 @@ impl Focus {
             }
             Self::Why(id) => Study::Why(Arc::new(Outline::of(why(case, id)))),
             Self::Object(id) => Study::Object(Arc::new(Dossier::of(case, id))),
-            Self::Impact(id) => {
-                Study::Impact(Arc::new(impact(case, std::slice::from_ref(id), Cascade::Background)))
-            }
+            Self::Impact(id) => Study::Impact(Arc::new(impact(
+                case,
+                std::slice::from_ref(id),
+                Operation::Delete(Cascade::Background),
+            ))),
             Self::Actions(object, remedies) => Study::Actions(actor.offers(case, object, remedies)),
             Self::Named(spelled) => match case.tracking(|| resolve(case, spelled)) {
                 (_, gaps) if !case.is_settled() && gaps.iter().any(|(_, gap)| gap.is_passing()) => {

@@ -21,7 +21,7 @@ fn assert_shows(screen: &str, wanted: &[&str]) {
 fn the_root_cause_and_its_remedy_show_with_no_key_pressed() {
     let mut desk = Desk::new(&account_missing(), SMALL);
     assert_shows(&desk.selected_line(), &["ServiceAccount kube-system/coredns", "◀ root"]);
-    assert_shows(&desk.screen(), &["BLOCKED", "1 root cause", "kubectl create serviceaccount"]);
+    assert_shows(&desk.screen(), &["BLOCKED", "1 root cause", "unwedge restore serviceaccount/coredns"]);
 }
 
 #[test]

@@ -14,7 +14,7 @@ use crate::{
             signs::{self, Sign},
         },
     },
-    diagnose::{Basis, Cycle, FindingId, Judged, Nature, Remedy, Report, Severity},
+    diagnose::{Basis, Cycle, Detail, FindingId, Judged, Nature, Remedy, Report, Severity},
 };
 
 /// The root causes that are named under a finding that has many.
@@ -98,8 +98,21 @@ fn remedies<'a>(
             Role::Text,
             format!("{} ({risk}{offer})", remedy.summary.trim_end_matches('.')),
         );
-        if let Some(command) = &remedy.command {
-            document.command(command);
+        // The line with no guard is left to the menu of actions.
+        details(document, remedy.details().into_iter().filter(|it| !matches!(it, Detail::Unguarded(_))));
+    }
+}
+
+/// A remedy's commands, and what it destroys.
+pub fn details<'a>(document: &mut Document, details: impl IntoIterator<Item = Detail<'a>>) {
+    for detail in details {
+        match detail {
+            Detail::Command(line) => document.command(line),
+            Detail::Destroys(text) => document.led(Role::Bad, "  ", Role::Bad, text),
+            Detail::Unguarded(line) => {
+                document.line(Role::Muted, format!("  {}", Detail::BY_HAND));
+                document.command(line);
+            }
         }
     }
 }

@@ -109,3 +109,9 @@ pub fn tally<'a>(objects: impl IntoIterator<Item = &'a Object>) -> String {
     };
     by_kind.into_iter().map(of_kind).collect::<Vec<_>>().join("; ")
 }
+
+/// Every kind that can be listed and deleted.
+pub fn kinds(case: &Case) -> Vec<Kind> {
+    let stored = case.remembering(&case.stored_kinds, || Rc::new(stored_kinds(case)));
+    stored.kinds.iter().map(|(kind, _)| *kind).collect()
+}

@@ -15,6 +15,7 @@ pub mod protection;
 pub mod put_back;
 pub mod quantity;
 pub mod rbac;
+pub mod services;
 pub mod storage;
 pub mod system;
 pub mod webhooks;

@@ -44,3 +44,10 @@ pub fn lacks_network(node: &Node) -> Option<&Condition> {
         conditions.when("Ready", Truth::False).filter(|ready| ready.message.contains("NetworkReady=false"));
     unready.or_else(|| conditions.when("NetworkUnavailable", Truth::True))
 }
+
+pub const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
+
+/// Whether its deleted pods are collected without its kubelet.
+pub fn is_out_of_service(node: &Node) -> bool {
+    !node.is_ready() && node.spec.taints.iter().any(|taint| taint.key == OUT_OF_SERVICE)
+}

@@ -1,10 +1,11 @@
 //! The pods of a workload, and the workload of a pod.
 
+use super::{leases::Pulse, nodes};
 use crate::{
     diagnose::Case,
     model::{
-        Listing, Meta, Object, ObjectId, Query, Selector, kind,
-        objects::{Pod, Service, Workload},
+        Known, Listing, Meta, Object, ObjectId, Query, Selector, kind,
+        objects::{Node, Pod, Service, Workload},
     },
 };
 
@@ -55,4 +56,19 @@ pub fn workloads_behind<'a>(case: &Case<'a>, service: &Service) -> Listing<'a, W
     let mut workloads = workloads_in(case, &service.metadata.namespace);
     workloads.seen.retain(|workload| !selector.is_empty() && selector.matches(workload.pod_labels()));
     workloads
+}
+
+pub fn node_of<'a>(case: &Case<'a>, pod: &Pod) -> Known<&'a Node> {
+    case.optionally(|| case.get(&ObjectId::cluster(kind::NODE, &pod.spec.node_name)))
+}
+
+/// A pod reads Ready for as long as nobody says otherwise, so that counts only while its kubelet is heard from.
+pub fn is_serving(case: &Case, pod: &Pod) -> bool {
+    pod.is_ready()
+        && pod.is_active()
+        && match node_of(case, pod) {
+            Known::Present(node) => nodes::pulse(case, node) == Pulse::Fresh,
+            Known::Absent => false,
+            Known::Unseen(_) => true,
+        }
 }

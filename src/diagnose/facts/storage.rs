@@ -3,7 +3,7 @@
 use crate::{
     diagnose::Case,
     model::{
-        Known, Listing, Object, Query, Text, kind,
+        Known, Listing, Object, ObjectId, Query, Text, kind,
         objects::{Attachment, Claim, Pod, ReclaimPolicy, Volume},
     },
 };
@@ -84,4 +84,17 @@ pub fn driver_of(case: &Case, object: &Object) -> Option<Text> {
         Object::VolumeSnapshot(content) => content.spec.driver.non_empty().cloned(),
         _ => None,
     }
+}
+
+/// The volumes that can be used on this node alone, which are taken to be on its disks.
+pub fn pinned_to<'a>(case: &Case<'a>, node: &str) -> Vec<&'a Volume> {
+    let labelled = case.object(&ObjectId::cluster(kind::NODE, node)).present();
+    let host = labelled.and_then(|node| node.meta().labels.get("kubernetes.io/hostname"));
+    let is_pinned = |volume: &&Volume| {
+        let terms =
+            volume.spec.node_affinity.iter().flat_map(|affinity| &affinity.required.node_selector_terms);
+        let mut wanted = terms.flat_map(|term| term.match_expressions.iter().chain(&term.match_fields));
+        wanted.any(|it| matches!(&it.values[..], [only] if (only == node || Some(only) == host) && it.accepts(Some(only))))
+    };
+    case.all::<Volume>(kind::VOLUME).seen.into_iter().filter(is_pinned).collect()
 }

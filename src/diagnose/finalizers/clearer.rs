@@ -5,7 +5,7 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 use super::{
     Entry,
     inference::{self, Candidate, Search},
-    standing::may_edit,
+    standing::{EDIT, may},
 };
 use crate::{
     diagnose::{
@@ -25,6 +25,8 @@ pub enum Clearer {
         id: ObjectId,
         clues: Vec<String>,
     },
+    /// The catalogue says that a provider runs it, or may, and no workload here is it.
+    Outside,
     /// No workload fits. `traces` are what it left behind, and `is_gone` says that it ran in this cluster.
     NotFound {
         traces: Vec<String>,
@@ -57,6 +59,9 @@ pub fn clearer(case: &Case, object: &Object, finalizer: &Text) -> Clearer {
     if let Some(name) = controller.and_then(|controller| controller.component.as_ref()) {
         return Clearer::Component(ObjectId::component(name));
     }
+    if controller.is_some_and(|controller| controller.runs_outside) {
+        return Clearer::Outside;
+    }
     let setter = meta.managed_fields.iter().find(|manager| manager.set_finalizer(finalizer));
     let subject = Subject {
         kind: meta.kind,
@@ -69,14 +74,16 @@ pub fn clearer(case: &Case, object: &Object, finalizer: &Text) -> Clearer {
     if !is_sidecar && search.candidates.iter().all(|candidate| !candidate.clues.is_empty()) {
         case.optionally(|| inference::add_grants(case, &subject, &meta.namespace, &mut search));
     }
+    if let Some(controller) = controller.filter(|_| !is_sidecar) {
+        search.candidates.retain(|candidate| candidate.is_credible_as(controller));
+    }
     match (best(case, object, &search.candidates), search.gap) {
         (Some(found), _) => Clearer::Workload { id: found.workload.clone(), clues: found.clues.clone() },
         (None, Some(gap)) => Clearer::Unseen(gap),
+        (None, None) if controller.is_some_and(|controller| controller.may_run_outside()) => Clearer::Outside,
         (None, None) => {
-            let may_run_outside = controller.is_some_and(|controller| controller.may_run_outside);
             let is_named = controller.is_some_and(|controller| controller.names_workloads());
-            let is_gone = !may_run_outside && (is_named || !search.traces.is_empty());
-            Clearer::NotFound { traces: search.traces, is_gone }
+            Clearer::NotFound { is_gone: is_named || !search.traces.is_empty(), traces: search.traces }
         }
     }
 }
@@ -104,15 +111,23 @@ fn search(case: &Case, subject: &Subject, entry: Option<&Entry>) -> Search {
         search.candidates = beside_driver(case, &workloads.seen, sidecar, subject.driver.as_ref());
         return search;
     }
-    let is_named = |workload: &&&Workload| controller.is_some_and(|known| known.runs_as(&workload.metadata));
-    let named =
-        |workload: &&Workload| Candidate { workload: workload.metadata.id(), weight: 0, clues: Vec::new() };
-    search.candidates = workloads.seen.iter().filter(is_named).map(named).collect();
+    let named = |workload: &&Workload| {
+        let weight = usize::MAX - controller?.rank(&workload.metadata)?;
+        Some(Candidate { workload: workload.metadata.id(), weight, clues: Vec::new() })
+    };
+    search.candidates = workloads.seen.iter().filter_map(named).collect();
     if search.candidates.is_empty() {
         inference::add_names(subject, &workloads.seen, &mut search);
         case.optionally(|| inference::add_grants(case, subject, "", &mut search));
     }
     search
+}
+
+/// The workloads that run this sidecar beside a CSI driver.
+pub fn driver_workloads(case: &Case, sidecar: &str, driver: &Text) -> Vec<ObjectId> {
+    let candidates = beside_driver(case, &pods::workloads_in(case, "").seen, sidecar, Some(driver));
+    let most = candidates.iter().map(|candidate| candidate.weight).max();
+    candidates.into_iter().filter(|it| Some(it.weight) == most).map(|it| it.workload).collect()
 }
 
 /// Container arguments are not kept, so a sidecar's driver is told by the words that their names share.
@@ -148,7 +163,7 @@ fn best<'a>(case: &Case, object: &Object, candidates: &'a [Candidate]) -> Option
     }
     let is_allowed = |candidate: &&&Candidate| {
         let workload = case.get::<Workload>(&candidate.workload).present();
-        workload.is_some_and(|workload| may_edit(case, workload, object) == Some(true))
+        workload.is_some_and(|workload| may(case, workload, EDIT, object) == Some(true))
     };
     let near = equals.iter().find(|candidate| candidate.workload.namespace == object.meta().namespace);
     let is_one_installation =

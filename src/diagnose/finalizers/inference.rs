@@ -1,6 +1,6 @@
 //! Infers a finalizer's controller from field managers, roles and names.
 
-use super::clearer::Subject;
+use super::{catalogue::Controller, clearer::Subject};
 use crate::{
     diagnose::{Case, facts::pods},
     model::{
@@ -62,6 +62,14 @@ impl Search {
     }
 }
 
+impl Candidate {
+    /// A known product has helpers that share its name, its image and its account.
+    pub fn is_credible_as(&self, controller: &Controller) -> bool {
+        let is_named_as_one = !controller.names_workloads() || is_named_as_controller(&self.workload.name);
+        self.clues.is_empty() || (self.weight > NAMED_AFTER_IT && is_named_as_one)
+    }
+}
+
 impl Subject {
     /// `example.com` of `example.com/cleanup`.
     fn domain(&self) -> &str {
@@ -75,13 +83,9 @@ impl Subject {
         };
         let is_named =
             self.domain().contains('.') && (within(group, self.domain()) || within(self.domain(), group));
-        is_add_on(group) && (group == self.kind.group || is_named)
+        // Many controllers write to Kubernetes' own groups, so a grant on one of those tells nothing.
+        kind::is_add_on_group(group) && (group == self.kind.group || is_named)
     }
-}
-
-/// Many controllers write to Kubernetes' own groups, so a grant on one of those tells nothing.
-fn is_add_on(group: &str) -> bool {
-    group.contains('.') && !group.ends_with(".k8s.io")
 }
 
 /// The parts of a dotted name that set it apart from others.
@@ -112,7 +116,7 @@ pub(super) fn telling_words(name: &str) -> impl Iterator<Item = &str> {
 pub(super) fn add_names(subject: &Subject, workloads: &[&Workload], search: &mut Search) {
     let is_telling = |manager: &&str| !ANYONE.contains(manager) && !manager.starts_with("kubectl-");
     let manager = subject.manager.as_deref().filter(is_telling);
-    let custom_kind = is_add_on(subject.kind.group).then(|| subject.kind.name.to_lowercase());
+    let custom_kind = kind::is_add_on_group(subject.kind.group).then(|| subject.kind.name.to_lowercase());
     let words: Vec<&str> = telling_words(subject.domain()).chain(custom_kind.as_deref()).collect();
     for workload in workloads {
         let name = &workload.metadata.name;
@@ -120,7 +124,7 @@ pub(super) fn add_names(subject: &Subject, workloads: &[&Workload], search: &mut
             search.add(workload, SET_THE_FINALIZER, format!("the field manager {manager} set the finalizer"));
         }
         let names = |word: &&&str| {
-            is_named_as_controller(workload)
+            is_named_as_controller(&workload.metadata.name)
                 && [format!("{word}-"), format!("{word}s-")]
                     .iter()
                     .any(|part| name.starts_with(part) || name.contains(&format!("-{part}")))
@@ -131,8 +135,8 @@ pub(super) fn add_names(subject: &Subject, workloads: &[&Workload], search: &mut
     }
 }
 
-fn is_named_as_controller(workload: &Workload) -> bool {
-    ["operator", "controller", "manager"].iter().any(|word| workload.metadata.name.contains(word))
+fn is_named_as_controller(workload: &str) -> bool {
+    ["operator", "controller", "manager"].iter().any(|word| workload.contains(word))
 }
 
 /// A client names its field manager after its program, which usually also names its workload or image.
@@ -169,7 +173,8 @@ pub(super) fn add_grants(case: &Case, subject: &Subject, namespace: &str, search
             if weight == LOST_ITS_GRANT {
                 // Dashboards and exporters watch too.
                 workloads.seen.retain(|workload| {
-                    is_named_as_controller(workload) || workload.metadata.name == binding.role_ref.name
+                    is_named_as_controller(&workload.metadata.name)
+                        || workload.metadata.name == binding.role_ref.name
                 });
             } else if workloads.seen.is_empty() && workloads.gap.is_none() {
                 search.traces.push(format!("{clue}, and no workload runs as that account."));

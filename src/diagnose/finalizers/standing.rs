@@ -24,7 +24,9 @@ pub enum Standing {
     Down,
     /// It runs, but may not edit the object.
     Forbidden,
-    /// Every workload was seen, and none is it. It may still run outside the cluster.
+    /// It has no workload here, and the catalogue says that a provider may run it.
+    Outside,
+    /// Every workload was seen, and none is it.
     NotFound,
     /// Something needed to tell is unseen.
     Unknown,
@@ -41,6 +43,7 @@ pub fn standing_of(case: &Case, object: &Object, clearer: &Clearer) -> Standing 
         Clearer::Workload { id, .. } => {
             case.get(id).present().map_or(Standing::Unknown, |workload| of_workload(case, workload, object))
         }
+        Clearer::Outside => Standing::Outside,
         Clearer::NotFound { .. } => Standing::NotFound,
         Clearer::Unseen(_) => Standing::Unknown,
     }
@@ -88,7 +91,7 @@ fn of_workload(case: &Case, workload: &Workload, object: &Object) -> Standing {
         (false, _) => Standing::Down,
         // One that has no account of its own and no grant is taken to bring other credentials.
         _ if workload.pod_spec().account() != "default"
-            && may_edit(case, workload, object) == Some(false) =>
+            && may(case, workload, EDIT, object) == Some(false) =>
         {
             Standing::Forbidden
         }
@@ -96,30 +99,33 @@ fn of_workload(case: &Case, workload: &Workload, object: &Object) -> Standing {
     }
 }
 
-/// Whether the workload's account may update or patch the object. `None` if that is unseen.
-pub(super) fn may_edit(case: &Case, workload: &Workload, object: &Object) -> Option<bool> {
+/// The verbs that can take a finalizer off.
+pub(super) const EDIT: &[&str] = &["update", "patch"];
+
+/// Whether the workload's account has any of these verbs on the object. `None` if that is unseen.
+pub fn may(case: &Case, workload: &Workload, verbs: &[&str], object: &Object) -> Option<bool> {
     let meta = object.meta();
     let account = workload.metadata.id().sibling(kind::SERVICE_ACCOUNT, workload.pod_spec().account());
     let identity = Identity::account(&account);
     let resource = case.resource(meta.kind)?.plural.clone();
     let roles = case.optionally(|| rbac::roles_of(case, &identity, &meta.namespace));
-    let edits = ["update", "patch"].map(|verb| Access {
-        verb: verb.into(),
+    let access = |verb: &&str| Access {
+        verb: (*verb).into(),
         group: meta.kind.group.into(),
         resource: resource.clone(),
         namespace: meta.namespace.clone(),
         name: meta.name.clone(),
         who: None,
-    });
-    if edits.iter().any(|edit| roles.seen.iter().any(|role| role.allows(edit))) {
+    };
+    if verbs.iter().map(access).any(|edit| roles.seen.iter().any(|role| role.allows(&edit))) {
         return Some(true);
     }
     // Without the name, one review serves every object of the namespace.
-    let reviews = edits
-        .map(|edit| rbac::permission(case, &identity, &roles, &Access { name: Text::default(), ..edit }));
-    match reviews {
-        _ if reviews.contains(&Permission::Granted) => Some(true),
-        [Permission::Denied { .. }, Permission::Denied { .. }] => Some(false),
-        _ => None,
+    let review =
+        |verb| rbac::permission(case, &identity, &roles, &Access { name: Text::default(), ..access(verb) });
+    let reviews: Vec<Permission> = verbs.iter().map(review).collect();
+    if reviews.contains(&Permission::Granted) {
+        return Some(true);
     }
+    reviews.iter().all(|review| matches!(review, Permission::Denied { .. })).then_some(false)
 }

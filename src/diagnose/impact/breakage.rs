@@ -1,54 +1,58 @@
-//! The startup phases that would lose something they need.
+//! What would stop working, by the startup phase that it belongs to.
 
-use super::{Breakage, Effect, closure::Closure};
+use super::{Breakage, Effect, applications};
 use crate::{
     diagnose::{
         Case,
-        facts::{dependents, pods, system, webhooks},
+        consequences::Removals,
+        facts::{dependents, system, webhooks},
         profile::{Check, Phase, Presence},
     },
     model::{
         ObjectId, kind,
-        objects::{ApiService, Binding, Node, Service},
+        objects::{ApiService, Binding, Node},
     },
 };
 
-pub fn of(case: &Case, closure: &Closure) -> Vec<Breakage> {
+pub fn of(case: &Case, removals: &Removals) -> Vec<Breakage> {
     let of_phase = |phase: &Phase| {
-        let mut effects = of_workloads(case, closure, phase);
+        let mut effects = of_workloads(case, removals, phase);
         for check in &phase.checks {
             effects.extend(match check {
-                Check::Bootstrap => of_bootstrap(case, closure),
-                Check::Nodes => of_nodes(case, closure),
-                Check::Extensions => of_extensions(case, closure),
+                Check::Bootstrap => of_bootstrap(case, removals),
+                Check::Nodes => of_nodes(case, removals),
+                Check::Extensions => of_extensions(case, removals),
                 _ => Vec::new(),
             });
+        }
+        if phase.is_last() {
+            effects.extend(applications::of(case, removals));
         }
         let phase = (phase.id.clone(), phase.title.clone());
         effects.into_iter().map(move |effect| Breakage { phase: phase.clone(), effect })
     };
-    if closure.all.is_empty() { Vec::new() } else { case.profile.phases.iter().flat_map(of_phase).collect() }
+    if removals.all.is_empty() { Vec::new() } else { case.profile.phases.iter().flat_map(of_phase).collect() }
 }
 
-fn of_workloads(case: &Case, closure: &Closure, phase: &Phase) -> Vec<Effect> {
-    let services = phase.services.iter().filter(|id| closure.has(id));
+fn of_workloads(case: &Case, removals: &Removals, phase: &Phase) -> Vec<Effect> {
+    let services = phase.services.iter().filter(|id| removals.has(id));
     let mut effects: Vec<Effect> =
         services.map(|id| Effect::new(id.clone(), "The phase is reached through it.")).collect();
     for workload in system::workloads_of(case, phase).seen {
         let (id, spec) = (workload.metadata.id(), workload.pod_spec());
-        if closure.has(&id) {
+        if removals.has(&id) {
             effects.push(Effect::new(id, "The phase runs on it."));
             continue;
         }
         let needs = dependents::needs_of(spec, &id.namespace).into_iter();
         let lost = needs.filter(|need| {
-            closure.has(need) && !matches!(need.name.as_str(), "default" | "kube-root-ca.crt")
+            removals.has(need) && !matches!(need.name.as_str(), "default" | "kube-root-ca.crt")
         });
         effects
             .extend(lost.map(|need| Effect::new(need, format!("No new pod of {id} can start without it."))));
         let account = id.sibling(kind::SERVICE_ACCOUNT, spec.account());
         effects.extend(
-            lost_grants(case, closure, &account)
+            lost_grants(case, removals, &account)
                 .map(|grant| Effect::new(grant, format!("{id} gets permissions from it."))),
         );
     }
@@ -56,9 +60,9 @@ fn of_workloads(case: &Case, closure: &Closure, phase: &Phase) -> Vec<Effect> {
 }
 
 /// The bindings of an account, and their roles, that would go.
-fn lost_grants(case: &Case, closure: &Closure, account: &ObjectId) -> impl Iterator<Item = ObjectId> {
+fn lost_grants(case: &Case, removals: &Removals, account: &ObjectId) -> impl Iterator<Item = ObjectId> {
     let is_rbac_touched =
-        closure.all.iter().any(|doomed| doomed.object.meta().kind.group == kind::ROLE.group);
+        removals.all.iter().any(|removal| removal.object.meta().kind.group == kind::ROLE.group);
     let kinds = [(kind::CLUSTER_ROLE_BINDING, ""), (kind::ROLE_BINDING, account.namespace.as_str())];
     let queries = kinds
         .into_iter()
@@ -67,12 +71,12 @@ fn lost_grants(case: &Case, closure: &Closure, account: &ObjectId) -> impl Itera
     let bindings = queries.flat_map(|query| case.list::<Binding>(query).seen);
     let own = bindings.filter(|binding| binding.accounts().any(|bound| bound == *account));
     own.flat_map(|binding| [binding.metadata.id(), binding.role()])
-        .filter(|id| closure.has(id))
+        .filter(|id| removals.has(id))
         .collect::<Vec<_>>()
         .into_iter()
 }
 
-fn of_bootstrap(case: &Case, closure: &Closure) -> Vec<Effect> {
+fn of_bootstrap(case: &Case, removals: &Removals) -> Vec<Effect> {
     let lost = |id: ObjectId| {
         let reason = match (
             case.profile.namespaces.get(&id.name).filter(|_| id.kind == kind::NAMESPACE),
@@ -92,16 +96,16 @@ fn of_bootstrap(case: &Case, closure: &Closure) -> Vec<Effect> {
     };
     let could_matter =
         |id: &ObjectId| id.namespace.is_empty() || case.profile.is_system_namespace(&id.namespace);
-    let alone = closure.all.iter().filter(|doomed| !closure.has_namespace_of(doomed.object.meta()));
-    alone.map(|doomed| doomed.object.id()).filter(could_matter).filter_map(lost).collect()
+    let alone = removals.all.iter().filter(|removal| !removals.has_namespace_of(removal.object));
+    alone.map(|removal| removal.object.id()).filter(could_matter).filter_map(lost).collect()
 }
 
-fn of_nodes(case: &Case, closure: &Closure) -> Vec<Effect> {
-    if !closure.all.iter().any(|doomed| doomed.object.meta().kind == kind::NODE) {
+fn of_nodes(case: &Case, removals: &Removals) -> Vec<Effect> {
+    if !removals.all.iter().any(|removal| removal.object.meta().kind == kind::NODE) {
         return Vec::new();
     }
     let (lost, left): (Vec<&Node>, Vec<&Node>) =
-        case.all::<Node>(kind::NODE).seen.into_iter().partition(|node| closure.has(&node.metadata.id()));
+        case.all::<Node>(kind::NODE).seen.into_iter().partition(|node| removals.has(&node.metadata.id()));
     let control_plane = |nodes: &[&Node]| nodes.iter().filter(|node| node.is_control_plane()).count();
     let able = left.iter().filter(|node| node.is_control_plane() && node.is_ready()).count();
     let effect = |node: &&Node| {
@@ -120,43 +124,32 @@ fn of_nodes(case: &Case, closure: &Closure) -> Vec<Effect> {
     lost.iter().filter_map(effect).collect()
 }
 
-/// Whether a Service would go, or lose every workload behind it.
-pub fn loses_backend(case: &Case, closure: &Closure, service: &ObjectId) -> bool {
-    closure.has(service)
-        || case.optionally(|| case.get::<Service>(service)).present().is_some_and(|service| {
-            let behind = case.optionally(|| pods::workloads_behind(case, service)).seen;
-            !behind.is_empty() && behind.iter().all(|workload| closure.has(&workload.metadata.id()))
-        })
-}
-
 /// The aggregated APIs that would stay registered with nothing behind them.
-pub fn orphaned_apis(case: &Case, closure: &Closure) -> Vec<ObjectId> {
+fn orphaned_apis(case: &Case, removals: &Removals) -> Vec<ObjectId> {
     let mut apis = case.all::<ApiService>(kind::API_SERVICE).seen;
     apis.retain(|api| {
-        api.spec.service.as_ref().is_some_and(|service| loses_backend(case, closure, &service.id()))
+        api.spec.service.as_ref().is_some_and(|service| removals.take_backend_of(case, &service.id()))
     });
-    apis.iter().map(|api| api.metadata.id()).filter(|id| !closure.has(id)).collect()
+    apis.iter().map(|api| api.metadata.id()).filter(|id| !removals.has(id)).collect()
 }
 
-fn of_extensions(case: &Case, closure: &Closure) -> Vec<Effect> {
-    if !closure
-        .all
-        .iter()
-        .any(|doomed| doomed.object.meta().kind == kind::SERVICE || doomed.object.meta().kind.is_workload())
-    {
+fn of_extensions(case: &Case, removals: &Removals) -> Vec<Effect> {
+    if !removals.all.iter().any(|removal| {
+        removal.object.meta().kind == kind::SERVICE || removal.object.meta().kind.is_workload()
+    }) {
         return Vec::new();
     }
-    let apis = orphaned_apis(case, closure)
+    let apis = orphaned_apis(case, removals)
         .into_iter()
         .map(|api| Effect::new(api, "It loses its backend, and then no namespace can finish deleting."));
     let hooks = webhooks::configurations(case)
         .seen
         .into_iter()
-        .filter(|it| !closure.has(&it.metadata.id()))
+        .filter(|it| !removals.has(&it.metadata.id()))
         .flat_map(webhooks::hooks_of);
     let hooks = hooks.filter(|hook| {
         hook.webhook.fails_closed()
-            && hook.backend().is_some_and(|service| loses_backend(case, closure, &service))
+            && hook.backend().is_some_and(|service| removals.take_backend_of(case, &service))
     });
     let refusing = hooks.map(|hook| {
         Effect::new(

@@ -1,34 +1,29 @@
-//! `impact`: what a delete would remove, worked out as the cluster's controllers would do it.
+//! `impact`: what a delete, an eviction or a scaling would remove, destroy and break.
 
 mod admission;
+mod applications;
 mod breakage;
-mod closure;
-mod delays;
-mod family;
-mod losses;
-mod obstacles;
 mod returns;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
-use serde::Serialize;
 
-use self::closure::Closure;
-use super::{Case, Unseen, words};
-use crate::model::{Gap, Object, ObjectId, Origin, Text, kind};
+use super::{
+    Case, Unseen,
+    consequences::{self, Cascade, Change, How, Loss, Timing},
+    words,
+};
+use crate::model::{Gap, Object, ObjectId, Origin, Text, Want, kind};
 
-/// The propagation policy that the delete is sent with.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Cascade {
-    /// What `kubectl` sends unless told otherwise.
-    #[default]
-    Background,
-    Foreground,
-    Orphan,
-    /// As client libraries do. The object's finalizers then decide, or else its kind.
-    Unset,
+/// What is done to each target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Delete(Cascade),
+    Evict,
+    Scale(i32),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,10 +31,10 @@ pub struct Impact {
     pub origin: Origin,
     pub at: Timestamp,
     pub targets: Vec<ObjectId>,
-    pub cascade: Cascade,
+    pub operation: Operation,
     /// Causes before what they take with them.
-    pub deleted: Vec<Removal>,
-    pub data_loss: Vec<Effect>,
+    pub deleted: Vec<Deleted>,
+    pub data_loss: Vec<Loss>,
     pub broken: Vec<Breakage>,
     pub returning: Vec<Effect>,
     /// Where the deletion would stop. What waits behind these is marked in `deleted`.
@@ -50,27 +45,18 @@ pub struct Impact {
     pub kept: Vec<Effect>,
     pub remarks: Vec<Text>,
     pub unseen: Vec<Unseen>,
+    /// Whether every target was seen, and everything was read that the source could hold.
+    pub is_complete: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Removal {
+pub struct Deleted {
     pub object: ObjectId,
     pub how: How,
     /// What takes it along. `None` for a target.
     pub through: Option<ObjectId>,
     /// It goes only once what is stuck has been freed.
     pub is_held: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum How {
-    Target,
-    Owner,
-    Namespace,
-    Definition,
-    /// A controller deletes it once the other is gone: a claim's volume, a node's pods.
-    Controller,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -92,42 +78,39 @@ impl Effect {
     }
 }
 
-impl Impact {
-    /// Whether every target was seen, and everything was read that the source could hold.
-    pub fn is_complete(&self) -> bool {
-        let judged =
-            self.refused.len() + self.deleted.iter().filter(|removal| removal.how == How::Target).count();
-        judged == self.targets.len() && self.unseen.iter().all(|unseen| unseen.gap == Gap::NotCaptured)
-    }
-}
-
-pub fn impact(case: &Case, targets: &[ObjectId], cascade: Cascade) -> Impact {
-    let mut met = std::collections::BTreeSet::new();
+pub fn impact(case: &Case, targets: &[ObjectId], operation: Operation) -> Impact {
+    let mut met = BTreeSet::new();
     let targets: Vec<ObjectId> = targets.iter().filter(|id| met.insert(*id)).cloned().collect();
-    let (mut impact, gaps) = case.tracking(|| foresee(case, &targets, cascade));
-    impact.unseen.extend(Unseen::gather(case, gaps));
+    let ((mut impact, own_gaps), gaps) = case.tracking(|| foresee(case, &targets, operation));
+    impact.unseen.extend(Unseen::gather(case, [own_gaps, gaps].concat()));
+    impact.is_complete &= impact.unseen.iter().all(|unseen| unseen.gap == Gap::NotCaptured);
     impact
 }
 
-/// The data that goes once these objects do, whatever admission says.
-pub fn data_at_stake(case: &Case, objects: &[ObjectId]) -> Vec<Effect> {
-    losses::of(case, &Closure::of(case, &present(case, objects), Cascade::Unset))
-}
-
-fn present<'a>(case: &Case<'a>, ids: &[ObjectId]) -> Vec<&'a Object> {
-    ids.iter().filter_map(|id| case.object(id).present()).collect()
-}
-
-fn foresee(case: &Case, targets: &[ObjectId], cascade: Cascade) -> Impact {
-    let verdicts = admission::ask(case, &present(case, targets));
-    let closure = Closure::of(case, &verdicts.admitted, cascade);
-    let obstacles = obstacles::find(case, &closure);
-    let held = delays::held(case, &closure, &obstacles);
-    let returning = returns::of(case, &closure);
-    let removal = |(doomed, is_held): (&closure::Doomed, bool)| {
-        let route = &doomed.routes[0];
-        let through = route.after.first().map(|place| closure.all[*place].object.id());
-        Removal { object: doomed.object.id(), how: route.how, through, is_held }
+fn foresee(case: &Case, targets: &[ObjectId], operation: Operation) -> (Impact, Vec<(Want, Gap)>) {
+    let present: Vec<&Object> = targets.iter().filter_map(|id| case.object(id).present()).collect();
+    let verdicts = match operation {
+        Operation::Delete(_) => admission::ask(case, &present),
+        Operation::Evict | Operation::Scale(_) => {
+            admission::Verdicts { admitted: present.clone(), ..Default::default() }
+        }
+    };
+    let change = |target: &&Object| match operation {
+        Operation::Delete(cascade) => Change::Delete { object: target.id(), cascade },
+        Operation::Evict => Change::Evict(target.id()),
+        Operation::Scale(replicas) => Change::Scale { workload: target.id(), replicas },
+    };
+    let mut changes: Vec<Change> = verdicts.admitted.iter().map(change).collect();
+    let grows = |target: &&&Object| matches!((target, operation), (Object::Workload(it), Operation::Scale(replicas)) if replicas > it.desired());
+    changes.extend(verdicts.admitted.iter().filter(grows).map(|target| Change::revive(&target.id())));
+    let (cost, removals) = consequences::cost_and_removals(case, &changes);
+    let (nearer, data_loss): (Vec<Loss>, _) =
+        cost.losses.into_iter().partition(|it| it.timing == Timing::Nearer);
+    let deleted = |it: &consequences::Removal| Deleted {
+        object: it.object.id(),
+        how: it.how,
+        through: it.through.clone(),
+        is_held: it.is_held,
     };
     let unavailable = |api: &Text| Unseen {
         is_partial: false,
@@ -135,36 +118,49 @@ fn foresee(case: &Case, targets: &[ObjectId], cascade: Cascade) -> Impact {
         gap: Gap::Failed("the API is unavailable".into()),
         namespaces: Vec::new(),
     };
-    Impact {
+    let remarks = nearer.iter().map(|loss| loss.sentence().into()).chain(verdicts.remark);
+    let impact = Impact {
         origin: case.snapshot.origin.clone(),
         at: case.now,
         targets: targets.to_vec(),
-        cascade,
-        deleted: closure.all.iter().zip(held).map(removal).collect(),
-        data_loss: losses::of(case, &closure),
-        broken: breakage::of(case, &closure),
-        returning,
-        stuck: obstacles
-            .into_iter()
-            .map(|obstacle| Effect::new(closure.all[obstacle.place].object.id(), obstacle.reason))
-            .collect(),
-        remarks: verdicts.remark.into_iter().chain(remark_on_orphaning(targets, cascade)).collect(),
+        operation,
+        deleted: removals.all.iter().map(deleted).collect(),
+        data_loss,
+        broken: breakage::of(case, &removals),
+        returning: if matches!(operation, Operation::Scale(_)) {
+            Vec::new()
+        } else {
+            returns::of(case, &removals)
+        },
+        stuck: removals.obstacles.into_iter().map(|it| Effect::new(it.object, it.reason)).collect(),
+        remarks: remarks.chain(remark_on(targets, operation)).collect(),
         refused: verdicts.refused,
         unseen: case.discovery().iter().flat_map(|discovery| &discovery.broken).map(unavailable).collect(),
-        kept: closure.into_kept(),
-    }
+        kept: removals.kept.into_iter().map(|(id, reason)| Effect::new(id, reason)).collect(),
+        is_complete: present.len() == targets.len(),
+    };
+    (impact, cost.gaps)
 }
 
-fn remark_on_orphaning(targets: &[ObjectId], cascade: Cascade) -> Option<Text> {
-    let mut kinds: Vec<_> =
-        targets.iter().map(|id| id.kind).filter(|kind| orphans_by_default(*kind)).collect();
+fn remark_on(targets: &[ObjectId], operation: Operation) -> Option<Text> {
+    let mut kinds: Vec<_> = targets.iter().map(|id| id.kind).collect();
     kinds.dedup();
-    (cascade == Cascade::Background && !kinds.is_empty()).then(|| {
-        let kinds = words::some_of(kinds);
-        format!("This is what kubectl does. A client that sends no policy leaves the pods of a {kinds} running: see --cascade unset.").into()
-    })
-}
-
-fn orphans_by_default(kind: crate::model::Kind) -> bool {
-    matches!(kind, kind::JOB | kind::REPLICATION_CONTROLLER)
+    let remark = match operation {
+        Operation::Delete(Cascade::Background) => {
+            kinds.retain(|kind| Cascade::orphans_by_default(*kind));
+            format!(
+                "This is what kubectl does. A client that sends no policy leaves the pods of a {} running: see --cascade unset.",
+                words::some_of(&kinds)
+            )
+        }
+        Operation::Scale(1..) => {
+            kinds.retain(|kind| *kind != kind::STATEFUL_SET);
+            format!(
+                "Which pods a {} deletes when it shrinks is not known, so each is counted.",
+                words::some_of(&kinds)
+            )
+        }
+        _ => return None,
+    };
+    (!kinds.is_empty()).then(|| remark.into())
 }

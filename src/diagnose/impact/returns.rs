@@ -1,12 +1,12 @@
 //! What would come back by itself.
 
-use super::{
-    Effect, How,
-    closure::{Closure, Doomed},
-};
+use std::collections::BTreeSet;
+
+use super::Effect;
 use crate::{
     diagnose::{
         Case,
+        consequences::{How, Removal, Removals},
         facts::{
             gitops,
             owners::{self, Owner},
@@ -15,39 +15,38 @@ use crate::{
     model::{Object, ObjectId, kind},
 };
 
-pub fn of(case: &Case, closure: &Closure) -> Vec<Effect> {
-    let mut reasons: Vec<Option<String>> = Vec::new();
-    for doomed in &closure.all {
-        let owner =
-            doomed.routes.iter().find(|route| route.how == How::Owner).and_then(|route| route.after.first());
-        let with_owner = owner.filter(|place| {
-            reasons.get(**place).is_some_and(Option::is_some) && doomed.object.meta().controller().is_some()
-        });
-        let reason = match with_owner {
-            _ if closure.has_namespace_of(doomed.object.meta()) || is_done(doomed.object) => None,
-            Some(owner) => Some(format!("Its like comes back with {}.", closure.all[*owner].object.id())),
-            None => by_itself(case, closure, doomed),
+pub fn of(case: &Case, removals: &Removals) -> Vec<Effect> {
+    let (mut effects, mut returning) = (Vec::new(), BTreeSet::new());
+    for removal in &removals.all {
+        let object = removal.object;
+        let owner = removal
+            .through
+            .as_ref()
+            .filter(|_| removal.how == How::Owner && object.meta().controller().is_some());
+        let reason = match owner.filter(|owner| returning.contains(*owner)) {
+            _ if removals.has_namespace_of(object) || is_done(object) => None,
+            Some(owner) => Some(format!("Its like comes back with {owner}.")),
+            None => by_itself(case, removals, removal),
         };
-        reasons.push(reason);
-    }
-    let effect = |(doomed, reason): (&Doomed, Option<String>)| {
-        let empty = if matches!(doomed.object, Object::Claim(_) | Object::Namespace(_)) {
+        let Some(reason) = reason else { continue };
+        let empty = if matches!(object, Object::Claim(_) | Object::Namespace(_)) {
             " It comes back empty."
         } else {
             ""
         };
-        Some(Effect::new(doomed.object.id(), reason? + empty))
-    };
-    closure.all.iter().zip(reasons).filter_map(effect).collect()
+        returning.insert(object.id());
+        effects.push(Effect::new(object.id(), reason + empty));
+    }
+    effects
 }
 
 fn is_done(object: &Object) -> bool {
     matches!(object, Object::Pod(pod) if pod.is_finished())
 }
 
-fn by_itself(case: &Case, closure: &Closure, doomed: &Doomed) -> Option<String> {
-    let (object, meta) = (doomed.object, doomed.object.meta());
-    let with_node = |name| closure.has(&ObjectId::cluster(kind::NODE, name));
+fn by_itself(case: &Case, removals: &Removals, removal: &Removal) -> Option<String> {
+    let (object, meta) = (removal.object, removal.object.meta());
+    let with_node = |name| removals.has(&ObjectId::cluster(kind::NODE, name));
     let maker = match (object, meta.kind, meta.name.as_str()) {
         (Object::Pod(pod), ..)
             if with_node(&pod.spec.node_name) && !crate::diagnose::facts::eviction::is_drained(pod) =>
@@ -57,7 +56,7 @@ fn by_itself(case: &Case, closure: &Closure, doomed: &Doomed) -> Option<String> 
         (Object::Pod(pod), ..) if pod.is_mirror() => {
             "The kubelet shows it again, and the static pod never stops"
         }
-        (Object::Node(_), ..) if doomed.routes[0].how == How::Target => {
+        (Object::Node(_), ..) if removal.how == How::Target => {
             "If the machine still runs, it registers again when its kubelet restarts"
         }
         (_, kind::NAMESPACE, "kube-node-lease") => "The API server makes it again",
@@ -76,21 +75,21 @@ fn by_itself(case: &Case, closure: &Closure, doomed: &Doomed) -> Option<String> 
             "The API server makes it again, but only when it next starts"
         }
         _ => {
-            return by_controller(case, closure, object)
+            return by_controller(case, removals, object)
                 .or_else(|| Some(format!("{} makes it again at its next sync.", gitops::manager(meta)?)));
         }
     };
     Some(format!("{maker}."))
 }
 
-fn by_controller(case: &Case, closure: &Closure, object: &Object) -> Option<String> {
+fn by_controller(case: &Case, removals: &Removals, object: &Object) -> Option<String> {
     let Owner::Present(owner) =
         case.optionally(|| Some(owners::resolve(case, object.meta(), object.meta().controller()?)))?
     else {
         return None;
     };
     let id = owner.id();
-    if closure.has(&id) || owner.meta().is_terminating() {
+    if removals.has(&id) || owner.meta().is_terminating() {
         return None;
     }
     match object {

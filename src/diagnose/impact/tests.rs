@@ -7,7 +7,7 @@ fn preview(cluster: &Fixture, targets: &[&str], cascade: Cascade) -> Impact {
     cluster.examine(|case| {
         let ids: Vec<_> =
             targets.iter().map(|typed| resolve(case, &typed.parse().unwrap()).unwrap()).collect();
-        impact(case, &ids, cascade)
+        impact(case, &ids, Operation::Delete(cascade))
     })
 }
 
@@ -18,12 +18,20 @@ fn of(cluster: &Fixture, target: &str) -> Impact {
 /// The names, those of held objects in brackets.
 fn deleted(impact: &Impact) -> String {
     let name =
-        |it: &Removal| if it.is_held { format!("({})", it.object.name) } else { it.object.name.to_string() };
+        |it: &Deleted| if it.is_held { format!("({})", it.object.name) } else { it.object.name.to_string() };
     impact.deleted.iter().map(name).collect::<Vec<_>>().join(" ")
 }
 
 fn names(effects: &[Effect]) -> Vec<&str> {
     effects.iter().map(|effect| effect.object.name.as_str()).collect()
+}
+
+fn lost(impact: &Impact) -> Vec<&str> {
+    impact.data_loss.iter().map(|loss| loss.object.name.as_str()).collect()
+}
+
+fn broken(impact: &Impact) -> Vec<&str> {
+    impact.broken.iter().map(|broken| broken.effect.object.name.as_str()).collect()
 }
 
 /// `a` owns `b`, which owns `c`. `shared` belongs to `a` and `z`.
@@ -50,9 +58,9 @@ fn a_dependent_goes_with_its_last_owner() {
 #[test]
 fn what_could_not_be_listed_is_stated() {
     let impact = of(&family().forbidding(kind::SECRET), "cm/shop/a");
-    assert!(!impact.is_complete() && impact.unseen[0].resource == "secrets");
+    assert!(!impact.is_complete && impact.unseen[0].resource == "secrets");
     assert!(impact.kept[0].reason.contains("unseen"));
-    assert!(of(&family(), "cm/shop/a").is_complete());
+    assert!(of(&family(), "cm/shop/a").is_complete);
 }
 
 #[test]
@@ -87,12 +95,9 @@ fn a_claim_takes_its_data_unless_that_is_retained() {
         let impact = of(&bound_claim(policy), "pvc/shop/data");
         assert_eq!((deleted(&impact).as_str(), impact.data_loss.len()), (gone, lost), "{policy}");
     }
-    assert_eq!(
-        names(&of(&bound_claim("Retain").forbidding(kind::VOLUME), "pvc/shop/data").data_loss),
-        ["disk"]
-    );
+    assert_eq!(lost(&of(&bound_claim("Retain").forbidding(kind::VOLUME), "pvc/shop/data")), ["disk"]);
     let in_use = of(&bound_claim("Delete").running("shop/db", "node-a").mounting("db"), "pvc/shop/data");
-    assert_eq!((deleted(&in_use).as_str(), names(&in_use.data_loss)), ("(data) (disk)", vec!["disk"]));
+    assert_eq!((deleted(&in_use).as_str(), lost(&in_use)), ("(data) (disk)", vec!["disk"]));
 }
 
 #[test]
@@ -123,7 +128,7 @@ fn deleting_every_namespace_spares_only_those_that_the_server_keeps() {
         (names(&impact.refused), phases),
         (vec!["default", "kube-system"], vec!["bootstrap", "network"])
     );
-    assert_eq!((names(&impact.data_loss), names(&impact.returning)), (vec!["disk"], vec!["kube-node-lease"]));
+    assert_eq!((lost(&impact), names(&impact.returning)), (vec!["disk"], vec!["kube-node-lease"]));
 }
 
 #[test]
@@ -136,17 +141,10 @@ fn a_replica_comes_back_and_breaks_nothing() {
 
 #[test]
 fn a_machine_takes_its_node_its_pods_and_its_local_volumes() {
-    let here = "{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [node-a]}]}";
-    let cluster = machine().set(
-        "PersistentVolume/local",
-        &format!("spec: {{nodeAffinity: {{required: {{nodeSelectorTerms: [{here}]}}}}}}"),
-    );
+    let cluster = machine().set("PersistentVolume/local", PINNED);
     let impact = of(&cluster, MACHINE);
-    assert_eq!(deleted(&impact), "worker node-a flannel-a coredns-a");
-    assert_eq!(
-        (names(&impact.data_loss), names(&impact.returning)),
-        (vec!["worker", "local"], vec!["coredns-a"])
-    );
+    assert_eq!(deleted(&impact), "worker node-a coredns-a flannel-a");
+    assert_eq!((lost(&impact), names(&impact.returning)), (vec!["worker", "local"], vec!["coredns-a"]));
     assert_eq!(names(&of(&with_budget(cluster, 1, 0), MACHINE).stuck), ["worker"]);
 }
 
@@ -157,4 +155,38 @@ fn the_text_leads_with_what_cannot_be_undone() {
         .set(WIDGET, "metadata: {finalizers: [example.com/cleanup]}");
     let impact = preview(&cluster, &["ns/shop", "ns/kube-flannel", "ns/default"], Cascade::Background);
     insta::assert_snapshot!(crate::output::impact::text(&impact, crate::output::Style::default()));
+}
+
+#[test]
+fn the_last_pod_of_a_deleted_claim_takes_its_disk_and_one_of_two_only_brings_that_nearer() {
+    let one = deleted_claim("Delete").running("shop/db", "node-a").mounting("db");
+    let impact = of(&one, "pod/shop/db");
+    assert_eq!((deleted(&impact).as_str(), lost(&impact)), ("db data disk", vec!["disk"]));
+    let impact = of(&one.running("shop/copy", "node-a").mounting("copy"), "pod/shop/db");
+    assert!(lost(&impact).is_empty() && impact.remarks[0].contains("nearer"), "{impact:?}");
+}
+
+#[test]
+fn what_only_breaks_is_named_too() {
+    let signer =
+        "spec: {template: {spec: {serviceAccountName: signer, volumes: [{secret: {secretName: keys}}]}}}";
+    let cluster = with_operator(bound_claim("Retain"), "update")
+        .set(WIDGET, "metadata: {finalizers: [example.com/cleanup]}")
+        .deployed("shop/signer")
+        .set("Deployment/shop/signer", signer)
+        .set("Secret/shop/keys", "metadata: {}")
+        .set("ServiceAccount/shop/signer", "metadata: {}")
+        .set("CSIDriver/acme.csi.example.com", "metadata: {}")
+        .running("shop/bare", "node-a")
+        .set("PersistentVolume/disk", PINNED);
+    for (target, victims) in [
+        ("secret/shop/keys", &["signer"][..]),
+        ("sa/shop/signer", &["signer"]),
+        ("node/node-a", &["bare", "disk"]),
+        ("ns/ops", &["orders"]),
+        ("csidriver/acme.csi.example.com", &["data"]),
+        ("deployment/shop/signer", &[]),
+    ] {
+        assert_eq!(broken(&of(&cluster, target)), victims, "{target}");
+    }
 }

@@ -30,6 +30,8 @@ pub(super) const SURVEYS: &[Survey] = &[
     Survey { depth: Depth::Watched, run: startup::webhook_loop::survey },
     Survey { depth: Depth::Watched, run: startup::webhook_slow::survey },
     Survey { depth: Depth::Watched, run: deletion::overdue::among_watched },
+    Survey { depth: Depth::Watched, run: |case| deletion::pending_loss::survey(case, Depth::Watched) },
+    Survey { depth: Depth::Deep, run: |case| deletion::pending_loss::survey(case, Depth::Deep) },
     Survey { depth: Depth::Watched, run: deletion::crowd::survey },
     Survey { depth: Depth::Watched, run: deletion::exposure::survey },
     Survey { depth: Depth::Watched, run: |case| upkeep::survey(case, Depth::Watched) },

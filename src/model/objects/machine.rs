@@ -56,6 +56,14 @@ slim! {
 }
 
 impl Machine {
+    /// The finalizer under which its controller drains and destroys it.
+    pub fn own_finalizer(&self) -> &'static str {
+        match self.metadata.kind {
+            kind::CAPI_MACHINE => "machine.cluster.x-k8s.io",
+            _ => "machine.machine.openshift.io",
+        }
+    }
+
     pub fn node(&self) -> Option<ObjectId> {
         self.status.node_ref.as_ref().map(|node| ObjectId::cluster(kind::NODE, &node.name))
     }

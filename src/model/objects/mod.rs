@@ -11,6 +11,7 @@ mod namespace;
 mod network;
 mod node;
 mod openshift;
+mod other;
 mod pod;
 mod pod_spec;
 mod rbac;
@@ -24,7 +25,7 @@ use serde_json::Value;
 
 pub use self::{
     admission::*, certificate::*, extension::*, machine::*, namespace::*, network::*, node::*, openshift::*,
-    pod::*, pod_spec::*, rbac::*, storage::*, workload::*,
+    other::*, pod::*, pod_spec::*, rbac::*, storage::*, workload::*,
 };
 use super::{Conditions, Kind, Meta, ObjectId, Text, kind::*};
 
@@ -138,10 +139,9 @@ objects! {
 }
 
 slim! {
-    /// Any other kind, Secrets included. A source needs to read only its metadata.
-    pub struct Other {
-        pub metadata: Meta,
-    }
+    pub struct MetadataOnly {
+ pub metadata: Meta,
+ }
 
     pub struct ObjectReference {
         pub api_version: Text,

@@ -54,6 +54,7 @@ slim! {
 
     pub struct VolumeStatus {
         pub phase: VolumePhase,
+        pub last_phase_transition_time: Option<jiff::Timestamp>,
         pub message: Text,
     }
 
@@ -166,7 +167,25 @@ impl Claim {
     }
 }
 
+impl VolumeSnapshot {
+    /// For a content: whether the stored snapshot goes with it. A policy that is not set is taken to destroy.
+    pub fn destroys_data(&self) -> bool {
+        self.metadata.kind == kind::SNAPSHOT_CONTENT
+            && self.spec.deletion_policy.unwrap_or_default().destroys_data()
+    }
+
+    pub fn content(&self) -> Option<ObjectId> {
+        let name = self.status.bound_volume_snapshot_content_name.non_empty()?;
+        Some(ObjectId::cluster(kind::SNAPSHOT_CONTENT, name))
+    }
+}
+
 impl Volume {
+    /// Whether its claim is gone, and its reclaim is due or has failed.
+    pub fn is_released(&self) -> bool {
+        matches!(self.status.phase, VolumePhase::Released | VolumePhase::Failed)
+    }
+
     pub fn claim(&self) -> Option<ObjectId> {
         self.spec.claim_ref.as_ref().map(|claim| ObjectId::new(kind::CLAIM, &claim.namespace, &claim.name))
     }

@@ -15,7 +15,19 @@ slim! {
         pub paused: bool,
         pub selector: Selector,
         pub template: PodTemplate,
-        pub volume_claim_templates: List<super::Other>,
+        pub volume_claim_templates: List<super::MetadataOnly>,
+        #[serde(rename = "persistentVolumeClaimRetentionPolicy")]
+        pub claim_retention: ClaimRetention,
+        pub ordinals: Ordinals,
+    }
+
+    /// `whenDeleted` works by an owner reference on each claim, so it need not be read.
+    pub struct ClaimRetention {
+        pub when_scaled: Option<super::ReclaimPolicy>,
+    }
+
+    pub struct Ordinals {
+        pub start: i32,
     }
 
     pub struct PodTemplate {
@@ -31,6 +43,7 @@ slim! {
         pub observed_generation: i64,
         pub replicas: i32,
         pub ready_replicas: i32,
+        pub updated_replicas: Option<i32>,
         pub desired_number_scheduled: i32,
         pub number_ready: i32,
         pub conditions: Conditions,

@@ -4,10 +4,9 @@ use super::definitions::{self, Source};
 use crate::{
     action::{
         change::Change,
-        draft::{Draft, Planned, unread},
-        release::Lever,
+        draft::{Draft, Planned},
     },
-    diagnose::{Case, words},
+    diagnose::{Case, Unseen, facts::dependents, words},
     model::{
         Identity, Object, ObjectId, kind,
         objects::{Binding, PolicyRule, Role},
@@ -16,15 +15,12 @@ use crate::{
 
 pub fn create(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     draft.change(Change::create(definitions::or_bare(case, id)));
-    let levers = case.optionally(|| case.tracking(|| Lever::of_account(case, id)));
-    let (bindings, mut gaps) = case.optionally(|| case.tracking(|| bindings(case, id)));
-    gaps.extend(levers.1);
-    if levers.0.iter().any(|lever| matches!(lever, Lever::Workload(_))) {
+    let (bindings, gaps) = case.optionally(|| case.tracking(|| bindings(case, id)));
+    if case.optionally(|| dependents::of(case, id)).iter().any(|user| user.kind.is_workload()) {
         draft.note(
             "A controller in back-off can take minutes to notice. `unwedge recover` nudges it, and waits.",
         );
     }
-    draft.levers.extend(levers.0);
     if bindings.is_empty() && gaps.is_empty() {
         draft.note(format!("{id} will have no grant beyond those of every account."));
     }
@@ -47,8 +43,8 @@ pub fn create(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         draft.confirm(
             id,
             format!(
-                "What the account will be granted, or what uses it, is unseen: {} could not be read.",
-                unread(case, gaps)
+                "What the account will be granted is unseen: {} could not be read.",
+                Unseen::in_words(case, gaps)
             ),
         );
     }

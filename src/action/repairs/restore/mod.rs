@@ -10,7 +10,6 @@ use crate::{
     action::{
         change::Change,
         draft::{Draft, Halt, Planned, halt, look},
-        release::Lever,
     },
     diagnose::{
         Case,
@@ -73,8 +72,6 @@ fn restore(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         (kind::NAMESPACE | kind::SERVICE_ACCOUNT, Some(_)) => Ok(()),
         (kind::NAMESPACE, None) => {
             draft.change(Change::create(definitions::or_bare(case, id)));
-            // What a forced deletion stranded in it can be deleted again.
-            draft.levers.push(Lever::Removal(id.clone()));
             Ok(())
         }
         (kind::SERVICE_ACCOUNT, None) => account::create(case, id, draft),

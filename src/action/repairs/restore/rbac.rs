@@ -9,7 +9,6 @@ use crate::{
         change::Change,
         draft::{Draft, Halt, Planned, halt, look, need},
         field::{Alter, Path},
-        release::Lever,
     },
     diagnose::{Case, words},
     model::{
@@ -42,11 +41,7 @@ pub fn role(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     let Some(present) = look::<Role>(case, id)? else {
         guard_wildcards(case, id, &wanted.rules, definition.source, draft);
         draft.change(Change::create(definition.manifest.clone()));
-        let holders = case.list::<Binding>(crate::model::Query::within(binding_kind, &id.namespace)).seen;
-        holders
-            .into_iter()
-            .filter(|binding| binding.role() == *id)
-            .for_each(|binding| wake(case, binding, draft));
+
         return Ok(());
     };
     let delta_id = id.sibling(id.kind, format!("{DELTA}{}", id.name));
@@ -92,9 +87,7 @@ fn bind_delta(case: &Case, role: &ObjectId, delta: &ObjectId, kind: Kind, draft:
         ));
     }
     let manifest = marked(definitions::binding(&id, delta, subjects.into()));
-    if let Ok(Object::Binding(binding)) = Object::decode(kind, &manifest) {
-        wake(case, &binding, draft);
-    }
+
     if look::<Object>(case, &id)?.is_none() {
         draft.change(Change::create(manifest));
     }
@@ -164,14 +157,8 @@ pub fn binding(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         "{id} gives {role_id} to {}.",
         words::some_of(wanted.subjects.iter().map(|it| format!("{} {}", it.kind, it.name)))
     ));
-    wake(case, wanted, draft);
-    Ok(())
-}
 
-fn wake(case: &Case, binding: &Binding, draft: &mut Draft) {
-    draft.levers.extend(binding.accounts().flat_map(|account| Lever::of_account(case, &account)));
-    let users = binding.subjects.iter().filter(|subject| subject.kind == "User");
-    draft.levers.extend(users.filter_map(|user| Lever::of_user(case, &user.name)));
+    Ok(())
 }
 
 fn confirm_if_frozen(role: &Role, draft: &mut Draft) {

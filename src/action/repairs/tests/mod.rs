@@ -1,7 +1,7 @@
 //! What each action would write, ask and refuse, on clusters from a few lines of YAML.
 
 mod certificate;
-mod release;
+mod cost;
 mod restore;
 mod small;
 

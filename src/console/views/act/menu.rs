@@ -7,6 +7,7 @@ use ratatui::{
     widgets::Widget,
 };
 
+use super::super::finding;
 use super::dialogue::Dialogue;
 use crate::{
     action::Offer as Action,
@@ -102,7 +103,7 @@ impl Menu {
             Item::Action(action) => self.remedy_of(action).map(|index| &self.selection.remedies[index]),
         };
         document.text(remedy.map_or_else(|| item.title(), |remedy| remedy.summary.clone()));
-        remedy.and_then(|remedy| remedy.command.as_deref()).inspect(|command| document.command(command));
+        finding::details(&mut document, remedy.into_iter().flat_map(Remedy::details));
         document.gap();
         let enter = scene.keymap.label(Command::Open);
         match item {

@@ -6,8 +6,6 @@ use crate::{
     model::{Object, Truth, objects::Crd},
 };
 
-pub const FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
-
 pub fn hold(case: &Case, crd: &Crd) -> Hold {
     let kind = crd.defines();
     let instances = case.all::<Object>(kind);
@@ -40,7 +38,7 @@ mod tests {
         });
         let report = cluster
             .set(crd, "spec: {group: example.com, names: {kind: Widget}}")
-            .deleting(crd, super::FINALIZER)
+            .deleting(crd, crate::diagnose::finalizers::CRD_CLEANUP)
             .why(crd);
         assert_eq!(report.gist(), "blocked finalizer-abandoned:Finalizer/example.com/cleanup");
         assert!(report.says("Still there: 10 Widget"));

@@ -7,7 +7,7 @@ use crate::{
     diagnose::{
         Case, Finding, Remedy, Repair, Risk,
         facts::{contents::IMMORTAL_NAMESPACES, protection, storage, system},
-        kubectl, kubectl_on, shell_line, words,
+        kubectl, kubectl_on, words,
     },
     model::{
         Object, ObjectId, kind,
@@ -65,8 +65,7 @@ fn of_system(case: &Case) -> Option<Finding> {
         words::some_of(groups.clone().map(|(noun, ids)| words::count(ids.len(), &format!("system {noun}"))));
     let lists =
         groups.map(|(noun, ids)| format!("By {noun}: {}.", words::some_of(ids.iter().map(ObjectId::path))));
-    let protect = Remedy::new(Risk::Reversible, "Have the API server refuse such deletes")
-        .command("unwedge protect --system");
+    let protect = Remedy::new(Risk::Reversible, "Have the API server refuse such deletes");
     let finding =
         SYSTEM.remark(first.clone(), "unprotected", format!("One mistyped delete could take {counts}."));
     Some(finding.observed_all(lists).remedy(protect.repair(Repair::ProtectSystem)))
@@ -108,9 +107,8 @@ fn of_machine(case: &Case) -> Option<Finding> {
 
 fn hosting(machine: &Machine, pod: &ObjectId) -> Finding {
     let id = machine.metadata.id();
-    let spelled = format!("{}/{}", id.kind.for_kubectl(), id.name);
+
     let protect = Remedy::new(Risk::Reversible, "Have the API server refuse its delete")
-        .command(shell_line(["unwedge", "protect", &spelled, "-n", &id.namespace]))
         .repair(Repair::Protect(id.clone()));
     MACHINE
         .remark(id, "hosts its controller", "The machine controller runs on it. Deleting it evicts the controller, which must then find another node.")

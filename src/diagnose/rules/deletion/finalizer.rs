@@ -1,14 +1,15 @@
 //! A finalizer that waits for nothing but its controller.
 
 use jiff::SignedDuration;
-use serde_json::json;
 
 use super::{Rule, forbidden, held, hold::Hold, refused};
 use crate::{
     diagnose::{
-        Basis, Case, Finding, Lead, Nature, Remedy, Repair, Risk,
+        Basis, Case, Finding, Lead, Nature, Remedy, Risk,
         finalizers::{self, Clearer, Entry, Standing},
-        kubectl_on, shell_line,
+        kubectl_on,
+        profile::Trait,
+        remedies::{self, remove_finalizer},
     },
     model::{Object, ObjectId, Text, kind},
 };
@@ -48,14 +49,7 @@ pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
     let mut hold =
         Hold::by(refused::removal_of(case, object, name)).observed(held::complaint(case, object.meta()));
     let is_unexplained = standing == Standing::Able && !hold.blocks();
-    if let Some(lost) =
-        entry.and_then(|entry| entry.revival_destroys.as_ref()).filter(|_| !is_retained(object))
-    {
-        hold.cautions.push((
-            Basis::Observed,
-            format!("Take care: as soon as the controller of {} can act, it destroys {lost}.", object.id()),
-        ));
-    }
+
     hold.remedies.extend(
         entry.and_then(|entry| entry.advice.as_ref()).map(|advice| Remedy::new(Risk::Reversible, advice)),
     );
@@ -82,12 +76,10 @@ pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
                 "The controller of {name} was not looked for everywhere: workloads are unseen ({gap})."
             )]);
         }
-        Clearer::NotFound { .. } if entry.is_some_and(|entry| entry.controller.may_run_outside) => {
-            hold.inferred.push(format!(
-                "No workload in this cluster is the controller of {name}. It is gone, or a provider runs it."
-            ));
-            hold.remedies.extend(removal(case, object, name));
-            return hold;
+        Clearer::Outside => return by_outsider(case, object, name, hold),
+        // Where a provider runs the control plane, it runs controllers of its own beside it.
+        Clearer::NotFound { is_gone: false, .. } if case.profile.is(Trait::Managed) => {
+            return by_outsider(case, object, name, hold);
         }
         Clearer::NotFound { traces, is_gone } => {
             let finding = abandoned(case, object, name, is_gone).observed_all(traces);
@@ -114,14 +106,21 @@ pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
     hold
 }
 
-fn is_retained(object: &Object) -> bool {
-    match object {
-        Object::Volume(volume) => !volume.spec.reclaim_policy.destroys_data(),
-        Object::VolumeSnapshot(content) => {
-            content.spec.deletion_policy.is_some_and(|policy| !policy.destroys_data())
+fn by_outsider(case: &Case, object: &Object, name: &Text, mut hold: Hold) -> Hold {
+    hold.inferred.push(match entry(case, object, name).filter(|entry| entry.controller.runs_outside) {
+        Some(entry) => {
+            format!("{name} is cleared by {}, which runs outside the cluster.", entry.controller.title)
         }
-        _ => false,
-    }
+        None => format!(
+            "No workload in this cluster is the controller of {name}. A provider runs it, or it is gone."
+        ),
+    });
+    hold.remedies.push(Remedy::look(
+        "See what its controller has reported",
+        kubectl_on("describe", &object.id(), &[]),
+    ));
+    hold.remedies.extend(remove_finalizer(case, object, name));
+    hold
 }
 
 fn abandoned(case: &Case, object: &Object, name: &Text, is_gone: bool) -> Finding {
@@ -155,8 +154,8 @@ fn abandoned(case: &Case, object: &Object, name: &Text, is_gone: bool) -> Findin
         "Install the controller again, outside any terminating namespace, and let it clean up",
     );
     // Where the controller would destroy something, or is not known at all, bringing it back is not the first advice.
-    let mut remedies: Vec<Remedy> = removal(case, object, name).into_iter().collect();
-    let is_known_harmless = entry(case, object, name).is_some_and(|entry| entry.revival_destroys.is_none());
+    let mut remedies: Vec<Remedy> = remove_finalizer(case, object, name).into_iter().collect();
+    let is_known_harmless = entry(case, object, name).is_some_and(|entry| !entry.is_destructive());
     remedies.insert(if is_known_harmless { 0 } else { remedies.len() }, reinstall);
     remedies.into_iter().fold(finding, Finding::remedy)
 }
@@ -170,30 +169,8 @@ pub fn share_a_controller(one: &Finding, other: &Finding) -> bool {
     domain(one).is_some_and(|own| Some(own) == domain(other))
 }
 
-/// `None` where the catalogue says that removal destroys.
-pub fn removal(case: &Case, object: &Object, name: &Text) -> Option<Remedy> {
-    let (id, entry) = (object.id(), entry(case, object, name));
-    if entry.is_some_and(|entry| entry.removal_destroys) {
-        return None;
-    }
-    let cost = entry.map_or("skips its cleanup", |entry| &entry.removal);
-    let command = match object.meta().finalizers.iter().position(|other| other == name) {
-        Some(index) => {
-            let path = format!("/metadata/finalizers/{index}");
-            let patch = json!([{"op": "test", "path": path, "value": name}, {"op": "remove", "path": path}]);
-            kubectl_on("patch", &id, &["--type=json", "-p", &patch.to_string()])
-        }
-        // One in a namespace's spec takes a raw request.
-        None => shell_line(["unwedge", "finalize", &format!("namespace/{}", id.name), "--finalizer", name]),
-    };
-    let remedy = Remedy::new(Risk::Irreversible, format!("Remove {name} from {id}, which {cost}"));
-    Some(remedy.command(command).repair(Repair::Finalize { object: id, finalizer: name.clone() }))
-}
-
 pub fn nudge(object: &ObjectId) -> Remedy {
-    Remedy::new(Risk::Reversible, "Touch it, so that a controller in back-off looks again now")
-        .command(kubectl_on("annotate", object, &["--overwrite", "unwedge/nudge=1"]))
-        .repair(Repair::Nudge(object.clone()))
+    remedies::nudge("Touch it, so that a controller in back-off looks again now", object)
 }
 
 #[cfg(test)]
@@ -260,11 +237,9 @@ mod tests {
             .why(application);
         assert_eq!(report.gist(), "blocked scaled-to-zero:Deployment/argocd/argocd-application-controller");
         let root = report.roots(Severity::Blocker)[0].finding;
-        assert!(
-            root.evidence
-                .iter()
-                .any(|it| it.text.contains("it destroys everything that the application deployed"))
-        );
+        let [keep, scale] = &root.remedies[..] else { panic!("{:?}", root.remedies) };
+        assert!(keep.summary.starts_with("To keep") && keep.destroys.is_empty(), "{keep:?}");
+        assert!(scale.destroys[0].contains("destroys everything that the application deployed"), "{scale:?}");
     }
 
     #[test]

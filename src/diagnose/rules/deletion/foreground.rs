@@ -1,11 +1,12 @@
 //! A foreground deletion, which waits for the dependents that block it.
 
-use super::{finalizer, hold::Hold};
+use super::hold::Hold;
 use crate::{
     diagnose::{
         Case, Lead,
         facts::{contents, owners},
         finalizers::FOREGROUND,
+        remedies::remove_finalizer,
     },
     model::Object,
 };
@@ -29,7 +30,7 @@ pub fn hold(case: &Case, owner: &Object) -> Hold {
     } else {
         hold.observed.push(format!("Dependents that block it: {}.", contents::tally(blocking)));
         hold.remedies
-            .extend(finalizer::removal(case, owner, &FOREGROUND.into()).map(|remedy| remedy.cutting_loop()));
+            .extend(remove_finalizer(case, owner, &FOREGROUND.into()).map(|remedy| remedy.cutting_loop()));
     }
     let gaps = dependents.gaps();
     hold.observed(

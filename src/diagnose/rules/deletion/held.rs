@@ -62,12 +62,21 @@ fn by_finalizer(case: &Case, object: &Object, name: &Text) -> Hold {
 
 /// What the finalizer's controller is right to wait for.
 fn prerequisite(case: &Case, object: &Object, name: &Text) -> Hold {
-    let after = case.handbook.finalizers.find(object.meta().kind, name).and_then(|entry| entry.after);
-    match (object, name.as_str(), after) {
+    let entry = case.handbook.finalizers.find(object.meta().kind, name);
+    let awaited = entry.map(|entry| finalizers::teardown::awaited(case, object, entry)).unwrap_or_default();
+    if !awaited.is_empty() {
+        let listed = format!(
+            "Its controller waits for these to be deleted: {}.",
+            contents::tally(awaited.iter().copied())
+        );
+        return Hold::until_gone(awaited.into_iter().filter(|it| it.meta().is_terminating()))
+            .observed([listed]);
+    }
+    match (object, name.as_str(), entry.and_then(|entry| entry.after)) {
         (_, FOREGROUND, _) => foreground::hold(case, object),
         (Object::Namespace(namespace), NAMESPACE_CONTENT, _) => namespace::hold(case, namespace),
-        (Object::Crd(crd), definition::FINALIZER, _) => definition::hold(case, crd),
-        (Object::Machine(machine), name, _) if machine::FINALIZERS.contains(&name) => {
+        (Object::Crd(crd), finalizers::CRD_CLEANUP, _) => definition::hold(case, crd),
+        (Object::Machine(machine), name, _) if machine.own_finalizer() == name => {
             machine::hold(case, object, machine)
         }
         (Object::Node(node), _, Some(Prerequisite::Drain)) => machine::drain::hold(case, node),

@@ -13,6 +13,7 @@ mod hold;
 mod machine;
 mod namespace;
 pub(super) mod overdue;
+pub mod pending_loss;
 mod pod;
 mod refused;
 #[cfg(test)]
@@ -38,6 +39,7 @@ pub const RULES: &[&Rule] = &[
     &conversion::RULE,
     &pod::RULE,
     &storage::claim::RULE,
+    &pending_loss::RULE,
     &storage::holder::RULE,
     &storage::volume::RULE,
     &storage::volume::IN_USE,

@@ -7,18 +7,17 @@ use super::{
 };
 use crate::{
     diagnose::{
-        Basis, Case, Finding, Lead,
+        Case, Finding, Lead,
         facts::{
             contents::{self, Contents},
-            storage,
             webhooks::{Operation, Request},
         },
         finalizers::NAMESPACE_CONTENT,
         words,
     },
     model::{
-        Object, Slim, Truth, kind,
-        objects::{ApiService, Claim, Namespace},
+        Object, Truth, kind,
+        objects::{ApiService, Namespace},
     },
 };
 
@@ -98,12 +97,7 @@ fn by_contents(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
             words::count(left.seen.len(), "object")
         ));
     }
-    hold.cautions.extend(
-        untouched
-            .iter()
-            .filter_map(|object| claim_at_stake(case, object))
-            .map(|text| (Basis::Observed, text)),
-    );
+
     let is_due = |object: &&Object| !has_pods || object.meta().kind == kind::POD;
     let due = hold::unlike(untouched.into_iter().filter(is_due));
     let refused: Vec<Finding> = due.filter_map(|object| refused::examine(case, object)).collect();
@@ -111,18 +105,6 @@ fn by_contents(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
         hold.causes.extend(reported_refusal(case, namespace, left));
     }
     hold.and(Hold::by(refused))
-}
-
-fn claim_at_stake(case: &Case, object: &Object) -> Option<String> {
-    let volume = storage::volume_of(case, Claim::from_object(object)?).present()?;
-    let caution = || {
-        format!(
-            "Take care: once the namespace goes on to the claim {}, {}.",
-            object.id().path(),
-            storage::fate(volume)
-        )
-    };
-    volume.spec.reclaim_policy.destroys_data().then(caution)
 }
 
 /// Where no dry run was made, the controller's own report. It may be a minute old.

@@ -2,7 +2,6 @@
 
 use jiff::SignedDuration;
 
-use super::storage;
 use crate::{
     diagnose::{Case, Finding, Nature, facts::contents, words},
     model::{Filter, Gap, Kind, Object, Query, kind},
@@ -20,9 +19,6 @@ const WATCHED: [Kind; 10] = [
     kind::OPENSHIFT_MACHINE,
     kind::CAPI_MACHINE,
 ];
-
-/// Long enough for someone who deletes a claim and its pods to have got to the pods.
-const DATA_AT_RISK: SignedDuration = SignedDuration::from_secs(30);
 
 /// Counted from the end of the grace period.
 fn usual_time(case: &Case, kind: Kind) -> SignedDuration {
@@ -65,11 +61,7 @@ fn among(case: &Case, mut objects: Vec<&Object>) -> Vec<Finding> {
                 Some(format!("It has taken longer than the {} allowed for its kind.", words::span(usual)))
             }
             _ if is_system(object) => Some("It is a system namespace.".to_owned()),
-            Object::Claim(claim)
-                if case.has_lasted(since, DATA_AT_RISK) && storage::claim::is_at_risk(case, claim) =>
-            {
-                Some("Its data lasts only until its pods next restart.".to_owned())
-            }
+
             _ => None,
         }
     };

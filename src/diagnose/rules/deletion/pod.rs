@@ -4,7 +4,10 @@ use super::{Rule, held, hold::Hold, refused, startup};
 use crate::{
     diagnose::{
         Case, Finding, Lead, Remedy, Repair, Risk,
-        facts::{leases::Pulse, nodes},
+        facts::{
+            leases::Pulse,
+            nodes::{self, OUT_OF_SERVICE},
+        },
         kubectl_on, words,
     },
     model::{
@@ -18,8 +21,6 @@ pub const RULE: Rule = Rule {
     description: "A pod was deleted and is still there. It is in its grace period, its node is silent or gone so \
                   that no kubelet confirms its end, admission refuses the kubelet's delete, or a finalizer holds it.",
 };
-
-const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
 
 pub fn examine(case: &Case, object: &Object, pod: &Pod) -> Finding {
     let meta = &pod.metadata;
@@ -50,9 +51,7 @@ fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
         }
         known => known.present(),
     };
-    if node.is_some_and(|node| {
-        !node.is_ready() && node.spec.taints.iter().any(|taint| taint.key == OUT_OF_SERVICE)
-    }) {
+    if node.is_some_and(nodes::is_out_of_service) {
         return (
             format!("Its node {} is out of service. Such pods are collected within 20 s.", id.name),
             collector(),

@@ -8,6 +8,10 @@ pub const OPERATOR: &str = "Deployment/ops/keeper";
 pub const MACHINE: &str = "Machine/machines/worker";
 pub const CAPI_MACHINE: &str = "Machine.cluster.x-k8s.io/machines/worker";
 
+/// Puts a volume on the disks of `node-a`.
+pub const PINNED: &str = "spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: \
+                          [{key: kubernetes.io/hostname, operator: In, values: [node-a]}]}]}}}";
+
 impl Fixture {
     /// Lays one line of YAML over an object, or makes the object.
     pub fn set(self, id: &str, fields: &str) -> Self {
@@ -109,6 +113,7 @@ pub fn bound_claim(policy: &str) -> Fixture {
     let source = "capacity: {storage: 5Gi}, csi: {driver: acme.csi.example.com}, claimRef: {namespace: shop, name: data, uid: data}";
     Fixture::healthy()
         .set("PersistentVolumeClaim/shop/data", "spec: {volumeName: disk}, status: {phase: Bound}")
+        .set("PersistentVolumeClaim/shop/data", "metadata: {finalizers: [kubernetes.io/pvc-protection]}")
         .set(
             "PersistentVolume/disk",
             &format!("spec: {{persistentVolumeReclaimPolicy: {policy}, {source}}}, status: {{phase: Bound}}"),
@@ -151,4 +156,26 @@ pub fn with_budget(cluster: Fixture, expected: i32, allowed: i32) -> Fixture {
     cluster
         .running("shop/ledger", "node-a")
         .set("PodDisruptionBudget/shop/ledger", &format!("{spec}, {status}"))
+}
+
+/// The StatefulSet `shop/db` with two pods, each with a claim whose volume is deleted with it.
+pub fn database(when_scaled: &str) -> Fixture {
+    let spec = format!(
+        "spec: {{replicas: 2, selector: {{matchLabels: {{set: db}}}}, volumeClaimTemplates: [{{metadata: {{name: data}}}}], \
+         persistentVolumeClaimRetentionPolicy: {{whenScaled: {when_scaled}}}}}, status: {{readyReplicas: 2}}"
+    );
+    (0..2).fold(Fixture::healthy().set("StatefulSet/shop/db", &spec), |cluster, n| {
+        let (pod, bound) = (format!("Pod/shop/db-{n}"), "status: {phase: Bound}");
+        let mount = format!("spec: {{volumes: [{{persistentVolumeClaim: {{claimName: data-db-{n}}}}}]}}");
+        let claim = format!("claimRef: {{namespace: shop, name: data-db-{n}, uid: data-db-{n}}}");
+        cluster
+            .running(&format!("shop/db-{n}"), "node-a")
+            .set(&pod, &format!("metadata: {{labels: {{set: db}}}}, {mount}"))
+            .owned(&pod, &["apps/v1 StatefulSet db"])
+            .set(
+                &format!("PersistentVolumeClaim/shop/data-db-{n}"),
+                &format!("metadata: {{finalizers: [kubernetes.io/pvc-protection]}}, spec: {{volumeName: pv-{n}}}, {bound}"),
+            )
+            .set(&format!("PersistentVolume/pv-{n}"), &format!("spec: {{persistentVolumeReclaimPolicy: Delete, {claim}}}, {bound}"))
+    })
 }

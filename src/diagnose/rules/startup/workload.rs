@@ -154,9 +154,7 @@ fn short(case: &Case, workload: &Workload, pods: &[&Pod], existing: usize, desir
     let repelling = if id.kind == kind::DAEMON_SET { homes(case, workload) } else { Vec::new() };
     let repelling =
         repelling.into_iter().filter(|node| !placement::untolerated(workload.pod_spec(), node).is_empty());
-    let nudge = Remedy::new(Risk::Reversible, "If the cause is fixed, end its controller's back-off")
-        .command(kubectl_on("annotate", &id, &["--overwrite", "unwedge/nudge=1"]))
-        .repair(Repair::Nudge(id.clone()));
+    let nudge = crate::diagnose::remedies::nudge("If the cause is fixed, end its controller's back-off", &id);
     let finding = finding
         .suspects(controllers(workload).iter().map(|name| Lead::Controller((*name).into())))
         .suspects(leaving.map(|pod| Lead::Gone(pod.metadata.id())))

@@ -24,7 +24,7 @@ fn examine(object: &Object) -> Finding {
         Ok(debts) => debts.iter().map(Debt::describe).collect::<Vec<_>>().join(", and "),
         Err(unreadable) => unreadable.to_string(),
     };
-    let finish = Remedy::new(Risk::Reversible, "Finish the job").command("unwedge recover");
+    let finish = Remedy::new(Risk::Reversible, "Finish the job");
     RULE.fault(object.id(), "to be put back", format!("A repair is not finished: {summary}."))
         .observed(format!("It has the annotation {}.", put_back::KEY))
         .remedy(finish.repair(Repair::PutBack(object.id())))

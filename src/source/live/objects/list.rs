@@ -78,7 +78,7 @@ async fn read_at(worker: &Worker, query: &Query, resource: ApiResource) -> Resul
         return troubled::pods(worker, query).await;
     }
     let path = match &query.filter {
-        Filter::All | Filter::Troubled => format!("{collection}?"),
+        Filter::All | Filter::Troubled | Filter::Specs => format!("{collection}?"),
         Filter::Labels(selector) => format!("{collection}?labelSelector={}&", escape(&selector.to_string())),
         Filter::Name(name) => selecting(&collection, &[("metadata.name=", name)]),
         Filter::OnNode(node) => selecting(&collection, &[("spec.nodeName=", node)]),

@@ -35,7 +35,7 @@ pub fn examine(case: &Case, machine: &Machine, step: Step) -> Vec<Finding> {
             .since(machine.metadata.deletion_timestamp)
             .observed(format!("{id} has the {step} {}.", hook.name))
             .suspects(owner_of(case, &hook).map(Lead::Working));
-        if hook.name == "EtcdQuorumOperator" || hook.name.ends_with("/kcp-cleanup") {
+        if case.handbook.finalizers.guards_etcd(&hook.name) {
             let machines = kubectl(&["get", &id.kind.for_kubectl(), "-n", &id.namespace]);
             return finding
                 .observed("It guards etcd's quorum, and stays until this machine's member has been removed. That may need a replacement first.")

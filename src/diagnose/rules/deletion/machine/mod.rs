@@ -18,7 +18,7 @@ use crate::{
         finalizers::{self, Standing},
     },
     model::{
-        Object, ObjectId, Text, Truth, kind,
+        Object, ObjectId, Truth, kind,
         objects::{Machine, Node},
     },
 };
@@ -30,14 +30,8 @@ pub const RULE: Rule = Rule {
                   rollout or health check is stalled behind it.",
 };
 
-pub const FINALIZERS: [&str; 2] = ["machine.machine.openshift.io", "machine.cluster.x-k8s.io"];
-
-fn own_finalizer(machine: &Machine) -> Text {
-    FINALIZERS[usize::from(machine.metadata.kind == kind::CAPI_MACHINE)].into()
-}
-
 pub fn examine(case: &Case, object: &Object, machine: &Machine) -> Finding {
-    if !machine.metadata.finalizers.contains(&own_finalizer(machine)) {
+    if !machine.metadata.finalizers.has(machine.own_finalizer()) {
         return held::examine(case, object);
     }
     let step = Step::of(case, machine);
@@ -82,8 +76,8 @@ pub fn hold(case: &Case, object: &Object, machine: &Machine) -> Hold {
     let stranded =
         self_hosted::examine(case, object, machine, step).filter(|_| step == Step::Drain || !hold.blocks());
     let hold = hold.and(Hold::by(stranded));
-    let is_down =
-        hold.blocks() && finalizers::standing(case, object, &own_finalizer(machine)) == Standing::Down;
+    let is_down = hold.blocks()
+        && finalizers::standing(case, object, &machine.own_finalizer().into()) == Standing::Down;
     hold.observed(
         is_down
             .then(|| "Its controller does not run either, and is needed once this step is free.".to_owned()),

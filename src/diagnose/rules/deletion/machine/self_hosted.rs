@@ -1,6 +1,6 @@
 //! A machine that hosts the controller that is deleting it.
 
-use super::{super::Rule, Step, own_finalizer};
+use super::{super::Rule, Step};
 use crate::{
     diagnose::{
         Case, Finding, Lead, Remedy, Risk,
@@ -21,7 +21,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn controller<'a>(case: &Case<'a>, object: &Object, machine: &Machine) -> Option<&'a Workload> {
-    match finalizers::clearer(case, object, &own_finalizer(machine)) {
+    match finalizers::clearer(case, object, &machine.own_finalizer().into()) {
         Clearer::Workload { id, .. } => case.get(&id).present(),
         _ => None,
     }

@@ -2,10 +2,10 @@
 
 use super::super::{Rule, held};
 use crate::{
-    diagnose::{Basis, Case, Finding, Remedy, Repair, Risk, facts::storage, kubectl_on, shell_line, words},
+    diagnose::{Basis, Case, Finding, Remedy, Repair, Risk, facts::storage, words},
     model::{
         Known, Object,
-        objects::{Claim, ReclaimPolicy, Volume},
+        objects::{Claim, ReclaimPolicy},
     },
 };
 
@@ -32,20 +32,13 @@ pub fn examine(case: &Case, object: &Object, claim: &Claim) -> Finding {
         ));
     }
     let volume = storage::volume_of(case, claim).present();
-    if let Some(volume) = volume.filter(|volume| volume.spec.reclaim_policy.destroys_data()) {
-        let caution = format!(
-            "Take care: as soon as the deleted claim {} is free, {}.",
-            claim.metadata.id().path(),
-            storage::fate(volume)
-        );
-        finding = finding.caution(Basis::Observed, caution);
-    }
+
     if volume.is_some_and(|volume| volume.spec.reclaim_policy == ReclaimPolicy::Recycle)
-        && is_at_risk(case, claim)
+        && storage::holders(case, claim).seen.iter().any(|pod| pod.is_active())
     {
         finding = finding.caution(Basis::Observed, "Recycle under a running pod is the worst case: if the finalizer is removed, the files are wiped while the pod uses them.");
     }
-    held::by_finalizers(case, object).onto(volume.and_then(retain).into_iter().fold(finding, Finding::remedy))
+    held::by_finalizers(case, object).onto(finding)
 }
 
 /// What follows once the claim goes, unless that is a loss that was seen, which is told as a caution.
@@ -61,22 +54,6 @@ fn outlook(case: &Case, claim: &Claim) -> String {
     }
 }
 
-/// Whether only running pods stand between its data and the reclaim policy.
-pub fn is_at_risk(case: &Case, claim: &Claim) -> bool {
-    storage::volume_of(case, claim).present().is_some_and(|volume| volume.spec.reclaim_policy.destroys_data())
-        && storage::holders(case, claim).seen.iter().any(|pod| pod.is_active())
-}
-
-/// `None` if it keeps its data already.
-pub fn retain(volume: &Volume) -> Option<Remedy> {
-    let (id, patch) = (volume.metadata.id(), r#"{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}"#);
-    volume.spec.reclaim_policy.destroys_data().then(|| {
-        Remedy::new(Risk::Reversible, format!("To keep the data, first switch {} to Retain", id.name))
-            .command(kubectl_on("patch", &id, &["-p", patch]))
-            .repair(Repair::Retain(id))
-    })
-}
-
 /// `None` where a new claim could not take its place.
 pub fn rescue(case: &Case, claim: &Claim) -> Option<Remedy> {
     let id = claim.metadata.id();
@@ -89,7 +66,6 @@ pub fn rescue(case: &Case, claim: &Claim) -> Option<Remedy> {
                 id.name
             ),
         )
-        .command(shell_line(["unwedge", "recover", &format!("pvc/{}", id.name), "-n", &id.namespace]))
         .repair(Repair::RescueClaim(id))
     })
 }

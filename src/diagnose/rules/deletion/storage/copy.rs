@@ -2,7 +2,7 @@
 
 use super::super::{Rule, hold::Hold};
 use crate::{
-    diagnose::{Case, Finding, Lead, Nature, Remedy, Risk, facts::events, kubectl_on},
+    diagnose::{Case, Finding, Lead, Nature, Remedy, facts::events},
     model::{
         Meta, Query, kind,
         objects::{Claim, ClaimPhase, VolumeSnapshot},
@@ -54,8 +54,7 @@ pub fn by_claims(case: &Case, source: &Meta) -> Hold {
 
 fn unfinished(case: &Case, copy: &Meta, source: &Meta) -> Finding {
     let id = copy.id();
-    let give_up = Remedy::new(Risk::Irreversible, "Let the copy finish, or give it up and delete it")
-        .command(kubectl_on("delete", &id, &[]));
+    let give_up = Remedy::delete("Let the copy finish, or give it up and delete it", &id);
     RULE.waiting(
         id.clone(),
         "copying",

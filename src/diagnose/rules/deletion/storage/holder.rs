@@ -7,12 +7,13 @@ use super::{
 use crate::{
     diagnose::{
         Case, Finding, Lead, Remedy, Repair, Risk,
+        consequences::{self, Change, Reach},
         facts::{pods, storage},
-        kubectl_on,
+        kubectl_on, words,
     },
     model::{
         ObjectId,
-        objects::{Claim, Pod},
+        objects::{Claim, Pod, Workload},
     },
 };
 
@@ -53,30 +54,36 @@ pub fn hold(case: &Case, claim: &Claim) -> Hold {
 
 fn holding(case: &Case, claim: &Claim, pod: &Pod, subject: ObjectId) -> Finding {
     let (id, name) = (pod.metadata.id(), &claim.metadata.name);
-    let retain = storage::volume_of(case, claim).present().and_then(claim::retain);
-    let delete =
-        |summary: String| Remedy::new(Risk::Irreversible, summary).command(kubectl_on("delete", &id, &[]));
+
     let (finding, remedies) = if pod.is_finished() {
         let summary = format!(
             "It has finished, but a finished pod still holds the deleted PersistentVolumeClaim {name}."
         );
-        let delete = delete(format!("Delete the finished pod {}, which lets the claim go", id.name))
-            .repair(Repair::DeleteFinishedPod(id.clone()));
+        let delete =
+            Remedy::delete(format!("Delete the finished pod {}, which lets the claim go", id.name), &id)
+                .repair(Repair::DeleteFinishedPod(id.clone()));
         (
             RULE.fault(subject, "finished, holds the claim", summary),
-            [Some(delete), retain, claim::rescue(case, claim)],
+            [Some(delete), claim::rescue(case, claim), None],
         )
     } else {
         let summary =
             format!("It uses the deleted PersistentVolumeClaim {name}, which goes as soon as no pod does.");
-        let stop = match pods::workload_of(case, &pod.metadata) {
-            Some(workload) => Remedy::edit(
+        let workload = pods::workload_of(case, &pod.metadata);
+        let stop = match &workload {
+            Some(workload) if workload.kind.has_replicas() => Remedy::edit(
                 format!("If the claim is meant to go, take it out of {workload} or scale that to zero"),
-                &workload,
-            ),
-            None => delete(format!("If the claim is meant to go, delete the pod {}", id.name)),
+                workload,
+            )
+            .changing([Change::Scale { workload: workload.clone(), replicas: 0 }]),
+            Some(workload) => {
+                Remedy::edit(format!("If the claim is meant to go, take it out of {workload}"), workload)
+                    .changing([Change::Restart(workload.clone())])
+            }
+            None => Remedy::delete(format!("If the claim is meant to go, delete the pod {}", id.name), &id),
         };
-        (RULE.fault(subject, "holds the claim", summary), [claim::rescue(case, claim), retain, Some(stop)])
+        let spare = workload.and_then(|workload| spare_siblings(case, claim, &workload));
+        (RULE.fault(subject, "holds the claim", summary), [claim::rescue(case, claim), spare, Some(stop)])
     };
     let finding = finding.since(claim.metadata.deletion_timestamp);
     let seen = format!(
@@ -84,6 +91,24 @@ fn holding(case: &Case, claim: &Claim, pod: &Pod, subject: ObjectId) -> Finding 
         id.name, pod.status.phase, pod.spec.node_name
     );
     remedies.into_iter().flatten().fold(finding.observed(seen), Finding::remedy)
+}
+
+/// Stopping a StatefulSet to free one claim must not cost its other claims.
+fn spare_siblings(case: &Case, claim: &Claim, set: &ObjectId) -> Option<Remedy> {
+    case.get::<Workload>(set).present()?.spec.claim_retention.when_scaled.filter(|it| it.destroys_data())?;
+    let scale = [Change::Scale { workload: set.clone(), replicas: 0 }];
+    let mut lost = consequences::cost(case, &scale, Reach::Watched).losses;
+    lost.retain(|loss| loss.handle != Some(claim.metadata.id()));
+    let cost = match words::some_of(lost.iter().filter_map(|loss| loss.handle.as_ref())) {
+        names if names.is_empty() => "deletes its PVCs".to_owned(),
+        names => format!("destroys the data of {names}"),
+    };
+    let patch = r#"{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenScaled":"Retain"}}}"#;
+    let remedy = Remedy::new(
+        Risk::Reversible,
+        format!("First set whenScaled to Retain on {set}. With Delete, scaling it down {cost}"),
+    );
+    Some(remedy.command(kubectl_on("patch", set, &["-p", patch])).changing([]))
 }
 
 #[cfg(test)]

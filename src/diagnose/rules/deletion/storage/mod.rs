@@ -10,30 +10,32 @@ pub use attachment::by_attachments;
 
 use super::hold::Hold;
 use crate::{
-    diagnose::{Case, facts::storage},
-    model::{Object, ObjectId, kind},
+    diagnose::{
+        Case,
+        facts::storage,
+        finalizers::{PV_PROTECTION, PVC_PROTECTION},
+    },
+    model::Object,
 };
 
 /// What a storage finalizer is right to wait for. Empty for any other.
 pub fn hold(case: &Case, object: &Object, finalizer: &str) -> Hold {
     let own_name = finalizer.strip_prefix("snapshot.storage.kubernetes.io/").unwrap_or(finalizer);
     match (object, own_name) {
-        (Object::Claim(claim), "kubernetes.io/pvc-protection") => holder::hold(case, claim),
+        (Object::Claim(claim), PVC_PROTECTION) => holder::hold(case, claim),
         (Object::Claim(claim), "pvc-as-source-protection") => copy::by_snapshots(case, claim),
         (
             _,
             "provisioner.storage.kubernetes.io/cloning-protection" | "volumesnapshot-as-source-protection",
         ) => copy::by_claims(case, object.meta()),
         (Object::VolumeSnapshot(snapshot), "volumesnapshot-bound-protection") => {
-            let name = snapshot.status.bound_volume_snapshot_content_name.non_empty();
-            let content =
-                name.and_then(|name| case.object(&ObjectId::cluster(kind::SNAPSHOT_CONTENT, name)).present());
+            let content = snapshot.content().and_then(|id| case.object(&id).present());
             Hold::until_gone(content.filter(|content| content.meta().is_terminating()))
         }
         (Object::VolumeSnapshot(content), _) => Hold::default().observed(
             content.status.error.iter().map(|error| format!("The driver reports: {}", error.message)),
         ),
-        (Object::Volume(volume), _) if finalizer != "kubernetes.io/pv-protection" => {
+        (Object::Volume(volume), _) if finalizer != PV_PROTECTION => {
             let of_volume = storage::attachments(case, |it| {
                 it.spec.source.persistent_volume_name == volume.metadata.name
             });

@@ -1,11 +1,8 @@
 //! A terminating volume.
 
-use super::{
-    super::{Rule, held, hold::Hold},
-    claim,
-};
+use super::super::{Rule, held, hold::Hold};
 use crate::{
-    diagnose::{Case, Finding, Lead, Remedy, Risk, facts::storage, kubectl_on, words},
+    diagnose::{Case, Finding, Lead, Remedy, facts::storage, remedies, words},
     model::{
         Known, Object,
         objects::{Claim, Volume, VolumePhase},
@@ -40,7 +37,7 @@ pub fn examine(case: &Case, object: &Object, volume: &Volume) -> Finding {
         (summary, held::by_finalizers(case, object))
     };
     let finding = held::opening(&RULE, case, meta, summary).observed_all(volume.status.message.non_empty());
-    claim::retain(volume).into_iter().fold(hold.onto(finding), Finding::remedy)
+    remedies::retain(volume).into_iter().fold(hold.onto(finding), Finding::remedy)
 }
 
 fn by_claim(case: &Case, volume: &Volume) -> Hold {
@@ -65,14 +62,13 @@ fn in_use(case: &Case, volume: &Volume, claim: &Claim) -> Finding {
         "It is bound to a deleted volume, and works as before. Once it goes, {}.",
         storage::fate(volume)
     );
-    let delete = Remedy::new(Risk::Irreversible, "If the volume is meant to go, delete this claim")
-        .command(kubectl_on("delete", &id, &[]));
+    let delete = Remedy::delete("If the volume is meant to go, delete this claim", &id);
     let finding = IN_USE
         .fault(id, "holds the volume", summary)
         .since(volume.metadata.deletion_timestamp)
         .observed(format!("The volume {} is Bound to it.", volume.metadata.name))
         .observed_all(used);
-    claim::retain(volume).into_iter().chain([delete]).fold(finding, Finding::remedy)
+    remedies::retain(volume).into_iter().chain([delete]).fold(finding, Finding::remedy)
 }
 
 #[cfg(test)]
@@ -108,7 +104,7 @@ mod tests {
         assert_eq!(cluster.why(VOLUME).gist(), "blocked volume-terminating:PersistentVolume/disk");
         let report = stopped(cluster, "acme-controller").why(VOLUME);
         assert_eq!(report.gist(), "blocked scaled-to-zero:Deployment/ops/acme-controller");
-        assert!(report.says("it destroys the disk"));
+        assert!(report.says("and its disk are destroyed"));
     }
 
     #[test]

@@ -130,7 +130,7 @@ fn the_last_finalizer_of_an_owner_is_not_removed_while_its_claim_would_go_with_i
     assert_eq!(finalize(cluster.clone()), "writes orders; confirm orders; guard data-loss");
     assert_eq!(
         finalize(cluster.clone().forbidding(kind::VOLUME)),
-        "writes orders; confirm orders; guard unseen"
+        "writes orders; confirm orders pv-data; guard unseen"
     );
     let two = "{id: Widget.example.com/shop/orders, metadata: {finalizers: [example.com/cleanup, example.com/audit]}}";
     assert_eq!(finalize(cluster.with(two)), "writes orders; confirm orders pv-data");

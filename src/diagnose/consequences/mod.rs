@@ -1,0 +1,132 @@
+//! What happens next: the one model that decides what a change destroys.
+//!
+//! It starts from the snapshot with its pending deletions, applies the changes, and runs the cluster's
+//! controllers until nothing more happens. Each step keeps track of whether it rests on a change, so a change
+//! is charged with what it brings about, and not with what was going to happen without it.
+
+mod admission;
+mod cascade;
+mod change;
+mod completion;
+mod controllers;
+mod deletion;
+mod destruction;
+mod followers;
+mod holders;
+mod loss;
+mod outcome;
+pub mod repairs;
+mod scaling;
+mod simulation;
+#[cfg(test)]
+mod tests;
+
+use std::rc::Rc;
+
+pub use self::{
+    cascade::{How, Removal, Removals},
+    change::{Cascade, Change, Controller},
+    holders::Reach,
+    loss::{Loss, Timing},
+    outcome::Obstacle,
+};
+use self::{
+    outcome::Fate,
+    simulation::{Outlook, Simulation, Step},
+};
+use super::Case;
+use crate::model::{Gap, Object, ObjectId, Want, kind};
+
+/// What some changes would destroy.
+#[derive(Clone, Debug, Default)]
+pub struct Cost {
+    pub losses: Vec<Loss>,
+    /// What would have to be seen to know that there is no more.
+    pub gaps: Vec<(Want, Gap)>,
+}
+
+impl Cost {
+    pub fn unseen_sentence(unread: &str) -> String {
+        format!("Whether this lets a deletion destroy data is unseen: {unread} could not be read.")
+    }
+}
+
+/// What is bound to be destroyed with no further change, as soon as nothing holds it.
+#[derive(Debug, Default)]
+pub struct Pending {
+    pub losses: Vec<Loss>,
+    /// The objects to simulate, to learn what a change does to these losses.
+    holders: Vec<ObjectId>,
+}
+
+pub fn pending(case: &Case, reach: Reach) -> Rc<Pending> {
+    case.remembering(&case.pending_losses[reach as usize], || {
+        let mut simulation = Simulation::new(case, &[], Outlook::Eventual);
+        let mut holders = holders::find(case, reach);
+        let losses = simulation.losses(&holders);
+        holders.retain(|holder| simulation.is_at_stake(holder));
+        Rc::new(Pending { losses, holders: holders.iter().map(|holder| holder.id()).collect() })
+    })
+}
+
+/// Whether its deletion has been asked for, or will be with no further change.
+pub fn is_doomed(case: &Case, object: &Object) -> bool {
+    Simulation::new(case, &[], Outlook::Eventual).solve(Step::Deleted, object).fate > Fate::Never
+}
+
+pub fn cost(case: &Case, changes: &[Change], reach: Reach) -> Cost {
+    if changes.is_empty() {
+        return Cost::default();
+    }
+    let (losses, gaps) = reading(case, changes, || {
+        let holders = match changes.iter().any(Change::may_doom) {
+            true => holders::find(case, reach),
+            false => pending(case, reach).holders.iter().filter_map(|id| case.object(id).present()).collect(),
+        };
+        charged(Simulation::new(case, changes, Outlook::Worst).losses(&holders))
+    });
+    Cost { losses, gaps }
+}
+
+/// The cost, and every object that goes. This reads every kind, so it is for a preview.
+pub fn cost_and_removals<'a>(case: &Case<'a>, changes: &[Change]) -> (Cost, Removals<'a>) {
+    let mut simulation = Simulation::new(case, changes, Outlook::Worst);
+    let (mut holders, gaps) = reading(case, changes, || {
+        let holders = holders::find(case, Reach::Everything);
+        simulation.losses(&holders);
+        holders
+    });
+    let mut removals = cascade::follow(&mut simulation);
+    let going: Vec<&Object> = removals.all.iter().map(|removal| removal.object).collect();
+    holders.extend(&going);
+    let losses = charged(case.optionally(|| simulation.losses(&holders)));
+    let gone = removals.ids.clone();
+    case.optionally(|| {
+        removals.find_obstacles(&mut Simulation::new(case, changes, Outlook::Likely { gone }))
+    });
+    (Cost { losses, gaps }, removals)
+}
+
+fn charged(mut losses: Vec<Loss>) -> Vec<Loss> {
+    losses.retain(|loss| loss.timing != Timing::Regardless);
+    losses
+}
+
+/// Runs `read`, and returns the gaps that matter. For changes inside one namespace those are the gaps of that
+/// namespace, so that whoever may read it alone gets an answer.
+fn reading<T>(case: &Case, changes: &[Change], read: impl FnOnce() -> T) -> (T, Vec<(Want, Gap)>) {
+    let home =
+        changes.iter().map(Change::namespace).reduce(|one, other| one.filter(|_| one == other)).flatten();
+    case.optionally(|| {
+        let (has_claims, own) = case.tracking(|| home.map(|namespace| holders::want_within(case, namespace)));
+        let (result, mut gaps) = case.tracking(read);
+        gaps.retain(|(want, gap)| match (want, home) {
+            _ if gap.is_passing() => true,
+            (Want::Objects(query), Some(home)) => {
+                query.namespace == *home || (query.kind == kind::VOLUME && has_claims == Some(true))
+            }
+            _ => true,
+        });
+        (result, [own, gaps].concat())
+    })
+}

@@ -1,0 +1,118 @@
+//! What a repair changes, in the model's terms. A remedy's label and its plan both start here, so they agree.
+
+use super::{Change, Controller};
+use crate::{
+    diagnose::{
+        Case, Repair,
+        facts::{dependents, pods, protection},
+    },
+    model::{
+        Identity, Object, ObjectId, Query, Text, kind,
+        objects::{Binding, CertificateRequest, KUBELET_CLIENT_SIGNER},
+    },
+};
+
+pub fn changes_of(case: &Case, repair: &Repair) -> Vec<Change> {
+    match repair.clone() {
+        Repair::Restore(object) => restoring(case, &object),
+        Repair::Scale { workload, replicas } => {
+            vec![Change::revive(&workload), Change::Scale { workload, replicas }]
+        }
+        Repair::Nudge(object) => {
+            let workload = case.object(&object).present().filter(|_| object.kind.is_workload());
+            let top = workload.map(|it| pods::workload_of(case, it.meta()).unwrap_or_else(|| it.id()));
+            top.iter().map(Change::revive).chain([Change::Retry(object)]).collect()
+        }
+        Repair::ApproveCertificate(request) => {
+            let request = case.get::<CertificateRequest>(&request).present();
+            let client = request.filter(|request| request.spec.signer_name == KUBELET_CLIENT_SIGNER);
+            client.and_then(CertificateRequest::node).map(Change::NodeReturns).into_iter().collect()
+        }
+        Repair::ExemptNamespace { configuration, webhook, namespace } => {
+            vec![Change::BypassWebhook { configuration, webhook, namespace: Some(namespace) }]
+        }
+        Repair::SuspendWebhook { configuration, webhook } => {
+            vec![Change::BypassWebhook { configuration, webhook, namespace: None }]
+        }
+        Repair::DeleteFinishedPod(object) | Repair::DeleteApiService(object) => vec![Change::delete(&object)],
+        Repair::RemoveHook { machine, hook } => vec![Change::RemoveHook { machine, hook }],
+        Repair::MarkOutOfService(node) => vec![Change::NodeLost(node.name)],
+        Repair::Finalize { object, finalizer } => vec![Change::RemoveFinalizer { object, finalizer }],
+        Repair::Unprotect(object) => {
+            let doors =
+                case.object(&object).present().map(|it| protection::doors(case, it)).unwrap_or_default();
+            doors.iter().map(|door| door.object.id()).chain([object]).map(Change::Unprotect).collect()
+        }
+        Repair::Retain(_)
+        | Repair::RescueClaim(_)
+        | Repair::Protect(_)
+        | Repair::ProtectSystem
+        | Repair::PutBack(_) => Vec::new(),
+    }
+}
+
+/// What works again once this namespace, account, role or binding is as it should be.
+pub fn restoring(case: &Case, id: &ObjectId) -> Vec<Change> {
+    let built_in = |name: &Text| Change::Revive(Controller::BuiltIn(name.clone()));
+    let mut changes: Vec<Change> =
+        case.profile.controller_using(id).map(|it| built_in(&it.name)).into_iter().collect();
+    match id.kind {
+        kind::NAMESPACE => {
+            let controllers = case.profile.controllers.iter();
+            let housed = controllers
+                .filter(|it| it.account.as_ref().is_some_and(|account| account.namespace == id.name));
+            changes.extend(
+                housed.map(|it| built_in(&it.name)).chain([Change::CreateNamespace(id.name.clone())]),
+            );
+        }
+        kind::SERVICE_ACCOUNT if changes.is_empty() => {
+            changes.extend(
+                dependents::of(case, id).iter().filter(|user| user.kind.is_workload()).map(Change::revive),
+            );
+        }
+        kind::CLUSTER_ROLE | kind::ROLE => {
+            let local = Query::within(kind::ROLE_BINDING, &id.namespace);
+            let queries = [local]
+                .into_iter()
+                .chain((id.kind == kind::CLUSTER_ROLE).then(|| Query::all(kind::CLUSTER_ROLE_BINDING)));
+            let bindings = queries.flat_map(|query| case.list::<Binding>(query).seen);
+            changes.extend(bindings.filter(|it| it.role() == *id).flat_map(|it| granting(case, it)));
+        }
+        kind::CLUSTER_ROLE_BINDING | kind::ROLE_BINDING => {
+            changes.extend(case.get(id).present().into_iter().flat_map(|binding| granting(case, binding)));
+        }
+        _ => {}
+    }
+    changes
+}
+
+/// What works again once this binding grants its role.
+pub fn granting(case: &Case, binding: &Binding) -> Vec<Change> {
+    let is_user =
+        |identity: Identity| binding.subjects.iter().any(|it| it.kind == "User" && it.name == identity.user);
+    let users = case.profile.controllers.iter().filter(|controller| is_user(controller.identity()));
+    let users = users.map(|controller| Change::Revive(Controller::BuiltIn(controller.name.clone())));
+    binding.accounts().flat_map(|account| restoring(case, &account)).chain(users).collect()
+}
+
+/// What follows once whatever is wrong with this object has been put right, by means that are not known.
+pub fn mending(case: &Case, id: &ObjectId) -> Vec<Change> {
+    let mut changes = match id.kind {
+        kind::FINALIZER => return vec![Change::Revive(Controller::OfFinalizer(id.name.clone()))],
+        kind::COMPONENT => return vec![Change::Revive(Controller::BuiltIn(id.name.clone()))],
+        kind::LIFECYCLE_HOOK => return Vec::new(),
+        kind::NODE => vec![Change::NodeReturns(id.name.clone())],
+        kind::NAMESPACE => Vec::new(),
+        kind if kind.is_workload() => vec![Change::revive(id)],
+        _ => restoring(case, id),
+    };
+    if let Some(Object::WebhookConfiguration(found)) = case.object(id).present() {
+        changes.extend(found.webhooks.iter().map(|webhook| Change::BypassWebhook {
+            configuration: id.clone(),
+            webhook: webhook.name.clone(),
+            namespace: None,
+        }));
+    }
+    changes.push(Change::Unblock(id.clone()));
+    changes
+}
