@@ -30,12 +30,11 @@ enum Scene {
     Live {
         cluster: Cluster,
         read_only: Option<String>,
+        /// About settings that were meant to forbid writes, and forbid none.
+        warnings: Vec<String>,
     },
     /// There is no cluster here to write to.
-    File {
-        snapshot: Box<Snapshot>,
-        now: Timestamp,
-    },
+    File { snapshot: Box<Snapshot>, now: Timestamp },
 }
 
 impl Actor {
@@ -50,7 +49,8 @@ impl Actor {
         let by_config = || format!("the configuration makes the context {context} read-only");
         let read_only = readonly.then(|| "--readonly is set".to_owned());
         let read_only = read_only.or_else(|| config.context(&context).readonly.then(by_config));
-        Self::new(Scene::Live { cluster, read_only }, handbook, config, folders)
+        let warnings = config.idle_readonly(cluster.contexts());
+        Self::new(Scene::Live { cluster, read_only, warnings }, handbook, config, folders)
     }
 
     pub fn reading(
@@ -102,6 +102,14 @@ impl Actor {
         match &self.scene {
             Scene::Live { cluster, .. } => Some(cluster),
             Scene::File { .. } => None,
+        }
+    }
+
+    /// What to know before any write from here.
+    pub(super) fn warnings(&self) -> &[String] {
+        match &self.scene {
+            Scene::Live { read_only: None, warnings, .. } => warnings,
+            Scene::Live { .. } | Scene::File { .. } => &[],
         }
     }
 

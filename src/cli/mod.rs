@@ -81,7 +81,7 @@ async fn dispatch(Arguments { flags, command }: Arguments) -> Result<Exit, Failu
         Some(Command::Undo { id }) => undo::run(&invocation, id).await,
         Some(Command::Demo { name }) => demo::run(invocation, name).await,
         Some(Command::Rules) => rules::run(&invocation),
-        Some(Command::Config) => config::run(&invocation),
+        Some(Command::Config) => config::run(&invocation).await,
         Some(Command::Completions { shell }) => manual::completions(shell),
         Some(Command::Man) => manual::man_page(),
     }

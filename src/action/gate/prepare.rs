@@ -62,7 +62,8 @@ impl Actor {
 
     async fn draft(&self, intent: &Intent) -> Plan {
         let brief = self.brief(intent);
-        let (place, draft) = self.study(|case| (Place::of(case), Draft::of(case, &brief, intent))).await;
+        let (place, mut draft) = self.study(|case| (Place::of(case), Draft::of(case, &brief, intent))).await;
+        self.warnings().iter().for_each(|warning| draft.warn(warning));
         Plan {
             title: draft.title.clone().unwrap_or_else(|| intent.title()),
             safer: draft.safer.iter().cloned().map(Offer::new).collect(),

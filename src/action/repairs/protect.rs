@@ -16,12 +16,11 @@ use crate::{
         field::{Alter, Path},
     },
     diagnose::{
-        Case, ResolveError, Spelled,
+        Case,
         facts::{
-            protection::{self, FORMER_POLICY, GUARDS, LABEL, REASON, Standing},
+            protection::{self, FORMER_POLICY, GUARDS, LABEL, Listed, REASON, Standing},
             system as system_facts,
         },
-        resolve,
     },
     model::{
         Meta, Object, ObjectId, Query, Text, kind,
@@ -59,7 +58,7 @@ pub fn one(case: &Case, id: &ObjectId, reason: Option<&Text>, draft: &mut Draft)
 }
 
 pub fn system(case: &Case, brief: &Brief, reason: Option<&Text>, draft: &mut Draft) -> Planned {
-    let mut objects = system_objects(case, brief)?;
+    let mut objects = system_objects(case, brief, draft)?;
     objects.retain(|object| {
         first_leaving(case, object).inspect(|why| draft.warn(format!("Skipped: {why}"))).is_none()
     });
@@ -67,7 +66,11 @@ pub fn system(case: &Case, brief: &Brief, reason: Option<&Text>, draft: &mut Dra
 }
 
 /// By exact names. What is absent is skipped.
-pub(super) fn system_objects<'a>(case: &Case<'a>, brief: &Brief) -> Result<Vec<&'a Object>, Halt> {
+pub(super) fn system_objects<'a>(
+    case: &Case<'a>,
+    brief: &Brief,
+    draft: &mut Draft,
+) -> Result<Vec<&'a Object>, Halt> {
     let profile = case.profile;
     let workloads = system_facts::workloads(case);
     let hosts = workloads.iter().map(|(_, workload)| &workload.metadata.namespace);
@@ -79,18 +82,11 @@ pub(super) fn system_objects<'a>(case: &Case<'a>, brief: &Brief) -> Result<Vec<&
     let accounts = profile.controllers.iter().filter_map(|controller| controller.account.clone());
     let mut ids: BTreeSet<ObjectId> =
         namespaces.chain(accounts).chain(own.filter(|account| account.name != "default")).collect();
-    for listed in &brief.also_system {
-        let spelled: Spelled =
-            listed.parse().or_else(|why| halt(format!("`protect.system` lists \"{listed}\": {why}.")))?;
-        match resolve(case, &spelled) {
-            Ok(id) if id.kind.is_api_object() => drop(ids.insert(id)),
-            Ok(_)
-            | Err(
-                ResolveError::NotFound { .. }
-                | ResolveError::UnknownKind { .. }
-                | ResolveError::NotServed { .. },
-            ) => {}
-            Err(error) => return halt(format!("`protect.system` lists \"{listed}\": {error}")),
+    for entry in &brief.also_system {
+        match protection::listed(case, entry) {
+            Listed::Found(object) => drop(ids.insert(object.id())),
+            Listed::Nothing(warning) | Listed::Unseen(warning) => draft.warn(warning),
+            Listed::Unclear(why) => return halt(why),
         }
     }
     Ok(ids.iter().filter_map(|id| case.object(id).present()).collect())

@@ -36,7 +36,8 @@ pub fn one(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
 }
 
 pub fn system(case: &Case, brief: &Brief, draft: &mut Draft) -> Planned {
-    lift(case, &protect::system_objects(case, brief)?, draft);
+    let objects = protect::system_objects(case, brief, draft)?;
+    lift(case, &objects, draft);
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use super::{machines, put_back};
 use crate::{
-    diagnose::{Case, Depth},
+    diagnose::{Case, Depth, ResolveError, Spelled, resolve},
     model::{
         Gap, Known, Meta, Object, ObjectId, Operator, Requirement, Selector, Text, kind,
         objects::{Machine, Policy},
@@ -74,6 +74,38 @@ pub fn marked<'a>(case: &Case<'a>, depth: Depth) -> Vec<&'a Object> {
     marked.sort_by_key(|object| object.id());
     marked.dedup_by_key(|object| object.id());
     marked
+}
+
+/// What an entry of `protect.system` in the configuration comes to.
+pub enum Listed<'a> {
+    Found(&'a Object),
+    /// With the warning to give.
+    Nothing(String),
+    /// The object cannot be read, as this says.
+    Unseen(String),
+    /// It does not name one object, as this says.
+    Unclear(String),
+}
+
+pub fn listed<'a>(case: &Case<'a>, entry: &str) -> Listed<'a> {
+    let about = format!("`protect.system` lists \"{entry}\"");
+    let nothing = || Listed::Nothing(format!("{about}, which matches nothing in this cluster."));
+    let spelled: Spelled = match entry.parse() {
+        Ok(spelled) => spelled,
+        Err(why) => return Listed::Unclear(format!("{about}: {why}.")),
+    };
+    match resolve(case, &spelled) {
+        Ok(id) if id.kind.is_api_object() => match case.object(&id) {
+            Known::Present(object) => Listed::Found(object),
+            Known::Absent => nothing(),
+            Known::Unseen(gap) => Listed::Unseen(format!("{about}: {id} cannot be read ({gap}).")),
+        },
+        Ok(_)
+        | Err(
+            ResolveError::NotFound { .. } | ResolveError::UnknownKind { .. } | ResolveError::NotServed { .. },
+        ) => nothing(),
+        Err(error) => Listed::Unclear(format!("{about}: {error}")),
+    }
 }
 
 /// `Kind.group/namespace/name`, which the command line takes too.

@@ -115,3 +115,26 @@ pub fn a_killed_run_shows_in_the_history_and_is_rolled_back_or_finished(cluster:
     product.run(&protect).exits(0);
     assert_eq!((label(&account), label(&guard)), (json!("true"), json!("guard")));
 }
+
+#[test]
+fn a_read_only_pattern_refuses_and_one_that_matches_nothing_is_reported() {
+    let Some(cluster) = harness::shared() else { return };
+    let product = cluster.product();
+    let restore = format!("restore serviceaccount/robot -n {} --yes", cluster.own_namespace());
+    product.write(
+        "config/unwedge/config.toml",
+        "[contexts.'te*']\nreadonly = true\n[contexts.test]\nreadonly = false",
+    );
+    refuses(&product, &restore, "makes the context test read-only");
+    assert_eq!(product.run("config -o json").exits(0).json()["warnings"], json!([]));
+
+    let idle = "protect.system = ['ns/default', 'ns/absent']\n[contexts.'prod-*']\nreadonly = true";
+    product.write("config/unwedge/config.toml", idle);
+    let shown = product
+        .run("config")
+        .exits(0)
+        .says("matches no context")
+        .says("\"ns/absent\", which matches nothing");
+    assert_eq!(shown.stdout.matches("# Warning").count(), 2);
+    product.run(&restore).exits(0).says("matches no context");
+}

@@ -109,7 +109,7 @@ fn the_system_is_protected_by_exact_names(cluster: &Cluster) {
         "config/unwedge/config.toml",
         "[protect]\nsystem = ['namespace/vault', 'namespace/absent', 'scc/unserved']",
     );
-    product.run("protect --system --yes").exits(0);
+    product.run("protect --system --yes").exits(0).says("\"namespace/absent\", which matches nothing");
     let protected =
         ["namespace/kube-node-lease", "namespace/kube-flannel", "namespace/vault", "sa/kube-system/coredns"];
     assert!(protected.iter().all(|object| refusal(cluster, object).contains("is protected")));
