@@ -55,8 +55,9 @@ struct Take {
 impl Take {
     fn roll(&self, flags: &str, notes: &[&str]) -> Running {
         let notes = notes.iter().chain([&REAL]).flat_map(|note| ["--note", note]);
-        let mut recorder =
-            self.product.spawn(&format!("record take {flags} {}", shlex::try_join(notes).unwrap()));
+        let mut recorder = self
+            .product
+            .spawn(&format!("record take --overwrite {flags} {}", shlex::try_join(notes).unwrap()));
         recorder.wait_for("Recording");
         sleep(PAUSE);
         recorder

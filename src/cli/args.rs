@@ -148,6 +148,9 @@ pub struct Wait {
 pub struct Saved {
     /// The file to write; - is standard output
     pub file: PathBuf,
+    /// Replace the file if it exists
+    #[arg(long)]
+    pub overwrite: bool,
     /// A remark to keep in the file and show with its reports; repeatable
     #[arg(long, value_name = "TEXT")]
     pub note: Vec<String>,

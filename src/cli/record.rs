@@ -11,7 +11,7 @@ use super::{
     Exit, Failure, Invocation,
     args::Saved,
     input,
-    snapshot::{analysis, cannot_write, failures, keep_existing, state},
+    snapshot::{analysis, cannot_write, failures, recorder, state},
 };
 use crate::{
     diagnose::{Depth, Report, Severity, words},
@@ -27,7 +27,7 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 
 pub async fn run(invocation: &Invocation, saved: &Saved, span: Option<Duration>) -> Result<Exit, Failure> {
     let path = &saved.file;
-    keep_existing(invocation, path, "may hold what cannot be recorded again")?;
+    let mut recorder = recorder(invocation, saved)?;
     let mut engine = input::open(invocation, Mode::Follow).await?;
     if !engine.is_running() {
         return Err(Failure::usage(
@@ -36,7 +36,6 @@ pub async fn run(invocation: &Invocation, saved: &Saved, span: Option<Duration>)
     }
     let stop = stop(span).map_err(Failure::failed)?;
     let recording = async {
-        let mut recorder = Recorder::create(path)?;
         let mut has_begun = false;
         tokio::select! {
             failure = follow(invocation, saved, &mut engine, &mut recorder, &mut has_begun) => failure?,

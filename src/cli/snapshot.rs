@@ -12,7 +12,7 @@ use crate::{
     output::{json::API_VERSION, markdown::escape},
     source::{
         Mode,
-        recording::{self, Recorder},
+        recording::{self, Existing, Recorder},
     },
 };
 
@@ -21,28 +21,27 @@ const DEFAULT_LIMIT: Duration = Duration::from_secs(60);
 
 pub async fn run(invocation: &Invocation, saved: &Saved) -> Result<Exit, Failure> {
     let path = &saved.file;
-    if !recording::is_at(path) {
-        keep_existing(invocation, path, "is no snapshot")?;
-    }
-    let mut recorder = Recorder::create(path).map_err(|error| cannot_write(path, &error))?;
+    let mut recorder = recorder(invocation, saved)?;
     let mut engine = input::open(invocation, Mode::Once).await?;
     let limit = invocation.flags.timeout.unwrap_or(DEFAULT_LIMIT);
     let (report, gaps) = engine.settle(limit, |inquiry| analysis(invocation, inquiry, Depth::Deep)).await;
-    if matches!(report.connection, Connection::Down { .. }) {
-        keep_existing(
-            invocation,
-            path,
-            "would be replaced by a snapshot of an API server that does not answer",
-        )?;
+    let objects = engine.snapshot().objects().map(Object::id).collect::<BTreeSet<_>>().len();
+    let has_failed = objects == 0 || matches!(report.connection, Connection::Down { .. });
+    if has_failed && recorder.replaces() && !invocation.flags.yes {
+        let message = format!(
+            "{} would be replaced by a snapshot of an API server that does not answer or shows nothing. \
+             Choose another name, or add --yes to replace it all the same.",
+            path.display()
+        );
+        return Err(Failure::new(Exit::Refused, message));
     }
     let written = recorder.write(state(&engine, gaps, saved)).and_then(|()| recorder.finish());
     written.map_err(|error| cannot_write(path, &error))?;
 
-    let objects = engine.snapshot().objects().map(Object::id).collect::<BTreeSet<_>>().len();
     let (verdict, name) = (report.verdict, Text::from(path.display().to_string()));
     let sentence =
         format!("Saved {} to {name}. The verdict in it is {verdict}.", words::count(objects, "object"));
-    if path != "-" {
+    if !recording::is_stdout(path) {
         invocation.show(
             |_| format!("{sentence}\n"),
             || json!({"apiVersion": API_VERSION, "file": name, "objects": objects, "verdict": verdict}),
@@ -77,16 +76,18 @@ pub fn failures(gaps: Vec<(Want, Gap)>, wanted: Gap) -> impl Iterator<Item = Obs
     wants.into_iter().map(move |want| Observation::Failed { want, gap: wanted.clone() })
 }
 
-/// Refuses if there is a file with content at the path, unless the user has consented.
-pub fn keep_existing(invocation: &Invocation, path: &Path, reason: &str) -> Result<(), Failure> {
-    if invocation.flags.yes || !path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0) {
-        return Ok(());
-    }
-    let message =
-        format!("{} exists and {reason}. Choose another name, or add --yes to replace it.", path.display());
-    Err(Failure::new(Exit::Refused, message))
+/// Scripts that say `--yes` have consented to replacing the file too.
+pub fn recorder(invocation: &Invocation, saved: &Saved) -> Result<Recorder, Failure> {
+    let existing = if saved.overwrite || invocation.flags.yes { Existing::Replace } else { Existing::Keep };
+    Recorder::create(&saved.file, existing).map_err(|error| cannot_write(&saved.file, &error))
 }
 
 pub fn cannot_write(path: &Path, error: &io::Error) -> Failure {
-    Failure::usage(format!("cannot write {}: {error}", path.display()))
+    let path = path.display();
+    Failure::usage(match error.kind() {
+        io::ErrorKind::AlreadyExists => {
+            format!("{path} already exists. Choose another name, or add --overwrite to replace it.")
+        }
+        _ => format!("cannot write {path}: {error}"),
+    })
 }

@@ -76,17 +76,39 @@ fn a_dump_becomes_a_snapshot_that_says_the_same() {
 }
 
 #[test]
-fn only_a_snapshot_is_replaced_without_consent() {
+fn no_file_is_replaced_unasked() {
     let product = Product::offline();
     let dump = product.write("stuck.yaml", STUCK);
-    product.run("snapshot stuck.yaml --from stuck.yaml").exits(4).says("--yes");
-    product.run("snapshot saved --from stuck.yaml").exits(0);
+    product.run("snapshot stuck.yaml --from stuck.yaml").exits(2).says("--overwrite");
     product.run("snapshot saved --from stuck.yaml").exits(0);
     let saved = std::fs::read(product.path("saved")).unwrap();
-    product.run("snapshot saved --from absent.yaml").exits(2);
-    product.run("record saved").exits(4).says("--yes");
+    product.run("snapshot saved --from stuck.yaml --note new").exits(2).says("saved already exists");
+    product.run("snapshot saved --from absent.yaml --overwrite").exits(2).says("absent.yaml");
+    product.run("record saved").exits(2).says("--overwrite");
     assert_eq!(std::fs::read(product.path("saved")).unwrap(), saved);
     assert_eq!(std::fs::read_to_string(dump).unwrap(), STUCK);
+    for flag in ["overwrite", "yes"] {
+        product.run(&format!("snapshot saved --from stuck.yaml --{flag} --note by-{flag}")).exits(0);
+        product.run("check --from saved").says(&format!("by-{flag}"));
+    }
+}
+
+#[test]
+fn a_snapshot_goes_to_standard_output_and_to_devices() {
+    let product = Product::offline();
+    product.write("stuck.yaml", STUCK);
+    product.run("snapshot /dev/null --from stuck.yaml").exits(0);
+    for name in ["-", "/dev/stdout"] {
+        let line = format!("snapshot {name} --from stuck.yaml");
+        let redirected = std::fs::File::create(product.path("redirected")).unwrap();
+        assert!(product.command(&line).stdout(redirected).status().unwrap().success());
+        let piped = product.command(&line).output().unwrap().stdout;
+        assert!(!String::from_utf8_lossy(&piped).contains("Saved"));
+        product.write("piped", piped);
+        for file in ["redirected", "piped"] {
+            product.run(&format!("why pvc/data -n shop --from {file}")).exits(1);
+        }
+    }
 }
 
 #[test]

@@ -85,7 +85,7 @@ fn a_recorded_restart_and_a_later_incident_read_from_files_as_they_did_live() {
     cluster.plane.stop(Part::ApiServer);
     recorder.wait_for("Component kube-apiserver");
     product.run("check --from restart -o json").exits(1).report().has_roots(&["Component/kube-apiserver"]);
-    product.run("snapshot good").exits(4).says("does not answer");
+    product.run("snapshot good --overwrite").exits(4).says("does not answer");
     cluster.plane.start_all();
     harness::until("the recorder sees the cluster back", || {
         recorder.so_far().stderr.trim_end().ends_with("ready")

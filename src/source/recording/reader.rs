@@ -1,12 +1,7 @@
 //! Reads a recording, as far as it goes.
 
-use std::{
-    fs::File,
-    io::{self, BufRead, Read},
-    path::Path,
-};
+use std::io::{self, BufRead, Read};
 
-use flate2::read::GzDecoder;
 use serde_json::value::RawValue;
 
 use super::wire::{FORMAT, Header, Line, VERSION};
@@ -22,18 +17,6 @@ use crate::{
 pub fn is_recording(start: &[u8]) -> bool {
     let header = serde_json::Deserializer::from_slice(start).into_iter::<Header>().next();
     header.is_some_and(|header| header.is_ok_and(|header| header.format == FORMAT))
-}
-
-/// Whether a file is a recording, by its header alone.
-pub fn is_at(path: &Path) -> bool {
-    let mut start = Vec::new();
-    // One that was cut short ends in an error, and has its header all the same.
-    if path.is_file()
-        && let Ok(file) = File::open(path)
-    {
-        let _ = GzDecoder::new(file).take(512).read_to_end(&mut start);
-    }
-    is_recording(&start)
 }
 
 /// Takes the unpacked lines. What could not be read is told in the remarks of the origin.

@@ -54,7 +54,7 @@ fn format_1_still_reads() {
 fn a_snapshot_written_out_folds_into_the_same_state() {
     let folder = tempfile::tempdir().unwrap();
     let (path, at) = (folder.path().join("saved"), golden().last().unwrap().at);
-    let mut recorder = Recorder::create(&path).unwrap();
+    let mut recorder = Recorder::create(&path, super::Existing::Keep).unwrap();
     recorder.write(fold(golden()).observations().map(|observation| Timed { at, observation })).unwrap();
     recorder.finish().unwrap();
     assert_holds_the_golden_state(&fold(opened(&path)));
@@ -73,7 +73,7 @@ fn only_unset_fields_are_left_out() {
 fn a_killed_recorder_leaves_what_it_flushed() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("restart");
-    let mut recorder = Recorder::create(&path).unwrap();
+    let mut recorder = Recorder::create(&path, super::Existing::Keep).unwrap();
     recorder.write(golden()).unwrap();
     recorder.flush().unwrap();
     recorder.write(golden()).unwrap();
@@ -87,7 +87,7 @@ fn an_unfinished_write_leaves_the_earlier_file_and_nothing_else() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("baseline");
     fs::write(&path, "earlier").unwrap();
-    Recorder::create(&path).unwrap().write(golden()).unwrap();
+    Recorder::create(&path, super::Existing::Replace).unwrap().write(golden()).unwrap();
     assert_eq!(fs::read_to_string(&path).unwrap(), "earlier");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }
@@ -105,4 +105,15 @@ fn a_newer_format_says_to_upgrade() {
     let fault = read(FORMAT_1.replacen("\"version\":1", "\"version\":2", 1).as_bytes()).unwrap_err();
     assert!(matches!(fault, Fault::NewerFormat { found: 2, .. }));
     assert!(fault.to_string().contains("Upgrade"));
+}
+
+#[test]
+fn a_file_that_appears_while_recording_is_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("baseline");
+    let recorder = Recorder::create(&path, super::Existing::Keep).unwrap();
+    fs::write(&path, "meanwhile").unwrap();
+    assert_eq!(recorder.finish().unwrap_err().kind(), std::io::ErrorKind::AlreadyExists);
+    assert_eq!(fs::read_to_string(&path).unwrap(), "meanwhile");
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }

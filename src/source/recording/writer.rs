@@ -3,7 +3,10 @@
 use std::{
     fs::{self, File},
     io::{self, BufWriter, IsTerminal, Write},
-    os::fd::AsFd,
+    os::{
+        fd::AsFd,
+        unix::fs::{FileTypeExt, MetadataExt},
+    },
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -18,35 +21,73 @@ use crate::model::{Answer, Discovery, Observation, Timed};
 pub struct Recorder {
     out: BufWriter<GzEncoder<File>>,
     /// Until the first flush the file is a draft beside its destination, removed if this is dropped.
-    draft: Option<(TempPath, PathBuf)>,
+    draft: Option<Draft>,
     /// Supplies each object's `apiVersion`.
     discovery: Arc<Discovery>,
 }
 
+/// What becomes of a file that is at the destination already.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Existing {
+    /// It stays, and the recorder fails with `AlreadyExists`.
+    Keep,
+    Replace,
+}
+
+struct Draft {
+    path: TempPath,
+    destination: PathBuf,
+    existing: Existing,
+}
+
+/// Whether the path is `-`, or another name of standard output such as `/dev/stdout`.
+pub fn is_stdout(path: &Path) -> bool {
+    let identity = |it: fs::Metadata| (it.dev(), it.ino());
+    let stdout = io::stdout().as_fd().try_clone_to_owned().and_then(|it| File::from(it).metadata());
+    path == "-" || path.metadata().is_ok_and(|it| stdout.is_ok_and(|stdout| identity(stdout) == identity(it)))
+}
+
+/// Renaming over a pipe, a device or the name of a descriptor would replace that, and not write to it.
+fn is_stream(path: &Path) -> bool {
+    let is_descriptor =
+        path == "/dev/stderr" || ["/dev/fd", "/proc/self/fd"].iter().any(|it| path.starts_with(it));
+    is_descriptor || path.metadata().is_ok_and(|it| !it.is_file())
+}
+
 impl Recorder {
     /// What is at `path` stays as it is until the first `flush` or `finish` succeeds. `-` is standard output.
-    pub fn create(path: &Path) -> io::Result<Self> {
-        // Renaming over a link, a pipe or a device would replace that, and not write to it.
-        let (file, draft) = if path == "-" {
+    pub fn create(path: &Path, existing: Existing) -> io::Result<Self> {
+        let is_disk = path.metadata().is_ok_and(|it| it.file_type().is_block_device());
+        let (file, draft) = if is_stdout(path) {
             if io::stdout().is_terminal() {
                 return Err(io::Error::other("it is a terminal, and a recording is binary"));
             }
             (io::stdout().as_fd().try_clone_to_owned()?.into(), None)
-        } else if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-            (File::options().write(true).open(path)?, None)
+        } else if is_stream(path) && (!is_disk || existing == Existing::Replace) {
+            (File::options().write(true).append(!is_disk).open(path)?, None)
+        } else if existing == Existing::Keep && path.symlink_metadata().is_ok() {
+            // This only spares the wait. `publish` has the last word.
+            return Err(io::ErrorKind::AlreadyExists.into());
         } else {
             let destination = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
             let folder = destination.parent().unwrap_or(&destination);
             // The error would name the draft, which the user has never heard of.
             let draft = NamedTempFile::with_prefix_in(".unwedge-", folder).map_err(|error| error.kind())?;
-            let (file, draft) = draft.into_parts();
-            (file, Some((draft, destination)))
+            let (file, path) = draft.into_parts();
+            (file, Some(Draft { path, destination, existing }))
         };
         let out = BufWriter::new(GzEncoder::new(file, Compression::default()));
         let mut recorder = Self { out, draft, discovery: Arc::default() };
         let writer = concat!("unwedge ", env!("CARGO_PKG_VERSION")).into();
         recorder.line(&Header { format: FORMAT.into(), version: VERSION, writer })?;
         Ok(recorder)
+    }
+
+    /// Whether finishing would replace a file.
+    pub fn replaces(&self) -> bool {
+        self.draft
+            .as_ref()
+            .is_some_and(|draft| draft.existing == Existing::Replace && draft.destination.exists())
     }
 
     pub fn write(&mut self, observations: impl IntoIterator<Item = Timed>) -> io::Result<()> {
@@ -74,8 +115,11 @@ impl Recorder {
     }
 }
 
-fn publish(file: &File, draft: Option<(TempPath, PathBuf)>) -> io::Result<()> {
-    let Some((draft, destination)) = draft else { return Ok(()) };
+fn publish(file: &File, draft: Option<Draft>) -> io::Result<()> {
+    let Some(Draft { path, destination, existing }) = draft else { return Ok(()) };
     file.sync_all()?;
-    Ok(draft.persist(destination)?)
+    Ok(match existing {
+        Existing::Keep => path.persist_noclobber(destination),
+        Existing::Replace => path.persist(destination),
+    }?)
 }
