@@ -10,4 +10,4 @@ pub mod recording;
 pub use dump::Logs;
 pub use file::{Capture, FileError, Progress, open_file};
 pub use link::{Clock, Link};
-pub use live::{Cluster, KubeconfigError, LogRequest, Mode, RequestError, Target, redact};
+pub use live::{Cluster, KubeconfigError, LogRequest, Mode, RequestError, Target, redact, shape};

@@ -11,6 +11,7 @@
 //! ```
 
 mod api;
+mod gateway;
 mod plane;
 mod pool;
 mod product;
@@ -20,6 +21,7 @@ mod wait;
 mod world;
 
 pub use api::{Api, ApiError};
+pub use gateway::Gateway;
 pub use plane::{AuditedRequest, ControlPlane, EtcdBackup, Part, Programs, signing_request};
 pub use pool::{Loan, exclusive, fresh, shared};
 pub use product::{Outcome, Product, Report, Running, Terminal, key};

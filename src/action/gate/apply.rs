@@ -155,7 +155,10 @@ impl Actor {
         for _ in 0..TRIES {
             let error = match wire.send(&step.write.request, entry).await {
                 Ok(_) if step.write.removes_object() => {
-                    return (Landing::Applied, wire.read(&step.write.object).await.unwrap_or_default());
+                    return match wire.read(&step.write.object).await {
+                        Ok(left) => (Landing::Applied, left),
+                        Err(error) => read_back(wire, &step.write, error).await,
+                    };
                 }
                 Ok(stored) => return (Landing::Applied, stored),
                 Err(error) if wire::is_inconclusive(&error) => {

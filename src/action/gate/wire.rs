@@ -12,7 +12,7 @@ use super::write::Request;
 use crate::{
     action::history::Recorded,
     model::{ObjectId, kind},
-    source::{Cluster, RequestError},
+    source::{Cluster, RequestError, shape},
 };
 
 /// Longer than a webhook's default timeout, so that its refusal is heard.
@@ -65,7 +65,8 @@ impl Wire<'_> {
         let (status, bytes) = timeout(PATIENCE, answer).await.map_err(|_| RequestError::TimedOut)??;
         let body = serde_json::from_slice::<Value>(&bytes);
         if status.is_success() {
-            return Ok(body?);
+            let body = body?;
+            return shape::receipt(&body, &request.method).map(|()| body);
         }
         let message = body.ok().and_then(|body| body["message"].as_str().map(String::from));
         let message = message.unwrap_or_else(|| status.to_string()).into();

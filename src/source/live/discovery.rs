@@ -14,7 +14,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use tokio::{sync::Mutex, time::Instant};
 
-use super::connect::{Call, RequestError, Session};
+use super::connect::{Call, RequestError, Session, shape};
 use crate::model::{ApiResource, Discovery, Kind, List, ObjectId, Text};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
@@ -102,6 +102,7 @@ pub async fn object_path(session: &Session, id: &ObjectId) -> Result<String, Req
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Document {
+    kind: Text,
     items: List<Group>,
     groups: List<Group>,
     resources: List<Resource>,
@@ -152,6 +153,10 @@ struct ResponseKind {
 async fn fetch(session: &Session) -> Result<Discovery, RequestError> {
     let [core, named] = ["/api", "/apis"].map(|path| Call { accept: AGGREGATED, ..Call::get(path) });
     let (core, named) = tokio::try_join!(session.json::<Document>(&core), session.json::<Document>(&named))?;
+    // Every server has named groups. Without the core one, that is asked for by itself below.
+    let has_groups =
+        !named.groups.is_empty() || (named.kind == "APIGroupDiscoveryList" && !named.items.is_empty());
+    shape::unless(has_groups, "a list of API groups")?;
     let mut discovery = Discovery::default();
     for group in core.items.iter().chain(&named.items) {
         for version in &group.versions {
@@ -161,16 +166,28 @@ async fn fetch(session: &Session) -> Result<Discovery, RequestError> {
     }
     // A server without aggregated discovery is asked group by group.
     let mut apis: Vec<(Text, Text)> = Vec::new();
-    apis.extend(core.items.is_empty().then(|| (Text::default(), "v1".into())));
+    apis.extend(
+        core.items.iter().all(|group| group.versions.is_empty()).then(|| (Text::default(), "v1".into())),
+    );
     for group in &named.groups {
         apis.extend(group.versions.iter().map(|version| (group.name.clone(), version.version.clone())));
     }
     let ask = |(group, version): (Text, Text)| async move {
         let path = api_path(format!("{group}/{version}").trim_start_matches('/'));
-        (group, version, session.json::<Document>(&Call::get(path)).await)
+        let answer = session.json::<Document>(&Call::get(path)).await.and_then(|document| {
+            let is_list = document.kind == "APIResourceList" || !document.resources.is_empty();
+            shape::unless(is_list, "a list of API resources").map(|()| document)
+        });
+        (group, version, answer)
     };
     let mut answers = stream::iter(apis).map(ask).buffered(4);
     while let Some((group, version, answer)) = answers.next().await {
+        // Neither says that the group's own API is broken.
+        if let Err(error) = &answer
+            && (group.is_empty() || error.code() == Some(429))
+        {
+            return Err(error.clone());
+        }
         add(&mut discovery, &group, &version, answer.as_ref().ok().map(|document| &document.resources));
     }
     let mut seen = BTreeSet::new();

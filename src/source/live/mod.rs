@@ -17,7 +17,7 @@ use tokio::sync::{mpsc, watch};
 
 use self::{connect::Session, slots::Slots, supervisor::Supervisor};
 pub use self::{
-    connect::{KubeconfigError, RequestError, Target},
+    connect::{KubeconfigError, RequestError, Target, shape},
     whole::{LogRequest, redact},
 };
 use super::Link;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     Cluster, RequestError,
-    connect::Call,
+    connect::{Call, Session, shape},
     discovery::{escape, object_path},
 };
 use crate::model::{ObjectId, Text};
@@ -29,7 +29,7 @@ impl Cluster {
 
     /// The object as etcd has it now, or `None` if there is none. Pass it through `redact` before showing it.
     pub async fn object(&self, id: &ObjectId) -> Result<Option<Value>, RequestError> {
-        match async { self.session.json(&Call::get(self.path(id).await?)).await }.await {
+        match read(&self.session, id).await {
             Err(error) if error.is_not_found() => Ok(None),
             read => read.map(Some),
         }
@@ -44,6 +44,11 @@ impl Cluster {
         );
         Ok(self.session.send(&Call::get(path)).await?.text().await?.lines().map(Text::new).collect())
     }
+}
+
+pub(super) async fn read(session: &Session, id: &ObjectId) -> Result<Value, RequestError> {
+    let whole = session.json(&Call::get(object_path(session, id).await?)).await?;
+    shape::object(&whole, id).map(|()| whole)
 }
 
 /// Hides a Secret's values, and the annotations that hold a copy of an object or a token.

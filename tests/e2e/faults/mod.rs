@@ -1,5 +1,6 @@
 //! The console outlasts faults of the server and of the line, and afterwards says what a fresh `check` says.
 
+mod answers;
 mod credentials;
 mod line;
 mod server;

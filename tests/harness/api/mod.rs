@@ -26,6 +26,11 @@ pub struct Api {
 
 impl Api {
     /// Takes the text of a kubeconfig.
+    /// Sends a request with its own headers.
+    pub fn forward(&self, request: http::request::Builder, body: Option<&Value>) -> Result<Value, ApiError> {
+        self.server.send(request, body)
+    }
+
     pub fn connect(kubeconfig: &str) -> Self {
         Self { server: Transport::connect(kubeconfig), kinds: Kinds::default() }
     }

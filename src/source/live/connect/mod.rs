@@ -6,6 +6,7 @@ mod monitor;
 mod plugin;
 mod reply;
 mod session;
+pub mod shape;
 
 pub use error::RequestError;
 pub use kubeconfig::{KubeconfigError, Target};

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{items::Items, troubled};
 use crate::{
     model::{ApiResource, Filter, Object, ObjectId, Query, Text, kind},
     source::live::{
         Mode,
-        connect::{Call, RequestError},
+        connect::{Call, RequestError, shape},
         discovery::{collection_path, escape, look_up, object_path, resolve},
         worker::Worker,
     },
@@ -100,34 +101,37 @@ pub async fn objects(worker: &Worker, query: &Query, path: String) -> Result<Lis
         if query.needs_only_metadata() { (METADATA_LIST, METADATA) } else { (WHOLE, WHOLE) };
     let mut listed = Listed::default();
     let keep = |item: &[u8]| match Object::parse(query.kind, item) {
+        Ok(object) if object.meta().name.is_empty() => listed.unreadable += 1,
         Ok(object) if query.matches(&object) => listed.objects.push(object),
         Ok(_) => {}
         Err(_) => listed.unreadable += 1,
     };
-    let version = each_item(worker, &path, list_form, b"\"items\"", keep).await?;
+    let envelope = each_item(worker, &path, list_form, b"\"items\"", keep).await?;
+    shape::list(&envelope, query.kind)?;
+    let version = version_of(&envelope);
     listed.resume = (!version.is_empty()).then_some(Resume { path, accept, version, may_skim: false });
     Ok(listed)
 }
 
-/// Makes one list request, in a slot, and returns the list's resource version.
+pub fn version_of(envelope: &Value) -> Text {
+    envelope["metadata"]["resourceVersion"].as_str().unwrap_or_default().into()
+}
+
+/// Makes one list request, in a slot, and returns the list without its items.
 pub async fn each_item(
     worker: &Worker,
     path: &str,
     accept: &'static str,
     key: &'static [u8],
     mut each: impl FnMut(&[u8]),
-) -> Result<Text, RequestError> {
-    #[derive(Deserialize)]
-    struct Envelope {
-        metadata: ListMeta,
-    }
+) -> Result<Value, RequestError> {
     let _slot = worker.shared.lists.take(worker.urgency.clone()).await;
     let mut reply = worker.unless_hung(worker.session().send(&call(worker, path, accept))).await?;
     let mut items = Items::under(key);
     while let Some(chunk) = reply.chunk().await? {
         items.feed(&chunk, &mut each);
     }
-    Ok(serde_json::from_slice::<Envelope>(items.envelope())?.metadata.resource_version)
+    Ok(serde_json::from_slice(items.envelope())?)
 }
 
 fn call(worker: &Worker, path: &str, accept: &'static str) -> Call {
@@ -142,13 +146,15 @@ fn call(worker: &Worker, path: &str, accept: &'static str) -> Call {
 /// For a user who may get an object but not list it.
 async fn get(worker: &Worker, query: &Query, name: &Text) -> Result<Listed, RequestError> {
     let _slot = worker.shared.lists.take(worker.urgency.clone()).await;
+    let id = ObjectId::new(query.kind, &query.namespace, name);
     let read = async {
-        let path = object_path(worker.session(), &ObjectId::new(query.kind, &query.namespace, name)).await?;
+        let path = object_path(worker.session(), &id).await?;
         let accept = if query.needs_only_metadata() { METADATA } else { WHOLE };
-        worker.session().send(&call(worker, &format!("{path}?"), accept)).await?.bytes().await
+        let whole: Value = worker.session().json(&call(worker, &format!("{path}?"), accept)).await?;
+        shape::object(&whole, &id).map(|()| whole)
     };
     match read.await {
-        Ok(json) => Ok(Listed { objects: vec![Object::parse(query.kind, &json)?], ..Listed::default() }),
+        Ok(whole) => Ok(Listed { objects: vec![Object::decode(query.kind, &whole)?], ..Listed::default() }),
         Err(error) if error.is_not_found() => Ok(Listed::default()),
         Err(error) => Err(error),
     }

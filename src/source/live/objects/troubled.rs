@@ -70,7 +70,7 @@ async fn rows(
     let mut understood = true;
     let each = |row: &[u8]| understood &= serde_json::from_slice(row).ok().and_then(&mut read).is_some();
     match list::each_item(worker, &format!("{path}{WITHOUT_OBJECTS}"), TABLE, b"\"rows\"", each).await {
-        Ok(version) => Ok(understood.then_some(version)),
+        Ok(table) => Ok((understood && table["kind"] == "Table").then(|| list::version_of(&table))),
         Err(error) if matches!(error.code(), Some(403 | 406)) => Ok(None),
         Err(error) => Err(error),
     }

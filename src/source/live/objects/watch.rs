@@ -14,7 +14,7 @@ use super::{
 use crate::{
     model::{Gap, List, Object, Observation, Query, Text, Want},
     source::live::{
-        connect::{Call, Reply, RequestError},
+        connect::{Call, Reply, RequestError, shape},
         discovery::escape,
         worker::Worker,
     },
@@ -143,6 +143,7 @@ impl<'a> Watch<'a> {
             return Ok(None);
         }
         let object = Object::parse(self.query.kind, event.object.get().as_bytes())?;
+        shape::unless(!object.meta().name.is_empty(), "an event about an object")?;
         self.resume.version = object.meta().resource_version.clone();
         let (query, key) = (self.query.clone(), key(&object));
         if event.change != Change::Deleted && query.matches(&object) {

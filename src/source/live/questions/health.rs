@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use crate::{
     model::{Health, HealthCheck, Text},
     source::live::{
-        connect::{Call, RequestError, Session},
+        connect::{Call, RequestError, Session, shape},
         discovery::escape,
     },
 };
@@ -51,7 +51,10 @@ async fn summary(session: &Session, more: &str, patience: Duration) -> Result<He
     if !ready && reply.status() != 500 {
         return Err(reply.into_error().await);
     }
-    let mut checks = parse(&reply.text().await?);
+    let page = reply.text().await?;
+    let mut checks = parse(&page);
+    let has_passed = page.trim() == "ok" || page.contains("check passed");
+    shape::unless(!ready || has_passed || !checks.is_empty(), "a page of health checks")?;
     let failing = checks.iter_mut().filter(|check| check.failure.is_some()).take(REASONS_ASKED);
     let asking: Vec<_> = failing.map(|check| add_reason(session, check)).collect();
     stream::iter(asking).buffer_unordered(REASONS_ASKED).count().await;

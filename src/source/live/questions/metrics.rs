@@ -4,18 +4,19 @@ use jiff::Timestamp;
 
 use crate::{
     model::{Metrics, WebhookMetrics},
-    source::live::connect::{Call, RequestError, Session},
+    source::live::connect::{Call, RequestError, Session, shape},
 };
 
 pub async fn read(session: &Session) -> Result<Metrics, RequestError> {
     let mut reply = session.send(&Call { accept: "text/plain", ..Call::get("/metrics") }).await?;
-    let (mut metrics, mut rest) = (Metrics::default(), Vec::new());
+    let (mut metrics, mut rest, mut has_series) = (Metrics::default(), Vec::new(), false);
     while let Some(lines) = reply.lines(&mut rest).await? {
         for line in String::from_utf8_lossy(&lines).lines() {
+            has_series |= line.starts_with("apiserver_");
             add(&mut metrics, line);
         }
     }
-    Ok(metrics)
+    shape::unless(has_series, "an API server's metrics").map(|()| metrics)
 }
 
 fn add(metrics: &mut Metrics, line: &str) -> Option<()> {

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use crate::{
     model::{ObjectId, Probe, ProbeOutcome, kind},
     source::live::{
-        connect::{Call, RequestError, Session},
+        connect::{Call, RequestError, Session, shape},
         discovery::{escape, object_path, resolve},
+        whole,
     },
 };
 
@@ -18,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 pub async fn run(session: &Session, probe: &Probe) -> Result<ProbeOutcome, RequestError> {
     let call = match probe {
         Probe::CreatePod(workload) => {
-            let whole: Value = session.json(&Call::get(object_path(session, workload).await?)).await?;
+            let whole = whole::read(session, workload).await?;
             let path = format!("/api/v1/namespaces/{}/pods", escape(&workload.namespace));
             dry_run(Method::POST, &path, pod_from(workload, &whole))
         }
@@ -27,8 +28,8 @@ pub async fn run(session: &Session, probe: &Probe) -> Result<ProbeOutcome, Reque
             dry_run(Method::PATCH, &local_path(session, id).await?, json!({"metadata": {"finalizers": left}}))
         }
     };
-    match async { session.send(&call).await?.bytes().await }.await {
-        Ok(_) => Ok(ProbeOutcome::Admitted),
+    match session.json(&call).await {
+        Ok(answer) => shape::receipt(&answer, call.method.as_str()).map(|()| ProbeOutcome::Admitted),
         Err(RequestError::Status { code, message }) if is_refusal(code, &message) => {
             Ok(ProbeOutcome::Refused(message))
         }
@@ -50,7 +51,7 @@ async fn local_path(session: &Session, id: &ObjectId) -> Result<String, RequestE
     if !id.kind.is_built_in() {
         let version = resolve(session, id.kind).await?.version;
         let api = ObjectId::cluster(kind::API_SERVICE, format!("{version}.{}", id.kind.group));
-        let api: Value = session.json(&Call::get(object_path(session, &api).await?)).await?;
+        let api = whole::read(session, &api).await?;
         if !api["spec"].is_object() || !api["spec"]["service"].is_null() {
             return Err(RequestError::Aggregated(id.kind));
         }

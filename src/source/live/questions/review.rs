@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     model::{Access, Identity, Text},
-    source::live::connect::{Call, RequestError, Session},
+    source::live::connect::{Call, RequestError, Session, shape},
 };
 
 #[derive(Deserialize)]
@@ -17,7 +17,7 @@ struct Review {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct Status {
-    allowed: bool,
+    allowed: Option<bool>,
     user_info: User,
 }
 
@@ -36,6 +36,7 @@ async fn review(session: &Session, group: &str, kind: &str, spec: Value) -> Resu
 
 pub async fn identity(session: &Session) -> Result<Identity, RequestError> {
     let user = review(session, "authentication.k8s.io", "SelfSubjectReview", Value::Null).await?.user_info;
+    shape::unless(!user.username.is_empty(), "a review of the user")?;
     Ok(Identity { user: user.username, groups: user.groups })
 }
 
@@ -52,5 +53,6 @@ pub async fn allowed(session: &Session, access: &Access) -> Result<bool, Request
         }
         None => ("SelfSubjectAccessReview", json!({"resourceAttributes": attributes})),
     };
-    Ok(review(session, "authorization.k8s.io", kind, spec).await?.allowed)
+    let allowed = review(session, "authorization.k8s.io", kind, spec).await?.allowed;
+    shape::unless(allowed.is_some(), "an access review").map(|()| allowed == Some(true))
 }
