@@ -32,7 +32,9 @@ pub async fn run(invocation: &Invocation, arguments: &Recover) -> Result<Exit, F
     {
         return session.run(Repair::Retain(volume.clone()).into()).await;
     }
-    let walk = Walkthrough::new(session.actor.clone(), aim).preferring(arguments.with.clone());
+    let walk = Walkthrough::new(session.actor.clone(), aim)
+        .preferring(arguments.with.clone())
+        .accepting(invocation.flags.accept.clone());
     let exit = follow(&mut session, walk).await;
     session.transcript.finish(exit)
 }

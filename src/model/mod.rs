@@ -31,7 +31,7 @@ pub use observation::{Connection, Medium, Observation, Origin, Outage, Timed};
 pub use query::{Filter, Query};
 pub use question::{
     Access, Answer, Health, HealthCheck, Identity, Metrics, Probe, ProbeOutcome, Question, ServerVersion,
-    WebhookMetrics,
+    Trial, WebhookMetrics,
 };
 pub use snapshot::Snapshot;
 pub use text::Text;

@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Discovery, ObjectId, Text};
+use super::{Discovery, Labels, ObjectId, Text};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -137,6 +137,24 @@ pub enum Probe {
     Delete(ObjectId),
     /// Leave the object with these finalizers, as a controller does that takes its own off.
     SetFinalizers(ObjectId, Vec<Text>),
+    /// Make these requests until the webhook of this name is called. It is `Admitted` if the webhook answers,
+    /// even with a denial, and `Refused` if the call fails, even open.
+    Webhook {
+        name: Text,
+        trials: Vec<Trial>,
+    },
+}
+
+/// A dry run whose only purpose is to meet a webhook.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Trial {
+    /// Create an object that has nothing but these labels.
+    CreateBare(ObjectId, Labels),
+    /// Create this object again. Admission comes before the server finds the name taken.
+    CreateAgain(ObjectId),
+    Update(ObjectId),
+    Delete(ObjectId),
 }
 
 /// A probe that the user may not make, or that times out, has a gap instead of an outcome.

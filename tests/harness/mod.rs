@@ -18,6 +18,7 @@ mod product;
 mod proxy;
 mod tether;
 mod wait;
+mod webhook;
 mod world;
 
 pub use api::{Api, ApiError};
@@ -27,4 +28,5 @@ pub use pool::{Loan, exclusive, fresh, shared};
 pub use product::{Outcome, Product, Report, Running, Terminal, key};
 pub use proxy::Proxy;
 pub use wait::{PATIENCE, eventually, holds_within, timestamp, until};
+pub use webhook::WebhookBackend;
 pub use world::{Cluster, Kubelet, NODES, PodFault, Scope, deployment, pod};

@@ -1,5 +1,7 @@
 //! Takes back a temporary change, from the note that it left on its object.
 
+use serde_json::json;
+
 use super::{out_of_service, rescue, webhook};
 use crate::{
     action::{
@@ -11,14 +13,16 @@ use crate::{
     diagnose::{
         Case,
         facts::{
-            pods,
             put_back::{self, Debt, KEY},
+            services::{self, Backing},
             storage,
+            trials::{self, Reach},
+            webhooks::{self, Hook},
         },
     },
     model::{
-        Filter, Known, Meta, Object, ObjectId, Query, Selector, Text, kind,
-        objects::{EndpointSlice, Pod, Service, Webhook},
+        Filter, Known, Meta, Object, ObjectId, Query, Text, kind,
+        objects::{Pod, Service},
     },
 };
 
@@ -74,62 +78,74 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
 /// Why it is too early to put something back.
 pub struct Hindrance {
     pub why: String,
-    /// What has to work first.
-    pub backend: Option<ObjectId>,
+    pub until: Until,
+}
+
+pub enum Until {
+    /// This object has to work first.
+    Working(ObjectId),
+    /// It may pass, though the cluster does not show its cause.
+    Later,
+    /// Waiting will show no more, so a person has to decide.
+    Accepted,
 }
 
 pub fn hindrance(case: &Case, object: &Object, debt: &Debt) -> Option<Hindrance> {
-    let name = match debt {
-        Debt::Exemption { namespace, .. }
-            if case.object(&ObjectId::cluster(kind::NAMESPACE, namespace)).is_absent() =>
-        {
-            return None;
+    match debt {
+        Debt::Suspension { webhook } => {
+            unanswered(case, hook(object, webhook).filter(|hook| !hook.webhook.fails_closed())?)
         }
-        Debt::Exemption { webhook, .. } | Debt::Suspension { webhook } => webhook,
-        Debt::OutOfService if is_still_letting_go(case, &object.meta().name) => {
-            return Some(Hindrance {
-                why: format!("Pods or volumes have yet to leave {}.", object.id()),
-                backend: None,
-            });
+        Debt::Exemption { webhook, namespace } => {
+            let (path, item) = webhook::exemption(webhook, namespace);
+            let is_in_effect = Alter::Drop(item).on(&path, &json!(object)).is_some()
+                && !case.object(&ObjectId::cluster(kind::NAMESPACE, namespace)).is_absent();
+            unanswered(case, hook(object, webhook).filter(|_| is_in_effect)?)
         }
-        Debt::OutOfService | Debt::Nudge | Debt::Rescue { .. } => return None,
-    };
-    let backend = hook(object, name)?.client_config.service.as_ref()?.id();
-    let state = match case.get::<Service>(&backend) {
-        Known::Present(service) if is_served(case, service) => return None,
-        Known::Present(_) => "has no ready pod",
-        Known::Absent => "does not exist",
-        Known::Unseen(_) => "is unseen",
-    };
-    Some(Hindrance {
-        why: format!("{backend} {state}, so the webhook {name} would refuse again."),
-        backend: Some(backend),
-    })
-}
-
-fn hook<'a>(object: &'a Object, name: &Text) -> Option<&'a Webhook> {
-    let Object::WebhookConfiguration(configuration) = object else { return None };
-    configuration.webhooks.iter().find(|webhook| webhook.name == *name)
-}
-
-fn is_served(case: &Case, service: &Service) -> bool {
-    let meta = &service.metadata;
-    if service.spec.selector.is_empty() {
-        let own = Selector::equals("kubernetes.io/service-name", &meta.name);
-        let slices =
-            case.list::<EndpointSlice>(Query::within(kind::ENDPOINT_SLICE, &meta.namespace).labelled(&own));
-        return service.spec.service_type == "ExternalName"
-            || slices.seen.iter().any(|slice| slice.ready_count() > 0);
+        Debt::OutOfService => is_still_letting_go(case, &object.meta().name).then(|| Hindrance {
+            why: format!("Pods or volumes have yet to leave {}.", object.id()),
+            until: Until::Later,
+        }),
+        Debt::Nudge | Debt::Rescue { .. } => None,
     }
-    let selected = pods::selected(case, &meta.namespace, &service.spec.selector.clone().into()).seen;
-    let node_of = |pod: &Pod| {
-        case.optionally(|| case.get(&ObjectId::cluster(kind::NODE, &pod.spec.node_name)).present())
+}
+
+/// Ready pods prove nothing: the port, the certificate or the network may be wrong. Only an answer does.
+fn unanswered(case: &Case, hook: Hook) -> Option<Hindrance> {
+    let name = &hook.webhook.name;
+    if let Some(backend) = hook.backend()
+        && let Some(state) = case.optionally(|| outage(case, &backend))
+    {
+        let why = format!("{backend} {state}, so the webhook {name} would refuse again.");
+        return Some(Hindrance { why, until: Until::Working(backend) });
+    }
+    let (why, until) = match trials::reach(case, hook) {
+        Reach::Answers => return None,
+        Reach::Fails(how) => {
+            (format!("The webhook {name} does not answer, so it would refuse again: {how}."), Until::Later)
+        }
+        Reach::Unseen(gap) => {
+            (format!("The webhook {name} cannot be seen to answer ({gap})."), Until::Accepted)
+        }
     };
-    selected.iter().any(|pod| {
-        pod.is_ready()
-            && pod.is_active()
-            && !node_of(pod).is_some_and(|node| out_of_service::is_silent(case, node))
-    })
+    Some(Hindrance { why, until })
+}
+
+fn outage(case: &Case, backend: &ObjectId) -> Option<&'static str> {
+    match case.get::<Service>(backend) {
+        Known::Present(service) if services::is_served(case, service) => None,
+        Known::Present(service) => match services::backing(case, service) {
+            Backing::NoReadyPod(_) => Some("has no ready pod"),
+            Backing::NoEndpoints(_) => Some("has no endpoints"),
+            Backing::Served | Backing::Unseen => None,
+        },
+        Known::Absent => Some("does not exist"),
+        Known::Unseen(_) => None,
+    }
+}
+
+fn hook<'a>(object: &'a Object, name: &Text) -> Option<Hook<'a>> {
+    let Object::WebhookConfiguration(configuration) = object else { return None };
+    webhooks::hooks_of(configuration).find(|hook| hook.webhook.name == *name)
 }
 
 fn is_still_letting_go(case: &Case, node: &Text) -> bool {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Brief, retain};
+use super::{Brief, put_back, retain};
 use crate::{
     action::{
         Entry, Guard, Place, Verb, Write,
@@ -16,6 +16,7 @@ use crate::{
         facts::{
             contents, dependents,
             protection::{self, GUARDS, LABEL},
+            put_back as notes,
         },
         words,
     },
@@ -86,6 +87,14 @@ fn edit(case: &Case, write: &Write, object: &Object, draft: &mut Draft) {
     let id = object.id();
     let written = |path: Path| write.fields.iter().find(|field| field.path == path);
     let lifts = written(Path::label(LABEL)).is_some_and(|label| label.before.is_null());
+    if let (Object::WebhookConfiguration(_), Some(note)) = (object, written(Path::annotation(notes::KEY))) {
+        let [before, after] = [&note.before, &note.after]
+            .map(|text| text.as_str().and_then(|it| notes::read(it).ok()).unwrap_or_default());
+        let ended = after.iter().filter(|debt| !before.contains(debt));
+        for hindrance in ended.filter_map(|debt| put_back::hindrance(case, object, debt)) {
+            draft.object(Guard::BackendDown, hindrance.why);
+        }
+    }
     let mut change = Change::edit(object);
     for field in &write.fields {
         match (object, field.path == retain::policy()) {

@@ -61,7 +61,9 @@ pub fn suspend(case: &Case, configuration: &ObjectId, name: &Text, draft: &mut D
 
 fn cut(change: Change, object: &Object, debt: Debt, draft: &mut Draft) -> Planned {
     draft.change(put_back::owing(change, object.meta(), debt)?);
-    draft.note("`unwedge recover` puts it back once its backend runs, and `unwedge check` warns until then.");
+    draft.note(
+        "`unwedge recover` puts it back once its backend answers, and `unwedge check` warns until then.",
+    );
     Ok(())
 }
 

@@ -16,7 +16,7 @@ pub use self::{
     stage::{Stage, Work},
 };
 use self::{goal::Goal, route::Route, stage::Choices};
-use super::{Actor, Consent, Consented, Line, Need, Outcome, Plan, Tone};
+use super::{Actor, Consent, Consented, Guard, Line, Need, Outcome, Plan, Tone};
 use crate::{
     diagnose::Case,
     engine::Engine,
@@ -83,6 +83,12 @@ impl Walkthrough {
     /// Takes these actions, by their names in `Intent::REMEDIES`, wherever a rule proposes them.
     pub fn preferring(mut self, actions: Vec<String>) -> Self {
         self.choices.preferred = actions;
+        self
+    }
+
+    /// Does not wait for what only these guards object to.
+    pub fn accepting(mut self, guards: Vec<Guard>) -> Self {
+        self.choices.accepted = guards;
         self
     }
 

@@ -8,9 +8,10 @@ use super::{
 };
 use crate::{
     action::{
+        Guard,
         draft::Halt,
         repairs::{
-            put_back,
+            put_back::{self, Hindrance, Until},
             rescue::{self, Progress},
             restore,
         },
@@ -250,24 +251,23 @@ impl Route {
         let debts = notes::debts(object.meta()).unwrap_or_default();
         let why: Vec<String> = debts.iter().map(|debt| debt.describe()).collect();
         let stage = Stage::act(Repair::PutBack(object.id()), format!("For now, {}.", why.join(", and ")));
-        let hindrance = debts.iter().find_map(|debt| put_back::hindrance(case, object, debt));
-        let is_insisted = choices.preferred.iter().any(|action| action == "put-back");
-        match hindrance {
-            _ if is_insisted => self.add([stage]),
-            _ if !is_due => self.add([stage.later()]),
-            None => self.add([stage]),
-            Some(hindrance) => {
-                if let Some(backend) = &hindrance.backend {
+        // Offering the step lifts no guard: its plan objects all the same.
+        if choices.preferred.iter().any(|action| action == "put-back") {
+            return self.add([stage]);
+        }
+        if !is_due {
+            return self.add([stage.later()]);
+        }
+        match debts.iter().find_map(|debt| put_back::hindrance(case, object, debt)) {
+            None | Some(Hindrance { until: Until::Accepted, .. }) => self.add([stage]),
+            Some(_) if choices.accepted.contains(&Guard::BackendDown) => self.add([stage]),
+            Some(Hindrance { why, until }) => {
+                if let Until::Working(backend) = &until {
                     self.follow(case, backend, choices);
                 }
-                self.add([
-                    Stage::new(
-                        Work::Wait,
-                        format!("Wait until {} can be put back", object.id()),
-                        hindrance.why,
-                    ),
-                    stage.later(),
-                ]);
+                let what = format!("Wait until {} can be put back", object.id());
+                let why = format!("{why} --accept {} puts it back all the same.", Guard::BackendDown);
+                self.add([Stage::new(Work::Wait, what, why), stage.later()]);
             }
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::{
-    action::Intent,
+    action::{Guard, Intent},
     diagnose::{FindingId, Judged, Nature, Remedy, Repair, Report, Risk, rules::deletion::pending_loss},
     model::{ObjectId, Text},
 };
@@ -65,6 +65,7 @@ impl Serialize for Work {
 /// What the user has said about the choice of remedies.
 #[derive(Clone, Debug, Default)]
 pub struct Choices {
+    pub accepted: Vec<Guard>,
     /// Actions to take wherever a rule proposes them.
     pub preferred: Vec<String>,
     /// Declined or refused.

@@ -18,4 +18,5 @@ pub mod rbac;
 pub mod services;
 pub mod storage;
 pub mod system;
+pub mod trials;
 pub mod webhooks;

@@ -45,7 +45,10 @@ struct Note<T> {
 pub struct Unreadable;
 
 pub fn debts(meta: &Meta) -> Result<Vec<Debt>, Unreadable> {
-    let Some(text) = meta.annotations.get(KEY) else { return Ok(Vec::new()) };
+    meta.annotations.get(KEY).map_or(Ok(Vec::new()), |text| read(text))
+}
+
+pub fn read(text: &str) -> Result<Vec<Debt>, Unreadable> {
     let note = serde_json::from_str::<Note<Vec<Debt>>>(text).ok();
     note.filter(|note| note.version == VERSION).map(|note| note.items).ok_or(Unreadable)
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{REFUSED, history, policy_of, refusal, refuses, stuck_map};
-use crate::harness::{self, Cluster, Scope, holds_within, signing_request, until};
+use crate::harness::{self, Cluster, Scope, WebhookBackend, holds_within, signing_request, until};
 
 const PATIENT: &str = "--timeout 170s";
 
@@ -20,6 +20,43 @@ fn a_cluster_that_does_not_start_is_walked_up() {
     let Some(cluster) = harness::exclusive() else { return };
     a_webhook_deadlock_is_cut_and_put_back(&cluster);
     expired_kubelet_certificates_are_approved(&cluster);
+}
+
+#[test]
+fn a_suspended_webhook_is_put_back_only_once_it_answers() {
+    const GATE: &str = "validatingwebhookconfiguration/by-url";
+    let Some(cluster) = harness::exclusive() else { return };
+    let (product, backend) = (cluster.product(), WebhookBackend::dead());
+    let suspend = |resource: &str, operation: &str| {
+        let note = json!({"version": 1, "items": [{"what": "suspension", "webhook": "url.example.com"}]});
+        cluster.apply(json!({
+            "apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
+            "metadata": {"name": "by-url", "labels": {"unwedge/put-back": "true"}, "annotations": {"unwedge/put-back": note.to_string()}},
+            "webhooks": [{
+                "name": "url.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+                "failurePolicy": "Ignore", "clientConfig": backend.client_config(),
+                "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": [resource], "operations": [operation]}],
+            }],
+        }));
+    };
+    let policy = || cluster.get(GATE)["webhooks"][0]["failurePolicy"].clone();
+    suspend("pods/exec", "CONNECT");
+    refuses(&product, "recover --yes", "cannot be seen to answer");
+
+    suspend("configmaps", "CREATE");
+    until("the failure shows", || product.run("recover --yes --timeout 1s").mentions("does not answer"));
+    refuses(&product, "recover --with put-back --yes", "--accept backend-down");
+    assert_eq!(policy(), "Ignore");
+
+    backend.revive();
+    for (resource, operation) in
+        [("configmaps", "CREATE"), ("serviceaccounts", "UPDATE"), ("serviceaccounts", "DELETE")]
+    {
+        suspend(resource, operation);
+        product.run("recover --yes").exits(0);
+        assert_eq!(policy(), "Fail", "{operation}");
+    }
+    cluster.delete(GATE);
 }
 
 fn a_claim_deleted_by_mistake_gets_its_data_back(cluster: &Cluster) {
@@ -179,8 +216,14 @@ fn a_webhook_deadlock_is_cut_and_put_back(cluster: &Cluster) {
     assert!(shows, "no loop shows: {}", last.unwrap());
     product.run("recover --with suspend-webhook --dry-run").exits(0).says("--confirm gate");
 
-    product.run(&format!("recover --yes {PATIENT}")).exits(0);
+    // The harness's pods read Ready, and answer nothing.
+    let mut walk = product.spawn(&format!("recover --yes {PATIENT}"));
+    walk.wait_for("gate.example.com does not answer");
+    walk.signal("KILL");
     assert!(cluster.is_healthy());
+    refuses(&product, "recover --with put-back --yes", "--accept backend-down");
+    refuses(&product, "undo 1 --yes", "--accept backend-down");
+    product.run("recover --yes --accept backend-down").exits(0);
     let after = cluster.get(GATE);
     assert_eq!(
         (&after["webhooks"], &after["metadata"]["annotations"]),

@@ -1,7 +1,10 @@
 //! The guards of the smaller actions.
 
 use super::{draft, gist, id, with_claim};
-use crate::diagnose::{Repair, fixture::Fixture};
+use crate::{
+    diagnose::{Repair, fixture::Fixture},
+    model::{Answer, Probe, ProbeOutcome, Question},
+};
 
 #[test]
 fn only_a_silent_node_is_marked_out_of_service_and_a_person_is_asked() {
@@ -48,8 +51,12 @@ fn a_webhook_is_not_put_back_while_its_backend_is_down() {
     );
     let put_back = || Repair::PutBack(id("ValidatingWebhookConfiguration/gate"));
     assert_eq!(gist(&cluster, put_back()), "writes gate; guard backend-down");
-    let pod = "{id: Pod/shop/gate, metadata: {labels: {app: gate}}, status: {conditions: [{type: Ready, status: 'True'}]}}";
-    assert_eq!(gist(&cluster.with(pod), put_back()), "writes gate");
+    let pod = "{id: Pod/shop/gate, metadata: {labels: {app: gate}}, spec: {nodeName: node-a}, status: {conditions: [{type: Ready, status: 'True'}]}}";
+    let ready = cluster.with(pod);
+    assert_eq!(gist(&ready, put_back()), "writes gate; guard backend-down");
+    let called = Question::Probe(Probe::Webhook { name: "g".into(), trials: Vec::new() });
+    let answering = ready.answering(called, Answer::Probe(ProbeOutcome::Admitted));
+    assert_eq!(gist(&answering, put_back()), "writes gate");
 }
 
 #[test]

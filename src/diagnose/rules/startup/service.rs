@@ -1,19 +1,20 @@
 //! A Service that has nothing behind it.
 
-use super::{pod, webhook};
+use super::webhook;
 use crate::{
     diagnose::{
         Case, Finding, Lead, Nature, Remedy,
         facts::{
             pods,
+            services::{Backing, backing},
             webhooks::{Operation, Request},
         },
         phases::Examined,
         rules::Rule,
     },
     model::{
-        Known, Labels, ObjectId, Query, Selector, kind,
-        objects::{EndpointSlice, Pod, Service},
+        Known, Labels, ObjectId, Selector, kind,
+        objects::{Pod, Service},
     },
 };
 
@@ -23,46 +24,10 @@ pub const RULE: Rule = Rule {
                   list. It is followed to the workloads that it selects, or to the endpoints' controller.",
 };
 
-enum Backing<'a> {
-    /// Also where that cannot be told.
-    Served,
-    NoReadyPod(Vec<&'a Pod>),
-    /// These are the ready pods, if it selects any.
-    NoEndpoints(Vec<&'a Pod>),
-}
-
-fn backing<'a>(case: &Case<'a>, service: &Service) -> Backing<'a> {
-    let (meta, selector) = (&service.metadata, Selector::from(service.spec.selector.clone()));
-    let lacks_endpoints = || {
-        let own = Selector::equals("kubernetes.io/service-name", &meta.name);
-        let slices = case.optionally(|| {
-            case.list::<EndpointSlice>(Query::within(kind::ENDPOINT_SLICE, &meta.namespace).labelled(&own))
-        });
-        slices.complete().is_ok_and(|slices| slices.iter().all(|slice| slice.ready_count() == 0))
-    };
-    if service.spec.service_type == "ExternalName" {
-        return Backing::Served;
-    }
-    if selector.is_empty() {
-        return if lacks_endpoints() { Backing::NoEndpoints(Vec::new()) } else { Backing::Served };
-    }
-    let Ok(selected) = pods::selected(case, &meta.namespace, &selector).complete() else {
-        return Backing::Served;
-    };
-    let ready: Vec<&Pod> = selected.iter().copied().filter(|pod| pod::is_serving(case, pod)).collect();
-    if ready.is_empty() {
-        Backing::NoReadyPod(selected)
-    } else if ready.iter().any(|pod| !pod.status.pod_ip.is_empty()) && lacks_endpoints() {
-        Backing::NoEndpoints(ready)
-    } else {
-        Backing::Served
-    }
-}
-
 /// Whether the Service has been seen to be missing, or to have nothing behind it.
 pub(super) fn is_down(case: &Case, id: &ObjectId) -> bool {
     match case.get::<Service>(id) {
-        Known::Present(service) => !matches!(backing(case, service), Backing::Served),
+        Known::Present(service) => !matches!(backing(case, service), Backing::Served | Backing::Unseen),
         Known::Absent => true,
         Known::Unseen(_) => false,
     }
@@ -91,7 +56,7 @@ pub(super) fn phase(case: &Case, id: &ObjectId) -> Examined {
 
 pub(super) fn examine(case: &Case, service: &Service) -> Vec<Finding> {
     match backing(case, service) {
-        Backing::Served => Vec::new(),
+        Backing::Served | Backing::Unseen => Vec::new(),
         Backing::NoReadyPod(selected) => vec![without_pods(case, service, &selected)],
         Backing::NoEndpoints(ready) => vec![without_endpoints(case, service, &ready)],
     }

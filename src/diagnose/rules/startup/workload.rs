@@ -52,7 +52,7 @@ pub(super) fn assess(case: &Case, workload: &Workload) -> Assessment {
         Err(gap) => return by_status(case, workload, desired, gap),
     };
     let (serving, unready): (Vec<&Pod>, Vec<&Pod>) =
-        all.iter().filter(|pod| pod.is_active()).partition(|pod| pod::is_serving(case, pod));
+        all.iter().filter(|pod| pod.is_active()).partition(|pod| pods::is_serving(case, pod));
     let mut findings: Vec<Finding> = unready.iter().flat_map(|pod| pod::examine(case, pod, &id)).collect();
     let existing = serving.len() + unready.len();
     // A StatefulSet makes its next pod only once the ones before are ready.

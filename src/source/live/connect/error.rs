@@ -28,6 +28,8 @@ pub enum RequestError {
     BrokenApi(&'static str),
     #[error("{0} is served by an aggregated API, which may not honour a dry run")]
     Aggregated(Kind),
+    #[error("no dry run that this user may make reached it")]
+    NotCalled,
 }
 
 impl RequestError {

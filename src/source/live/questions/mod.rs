@@ -4,6 +4,7 @@ mod health;
 mod metrics;
 mod probe;
 mod review;
+mod webhook;
 
 use std::time::Duration;
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use http::Method;
 use serde_json::{Value, json};
 
+use super::webhook;
 use crate::{
     model::{ObjectId, Probe, ProbeOutcome, kind},
     source::live::{
@@ -23,6 +24,7 @@ pub async fn run(session: &Session, probe: &Probe) -> Result<ProbeOutcome, Reque
             let path = format!("/api/v1/namespaces/{}/pods", escape(&workload.namespace));
             dry_run(Method::POST, &path, pod_from(workload, &whole))
         }
+        Probe::Webhook { name, trials } => return webhook::call(session, name, trials).await,
         Probe::Delete(id) => dry_run(Method::DELETE, &local_path(session, id).await?, json!({})),
         Probe::SetFinalizers(id, left) => {
             dry_run(Method::PATCH, &local_path(session, id).await?, json!({"metadata": {"finalizers": left}}))
@@ -39,7 +41,7 @@ pub async fn run(session: &Session, probe: &Probe) -> Result<ProbeOutcome, Reque
 
 /// Every probe is made here. The server ignores the query of a DELETE that has a body, and the audit log shows
 /// only the query, so a DELETE says it in both.
-fn dry_run(method: Method, path: &str, mut body: Value) -> Call {
+pub(super) fn dry_run(method: Method, path: &str, mut body: Value) -> Call {
     if method == Method::DELETE {
         body = json!({"apiVersion": "v1", "kind": "DeleteOptions", "dryRun": ["All"]});
     }
@@ -47,7 +49,7 @@ fn dry_run(method: Method, path: &str, mut body: Value) -> Call {
 }
 
 /// The path of an object that the API server stores itself. An aggregated API may take a dry run for real.
-async fn local_path(session: &Session, id: &ObjectId) -> Result<String, RequestError> {
+pub(super) async fn local_path(session: &Session, id: &ObjectId) -> Result<String, RequestError> {
     if !id.kind.is_built_in() {
         let version = resolve(session, id.kind).await?.version;
         let api = ObjectId::cluster(kind::API_SERVICE, format!("{version}.{}", id.kind.group));

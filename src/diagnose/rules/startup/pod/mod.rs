@@ -15,6 +15,7 @@ use crate::{
             events,
             leases::Pulse,
             nodes,
+            pods::{is_serving, node_of},
             webhooks::{Operation, Request},
         },
         kubectl_on,
@@ -22,7 +23,7 @@ use crate::{
     },
     model::{
         Known, ObjectId, Truth, kind,
-        objects::{ContainerStatus, Node, Pod, PodPhase},
+        objects::{ContainerStatus, Pod, PodPhase},
     },
 };
 
@@ -31,21 +32,6 @@ pub const NOT_READY: Rule = Rule {
     description: "A pod is waiting: for a scheduler, its node, the network, a claim, a ConfigMap or Secret, or its own \
                   readiness probe. It is followed to whichever of those is at fault.",
 };
-
-fn node_of<'a>(case: &Case<'a>, pod: &Pod) -> Known<&'a Node> {
-    case.optionally(|| case.get(&ObjectId::cluster(kind::NODE, &pod.spec.node_name)))
-}
-
-/// A pod reads Ready for as long as nobody says otherwise, so that counts only while its kubelet is heard from.
-pub(super) fn is_serving(case: &Case, pod: &Pod) -> bool {
-    pod.is_ready()
-        && pod.is_active()
-        && match node_of(case, pod) {
-            Known::Present(node) => nodes::pulse(case, node) == Pulse::Fresh,
-            Known::Absent => false,
-            Known::Unseen(_) => true,
-        }
-}
 
 pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Vec<Finding> {
     if pod.is_finished() {
