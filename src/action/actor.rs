@@ -1,14 +1,18 @@
 //! Who acts on which cluster, and whether they may write at all.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
+use serde_json::Value;
 
-use super::{History, Intent, repairs::Brief};
+use super::{
+    History, Intent,
+    repairs::{Brief, rescue},
+};
 use crate::{
-    diagnose::{Case, Handbook},
+    diagnose::{Case, Handbook, Repair},
     engine::Engine,
-    model::{Inquiry, Snapshot},
+    model::{Inquiry, ObjectId, Snapshot},
     settings::{Config, Folders},
     source::{Cluster, Mode},
 };
@@ -121,8 +125,23 @@ impl Actor {
         &self.handbook.kubectl_flags
     }
 
-    pub(super) fn brief(&self, intent: &Intent) -> Brief {
+    pub(super) async fn brief(&self, intent: &Intent) -> Brief {
         let history = if let Intent::Undo(_) = intent { self.history.read() } else { Ok(Vec::new()) };
-        Brief { also_system: self.also_system.clone(), history: history.map_err(|error| error.to_string()) }
+        Brief {
+            also_system: self.also_system.clone(),
+            history: history.map_err(|error| error.to_string()),
+            wholes: self.wholes(intent).await,
+        }
+    }
+
+    async fn wholes(&self, intent: &Intent) -> Option<BTreeMap<ObjectId, Result<Value, String>>> {
+        let (cluster, mut wholes) = (self.cluster()?, BTreeMap::new());
+        if let Intent::Repair(Repair::RescueClaim(subject) | Repair::PutBack(subject)) = intent {
+            for id in self.study(|case| rescue::wholes(case, subject)).await {
+                let whole = cluster.object(&id).await;
+                wholes.insert(id, whole.map(Option::unwrap_or_default).map_err(|error| error.to_string()));
+            }
+        }
+        Some(wholes)
     }
 }

@@ -9,7 +9,7 @@ use crate::harness::{self, Part, Product, deployment};
 
 const PLANTED: &str = "planted-9f3b7c";
 
-fn unpacked(product: &Product, name: &str) -> String {
+pub fn unpacked(product: &Product, name: &str) -> String {
     let mut text = String::new();
     flate2::read::GzDecoder::new(std::fs::File::open(product.path(name)).unwrap())
         .read_to_string(&mut text)

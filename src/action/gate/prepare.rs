@@ -61,7 +61,7 @@ impl Actor {
     }
 
     async fn draft(&self, intent: &Intent) -> Plan {
-        let brief = self.brief(intent);
+        let brief = self.brief(intent).await;
         let (place, mut draft) = self.study(|case| (Place::of(case), Draft::of(case, &brief, intent))).await;
         self.warnings().iter().for_each(|warning| draft.warn(warning));
         Plan {

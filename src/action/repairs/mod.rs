@@ -4,6 +4,7 @@ mod certificate;
 mod delete_api_service;
 mod delete_pod;
 mod finalize;
+mod keepsake;
 mod nudge;
 mod out_of_service;
 pub mod protect;
@@ -20,16 +21,25 @@ mod webhook;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
 use super::{
     Entry, Intent,
     draft::{Draft, Planned},
 };
-use crate::diagnose::{Case, Repair};
+use crate::{
+    diagnose::{Case, Repair},
+    model::ObjectId,
+};
 
-/// What actions need from this machine, read before the planning starts.
+/// What actions need besides the slim objects, read before the planning starts.
 pub struct Brief {
     pub also_system: Vec<String>,
     pub history: Result<Vec<Entry>, String>,
+    /// The objects that `rescue::wholes` names, null where there is none. A file has none to give.
+    pub wholes: Option<BTreeMap<ObjectId, Result<Value, String>>>,
 }
 
 pub fn plan(case: &Case, brief: &Brief, intent: &Intent, draft: &mut Draft) -> Planned {
@@ -61,9 +71,9 @@ pub fn plan(case: &Case, brief: &Brief, intent: &Intent, draft: &mut Draft) -> P
             Repair::DeleteApiService(api) => delete_api_service::plan(case, api, draft),
             Repair::RemoveHook { machine, hook } => remove_hook::plan(case, machine, hook, draft),
             Repair::Retain(volume) => retain::plan(case, volume, draft),
-            Repair::RescueClaim(claim) => rescue::plan(case, claim, draft),
+            Repair::RescueClaim(claim) => rescue::plan(case, brief, claim, draft),
             Repair::MarkOutOfService(node) => out_of_service::plan(case, node, draft),
-            Repair::PutBack(object) => put_back::plan(case, object, draft),
+            Repair::PutBack(object) => put_back::plan(case, brief, object, draft),
         },
     }
 }

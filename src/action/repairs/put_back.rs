@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{out_of_service, rescue, webhook};
+use super::{Brief, out_of_service, rescue, webhook};
 use crate::{
     action::{
         Guard,
@@ -45,11 +45,11 @@ pub fn noting(change: Change, debts: &[Debt]) -> Change {
         .with(Path::annotation(KEY), Alter::set(note))
 }
 
-pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
+pub fn plan(case: &Case, brief: &Brief, id: &ObjectId, draft: &mut Draft) -> Planned {
     let Some(object) = look::<Object>(case, id)? else { return Ok(()) };
     let debts = debts_of(object.meta())?;
     if let Some(claim) = rescue::claim_awaited_by(object) {
-        return rescue::plan(case, &claim, draft);
+        return rescue::plan(case, brief, &claim, draft);
     }
     let mut change = noting(Change::edit(object), &[]);
     for debt in &debts {

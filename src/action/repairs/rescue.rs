@@ -4,9 +4,14 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{put_back, retain};
+use super::{
+    Brief,
+    keepsake::{self, Annotations},
+    put_back, retain,
+};
 use crate::{
     action::{
+        Guard,
         change::Change,
         draft::{Draft, Halt, Planned, halt, look, need},
         field::{Alter, Path},
@@ -15,15 +20,18 @@ use crate::{
         Case,
         facts::{
             protection,
-            put_back::{Debt, KEY, debts},
+            put_back::{Debt, KEY, debts, note},
             quantity, storage,
         },
+        kubectl_on, words,
     },
     model::{
-        Labels, Object, ObjectId, Query, Selector, Text, kind,
+        Labels, Meta, Object, ObjectId, Query, Selector, Text, kind,
         objects::{Claim, ClaimPhase, ReclaimPolicy, Volume, VolumePhase},
     },
 };
+
+const LONGEST_NOTED: usize = 1024;
 
 /// How far a rescue has come, which is read from the cluster alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +63,7 @@ pub fn claim_awaited_by(object: &Object) -> Option<ObjectId> {
 
 fn noted(volume: &Volume) -> Option<(Value, ReclaimPolicy)> {
     debts(&volume.metadata).ok()?.into_iter().find_map(|debt| match debt {
-        Debt::Rescue { claim, reclaim_policy } => Some((claim, reclaim_policy)),
+        Debt::Rescue { claim, reclaim_policy, .. } => Some((claim, reclaim_policy)),
         _ => None,
     })
 }
@@ -116,8 +124,76 @@ pub fn can_be_rescued(case: &Case, id: &ObjectId) -> bool {
     id.kind == kind::CLAIM && !matches!(find(case, id), Ok(None))
 }
 
+/// The objects that planning needs whole, for the rescue of this claim or the one that this volume awaits.
+pub fn wholes(case: &Case, subject: &ObjectId) -> Vec<ObjectId> {
+    let id = match subject.kind {
+        kind::CLAIM => Some(subject.clone()),
+        _ => case.object(subject).present().and_then(claim_awaited_by),
+    };
+    let rescue = id.as_ref().and_then(|id| find(case, id).ok()?);
+    rescue.map(|rescue| rescue.volume.metadata.id()).into_iter().chain(id).collect()
+}
+
+/// `None` in a plan made from a file, and if they cannot be read, which is an objection.
+fn all_annotations(brief: &Brief, meta: &Meta, draft: &mut Draft) -> Option<Annotations> {
+    let why = match brief.wholes.as_ref()?.get(&meta.id()) {
+        Some(Ok(whole)) if whole["metadata"]["uid"] == meta.uid.as_str() => {
+            return Some(keepsake::annotations_of(whole));
+        }
+        Some(Err(error)) => error,
+        Some(Ok(_)) | None => "it changed while the plan was made",
+    };
+    draft.object(Guard::Unseen, format!("The annotations of {} cannot be read: {why}.", meta.id()));
+    None
+}
+
+fn has_keepsake(volume: &Volume) -> bool {
+    let debts = debts(&volume.metadata).unwrap_or_default();
+    debts.iter().any(|debt| matches!(debt, Debt::Rescue { has_annotations: true, .. }))
+}
+
+/// What the volume is to keep of the claim's annotations, beside this note. A lack of room must not delay `Retain`.
+fn packed(
+    brief: &Brief,
+    claim: &Claim,
+    volume: &Volume,
+    debts: &[Debt],
+    draft: &mut Draft,
+) -> Option<String> {
+    let mut lasting = all_annotations(brief, &claim.metadata, draft)?;
+    lasting.retain(|key, _| !keepsake::is_transient(key));
+    let mut beside = all_annotations(brief, &volume.metadata, draft)?;
+    beside.extend(note(debts).map(|note| (KEY.to_owned(), note)));
+    let (packed, lost) = keepsake::pack(lasting, &beside);
+    if !lost.is_empty() {
+        let id = claim.metadata.id();
+        draft.warn(format!(
+            "{} has no room for these annotations of {id}, so the new claim will lack them: {}. Save them now: {}",
+            volume.metadata.id(),
+            words::some_of(lost),
+            kubectl_on("get", &id, &["-o", "yaml"])
+        ));
+    }
+    packed
+}
+
+fn with_annotations(brief: &Brief, mut manifest: Value, volume: &Volume, draft: &mut Draft) -> Value {
+    let Some(all) = has_keepsake(volume).then(|| all_annotations(brief, &volume.metadata, draft)).flatten()
+    else {
+        return manifest;
+    };
+    match all.get(keepsake::KEY).and_then(|packed| keepsake::unpack(packed)) {
+        Some(kept) => kept.iter().for_each(|(key, value)| Path::annotation(key).write(&mut manifest, json!(value))),
+        None => draft.object(
+            Guard::Changed,
+            format!("The annotation {} of {} is gone or damaged, so the new claim would lack the old one's annotations.", keepsake::KEY, volume.metadata.id()),
+        ),
+    }
+    manifest
+}
+
 /// Plans the write that is due, if one is.
-pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
+pub fn plan(case: &Case, brief: &Brief, id: &ObjectId, draft: &mut Draft) -> Planned {
     let Some(Rescue { volume, claim, progress }) = find(case, id)? else {
         return halt(format!("{id} is not a deleted claim whose volume still exists."));
     };
@@ -126,10 +202,18 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         noted(volume).unwrap_or_else(|| (successor(id, claim, volume), volume.spec.reclaim_policy));
     match progress {
         Progress::Unsecured => {
-            let change = retain::retaining(change, volume, draft);
+            let mut change = retain::retaining(change, volume, draft);
             let mut others = put_back::debts_of(&volume.metadata)?;
             others.retain(|debt| !matches!(debt, Debt::Rescue { .. }));
-            others.push(Debt::Rescue { claim: manifest, reclaim_policy });
+            let debt =
+                |has_annotations| Debt::Rescue { claim: manifest.clone(), reclaim_policy, has_annotations };
+            let mut has_annotations = has_keepsake(volume);
+            if let Some(claim) = claim {
+                let packed = packed(brief, claim, volume, &[&others[..], &[debt(true)]].concat(), draft);
+                has_annotations = packed.is_some();
+                change = change.with(Path::annotation(keepsake::KEY), Alter::set(packed));
+            }
+            others.push(debt(has_annotations));
             draft.change(put_back::noting(change, &others));
             draft.note(format!(
                 "The data on {} then outlives the claim. Stop no pod before this is done.",
@@ -149,14 +233,16 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
             }
             draft.change(freed.because("it stays reserved for a claim of that name").irreversible(WHY));
             if claim.is_none() {
-                draft.change(Change::create(checked(manifest, id, volume)?).irreversible(WHY));
-                draft.note("The new claim has the old one's labels and size, but none of its owners.");
+                let manifest = with_annotations(brief, checked(manifest, id, volume)?, volume, draft);
+                draft.change(Change::create(manifest).irreversible(WHY));
+                draft.note("The new claim has what the volume kept of the old one's labels, annotations and size, but none of its owners.");
             }
         }
         Progress::Bound => {
             draft.title = Some(format!("Finish the rescue of {id}"));
             let claim_uid = claim.map_or("", |claim| &claim.metadata.uid);
             let change = put_back::noting(change, &[])
+                .with(Path::annotation(keepsake::KEY), Alter::remove())
                 .irreversible("`unwedge protect` switches a volume to Retain again");
             match retain::bar_to_reverting(case, volume, claim_uid) {
                 _ if !reclaim_policy.destroys_data() || protection::is_protected(&volume.metadata) => {
@@ -194,12 +280,10 @@ impl Progress {
 /// The claim as it was, without its owners and what its binding left on it. With no claim to copy, one that fits.
 fn successor(id: &ObjectId, claim: Option<&Claim>, volume: &Volume) -> Value {
     let lasting = |marks: &'_ Labels| -> BTreeMap<Text, Text> {
-        let is_transient = |key: &Text| {
-            ["unwedge/", "pv.kubernetes.io/", "volume.kubernetes.io/"].iter().any(|it| key.starts_with(it))
-        };
+        // A long annotation would use up the volume's room twice.
         marks
             .iter()
-            .filter(|(key, _)| !is_transient(key))
+            .filter(|(key, value)| !keepsake::is_transient(key) && value.len() <= LONGEST_NOTED)
             .map(|(key, value)| (key.clone(), value.clone()))
             .collect()
     };

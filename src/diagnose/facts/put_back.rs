@@ -27,6 +27,9 @@ pub enum Debt {
     Rescue {
         claim: Value,
         reclaim_policy: ReclaimPolicy,
+        /// Whether the volume holds the claim's annotations, apart from this note.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        has_annotations: bool,
     },
     /// The note is itself the change, so it only has to be removed.
     Nudge,

@@ -62,7 +62,15 @@ fn a_suspended_webhook_is_put_back_only_once_it_answers() {
 fn a_claim_deleted_by_mistake_gets_its_data_back(cluster: &Cluster) {
     let product = cluster.product();
     let volume = cluster.bound_claim("shop/data", "Delete");
-    let old = cluster.patch("pvc/shop/data", json!({"metadata": {"labels": {"app": "db"}}}));
+    let lasting = json!({"example.com/token": "planted-51c2", "notes": "a \"line\"\n".repeat(24_000)});
+    let transient = json!({
+        "kubectl.kubernetes.io/last-applied-configuration": "{}",
+        "volume.beta.kubernetes.io/storage-provisioner": "disk.example.com",
+        "volume.kubernetes.io/selected-node": "node-a",
+    });
+    cluster.patch("pvc/shop/data", json!({"metadata": {"annotations": transient}}));
+    let old = cluster
+        .patch("pvc/shop/data", json!({"metadata": {"labels": {"app": "db"}, "annotations": lasting}}));
     cluster.running_pod_with_claim("shop/db", "data");
     cluster.running_pod_with_claim("shop/report", "data");
     cluster.finish_pod("shop/report");
@@ -77,6 +85,13 @@ fn a_claim_deleted_by_mistake_gets_its_data_back(cluster: &Cluster) {
     // Another machine, with no history, finishes the job.
     let elsewhere = cluster.product();
     elsewhere.run("check").exits(1).says("rescue of its claim is not finished");
+    elsewhere.run("snapshot saved").exits(0);
+    let saved = crate::recordings::unpacked(&elsewhere, "saved");
+    assert!(
+        saved.contains("hasAnnotations")
+            && !saved.contains("planted-51c2")
+            && !saved.contains("unwedge.rescue")
+    );
     let second = elsewhere.spawn(&format!("recover pvc/shop/data --yes {PATIENT}"));
     cluster.delete("pod/shop/db");
     second.finish().exits(0);
@@ -86,6 +101,9 @@ fn a_claim_deleted_by_mistake_gets_its_data_back(cluster: &Cluster) {
         [&new["status"]["phase"], &new["spec"]["volumeName"], &new["metadata"]["labels"]["app"]],
         ["Bound", &volume, "db"]
     );
+    let mut annotations = new["metadata"]["annotations"].as_object().unwrap().clone();
+    annotations.remove("pv.kubernetes.io/bind-completed");
+    assert!(json!(annotations) == lasting, "{:?}", annotations.keys().collect::<Vec<_>>());
     assert_eq!(policy_of(cluster, &volume), "Delete");
     assert!(!cluster.get(&format!("pv/{volume}"))["metadata"]["annotations"].to_string().contains("unwedge"));
 }

@@ -20,7 +20,8 @@ fn id(spelled: &str) -> ObjectId {
 }
 
 fn draft(cluster: &Fixture, intent: impl Into<Intent>) -> Draft {
-    let (brief, intent) = (Brief { also_system: Vec::new(), history: Ok(Vec::new()) }, intent.into());
+    let (brief, intent) =
+        (Brief { also_system: Vec::new(), history: Ok(Vec::new()), wholes: None }, intent.into());
     cluster.examine(|case| Draft::of(case, &brief, &intent))
 }
 
