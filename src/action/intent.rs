@@ -1,7 +1,7 @@
 //! What a person asks for, before anything is known about whether it can be done.
 
 use crate::{
-    diagnose::{Repair, Risk},
+    diagnose::{Repair, Risk, words},
     model::{ObjectId, Text},
 };
 
@@ -13,6 +13,12 @@ pub enum Intent {
         object: Option<ObjectId>,
         reason: Option<Text>,
     },
+    /// Of what a selector matched, so that consent is never stretched to a newcomer.
+    ProtectEach {
+        objects: Vec<ObjectId>,
+        reason: Option<Text>,
+    },
+    UnprotectEach(Vec<ObjectId>),
     UnprotectSystem,
     /// The object's only finalizer, or with a namespace, its contents' one.
     Finalize(ObjectId),
@@ -53,6 +59,8 @@ impl Intent {
         match self {
             Self::Protect { .. } | Self::Repair(Repair::Protect(_) | Repair::ProtectSystem) => "protect",
             Self::UnprotectSystem | Self::Repair(Repair::Unprotect(_)) => "unprotect",
+            Self::ProtectEach { .. } => "protect",
+            Self::UnprotectEach(_) => "unprotect",
             Self::Finalize(_) | Self::Repair(Repair::Finalize { .. }) => "finalize",
             Self::RestoreSystem | Self::Repair(Repair::Restore(_)) => "restore",
             Self::Undo(_) => "undo",
@@ -75,7 +83,9 @@ impl Intent {
     pub fn object(&self) -> Option<&ObjectId> {
         match self {
             Self::Protect { object, .. } => object.as_ref(),
-            Self::UnprotectSystem
+            Self::ProtectEach { .. }
+            | Self::UnprotectEach(_)
+            | Self::UnprotectSystem
             | Self::RestoreSystem
             | Self::Undo(_)
             | Self::Repair(Repair::ProtectSystem) => None,
@@ -110,6 +120,8 @@ impl Intent {
             Self::UnprotectSystem | Self::Repair(Repair::Unprotect(_)) => {
                 format!("Lift the protection of {object}")
             }
+            Self::ProtectEach { objects, .. } => format!("Protect {}", words::some_of(objects)),
+            Self::UnprotectEach(objects) => format!("Lift the protection of {}", words::some_of(objects)),
             Self::Finalize(_) => format!("Finalize {object}"),
             Self::RestoreSystem => "Restore the system's namespaces, accounts, roles and bindings".into(),
             Self::Undo(Some(entry)) => format!("Undo entry {entry}"),

@@ -157,15 +157,28 @@ pub struct Saved {
 }
 
 #[derive(Debug, Args)]
+pub struct Objects {
+    /// The object; with -l, only its kind
+    #[arg(value_name = "KIND/NAME")]
+    pub object: Option<String>,
+    /// The objects of the kind that this label selector matches
+    #[arg(short = 'l', long, value_name = "SELECTOR", requires = "object", conflicts_with = "system")]
+    pub selector: Option<Selector>,
+    /// With -l, in every namespace
+    #[arg(short = 'A', long, requires = "selector", conflicts_with = "system")]
+    pub all_namespaces: bool,
+}
+
+#[derive(Debug, Args)]
 #[command(group(ArgGroup::new("subject").required(true).args(["object", "system", "list"])))]
 pub struct Protect {
-    #[arg(value_name = "KIND/NAME")]
-    pub object: Option<Spelled>,
+    #[command(flatten)]
+    pub objects: Objects,
     /// The namespaces and accounts that the cluster starts from, and those in `protect.system` of config.toml
     #[arg(long)]
     system: bool,
     /// Show what is protected, and why
-    #[arg(long, conflicts_with = "reason")]
+    #[arg(long, conflicts_with_all = ["reason", "selector", "all_namespaces"])]
     pub list: bool,
     /// What whoever tries to delete it is told
     #[arg(long, value_name = "TEXT", value_parser = reason)]
@@ -175,8 +188,8 @@ pub struct Protect {
 #[derive(Debug, Args)]
 #[command(group(ArgGroup::new("subject").required(true).args(["object", "system"])))]
 pub struct Unprotect {
-    #[arg(value_name = "KIND/NAME")]
-    pub object: Option<Spelled>,
+    #[command(flatten)]
+    pub objects: Objects,
     /// All that `protect --system` covers
     #[arg(long)]
     system: bool,

@@ -19,6 +19,7 @@ mod recover;
 mod repair;
 mod restore;
 mod rules;
+mod selection;
 mod snapshot;
 mod transcript;
 mod undo;

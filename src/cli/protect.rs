@@ -4,32 +4,90 @@ use serde_json::json;
 
 use super::{
     Exit, Failure, Invocation,
-    args::{Format, Protect, Unprotect},
+    args::{Format, Objects, Protect, Unprotect},
     consent::Session,
     invocation::print,
-    transcript,
+    selection, transcript,
 };
 use crate::{
     action::{Consent, Intent, Line, Tone},
     diagnose::{
-        Case, Depth, Repair, Unseen,
+        Case, Depth, Repair, Spelled, Unseen,
         facts::protection::{self, Standing},
         words,
     },
-    model::{Object, Text},
+    model::{Object, ObjectId, Selector, Text},
     output::json::{reference, unseen},
 };
 
+enum Subject<'a> {
+    System,
+    Named(Spelled),
+    Matching(Matching<'a>),
+}
+
+struct Matching<'a> {
+    kinds: &'a str,
+    selector: &'a Selector,
+    everywhere: bool,
+}
+
+fn subject(Objects { object, selector, all_namespaces }: &Objects) -> Result<Subject<'_>, Failure> {
+    match (object, selector) {
+        (None, _) => Ok(Subject::System),
+        (Some(typed), None) => typed
+            .parse()
+            .map(Subject::Named)
+            .map_err(|advice| Failure::usage(format!("\"{typed}\": {advice}, or take several with -l"))),
+        (Some(typed), Some(_)) if typed.contains('/') => {
+            Err(Failure::usage("with -l, give only the kind, such as `pvc -l app=db`"))
+        }
+        (Some(kinds), Some(selector)) => {
+            Ok(Subject::Matching(Matching { kinds, selector, everywhere: *all_namespaces }))
+        }
+    }
+}
+
+/// A selector that matches nothing is a mistake: whoever typed it would believe something to be protected.
+async fn select(
+    session: &Session<'_>,
+    Matching { kinds, selector, everywhere }: Matching<'_>,
+) -> Result<Vec<ObjectId>, Failure> {
+    let typed: Vec<Text> = kinds.split(',').map(Text::new).collect();
+    let read = |case: &Case| {
+        let home = case.snapshot.origin.namespace.non_empty().map_or("default", Text::as_str);
+        let mut ids = selection::matching(case, &typed, if everywhere { "" } else { home }, selector)?;
+        ids.sort();
+        ids.dedup();
+        if ids.is_empty() {
+            let advice = if everywhere {
+                String::new()
+            } else {
+                format!(" Namespaced kinds were looked for in {home}: see -n and -A.")
+            };
+            return Err(Failure::usage(format!("no {kinds} matches the selector {selector}.{advice}")));
+        }
+        Ok(ids)
+    };
+    session.actor.study(read).await
+}
+
 pub async fn protect(invocation: &Invocation, arguments: &Protect) -> Result<Exit, Failure> {
+    let subject = subject(&arguments.objects)?;
     let session = Session::open(invocation).await?;
     if arguments.list {
         return list(&session).await;
     }
-    let object = match &arguments.object {
-        Some(spelled) => Some(session.resolve(spelled, |_, _| false).await?),
-        None => None,
+    let reason = arguments.reason.as_deref().map(Text::new);
+    let intent = match subject {
+        Subject::System => Intent::Protect { object: None, reason },
+        Subject::Named(spelled) => {
+            Intent::Protect { object: Some(session.resolve(&spelled, |_, _| false).await?), reason }
+        }
+        Subject::Matching(matching) => {
+            Intent::ProtectEach { objects: select(&session, matching).await?, reason }
+        }
     };
-    let intent = Intent::Protect { object, reason: arguments.reason.as_deref().map(Text::new) };
     if invocation.flags.dry_run && invocation.flags.output == Format::Yaml {
         return manifests(&session, intent).await;
     }
@@ -37,10 +95,12 @@ pub async fn protect(invocation: &Invocation, arguments: &Protect) -> Result<Exi
 }
 
 pub async fn unprotect(invocation: &Invocation, arguments: &Unprotect) -> Result<Exit, Failure> {
+    let subject = subject(&arguments.objects)?;
     let session = Session::open(invocation).await?;
-    let intent = match &arguments.object {
-        Some(spelled) => Repair::Unprotect(session.resolve(spelled, |_, _| false).await?).into(),
-        None => Intent::UnprotectSystem,
+    let intent = match subject {
+        Subject::System => Intent::UnprotectSystem,
+        Subject::Named(spelled) => Repair::Unprotect(session.resolve(&spelled, |_, _| false).await?).into(),
+        Subject::Matching(matching) => Intent::UnprotectEach(select(&session, matching).await?),
     };
     session.run(intent).await
 }
@@ -52,6 +112,8 @@ async fn manifests(session: &Session<'_>, intent: Intent) -> Result<Exit, Failur
     if let Some(objection) = plan.standing_objections(&consent).next() {
         return Err(Failure::new(Exit::Refused, &objection.text));
     }
+    let warnings = plan.notes().iter().filter(|note| note.tone == Tone::Warning).map(|note| &note.text);
+    warnings.chain(plan.left_out()).for_each(|warning| eprintln!("unwedge: {warning}"));
     let documents: Result<Vec<String>, _> = plan.manifests().iter().map(serde_saphyr::to_string).collect();
     print(&documents.map_err(Failure::failed)?.join("---\n"))?;
     Ok(Exit::Done)
@@ -77,7 +139,7 @@ async fn list(session: &Session<'_>) -> Result<Exit, Failure> {
     let lapsed = lapses
         .iter()
         .flatten()
-        .map(|(part, state)| format!("{part} is {state}, so none of this is in force."));
+        .map(|(part, state)| format!("{part} is {state}, so this may not be in force."));
     lines.extend(lapsed.map(|text| Line::new(Tone::Bad, text)));
     let unread = gaps.iter().map(|unseen| format!("{} ({})", unseen.resource, unseen.gap));
     lines.extend(

@@ -48,6 +48,8 @@ pub fn plan(case: &Case, brief: &Brief, intent: &Intent, draft: &mut Draft) -> P
             protect::one(case, object, reason.as_ref(), draft)
         }
         Intent::Protect { object: None, reason } => protect::system(case, brief, reason.as_ref(), draft),
+        Intent::ProtectEach { objects, reason } => protect::each(case, objects, reason.as_ref(), draft),
+        Intent::UnprotectEach(objects) => unprotect::each(case, objects, draft),
         Intent::UnprotectSystem => unprotect::system(case, brief, draft),
         Intent::Finalize(object) => finalize::plan(case, object, None, draft),
         Intent::RestoreSystem => restore::system(case, draft),

@@ -1,11 +1,6 @@
 //! Makes the API server refuse the delete of an object, and of all that would take it along.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::LazyLock,
-};
-
-use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Brief, retain};
 use crate::{
@@ -18,6 +13,7 @@ use crate::{
     diagnose::{
         Case,
         facts::{
+            policy::{self, MANIFESTS},
             protection::{self, FORMER_POLICY, GUARDS, LABEL, Listed, REASON, Standing},
             system as system_facts,
         },
@@ -27,12 +23,6 @@ use crate::{
         objects::{Machine, MachineGroup, Policy},
     },
 };
-
-/// The policy and its binding.
-pub static MANIFESTS: LazyLock<Vec<Value>> = LazyLock::new(|| {
-    serde_saphyr::from_multiple(include_str!("../../../assets/policy/protect.yaml"))
-        .expect("the built-in policy is YAML")
-});
 
 /// Cluster API's health checks pass over a machine with this annotation. The value says who set it.
 pub const SKIP_REMEDIATION: (&str, &str) = ("cluster.x-k8s.io/skip-remediation", "unwedge");
@@ -47,14 +37,24 @@ struct Marks<'a> {
 }
 
 pub fn one(case: &Case, id: &ObjectId, reason: Option<&Text>, draft: &mut Draft) -> Planned {
+    protect(case, &[target(case, id)?], reason.map(Text::as_str), None, draft)
+}
+
+/// One that cannot be protected does not keep the others from it.
+pub fn each(case: &Case, ids: &[ObjectId], reason: Option<&Text>, draft: &mut Draft) -> Planned {
+    let objects: Vec<&Object> = ids
+        .iter()
+        .filter_map(|id| target(case, id).map_err(|Halt(why)| draft.left_out.push(why)).ok())
+        .collect();
+    if objects.is_empty() { Ok(()) } else { protect(case, &objects, reason.map(Text::as_str), None, draft) }
+}
+
+fn target<'a>(case: &Case<'a>, id: &ObjectId) -> Result<&'a Object, Halt> {
     let object: &Object = need(case, id)?;
     if protection::passes_policy(object.meta()) || matches!(id.kind, kind::POLICY | kind::POLICY_BINDING) {
         return halt(format!("An admission policy cannot protect a {}.", id.kind));
     }
-    if let Some(leaving) = first_leaving(case, object) {
-        return halt(leaving);
-    }
-    protect(case, &[object], reason.map(Text::as_str), None, draft)
+    first_leaving(case, object).map_or(Ok(object), halt)
 }
 
 pub fn system(case: &Case, brief: &Brief, reason: Option<&Text>, draft: &mut Draft) -> Planned {
@@ -198,7 +198,7 @@ fn install_policy(case: &Case, draft: &mut Draft) -> Planned {
         let created = Change::create(manifest.clone());
         match look::<Policy>(case, &created.object)? {
             None => draft.change(created.kept(SHARED)),
-            Some(part) if protection::is_sound(part) => {}
+            Some(part) if policy::weaknesses(part).is_empty() => {}
             Some(_) => {
                 let mended = Change::edit(need(case, &created.object)?)
                     .with(Path::new("spec"), Alter::Set(manifest["spec"].clone()));

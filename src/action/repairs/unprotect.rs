@@ -35,6 +35,12 @@ pub fn one(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     Ok(())
 }
 
+pub fn each(case: &Case, ids: &[ObjectId], draft: &mut Draft) -> Planned {
+    let objects: Vec<&Object> = ids.iter().filter_map(|id| case.object(id).present()).collect();
+    lift(case, &objects, draft);
+    Ok(())
+}
+
 pub fn system(case: &Case, brief: &Brief, draft: &mut Draft) -> Planned {
     let objects = protect::system_objects(case, brief, draft)?;
     lift(case, &objects, draft);

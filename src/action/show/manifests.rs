@@ -2,13 +2,16 @@
 
 use serde_json::{Value, json};
 
-use crate::action::{Plan, change::Operation, field::Alter, repairs::protect};
+use crate::{
+    action::{Plan, change::Operation, field::Alter},
+    diagnose::facts::policy::MANIFESTS,
+};
 
 impl Plan {
     /// The policy whole, and of every other object only the fields that protection sets, whether it has them yet or not.
     pub fn manifests(&self) -> Vec<Value> {
         let draft = self.draft();
-        let is_policy = |name: &str| protect::MANIFESTS.iter().any(|manifest| manifest["kind"] == name);
+        let is_policy = |name: &str| MANIFESTS.iter().any(|manifest| manifest["kind"] == name);
         let edits = draft.changes.iter().filter(|change| matches!(change.operation, Operation::Edit(..)));
         let partial = edits.filter(|change| !is_policy(change.object.kind.name)).map(|change| {
             let id = &change.object;
@@ -28,6 +31,6 @@ impl Plan {
             }
             manifest
         });
-        protect::MANIFESTS.iter().cloned().chain(partial).collect()
+        MANIFESTS.iter().cloned().chain(partial).collect()
     }
 }

@@ -154,8 +154,14 @@ impl Changes {
                 &old.failure_policy,
                 &new.failure_policy,
             );
-            let [old_scope, new_scope] =
-                [old, new].map(|it| (&it.rules, &it.namespace_selector, &it.object_selector));
+            // Not every baseline holds the versions of a rule.
+            let [old_scope, new_scope] = [old, new].map(|it| {
+                let rules = it
+                    .rules
+                    .iter()
+                    .map(|rule| (&rule.operations, &rule.api_groups, &rule.resources, &rule.scope));
+                (rules.collect::<Vec<_>>(), &it.namespace_selector, &it.object_selector)
+            });
             self.flag(&format!("changed what {} matches", new.name), false, old_scope != new_scope);
             self.flag(
                 &format!("changed the backend of {}", new.name),

@@ -11,6 +11,7 @@ pub mod nodes;
 pub mod owners;
 pub mod placement;
 pub mod pods;
+pub mod policy;
 pub mod protection;
 pub mod put_back;
 pub mod quantity;

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use super::{machines, put_back};
+use super::{machines, policy::weaknesses, put_back};
+pub use crate::model::objects::POLICY_NAME;
 use crate::{
     diagnose::{Case, Depth, ResolveError, Spelled, resolve},
     model::{
@@ -11,8 +12,6 @@ use crate::{
     },
 };
 
-/// Of both the admission policy and its binding.
-pub const POLICY_NAME: &str = "unwedge-protect";
 pub const LABEL: &str = "unwedge/protected";
 pub const REASON: &str = "unwedge/reason";
 /// On a guard: the protected objects that its deletion would take along.
@@ -139,22 +138,6 @@ pub fn policy_binding() -> ObjectId {
     ObjectId::cluster(kind::POLICY_BINDING, POLICY_NAME)
 }
 
-/// Whether the policy or its binding, as it stands, refuses the delete of whatever carries the label.
-pub fn is_sound(part: &Policy) -> bool {
-    let spec = &part.spec;
-    if part.metadata.kind == kind::POLICY_BINDING {
-        return spec.policy_name == POLICY_NAME
-            && spec.validation_actions.has("Deny")
-            && spec.match_resources == Default::default();
-    }
-    let matched = &spec.match_constraints;
-    matched.object_selector == selector()
-        && matched.namespace_selector.is_empty()
-        && matched.resource_rules.iter().any(|rule| {
-            rule.operations.covers("DELETE") && rule.api_groups.has("*") && rule.resources.has("*")
-        })
-}
-
 pub const IMPOSSIBLE: &str =
     "This cluster has no admission policies. They came with Kubernetes 1.30 and OpenShift 4.17.";
 
@@ -166,12 +149,12 @@ pub fn is_impossible(case: &Case) -> bool {
     })
 }
 
-/// The parts of the policy that are missing, or no longer refuse anything, each with a word for its state.
+/// The parts of the policy that are missing, or have been weakened, each with a word for its state.
 pub fn lapses(case: &Case) -> Result<Vec<(ObjectId, &'static str)>, Gap> {
     let mut lapses = Vec::new();
     for (known, id) in [policy(), policy_binding()].map(|id| (case.get::<Policy>(&id), id)) {
         match known {
-            Known::Present(part) if is_sound(part) => {}
+            Known::Present(part) if weaknesses(part).is_empty() => {}
             Known::Present(_) => lapses.push((id, "altered")),
             Known::Absent => lapses.push((id, "missing")),
             Known::Unseen(gap) => return Err(gap),

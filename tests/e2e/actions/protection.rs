@@ -16,6 +16,8 @@ fn protection_has_no_side_door_and_wedges_nothing() {
     the_system_is_protected_by_exact_names(&cluster);
     faults::a_killed_run_shows_in_the_history_and_is_rolled_back_or_finished(&cluster);
     a_lost_policy_is_noticed_and_installed_again(&cluster);
+    a_weakened_policy_is_noticed_and_mended(&cluster);
+    a_selector_is_one_plan(&cluster);
 }
 
 fn a_claim_is_guarded_on_every_side(cluster: &Cluster) {
@@ -129,4 +131,49 @@ fn a_lost_policy_is_noticed_and_installed_again(cluster: &Cluster) {
     assert!(warned.contains(&"ValidatingAdmissionPolicyBinding/unwedge-protect".to_owned()), "{warned:?}");
     product.run("protect service/shop/web --yes").exits(0);
     assert!(refusal(cluster, "service/shop/web").contains("is protected"));
+}
+
+fn a_weakened_policy_is_noticed_and_mended(cluster: &Cluster) {
+    const POLICY: &str = "validatingadmissionpolicy/unwedge-protect";
+    const BINDING: &str = "validatingadmissionpolicybinding/unwedge-protect";
+    let product = cluster.product();
+    let services = json!([{"operations": ["DELETE"], "apiGroups": [""], "apiVersions": ["*"], "resources": ["services"]}]);
+    let never = json!([{"name": "never", "expression": "false"}]);
+    let parameters = json!({"apiVersion": "v1", "kind": "Namespace"});
+    for (part, spec, field) in [
+        (POLICY, json!({"validations": [{"expression": "true"}]}), "spec.validations"),
+        (
+            POLICY,
+            json!({"matchConditions": never, "failurePolicy": "Ignore", "paramKind": parameters}),
+            "spec.matchConditions",
+        ),
+        (BINDING, json!({"matchResources": {"excludeResourceRules": services}}), "spec.matchResources"),
+    ] {
+        let sound = cluster.get(part)["spec"].clone();
+        cluster.patch(part, json!({"spec": spec}));
+        until("the policy has lapsed", || refusal(cluster, "service/shop/web").is_empty());
+        product.run("check -o json").exits(1).says(field);
+        product.run("protect service/shop/web --yes").exits(0).says("Verified");
+        assert_eq!(cluster.get(part)["spec"], sound);
+    }
+    assert!(!product.run("check -o json").mentions("protection-lapsed"));
+}
+
+fn a_selector_is_one_plan(cluster: &Cluster) {
+    let product = cluster.product();
+    let claims = ["shop/db-0", "shop/db-1", "vault/db-0", "shop/cache"];
+    for claim in claims {
+        cluster.bound_claim(claim, "Delete");
+        let app = if claim.contains("db") { "db" } else { "cache" };
+        cluster.patch(&format!("pvc/{claim}"), json!({"metadata": {"labels": {"app": app}}}));
+    }
+    let protected = || claims.map(|claim| !refusal(cluster, &format!("pvc/{claim}")).is_empty());
+    product.run("protect pvc -l app=db --yes").exits(2).says("no pvc matches");
+    product.run("protect pvc/db-0 -l app=db --yes").exits(2).says("only the kind");
+    product.run("protect pvc -l app=db -n shop --yes").exits(0);
+    assert_eq!((protected(), history(&product).len()), ([true, true, false, false], 1));
+    product.run("protect pvc -l app=db -A --yes").exits(0);
+    assert_eq!(protected(), [true, true, true, false]);
+    product.run("unprotect pvc -l app=db -A --yes").exits(0);
+    assert_eq!((protected(), refusal(cluster, "namespace/vault")), ([false; 4], String::new()));
 }

@@ -5,18 +5,19 @@ use crate::{
         Case, Depth, Finding, Remedy, Repair, Risk,
         facts::{
             contents::IMMORTAL_NAMESPACES,
+            policy,
             protection::{self, Standing},
         },
         rules::Rule,
         shell_line, words,
     },
-    model::{Object, ObjectId, kind},
+    model::{Object, ObjectId, kind, objects::Policy},
 };
 
 pub const LAPSED: Rule = Rule {
     id: "protection-lapsed",
     description: "Objects carry the label unwedge/protected, but the admission policy that gives it force, or its \
-                  binding, is missing or has been altered.",
+                  binding, is missing or has been altered so that some deletes may pass.",
 };
 
 pub const SIDE_DOOR: Rule = Rule {
@@ -27,27 +28,38 @@ pub const SIDE_DOOR: Rule = Rule {
 
 pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
     case.optionally(|| {
-        let marked = protection::marked(case, depth);
+        let lapses = protection::lapses(case).unwrap_or_default();
+        let mut marked = protection::marked(case, depth);
+        // With both parts missing, protection may never have been used. Anything else is worth a look at every kind.
+        let is_tampered = lapses.len() == 1 || lapses.iter().any(|(part, _)| !case.object(part).is_absent());
+        if marked.is_empty() && is_tampered {
+            marked = protection::marked(case, Depth::Deep);
+        }
         let own_right: Vec<&Object> = marked
             .iter()
             .copied()
             .filter(|it| Standing::of(it.meta()) == Some(Standing::Protected))
             .collect();
         let Some(example) = own_right.first().or(marked.first()) else { return Vec::new() };
-        let lapses = protection::lapses(case).unwrap_or_default().into_iter();
         let mut findings: Vec<Finding> =
-            lapses.map(|(part, state)| lapsed(part, state, &marked, example)).collect();
+            lapses.into_iter().map(|(part, state)| lapsed(case, part, state, &marked, example)).collect();
         findings.extend(own_right.into_iter().filter_map(|object| side_door(case, object)));
         findings
     })
 }
 
-fn lapsed(part: ObjectId, state: &str, marked: &[&Object], example: &Object) -> Finding {
+fn lapsed(case: &Case, part: ObjectId, state: &str, marked: &[&Object], example: &Object) -> Finding {
     let target = protection::wards(example.meta())
         .pop_first()
         .filter(|_| Standing::of(example.meta()) == Some(Standing::Guard));
+    let weaknesses = case.get::<Policy>(&part).present().map(policy::weaknesses).unwrap_or_default();
     LAPSED
-        .fault(part, state, format!("It is {state}, so what is labelled as protected can be deleted."))
+        .fault(
+            part,
+            state,
+            format!("It is {state}, so what is labelled as protected may be open to deletion."),
+        )
+        .observed_all(weaknesses)
         .observed(format!(
             "{} is on {}.",
             protection::LABEL,
@@ -125,6 +137,18 @@ mod tests {
             "{id: ValidatingAdmissionPolicyBinding/unwedge-protect, spec: {validationActions: [Audit]}}";
         let gist = with_policy().with(SHOP).with(audit).check().gist();
         assert_eq!(gist, "degraded protection-lapsed:ValidatingAdmissionPolicyBinding/unwedge-protect");
+    }
+
+    #[test]
+    fn a_weakened_policy_warns_once_something_is_protected() {
+        let weakened = with_policy().with(
+            "{id: ValidatingAdmissionPolicy/unwedge-protect, spec: {validations: [{expression: 'true'}]}}",
+        );
+        assert_eq!(weakened.check().gist(), "ready");
+        let unusual = "{id: PriorityClass/gold, metadata: {labels: {unwedge/protected: 'true'}}}";
+        let report = weakened.with(unusual).check();
+        assert_eq!(report.gist(), "degraded protection-lapsed:ValidatingAdmissionPolicy/unwedge-protect");
+        assert!(report.says("spec.validations no longer refuses"));
     }
 
     #[test]
