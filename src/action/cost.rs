@@ -6,7 +6,7 @@ use super::{
     Confirmation, Guard, Intent,
     change::{Change, Operation},
     draft::Draft,
-    field::Path,
+    field::{Field, Path},
 };
 use crate::{
     diagnose::{
@@ -90,12 +90,15 @@ fn effects(case: &Case, write: &Change) -> Vec<consequences::Change> {
             );
         }
     }
-    let grants = write.seen.is_none() || (id.kind.group == kind::ROLE.group && !write.only_marks());
-    if grants {
+    let is_own_mark = |field: &Field| field.path.to_string().contains("unwedge/");
+    let grants = id.kind.group == kind::ROLE.group && !fields.iter().all(is_own_mark);
+    if write.seen.is_none() || grants {
         effects.extend(repairs::restoring(case, id));
-        if let Ok(Object::Binding(binding)) = Object::decode(id.kind, &after) {
-            effects.extend(repairs::granting(case, &binding));
-        }
+        effects.extend(match Object::decode(id.kind, &after) {
+            Ok(Object::Binding(binding)) => repairs::granting(case, &binding),
+            Ok(Object::Role(role)) => repairs::feeding(case, &role),
+            _ => Vec::new(),
+        });
     }
     effects
 }

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     diagnose::{
         Case,
-        facts::{gitops, pods, storage, system},
+        facts::{aggregation, gitops, pods, storage, system},
         finalizers::{self, Clearer, Standing},
     },
     model::{Kind, Object, ObjectId, Text, kind, objects::Workload},
@@ -69,6 +69,7 @@ impl<'a> Simulation<'a, '_> {
         let standing = *self.standings.built_in.entry(name.into()).or_insert_with(look);
         match standing {
             Standing::Down => Outcome::stuck(object, format!("It waits for {name}, which does not run.")),
+            Standing::Forbidden if self.is_revived(aggregation::CONTROLLER) => Outcome::MAY_BE_FREED,
             Standing::Forbidden => {
                 Outcome::stuck(object, format!("It waits for {name}, which lacks a permission."))
             }

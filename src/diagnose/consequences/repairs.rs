@@ -4,11 +4,11 @@ use super::{Change, Controller};
 use crate::{
     diagnose::{
         Case, Repair,
-        facts::{dependents, pods, protection},
+        facts::{aggregation, definitions, dependents, pods, protection},
     },
     model::{
         Identity, Object, ObjectId, Query, Text, kind,
-        objects::{Binding, CertificateRequest, KUBELET_CLIENT_SIGNER},
+        objects::{Binding, CertificateRequest, KUBELET_CLIENT_SIGNER, Role},
     },
 };
 
@@ -70,13 +70,14 @@ pub fn restoring(case: &Case, id: &ObjectId) -> Vec<Change> {
                 dependents::of(case, id).iter().filter(|user| user.kind.is_workload()).map(Change::revive),
             );
         }
-        kind::CLUSTER_ROLE | kind::ROLE => {
-            let local = Query::within(kind::ROLE_BINDING, &id.namespace);
-            let queries = [local]
-                .into_iter()
-                .chain((id.kind == kind::CLUSTER_ROLE).then(|| Query::all(kind::CLUSTER_ROLE_BINDING)));
-            let bindings = queries.flat_map(|query| case.list::<Binding>(query).seen);
-            changes.extend(bindings.filter(|it| it.role() == *id).flat_map(|it| granting(case, it)));
+        kind::ROLE => changes.extend(holders_of(case, id)),
+        kind::CLUSTER_ROLE => {
+            let defined =
+                || definitions::cluster_roles(case).into_iter().find(|role| role.metadata.name == id.name);
+            changes.extend(holders_of(case, id));
+            changes.extend(
+                case.get(id).present().into_iter().chain(defined()).flat_map(|role| feeding(case, role)),
+            );
         }
         kind::CLUSTER_ROLE_BINDING | kind::ROLE_BINDING => {
             changes.extend(case.get(id).present().into_iter().flat_map(|binding| granting(case, binding)));
@@ -84,6 +85,19 @@ pub fn restoring(case: &Case, id: &ObjectId) -> Vec<Change> {
         _ => {}
     }
     changes
+}
+
+fn holders_of(case: &Case, role: &ObjectId) -> Vec<Change> {
+    let mut bindings = case.list::<Binding>(Query::within(kind::ROLE_BINDING, &role.namespace)).seen;
+    if role.kind == kind::CLUSTER_ROLE {
+        bindings.extend(case.all::<Binding>(kind::CLUSTER_ROLE_BINDING).seen);
+    }
+    bindings.into_iter().filter(|it| it.role() == *role).flat_map(|it| granting(case, it)).collect()
+}
+
+/// What works again once this role's rules reach the roles that aggregate it.
+pub fn feeding(case: &Case, role: &Role) -> Vec<Change> {
+    aggregation::fed_by(case, role).into_iter().flat_map(|fed| holders_of(case, &fed.metadata.id())).collect()
 }
 
 /// What works again once this binding grants its role.

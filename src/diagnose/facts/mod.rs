@@ -1,6 +1,8 @@
 //! Readings of the snapshot that several rules share. They state facts, and make no findings.
 
+pub mod aggregation;
 pub mod contents;
+pub mod definitions;
 pub mod dependents;
 pub mod events;
 pub mod eviction;

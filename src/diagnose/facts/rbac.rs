@@ -3,8 +3,8 @@
 use crate::{
     diagnose::Case,
     model::{
-        Access, Gap, Identity, Known, Listing, Query, kind,
-        objects::{Binding, Role},
+        Access, Gap, Identity, Known, Listing, Query, Text, kind,
+        objects::{Binding, PolicyRule, Role},
     },
 };
 
@@ -68,4 +68,46 @@ pub fn permission(case: &Case, identity: &Identity, roles: &Listing<Role>, acces
 
 pub fn may(case: &Case, identity: &Identity, access: &Access) -> Permission {
     permission(case, identity, &roles_of(case, identity, &access.namespace), access)
+}
+
+/// What `wanted` allows and none of `held` does, as narrow rules.
+pub fn lost_rules(wanted: &Role, held: &[&Role]) -> Vec<PolicyRule> {
+    let one = |text: &Text| [text.clone()].into_iter().collect();
+    let mut lost = Vec::new();
+    for rule in &wanted.rules {
+        let names =
+            if rule.resource_names.is_empty() { &[Text::default()][..] } else { &rule.resource_names };
+        for (group, resource) in
+            rule.api_groups.iter().flat_map(|group| rule.resources.iter().map(move |it| (group, it)))
+        {
+            let is_held = |verb: &Text, name: &Text| {
+                let access = Access {
+                    verb: verb.clone(),
+                    group: group.clone(),
+                    resource: resource.clone(),
+                    name: name.clone(),
+                    ..Access::default()
+                };
+                held.iter().any(|role| role.allows(&access))
+            };
+            let verbs = rule
+                .verbs
+                .iter()
+                .filter(|verb| !names.iter().all(|name| is_held(verb, name)))
+                .cloned()
+                .collect();
+            lost.push(PolicyRule { verbs, api_groups: one(group), resources: one(resource), ..rule.clone() });
+        }
+        for url in &rule.non_resource_urls {
+            let is_held = |verb: &Text| {
+                held.iter()
+                    .flat_map(|role| &role.rules)
+                    .any(|it| it.verbs.covers(verb) && it.non_resource_urls.covers(url))
+            };
+            let verbs = rule.verbs.iter().filter(|verb| !is_held(verb)).cloned().collect();
+            lost.push(PolicyRule { verbs, non_resource_urls: one(url), ..PolicyRule::default() });
+        }
+    }
+    lost.retain(|rule| !rule.verbs.is_empty());
+    lost
 }

@@ -1,12 +1,18 @@
 //! Roles and bindings, of a namespace or of the cluster.
 
 use super::slim;
-use crate::model::{Access, Identity, List, Meta, ObjectId, Text, kind};
+use crate::model::{Access, Identity, List, Meta, ObjectId, Selector, Text, kind};
 
 slim! {
     pub struct Role {
         pub metadata: Meta,
         pub rules: List<PolicyRule>,
+        /// With one, a controller overwrites the rules with those of the ClusterRoles that it selects.
+        pub aggregation_rule: Option<AggregationRule>,
+    }
+
+    pub struct AggregationRule {
+        pub cluster_role_selectors: List<Selector>,
     }
 
     pub struct PolicyRule {
@@ -44,6 +50,21 @@ impl Meta {
 }
 
 impl Role {
+    pub fn is_aggregated(&self) -> bool {
+        self.aggregation_rule.is_some()
+    }
+
+    pub fn selectors(&self) -> &[Selector] {
+        self.aggregation_rule.as_ref().map_or(&[], |rule| &rule.cluster_role_selectors)
+    }
+
+    /// Whether its aggregation rule takes in the other role.
+    pub fn selects(&self, other: &Self) -> bool {
+        other.metadata.kind == kind::CLUSTER_ROLE
+            && other.metadata.name != self.metadata.name
+            && self.selectors().iter().any(|selector| selector.matches(&other.metadata.labels))
+    }
+
     pub fn allows(&self, access: &Access) -> bool {
         self.rules.iter().any(|rule| rule.allows(access))
     }

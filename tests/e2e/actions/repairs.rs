@@ -116,3 +116,42 @@ fn a_namespace_is_forced_only_past_a_named_guard(cluster: &Cluster) {
     assert!(!cluster.exists("namespace/doomed"));
     assert_eq!(history(&product)[0]["overridden"], json!(["controller-running", "namespace-content"]));
 }
+
+#[test]
+fn an_aggregated_role_is_mended_through_its_feeder() {
+    const FEEDER: &str = "ClusterRole/system:aggregate-to-view";
+    let Some(cluster) = harness::exclusive() else { return };
+    let (product, feeder) = (cluster.product(), FEEDER.to_lowercase());
+    let shows_pods = |wanted| {
+        cluster.await_object("clusterrole/admin", |role| {
+            role["rules"].to_string().contains("pods/log") == wanted
+        });
+    };
+    product.run("why clusterrole/admin").exits(0);
+    let damages: [&dyn Fn(); 3] = [
+        &|| cluster.delete(&feeder),
+        &|| drop(cluster.patch(&feeder, json!({"metadata": {"labels": null}}))),
+        &|| drop(cluster.patch(&feeder, json!({"rules": []}))),
+    ];
+    // An add-on's feeder, which no definition knows.
+    cluster.apply(json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole",
+        "metadata": {"name": "extra", "labels": {"rbac.authorization.k8s.io/aggregate-to-view": "true"}},
+        "rules": [{"apiGroups": ["example.com"], "resources": ["widgets"], "verbs": ["get"]}],
+    }));
+    for damage in damages {
+        damage();
+        shows_pods(false);
+        product.run("why clusterrole/admin -o json").exits(1).report().has_roots(&[FEEDER]);
+        product.run("restore clusterrole/admin --yes").exits(0);
+        shows_pods(true);
+        product.run("restore clusterrole/admin --yes").exits(0).says("Nothing to do");
+    }
+    let written: Vec<_> =
+        super::history(&product).iter().map(|it| it["writes"][0]["object"]["name"].clone()).collect();
+    assert_eq!(
+        written,
+        ["system:aggregate-to-view", "system:aggregate-to-view", "unwedge:delta:system:aggregate-to-view"]
+    );
+    assert_eq!(product.writes().len(), 3);
+}

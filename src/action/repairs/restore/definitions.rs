@@ -1,58 +1,13 @@
 //! Where the definitions of roles and bindings come from. Nothing is ever made up.
 
-use std::sync::OnceLock;
-
 use serde_json::{Value, json};
 
+pub use crate::diagnose::facts::definitions::{Definition, Source, upstream};
 use crate::{
-    action::{change::Change, field::Path},
-    diagnose::Case,
-    model::{Inquiry, Object, ObjectId, kind},
+    action::field::Path,
+    diagnose::{Case, facts::definitions::baseline},
+    model::{ObjectId, kind},
 };
-
-macro_rules! versions {
-    ($($minor:literal),*) => {
-        static BOOTSTRAP: [(u32, &str, OnceLock<Vec<Definition>>); [$($minor),*].len()] =
-            [$(($minor, include_str!(concat!("../../../../assets/roles/1.", $minor, ".json")), OnceLock::new())),*];
-    };
-}
-versions!(29, 30, 31, 32, 33, 34);
-
-#[derive(Clone, Debug)]
-pub struct Definition {
-    pub manifest: Value,
-    pub object: Object,
-    pub source: Source,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
-    /// What an API server of the cluster's own version creates.
-    Upstream,
-    /// What the snapshot given with `--baseline` holds.
-    Baseline,
-    /// A controller's binding, which follows from the names in the profile.
-    Profile,
-}
-
-impl Definition {
-    fn new(manifest: Value, source: Source) -> Option<Self> {
-        let object = Object::decode(Change::create(manifest.clone()).object.kind, &manifest).ok()?;
-        Some(Self { manifest, object, source })
-    }
-}
-
-/// Empty for a version that is not known.
-pub fn upstream(case: &Case) -> &'static [Definition] {
-    let minor = case.version().ok().and_then(|version| version.minor());
-    let Some((_, text, parsed)) = BOOTSTRAP.iter().find(|(known, ..)| Some(*known) == minor) else {
-        return &[];
-    };
-    parsed.get_or_init(|| {
-        let manifests: Vec<Value> = serde_json::from_str(text).expect("the built-in roles are JSON");
-        manifests.into_iter().filter_map(|manifest| Definition::new(manifest, Source::Upstream)).collect()
-    })
-}
 
 pub fn find(case: &Case, id: &ObjectId) -> Option<Definition> {
     upstream(case)
@@ -63,17 +18,12 @@ pub fn find(case: &Case, id: &ObjectId) -> Option<Definition> {
         .or_else(|| from_profile(case, id))
 }
 
-/// A baseline of another minor version is no source: roles change between them.
 fn from_baseline(case: &Case, id: &ObjectId) -> Option<Definition> {
-    let baseline = case.handbook.baseline.as_ref()?;
-    let minor = |inquiry: &Inquiry| inquiry.version().ok()?.minor();
-    let then = minor(&Inquiry::new(&baseline.snapshot, baseline.at));
-    if then.zip(minor(case)).is_some_and(|(then, now)| then != now) {
-        return None;
-    }
-    let object = baseline.definition(id)?;
+    let object = baseline(case)?.definition(id)?;
     let (saved, mut manifest) = (json!(object), skeleton(id));
-    for key in ["rules", "roleRef", "subjects"].into_iter().filter(|key| !saved[key].is_null()) {
+    // The rules of an aggregated role are only a copy.
+    let grant = if saved["aggregationRule"].is_null() { "rules" } else { "aggregationRule" };
+    for key in [grant, "roleRef", "subjects"].into_iter().filter(|key| !saved[key].is_null()) {
         manifest[key] = saved[key].clone();
     }
     // A namespace's labels hold its Pod Security level, and a role's say where it is aggregated.

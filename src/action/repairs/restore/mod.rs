@@ -1,6 +1,7 @@
 //! Re-creates missing namespaces, accounts, roles and bindings, and gives back the verbs that a role has lost.
 
 mod account;
+mod aggregated;
 mod definitions;
 mod rbac;
 
@@ -14,6 +15,7 @@ use crate::{
     diagnose::{
         Case,
         facts::{
+            aggregation::Supply,
             rbac::{self as grants, Permission},
             system as system_facts,
         },
@@ -100,7 +102,13 @@ pub fn lacking(case: &Case) -> Vec<ObjectId> {
             is_denied && !(binding.role() == role && binding.binds(&controller.identity()))
         };
         let lacks_binding = is_absent(&binding) || case.get(&binding).present().is_some_and(is_astray);
-        let lacks_role = is_absent(&role) || case.get(&role).present().is_some_and(is_short);
+        let lacks_role = match case.get::<Role>(&role).present() {
+            Some(present) if present.is_aggregated() => {
+                lacking.extend(broken_feeders(case, present, controller));
+                false
+            }
+            present => is_absent(&role) || present.is_some_and(is_short),
+        };
         lacking.extend(lacks_role.then_some(role).into_iter().chain(lacks_binding.then_some(binding)));
     }
     let workloads = system_facts::workloads(case).into_iter().map(|(_, workload)| workload);
@@ -110,6 +118,12 @@ pub fn lacking(case: &Case) -> Vec<ObjectId> {
     let mut met = BTreeSet::new();
     lacking.retain(|id| met.insert(id.clone()));
     lacking
+}
+
+fn broken_feeders(case: &Case, role: &Role, controller: &Controller) -> Vec<ObjectId> {
+    let needs: Vec<_> = controller.needs.iter().collect();
+    let broken = Supply::of(case, role).map(|supply| supply.broken_for(&needs)).unwrap_or_default();
+    broken.iter().map(|broken| broken.defined.metadata.id()).collect()
 }
 
 pub fn lacking_in(case: &Case, namespace: &ObjectId) -> Vec<ObjectId> {

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::definitions::{self, Definition, Source};
+use super::{
+    aggregated,
+    definitions::{self, Definition, Source},
+};
 use crate::{
     action::{
         Guard,
@@ -10,9 +13,9 @@ use crate::{
         draft::{Draft, Halt, Planned, halt, look, need},
         field::{Alter, Path},
     },
-    diagnose::{Case, words},
+    diagnose::{Case, facts::rbac::lost_rules, words},
     model::{
-        Access, Kind, Object, ObjectId, Text, kind,
+        Kind, Object, ObjectId, kind,
         objects::{Binding, PolicyRule, Role},
     },
 };
@@ -35,15 +38,30 @@ fn defined(case: &Case, id: &ObjectId) -> Result<Definition, Halt> {
 }
 
 pub fn role(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
+    if draft
+        .changes
+        .iter()
+        .any(|change| change.object == *id || origin_of_delta(&change.object.name) == Some(&id.name))
+    {
+        return Ok(());
+    }
+    if let Some(present) = look::<Role>(case, id)?.filter(|role| role.is_aggregated()) {
+        return aggregated::mend(case, present, draft);
+    }
     let definition = defined(case, id)?;
     let Object::Role(wanted) = &definition.object else { return halt(format!("{id} is not a role.")) };
     let binding_kind = if id.namespace.is_empty() { kind::CLUSTER_ROLE_BINDING } else { kind::ROLE_BINDING };
     let Some(present) = look::<Role>(case, id)? else {
         guard_wildcards(case, id, &wanted.rules, definition.source, draft);
         draft.change(Change::create(definition.manifest.clone()));
-
-        return Ok(());
+        aggregated::feed(case, wanted, draft);
+        return if wanted.is_aggregated() { aggregated::mend_feeders(case, wanted, draft) } else { Ok(()) };
     };
+    if wanted.is_aggregated() {
+        return aggregated::mend(case, present, draft);
+    }
+    aggregated::relabel(case, present, wanted, draft)?;
+    let labels = aggregated::selected_labels(case, wanted);
     let delta_id = id.sibling(id.kind, format!("{DELTA}{}", id.name));
     let delta = look::<Role>(case, &delta_id)?;
     let lost = lost_rules(wanted, &[present]);
@@ -57,6 +75,7 @@ pub fn role(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     if delta.is_none() {
         let mut manifest = marked(definitions::skeleton(&delta_id));
         manifest["rules"] = json!(missing);
+        labels.iter().for_each(|(key, value)| Path::label(key).write(&mut manifest, json!(value)));
         draft.change(Change::create(manifest).because(purpose));
     } else if !missing.is_empty() {
         let rules = missing.iter().map(|rule| json!(rule)).collect();
@@ -64,16 +83,20 @@ pub fn role(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
             Change::edit(need(case, &delta_id)?).with(Path::new("rules"), Alter::Add(rules)).because(purpose),
         );
     }
-    bind_delta(case, id, &delta_id, binding_kind, draft)?;
+    let subjects = subjects_of(case, id, binding_kind);
+    // A feeder's delta takes effect by its labels.
+    if labels.is_empty() || !subjects.is_empty() {
+        bind_delta(case, id, &delta_id, binding_kind, subjects, draft)?;
+    }
     if draft.changes.len() > before {
+        aggregated::feed(case, wanted, draft);
         confirm_if_frozen(present, draft);
     }
     Ok(())
 }
 
-/// To those whom the definitions bind the role to, and to nobody whom a person has added since.
-fn bind_delta(case: &Case, role: &ObjectId, delta: &ObjectId, kind: Kind, draft: &mut Draft) -> Planned {
-    let id = delta.sibling(kind, &delta.name);
+/// Those whom the definitions bind the role to, and nobody whom a person has added since.
+fn subjects_of(case: &Case, role: &ObjectId, kind: Kind) -> Vec<Value> {
     let own = definitions::find(case, &role.sibling(kind, &role.name));
     let known = definitions::upstream(case).iter().chain(&own);
     let mut subjects: Vec<Value> = Vec::new();
@@ -81,6 +104,18 @@ fn bind_delta(case: &Case, role: &ObjectId, delta: &ObjectId, kind: Kind, draft:
         let listed = definition.manifest["subjects"].as_array().into_iter().flatten();
         subjects.extend(listed.filter(|subject| !subjects.contains(subject)).cloned().collect::<Vec<_>>());
     }
+    subjects
+}
+
+fn bind_delta(
+    case: &Case,
+    role: &ObjectId,
+    delta: &ObjectId,
+    kind: Kind,
+    subjects: Vec<Value>,
+    draft: &mut Draft,
+) -> Planned {
+    let id = delta.sibling(kind, &delta.name);
     if subjects.is_empty() {
         return halt(format!(
             "No definition says whom {role} is for, so what it has lost cannot be bound to anyone."
@@ -157,11 +192,10 @@ pub fn binding(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         "{id} gives {role_id} to {}.",
         words::some_of(wanted.subjects.iter().map(|it| format!("{} {}", it.kind, it.name)))
     ));
-
     Ok(())
 }
 
-fn confirm_if_frozen(role: &Role, draft: &mut Draft) {
+pub(super) fn confirm_if_frozen(role: &Role, draft: &mut Draft) {
     let id = role.metadata.id();
     if role.metadata.opts_out_of_autoupdate() && draft.confirmations.iter().all(|known| known.object != id) {
         draft.confirm(
@@ -172,7 +206,13 @@ fn confirm_if_frozen(role: &Role, draft: &mut Draft) {
 }
 
 /// Upstream's own wildcards are by design. Any other needs the profile's word.
-fn guard_wildcards(case: &Case, role: &ObjectId, rules: &[PolicyRule], source: Source, draft: &mut Draft) {
+pub(super) fn guard_wildcards(
+    case: &Case,
+    role: &ObjectId,
+    rules: &[PolicyRule],
+    source: Source,
+    draft: &mut Draft,
+) {
     let is_expected = |controller: &crate::diagnose::profile::Controller| {
         controller.has_wildcards || controller.needs.iter().any(|need| need.resource == "*")
     };
@@ -186,46 +226,4 @@ fn guard_wildcards(case: &Case, role: &ObjectId, rules: &[PolicyRule], source: S
 fn marked(mut manifest: Value) -> Value {
     manifest["metadata"]["labels"] = json!({"app.kubernetes.io/managed-by": "unwedge"});
     manifest
-}
-
-/// What `wanted` allows and none of `held` does, as narrow rules.
-fn lost_rules(wanted: &Role, held: &[&Role]) -> Vec<PolicyRule> {
-    let one = |text: &Text| [text.clone()].into_iter().collect();
-    let mut lost = Vec::new();
-    for rule in &wanted.rules {
-        let names =
-            if rule.resource_names.is_empty() { &[Text::default()][..] } else { &rule.resource_names };
-        for (group, resource) in
-            rule.api_groups.iter().flat_map(|group| rule.resources.iter().map(move |it| (group, it)))
-        {
-            let is_held = |verb: &Text, name: &Text| {
-                let access = Access {
-                    verb: verb.clone(),
-                    group: group.clone(),
-                    resource: resource.clone(),
-                    name: name.clone(),
-                    ..Access::default()
-                };
-                held.iter().any(|role| role.allows(&access))
-            };
-            let verbs = rule
-                .verbs
-                .iter()
-                .filter(|verb| !names.iter().all(|name| is_held(verb, name)))
-                .cloned()
-                .collect();
-            lost.push(PolicyRule { verbs, api_groups: one(group), resources: one(resource), ..rule.clone() });
-        }
-        for url in &rule.non_resource_urls {
-            let is_held = |verb: &Text| {
-                held.iter()
-                    .flat_map(|role| &role.rules)
-                    .any(|it| it.verbs.covers(verb) && it.non_resource_urls.covers(url))
-            };
-            let verbs = rule.verbs.iter().filter(|verb| !is_held(verb)).cloned().collect();
-            lost.push(PolicyRule { verbs, non_resource_urls: one(url), ..PolicyRule::default() });
-        }
-    }
-    lost.retain(|rule| !rule.verbs.is_empty());
-    lost
 }

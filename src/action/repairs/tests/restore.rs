@@ -53,3 +53,22 @@ fn grants_that_are_unseen_need_the_accounts_name() {
         "writes coredns; confirm coredns"
     );
 }
+
+#[test]
+fn an_aggregated_role_is_restored_by_way_of_its_feeders() {
+    const FEEDER: &str = "ClusterRole/system:aggregate-to-view";
+    let admin = |cluster: &Fixture| gist(cluster, Repair::Restore(id("ClusterRole/admin")));
+    let edited = |name: &str, fields: &str| Fixture::healthy().with(&format!("{{id: '{name}', {fields}}}"));
+    assert_eq!(admin(&Fixture::healthy().without(FEEDER)), "writes system:aggregate-to-view");
+    assert_eq!(
+        admin(&Fixture::healthy().without(FEEDER).without("ClusterRole/view")),
+        "writes view system:aggregate-to-view"
+    );
+    assert_eq!(admin(&edited(FEEDER, "metadata: {labels: null}")), "writes system:aggregate-to-view");
+    assert_eq!(admin(&edited(FEEDER, "rules: []")), "writes unwedge:delta:system:aggregate-to-view");
+    assert_eq!(admin(&edited("ClusterRole/view", "aggregationRule: null")), "writes view; confirm view");
+    // No controller has run here, so the feeders are whole and nothing has been copied.
+    assert_eq!(admin(&Fixture::healthy()), "refused");
+    let unfed = edited(ROLE, "rules: [], aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: b}}]}");
+    assert_eq!(gist(&unfed, Repair::Restore(id(ROLE))), "refused");
+}

@@ -7,7 +7,6 @@ use ratatui::{
     widgets::Widget,
 };
 
-use super::super::finding;
 use super::dialogue::Dialogue;
 use crate::{
     action::Offer as Action,
@@ -16,7 +15,7 @@ use crate::{
         keys::{Command, Offer, unhinted},
         scene::Scene,
         theme::Role,
-        views::{Effect, Selection, View},
+        views::{Effect, Selection, View, finding},
         widgets::{
             cursor::{Cursor, MOVES},
             document::Document,

@@ -1,6 +1,6 @@
 //! Whether a controller is able to work. One that may do nothing writes no event, so this is checked unprompted.
 
-use super::{component, controller_binding, controller_role, missing};
+use super::{aggregated_role, component, controller_binding, controller_role, missing};
 use crate::{
     diagnose::{
         Case, Finding,
@@ -39,7 +39,10 @@ pub fn survey(case: &Case) -> Vec<Finding> {
             || [controller.role(), controller.binding()].iter().any(|id| case.object(id).present().is_some())
     };
     let judge = |controller| {
-        let faults = permissions(case, controller);
+        let mut faults = permissions(case, controller);
+        if faults.is_empty() {
+            faults = aggregated_role::living_on_a_copy(case, controller);
+        }
         if faults.is_empty() { controller_role::remarks(case, controller) } else { faults }
     };
     case.profile.controllers.iter().filter(is_installed).flat_map(judge).collect()

@@ -1,6 +1,6 @@
 //! A controller's role is gone, short of a verb, or wider than it should be.
 
-use super::controller::Denial;
+use super::{aggregated_role, controller::Denial};
 use crate::{
     diagnose::{
         Case, Finding, Remedy, Repair, Risk, kubectl, kubectl_on,
@@ -46,6 +46,12 @@ pub(super) fn examine(case: &Case, denial: &Denial, role: &Known<&Role>) -> Opti
             let lacking: Vec<_> = denial.denied.iter().filter(|need| !role.allows(need)).collect();
             let first = lacking.first()?;
             let summary = format!("It no longer lets {} {}.", controller.name, words::some_of(&lacking));
+            if role.is_aggregated() {
+                let finding =
+                    RULE.fault(id.clone(), format!("lacks {} {}", first.verb, first.resource), summary);
+                let lacking: Vec<_> = lacking.into_iter().copied().collect();
+                return Some(aggregated_role::explain(case, role, &lacking, denial.as_evidence_on(finding)));
+            }
             let rule = |need: &&&crate::model::Access| {
                 let names: Vec<_> = need.name.non_empty().into_iter().collect();
                 let rule = serde_json::json!({"apiGroups": [need.group], "resources": [need.resource], "verbs": [need.verb], "resourceNames": names});

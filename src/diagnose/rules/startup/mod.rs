@@ -1,6 +1,7 @@
 //! Why a cluster does not come up, and what will stop it next time.
 
 pub mod admission;
+mod aggregated_role;
 pub mod api_server;
 mod api_service;
 mod applications;
@@ -47,6 +48,7 @@ pub(super) const RULES: &[&Rule] = &[
     &controller_role::RULE,
     &controller_role::FROZEN,
     &controller_role::WILDCARD,
+    &aggregated_role::RULE,
     &missing::ACCOUNT,
     &missing::OBJECT,
     &node::NONE,
@@ -101,7 +103,11 @@ pub(super) fn examine_object(case: &Case, object: &Object) -> Vec<Finding> {
         Object::ClusterOperator(operator) if object.meta().kind == kind::CLUSTER_OPERATOR => {
             operator::examine(case, operator).into_iter().collect()
         }
-        Object::Role(_) | Object::Binding(_) => controller::examine_own(case, &object.id()),
+        Object::Role(role) => match controller::examine_own(case, &object.id()) {
+            none if none.is_empty() => aggregated_role::examine(case, role),
+            of_controller => of_controller,
+        },
+        Object::Binding(_) => controller::examine_own(case, &object.id()),
         _ => Vec::new(),
     }
 }
