@@ -17,4 +17,5 @@ mod impact;
 mod load;
 mod outages;
 mod recordings;
+mod released;
 mod startup;

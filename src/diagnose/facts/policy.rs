@@ -162,6 +162,18 @@ mod tests {
     }
 
     #[test]
+    fn the_policy_of_the_first_release_is_sound() {
+        let list: Value =
+            serde_json::from_str(include_str!("../../../tests/fixtures/released/policy-1.json")).unwrap();
+        for (index, kind) in [kind::POLICY, kind::POLICY_BINDING].into_iter().enumerate() {
+            let object = Object::decode(kind, &list["items"][index]).unwrap();
+            let part = Policy::from_object(&object).unwrap();
+            assert_eq!(part.spec.match_conditions.len(), [2, 0][index]);
+            assert_eq!(weaknesses(part), [""; 0]);
+        }
+    }
+
+    #[test]
     fn the_expressions_of_other_policies_are_not_kept() {
         let other =
             json!({"metadata": {"name": "other"}, "spec": {"validations": [{"expression": "hunter2"}]}});

@@ -121,6 +121,23 @@ mod tests {
     }
 
     #[test]
+    fn the_notes_of_the_first_release_are_read_whole() {
+        let list: Value =
+            serde_json::from_str(include_str!("../../../tests/fixtures/released/put-back-1.json")).unwrap();
+        let [rescue, suspension] = [0, 1].map(|index| {
+            let text = list["items"][index]["metadata"]["annotations"][KEY].as_str().unwrap();
+            let debts = debts(&noted(text)).unwrap();
+            assert_eq!(note(&debts).unwrap(), text);
+            debts
+        });
+        assert!(matches!(
+            rescue[..],
+            [Debt::Rescue { reclaim_policy: ReclaimPolicy::Delete, has_annotations: false, .. }]
+        ));
+        assert_eq!(suspension, [Debt::Suspension { webhook: "gate.example.com".into() }]);
+    }
+
+    #[test]
     fn a_note_from_a_later_version_is_not_guessed_at() {
         assert_eq!(debts(&noted(r#"{"version":2,"items":[]}"#)), Err(Unreadable));
         assert_eq!(debts(&noted(r#"{"version":1,"items":[{"what":"new"}]}"#)), Err(Unreadable));

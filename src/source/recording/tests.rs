@@ -117,3 +117,27 @@ fn a_file_that_appears_while_recording_is_kept() {
     assert_eq!(fs::read_to_string(&path).unwrap(), "meanwhile");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }
+
+#[test]
+fn a_released_recording_is_read_whole() {
+    use std::io::BufRead;
+    let path = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/released/recording-1.unwedge"));
+    let lines = |path: &Path| -> Vec<serde_json::Value> {
+        let unpacked = std::io::BufReader::new(flate2::read::GzDecoder::new(fs::File::open(path).unwrap()));
+        unpacked.lines().skip(1).map(|line| serde_json::from_str(&line.unwrap()).unwrap()).collect()
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let again = folder.path().join("again");
+    let mut recorder = Recorder::create(&again, Existing::Keep).unwrap();
+    recorder.write(opened(path)).unwrap();
+    recorder.finish().unwrap();
+    let (released, again) = (lines(path), lines(&again));
+    assert_eq!(again.len(), released.len());
+    // Reading adds to the origin that it is a file.
+    for (released, again) in
+        released.iter().zip(&again).filter(|(line, _)| line["observed"]["origin"].is_null())
+    {
+        assert_eq!(again, released);
+    }
+    assert_eq!(fold(opened(path)).origin.context, "lab");
+}
