@@ -1,5 +1,6 @@
 //! Guarded writes, judged by what a real control plane holds afterwards.
 
+mod cost;
 mod faults;
 mod protection;
 mod repairs;
