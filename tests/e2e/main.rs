@@ -6,6 +6,7 @@ pub mod harness;
 mod actions;
 mod commands;
 mod connecting;
+mod consequences;
 mod console;
 mod console_terminal;
 mod deletion;
