@@ -4,14 +4,15 @@ use super::{
     Exit, Failure, Invocation,
     args::{self, Cascade},
     input,
+    selection::matching,
 };
 use crate::{
     diagnose::{
-        Case, ResolveError, Spelled, consequences,
+        Case, Spelled, consequences,
         impact::{self, Operation},
-        resolve, resolve_kind,
+        resolve,
     },
-    model::{Inquiry, Object, ObjectId, Query, Selector, Text, kind},
+    model::{Inquiry, ObjectId, Selector, Text, kind},
     output,
     source::Mode,
 };
@@ -118,39 +119,4 @@ fn named(case: &Case, spelled: &Spelled) -> Result<ObjectId, Failure> {
         )));
     }
     Ok(id)
-}
-
-fn matching(
-    case: &Case,
-    kinds: &[Text],
-    namespace: &str,
-    selector: &Selector,
-) -> Result<Vec<ObjectId>, Failure> {
-    let mut ids = Vec::new();
-    for typed in kinds {
-        let mut found = Vec::new();
-        for resource in resolve_kind(case, typed)? {
-            let query = Query::within(resource.kind, if resource.namespaced { namespace } else { "" })
-                .labelled(selector);
-            let objects = case.list::<Object>(query).complete().map_err(|gap| {
-                Failure::new(
-                    Exit::CouldNotTell,
-                    format!(
-                        "cannot tell which {} there are: the list is unseen ({gap})",
-                        resource.qualified()
-                    ),
-                )
-            })?;
-            found.extend((!objects.is_empty()).then_some((resource.qualified(), objects)));
-        }
-        if found.len() > 1 {
-            return Err(ResolveError::Ambiguous {
-                typed: typed.clone(),
-                choices: found.into_iter().map(|(name, _)| name).collect(),
-            }
-            .into());
-        }
-        ids.extend(found.into_iter().flat_map(|(_, objects)| objects).map(Object::id));
-    }
-    Ok(ids)
 }

@@ -1,10 +1,10 @@
 //! A finalizer's controller runs, but may not edit the object.
 
-use super::Rule;
+use super::{Rule, startup::aggregated_role};
 use crate::{
     diagnose::{Case, Finding, Lead, Remedy, Risk, facts::rbac, kubectl},
     model::{
-        Identity, Known, Object, ObjectId, kind,
+        Access, Identity, Known, Object, ObjectId, kind,
         objects::{Role, Workload},
     },
 };
@@ -33,6 +33,11 @@ pub fn examine(case: &Case, controller: &ObjectId, object: &Object) -> Option<Fi
     let summary =
         format!("{controller} may neither update nor patch {plural}, so it cannot clear its finalizer.");
     let finding = match weak {
+        Some((id, Known::Present(role))) if role.is_aggregated() => {
+            let (group, resource) = (meta.kind.group.into(), resource.plural.clone());
+            let update = Access { verb: "update".into(), group, resource, ..Access::default() };
+            aggregated_role::explain(case, role, &[&update], RULE.fault(id.clone(), "lacks verbs", summary))
+        }
         Some((role, _)) => RULE
             .fault(role.clone(), "lacks verbs", summary)
             .observed(format!("This role gives the account {} other verbs on {plural}.", account.path()))

@@ -36,7 +36,7 @@ pub(super) fn examine(case: &Case, role: &Role) -> Vec<Finding> {
 }
 
 /// Gives its causes to a finding that says that the role lacks these.
-pub(super) fn explain(case: &Case, role: &Role, lacking: &[&Access], finding: Finding) -> Finding {
+pub fn explain(case: &Case, role: &Role, lacking: &[&Access], finding: Finding) -> Finding {
     let finding = finding.observed(format!(
         "It is aggregated from the ClusterRoles with {}.",
         words::some_of(role.selectors())

@@ -1,7 +1,7 @@
 //! Why a cluster does not come up, and what will stop it next time.
 
 pub mod admission;
-mod aggregated_role;
+pub mod aggregated_role;
 pub mod api_server;
 mod api_service;
 mod applications;
