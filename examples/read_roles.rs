@@ -21,20 +21,28 @@ fn main() -> Result<()> {
         versions = VERSIONS.map(String::from).into();
     }
     for version in versions {
-        let programs = Programs::install(&version).ok_or_eyre("this needs micromamba, mamba or conda")?;
+        let programs =
+            Programs::install(&version).ok_or_eyre("this needs micromamba, mamba or conda")?;
         let plane = ControlPlane::new(&programs);
         // No controller manager, which would fill in the aggregated roles.
         plane.start(Part::Etcd);
         plane.start(Part::ApiServer);
 
-        let lines: Vec<String> = KINDS.iter().flat_map(|kind| definitions(&plane, kind)).collect();
+        let lines: Vec<String> = KINDS
+            .iter()
+            .flat_map(|kind| definitions(&plane, kind))
+            .collect();
         let file = format!("assets/roles/{version}.json");
         std::fs::write(
             Path::new(env!("CARGO_MANIFEST_DIR")).join(&file),
             format!("[\n{}\n]\n", lines.join(",\n")),
         )?;
         let server = plane.api.request("GET", "/version", None)?;
-        println!("{file}: {} objects from {}", lines.len(), server["gitVersion"]);
+        println!(
+            "{file}: {} objects from {}",
+            lines.len(),
+            server["gitVersion"]
+        );
     }
     Ok(())
 }
@@ -49,7 +57,10 @@ fn definitions(plane: &ControlPlane, kind: &str) -> Vec<String> {
         let mut kept = pick(object, &["rules", "aggregationRule", "roleRef", "subjects"]);
         kept["apiVersion"] = json!("rbac.authorization.k8s.io/v1");
         kept["kind"] = json!(kind);
-        kept["metadata"] = pick(&object["metadata"], &["name", "namespace", "labels", "annotations"]);
+        kept["metadata"] = pick(
+            &object["metadata"],
+            &["name", "namespace", "labels", "annotations"],
+        );
         kept.to_string()
     };
     objects.iter().map(line).collect()

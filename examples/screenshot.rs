@@ -28,12 +28,20 @@ struct Ink {
 
 fn main() -> Result<()> {
     let example = std::env::current_exe()?;
-    let program =
-        example.ancestors().nth(2).ok_or_eyre("the example is not in a target folder")?.join("unwedge");
+    let program = example
+        .ancestors()
+        .nth(2)
+        .ok_or_eyre("the example is not in a target folder")?
+        .join("unwedge");
     let product = Product::at(program);
     let console = product.terminal(COMMAND, COLUMNS, ROWS);
-    console.wait_until("a root cause", |screen| screen.contains("◀") && screen.contains("quit"));
-    std::fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/console.svg"), svg(&console.screen())?)?;
+    console.wait_until("a root cause", |screen| {
+        screen.contains("◀") && screen.contains("quit")
+    });
+    std::fs::write(
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/console.svg"),
+        svg(&console.screen())?,
+    )?;
     Ok(())
 }
 
@@ -42,9 +50,16 @@ fn ink(cell: &Cell) -> Ink {
         Color::Rgb(red, green, blue) => format!("#{red:02x}{green:02x}{blue:02x}"),
         Color::Default | Color::Idx(_) => "none".to_owned(),
     };
-    let (text, ground) =
-        if cell.inverse() { (cell.bgcolor(), cell.fgcolor()) } else { (cell.fgcolor(), cell.bgcolor()) };
-    Ink { text: hex(text), ground: hex(ground), is_bold: cell.bold() }
+    let (text, ground) = if cell.inverse() {
+        (cell.bgcolor(), cell.fgcolor())
+    } else {
+        (cell.fgcolor(), cell.bgcolor())
+    };
+    Ink {
+        text: hex(text),
+        ground: hex(ground),
+        is_bold: cell.bold(),
+    }
 }
 
 fn svg(screen: &Screen) -> Result<String> {
@@ -56,11 +71,19 @@ fn svg(screen: &Screen) -> Result<String> {
          <rect width=\"{width}\" height=\"{height}\" rx=\"8\" fill=\"{page}\"/>\n"
     );
     for row in 0..ROWS {
-        let cells: Vec<(u16, &Cell)> =
-            (0..COLUMNS).filter_map(|column| Some((column, screen.cell(row, column)?))).collect();
+        let cells: Vec<(u16, &Cell)> = (0..COLUMNS)
+            .filter_map(|column| Some((column, screen.cell(row, column)?)))
+            .collect();
         let top = MARGIN + row * HEIGHT;
         for run in cells.chunk_by(|a, b| ink(a.1) == ink(b.1)) {
-            let (Ink { text: colour, ground, is_bold }, left) = (ink(run[0].1), MARGIN + run[0].0 * WIDTH);
+            let (
+                Ink {
+                    text: colour,
+                    ground,
+                    is_bold,
+                },
+                left,
+            ) = (ink(run[0].1), MARGIN + run[0].0 * WIDTH);
             if ground != page {
                 let width = run.len() * usize::from(WIDTH);
                 writeln!(
@@ -73,8 +96,11 @@ fn svg(screen: &Screen) -> Result<String> {
             for word in run.split(is_blank).filter(|word| !word.is_empty()) {
                 let text: String = word.iter().map(|(_, cell)| cell.contents()).collect();
                 let text = text.replace('&', "&amp;").replace('<', "&lt;");
-                let (x, y, length) =
-                    (MARGIN + word[0].0 * WIDTH, top + HEIGHT * 3 / 4, word.len() * usize::from(WIDTH));
+                let (x, y, length) = (
+                    MARGIN + word[0].0 * WIDTH,
+                    top + HEIGHT * 3 / 4,
+                    word.len() * usize::from(WIDTH),
+                );
                 let weight = if is_bold { " font-weight=\"bold\"" } else { "" };
                 writeln!(
                     svg,

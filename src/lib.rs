@@ -10,4 +10,4 @@ mod output;
 mod settings;
 mod source;
 
-pub use cli::run;
+pub use self::cli::run;

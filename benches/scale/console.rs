@@ -20,14 +20,21 @@ pub struct Watched {
 
 impl Watched {
     pub fn start(product: &Product, line: &str) -> Self {
-        Self { started: Instant::now(), terminal: product.terminal(line, 160, 48) }
+        Self {
+            started: Instant::now(),
+            terminal: product.terminal(line, 160, 48),
+        }
     }
 
     /// Counted from the start of the program.
     pub fn time_until(&self, what: &str, holds: impl Fn(&str) -> bool) -> Duration {
         let deadline = Instant::now() + PATIENCE;
         while !holds(&self.terminal.text()) {
-            assert!(Instant::now() < deadline, "the screen never showed {what}:\n{}", self.terminal.text());
+            assert!(
+                Instant::now() < deadline,
+                "the screen never showed {what}:\n{}",
+                self.terminal.text()
+            );
             sleep(GLANCE);
         }
         self.started.elapsed()
@@ -35,7 +42,9 @@ impl Watched {
 
     /// Until the first line has one of these words.
     pub fn time_until_header(&self, words: &[&str]) -> Duration {
-        self.time_until(&words.join(" or "), |screen| words.iter().any(|word| header(screen).contains(word)))
+        self.time_until(&words.join(" or "), |screen| {
+            words.iter().any(|word| header(screen).contains(word))
+        })
     }
 
     /// Counted from now.
@@ -59,10 +68,15 @@ impl Watched {
         while goes_on(times.len()) {
             let before = self.terminal.text();
             // A key must not meet an end of the table. Counting keys would not do, as rows change places.
-            let key = if selected_position(&before) < Some(LAST_STEP) { "j" } else { "g" };
+            let key = if selected_position(&before) < Some(LAST_STEP) {
+                "j"
+            } else {
+                "g"
+            };
             let (before, pressed) = (selected_name(&before), Instant::now());
             self.terminal.press(key);
-            let has_moved = |screen: &str| selected_name(screen).is_some_and(|name| Some(name) != before);
+            let has_moved =
+                |screen: &str| selected_name(screen).is_some_and(|name| Some(name) != before);
             self.time_until("the next row", has_moved);
             // On busy cores this thread sees a frame milliseconds after it has come.
             times.push(self.terminal.last_written() - pressed);
@@ -82,5 +96,13 @@ fn selected_name(screen: &str) -> Option<&str> {
 
 /// From the "12 of 500" in the table's heading.
 fn selected_position(screen: &str) -> Option<usize> {
-    screen.lines().nth(2)?.split_once(" of ")?.0.rsplit(' ').next()?.parse().ok()
+    screen
+        .lines()
+        .nth(2)?
+        .split_once(" of ")?
+        .0
+        .rsplit(' ')
+        .next()?
+        .parse()
+        .ok()
 }

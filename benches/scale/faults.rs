@@ -30,9 +30,14 @@ pub fn bad_line(stage: &Stage) {
     proxy.set_latency(Duration::from_millis(150));
     proxy.set_bandwidth(1_000_000 / 8);
     let console = Watched::start(&product, "");
-    let (started, ready) =
-        (console.time_until_header(&["STARTED", "READY"]), console.time_until_header(&["READY"]));
-    row("At 300 ms and 1 Mbit/s: startup verdict, all the rest", &[Time(started), Time(ready)]);
+    let (started, ready) = (
+        console.time_until_header(&["STARTED", "READY"]),
+        console.time_until_header(&["READY"]),
+    );
+    row(
+        "At 300 ms and 1 Mbit/s: startup verdict, all the rest",
+        &[Time(started), Time(ready)],
+    );
 
     proxy.go_silent();
     row_with_limit(
@@ -41,7 +46,11 @@ pub fn bad_line(stage: &Stage) {
         millis(15_000),
     );
     let first_frame = Watched::start(&product, "").time_until_header(&["unwedge"]);
-    row_with_limit("First frame on a silent line", Time(first_frame), millis(50));
+    row_with_limit(
+        "First frame on a silent line",
+        Time(first_frame),
+        millis(50),
+    );
 }
 
 pub fn restarts(stage: &Stage) {
@@ -57,10 +66,9 @@ pub fn restarts(stage: &Stage) {
             while stage.plane.api.request("GET", "/readyz", None).is_err() {
                 sleep(Duration::from_millis(50));
             }
-            delays.push(
-                console
-                    .wait_until("the return", |screen| is_live(screen) && header(screen).contains("READY")),
-            );
+            delays.push(console.wait_until("the return", |screen| {
+                is_live(screen) && header(screen).contains("READY")
+            }));
         });
         memory.push(Mebibytes(process::resident_mib(console.terminal.id())));
     }
@@ -69,7 +77,10 @@ pub fn restarts(stage: &Stage) {
         percentile(delays, 100),
         millis(3000),
     );
-    row("Memory after restart 1, 10 and 20", &[memory[0], memory[RESTARTS / 2 - 1], memory[RESTARTS - 1]]);
+    row(
+        "Memory after restart 1, 10 and 20",
+        &[memory[0], memory[RESTARTS / 2 - 1], memory[RESTARTS - 1]],
+    );
 }
 
 /// Changes namespaces, with their table open.
@@ -77,15 +88,28 @@ pub fn storm(stage: &Stage) {
     let (console, mut rate) = (on_namespaces(stage), 0.0);
     let id = console.terminal.id();
     let before = Mebibytes(process::resident_mib(id));
-    let keys = time_keys_during(&console, || rate = stage.plane.storm(STORM_CHANGES, STORM_RATE));
+    let keys = time_keys_during(&console, || {
+        rate = stage.plane.storm(STORM_CHANGES, STORM_RATE)
+    });
     row("Storm: changes", &[PerSecond(rate)]);
-    row("Storm: memory before, and at its peak", &[before, Mebibytes(process::peak_mib(id))]);
-    row_with_limit("Storm: key to frame, 99th percentile", percentile(keys, 99), millis(16));
+    row(
+        "Storm: memory before, and at its peak",
+        &[before, Mebibytes(process::peak_mib(id))],
+    );
+    row_with_limit(
+        "Storm: key to frame, 99th percentile",
+        percentile(keys, 99),
+        millis(16),
+    );
 
     let behind = time_a_change_after(stage, &console, || {
         stage.plane.storm(STORM_CHANGES / 10, STORM_RATE);
     });
-    row_with_limit("Storm: its last change to the screen", Time(behind), millis(250));
+    row_with_limit(
+        "Storm: its last change to the screen",
+        Time(behind),
+        millis(250),
+    );
 }
 
 /// Changes the last row of the namespaces, right after `work`.
@@ -119,20 +143,34 @@ pub fn mass_delete(stage: &Stage) {
             api.delete_all(&format!("pods/{}", projects::name(project)))
         });
     });
-    row_with_limit("Mass delete: key to frame, 99th percentile", percentile(keys, 99), millis(16));
-    console.terminal.wait_for(&format!("{DELETED} · Its own Pod"));
-    let changes = (0..10).map(|_| time_a_change_after(stage, &console, || ())).collect();
+    row_with_limit(
+        "Mass delete: key to frame, 99th percentile",
+        percentile(keys, 99),
+        millis(16),
+    );
+    console
+        .terminal
+        .wait_for(&format!("{DELETED} · Its own Pod"));
+    let changes = (0..10)
+        .map(|_| time_a_change_after(stage, &console, || ()))
+        .collect();
     row_with_limit(
         "Mass delete: a change to the screen, slowest of 10",
         percentile(changes, 100),
         millis(250),
     );
-    row("Mass delete: peak memory", &[Mebibytes(process::peak_mib(console.terminal.id()))]);
+    row(
+        "Mass delete: peak memory",
+        &[Mebibytes(process::peak_mib(console.terminal.id()))],
+    );
     drop(console);
 
     let (product, started) = (stage.product(), Instant::now());
     product.run("check").exits(1);
-    row("Mass delete: `check`, its requests", &[Time(started.elapsed()), Count(product.requests().len())]);
+    row(
+        "Mass delete: `check`, its requests",
+        &[Time(started.elapsed()), Count(product.requests().len())],
+    );
 }
 
 fn on_namespaces(stage: &Stage) -> Watched {

@@ -18,7 +18,9 @@ use harness::{ControlPlane, Product, Programs};
 use rivals::Rivals;
 use sheet::{Figure::*, heading, row};
 
-const PARTS: [&str; 8] = ["rivals", "verdicts", "session", "dump", "line", "restarts", "storm", "delete"];
+const PARTS: [&str; 8] = [
+    "rivals", "verdicts", "session", "dump", "line", "restarts", "storm", "delete",
+];
 /// Above this many projects, the parts that would take many minutes are left out.
 const SMALL: usize = 1000;
 
@@ -35,7 +37,10 @@ impl Stage {
 
 fn main() {
     let (mut sizes, mut parts) = (Vec::new(), Vec::new());
-    for argument in std::env::args().skip(1).filter(|argument| argument != "--bench") {
+    for argument in std::env::args()
+        .skip(1)
+        .filter(|argument| argument != "--bench")
+    {
         match argument.parse() {
             Ok(projects) => sizes.push(projects),
             Err(_) if PARTS.contains(&argument.as_str()) => parts.push(argument),
@@ -43,11 +48,21 @@ fn main() {
         }
     }
     let programs = Programs::for_tests().expect("a control plane to measure on");
-    for projects in if sizes.is_empty() { vec![500, 5000] } else { sizes } {
-        let stage = Stage { plane: projects::start(programs, projects), projects };
+    for projects in if sizes.is_empty() {
+        vec![500, 5000]
+    } else {
+        sizes
+    } {
+        let stage = Stage {
+            plane: projects::start(programs, projects),
+            projects,
+        };
         let runs = |part: &str| parts.is_empty() || parts.iter().any(|asked| asked == part);
         let stolen = process::stolen_percent(|| measure(&stage, runs));
-        row("Time that the machine's host kept from its cores", &[Percent(stolen)]);
+        row(
+            "Time that the machine's host kept from its cores",
+            &[Percent(stolen)],
+        );
     }
 }
 
@@ -75,7 +90,10 @@ fn measure(stage: &Stage, runs: impl Fn(&str) -> bool) {
         faults::restarts(stage);
     }
 
-    heading(&format!("{} projects, DNS without its account and one pod crashing", stage.projects));
+    heading(&format!(
+        "{} projects, DNS without its account and one pod crashing",
+        stage.projects
+    ));
     projects::break_dns(&stage.plane.api);
     projects::crash(&stage.plane.api, &projects::name(stage.projects / 2), true);
     if runs("verdicts") {

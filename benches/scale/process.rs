@@ -20,7 +20,10 @@ pub struct Cost {
 pub fn run(commands: impl IntoIterator<Item = Command>, exit_code: i32) -> Cost {
     let (started, mut peak_mib) = (Instant::now(), 0.0_f64);
     for mut command in commands {
-        let mut child = command.stdout(Stdio::null()).spawn().expect("the program starts");
+        let mut child = command
+            .stdout(Stdio::null())
+            .spawn()
+            .expect("the program starts");
         let status = loop {
             peak_mib = peak_mib.max(memory_mib(child.id(), "VmHWM:").unwrap_or_default());
             match child.try_wait().expect("a child can be waited for") {
@@ -30,7 +33,10 @@ pub fn run(commands: impl IntoIterator<Item = Command>, exit_code: i32) -> Cost 
         };
         assert_eq!(status.code(), Some(exit_code), "{command:?}");
     }
-    Cost { time: started.elapsed(), peak_mib }
+    Cost {
+        time: started.elapsed(),
+        peak_mib,
+    }
 }
 
 /// The run with the median time.
@@ -50,7 +56,13 @@ pub fn resident_mib(id: u32) -> f64 {
 
 fn memory_mib(id: u32, field: &str) -> Option<f64> {
     let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
-    let kib: f64 = status.split_once(field)?.1.split_whitespace().next()?.parse().ok()?;
+    let kib: f64 = status
+        .split_once(field)?
+        .1
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()?;
     Some(kib / 1024.0)
 }
 
@@ -58,8 +70,16 @@ fn memory_mib(id: u32, field: &str) -> Option<f64> {
 pub fn cpu_percent(id: u32, period: Duration) -> f64 {
     let used = || {
         let stat = fs::read_to_string(format!("/proc/{id}/stat")).expect("the process runs");
-        let after_name = stat.rsplit_once(')').expect("a name in brackets").1.split_whitespace();
-        TICK * after_name.skip(11).take(2).map(|ticks| ticks.parse::<u32>().expect("a count")).sum::<u32>()
+        let after_name = stat
+            .rsplit_once(')')
+            .expect("a name in brackets")
+            .1
+            .split_whitespace();
+        TICK * after_name
+            .skip(11)
+            .take(2)
+            .map(|ticks| ticks.parse::<u32>().expect("a count"))
+            .sum::<u32>()
     };
     let before = used();
     sleep(period);
@@ -71,8 +91,12 @@ pub fn stolen_percent(work: impl FnOnce()) -> f64 {
     let stolen_and_total = || {
         let stat = fs::read_to_string("/proc/stat").expect("Linux");
         // Stolen time is the eighth column. The two after it repeat time that is counted before.
-        let ticks: Vec<f64> =
-            stat.split_whitespace().skip(1).take(8).map(|ticks| ticks.parse().expect("a count")).collect();
+        let ticks: Vec<f64> = stat
+            .split_whitespace()
+            .skip(1)
+            .take(8)
+            .map(|ticks| ticks.parse().expect("a count"))
+            .collect();
         (ticks[7], ticks.iter().sum::<f64>())
     };
     let before = stolen_and_total();

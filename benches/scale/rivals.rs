@@ -9,8 +9,14 @@ use crate::{
     sheet::{Figure::*, row},
 };
 
-const KINDS: [&str; 6] =
-    ["namespaces", "serviceaccounts", "persistentvolumeclaims", "replicationcontrollers", "pods", "nodes"];
+const KINDS: [&str; 6] = [
+    "namespaces",
+    "serviceaccounts",
+    "persistentvolumeclaims",
+    "replicationcontrollers",
+    "pods",
+    "nodes",
+];
 
 pub struct Rivals(Programs);
 
@@ -31,13 +37,20 @@ impl Rivals {
         row("kubectl", &[Time(time), Mebibytes(peak_mib)]);
 
         let k9s = Product::at(self.0.path("k9s")).on(plane);
-        k9s.write("config/k9s/config.yaml", "k9s:\n  skipLatestRevCheck: true\n");
+        k9s.write(
+            "config/k9s/config.yaml",
+            "k9s:\n  skipLatestRevCheck: true\n",
+        );
         let console = Watched::start(&k9s, "--all-namespaces --command pods --splashless");
         let time = console.time_until("its pod list", |screen| screen.contains("kube-flannel-ds"));
         let idle = process::cpu_percent(console.terminal.id(), Duration::from_secs(10));
         row(
             "k9s: pod list, memory, idle CPU",
-            &[Time(time), Mebibytes(process::peak_mib(console.terminal.id())), Percent(idle)],
+            &[
+                Time(time),
+                Mebibytes(process::peak_mib(console.terminal.id())),
+                Percent(idle),
+            ],
         );
     }
 }

@@ -43,12 +43,27 @@ pub fn heading(title: &str) {
 }
 
 pub fn row(name: &str, figures: &[Figure]) {
-    println!("| {name} | {} | |", figures.iter().map(|figure| figure.text()).collect::<Vec<_>>().join(", "));
+    println!(
+        "| {name} | {} | |",
+        figures
+            .iter()
+            .map(|figure| figure.text())
+            .collect::<Vec<_>>()
+            .join(", ")
+    );
 }
 
 pub fn row_with_limit(name: &str, figure: Figure, limit: Figure) {
-    let outcome = if figure.value() <= limit.value() { "met" } else { "**missed**" };
-    println!("| {name} | {} | {}: {outcome} |", figure.text(), limit.text());
+    let outcome = if figure.value() <= limit.value() {
+        "met"
+    } else {
+        "**missed**"
+    };
+    println!(
+        "| {name} | {} | {}: {outcome} |",
+        figure.text(),
+        limit.text()
+    );
 }
 
 pub fn percentile(mut samples: Vec<Duration>, percent: usize) -> Figure {

@@ -22,7 +22,11 @@ const CALM: Duration = Duration::from_secs(20);
 
 /// From the start of the program to its verdict, in the console and in `check`.
 pub fn verdicts(stage: &Stage, floor: Duration, is_broken: bool) {
-    let (verdict_share, check_share) = if stage.projects < 5000 { (0.5, 1.0) } else { (0.1, 0.5) };
+    let (verdict_share, check_share) = if stage.projects < 5000 {
+        (0.5, 1.0)
+    } else {
+        (0.1, 0.5)
+    };
     let (mut frames, mut verdicts) = (Vec::new(), Vec::new());
     for _ in 0..RUNS {
         let console = Watched::start(&stage.product(), "");
@@ -36,15 +40,31 @@ pub fn verdicts(stage: &Stage, floor: Duration, is_broken: bool) {
         sleep(floor / 2);
     }
     row_with_limit("First frame", percentile(frames, 50), millis(50));
-    row_with_limit("Startup verdict", percentile(verdicts, 50), Time(floor.mul_f64(verdict_share)));
+    row_with_limit(
+        "Startup verdict",
+        percentile(verdicts, 50),
+        Time(floor.mul_f64(verdict_share)),
+    );
 
     let product = stage.product();
-    let check = process::median_of(RUNS, || process::run([product.command("check")], is_broken.into()));
-    row_with_limit("`check`", Time(check.time), Time(floor.mul_f64(check_share)));
+    let check = process::median_of(RUNS, || {
+        process::run([product.command("check")], is_broken.into())
+    });
+    row_with_limit(
+        "`check`",
+        Time(check.time),
+        Time(floor.mul_f64(check_share)),
+    );
     row("`check`: memory", &[Mebibytes(check.peak_mib)]);
     if is_broken {
-        let report = product.run("check -o json").report().has_roots(&["ServiceAccount/kube-system/coredns"]);
-        assert!(report.to_string().contains("CrashLoopBackOff"), "the crashing pod was missed: {report}");
+        let report = product
+            .run("check -o json")
+            .report()
+            .has_roots(&["ServiceAccount/kube-system/coredns"]);
+        assert!(
+            report.to_string().contains("CrashLoopBackOff"),
+            "the crashing pod was missed: {report}"
+        );
     }
 }
 
@@ -70,28 +90,49 @@ pub fn session(stage: &Stage) {
         millis(250),
     );
 
-    for (key, title) in
-        [("3", "Controllers"), ("4", "Accounts"), ("5", "Machines"), ("6", "Volumes"), ("2", "Namespaces")]
-    {
+    for (key, title) in [
+        ("3", "Controllers"),
+        ("4", "Accounts"),
+        ("5", "Machines"),
+        ("6", "Volumes"),
+        ("2", "Namespaces"),
+    ] {
         console.open(key, title);
     }
     let keys = console.time_keys(|pressed| pressed < 300);
-    row_with_limit("Key to frame, 99th percentile", percentile(keys, 99), millis(16));
-    row_with_limit("Peak memory, all views visited", Mebibytes(process::peak_mib(id)), Mebibytes(80.0));
+    row_with_limit(
+        "Key to frame, 99th percentile",
+        percentile(keys, 99),
+        millis(16),
+    );
+    row_with_limit(
+        "Peak memory, all views visited",
+        Mebibytes(process::peak_mib(id)),
+        Mebibytes(80.0),
+    );
 
     console.terminal.press("1");
     with_heartbeats(api, || {
         sleep(CALM);
         console.time_until_header(&["READY"]);
         let (before, asked) = (console.terminal.written().len(), product.requests().len());
-        row_with_limit("Idle: CPU", Percent(process::cpu_percent(id, IDLE)), Percent(0.5));
+        row_with_limit(
+            "Idle: CPU",
+            Percent(process::cpu_percent(id, IDLE)),
+            Percent(0.5),
+        );
         let bytes = (console.terminal.written().len() - before) as f64;
         row_with_limit(
             "Idle: bytes to the terminal",
             PerSecond(bytes / IDLE.as_secs_f64()),
             PerSecond(100.0),
         );
-        row("Idle: requests", &[PerSecond((product.requests().len() - asked) as f64 / IDLE.as_secs_f64())]);
+        row(
+            "Idle: requests",
+            &[PerSecond(
+                (product.requests().len() - asked) as f64 / IDLE.as_secs_f64(),
+            )],
+        );
     });
 }
 
@@ -101,7 +142,11 @@ fn with_heartbeats(api: &Api, measure: impl FnOnce()) {
     let (leaders, nodes) = leases.split_at(projects::LEADERS.len());
     let renew = |leases: &[String], term: u32, period: Duration| {
         let mut due = Instant::now();
-        for lease in leases.iter().cycle().take_while(|_| !is_over.load(Ordering::Relaxed)) {
+        for lease in leases
+            .iter()
+            .cycle()
+            .take_while(|_| !is_over.load(Ordering::Relaxed))
+        {
             projects::renew(api, lease, term);
             due += period.div_f64(leases.len() as f64);
             sleep(due.saturating_duration_since(Instant::now()));
@@ -113,16 +158,26 @@ fn with_heartbeats(api: &Api, measure: impl FnOnce()) {
         measure();
         is_over.store(true, Ordering::Relaxed);
     });
-    leases.iter().for_each(|lease| projects::renew(api, lease, projects::LONG_TERM));
+    leases
+        .iter()
+        .for_each(|lease| projects::renew(api, lease, projects::LONG_TERM));
 }
 
 /// Reading what `kubectl get -o yaml` printed.
 pub fn dump(stage: &Stage, rivals: &Rivals) {
     let product = stage.product();
-    let yaml = rivals.kubectl(&stage.plane).run(&format!("{} -o yaml", rivals::get_all())).exits(0).stdout;
+    let yaml = rivals
+        .kubectl(&stage.plane)
+        .run(&format!("{} -o yaml", rivals::get_all()))
+        .exits(0)
+        .stdout;
     product.write("dump.yaml", &yaml);
     let line = "check --from dump.yaml";
-    let exit_code = product.run(line).code.filter(|code| *code != 2).expect("the dump is read");
+    let exit_code = product
+        .run(line)
+        .code
+        .filter(|code| *code != 2)
+        .expect("the dump is read");
     let cost = process::median_of(3, || process::run([product.command(line)], exit_code));
     let name = format!("`check --from` a YAML list of {} MiB", yaml.len() >> 20);
     row(&name, &[Time(cost.time), Mebibytes(cost.peak_mib)]);

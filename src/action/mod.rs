@@ -3,29 +3,18 @@
 //! An action in `repairs` is a pure function from a `Case` to a `Draft`. The `gate` alone turns drafts into
 //! requests.
 
-mod actor;
-mod change;
-mod cost;
-mod draft;
-mod field;
 mod gate;
-mod guard;
 mod history;
-mod intent;
-mod offer;
+pub mod plan;
 
 mod repairs;
 mod show;
 mod walkthrough;
 
-pub use self::{
-    actor::Actor,
-    gate::{Confirmation, Consent, Consented, Need, Outcome, Place, Plan, Verb, Write},
-    guard::{Guard, Objection},
-    history::{Entry, History, State},
-    intent::Intent,
-    offer::Offer,
-    repairs::rescue::can_be_rescued,
-    show::{Line, Tone},
-    walkthrough::{Aim, Next, Turn, Walkthrough},
-};
+pub use self::gate::actor::Actor;
+pub use self::gate::offer::Offer;
+pub use self::gate::{ApplyOutcome, Consent, Consented, NextConsent, Plan};
+pub use self::history::{EntryState, History, HistoryEntry};
+pub use self::plan::{Guard, Intent, Line, Tone};
+pub use self::repairs::rescue::can_be_rescued;
+pub use self::walkthrough::{Aim, Next, Turn, Walkthrough};

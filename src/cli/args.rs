@@ -1,12 +1,15 @@
 //! Every command and flag. Help, completions and the man page are all made from these types.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
+use std::time::Duration;
 
-use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, builder::PossibleValuesParser};
+use clap::builder::PossibleValuesParser;
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
 use super::demo::Demo;
 use crate::action::{Guard, Intent};
-use crate::{diagnose::Spelled, model::Selector};
+use crate::diagnose::TypedName;
+use crate::model::Selector;
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -23,13 +26,13 @@ Exit codes:
 #[command(name = "unwedge", version, after_help = EXIT_CODES)]
 pub struct Arguments {
     #[command(subcommand)]
-    pub command: Option<Command>,
+    pub command: Option<CliCommand>,
     #[command(flatten)]
     pub flags: Flags,
 }
 
 #[derive(Debug, Subcommand)]
-pub enum Command {
+pub enum CliCommand {
     /// Show the startup phases, and the root cause of whatever blocks them
     Check {
         /// Scan every kind, for overdue and stranded objects and dangling owners
@@ -40,30 +43,30 @@ pub enum Command {
     Why {
         /// KIND/NAME, with the kind spelled as kubectl takes it
         #[arg(value_name = "KIND/NAME")]
-        object: Spelled,
+        object: TypedName,
     },
     /// Show what a delete would remove, destroy and break; writes nothing
-    Impact(Impact),
+    Impact(ImpactArgs),
     /// Block until the startup phases are up, whatever the warnings
-    Wait(Wait),
+    Wait(WaitArgs),
     /// Save what is known now, to diagnose later with --from or to compare with --baseline
-    Snapshot(Saved),
+    Snapshot(SaveArgs),
     /// Follow the cluster into a file until interrupted, outages included, to replay with --from
     Record {
         #[command(flatten)]
-        saved: Saved,
+        saved: SaveArgs,
         /// Stop after this long
         #[arg(long = "for", value_name = "DURATION", value_parser = duration)]
         span: Option<Duration>,
     },
     /// Make the API server refuse to delete an object, or anything that would take it along
-    Protect(Protect),
+    Protect(ProtectArgs),
     /// Lift a protection, and keep the guards that other protected objects need
-    Unprotect(Unprotect),
+    Unprotect(UnprotectArgs),
     /// Remove one finalizer from a terminating object, unless that would lose data
     Finalize {
         #[arg(value_name = "KIND/NAME")]
-        object: Spelled,
+        object: TypedName,
         /// Which one, where the object has several
         #[arg(long, value_name = "NAME")]
         finalizer: Option<String>,
@@ -71,13 +74,13 @@ pub enum Command {
     /// Re-create the system's missing namespaces, accounts, roles and bindings, or the one named
     Restore {
         #[arg(value_name = "KIND/NAME")]
-        object: Option<Spelled>,
+        object: Option<TypedName>,
     },
     /// Make one repair that `check` or `why` has proposed, with its safety checks
     #[command(subcommand)]
-    Repair(Repair),
+    Repair(RepairCommand),
     /// Walk through the remedies for the cluster or for one object, verifying each
-    Recover(Recover),
+    Recover(RecoverArgs),
     /// List what has been written from this machine, or show one entry in full
     History { id: Option<u64> },
     /// Take back a history entry, by default the latest
@@ -98,7 +101,7 @@ pub enum Command {
 }
 
 #[derive(Debug, Args)]
-pub struct Impact {
+pub struct ImpactArgs {
     /// What to preview, as `kubectl delete` takes it; with --all or -l, only the kind
     #[arg(value_name = "KIND/NAME", required = true)]
     pub objects: Vec<String>,
@@ -113,7 +116,7 @@ pub struct Impact {
     pub all_namespaces: bool,
     /// What becomes of dependents
     #[arg(long, value_name = "POLICY", default_value = "background")]
-    pub cascade: Cascade,
+    pub cascade: CascadeArg,
     /// Instead of a delete, scale the workloads to this many pods
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(i32).range(0..), conflicts_with = "cascade")]
     pub replicas: Option<i32>,
@@ -123,7 +126,7 @@ pub struct Impact {
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum Cascade {
+pub enum CascadeArg {
     /// The owner goes first, as with kubectl
     Background,
     /// The owner waits for its dependents
@@ -135,7 +138,7 @@ pub enum Cascade {
 }
 
 #[derive(Debug, Args)]
-pub struct Wait {
+pub struct WaitArgs {
     /// Wait only for this phase and those that it needs
     #[arg(long = "for", value_name = "PHASE")]
     pub phase: Option<String>,
@@ -145,7 +148,7 @@ pub struct Wait {
 }
 
 #[derive(Debug, Args)]
-pub struct Saved {
+pub struct SaveArgs {
     /// The file to write; - is standard output
     pub file: PathBuf,
     /// Replace the file if it exists
@@ -162,7 +165,13 @@ pub struct Objects {
     #[arg(value_name = "KIND/NAME")]
     pub object: Option<String>,
     /// The objects of the kind that this label selector matches
-    #[arg(short = 'l', long, value_name = "SELECTOR", requires = "object", conflicts_with = "system")]
+    #[arg(
+        short = 'l',
+        long,
+        value_name = "SELECTOR",
+        requires = "object",
+        conflicts_with = "system"
+    )]
     pub selector: Option<Selector>,
     /// With -l, in every namespace
     #[arg(short = 'A', long, requires = "selector", conflicts_with = "system")]
@@ -171,7 +180,7 @@ pub struct Objects {
 
 #[derive(Debug, Args)]
 #[command(group(ArgGroup::new("subject").required(true).args(["object", "system", "list"])))]
-pub struct Protect {
+pub struct ProtectArgs {
     #[command(flatten)]
     pub objects: Objects,
     /// The namespaces and accounts that the cluster starts from, and those in `protect.system` of config.toml
@@ -187,7 +196,7 @@ pub struct Protect {
 
 #[derive(Debug, Args)]
 #[command(group(ArgGroup::new("subject").required(true).args(["object", "system"])))]
-pub struct Unprotect {
+pub struct UnprotectArgs {
     #[command(flatten)]
     pub objects: Objects,
     /// All that `protect --system` covers
@@ -196,24 +205,24 @@ pub struct Unprotect {
 }
 
 #[derive(Debug, Subcommand)]
-pub enum Repair {
+pub enum RepairCommand {
     /// Switch a PV's reclaim policy to Retain
-    Retain(Subject),
+    Retain(ObjectArg),
     /// Scale a workload up
     Scale {
         #[command(flatten)]
-        subject: Subject,
+        subject: ObjectArg,
         #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(i32).range(1..))]
         replicas: i32,
     },
     /// Touch an object, so that a controller in back-off looks at it now
-    Nudge(Subject),
+    Nudge(ObjectArg),
     /// Approve a kubelet's CertificateSigningRequest
-    ApproveCertificate(Subject),
+    ApproveCertificate(ObjectArg),
     /// Leave one namespace out of a webhook for a while
     ExemptNamespace {
         #[command(flatten)]
-        subject: Subject,
+        subject: ObjectArg,
         #[arg(long, value_name = "NAME")]
         webhook: String,
         /// The namespace to leave out
@@ -223,37 +232,37 @@ pub enum Repair {
     /// Let a webhook fail open for a while
     SuspendWebhook {
         #[command(flatten)]
-        subject: Subject,
+        subject: ObjectArg,
         #[arg(long, value_name = "NAME")]
         webhook: String,
     },
     /// Delete a pod that has finished
-    DeletePod(Subject),
+    DeletePod(ObjectArg),
     /// Delete an APIService whose Service is gone
-    DeleteApiservice(Subject),
+    DeleteApiservice(ObjectArg),
     /// Remove a lifecycle hook from a Machine that is being deleted
     RemoveHook {
         #[command(flatten)]
-        subject: Subject,
+        subject: ObjectArg,
         #[arg(long, value_name = "NAME")]
         hook: String,
     },
     /// Taint a Node that is powered off, which frees its pods and volumes
-    OutOfService(Subject),
+    OutOfService(ObjectArg),
     /// Take back the temporary change that is noted on an object
-    PutBack(Subject),
+    PutBack(ObjectArg),
 }
 
 #[derive(Debug, Args)]
-pub struct Subject {
+pub struct ObjectArg {
     #[arg(value_name = "KIND/NAME")]
-    pub object: Spelled,
+    pub object: TypedName,
 }
 
 #[derive(Debug, Args)]
-pub struct Recover {
+pub struct RecoverArgs {
     #[arg(value_name = "KIND/NAME")]
-    pub object: Option<Spelled>,
+    pub object: Option<TypedName>,
     /// Take this action wherever a rule proposes it, instead of the first remedy; repeatable
     #[arg(long, value_name = "ACTION", value_parser = PossibleValuesParser::new(Intent::REMEDIES))]
     pub with: Vec<String>,
@@ -349,12 +358,18 @@ pub enum Format {
 /// The API server falls back on a fixed message where a policy's own is too long.
 fn reason(typed: &str) -> Result<String, String> {
     const LONGEST: usize = 1000;
-    if typed.len() > LONGEST { Err(format!("keep it within {LONGEST} bytes")) } else { Ok(typed.to_owned()) }
+    if typed.len() > LONGEST {
+        Err(format!("keep it within {LONGEST} bytes"))
+    } else {
+        Ok(typed.to_owned())
+    }
 }
 
 fn duration(typed: &str) -> Result<Duration, String> {
-    let parsed =
-        typed.parse::<jiff::SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
+    let parsed = typed
+        .parse::<jiff::SignedDuration>()
+        .ok()
+        .and_then(|duration| Duration::try_from(duration).ok());
     let year = Duration::from_secs(365 * 24 * 3600);
     parsed
         .map(|duration| duration.min(year))

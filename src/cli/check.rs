@@ -1,19 +1,28 @@
 //! `unwedge check`.
 
-use super::{Exit, Failure, Invocation, input::Input};
-use crate::{
-    diagnose::{Case, Depth, check},
-    source::Mode,
-};
+use super::exit::{Exit, Failure};
+use super::input::Input;
+use super::invocation::Invocation;
+use crate::diagnose::{Case, Depth, check};
+use crate::source::Mode;
 
 pub async fn run(invocation: &Invocation, depth: Depth) -> Result<Exit, Failure> {
-    report(invocation, Input::open(invocation, Mode::Once).await?, depth).await
+    report(
+        invocation,
+        Input::open(invocation, Mode::Once).await?,
+        depth,
+    )
+    .await
 }
 
 pub async fn report(invocation: &Invocation, input: Input, depth: Depth) -> Result<Exit, Failure> {
-    let Input { mut engine, player, .. } = input;
+    let Input {
+        mut engine, player, ..
+    } = input;
     let mut report = engine
-        .settle(invocation.limit(), |inquiry| check(&Case::open(inquiry, &invocation.handbook), depth))
+        .settle(invocation.limit(), |inquiry| {
+            check(&Case::open(inquiry, &invocation.knowledge), depth)
+        })
         .await;
     if let Some(player) = player {
         player.time(&mut report);

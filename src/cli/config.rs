@@ -1,25 +1,29 @@
 //! `unwedge config`.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Exit, Failure, Invocation, input};
-use crate::{
-    diagnose::{
-        Case,
-        facts::protection::{self, Listed},
-    },
-    model::{Inquiry, Text},
-    settings::Config,
-    source::{Cluster, KubeconfigError, Mode},
-};
+use super::exit::{Exit, Failure};
+use super::input;
+use super::invocation::Invocation;
+use crate::diagnose::Case;
+use crate::diagnose::facts::protection::{self, SystemEntry};
+use crate::model::{Inquiry, Text};
+use crate::settings::Config;
+use crate::source::{Cluster, KubeconfigError, Mode};
 
 /// The settings are worth printing without a cluster too.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub async fn run(invocation: &Invocation) -> Result<Exit, Failure> {
-    let Invocation { folders, config, handbook, .. } = invocation;
+    let Invocation {
+        folders,
+        config,
+        knowledge,
+        ..
+    } = invocation;
     let inside = |name: &str| folders.config.join(name);
     let paths: [(&str, PathBuf); 6] = [
         ("config", Config::path(folders)),
@@ -30,20 +34,29 @@ pub async fn run(invocation: &Invocation) -> Result<Exit, Failure> {
         ("state", folders.state.clone()),
     ];
     let line = |(name, path): &(&str, PathBuf)| {
-        format!("# {name:<11}{}{}\n", path.display(), if path.exists() { "" } else { " (not there)" })
+        format!(
+            "# {name:<11}{}{}\n",
+            path.display(),
+            if path.exists() { "" } else { " (not there)" }
+        )
     };
     let settings = toml::to_string(config).map_err(Failure::failed)?;
     let warnings = [idle_readonly(invocation), idle_protection(invocation).await].concat();
-    let warned: String = warnings.iter().map(|it| format!("# Warning: {}\n", Text::new(it))).collect();
+    let warned: String = warnings
+        .iter()
+        .map(|it| format!("# Warning: {}\n", Text::new(it)))
+        .collect();
     let text = format!(
         "{}#\n# Profiles: {}\n{warned}\n{settings}",
         paths.iter().map(line).collect::<String>(),
-        handbook.profiles.names().join(", ")
+        knowledge.profiles.names().join(", ")
     );
     let fields = || {
-        let paths: serde_json::Map<_, _> =
-            paths.iter().map(|(name, path)| ((*name).into(), path.to_string_lossy().into())).collect();
-        json!({"paths": paths, "profiles": handbook.profiles.names(), "settings": config, "warnings": warnings})
+        let paths: serde_json::Map<_, _> = paths
+            .iter()
+            .map(|(name, path)| ((*name).into(), path.to_string_lossy().into()))
+            .collect();
+        json!({"paths": paths, "profiles": knowledge.profiles.names(), "settings": config, "warnings": warnings})
     };
     invocation.show(|_| text.clone(), fields, || format!("```toml\n{text}```\n"))?;
     Ok(Exit::Done)
@@ -56,10 +69,12 @@ fn idle_readonly(invocation: &Invocation) -> Vec<String> {
     }
     match Cluster::open(&invocation.target()) {
         Ok(cluster) => config.idle_readonly(cluster.contexts()),
-        Err(KubeconfigError::NoContext { known } | KubeconfigError::UnknownContext { known, .. }) => {
-            config.idle_readonly(&known)
-        }
-        Err(error) => vec![format!("Which contexts are read-only was not checked: {error}")],
+        Err(
+            KubeconfigError::NoContext { known } | KubeconfigError::UnknownContext { known, .. },
+        ) => config.idle_readonly(&known),
+        Err(error) => vec![format!(
+            "Which contexts are read-only was not checked: {error}"
+        )],
     }
 }
 
@@ -69,15 +84,23 @@ async fn idle_protection(invocation: &Invocation) -> Vec<String> {
         return Vec::new();
     }
     let judge = |inquiry: &Inquiry| {
-        let case = Case::open(inquiry, &invocation.handbook);
+        let case = Case::open(inquiry, &invocation.knowledge);
         let warning = |entry: &String| match protection::listed(&case, entry) {
-            Listed::Found(_) => None,
-            Listed::Nothing(warning) | Listed::Unseen(warning) | Listed::Unclear(warning) => Some(warning),
+            SystemEntry::Found(_) => None,
+            SystemEntry::Nothing(warning)
+            | SystemEntry::Unseen(warning)
+            | SystemEntry::Unclear(warning) => Some(warning),
         };
         entries.iter().filter_map(warning).collect()
     };
     match input::open(invocation, Mode::Once).await {
-        Ok(mut engine) => engine.settle(invocation.flags.timeout.unwrap_or(PATIENCE), judge).await,
-        Err(failure) => vec![format!("What `protect.system` matches was not checked: {failure}")],
+        Ok(mut engine) => {
+            engine
+                .settle(invocation.flags.timeout.unwrap_or(PATIENCE), judge)
+                .await
+        }
+        Err(failure) => vec![format!(
+            "What `protect.system` matches was not checked: {failure}"
+        )],
     }
 }

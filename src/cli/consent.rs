@@ -2,18 +2,22 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use super::{Exit, Failure, Invocation, input, transcript::Transcript};
-use crate::{
-    action::{Actor, Consent, Consented, Intent, Line, Need, Outcome, Plan, Tone, Walkthrough},
-    diagnose::{Case, Repair, ResolveError, Spelled, resolve, shell_line, words},
-    model::ObjectId,
-    source::Mode,
+use super::exit::{Exit, Failure};
+use super::input;
+use super::invocation::Invocation;
+use super::transcript::Transcript;
+use crate::action::{
+    Actor, ApplyOutcome, Consent, Consented, Intent, Line, NextConsent, Plan, Tone, Walkthrough,
 };
+use crate::diagnose::vocabulary::words;
+use crate::diagnose::{Case, Repair, ResolveError, TypedName, resolve, shell_line};
+use crate::model::ObjectId;
+use crate::source::Mode;
 
 /// A cluster that outruns this many plans in a row is not going to hold still.
 const MOST_PLANS: usize = 4;
 
-pub struct Session<'a> {
+pub struct WriteSession<'a> {
     pub invocation: &'a Invocation,
     pub actor: Actor,
     pub transcript: Transcript<'a>,
@@ -21,37 +25,65 @@ pub struct Session<'a> {
     retain: bool,
 }
 
-enum Verdict {
+enum Decision {
     Go(Box<Consented>),
     End(Exit),
 }
 
-impl<'a> Session<'a> {
+impl<'a> WriteSession<'a> {
     pub async fn open(invocation: &'a Invocation) -> Result<Self, Failure> {
-        let Invocation { flags, folders, config, handbook, .. } = invocation;
+        let Invocation {
+            flags,
+            folders,
+            config,
+            knowledge,
+            ..
+        } = invocation;
         let actor = match flags.from {
-            None => {
-                Actor::live(invocation.cluster().await?, handbook.clone(), config, folders, flags.readonly)
-            }
+            None => Actor::live(
+                invocation.cluster().await?,
+                knowledge.clone(),
+                config,
+                folders,
+                flags.readonly,
+            ),
             Some(_) => {
                 let engine = input::open(invocation, Mode::Once).await?;
-                Actor::reading(engine.snapshot().clone(), engine.now(), handbook.clone(), config, folders)
+                Actor::reading(
+                    engine.snapshot().clone(),
+                    engine.now(),
+                    knowledge.clone(),
+                    config,
+                    folders,
+                )
             }
         };
-        Ok(Self { invocation, actor, transcript: Transcript::new(invocation), retain: flags.retain })
+        Ok(Self {
+            invocation,
+            actor,
+            transcript: Transcript::new(invocation),
+            retain: flags.retain,
+        })
     }
 
     /// The object meant. `may_be_missing` says whether the command has a use for one that does not exist.
     pub async fn resolve(
         &self,
-        spelled: &Spelled,
+        spelled: &TypedName,
         may_be_missing: impl Fn(&Case, &ObjectId) -> bool,
     ) -> Result<ObjectId, Failure> {
-        let namespace =
-            spelled.namespace.clone().or_else(|| self.invocation.flags.namespace.as_deref().map(Into::into));
-        let spelled = Spelled { namespace, ..spelled.clone() };
+        let namespace = spelled
+            .namespace
+            .clone()
+            .or_else(|| self.invocation.flags.namespace.as_deref().map(Into::into));
+        let spelled = TypedName {
+            namespace,
+            ..spelled.clone()
+        };
         let found = self.actor.study(|case| match resolve(case, &spelled) {
-            Err(ResolveError::NotFound { object, .. }) if may_be_missing(case, &object) => Ok(object),
+            Err(ResolveError::NotFound { object, .. }) if may_be_missing(case, &object) => {
+                Ok(object)
+            }
             resolved => resolved,
         });
         Ok(found.await?)
@@ -75,8 +107,8 @@ impl<'a> Session<'a> {
                 continue;
             }
             let consented = match self.obtain_consent(&plan).await {
-                Verdict::Go(consented) => *consented,
-                Verdict::End(exit) => return exit,
+                Decision::Go(consented) => *consented,
+                Decision::End(exit) => return exit,
             };
             let tell = |line| self.transcript.say(line);
             let outcome = match &mut walk {
@@ -85,16 +117,18 @@ impl<'a> Session<'a> {
             };
             self.transcript.outcome(&outcome);
             match outcome {
-                Outcome::Done(_) if plan.left_out().is_empty() => return Exit::Done,
-                Outcome::Done(_) => return self.refuse("part of it, which is listed as left out"),
-                Outcome::Failed(_) => return Exit::NotWell,
-                Outcome::Refused(_) => return Exit::Refused,
+                ApplyOutcome::Done(_) if plan.left_out().is_empty() => return Exit::Done,
+                ApplyOutcome::Done(_) => {
+                    return self.refuse("part of it, which is listed as left out");
+                }
+                ApplyOutcome::Failed(_) => return Exit::NotWell,
+                ApplyOutcome::Refused(_) => return Exit::Refused,
                 // Consent on the command line was given for the object that had this name then.
-                Outcome::Changed(fresh) if fresh.meets_a_replacement(&plan) => {
+                ApplyOutcome::Changed(fresh) if fresh.meets_a_replacement(&plan) => {
                     self.transcript.plan(&fresh);
                     return self.refuse("the object has been replaced by another of the same name");
                 }
-                Outcome::Changed(fresh) => plan = *fresh,
+                ApplyOutcome::Changed(fresh) => plan = *fresh,
             }
         }
         self.refuse("the cluster keeps changing under the plan")
@@ -108,11 +142,13 @@ impl<'a> Session<'a> {
     }
 
     async fn should_retain(&mut self, plan: &Plan) -> bool {
-        let volumes: Vec<_> = Self::volumes_at_stake(plan).filter_map(Intent::object).collect();
+        let volumes: Vec<_> = Self::volumes_at_stake(plan)
+            .filter_map(Intent::object)
+            .collect();
         if volumes.is_empty() || plan.read_only().is_some() || self.invocation.flags.dry_run {
             return false;
         }
-        let is_answered = plan.need(&self.flags()) == Need::Ready;
+        let is_answered = plan.need(&self.flags()) == NextConsent::Ready;
         let question = format!(
             "Switch {} to Retain first, and keep the data? Type yes or no: ",
             words::some_of(volumes)
@@ -125,16 +161,22 @@ impl<'a> Session<'a> {
         for intent in Self::volumes_at_stake(plan) {
             let retain = self.actor.prepare(intent.clone()).await;
             self.transcript.plan(&retain);
-            let consent = Consent { yes: true, ..Consent::default() };
+            let consent = Consent {
+                yes: true,
+                ..Consent::default()
+            };
             match retain.consent(&consent) {
                 Some(consented) => {
-                    let outcome = self.actor.apply(consented, |line| self.transcript.say(line)).await;
+                    let outcome = self
+                        .actor
+                        .apply(consented, |line| self.transcript.say(line))
+                        .await;
                     self.transcript.outcome(&outcome);
-                    if let Outcome::Failed(_) | Outcome::Refused(_) = outcome {
+                    if let ApplyOutcome::Failed(_) | ApplyOutcome::Refused(_) = outcome {
                         return Exit::NotWell;
                     }
                 }
-                None if retain.need(&consent) == Need::Nothing => {}
+                None if retain.need(&consent) == NextConsent::Nothing => {}
                 None => return self.refuse("the volume cannot be switched to Retain"),
             }
         }
@@ -143,11 +185,15 @@ impl<'a> Session<'a> {
 
     fn flags(&self) -> Consent {
         let flags = &self.invocation.flags;
-        Consent { yes: flags.yes, confirmed: flags.confirm.clone(), accepted: flags.accept.clone() }
+        Consent {
+            yes: flags.yes,
+            confirmed: flags.confirm.clone(),
+            accepted: flags.accept.clone(),
+        }
     }
 
     /// What is typed at a prompt counts for this one plan.
-    async fn obtain_consent(&mut self, plan: &Plan) -> Verdict {
+    async fn obtain_consent(&mut self, plan: &Plan) -> Decision {
         let mut consent = self.flags();
         if self.invocation.flags.dry_run
             && plan.writes().len() > 0
@@ -156,37 +202,52 @@ impl<'a> Session<'a> {
             let needs = missing_flags(plan, &consent)
                 .map(|flags| format!(" To apply it takes {flags}."))
                 .unwrap_or_default();
-            self.transcript
-                .say(Line::new(Tone::Good, format!("This was a dry run, so nothing was written.{needs}")));
-            return Verdict::End(Exit::Done);
+            self.transcript.say(Line::new(
+                Tone::Good,
+                format!("This was a dry run, so nothing was written.{needs}"),
+            ));
+            return Decision::End(Exit::Done);
         }
         loop {
             let is_given = match plan.need(&consent) {
-                Need::Ready => {
+                NextConsent::Ready => {
                     return plan
                         .consent(&consent)
-                        .map_or(Verdict::End(Exit::Refused), |it| Verdict::Go(Box::new(it)));
+                        .map_or(Decision::End(Exit::Refused), |it| {
+                            Decision::Go(Box::new(it))
+                        });
                 }
-                Need::Nothing if plan.left_out().is_empty() => {
+                NextConsent::Nothing if plan.left_out().is_empty() => {
                     self.transcript.say(Line::new(Tone::Good, "Nothing to do."));
-                    return Verdict::End(Exit::Done);
+                    return Decision::End(Exit::Done);
                 }
-                Need::Nothing => return Verdict::End(self.refuse(&plan.left_out().join(" "))),
-                Need::Refused => return Verdict::End(self.refuse(&refusal(plan, &consent))),
-                Need::Yes => {
-                    let answer = ask(format!("Apply this to {}? Type yes: ", plan.place().context)).await;
+                NextConsent::Nothing => {
+                    return Decision::End(self.refuse(&plan.left_out().join(" ")));
+                }
+                NextConsent::Refused => {
+                    return Decision::End(self.refuse(&refusal(plan, &consent)));
+                }
+                NextConsent::Yes => {
+                    let answer = ask(format!(
+                        "Apply this to {}? Type yes: ",
+                        plan.place().context
+                    ))
+                    .await;
                     consent.yes = answer.as_deref().is_some_and(is_yes);
                     consent.yes
                 }
-                Need::Name(wanted) => {
-                    let answer = ask(format!("{} Type {} to go on: ", wanted.why, wanted.word)).await;
-                    consent.confirmed.extend(answer.filter(|typed| *typed == wanted.word));
-                    plan.need(&consent) != Need::Name(wanted)
+                NextConsent::Name(wanted) => {
+                    let answer =
+                        ask(format!("{} Type {} to go on: ", wanted.why, wanted.word)).await;
+                    consent
+                        .confirmed
+                        .extend(answer.filter(|typed| *typed == wanted.word));
+                    plan.need(&consent) != NextConsent::Name(wanted)
                 }
             };
             if !is_given {
                 let flags = missing_flags(plan, &consent).unwrap_or_default();
-                return Verdict::End(
+                return Decision::End(
                     self.refuse(&format!("this needs consent: {flags}{}", retain_hint(plan))),
                 );
             }
@@ -194,26 +255,47 @@ impl<'a> Session<'a> {
     }
 
     fn refuse(&mut self, why: &str) -> Exit {
-        self.transcript.say(Line::new(Tone::Bad, format!("Refused: {}.", why.trim_end_matches('.'))));
+        self.transcript.say(Line::new(
+            Tone::Bad,
+            format!("Refused: {}.", why.trim_end_matches('.')),
+        ));
         Exit::Refused
     }
 }
 
 fn refusal(plan: &Plan, consent: &Consent) -> String {
-    let mut guards: Vec<_> = plan.standing_objections(consent).map(|objection| objection.guard).collect();
+    let mut guards: Vec<_> = plan
+        .standing_objections(consent)
+        .map(|objection| objection.guard)
+        .collect();
     guards.sort();
     guards.dedup();
-    let first = plan.standing_objections(consent).min_by_key(|objection| objection.guard.is_some());
-    let Some(first) = first else { return plan.read_only().unwrap_or_default().into() };
-    let overrides: Option<Vec<String>> =
-        guards.iter().map(|guard| Some(format!("--accept {}", (*guard)?))).collect();
-    let overrides = overrides
-        .map(|flags| format!(" If you know better, {} overrides it, and is recorded", flags.join(" ")));
-    format!("{}{}{}", first.text, overrides.unwrap_or_default(), retain_hint(plan))
+    let first = plan
+        .standing_objections(consent)
+        .min_by_key(|objection| objection.guard.is_some());
+    let Some(first) = first else {
+        return plan.read_only().unwrap_or_default().into();
+    };
+    let overrides: Option<Vec<String>> = guards
+        .iter()
+        .map(|guard| Some(format!("--accept {}", (*guard)?)))
+        .collect();
+    let overrides = overrides.map(|flags| {
+        format!(
+            " If you know better, {} overrides it, and is recorded",
+            flags.join(" ")
+        )
+    });
+    format!(
+        "{}{}{}",
+        first.text,
+        overrides.unwrap_or_default(),
+        retain_hint(plan)
+    )
 }
 
 fn retain_hint(plan: &Plan) -> &'static str {
-    if Session::volumes_at_stake(plan).next().is_some() {
+    if WriteSession::volumes_at_stake(plan).next().is_some() {
         ". With --retain, the data is kept first"
     } else {
         ""
@@ -221,11 +303,16 @@ fn retain_hint(plan: &Plan) -> &'static str {
 }
 
 fn missing_flags(plan: &Plan, consent: &Consent) -> Option<String> {
-    let mut names: Vec<&str> = plan.unconfirmed(consent).map(|wanted| wanted.word.as_str()).collect();
+    let mut names: Vec<&str> = plan
+        .unconfirmed(consent)
+        .map(|wanted| wanted.word.as_str())
+        .collect();
     names.dedup();
     match names[..] {
         [] => (plan.confirmations().is_empty() && !consent.yes).then(|| "--yes".into()),
-        _ => Some(shell_line(names.into_iter().flat_map(|name| ["--confirm", name]))),
+        _ => Some(shell_line(
+            names.into_iter().flat_map(|name| ["--confirm", name]),
+        )),
     }
 }
 
@@ -241,7 +328,15 @@ pub fn is_attended() -> bool {
 async fn ask(question: String) -> Option<String> {
     let prompt = move || {
         write!(io::stderr(), "\n{}", Line::new(Tone::Plain, question).text).ok()?;
-        io::stdin().lines().next()?.ok().map(|answer| answer.trim().to_owned())
+        io::stdin()
+            .lines()
+            .next()?
+            .ok()
+            .map(|answer| answer.trim().to_owned())
     };
-    if is_attended() { tokio::task::spawn_blocking(prompt).await.ok()? } else { None }
+    if is_attended() {
+        tokio::task::spawn_blocking(prompt).await.ok()?
+    } else {
+        None
+    }
 }

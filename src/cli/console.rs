@@ -2,31 +2,31 @@
 
 use std::io::{self, IsTerminal};
 
-use super::{
-    Exit, Failure, Invocation,
-    args::{Flags, Format},
-    input::Input,
-};
-use crate::{
-    console::{self, Look, Session, Source},
-    source::{Cluster, Mode},
-};
+use super::args::{Flags, Format};
+use super::exit::{Exit, Failure};
+use super::input::Input;
+use super::invocation::Invocation;
+use crate::console::{self, Appearance, ConsoleSession, SessionSource};
+use crate::source::{Cluster, Mode};
 
 /// Whether there is someone to look at a console, who has not asked for a format.
 pub fn is_wanted(flags: &Flags) -> bool {
-    let can_draw = io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
+    let can_draw =
+        io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
     can_draw && matches!(flags.output, Format::Text)
 }
 
 /// Shows the input, and then each context that the user switches to.
 pub async fn run(invocation: &Invocation, input: Input) -> Result<Exit, Failure> {
-    let look = Look::load(&invocation.config, &invocation.folders).map_err(Failure::usage)?;
-    let switch =
-        |context: &str| in_context(&invocation.flags, context).map_err(|failure| failure.to_string());
+    let look = Appearance::load(&invocation.config, &invocation.folders).map_err(Failure::usage)?;
+    let switch = |context: &str| {
+        in_context(&invocation.flags, context).map_err(|failure| failure.to_string())
+    };
     let mut shown = session(invocation, input);
     loop {
         let next = console::run(shown, look.clone(), switch).await;
-        let Some(next) = next.map_err(|error| Failure::failed(format!("the terminal failed: {error}")))?
+        let Some(next) =
+            next.map_err(|error| Failure::failed(format!("the terminal failed: {error}")))?
         else {
             return Ok(Exit::Done);
         };
@@ -38,19 +38,35 @@ pub async fn run(invocation: &Invocation, input: Input) -> Result<Exit, Failure>
 /// The flags that speak of the old cluster are dropped.
 fn in_context(flags: &Flags, context: &str) -> Result<Invocation, Failure> {
     let context = Some(context.to_owned());
-    let flags =
-        Flags { context, namespace: None, journal: None, baseline: None, profile: None, ..flags.clone() };
+    let flags = Flags {
+        context,
+        namespace: None,
+        journal: None,
+        baseline: None,
+        profile: None,
+        ..flags.clone()
+    };
     let invocation = Invocation::new(flags)?;
     Cluster::open(&invocation.target())?;
     Ok(invocation)
 }
 
-fn session(invocation: &Invocation, Input { engine, player, logs, cluster }: Input) -> Session {
-    Session {
-        origin: cluster.as_ref().map_or_else(|| engine.snapshot().origin.clone(), Cluster::origin),
-        source: cluster.map_or(Source::File { player, logs }, Source::Live),
+fn session(
+    invocation: &Invocation,
+    Input {
         engine,
-        handbook: invocation.handbook.clone(),
+        player,
+        logs,
+        cluster,
+    }: Input,
+) -> ConsoleSession {
+    ConsoleSession {
+        origin: cluster
+            .as_ref()
+            .map_or_else(|| engine.snapshot().origin.clone(), Cluster::origin),
+        source: cluster.map_or(SessionSource::File { player, logs }, SessionSource::Live),
+        engine,
+        knowledge: invocation.knowledge.clone(),
         config: invocation.config.clone(),
         folders: invocation.folders.clone(),
         readonly: invocation.flags.readonly,

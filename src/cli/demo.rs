@@ -1,17 +1,21 @@
 //! `unwedge demo`: the real console and the real rules, on recordings that are compiled in.
 
-use std::{collections::BTreeMap, io::BufReader, sync::Arc};
+use std::collections::BTreeMap;
+use std::io::BufReader;
+use std::sync::Arc;
 
-use clap::{ValueEnum, builder::PossibleValue};
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
 use flate2::read::GzDecoder;
 use jiff::SignedDuration;
 
-use super::{Exit, Failure, Invocation, check, console, input::Input};
-use crate::{
-    diagnose::{Depth, Handbook},
-    model::Observation,
-    source::{Capture, Logs, recording},
-};
+use super::exit::{Exit, Failure};
+use super::input::Input;
+use super::invocation::Invocation;
+use super::{check, console};
+use crate::diagnose::{Depth, Knowledge};
+use crate::model::Observation;
+use crate::source::{Capture, DumpLogs, recording};
 
 /// Made by `examples/record_demos.rs`.
 #[derive(Clone, Copy, Debug)]
@@ -56,18 +60,35 @@ pub async fn run(mut invocation: Invocation, demo: Option<Demo>) -> Result<Exit,
     let demo = demo.unwrap_or(DEMOS[0]);
     let mut observations =
         recording::read(BufReader::new(GzDecoder::new(demo.recording))).map_err(Failure::failed)?;
-    let others: Vec<_> = DEMOS.iter().map(|other| other.name).filter(|name| *name != demo.name).collect();
+    let others: Vec<_> = DEMOS
+        .iter()
+        .map(|other| other.name)
+        .filter(|name| *name != demo.name)
+        .collect();
     for timed in &mut observations {
         if let Observation::Origin(origin) = &mut timed.observation {
             origin.context = format!("demo {}", demo.name).into();
-            origin
-                .remarks
-                .push(format!("For another, run `unwedge demo NAME`: {}.", others.join(", ")).into());
+            origin.remarks.push(
+                format!(
+                    "For another, run `unwedge demo NAME`: {}.",
+                    others.join(", ")
+                )
+                .into(),
+            );
         }
     }
     let overdue = BTreeMap::from([("default".to_owned(), OVERDUE)]);
-    invocation.handbook = Arc::new(Handbook { overdue, ..Handbook::clone(&invocation.handbook) });
-    let input = Input::replaying(&invocation, Capture { observations, logs: Logs::default() });
+    invocation.knowledge = Arc::new(Knowledge {
+        overdue,
+        ..Knowledge::clone(&invocation.knowledge)
+    });
+    let input = Input::replaying(
+        &invocation,
+        Capture {
+            observations,
+            logs: DumpLogs::default(),
+        },
+    );
     if console::is_wanted(&invocation.flags) {
         console::run(&invocation, input).await
     } else {

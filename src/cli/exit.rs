@@ -1,13 +1,12 @@
 //! The exit codes of the contract, and the failures that end a command early.
 
-use std::{fmt::Display, process::ExitCode};
+use std::fmt::Display;
+use std::process::ExitCode;
 
-use crate::{
-    diagnose::{ResolveError, Verdict},
-    model::Text,
-    settings::SettingsError,
-    source::{FileError, KubeconfigError},
-};
+use crate::diagnose::{ResolveError, Verdict};
+use crate::model::Text;
+use crate::settings::SettingsError;
+use crate::source::{FileError, KubeconfigError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -44,7 +43,10 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(exit: Exit, message: impl Display) -> Self {
-        Self { exit, message: message.to_string() }
+        Self {
+            exit,
+            message: message.to_string(),
+        }
     }
 
     pub fn usage(message: impl Display) -> Self {
@@ -66,7 +68,11 @@ impl Failure {
 impl From<ResolveError> for Failure {
     fn from(error: ResolveError) -> Self {
         Self::new(
-            if matches!(error, ResolveError::Unseen { .. }) { Exit::CouldNotTell } else { Exit::Usage },
+            if matches!(error, ResolveError::Unseen { .. }) {
+                Exit::CouldNotTell
+            } else {
+                Exit::Usage
+            },
             error,
         )
     }

@@ -2,17 +2,21 @@
 
 use serde_json::json;
 
-use super::{Exit, Failure, Invocation, transcript};
-use crate::action::{Entry, History, Line, State, Tone};
+use super::exit::{Exit, Failure};
+use super::invocation::Invocation;
+use super::transcript;
+use crate::action::{EntryState, History, HistoryEntry, Line, Tone};
 
 /// Every entry, or the one of this id.
-pub fn read(invocation: &Invocation, id: Option<u64>) -> Result<Vec<Entry>, Failure> {
-    let mut entries = History::new(&invocation.folders).read().map_err(Failure::usage)?;
+pub fn read(invocation: &Invocation, id: Option<u64>) -> Result<Vec<HistoryEntry>, Failure> {
+    let mut entries = History::new(&invocation.folders)
+        .read()
+        .map_err(Failure::usage)?;
     entries.retain(|entry| id.is_none_or(|id| entry.id == id));
     match id {
-        Some(id) if entries.is_empty() => {
-            Err(Failure::usage(format!("the history has no entry {id}. `unwedge history` lists them.")))
-        }
+        Some(id) if entries.is_empty() => Err(Failure::usage(format!(
+            "the history has no entry {id}. `unwedge history` lists them."
+        ))),
         _ => Ok(entries),
     }
 }
@@ -20,7 +24,10 @@ pub fn read(invocation: &Invocation, id: Option<u64>) -> Result<Vec<Entry>, Fail
 pub fn run(invocation: &Invocation, id: Option<u64>) -> Result<Exit, Failure> {
     let entries = read(invocation, id)?;
     let lines = match (&entries[..], id) {
-        ([], _) => vec![Line::new(Tone::Plain, "Nothing has been written from this machine.")],
+        ([], _) => vec![Line::new(
+            Tone::Plain,
+            "Nothing has been written from this machine.",
+        )],
         ([entry], Some(_)) => entry.lines(),
         _ => entries.iter().flat_map(summary).collect(),
     };
@@ -32,19 +39,27 @@ pub fn run(invocation: &Invocation, id: Option<u64>) -> Result<Exit, Failure> {
     Ok(Exit::Done)
 }
 
-fn summary(entry: &Entry) -> [Line; 2] {
+fn summary(entry: &HistoryEntry) -> [Line; 2] {
     let accepted = if entry.overridden.is_empty() {
         String::new()
     } else {
         format!(", accepting {}", entry.overridden.join(", "))
     };
-    let tone = if entry.state() == State::Done { Tone::Quiet } else { entry.state().tone() };
+    let tone = if entry.state() == EntryState::Done {
+        Tone::Quiet
+    } else {
+        entry.state().tone()
+    };
     let (user, context) = (&entry.place.user, &entry.place.context);
     [
         Line::new(Tone::Plain, format!("{:<4} {}", entry.id, entry.title)),
         Line::new(
             tone,
-            format!("     {:.0}, {user} on {context}{accepted}: {}", entry.at, entry.outcome_in_words()),
+            format!(
+                "     {:.0}, {user} on {context}{accepted}: {}",
+                entry.at,
+                entry.outcome_in_words()
+            ),
         ),
     ]
 }

@@ -1,49 +1,54 @@
 //! `unwedge impact`.
 
-use super::{
-    Exit, Failure, Invocation,
-    args::{self, Cascade},
-    input,
-    selection::matching,
-};
-use crate::{
-    diagnose::{
-        Case, Spelled, consequences,
-        impact::{self, Operation},
-        resolve,
-    },
-    model::{Inquiry, ObjectId, Selector, Text, kind},
-    output,
-    source::Mode,
-};
+use super::args::CascadeArg;
+use super::exit::{Exit, Failure};
+use super::invocation::Invocation;
+use super::selection::matching;
+use super::{args, input};
+use crate::diagnose::questions::impact::{self, PreviewedOperation};
+use crate::diagnose::{Case, TypedName, resolve};
+use crate::model::{Inquiry, ObjectId, Selector, Text, kind};
+use crate::output;
+use crate::source::Mode;
 
 /// What the user would delete.
 enum Targets {
-    Named(Vec<Spelled>),
-    Matching { kinds: Vec<Text>, selector: Selector, everywhere: bool },
+    Named(Vec<TypedName>),
+    Matching {
+        kinds: Vec<Text>,
+        selector: Selector,
+        everywhere: bool,
+    },
 }
 
-pub async fn run(invocation: &Invocation, arguments: &args::Impact) -> Result<Exit, Failure> {
+pub async fn run(invocation: &Invocation, arguments: &args::ImpactArgs) -> Result<Exit, Failure> {
     let namespace = invocation.flags.namespace.as_deref().map(Text::new);
     let targets = targets(arguments, namespace.as_ref()).map_err(Failure::usage)?;
     let cascade = match arguments.cascade {
-        Cascade::Background => consequences::Cascade::Background,
-        Cascade::Foreground => consequences::Cascade::Foreground,
-        Cascade::Orphan => consequences::Cascade::Orphan,
-        Cascade::Unset => consequences::Cascade::Unset,
+        CascadeArg::Background => crate::diagnose::vocabulary::Cascade::Background,
+        CascadeArg::Foreground => crate::diagnose::vocabulary::Cascade::Foreground,
+        CascadeArg::Orphan => crate::diagnose::vocabulary::Cascade::Orphan,
+        CascadeArg::Unset => crate::diagnose::vocabulary::Cascade::Unset,
     };
     let operation = match arguments.replicas {
-        Some(replicas) => Operation::Scale(replicas),
-        None if arguments.evict => Operation::Evict,
-        None => Operation::Delete(cascade),
+        Some(replicas) => PreviewedOperation::Scale(replicas),
+        None if arguments.evict => PreviewedOperation::Evict,
+        None => PreviewedOperation::Delete(cascade),
     };
     let foresee = |inquiry: &Inquiry| {
-        let case = Case::open(inquiry, &invocation.handbook);
+        let case = Case::open(inquiry, &invocation.knowledge);
         let ids = match &targets {
-            Targets::Named(all) => {
-                all.iter().map(|spelled| named(&case, spelled)).collect::<Vec<_>>().into_iter().collect()
-            }
-            Targets::Matching { kinds, selector, everywhere } => {
+            Targets::Named(all) => all
+                .iter()
+                .map(|spelled| named(&case, spelled))
+                .collect::<Vec<_>>()
+                .into_iter()
+                .collect(),
+            Targets::Matching {
+                kinds,
+                selector,
+                everywhere,
+            } => {
                 let home = namespace
                     .as_ref()
                     .or(case.snapshot.origin.namespace.non_empty())
@@ -55,20 +60,29 @@ pub async fn run(invocation: &Invocation, arguments: &args::Impact) -> Result<Ex
         ids.iter().try_for_each(|id| fits(operation, id))?;
         Ok::<_, Failure>(impact::impact(&case, &ids, operation))
     };
-    let impact = input::open(invocation, Mode::Once).await?.settle(invocation.limit(), foresee).await?;
+    let impact = input::open(invocation, Mode::Once)
+        .await?
+        .settle(invocation.limit(), foresee)
+        .await?;
     invocation.show(
         |style| output::impact::text(&impact, style),
         || output::impact::fields(&impact),
         || output::impact::markdown(&impact),
     )?;
-    Ok(if impact.is_complete { Exit::Done } else { Exit::CouldNotTell })
+    Ok(if impact.is_complete {
+        Exit::Done
+    } else {
+        Exit::CouldNotTell
+    })
 }
 
-fn targets(arguments: &args::Impact, namespace: Option<&Text>) -> Result<Targets, String> {
+fn targets(arguments: &args::ImpactArgs, namespace: Option<&Text>) -> Result<Targets, String> {
     let words = &arguments.objects;
     if arguments.all || arguments.selector.is_some() {
         let ([kinds], false) = (&words[..], words.iter().any(|word| word.contains('/'))) else {
-            return Err("with --all or -l, give only the kind, such as `impact namespaces --all`".into());
+            return Err(
+                "with --all or -l, give only the kind, such as `impact namespaces --all`".into(),
+            );
         };
         let selector = arguments.selector.clone().unwrap_or_default();
         return Ok(Targets::Matching {
@@ -82,7 +96,9 @@ fn targets(arguments: &args::Impact, namespace: Option<&Text>) -> Result<Targets
     }
     let typed: Vec<String> = match &words[..] {
         [kind] if !kind.contains('/') => {
-            return Err(format!("name an object as {kind}/NAME, or take several with --all or -l"));
+            return Err(format!(
+                "name an object as {kind}/NAME, or take several with --all or -l"
+            ));
         }
         [kind, names @ ..] if !kind.contains('/') => {
             names.iter().map(|name| format!("{kind}/{name}")).collect()
@@ -90,28 +106,39 @@ fn targets(arguments: &args::Impact, namespace: Option<&Text>) -> Result<Targets
         _ => words.clone(),
     };
     let spell = |typed: &String| {
-        let spelled: Spelled = typed.parse().map_err(|advice| format!("\"{typed}\": {advice}"))?;
-        Ok(Spelled { namespace: spelled.namespace.clone().or(namespace.cloned()), ..spelled })
+        let spelled: TypedName = typed
+            .parse()
+            .map_err(|advice| format!("\"{typed}\": {advice}"))?;
+        Ok(TypedName {
+            namespace: spelled.namespace.clone().or(namespace.cloned()),
+            ..spelled
+        })
     };
-    typed.iter().map(spell).collect::<Result<_, String>>().map(Targets::Named)
+    typed
+        .iter()
+        .map(spell)
+        .collect::<Result<_, String>>()
+        .map(Targets::Named)
 }
 
-fn fits(operation: Operation, id: &ObjectId) -> Result<(), Failure> {
+fn fits(operation: PreviewedOperation, id: &ObjectId) -> Result<(), Failure> {
     match operation {
-        Operation::Evict if id.kind != kind::POD => {
-            Err(Failure::usage(format!("only a Pod can be evicted, not {id}")))
-        }
-        Operation::Scale(_) if !id.kind.has_replicas() => {
+        PreviewedOperation::Evict if id.kind != kind::POD => Err(Failure::usage(format!(
+            "only a Pod can be evicted, not {id}"
+        ))),
+        PreviewedOperation::Scale(_) if !id.kind.has_replicas() => {
             Err(Failure::usage(format!("{id} has no replicas to scale")))
         }
         _ => Ok(()),
     }
 }
 
-fn named(case: &Case, spelled: &Spelled) -> Result<ObjectId, Failure> {
+fn named(case: &Case, spelled: &TypedName) -> Result<ObjectId, Failure> {
     let id = resolve(case, spelled)?;
     if !id.kind.is_api_object() {
-        return Err(Failure::usage(format!("{id} is no API object, so it cannot be deleted")));
+        return Err(Failure::usage(format!(
+            "{id} is no API object, so it cannot be deleted"
+        )));
     }
     if case.object(&id).is_absent() {
         return Err(Failure::usage(format!(

@@ -1,25 +1,22 @@
 //! Opens what the flags name, as an engine: a cluster or a file, a journal beside either, or a journal alone.
 
-use std::{
-    path::Path,
-    sync::{
-        atomic::Ordering::Relaxed,
-        mpsc::{self, RecvTimeoutError},
-    },
-    thread,
-    time::Duration,
-};
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Failure, Invocation, args::Flags};
-use crate::{
-    diagnose::Baseline,
-    engine::{Engine, Player},
-    model::{Observation, Timed},
-    source::{
-        Capture, Cluster, KubeconfigError, Link, Logs, Mode, Progress, journal::JournalFeed, open_file,
-    },
+use super::args::Flags;
+use super::exit::Failure;
+use super::invocation::Invocation;
+use crate::diagnose::Baseline;
+use crate::engine::{Engine, Player};
+use crate::model::{Observation, Timed};
+use crate::source::journal::JournalFeed;
+use crate::source::{
+    Capture, Cluster, DumpLogs, KubeconfigError, Link, LoadProgress, Mode, open_file,
 };
 
 /// A load that ends sooner shows no progress.
@@ -30,11 +27,11 @@ pub struct Input {
     /// For a recording.
     pub player: Option<Player>,
     /// Of a dump.
-    pub logs: Logs,
+    pub logs: DumpLogs,
     pub cluster: Option<Cluster>,
 }
 
-enum Source {
+enum InputSource {
     Running(Link, Option<Cluster>),
     Captured(Capture),
 }
@@ -42,8 +39,8 @@ enum Source {
 /// A recording is taken at its end.
 pub async fn open(invocation: &Invocation, mode: Mode) -> Result<Engine, Failure> {
     Ok(match source(invocation, mode).await? {
-        Source::Running(link, _) => Engine::running(link),
-        Source::Captured(capture) => Engine::still(capture.observations),
+        InputSource::Running(link, _) => Engine::running(link),
+        InputSource::Captured(capture) => Engine::still(capture.observations),
     })
 }
 
@@ -51,20 +48,28 @@ impl Input {
     /// Unlike `open`, this has the rules go through a recording.
     pub async fn open(invocation: &Invocation, mode: Mode) -> Result<Self, Failure> {
         Ok(match source(invocation, mode).await? {
-            Source::Running(link, cluster) => {
-                Self { engine: Engine::running(link), player: None, logs: Logs::default(), cluster }
-            }
-            Source::Captured(capture) => Self::replaying(invocation, capture),
+            InputSource::Running(link, cluster) => Self {
+                engine: Engine::running(link),
+                player: None,
+                logs: DumpLogs::default(),
+                cluster,
+            },
+            InputSource::Captured(capture) => Self::replaying(invocation, capture),
         })
     }
 
     pub fn replaying(invocation: &Invocation, Capture { observations, logs }: Capture) -> Self {
-        let (engine, player) = Engine::replaying(observations, &invocation.handbook);
-        Self { engine, player, logs, cluster: None }
+        let (engine, player) = Engine::replaying(observations, &invocation.knowledge);
+        Self {
+            engine,
+            player,
+            logs,
+            cluster: None,
+        }
     }
 }
 
-async fn source(invocation: &Invocation, mode: Mode) -> Result<Source, Failure> {
+async fn source(invocation: &Invocation, mode: Mode) -> Result<InputSource, Failure> {
     let flags = &invocation.flags;
     let journal = match &flags.journal {
         Some(path) => Some(JournalFeed::open(path).await?),
@@ -73,26 +78,33 @@ async fn source(invocation: &Invocation, mode: Mode) -> Result<Source, Failure> 
     if let Some(path) = &flags.from {
         let mut capture = load(path)?;
         if let Some((journal, first)) = journal.zip(capture.observations.first()) {
-            let observed = Timed { at: first.at, observation: Observation::Journal(journal.latest()) };
+            let observed = Timed {
+                at: first.at,
+                observation: Observation::Journal(journal.latest()),
+            };
             capture.observations.insert(0, observed);
         }
         for timed in &mut capture.observations {
-            if let (Observation::Origin(origin), Some(namespace)) = (&mut timed.observation, &flags.namespace)
+            if let (Observation::Origin(origin), Some(namespace)) =
+                (&mut timed.observation, &flags.namespace)
             {
                 origin.namespace = namespace.as_str().into();
             }
         }
-        return Ok(Source::Captured(capture));
+        return Ok(InputSource::Captured(capture));
     }
     let Some(journal) = journal else {
         let cluster = invocation.cluster().await?;
-        return Ok(Source::Running(cluster.link(mode), Some(cluster)));
+        return Ok(InputSource::Running(cluster.link(mode), Some(cluster)));
     };
     match Cluster::open(&invocation.target()) {
         Err(error) if is_without_cluster(flags, &error) => Ok(alone(journal, mode)),
         _ => {
             let cluster = invocation.cluster().await?;
-            Ok(Source::Running(journal.beside(cluster.link(mode)), Some(cluster)))
+            Ok(InputSource::Running(
+                journal.beside(cluster.link(mode)),
+                Some(cluster),
+            ))
         }
     }
 }
@@ -102,18 +114,29 @@ fn is_without_cluster(flags: &Flags, error: &KubeconfigError) -> bool {
     use KubeconfigError::{NoContext, NoKubeconfig, Unreadable};
     flags.kubeconfig.is_none()
         && flags.context.is_none()
-        && matches!(error, NoKubeconfig { .. } | NoContext { .. } | Unreadable { .. })
+        && matches!(
+            error,
+            NoKubeconfig { .. } | NoContext { .. } | Unreadable { .. }
+        )
 }
 
-fn alone(journal: JournalFeed, mode: Mode) -> Source {
+fn alone(journal: JournalFeed, mode: Mode) -> InputSource {
     if mode == Mode::Follow && journal.is_followed() {
-        return Source::Running(journal.alone(), None);
+        return InputSource::Running(journal.alone(), None);
     }
     let latest = journal.latest();
     let at = latest.until;
-    let observations = [Observation::Origin(journal.origin()), Observation::Journal(latest)];
-    let observations = observations.map(|observation| Timed { at, observation }).into();
-    Source::Captured(Capture { observations, logs: Logs::default() })
+    let observations = [
+        Observation::Origin(journal.origin()),
+        Observation::Journal(latest),
+    ];
+    let observations = observations
+        .map(|observation| Timed { at, observation })
+        .into();
+    InputSource::Captured(Capture {
+        observations,
+        logs: DumpLogs::default(),
+    })
 }
 
 pub fn baseline(flags: &Flags) -> Result<Option<Baseline>, Failure> {
@@ -124,9 +147,13 @@ pub fn baseline(flags: &Flags) -> Result<Option<Baseline>, Failure> {
         .count()
         > 1
     {
-        return Err(Failure::usage("only one of --from, --journal and --baseline can read standard input"));
+        return Err(Failure::usage(
+            "only one of --from, --journal and --baseline can read standard input",
+        ));
     }
-    let Some(path) = &flags.baseline else { return Ok(None) };
+    let Some(path) = &flags.baseline else {
+        return Ok(None);
+    };
     let engine = Engine::still(load(path)?.observations);
     if engine.snapshot().objects().next().is_none() {
         let name = path.display();
@@ -143,17 +170,20 @@ pub fn baseline(flags: &Flags) -> Result<Option<Baseline>, Failure> {
 
 /// Shows its progress if standard error is a terminal.
 fn load(path: &Path) -> Result<Capture, Failure> {
-    let progress = &Progress::default();
+    let progress = &LoadProgress::default();
     let (loading, ended) = mpsc::channel::<()>();
     thread::scope(|scope| {
         scope.spawn(move || {
             let bar = ProgressBar::no_length();
             while ended.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 let total = progress.total.load(Relaxed);
-                let template =
-                    if total > 0 { "Reading [{bar:30}] {bytes} of {total_bytes}" } else { "Reading {bytes}" };
-                let style =
-                    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+                let template = if total > 0 {
+                    "Reading [{bar:30}] {bytes} of {total_bytes}"
+                } else {
+                    "Reading {bytes}"
+                };
+                let style = ProgressStyle::with_template(template)
+                    .unwrap_or_else(|_| ProgressStyle::default_bar());
                 bar.set_style(style.progress_chars("=> "));
                 bar.set_length(total);
                 bar.set_position(progress.done.load(Relaxed));

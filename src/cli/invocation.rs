@@ -1,23 +1,19 @@
 //! What every command starts from: the flags, the user's settings, and the way to print.
 
-use std::{
-    io::{self, IsTerminal, Write},
-    sync::Arc,
-    time::Duration,
-};
+use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{
-    Exit, Failure,
-    args::{Flags, Format},
-};
-use crate::{
-    diagnose::{Handbook, Report, finalizers::Catalogue, profile::Profiles},
-    output::{self, Style},
-    settings::{Config, Folders, TomlFile},
-    source::{Cluster, Target},
-};
+use super::args::{Flags, Format};
+use super::exit::{Exit, Failure};
+use crate::diagnose::knowledge::catalogue::Catalogue;
+use crate::diagnose::knowledge::profile::Profiles;
+use crate::diagnose::{Knowledge, Report};
+use crate::output::{self, Style};
+use crate::settings::{Config, Folders, TomlFile};
+use crate::source::{Cluster, Target};
 
 /// A second under the 20 s of the contract, which leaves time to start and to print.
 const DIAGNOSIS: Duration = Duration::from_secs(19);
@@ -27,25 +23,43 @@ pub struct Invocation {
     pub folders: Folders,
     /// With the flags laid over it.
     pub config: Config,
-    pub handbook: Arc<Handbook>,
+    pub knowledge: Arc<Knowledge>,
 }
 
 impl Invocation {
     pub fn new(flags: Flags) -> Result<Self, Failure> {
-        let folders = Folders::locate().map_err(|error| Failure::usage(format!("{error}. Set HOME.")))?;
+        let folders =
+            Folders::locate().map_err(|error| Failure::usage(format!("{error}. Set HOME.")))?;
         let mut config = Config::load(&folders)?;
         config.ascii |= flags.ascii;
         config.mouse |= flags.mouse;
         config.theme = flags.theme.clone().unwrap_or(config.theme);
         config.keymap = flags.keymap.clone().unwrap_or(config.keymap);
-        let handbook = Arc::new(handbook(&flags, &folders, &config)?);
-        Ok(Self { flags, folders, config, handbook })
+        let knowledge = Arc::new(knowledge(&flags, &folders, &config)?);
+        Ok(Self {
+            flags,
+            folders,
+            config,
+            knowledge,
+        })
     }
 
     pub fn target(&self) -> Target {
-        let Flags { kubeconfig, context, namespace, impersonate, impersonate_groups, .. } =
-            self.flags.clone();
-        Target { kubeconfig, context, namespace, impersonate, impersonate_groups }
+        let Flags {
+            kubeconfig,
+            context,
+            namespace,
+            impersonate,
+            impersonate_groups,
+            ..
+        } = self.flags.clone();
+        Target {
+            kubeconfig,
+            context,
+            namespace,
+            impersonate,
+            impersonate_groups,
+        }
     }
 
     /// The cluster that the flags name, signed in to if there is someone to prompt.
@@ -69,7 +83,11 @@ impl Invocation {
             .ok()
             .map(|(columns, _)| usize::from(columns))
             .filter(|width| is_terminal && *width > 0);
-        Style { color: is_terminal && wants_color, ascii: self.config.ascii, width }
+        Style {
+            color: is_terminal && wants_color,
+            ascii: self.config.ascii,
+            width,
+        }
     }
 
     /// Prints a result in the format asked for.
@@ -82,7 +100,9 @@ impl Invocation {
         print(&match self.flags.output {
             Format::Text => text(self.style()),
             Format::Markdown => markdown(),
-            Format::Json => serde_json::to_string_pretty(&fields()).map_err(Failure::failed)? + "\n",
+            Format::Json => {
+                serde_json::to_string_pretty(&fields()).map_err(Failure::failed)? + "\n"
+            }
             Format::Yaml => serde_saphyr::to_string(&fields()).map_err(Failure::failed)?,
         })
     }
@@ -97,19 +117,23 @@ impl Invocation {
     }
 }
 
-fn handbook(flags: &Flags, folders: &Folders, config: &Config) -> Result<Handbook, Failure> {
+fn knowledge(flags: &Flags, folders: &Folders, config: &Config) -> Result<Knowledge, Failure> {
     let profiles = Profiles::load(TomlFile::read_all(&folders.config.join("profiles"))?)?;
     let finalizers = Catalogue::load(TomlFile::read(&folders.config.join("finalizers.toml"))?)?;
-    let mut handbook = Handbook::new(profiles, finalizers);
-    handbook.overdue.clone_from(&config.overdue);
+    let mut knowledge = Knowledge::new(profiles, finalizers);
+    knowledge.overdue.clone_from(&config.overdue);
     if let Some(name) = &flags.profile {
-        handbook.profiles.insist_on(name).map_err(Failure::usage)?;
+        knowledge.profiles.insist_on(name).map_err(Failure::usage)?;
     }
-    let kubeconfig = flags.kubeconfig.iter().map(|path| format!("--kubeconfig={}", path.display()));
-    handbook.kubectl_flags =
-        kubeconfig.chain(flags.context.iter().map(|name| format!("--context={name}"))).collect();
-    handbook.baseline = super::input::baseline(flags)?;
-    Ok(handbook)
+    let kubeconfig = flags
+        .kubeconfig
+        .iter()
+        .map(|path| format!("--kubeconfig={}", path.display()));
+    knowledge.kubectl_flags = kubeconfig
+        .chain(flags.context.iter().map(|name| format!("--context={name}")))
+        .collect();
+    knowledge.baseline = super::input::baseline(flags)?;
+    Ok(knowledge)
 }
 
 /// A reader that has had enough, as `head` does, is no failure.

@@ -3,7 +3,9 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Arguments, Exit, Failure, invocation::print};
+use super::args::Arguments;
+use super::exit::{Exit, Failure};
+use super::invocation::print;
 
 pub fn completions(shell: Shell) -> Result<Exit, Failure> {
     let mut script = Vec::new();
@@ -24,20 +26,26 @@ pub fn man_page() -> Result<Exit, Failure> {
         man.render_description_section(&mut page)?;
         page.extend(b".SH COMMANDS\n");
         for command in program.get_subcommands() {
-            let (man, mut part) =
-                (clap_mangen::Man::new(command.clone().disable_help_flag(true)), Vec::new());
+            let (man, mut part) = (
+                clap_mangen::Man::new(command.clone().disable_help_flag(true)),
+                Vec::new(),
+            );
             man.render_description_section(&mut part)?;
             if command.get_arguments().next().is_some() {
                 man.render_options_section(&mut part)?;
             }
             page.extend(format!(".SS {}\n", command.get_name()).bytes());
-            let body = part.split_inclusive(|byte| *byte == b'\n').filter(|line| !line.starts_with(b".SH"));
+            let body = part
+                .split_inclusive(|byte| *byte == b'\n')
+                .filter(|line| !line.starts_with(b".SH"));
             page.extend(body.flatten());
         }
         man.render_options_section(&mut page)?;
         man.render_extra_section(&mut page)?;
         std::io::Result::Ok(page)
     };
-    print(&String::from_utf8_lossy(&render().map_err(Failure::failed)?))?;
+    print(&String::from_utf8_lossy(
+        &render().map_err(Failure::failed)?,
+    ))?;
     Ok(Exit::Done)
 }

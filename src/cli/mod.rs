@@ -30,12 +30,11 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use self::{
-    args::{Arguments, Command},
-    exit::{Exit, Failure},
-    invocation::Invocation,
-};
-use crate::{diagnose::Depth, source::Mode};
+use self::args::{Arguments, CliCommand};
+use self::exit::{Exit, Failure};
+use self::invocation::Invocation;
+use crate::diagnose::Depth;
+use crate::source::Mode;
 
 /// Runs the command that this process was started with.
 pub fn run() -> ExitCode {
@@ -59,31 +58,35 @@ async fn dispatch(Arguments { flags, command }: Arguments) -> Result<Exit, Failu
     let invocation = Invocation::new(flags)?;
     match command {
         None if console::is_wanted(&invocation.flags) => {
-            console::run(&invocation, input::Input::open(&invocation, Mode::Follow).await?).await
+            console::run(
+                &invocation,
+                input::Input::open(&invocation, Mode::Follow).await?,
+            )
+            .await
         }
         None => check::run(&invocation, Depth::Watched).await,
-        Some(Command::Check { deep }) => {
+        Some(CliCommand::Check { deep }) => {
             check::run(&invocation, if deep { Depth::Deep } else { Depth::Watched }).await
         }
-        Some(Command::Why { object }) => why::run(&invocation, &object).await,
-        Some(Command::Impact(arguments)) => impact::run(&invocation, &arguments).await,
-        Some(Command::Wait(wait)) => wait::run(&invocation, &wait).await,
-        Some(Command::Snapshot(saved)) => snapshot::run(&invocation, &saved).await,
-        Some(Command::Record { saved, span }) => record::run(&invocation, &saved, span).await,
-        Some(Command::Protect(arguments)) => protect::protect(&invocation, &arguments).await,
-        Some(Command::Unprotect(arguments)) => protect::unprotect(&invocation, &arguments).await,
-        Some(Command::Finalize { object, finalizer }) => {
+        Some(CliCommand::Why { object }) => why::run(&invocation, &object).await,
+        Some(CliCommand::Impact(arguments)) => impact::run(&invocation, &arguments).await,
+        Some(CliCommand::Wait(wait)) => wait::run(&invocation, &wait).await,
+        Some(CliCommand::Snapshot(saved)) => snapshot::run(&invocation, &saved).await,
+        Some(CliCommand::Record { saved, span }) => record::run(&invocation, &saved, span).await,
+        Some(CliCommand::Protect(arguments)) => protect::protect(&invocation, &arguments).await,
+        Some(CliCommand::Unprotect(arguments)) => protect::unprotect(&invocation, &arguments).await,
+        Some(CliCommand::Finalize { object, finalizer }) => {
             finalize::run(&invocation, &object, finalizer.as_deref()).await
         }
-        Some(Command::Restore { object }) => restore::run(&invocation, object.as_ref()).await,
-        Some(Command::Repair(action)) => repair::run(&invocation, action).await,
-        Some(Command::Recover(arguments)) => recover::run(&invocation, &arguments).await,
-        Some(Command::History { id }) => history::run(&invocation, id),
-        Some(Command::Undo { id }) => undo::run(&invocation, id).await,
-        Some(Command::Demo { name }) => demo::run(invocation, name).await,
-        Some(Command::Rules) => rules::run(&invocation),
-        Some(Command::Config) => config::run(&invocation).await,
-        Some(Command::Completions { shell }) => manual::completions(shell),
-        Some(Command::Man) => manual::man_page(),
+        Some(CliCommand::Restore { object }) => restore::run(&invocation, object.as_ref()).await,
+        Some(CliCommand::Repair(action)) => repair::run(&invocation, action).await,
+        Some(CliCommand::Recover(arguments)) => recover::run(&invocation, &arguments).await,
+        Some(CliCommand::History { id }) => history::run(&invocation, id),
+        Some(CliCommand::Undo { id }) => undo::run(&invocation, id).await,
+        Some(CliCommand::Demo { name }) => demo::run(invocation, name).await,
+        Some(CliCommand::Rules) => rules::run(&invocation),
+        Some(CliCommand::Config) => config::run(&invocation).await,
+        Some(CliCommand::Completions { shell }) => manual::completions(shell),
+        Some(CliCommand::Man) => manual::man_page(),
     }
 }

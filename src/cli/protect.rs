@@ -2,27 +2,22 @@
 
 use serde_json::json;
 
-use super::{
-    Exit, Failure, Invocation,
-    args::{Format, Objects, Protect, Unprotect},
-    consent::Session,
-    invocation::print,
-    selection, transcript,
-};
-use crate::{
-    action::{Consent, Intent, Line, Tone},
-    diagnose::{
-        Case, Depth, Repair, Spelled, Unseen,
-        facts::protection::{self, Standing},
-        words,
-    },
-    model::{Object, ObjectId, Selector, Text},
-    output::json::{reference, unseen},
-};
+use super::args::{Format, Objects, ProtectArgs, UnprotectArgs};
+use super::consent::WriteSession;
+use super::exit::{Exit, Failure};
+use super::invocation::{Invocation, print};
+use super::{selection, transcript};
+use crate::action::{Consent, Intent, Line, Tone};
+use crate::diagnose::facts::protection::Protection;
+use crate::diagnose::facts::{protection, unseen};
+use crate::diagnose::vocabulary::words;
+use crate::diagnose::{Case, Depth, Repair, TypedName};
+use crate::model::{Object, ObjectId, Selector, Text};
+use crate::output::json::{reference, unseen};
 
-enum Subject<'a> {
+enum ProtectTarget<'a> {
     System,
-    Named(Spelled),
+    Named(TypedName),
     Matching(Matching<'a>),
 }
 
@@ -32,31 +27,48 @@ struct Matching<'a> {
     everywhere: bool,
 }
 
-fn subject(Objects { object, selector, all_namespaces }: &Objects) -> Result<Subject<'_>, Failure> {
+fn subject(
+    Objects {
+        object,
+        selector,
+        all_namespaces,
+    }: &Objects,
+) -> Result<ProtectTarget<'_>, Failure> {
     match (object, selector) {
-        (None, _) => Ok(Subject::System),
-        (Some(typed), None) => typed
-            .parse()
-            .map(Subject::Named)
-            .map_err(|advice| Failure::usage(format!("\"{typed}\": {advice}, or take several with -l"))),
-        (Some(typed), Some(_)) if typed.contains('/') => {
-            Err(Failure::usage("with -l, give only the kind, such as `pvc -l app=db`"))
-        }
-        (Some(kinds), Some(selector)) => {
-            Ok(Subject::Matching(Matching { kinds, selector, everywhere: *all_namespaces }))
-        }
+        (None, _) => Ok(ProtectTarget::System),
+        (Some(typed), None) => typed.parse().map(ProtectTarget::Named).map_err(|advice| {
+            Failure::usage(format!("\"{typed}\": {advice}, or take several with -l"))
+        }),
+        (Some(typed), Some(_)) if typed.contains('/') => Err(Failure::usage(
+            "with -l, give only the kind, such as `pvc -l app=db`",
+        )),
+        (Some(kinds), Some(selector)) => Ok(ProtectTarget::Matching(Matching {
+            kinds,
+            selector,
+            everywhere: *all_namespaces,
+        })),
     }
 }
 
 /// A selector that matches nothing is a mistake: whoever typed it would believe something to be protected.
 async fn select(
-    session: &Session<'_>,
-    Matching { kinds, selector, everywhere }: Matching<'_>,
+    session: &WriteSession<'_>,
+    Matching {
+        kinds,
+        selector,
+        everywhere,
+    }: Matching<'_>,
 ) -> Result<Vec<ObjectId>, Failure> {
     let typed: Vec<Text> = kinds.split(',').map(Text::new).collect();
     let read = |case: &Case| {
-        let home = case.snapshot.origin.namespace.non_empty().map_or("default", Text::as_str);
-        let mut ids = selection::matching(case, &typed, if everywhere { "" } else { home }, selector)?;
+        let home = case
+            .snapshot
+            .origin
+            .namespace
+            .non_empty()
+            .map_or("default", Text::as_str);
+        let mut ids =
+            selection::matching(case, &typed, if everywhere { "" } else { home }, selector)?;
         ids.sort();
         ids.dedup();
         if ids.is_empty() {
@@ -65,28 +77,35 @@ async fn select(
             } else {
                 format!(" Namespaced kinds were looked for in {home}: see -n and -A.")
             };
-            return Err(Failure::usage(format!("no {kinds} matches the selector {selector}.{advice}")));
+            return Err(Failure::usage(format!(
+                "no {kinds} matches the selector {selector}.{advice}"
+            )));
         }
         Ok(ids)
     };
     session.actor.study(read).await
 }
 
-pub async fn protect(invocation: &Invocation, arguments: &Protect) -> Result<Exit, Failure> {
+pub async fn protect(invocation: &Invocation, arguments: &ProtectArgs) -> Result<Exit, Failure> {
     let subject = subject(&arguments.objects)?;
-    let session = Session::open(invocation).await?;
+    let session = WriteSession::open(invocation).await?;
     if arguments.list {
         return list(&session).await;
     }
     let reason = arguments.reason.as_deref().map(Text::new);
     let intent = match subject {
-        Subject::System => Intent::Protect { object: None, reason },
-        Subject::Named(spelled) => {
-            Intent::Protect { object: Some(session.resolve(&spelled, |_, _| false).await?), reason }
-        }
-        Subject::Matching(matching) => {
-            Intent::ProtectEach { objects: select(&session, matching).await?, reason }
-        }
+        ProtectTarget::System => Intent::Protect {
+            object: None,
+            reason,
+        },
+        ProtectTarget::Named(spelled) => Intent::Protect {
+            object: Some(session.resolve(&spelled, |_, _| false).await?),
+            reason,
+        },
+        ProtectTarget::Matching(matching) => Intent::ProtectEach {
+            objects: select(&session, matching).await?,
+            reason,
+        },
     };
     if invocation.flags.dry_run && invocation.flags.output == Format::Yaml {
         return manifests(&session, intent).await;
@@ -94,46 +113,77 @@ pub async fn protect(invocation: &Invocation, arguments: &Protect) -> Result<Exi
     session.run(intent).await
 }
 
-pub async fn unprotect(invocation: &Invocation, arguments: &Unprotect) -> Result<Exit, Failure> {
+pub async fn unprotect(
+    invocation: &Invocation,
+    arguments: &UnprotectArgs,
+) -> Result<Exit, Failure> {
     let subject = subject(&arguments.objects)?;
-    let session = Session::open(invocation).await?;
+    let session = WriteSession::open(invocation).await?;
     let intent = match subject {
-        Subject::System => Intent::UnprotectSystem,
-        Subject::Named(spelled) => Repair::Unprotect(session.resolve(&spelled, |_, _| false).await?).into(),
-        Subject::Matching(matching) => Intent::UnprotectEach(select(&session, matching).await?),
+        ProtectTarget::System => Intent::UnprotectSystem,
+        ProtectTarget::Named(spelled) => {
+            Repair::Unprotect(session.resolve(&spelled, |_, _| false).await?).into()
+        }
+        ProtectTarget::Matching(matching) => {
+            Intent::UnprotectEach(select(&session, matching).await?)
+        }
     };
     session.run(intent).await
 }
 
-async fn manifests(session: &Session<'_>, intent: Intent) -> Result<Exit, Failure> {
+async fn manifests(session: &WriteSession<'_>, intent: Intent) -> Result<Exit, Failure> {
     // Whoever keeps the repository need not be allowed to write to the cluster.
     let plan = session.actor.clone().only_reading().prepare(intent).await;
-    let consent = Consent { accepted: session.invocation.flags.accept.clone(), ..Consent::default() };
+    let consent = Consent {
+        accepted: session.invocation.flags.accept.clone(),
+        ..Consent::default()
+    };
     if let Some(objection) = plan.standing_objections(&consent).next() {
         return Err(Failure::new(Exit::Refused, &objection.text));
     }
-    let warnings = plan.notes().iter().filter(|note| note.tone == Tone::Warning).map(|note| &note.text);
-    warnings.chain(plan.left_out()).for_each(|warning| eprintln!("unwedge: {warning}"));
-    let documents: Result<Vec<String>, _> = plan.manifests().iter().map(serde_saphyr::to_string).collect();
+    let warnings = plan
+        .notes()
+        .iter()
+        .filter(|note| note.tone == Tone::Warning)
+        .map(|note| &note.text);
+    warnings
+        .chain(plan.left_out())
+        .for_each(|warning| eprintln!("unwedge: {warning}"));
+    let documents: Result<Vec<String>, _> = plan
+        .manifests()
+        .iter()
+        .map(serde_saphyr::to_string)
+        .collect();
     print(&documents.map_err(Failure::failed)?.join("---\n"))?;
     Ok(Exit::Done)
 }
 
-async fn list(session: &Session<'_>) -> Result<Exit, Failure> {
+async fn list(session: &WriteSession<'_>) -> Result<Exit, Failure> {
     let read = |case: &Case| {
         let ((marked, lapses), gaps) = case.tracking(|| {
-            let marked: Vec<Object> = protection::marked(case, Depth::Deep).into_iter().cloned().collect();
+            let marked: Vec<Object> = protection::marked(case, Depth::Deep)
+                .into_iter()
+                .cloned()
+                .collect();
             (marked, protection::lapses(case))
         });
-        (marked, lapses, Unseen::gather(case, gaps))
+        (marked, lapses, unseen::gather(case, gaps))
     };
     let (marked, lapses, gaps) = session.actor.study(read).await;
-    let lapses = if marked.is_empty() { Ok(Vec::new()) } else { lapses };
+    let lapses = if marked.is_empty() {
+        Ok(Vec::new())
+    } else {
+        lapses
+    };
     let mut lines: Vec<Line> = marked.iter().map(row).collect();
     if marked.is_empty() {
         lines.push(Line::new(
             Tone::Plain,
-            if gaps.is_empty() { "Nothing is protected." } else { "Nothing protected was seen." },
+            if gaps.is_empty() {
+                "Nothing is protected."
+            } else {
+                "Nothing protected was seen."
+            },
         ));
     }
     let lapsed = lapses
@@ -141,17 +191,25 @@ async fn list(session: &Session<'_>) -> Result<Exit, Failure> {
         .flatten()
         .map(|(part, state)| format!("{part} is {state}, so this may not be in force."));
     lines.extend(lapsed.map(|text| Line::new(Tone::Bad, text)));
-    let unread = gaps.iter().map(|unseen| format!("{} ({})", unseen.resource, unseen.gap));
-    lines.extend(
-        (!gaps.is_empty()).then(|| Line::new(Tone::Warning, format!("Unseen: {}.", words::some_of(unread)))),
-    );
+    let unread = gaps
+        .iter()
+        .map(|unseen| format!("{} ({})", unseen.resource, unseen.gap));
+    lines.extend((!gaps.is_empty()).then(|| {
+        Line::new(
+            Tone::Warning,
+            format!("Unseen: {}.", words::some_of(unread)),
+        )
+    }));
 
     let item = |object: &Object| {
         let (id, meta) = (object.id(), object.meta());
         let mut item = json!(reference(&id));
-        item["isGuard"] = json!(Standing::of(meta) == Some(Standing::Guard));
+        item["isGuard"] = json!(Protection::of(meta) == Some(Protection::Guard));
         item["reason"] = json!(protection::reason(meta));
-        item["guards"] = protection::wards(meta).iter().map(|ward| json!(reference(ward))).collect();
+        item["guards"] = protection::guarded(meta)
+            .iter()
+            .map(|ward| json!(reference(ward)))
+            .collect();
         item
     };
     let fields = || {
@@ -176,13 +234,17 @@ async fn list(session: &Session<'_>) -> Result<Exit, Failure> {
 
 fn row(object: &Object) -> Line {
     let (id, meta) = (object.id(), object.meta());
-    match Standing::of(meta) {
-        Some(Standing::Guard) => {
-            Line::new(Tone::Quiet, format!("{id}: guards {}", words::some_of(protection::wards(meta))))
-        }
+    match Protection::of(meta) {
+        Some(Protection::Guard) => Line::new(
+            Tone::Quiet,
+            format!("{id}: guards {}", words::some_of(protection::guarded(meta))),
+        ),
         _ => Line::new(
             Tone::Plain,
-            format!("{id}: {}", protection::reason(meta).map_or("no reason given", Text::as_str)),
+            format!(
+                "{id}: {}",
+                protection::reason(meta).map_or("no reason given", Text::as_str)
+            ),
         ),
     }
 }

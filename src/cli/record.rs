@@ -1,31 +1,33 @@
 //! `unwedge record`.
 
-use std::{io, time::Duration};
+use std::io;
+use std::time::Duration;
 
-use tokio::{
-    signal::unix::{SignalKind, signal},
-    time::{Instant, sleep, timeout_at},
-};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{
-    Exit, Failure, Invocation,
-    args::Saved,
-    input,
-    snapshot::{analysis, cannot_write, failures, recorder, state},
-};
-use crate::{
-    diagnose::{Depth, Report, Severity, words},
-    engine::Engine,
-    model::{Gap, Observation, Text, Timed},
-    source::{Mode, recording::Recorder},
-};
+use super::args::SaveArgs;
+use super::exit::{Exit, Failure};
+use super::input;
+use super::invocation::Invocation;
+use super::snapshot::{analysis, cannot_write, failures, recorder, state};
+use crate::diagnose::vocabulary::words;
+use crate::diagnose::{Depth, Report, Severity};
+use crate::engine::Engine;
+use crate::model::{Gap, Observation, Text, Timed};
+use crate::source::Mode;
+use crate::source::recording::Recorder;
 
 /// How long news may be held back for the answers that it prompts.
 const LONGEST_HOLD: Duration = Duration::from_secs(2);
 /// With no news for this long, the time alone is written.
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 
-pub async fn run(invocation: &Invocation, saved: &Saved, span: Option<Duration>) -> Result<Exit, Failure> {
+pub async fn run(
+    invocation: &Invocation,
+    saved: &SaveArgs,
+    span: Option<Duration>,
+) -> Result<Exit, Failure> {
     let path = &saved.file;
     let mut recorder = recorder(invocation, saved)?;
     let mut engine = input::open(invocation, Mode::Follow).await?;
@@ -47,8 +49,13 @@ pub async fn run(invocation: &Invocation, saved: &Saved, span: Option<Duration>)
         }
         Ok(has_begun)
     };
-    if !recording.await.map_err(|error| cannot_write(path, &error))? {
-        return Err(Failure::failed("stopped before the cluster had been read, so nothing was written"));
+    if !recording
+        .await
+        .map_err(|error| cannot_write(path, &error))?
+    {
+        return Err(Failure::failed(
+            "stopped before the cluster had been read, so nothing was written",
+        ));
     }
     eprintln!("Saved. Replay it with --from.");
     Ok(Exit::Done)
@@ -70,18 +77,24 @@ fn stop(span: Option<Duration>) -> io::Result<impl Future<Output = ()>> {
 /// Returns only if a write fails.
 async fn follow(
     invocation: &Invocation,
-    saved: &Saved,
+    saved: &SaveArgs,
     engine: &mut Engine,
     recorder: &mut Recorder,
     has_begun: &mut bool,
 ) -> io::Result<()> {
-    let (_, gaps) =
-        engine.settle(invocation.limit(), |inquiry| analysis(invocation, inquiry, Depth::Watched)).await;
+    let (_, gaps) = engine
+        .settle(invocation.limit(), |inquiry| {
+            analysis(invocation, inquiry, Depth::Watched)
+        })
+        .await;
     recorder.write(state(engine, gaps, saved))?;
     recorder.flush()?;
     engine.tap();
     *has_begun = true;
-    eprintln!("Recording to {}. Ctrl-C stops it.", Text::from(saved.file.display().to_string()));
+    eprintln!(
+        "Recording to {}. Ctrl-C stops it.",
+        Text::from(saved.file.display().to_string())
+    );
 
     let (started, mut told, mut held_since) = (Instant::now(), String::new(), None);
     loop {
@@ -96,7 +109,10 @@ async fn follow(
         held_since = None;
         let line = gist(&report);
         if line != told {
-            eprintln!("{:>5}  {line}", words::span(started.elapsed().try_into().unwrap_or_default()));
+            eprintln!(
+                "{:>5}  {line}",
+                words::span(started.elapsed().try_into().unwrap_or_default())
+            );
             told = line;
         }
         let _ = timeout_at(Instant::now() + LONGEST_SILENCE, engine.changed()).await;
@@ -110,17 +126,28 @@ fn commit(
     more: impl IntoIterator<Item = Observation>,
 ) -> io::Result<()> {
     let at = engine.now();
-    let mut news: Vec<_> = engine.tap().into_iter().map(|timed| timed.observation).chain(more).collect();
+    let mut news: Vec<_> = engine
+        .tap()
+        .into_iter()
+        .map(|timed| timed.observation)
+        .chain(more)
+        .collect();
     if news.is_empty() {
         news.push(Observation::Tick);
     }
-    recorder.write(news.into_iter().map(|observation| Timed { at, observation }))?;
+    recorder.write(
+        news.into_iter()
+            .map(|observation| Timed { at, observation }),
+    )?;
     recorder.flush()
 }
 
 fn gist(report: &Report) -> String {
-    let roots =
-        report.roots(if report.has(Severity::Blocker) { Severity::Blocker } else { Severity::Warning });
+    let roots = report.roots(if report.has(Severity::Blocker) {
+        Severity::Blocker
+    } else {
+        Severity::Warning
+    });
     match words::some_of(roots.iter().map(|root| root.finding.object())) {
         causes if causes.is_empty() => report.verdict.to_string(),
         causes => format!("{}: {causes}", report.verdict),

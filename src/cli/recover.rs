@@ -2,32 +2,34 @@
 
 use std::time::Duration;
 
-use super::{
-    Exit, Failure, Invocation,
-    args::Recover,
-    consent::{Session, is_attended},
-};
-use crate::{
-    action::{Aim, Line, Next, Tone, Walkthrough, can_be_rescued},
-    diagnose::Repair,
-    model::kind,
-};
+use super::args::RecoverArgs;
+use super::consent::{WriteSession, is_attended};
+use super::exit::{Exit, Failure};
+use super::invocation::Invocation;
+use crate::action::{Aim, Line, Next, Tone, Walkthrough, can_be_rescued};
+use crate::diagnose::Repair;
+use crate::model::kind;
 
 /// How long a step may show no progress, with a person at the terminal and without.
 const PATIENCE: [Duration; 2] = [Duration::from_secs(30 * 60), Duration::from_secs(75)];
 
-pub async fn run(invocation: &Invocation, arguments: &Recover) -> Result<Exit, Failure> {
-    let mut session = Session::open(invocation).await?;
+pub async fn run(invocation: &Invocation, arguments: &RecoverArgs) -> Result<Exit, Failure> {
+    let mut session = WriteSession::open(invocation).await?;
     let aim = match &arguments.object {
-        Some(spelled) => session.resolve(spelled, can_be_rescued).await.map(|id| match arguments.let_go {
-            true => Aim::Deletion(id),
-            false => Aim::Object(id),
-        })?,
+        Some(spelled) => {
+            session
+                .resolve(spelled, can_be_rescued)
+                .await
+                .map(|id| match arguments.let_go {
+                    true => Aim::Deletion(id),
+                    false => Aim::Object(id),
+                })?
+        }
         None => Aim::Cluster,
     };
     // A volume needs no fault to be worth retaining.
     if let Aim::Object(volume) = &aim
-        && volume.kind == kind::VOLUME
+        && volume.kind == kind::PV
         && arguments.with.iter().any(|action| action == "retain")
     {
         return session.run(Repair::Retain(volume.clone()).into()).await;
@@ -39,16 +41,22 @@ pub async fn run(invocation: &Invocation, arguments: &Recover) -> Result<Exit, F
     session.transcript.finish(exit)
 }
 
-async fn follow(session: &mut Session<'_>, mut walk: Walkthrough) -> Exit {
+async fn follow(session: &mut WriteSession<'_>, mut walk: Walkthrough) -> Exit {
     let flags = &session.invocation.flags;
-    let patience = flags.timeout.unwrap_or(PATIENCE[usize::from(!is_attended())]);
+    let patience = flags
+        .timeout
+        .unwrap_or(PATIENCE[usize::from(!is_attended())]);
     let (tone, last_word, exit) = loop {
         let turn = walk.next().await;
         session.transcript.turn(&turn);
         match turn.next {
             Next::Done => break (Tone::Good, "Every goal holds.".into(), Exit::Done),
             Next::Read if flags.dry_run || (!flags.yes && flags.confirm.is_empty()) => {
-                break (Tone::Quiet, "This is a plan to read, made from a file.".into(), Exit::Done);
+                break (
+                    Tone::Quiet,
+                    "This is a plan to read, made from a file.".into(),
+                    Exit::Done,
+                );
             }
             Next::Read => {
                 break (
@@ -59,7 +67,15 @@ async fn follow(session: &mut Session<'_>, mut walk: Walkthrough) -> Exit {
             }
             Next::Stop(why) if walk.is_in_doubt() => break (Tone::Bad, why, Exit::CouldNotTell),
             Next::Stop(why) => {
-                break (Tone::Bad, why, if walk.was_refused() { Exit::Refused } else { Exit::NotWell });
+                break (
+                    Tone::Bad,
+                    why,
+                    if walk.was_refused() {
+                        Exit::Refused
+                    } else {
+                        Exit::NotWell
+                    },
+                );
             }
             // Each later step is planned from what the earlier ones leave, so only the first can be rehearsed.
             Next::Act(plan) if flags.dry_run => return session.conduct(*plan, None).await,
@@ -69,10 +85,17 @@ async fn follow(session: &mut Session<'_>, mut walk: Walkthrough) -> Exit {
                 exit => return exit,
             },
             Next::Watch if flags.dry_run => {
-                break (Tone::Good, "This was a dry run. No step is one that writes.".into(), Exit::Done);
+                break (
+                    Tone::Good,
+                    "This was a dry run. No step is one that writes.".into(),
+                    Exit::Done,
+                );
             }
             Next::Watch => {
-                if !walk.watch(patience, |line| session.transcript.say(line)).await {
+                if !walk
+                    .watch(patience, |line| session.transcript.say(line))
+                    .await
+                {
                     let text = format!(
                         "Nothing has moved for {}s. The same command goes on from here.",
                         patience.as_secs()

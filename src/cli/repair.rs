@@ -1,38 +1,49 @@
 //! `unwedge repair`.
 
-use super::{Exit, Failure, Invocation, args, consent::Session};
-use crate::{
-    diagnose::Repair,
-    model::{Kind, ObjectId, kind},
-};
+use super::args;
+use super::consent::WriteSession;
+use super::exit::{Exit, Failure};
+use super::invocation::Invocation;
+use crate::diagnose::Repair;
+use crate::model::{Kind, ObjectId, kind};
 
 const WEBHOOKS: &[Kind] = &[kind::MUTATING_WEBHOOKS, kind::VALIDATING_WEBHOOKS];
-const SCALABLE: &[Kind] =
-    &[kind::DEPLOYMENT, kind::STATEFUL_SET, kind::REPLICA_SET, kind::REPLICATION_CONTROLLER];
+const SCALABLE: &[Kind] = &[
+    kind::DEPLOYMENT,
+    kind::STATEFUL_SET,
+    kind::REPLICA_SET,
+    kind::REPLICATION_CONTROLLER,
+];
 
-pub async fn run(invocation: &Invocation, action: args::Repair) -> Result<Exit, Failure> {
-    use args::Repair as Action;
-    let session = Session::open(invocation).await?;
-    let find = async |subject: args::Subject, kinds: &[Kind]| {
+pub async fn run(invocation: &Invocation, action: args::RepairCommand) -> Result<Exit, Failure> {
+    use args::RepairCommand as Action;
+    let session = WriteSession::open(invocation).await?;
+    let find = async |subject: args::ObjectArg, kinds: &[Kind]| {
         of_kind(session.resolve(&subject.object, |_, _| false).await?, kinds)
     };
     let repair = match action {
-        Action::Retain(subject) => Repair::Retain(find(subject, &[kind::VOLUME]).await?),
-        Action::Scale { subject, replicas } => {
-            Repair::Scale { workload: find(subject, SCALABLE).await?, replicas }
-        }
+        Action::Retain(subject) => Repair::Retain(find(subject, &[kind::PV]).await?),
+        Action::Scale { subject, replicas } => Repair::Scale {
+            workload: find(subject, SCALABLE).await?,
+            replicas,
+        },
         Action::Nudge(subject) => Repair::Nudge(find(subject, &[]).await?),
         Action::ApproveCertificate(subject) => {
-            Repair::ApproveCertificate(find(subject, &[kind::CERTIFICATE_REQUEST]).await?)
+            Repair::ApproveCertificate(find(subject, &[kind::CSR]).await?)
         }
-        Action::ExemptNamespace { subject, webhook, exempt } => Repair::ExemptNamespace {
+        Action::ExemptNamespace {
+            subject,
+            webhook,
+            exempt,
+        } => Repair::ExemptNamespace {
             configuration: find(subject, WEBHOOKS).await?,
             webhook: webhook.into(),
             namespace: exempt.into(),
         },
-        Action::SuspendWebhook { subject, webhook } => {
-            Repair::SuspendWebhook { configuration: find(subject, WEBHOOKS).await?, webhook: webhook.into() }
-        }
+        Action::SuspendWebhook { subject, webhook } => Repair::SuspendWebhook {
+            configuration: find(subject, WEBHOOKS).await?,
+            webhook: webhook.into(),
+        },
         Action::DeletePod(subject) => Repair::DeleteFinishedPod(find(subject, &[kind::POD]).await?),
         Action::DeleteApiservice(subject) => {
             Repair::DeleteApiService(find(subject, &[kind::API_SERVICE]).await?)
@@ -41,7 +52,9 @@ pub async fn run(invocation: &Invocation, action: args::Repair) -> Result<Exit, 
             machine: find(subject, &[kind::OPENSHIFT_MACHINE, kind::CAPI_MACHINE]).await?,
             hook: hook.into(),
         },
-        Action::OutOfService(subject) => Repair::MarkOutOfService(find(subject, &[kind::NODE]).await?),
+        Action::OutOfService(subject) => {
+            Repair::MarkOutOfService(find(subject, &[kind::NODE]).await?)
+        }
         Action::PutBack(subject) => Repair::PutBack(find(subject, &[]).await?),
     };
     session.run(repair.into()).await
@@ -51,9 +64,9 @@ pub async fn run(invocation: &Invocation, action: args::Repair) -> Result<Exit, 
 fn of_kind(id: ObjectId, kinds: &[Kind]) -> Result<ObjectId, Failure> {
     match kinds.first() {
         _ if !id.kind.is_api_object() => Err(Failure::usage(format!("{id} is no API object"))),
-        Some(wanted) if !kinds.contains(&id.kind) => {
-            Err(Failure::usage(format!("this repair is for a {wanted}, not for {id}")))
-        }
+        Some(wanted) if !kinds.contains(&id.kind) => Err(Failure::usage(format!(
+            "this repair is for a {wanted}, not for {id}"
+        ))),
         _ => Ok(id),
     }
 }

@@ -1,13 +1,13 @@
 //! `unwedge restore`.
 
-use super::{Exit, Failure, Invocation, consent::Session};
-use crate::{
-    action::Intent,
-    diagnose::{Repair, Spelled},
-};
+use super::consent::WriteSession;
+use super::exit::{Exit, Failure};
+use super::invocation::Invocation;
+use crate::action::Intent;
+use crate::diagnose::{Repair, TypedName};
 
-pub async fn run(invocation: &Invocation, spelled: Option<&Spelled>) -> Result<Exit, Failure> {
-    let session = Session::open(invocation).await?;
+pub async fn run(invocation: &Invocation, spelled: Option<&TypedName>) -> Result<Exit, Failure> {
+    let session = WriteSession::open(invocation).await?;
     let intent = match spelled {
         Some(spelled) => Repair::Restore(session.resolve(spelled, |_, _| true).await?).into(),
         None => Intent::RestoreSystem,

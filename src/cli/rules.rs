@@ -1,6 +1,7 @@
 //! `unwedge rules`.
 
-use super::{Exit, Failure, Invocation};
+use super::exit::{Exit, Failure};
+use super::invocation::Invocation;
 use crate::output::rules;
 
 pub fn run(invocation: &Invocation) -> Result<Exit, Failure> {

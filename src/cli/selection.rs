@@ -1,10 +1,8 @@
 //! The objects that a kind and a label selector stand for.
 
-use super::{Exit, Failure};
-use crate::{
-    diagnose::{Case, ResolveError, resolve_kind},
-    model::{Object, ObjectId, Query, Selector, Text},
-};
+use super::exit::{Exit, Failure};
+use crate::diagnose::{Case, ResolveError, resolve_kind};
+use crate::model::{Object, ObjectId, Query, Selector, Text};
 
 /// An empty `namespace` is every one.
 pub fn matching(
@@ -17,8 +15,11 @@ pub fn matching(
     for typed in kinds {
         let mut found = Vec::new();
         for resource in resolve_kind(case, typed)? {
-            let query = Query::within(resource.kind, if resource.namespaced { namespace } else { "" })
-                .labelled(selector);
+            let query = Query::within(
+                resource.kind,
+                if resource.namespaced { namespace } else { "" },
+            )
+            .labelled(selector);
             let objects = case.list::<Object>(query).complete().map_err(|gap| {
                 Failure::new(
                     Exit::CouldNotTell,
@@ -37,7 +38,12 @@ pub fn matching(
             }
             .into());
         }
-        ids.extend(found.into_iter().flat_map(|(_, objects)| objects).map(Object::id));
+        ids.extend(
+            found
+                .into_iter()
+                .flat_map(|(_, objects)| objects)
+                .map(Object::id),
+        );
     }
     Ok(ids)
 }

@@ -1,31 +1,42 @@
 //! `unwedge snapshot`, and what `record` shares with it.
 
-use std::{collections::BTreeSet, io, path::Path, time::Duration};
+use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Exit, Failure, Invocation, args::Saved, input};
-use crate::{
-    diagnose::{Case, Depth, Report, capture, words},
-    engine::Engine,
-    model::{Connection, Gap, Inquiry, Object, Observation, Text, Timed, Want},
-    output::{json::API_VERSION, markdown::escape},
-    source::{
-        Mode,
-        recording::{self, Existing, Recorder},
-    },
-};
+use super::args::SaveArgs;
+use super::exit::{Exit, Failure};
+use super::input;
+use super::invocation::Invocation;
+use crate::diagnose::vocabulary::words;
+use crate::diagnose::{Case, Depth, Report, capture};
+use crate::engine::Engine;
+use crate::model::{Connection, Gap, Inquiry, Object, Observation, Text, Timed, Want};
+use crate::output::json::API_VERSION;
+use crate::output::markdown::escape;
+use crate::source::recording::{Existing, Recorder};
+use crate::source::{Mode, recording};
 
 /// It reads more than a diagnosis does, and nobody's script has been promised 20 s.
 const DEFAULT_LIMIT: Duration = Duration::from_secs(60);
 
-pub async fn run(invocation: &Invocation, saved: &Saved) -> Result<Exit, Failure> {
+pub async fn run(invocation: &Invocation, saved: &SaveArgs) -> Result<Exit, Failure> {
     let path = &saved.file;
     let mut recorder = recorder(invocation, saved)?;
     let mut engine = input::open(invocation, Mode::Once).await?;
     let limit = invocation.flags.timeout.unwrap_or(DEFAULT_LIMIT);
-    let (report, gaps) = engine.settle(limit, |inquiry| analysis(invocation, inquiry, Depth::Deep)).await;
-    let objects = engine.snapshot().objects().map(Object::id).collect::<BTreeSet<_>>().len();
+    let (report, gaps) = engine
+        .settle(limit, |inquiry| analysis(invocation, inquiry, Depth::Deep))
+        .await;
+    let objects = engine
+        .snapshot()
+        .objects()
+        .map(Object::id)
+        .collect::<BTreeSet<_>>()
+        .len();
     let has_failed = objects == 0 || matches!(report.connection, Connection::Down { .. });
     if has_failed && recorder.replaces() && !invocation.flags.yes {
         let message = format!(
@@ -35,12 +46,16 @@ pub async fn run(invocation: &Invocation, saved: &Saved) -> Result<Exit, Failure
         );
         return Err(Failure::new(Exit::Refused, message));
     }
-    let written = recorder.write(state(&engine, gaps, saved)).and_then(|()| recorder.finish());
+    let written = recorder
+        .write(state(&engine, gaps, saved))
+        .and_then(|()| recorder.finish());
     written.map_err(|error| cannot_write(path, &error))?;
 
     let (verdict, name) = (report.verdict, Text::from(path.display().to_string()));
-    let sentence =
-        format!("Saved {} to {name}. The verdict in it is {verdict}.", words::count(objects, "object"));
+    let sentence = format!(
+        "Saved {} to {name}. The verdict in it is {verdict}.",
+        words::count(objects, "object")
+    );
     if !recording::is_stdout(path) {
         invocation.show(
             |_| format!("{sentence}\n"),
@@ -52,33 +67,55 @@ pub async fn run(invocation: &Invocation, saved: &Saved) -> Result<Exit, Failure
 }
 
 /// The report, and each want that met a gap.
-pub fn analysis(invocation: &Invocation, inquiry: &Inquiry, depth: Depth) -> (Report, Vec<(Want, Gap)>) {
-    inquiry.tracking(|| capture(&Case::open(inquiry, &invocation.handbook), depth))
+pub fn analysis(
+    invocation: &Invocation,
+    inquiry: &Inquiry,
+    depth: Depth,
+) -> (Report, Vec<(Want, Gap)>) {
+    inquiry.tracking(|| capture(&Case::open(inquiry, &invocation.knowledge), depth))
 }
 
 /// All that the engine knows, at one instant. The gaps keep what timed out from reading as never asked for.
-pub fn state(engine: &Engine, gaps: Vec<(Want, Gap)>, saved: &Saved) -> impl Iterator<Item = Timed> {
+pub fn state(
+    engine: &Engine,
+    gaps: Vec<(Want, Gap)>,
+    saved: &SaveArgs,
+) -> impl Iterator<Item = Timed> {
     let at = engine.now();
     let noted = |mut observation| {
         if let Observation::Origin(origin) = &mut observation {
-            origin.remarks.extend(saved.note.iter().map(|note| note.as_str().into()));
+            origin
+                .remarks
+                .extend(saved.note.iter().map(|note| note.as_str().into()));
         }
         observation
     };
     let known = engine.snapshot().observations().map(noted);
-    known.chain(failures(gaps, Gap::TimedOut)).map(move |observation| Timed { at, observation })
+    known
+        .chain(failures(gaps, Gap::TimedOut))
+        .map(move |observation| Timed { at, observation })
 }
 
 /// An observation for each want that met this gap, which no source reports because it is only a lack of news.
 pub fn failures(gaps: Vec<(Want, Gap)>, wanted: Gap) -> impl Iterator<Item = Observation> {
-    let wants: BTreeSet<Want> =
-        gaps.into_iter().filter(|(_, gap)| *gap == wanted).map(|(want, _)| want).collect();
-    wants.into_iter().map(move |want| Observation::Failed { want, gap: wanted.clone() })
+    let wants: BTreeSet<Want> = gaps
+        .into_iter()
+        .filter(|(_, gap)| *gap == wanted)
+        .map(|(want, _)| want)
+        .collect();
+    wants.into_iter().map(move |want| Observation::Failed {
+        want,
+        gap: wanted.clone(),
+    })
 }
 
 /// Scripts that say `--yes` have consented to replacing the file too.
-pub fn recorder(invocation: &Invocation, saved: &Saved) -> Result<Recorder, Failure> {
-    let existing = if saved.overwrite || invocation.flags.yes { Existing::Replace } else { Existing::Keep };
+pub fn recorder(invocation: &Invocation, saved: &SaveArgs) -> Result<Recorder, Failure> {
+    let existing = if saved.overwrite || invocation.flags.yes {
+        Existing::Replace
+    } else {
+        Existing::Keep
+    };
     Recorder::create(&saved.file, existing).map_err(|error| cannot_write(&saved.file, &error))
 }
 

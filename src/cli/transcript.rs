@@ -3,21 +3,21 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Exit, Failure, Invocation, args::Format, invocation::print};
-use crate::{
-    action::{Line, Outcome, Plan, Tone, Turn},
-    output::{self, Page, Style, markdown},
-};
+use super::args::Format;
+use super::exit::{Exit, Failure};
+use super::invocation::{Invocation, print};
+use crate::action::{ApplyOutcome, Line, Plan, Tone, Turn};
+use crate::output::{self, Style, TextPage, markdown};
 
 pub struct Transcript<'a> {
     invocation: &'a Invocation,
     lines: Vec<Line>,
-    document: Document,
+    document: TranscriptJson,
 }
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Document {
+struct TranscriptJson {
     api_version: &'static str,
     outcome: &'static str,
     /// The last thing that was said.
@@ -36,14 +36,26 @@ impl<'a> Transcript<'a> {
         Self {
             invocation,
             lines: Vec::new(),
-            document: Document { api_version: "unwedge/v1", ..Document::default() },
+            document: TranscriptJson {
+                api_version: "unwedge/v1",
+                ..TranscriptJson::default()
+            },
         }
     }
 
     pub fn say(&mut self, line: Line) {
         self.document.message.clone_from(&line.text);
-        let follows_block = self.lines.last().is_some_and(|last| last.text.starts_with(' '));
-        self.add(follows_block.then(Line::blank).into_iter().chain([line]).collect());
+        let follows_block = self
+            .lines
+            .last()
+            .is_some_and(|last| last.text.starts_with(' '));
+        self.add(
+            follows_block
+                .then(Line::blank)
+                .into_iter()
+                .chain([line])
+                .collect(),
+        );
     }
 
     pub fn plan(&mut self, plan: &Plan) {
@@ -68,15 +80,21 @@ impl<'a> Transcript<'a> {
         (self.document.goals, self.document.steps) = (goals, steps);
     }
 
-    pub fn outcome(&mut self, outcome: &Outcome) {
-        if let Outcome::Done(entry) = outcome {
+    pub fn outcome(&mut self, outcome: &ApplyOutcome) {
+        if let ApplyOutcome::Done(entry) = outcome {
             self.document.entries.push(*entry);
         }
         self.say(outcome.line());
     }
 
     fn block(&mut self, lines: Vec<Line>) {
-        self.add((!self.lines.is_empty()).then(Line::blank).into_iter().chain(lines).collect());
+        self.add(
+            (!self.lines.is_empty())
+                .then(Line::blank)
+                .into_iter()
+                .chain(lines)
+                .collect(),
+        );
     }
 
     /// A closed pipe must not stop an action half-way, so failing to print is not an error here.
@@ -92,27 +110,33 @@ impl<'a> Transcript<'a> {
 
     pub fn finish(mut self, exit: Exit) -> Result<Exit, Failure> {
         self.document.outcome = match exit {
-            Exit::Done if self.invocation.flags.dry_run || self.invocation.flags.from.is_some() => "planned",
+            Exit::Done if self.invocation.flags.dry_run || self.invocation.flags.from.is_some() => {
+                "planned"
+            }
             Exit::Done => "done",
             Exit::Refused => "refused",
             Exit::NotWell | Exit::Usage | Exit::CouldNotTell => "failed",
         };
-        self.invocation.show(|_| String::new(), || &self.document, || as_markdown(&self.lines))?;
+        self.invocation.show(
+            |_| String::new(),
+            || &self.document,
+            || as_markdown(&self.lines),
+        )?;
         Ok(exit)
     }
 }
 
 pub fn text(lines: &[Line], style: Style) -> String {
-    let mut page = Page::new(style);
+    let mut page = TextPage::new(style);
     for Line { tone, text } in lines {
         let shown = match tone {
-            Tone::Heading => output::Tone::Heading,
-            Tone::Plain => output::Tone::Plain,
-            Tone::Quiet => output::Tone::Quiet,
-            Tone::Command => output::Tone::Command,
-            Tone::Added | Tone::Good => output::Tone::Good,
-            Tone::Warning => output::Tone::Warning,
-            Tone::Removed | Tone::Bad => output::Tone::Bad,
+            Tone::Heading => output::Emphasis::Heading,
+            Tone::Plain => output::Emphasis::Plain,
+            Tone::Quiet => output::Emphasis::Quiet,
+            Tone::Command => output::Emphasis::Command,
+            Tone::Added | Tone::Good => output::Emphasis::Good,
+            Tone::Warning => output::Emphasis::Warning,
+            Tone::Removed | Tone::Bad => output::Emphasis::Bad,
         };
         let (lead, prose) = text.split_at(text.len() - text.trim_start().len());
         match tone {

@@ -1,9 +1,15 @@
 //! `unwedge undo`.
 
-use super::{Exit, Failure, Invocation, consent::Session, history};
+use super::consent::WriteSession;
+use super::exit::{Exit, Failure};
+use super::history;
+use super::invocation::Invocation;
 use crate::action::Intent;
 
 pub async fn run(invocation: &Invocation, id: Option<u64>) -> Result<Exit, Failure> {
     history::read(invocation, id)?;
-    Session::open(invocation).await?.run(Intent::Undo(id)).await
+    WriteSession::open(invocation)
+        .await?
+        .run(Intent::Undo(id))
+        .await
 }

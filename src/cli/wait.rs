@@ -4,26 +4,29 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
-use super::{Exit, Failure, Invocation, args::Wait, input};
-use crate::{
-    diagnose::{Case, Depth, PhaseReport, PhaseState, Report, Severity, Timeline, check, words},
-    model::{Inquiry, Medium},
-    source::Mode,
-};
+use super::args::WaitArgs;
+use super::exit::{Exit, Failure};
+use super::input;
+use super::invocation::Invocation;
+use crate::diagnose::vocabulary::words;
+use crate::diagnose::{Case, Depth, PhaseReport, PhaseState, Report, Severity, Timeline, check};
+use crate::model::{Inquiry, Medium};
+use crate::source::Mode;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
-pub async fn run(invocation: &Invocation, wait: &Wait) -> Result<Exit, Failure> {
+pub async fn run(invocation: &Invocation, wait: &WaitArgs) -> Result<Exit, Failure> {
     let started = Instant::now();
     let deadline = started + invocation.flags.timeout.unwrap_or(DEFAULT_TIMEOUT);
     let phase = wait.phase.as_deref();
-    if let Some(unknown) = phase.filter(|id| !invocation.handbook.profiles.has_phase(id)) {
+    if let Some(unknown) = phase.filter(|id| !invocation.knowledge.profiles.has_phase(id)) {
         return Err(Failure::usage(format!(
             "no profile has a phase \"{unknown}\". `unwedge check -o json` lists this cluster's."
         )));
     }
     let mut engine = input::open(invocation, Mode::Follow).await?;
-    let analysis = |inquiry: &Inquiry| check(&Case::open(inquiry, &invocation.handbook), Depth::Startup);
+    let analysis =
+        |inquiry: &Inquiry| check(&Case::open(inquiry, &invocation.knowledge), Depth::Startup);
     let (mut timeline, mut told, mut up_since) = (Timeline::default(), String::new(), None);
     loop {
         let pass = engine.pass(analysis);
@@ -34,7 +37,9 @@ pub async fn run(invocation: &Invocation, wait: &Wait) -> Result<Exit, Failure> 
         let is_file = !engine.is_running();
         // A pass that is still loading interrupts nothing, unless it already shows a phase that is down.
         let is_loading = !pass.settled
-            && awaited.iter().all(|phase| phase.state.is_up() || phase.state == PhaseState::Unknown);
+            && awaited
+                .iter()
+                .all(|phase| phase.state.is_up() || phase.state == PhaseState::Unknown);
         up_since = if is_up && pass.settled {
             up_since.or(Some(Instant::now()))
         } else {
@@ -47,12 +52,22 @@ pub async fn run(invocation: &Invocation, wait: &Wait) -> Result<Exit, Failure> 
         }
         if is_file || Instant::now() >= deadline {
             let is_in_doubt = !is_up
-                && awaited.iter().all(|phase| phase.state.is_up() || phase.state == PhaseState::Unknown);
+                && awaited
+                    .iter()
+                    .all(|phase| phase.state.is_up() || phase.state == PhaseState::Unknown);
             invocation.show_report(&report)?;
-            let exit = if is_in_doubt { Exit::CouldNotTell } else { Exit::NotWell };
+            let exit = if is_in_doubt {
+                Exit::CouldNotTell
+            } else {
+                Exit::NotWell
+            };
             return Err(Failure::new(
                 exit,
-                format!("gave up after {}: {}", elapsed(started), status(&report, &awaited, wait)),
+                format!(
+                    "gave up after {}: {}",
+                    elapsed(started),
+                    status(&report, &awaited, wait)
+                ),
             ));
         }
         let line = status(&report, &awaited, wait);
@@ -60,7 +75,9 @@ pub async fn run(invocation: &Invocation, wait: &Wait) -> Result<Exit, Failure> 
             eprintln!("{:>5}  {line}", elapsed(started));
             told = line;
         }
-        let wake = stable_at.filter(|at| *at > Instant::now()).map_or(deadline, |at| at.min(deadline));
+        let wake = stable_at
+            .filter(|at| *at > Instant::now())
+            .map_or(deadline, |at| at.min(deadline));
         timeout_at(wake, engine.changed()).await.ok();
     }
 }
@@ -74,7 +91,9 @@ fn awaited<'a>(report: &'a Report, goal: Option<&str>) -> Vec<&'a PhaseReport> {
     // A journal never tells of the workloads.
     let can_be_seen =
         |phase: &&PhaseReport| report.origin.medium != Medium::Journal || phase.id != "workloads";
-    let Some(goal) = goal else { return report.phases.iter().filter(can_be_seen).collect() };
+    let Some(goal) = goal else {
+        return report.phases.iter().filter(can_be_seen).collect();
+    };
     let mut needed = vec![goal];
     let mut phases: Vec<&PhaseReport> = Vec::new();
     for phase in report.phases.iter().rev() {
@@ -86,16 +105,23 @@ fn awaited<'a>(report: &'a Report, goal: Option<&str>) -> Vec<&'a PhaseReport> {
     phases
 }
 
-fn status(report: &Report, awaited: &[&PhaseReport], wait: &Wait) -> String {
-    let holding = awaited.iter().filter(|phase| !phase.state.is_up() && phase.state != PhaseState::Waiting);
+fn status(report: &Report, awaited: &[&PhaseReport], wait: &WaitArgs) -> String {
+    let holding = awaited
+        .iter()
+        .filter(|phase| !phase.state.is_up() && phase.state != PhaseState::Waiting);
     let holding = words::some_of(holding.map(|phase| format!("{} ({})", phase.title, phase.state)));
-    let root = report
-        .roots(Severity::Blocker)
-        .first()
-        .map(|root| format!("; root cause: {}, {}", root.finding.object(), root.finding.state));
+    let root = report.roots(Severity::Blocker).first().map(|root| {
+        format!(
+            "; root cause: {}, {}",
+            root.finding.object(),
+            root.finding.state
+        )
+    });
     match awaited {
         [] => format!("the profile {} has no such phase", report.profile),
-        _ if holding.is_empty() => format!("up; it must stay so for {}s", wait.stable_for.as_secs()),
+        _ if holding.is_empty() => {
+            format!("up; it must stay so for {}s", wait.stable_for.as_secs())
+        }
         _ => format!("waiting for {holding}{}", root.unwrap_or_default()),
     }
 }

@@ -1,18 +1,23 @@
 //! `unwedge why`.
 
-use super::{Exit, Failure, Invocation, input};
-use crate::{
-    diagnose::{Case, ResolveError, Spelled, resolve, why},
-    model::{Inquiry, Kind, ObjectId},
-    source::Mode,
-};
+use super::exit::{Exit, Failure};
+use super::input;
+use super::invocation::Invocation;
+use crate::diagnose::{Case, ResolveError, TypedName, resolve, why};
+use crate::model::{Inquiry, Kind, ObjectId};
+use crate::source::Mode;
 
-pub async fn run(invocation: &Invocation, spelled: &Spelled) -> Result<Exit, Failure> {
-    let namespace =
-        spelled.namespace.clone().or_else(|| invocation.flags.namespace.as_deref().map(Into::into));
-    let spelled = Spelled { namespace, ..spelled.clone() };
+pub async fn run(invocation: &Invocation, spelled: &TypedName) -> Result<Exit, Failure> {
+    let namespace = spelled
+        .namespace
+        .clone()
+        .or_else(|| invocation.flags.namespace.as_deref().map(Into::into));
+    let spelled = TypedName {
+        namespace,
+        ..spelled.clone()
+    };
     let explain = |inquiry: &Inquiry| {
-        let case = Case::open(inquiry, &invocation.handbook);
+        let case = Case::open(inquiry, &invocation.knowledge);
         match resolve(&case, &spelled) {
             // Not knowing the kinds is a result, and is reported as one: the API server may be why.
             Err(ResolveError::Unseen { gap, .. }) if !gap.is_passing() => Ok(why(
@@ -26,6 +31,9 @@ pub async fn run(invocation: &Invocation, spelled: &Spelled) -> Result<Exit, Fai
             resolved => resolved.map(|id| why(&case, &id)),
         }
     };
-    let report = input::open(invocation, Mode::Once).await?.settle(invocation.limit(), explain).await?;
+    let report = input::open(invocation, Mode::Once)
+        .await?
+        .settle(invocation.limit(), explain)
+        .await?;
     invocation.show_report(&report)
 }

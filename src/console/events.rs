@@ -1,30 +1,30 @@
 //! The console's loop. It sleeps until a key, a picture, a job, a signal or an age on screen wakes it.
 
-use std::{future::pending, io, time::Duration};
+use std::future::pending;
+use std::io;
+use std::time::Duration;
 
 use crossterm::event::EventStream;
 use futures::StreamExt;
-use tokio::{
-    signal::unix::{Signal, SignalKind, signal},
-    time::sleep,
-};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::time::sleep;
 
-use super::{
-    Look, Session,
-    analysis::{Analysis, Analyst},
-    scene::Scene,
-    shell::{Request, Shell},
-    terminal::Terminal,
-    theme::{Role, make_ascii},
-    views::{Effect, page::Notice},
-    widgets::document::Document,
-};
-use crate::{diagnose::Verdict, model::Text};
+use super::analysis::{Analysis, Analyst};
+use super::scene::Scene;
+use super::session::{Appearance, ConsoleSession};
+use super::shell::{Shell, TerminalRequest};
+use super::terminal::Terminal;
+use super::theme::{ThemeRole, make_ascii};
+use super::views::ViewEffect;
+use super::views::page::Notice;
+use super::widgets::document::Document;
+use crate::diagnose::Verdict;
+use crate::model::Text;
 
 /// Runs until the user quits, a signal ends it, or `switch` accepts the context that the user has chosen.
 pub async fn run<T>(
-    session: Session,
-    look: Look,
+    session: ConsoleSession,
+    look: Appearance,
     switch: impl Fn(&str) -> Result<T, String>,
 ) -> io::Result<Option<T>> {
     Console::open(session, look)?.run(switch).await
@@ -43,9 +43,13 @@ struct Console {
 }
 
 impl Console {
-    fn open(session: Session, look: Look) -> io::Result<Self> {
-        let endings =
-            [SignalKind::terminate(), SignalKind::hangup(), SignalKind::interrupt(), SignalKind::quit()];
+    fn open(session: ConsoleSession, look: Appearance) -> io::Result<Self> {
+        let endings = [
+            SignalKind::terminate(),
+            SignalKind::hangup(),
+            SignalKind::interrupt(),
+            SignalKind::quit(),
+        ];
         let endings = endings.into_iter().map(signal).collect::<io::Result<_>>()?;
         let resumed = signal(SignalKind::from_raw(signal_hook::consts::SIGCONT))?;
         let (is_ascii, has_bell) = (session.config.ascii, session.config.bell);
@@ -71,18 +75,18 @@ impl Console {
         while self.wait().await? {
             for request in std::mem::take(&mut self.shell.requests) {
                 match request {
-                    Request::Quit => return Ok(None),
-                    Request::Suspend => self.terminal.suspend()?,
-                    Request::Redraw => self.terminal.forget(),
-                    Request::Copy(text) => self.terminal.copy(&text)?,
-                    Request::SwitchContext(name) => match switch(&name) {
+                    TerminalRequest::Quit => return Ok(None),
+                    TerminalRequest::Suspend => self.terminal.suspend()?,
+                    TerminalRequest::Redraw => self.terminal.forget(),
+                    TerminalRequest::Copy(text) => self.terminal.copy(&text)?,
+                    TerminalRequest::SwitchContext(name) => match switch(&name) {
                         Ok(next) => return Ok(Some(next)),
                         Err(error) => {
                             let page = Notice::page(
                                 "The context was not switched",
-                                Document::saying(Role::Warning, Text::from(error)),
+                                Document::saying(ThemeRole::Warning, Text::from(error)),
                             );
-                            self.shell.apply(Effect::Open(Box::new(page)));
+                            self.shell.apply(ViewEffect::Open(Box::new(page)));
                         }
                     },
                 }
@@ -95,8 +99,11 @@ impl Console {
 
     /// Waits for anything that could change the frame. Returns false when it is time to end.
     async fn wait(&mut self) -> io::Result<bool> {
-        let ended =
-            futures::future::select_all(self.endings.iter_mut().map(|signal| Box::pin(signal.recv())));
+        let ended = futures::future::select_all(
+            self.endings
+                .iter_mut()
+                .map(|signal| Box::pin(signal.recv())),
+        );
         let wake = self.shell.scene.wake.clone();
         tokio::select! {
             _ = ended => return Ok(false),
@@ -114,9 +121,14 @@ impl Console {
     }
 
     fn take_picture(&mut self) -> io::Result<()> {
-        let Some(picture) = self.analyst.pictures.borrow_and_update().clone() else { return Ok(()) };
+        let Some(picture) = self.analyst.pictures.borrow_and_update().clone() else {
+            return Ok(());
+        };
         if let Some(verdict) = picture.verdict()
-            && self.verdict.replace(verdict).is_some_and(|before| before != verdict)
+            && self
+                .verdict
+                .replace(verdict)
+                .is_some_and(|before| before != verdict)
             && self.has_bell
         {
             self.terminal.ring()?;

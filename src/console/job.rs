@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use tokio::{
-    sync::{Notify, oneshot},
-    task::AbortHandle,
-};
+use tokio::sync::{Notify, oneshot};
+use tokio::task::AbortHandle;
 
 /// Dropping it stops the work, so a newer job replaces an older one.
 pub struct Job<T> {
@@ -22,7 +20,10 @@ impl<T: Send + 'static> Job<T> {
                 wake.notify_one();
             }
         });
-        Self { result, task: task.abort_handle() }
+        Self {
+            result,
+            task: task.abort_handle(),
+        }
     }
 
     /// The result, once.

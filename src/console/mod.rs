@@ -21,5 +21,5 @@ mod theme;
 mod views;
 mod widgets;
 
-pub use events::run;
-pub use session::{Look, Session, Source};
+pub use self::events::run;
+pub use self::session::{Appearance, ConsoleSession, SessionSource};

@@ -1,19 +1,13 @@
 //! The commands that can be typed after `:`, and their completion.
 
-use nucleo_matcher::{
-    Config, Matcher,
-    pattern::{AtomKind, CaseMatching, Normalization, Pattern},
-};
+use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Config, Matcher};
 
-use super::{
-    keys::{Command, Offer},
-    scene::Scene,
-};
-use crate::{
-    diagnose::Spelled,
-    model::{Text, kind},
-    settings::nearest,
-};
+use super::keys::{Command, KeyHint};
+use super::scene::Scene;
+use crate::diagnose::TypedName;
+use crate::model::{Text, kind};
+use crate::settings::nearest;
 
 /// Names from `kubectl` and k9s for commands that have their own.
 const ALIASES: &[(&str, Command)] = &[
@@ -29,8 +23,16 @@ const ALIASES: &[(&str, Command)] = &[
 
 /// The commands that take an object.
 const VERBS: &[(&str, Command, &str)] = &[
-    ("why", Command::Open, "Show the chain of causes behind any object"),
-    ("impact", Command::Impact, "Preview what deleting it would remove"),
+    (
+        "why",
+        Command::Open,
+        "Show the chain of causes behind any object",
+    ),
+    (
+        "impact",
+        Command::Impact,
+        "Preview what deleting it would remove",
+    ),
     ("actions", Command::Actions, "List what can be done to it"),
     ("describe", Command::Describe, "Describe it"),
     ("yaml", Command::Yaml, "Show it as YAML"),
@@ -41,7 +43,7 @@ const VERBS: &[(&str, Command, &str)] = &[
 #[derive(Debug, PartialEq)]
 pub enum Order {
     Run(Command),
-    On(Command, Spelled),
+    On(Command, TypedName),
     Narrow(Text),
     Switch(String),
 }
@@ -58,25 +60,46 @@ impl AsRef<str> for Completion {
 }
 
 pub fn usage() -> impl Iterator<Item = (String, &'static str)> {
-    let verbs = VERBS.iter().map(|(verb, _, description)| (format!("{verb} KIND/NAME"), *description));
+    let verbs = VERBS
+        .iter()
+        .map(|(verb, _, description)| (format!("{verb} KIND/NAME"), *description));
     let named = [
         ("ns NAME", "Narrow the tables to a namespace, or to `all`"),
         ("ctx NAME", "Switch to that context"),
     ];
-    let aliases = ALIASES.iter().map(|(alias, command)| (*alias, command.description()));
-    verbs.chain(named.into_iter().chain(aliases).map(|(usage, description)| (usage.to_owned(), description)))
+    let aliases = ALIASES
+        .iter()
+        .map(|(alias, command)| (*alias, command.description()));
+    verbs.chain(
+        named
+            .into_iter()
+            .chain(aliases)
+            .map(|(usage, description)| (usage.to_owned(), description)),
+    )
 }
 
 fn names() -> impl Iterator<Item = (&'static str, Command)> {
-    ALIASES.iter().copied().chain(Command::ALL.iter().map(|command| (command.name(), *command)))
+    ALIASES.iter().copied().chain(
+        Command::ALL
+            .iter()
+            .map(|command| (command.name(), *command)),
+    )
 }
 
 /// `namespace` is where a name without one is looked for, if the user has picked one.
 pub fn parse(line: &str, namespace: &Text) -> Result<Order, String> {
-    let (word, argument) =
-        line.trim().split_once(' ').map_or((line.trim(), ""), |(word, rest)| (word, rest.trim()));
-    let command = names().find(|(name, _)| *name == word).map(|(_, command)| command);
-    match (command, VERBS.iter().find(|(verb, ..)| *verb == word), argument) {
+    let (word, argument) = line
+        .trim()
+        .split_once(' ')
+        .map_or((line.trim(), ""), |(word, rest)| (word, rest.trim()));
+    let command = names()
+        .find(|(name, _)| *name == word)
+        .map(|(_, command)| command);
+    match (
+        command,
+        VERBS.iter().find(|(verb, ..)| *verb == word),
+        argument,
+    ) {
         (Some(command), _, "") => Ok(Order::Run(command)),
         (Some(Command::Namespaces), _, "all") => Ok(Order::Narrow(Text::default())),
         (Some(Command::Namespaces), _, name) => Ok(Order::Narrow(name.into())),
@@ -84,19 +107,31 @@ pub fn parse(line: &str, namespace: &Text) -> Result<Order, String> {
         (_, Some((_, command, _)), argument) => {
             let (object, flag) = argument
                 .split_once(" -n ")
-                .map_or((argument, None), |(object, name)| (object.trim(), Some(Text::new(name.trim()))));
-            let mut spelled: Spelled =
-                object.parse().map_err(|how| format!("{word} needs an object: {how}"))?;
-            spelled.namespace = spelled.namespace.or(flag).or(namespace.non_empty().cloned());
+                .map_or((argument, None), |(object, name)| {
+                    (object.trim(), Some(Text::new(name.trim())))
+                });
+            let mut spelled: TypedName = object
+                .parse()
+                .map_err(|how| format!("{word} needs an object: {how}"))?;
+            spelled.namespace = spelled
+                .namespace
+                .or(flag)
+                .or(namespace.non_empty().cloned());
             Ok(Order::On(*command, spelled))
         }
         (Some(_), None, _) => Err(format!("{word} takes no argument")),
         (None, None, _) => {
-            let near =
-                nearest(word, names().map(|(name, _)| name).chain(VERBS.iter().map(|(verb, ..)| *verb)));
+            let near = nearest(
+                word,
+                names()
+                    .map(|(name, _)| name)
+                    .chain(VERBS.iter().map(|(verb, ..)| *verb)),
+            );
             Err(format!(
                 "There is no command {word}.{}",
-                near.first().map(|name| format!(" Did you mean {name}?")).unwrap_or_default()
+                near.first()
+                    .map(|name| format!(" Did you mean {name}?"))
+                    .unwrap_or_default()
             ))
         }
     }
@@ -105,8 +140,11 @@ pub fn parse(line: &str, namespace: &Text) -> Result<Order, String> {
 /// The kind and namespace whose names would complete the line.
 pub fn completing(line: &str, scene: &Scene) -> Option<(Text, Text)> {
     let (word, argument) = line.split_once(' ')?;
-    let home =
-        scene.namespace.non_empty().or(scene.origin.namespace.non_empty()).map_or("default", Text::as_str);
+    let home = scene
+        .namespace
+        .non_empty()
+        .or(scene.origin.namespace.non_empty())
+        .map_or("default", Text::as_str);
     match argument.split('/').collect::<Vec<_>>()[..] {
         _ if word == "ns" => Some((word.into(), Text::default())),
         [kind, _] => Some((kind.into(), home.into())),
@@ -116,25 +154,41 @@ pub fn completing(line: &str, scene: &Scene) -> Option<(Text, Text)> {
 }
 
 /// The best first.
-pub fn complete(line: &str, offers: &[Offer], scene: &Scene) -> Vec<Completion> {
+pub fn complete(line: &str, offers: &[KeyHint], scene: &Scene) -> Vec<Completion> {
     let Some((word, argument)) = line.split_once(' ') else {
-        let verbs =
-            VERBS.iter().map(|(verb, _, description)| Completion { line: format!("{verb} "), description });
+        let verbs = VERBS.iter().map(|(verb, _, description)| Completion {
+            line: format!("{verb} "),
+            description,
+        });
         let is_offered = |(name, command): &(&str, Command)| {
             offers.iter().any(|offer| offer.command == *command)
                 && VERBS.iter().all(|(verb, ..)| verb != name)
         };
         let others = names()
             .filter(is_offered)
-            .map(|(name, command)| Completion { line: name.into(), description: command.description() });
+            .map(|(name, command)| Completion {
+                line: name.into(),
+                description: command.description(),
+            });
         let mut found = fuzzy(line, verbs.chain(others));
         found.sort_by_key(|completion| completion.line.trim_end() != line);
         return found;
     };
-    let names = scene.picture.iter().flat_map(|picture| picture.names.iter());
+    let names = scene
+        .picture
+        .iter()
+        .flat_map(|picture| picture.names.iter());
     let arguments: Vec<String> = match word {
-        "ctx" => scene.source.contexts().iter().map(|name| Text::new(name).to_string()).collect(),
-        "ns" => ["all".to_owned()].into_iter().chain(names.map(Text::to_string)).collect(),
+        "ctx" => scene
+            .source
+            .contexts()
+            .iter()
+            .map(|name| Text::new(name).to_string())
+            .collect(),
+        "ns" => ["all".to_owned()]
+            .into_iter()
+            .chain(names.map(Text::to_string))
+            .collect(),
         _ if VERBS.iter().any(|(verb, ..)| *verb == word) => {
             let findings = scene
                 .report()
@@ -143,19 +197,34 @@ pub fn complete(line: &str, offers: &[Offer], scene: &Scene) -> Vec<Completion> 
                 .map(|finding| finding.object());
             let spell = |kind: crate::model::Kind| {
                 kind.well_known()
-                    .and_then(|known| known.short_names.first().filter(|_| !known.version.is_empty()))
+                    .and_then(|known| {
+                        known
+                            .short_names
+                            .first()
+                            .filter(|_| !known.version.is_empty())
+                    })
                     .map_or_else(
-                        || if kind.is_api_object() { kind.for_kubectl() } else { kind.name.to_lowercase() },
+                        || {
+                            if kind.is_api_object() {
+                                kind.for_kubectl()
+                            } else {
+                                kind.name.to_lowercase()
+                            }
+                        },
                         Text::to_string,
                     )
             };
-            let mut known: Vec<String> =
-                findings.map(|object| format!("{}/{}", spell(object.kind), object.path())).collect();
+            let mut known: Vec<String> = findings
+                .map(|object| format!("{}/{}", spell(object.kind), object.path()))
+                .collect();
             known.dedup();
             match argument.rsplit_once('/') {
                 Some((start, _)) => known.extend(names.map(|name| format!("{start}/{name}"))),
-                None => known
-                    .extend(kind::well_known().iter().map(|resource| format!("{}/", spell(resource.kind)))),
+                None => known.extend(
+                    kind::well_known()
+                        .iter()
+                        .map(|resource| format!("{}/", spell(resource.kind))),
+                ),
             }
             known
         }
@@ -165,7 +234,10 @@ pub fn complete(line: &str, offers: &[Offer], scene: &Scene) -> Vec<Completion> 
     found.dedup();
     found
         .into_iter()
-        .map(|argument| Completion { line: format!("{word} {argument}"), description: "" })
+        .map(|argument| Completion {
+            line: format!("{word} {argument}"),
+            description: "",
+        })
         .collect()
 }
 
@@ -173,7 +245,12 @@ pub fn complete(line: &str, offers: &[Offer], scene: &Scene) -> Vec<Completion> 
 pub fn fuzzy<T: AsRef<str>>(typed: &str, candidates: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut config = Config::DEFAULT;
     config.prefer_prefix = true;
-    let pattern = Pattern::new(typed, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
+    let pattern = Pattern::new(
+        typed,
+        CaseMatching::Ignore,
+        Normalization::Smart,
+        AtomKind::Fuzzy,
+    );
     pattern
         .match_list(candidates, &mut Matcher::new(config))
         .into_iter()
@@ -191,7 +268,10 @@ mod tests {
         assert_eq!(order("pvc"), Ok(Order::Run(Command::Volumes)));
         assert_eq!(order("ns all"), Ok(Order::Narrow("".into())));
         assert_eq!(order("ctx prod eu"), Ok(Order::Switch("prod eu".into())));
-        assert_eq!(order("why pvc/data"), Ok(Order::On(Command::Open, "pvc/shop/data".parse().unwrap())));
+        assert_eq!(
+            order("why pvc/data"),
+            Ok(Order::On(Command::Open, "pvc/shop/data".parse().unwrap()))
+        );
         assert_eq!(
             order("yaml pvc/data -n bank"),
             Ok(Order::On(Command::Yaml, "pvc/bank/data".parse().unwrap()))
@@ -201,7 +281,10 @@ mod tests {
     #[test]
     fn a_mistake_says_what_to_type() {
         let refusal = |line| parse(line, &Text::default()).unwrap_err();
-        assert_eq!(refusal("volums"), "There is no command volums. Did you mean volumes?");
+        assert_eq!(
+            refusal("volums"),
+            "There is no command volums. Did you mean volumes?"
+        );
         assert!(refusal("why").starts_with("why needs an object: write it as KIND/NAME"));
     }
 }

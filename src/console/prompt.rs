@@ -1,20 +1,17 @@
 //! The line at the bottom of the screen on which a filter or a command is typed.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use ratatui::{
-    buffer::Buffer,
-    layout::Rect,
-    style::Modifier,
-    text::{Line, Span},
-    widgets::{Clear, Widget},
-};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Modifier;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Clear, Widget};
 
-use super::{
-    palette::Completion,
-    scene::Scene,
-    theme::{Role, Theme},
-    widgets::{panes::Pane, text::pad},
-};
+use super::palette::Completion;
+use super::scene::Scene;
+use super::theme::{Theme, ThemeRole};
+use super::widgets::panes::Pane;
+use super::widgets::text::pad;
 
 const MOST_COMPLETIONS: usize = 8;
 
@@ -32,7 +29,7 @@ pub struct Prompt {
     chosen: Option<usize>,
 }
 
-pub enum Typed {
+pub enum PromptResult {
     More,
     Done,
     Cancelled,
@@ -42,7 +39,9 @@ pub enum Typed {
 pub fn edit(text: &mut String, key: KeyEvent) -> bool {
     match (key.code, key.modifiers.difference(KeyModifiers::SHIFT)) {
         (KeyCode::Char(character), KeyModifiers::NONE) => text.push(character),
-        (KeyCode::Backspace, _) | (KeyCode::Char('h'), KeyModifiers::CONTROL) => return text.pop().is_some(),
+        (KeyCode::Backspace, _) | (KeyCode::Char('h'), KeyModifiers::CONTROL) => {
+            return text.pop().is_some();
+        }
         (KeyCode::Char('u'), KeyModifiers::CONTROL) => text.clear(),
         (KeyCode::Char('w'), KeyModifiers::CONTROL) => {
             text.truncate(text.trim_end().rfind(' ').map_or(0, |space| space + 1))
@@ -62,22 +61,31 @@ pub fn cancels(key: KeyEvent) -> bool {
 
 /// A label, what has been typed, and a block for the cursor.
 pub fn entry<'a>(label: &'a str, text: &'a str, theme: &Theme) -> Line<'a> {
-    Line::from(vec![theme.span(Role::Key, label), Span::raw(text), Span::styled(" ", Modifier::REVERSED)])
+    Line::from(vec![
+        theme.span(ThemeRole::Key, label),
+        Span::raw(text),
+        Span::styled(" ", Modifier::REVERSED),
+    ])
 }
 
 impl Prompt {
     pub fn new(purpose: Purpose, text: &str) -> Self {
-        Self { purpose, text: text.to_owned(), completions: Vec::new(), chosen: None }
+        Self {
+            purpose,
+            text: text.to_owned(),
+            completions: Vec::new(),
+            chosen: None,
+        }
     }
 
-    pub fn press(&mut self, key: KeyEvent) -> Typed {
+    pub fn press(&mut self, key: KeyEvent) -> PromptResult {
         if edit(&mut self.text, key) {
             self.chosen = None;
-            return Typed::More;
+            return PromptResult::More;
         }
         let last = self.completions.len().min(MOST_COMPLETIONS).checked_sub(1);
         match key.code {
-            _ if cancels(key) => return Typed::Cancelled,
+            _ if cancels(key) => return PromptResult::Cancelled,
             KeyCode::Down => {
                 self.chosen = last.map(|last| self.chosen.map_or(0, |chosen| last.min(chosen + 1)))
             }
@@ -85,12 +93,16 @@ impl Prompt {
             KeyCode::Tab => self.accept(),
             KeyCode::Enter if self.chosen.is_some() => {
                 self.accept();
-                return if self.text.ends_with([' ', '/']) { Typed::More } else { Typed::Done };
+                return if self.text.ends_with([' ', '/']) {
+                    PromptResult::More
+                } else {
+                    PromptResult::Done
+                };
             }
-            KeyCode::Enter => return Typed::Done,
+            KeyCode::Enter => return PromptResult::Done,
             _ => {}
         }
-        Typed::More
+        PromptResult::More
     }
 
     fn accept(&mut self) {
@@ -102,26 +114,47 @@ impl Prompt {
     /// Takes the footer's line, and the completions take what they need above it.
     pub fn draw(&self, footer: Rect, frame: &mut Buffer, scene: &Scene) {
         let theme = &scene.theme;
-        let line = entry(if self.purpose == Purpose::Filter { " /" } else { " :" }, &self.text, theme);
+        let line = entry(
+            if self.purpose == Purpose::Filter {
+                " /"
+            } else {
+                " :"
+            },
+            &self.text,
+            theme,
+        );
         // What is being typed stays in view, however long the line gets.
-        (if line.width() > footer.width.into() { line.right_aligned() } else { line }).render(footer, frame);
+        (if line.width() > footer.width.into() {
+            line.right_aligned()
+        } else {
+            line
+        })
+        .render(footer, frame);
 
         let shown = &self.completions[..self.completions.len().min(MOST_COMPLETIONS)];
         let height = u16::try_from(shown.len() + 1).unwrap_or(0).min(footer.y);
         if shown.is_empty() {
             return;
         }
-        let area = Rect { y: footer.y - height, height, ..footer };
+        let area = Rect {
+            y: footer.y - height,
+            height,
+            ..footer
+        };
         Clear.render(area, frame);
-        frame.set_style(area, theme.style(Role::Text));
+        frame.set_style(area, theme.style(ThemeRole::Text));
         let pane = Pane::whole(area).noting("tab completes".into());
         pane.draw(frame, scene);
         for (index, (completion, row)) in shown.iter().zip(pane.inner().rows()).enumerate() {
             let is_chosen = self.chosen == Some(index);
             let pointer = Span::raw(if is_chosen { "›" } else { " " });
-            let name = theme.span(Role::Code, pad(completion.line.clone(), 18));
-            Line::from(vec![pointer, name, theme.span(Role::Muted, completion.description)])
-                .render(row, frame);
+            let name = theme.span(ThemeRole::Code, pad(completion.line.clone(), 18));
+            Line::from(vec![
+                pointer,
+                name,
+                theme.span(ThemeRole::Muted, completion.description),
+            ])
+            .render(row, frame);
             if is_chosen {
                 frame.set_style(row, theme.selection());
             }

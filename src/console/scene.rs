@@ -1,33 +1,32 @@
 //! What every view is given: the latest picture, the time, the look, and the means to fetch more.
 
-use std::{cell::Cell, sync::Arc, time::Duration};
+use std::cell::Cell;
+use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::Notify;
 
-use super::{
-    Look, Session, Source,
-    analysis::{Focus, Picture, Study},
-    keys::Keymap,
-    theme::Theme,
-};
-use crate::{
-    action::Actor,
-    diagnose::{Report, words},
-    engine::Playback,
-    model::{Origin, Snapshot, Text},
-    settings::Colour,
-};
+use super::analysis::{AnalysisResult, Focus, FocusResult};
+use super::keys::Keymap;
+use super::session::{Appearance, ConsoleSession, SessionSource};
+use super::theme::Theme;
+use crate::action::Actor;
+use crate::diagnose::Report;
+use crate::diagnose::vocabulary::words;
+use crate::engine::Playback;
+use crate::model::{Origin, Snapshot, Text};
+use crate::settings::Colour;
 
 pub struct Scene {
     pub theme: Theme,
     pub keymap: Keymap,
-    pub source: Source,
+    pub source: SessionSource,
     pub origin: Origin,
     pub context_colour: Option<Colour>,
     pub actor: Actor,
     /// `None` before the first pass.
-    pub picture: Option<Picture>,
+    pub picture: Option<AnalysisResult>,
     pub playback: Option<Playback>,
     /// By the cluster's clock. It is set before each frame, so drawing reads no clock.
     pub now: Timestamp,
@@ -40,7 +39,7 @@ pub struct Scene {
 }
 
 impl Scene {
-    pub fn new(session: &Session, Look { theme, keymap }: Look) -> Self {
+    pub fn new(session: &ConsoleSession, Appearance { theme, keymap }: Appearance) -> Self {
         Self {
             theme,
             keymap,
@@ -62,18 +61,21 @@ impl Scene {
     }
 
     pub fn report(&self) -> Option<&Report> {
-        self.picture.as_ref().map(Picture::report)
+        self.picture.as_ref().map(AnalysisResult::report)
     }
 
     /// The study, if it answers this focus and not an earlier one.
-    pub fn study(&self, focus: &Focus) -> Option<&Study> {
-        self.picture.as_ref().filter(|picture| picture.focus == *focus).map(|picture| &picture.study)
+    pub fn study(&self, focus: &Focus) -> Option<&FocusResult> {
+        self.picture
+            .as_ref()
+            .filter(|picture| picture.focus == *focus)
+            .map(|picture| &picture.study)
     }
 
     /// Such as `4m`. The screen is drawn again when that changes, and not before.
     pub fn age(&self, since: Timestamp) -> String {
         let age = self.now.duration_since(since);
-        if matches!(self.source, Source::Live(_)) {
+        if matches!(self.source, SessionSource::Live(_)) {
             let unit: u64 = if age.as_secs() < 120 { 1000 } else { 60_000 };
             let into_unit = u64::try_from(age.as_millis()).unwrap_or(0) % unit;
             self.redraw_in(Duration::from_millis(unit - into_unit));
@@ -82,6 +84,8 @@ impl Scene {
     }
 
     pub fn redraw_in(&self, wait: Duration) {
-        self.shelf_life.set(Some(self.shelf_life.get().map_or(wait, |known| known.min(wait))));
+        self.shelf_life.set(Some(
+            self.shelf_life.get().map_or(wait, |known| known.min(wait)),
+        ));
     }
 }

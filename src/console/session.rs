@@ -4,40 +4,47 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{keys::Keymap, layers::LookError, theme::Theme};
-use crate::{
-    action::Actor,
-    diagnose::Handbook,
-    engine::{Engine, Player},
-    model::{Origin, Snapshot},
-    settings::{Config, Folders},
-    source::{Cluster, Logs},
-};
+use super::keys::Keymap;
+use super::layers::AppearanceError;
+use super::theme::Theme;
+use crate::action::Actor;
+use crate::diagnose::Knowledge;
+use crate::engine::{Engine, Player};
+use crate::model::{Origin, Snapshot};
+use crate::settings::{Config, Folders};
+use crate::source::{Cluster, DumpLogs};
 
 #[derive(Clone)]
-pub struct Look {
+pub struct Appearance {
     pub(super) theme: Theme,
     pub(super) keymap: Keymap,
 }
 
-impl Look {
-    pub fn load(config: &Config, folders: &Folders) -> Result<Self, LookError> {
+impl Appearance {
+    pub fn load(config: &Config, folders: &Folders) -> Result<Self, AppearanceError> {
         let theme = Theme::load(&config.theme, &folders.config)?;
         let has_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         Ok(Self {
-            theme: if has_colour { theme } else { theme.without_colour() },
+            theme: if has_colour {
+                theme
+            } else {
+                theme.without_colour()
+            },
             keymap: Keymap::load(&config.keymap, &folders.config)?,
         })
     }
 }
 
 #[derive(Clone)]
-pub enum Source {
+pub enum SessionSource {
     Live(Cluster),
-    File { player: Option<Player>, logs: Logs },
+    File {
+        player: Option<Player>,
+        logs: DumpLogs,
+    },
 }
 
-impl Source {
+impl SessionSource {
     pub(super) fn contexts(&self) -> &[String] {
         match self {
             Self::Live(cluster) => cluster.contexts(),
@@ -54,27 +61,34 @@ impl Source {
 }
 
 /// Switching the context replaces the whole of it, so nothing of the old cluster can stay.
-pub struct Session {
-    pub source: Source,
+pub struct ConsoleSession {
+    pub source: SessionSource,
     pub engine: Engine,
     pub origin: Origin,
-    pub handbook: Arc<Handbook>,
+    pub knowledge: Arc<Knowledge>,
     pub config: Config,
     pub folders: Folders,
     /// Whether `--readonly` was given.
     pub readonly: bool,
 }
 
-impl Session {
+impl ConsoleSession {
     /// Makes the one who acts on what is shown. For a file that is its state at some moment, to be planned on.
     pub(super) fn actors(&self) -> impl Fn(&Snapshot, Timestamp) -> Actor + Send + use<> {
-        let (source, handbook, readonly) = (self.source.clone(), self.handbook.clone(), self.readonly);
+        let (source, knowledge, readonly) =
+            (self.source.clone(), self.knowledge.clone(), self.readonly);
         let (config, folders) = (self.config.clone(), self.folders.clone());
         move |snapshot, now| match &source {
-            Source::Live(cluster) => {
-                Actor::live(cluster.clone(), handbook.clone(), &config, &folders, readonly)
+            SessionSource::Live(cluster) => Actor::live(
+                cluster.clone(),
+                knowledge.clone(),
+                &config,
+                &folders,
+                readonly,
+            ),
+            SessionSource::File { .. } => {
+                Actor::reading(snapshot.clone(), now, knowledge.clone(), &config, &folders)
             }
-            Source::File { .. } => Actor::reading(snapshot.clone(), now, handbook.clone(), &config, &folders),
         }
     }
 }

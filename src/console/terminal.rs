@@ -1,23 +1,18 @@
 //! The terminal, taken over and given back: on leaving, on a panic, and for as long as the console is suspended.
 
-use std::{
-    io::{self, BufWriter, Stdout, Write},
-    panic,
-    process::{self, Command},
-};
+use std::io::{self, BufWriter, Stdout, Write};
+use std::panic;
+use std::process::{self, Command};
 
-use crossterm::{
-    clipboard::CopyToClipboard,
-    cursor,
-    event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture},
-    execute,
-    terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen},
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::event::{
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
 };
-use ratatui::{
-    backend::{Backend, CrosstermBackend},
-    buffer::Buffer,
-    layout::Rect,
-};
+use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::{cursor, execute};
+use ratatui::backend::{Backend, CrosstermBackend};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
 
 /// A serial line reports no size.
 const ASSUMED_SIZE: (u16, u16) = (80, 24);
@@ -42,7 +37,11 @@ impl Terminal {
             process::exit(PANICKED);
         }));
         let backend = CrosstermBackend::new(BufWriter::new(io::stdout()));
-        let mut terminal = Self { backend, shown: Buffer::default(), mouse };
+        let mut terminal = Self {
+            backend,
+            shown: Buffer::default(),
+            mouse,
+        };
         terminal.take()?;
         Ok(terminal)
     }
@@ -52,7 +51,12 @@ impl Terminal {
         // crossterm remembers raw mode, even if the shell has reset it while the program was stopped.
         terminal::disable_raw_mode()?;
         terminal::enable_raw_mode()?;
-        execute!(self.backend, EnterAlternateScreen, EnableBracketedPaste, cursor::Hide)?;
+        execute!(
+            self.backend,
+            EnterAlternateScreen,
+            EnableBracketedPaste,
+            cursor::Hide
+        )?;
         if self.mouse {
             execute!(self.backend, EnableMouseCapture)?;
         }
@@ -66,8 +70,10 @@ impl Terminal {
     }
 
     pub fn area(&self) -> Rect {
-        let (width, height) =
-            terminal::size().ok().filter(|(width, height)| *width > 0 && *height > 0).unwrap_or(ASSUMED_SIZE);
+        let (width, height) = terminal::size()
+            .ok()
+            .filter(|(width, height)| *width > 0 && *height > 0)
+            .unwrap_or(ASSUMED_SIZE);
         Rect::new(0, 0, width, height)
     }
 
@@ -89,7 +95,9 @@ impl Terminal {
         give_back();
         // The whole process group stops, as it does for Ctrl-Z, or a wrapper script would keep the shell waiting.
         // Where no shell could continue it, the kernel ignores this signal.
-        let _ = Command::new("/bin/sh").args(["-c", "kill -TSTP 0"]).status();
+        let _ = Command::new("/bin/sh")
+            .args(["-c", "kill -TSTP 0"])
+            .status();
         self.take()
     }
 

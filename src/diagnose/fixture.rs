@@ -1,24 +1,28 @@
 //! Test clusters from a few lines of YAML, and reports as short trees to compare.
 
-use std::{
-    collections::BTreeSet,
-    fmt::Write,
-    sync::{Arc, LazyLock},
-};
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::sync::{Arc, LazyLock};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{
-    Branch, Case, Depth, Handbook, Mark, Report, Severity, Spelled, finalizers::Catalogue, profile::Profiles,
-};
+use super::facts::resolve::TypedName;
+use super::knowledge::catalogue::Catalogue;
+use super::knowledge::profile::Profiles;
+use super::knowledge::{Case, Knowledge};
+use super::vocabulary::{Branch, Depth, Mark, Report, Severity};
 use crate::model::{
-    Answer, ApiResource, Connection, Discovery, Gap, Health, Inquiry, Kind, Medium, Object, Observation,
-    Origin, Query, Question, ServerVersion, Snapshot, Timed, Want, kind,
+    Answer, ApiResource, Connection, Discovery, Gap, Health, Inquiry, Kind, Medium, Object,
+    Observation, Origin, Query, Question, ServerVersion, Snapshot, Timed, Want, kind,
 };
 
-pub static HANDBOOK: LazyLock<Handbook> =
-    LazyLock::new(|| Handbook::new(Profiles::load(Vec::new()).unwrap(), Catalogue::load(None).unwrap()));
+pub static KNOWLEDGE: LazyLock<Knowledge> = LazyLock::new(|| {
+    Knowledge::new(
+        Profiles::load(Vec::new()).unwrap(),
+        Catalogue::load(None).unwrap(),
+    )
+});
 
 pub const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 
@@ -33,9 +37,13 @@ impl Fixture {
     /// Nodes `node-a` and `node-b` with flannel, CoreDNS, the namespace `shop`, and the bootstrap roles.
     pub fn healthy() -> Self {
         static HEALTHY: LazyLock<Fixture> = LazyLock::new(|| {
-            let objects = serde_json::from_str(include_str!("../../assets/roles/1.34.json")).unwrap();
-            Fixture { objects, observations: Vec::new() }
-                .with(include_str!("../../tests/fixtures/healthy.yaml"))
+            let objects =
+                serde_json::from_str(include_str!("../../assets/roles/1.34.json")).unwrap();
+            Fixture {
+                objects,
+                observations: Vec::new(),
+            }
+            .with(include_str!("../../tests/fixtures/healthy.yaml"))
         });
         HEALTHY.clone()
     }
@@ -45,12 +53,20 @@ impl Fixture {
     /// now. An object's UID is its name.
     pub fn with(mut self, yaml: &str) -> Self {
         for mut patch in serde_saphyr::from_multiple::<Value>(&textwrap::dedent(yaml)).unwrap() {
-            let id = patch.as_object_mut().unwrap().remove("id").expect("each document has an id");
+            let id = patch
+                .as_object_mut()
+                .unwrap()
+                .remove("id")
+                .expect("each document has an id");
             let fresh = skeleton(id.as_str().unwrap());
-            let index = self.objects.iter().position(|known| is_same(known, &fresh)).unwrap_or_else(|| {
-                self.objects.push(fresh);
-                self.objects.len() - 1
-            });
+            let index = self
+                .objects
+                .iter()
+                .position(|known| is_same(known, &fresh))
+                .unwrap_or_else(|| {
+                    self.objects.push(fresh);
+                    self.objects.len() - 1
+                });
             merge(&mut self.objects[index], patch);
         }
         self
@@ -74,16 +90,26 @@ impl Fixture {
     }
 
     pub fn forbidding(self, kind: Kind) -> Self {
-        self.observing(Observation::Failed { want: Want::Objects(Query::all(kind)), gap: Gap::Forbidden })
+        self.observing(Observation::Failed {
+            want: Want::Objects(Query::all(kind)),
+            gap: Gap::Forbidden,
+        })
     }
 
     pub fn snapshot(&self) -> Snapshot {
         let decode = |value: &Value| Object::decode(kind_of(value), value).unwrap();
         let objects: Vec<Object> = self.objects.iter().map(decode).collect();
         let is_served = |resource: &&ApiResource| {
-            !resource.version.is_empty() || objects.iter().any(|object| object.meta().kind == resource.kind)
+            !resource.version.is_empty()
+                || objects
+                    .iter()
+                    .any(|object| object.meta().kind == resource.kind)
         };
-        let mut resources: Vec<ApiResource> = kind::well_known().iter().filter(is_served).cloned().collect();
+        let mut resources: Vec<ApiResource> = kind::well_known()
+            .iter()
+            .filter(is_served)
+            .cloned()
+            .collect();
         for meta in objects.iter().map(Object::meta) {
             if resources.iter().all(|resource| resource.kind != meta.kind) {
                 let plural = format!("{}s", meta.kind.name.to_lowercase());
@@ -96,62 +122,114 @@ impl Fixture {
                 ));
             }
         }
-        let listed = kind::well_known().iter().chain(&resources).map(|resource| Observation::Listed {
-            query: Query::all(resource.kind),
-            objects: objects.iter().filter(|object| object.meta().kind == resource.kind).cloned().collect(),
-        });
+        let listed =
+            kind::well_known()
+                .iter()
+                .chain(&resources)
+                .map(|resource| Observation::Listed {
+                    query: Query::all(resource.kind),
+                    objects: objects
+                        .iter()
+                        .filter(|object| object.meta().kind == resource.kind)
+                        .cloned()
+                        .collect(),
+                });
         let answered = [
-            (Question::Health, Answer::Health(Health { ready: true, checks: Vec::new() })),
-            (Question::Version, Answer::Version(ServerVersion { git_version: "v1.34.3".into() })),
+            (
+                Question::Health,
+                Answer::Health(Health {
+                    ready: true,
+                    checks: Vec::new(),
+                }),
+            ),
+            (
+                Question::Version,
+                Answer::Version(ServerVersion {
+                    git_version: "v1.34.3".into(),
+                }),
+            ),
             (
                 Question::Discovery,
-                Answer::Discovery(Arc::new(Discovery { resources: resources.clone(), broken: Vec::new() })),
+                Answer::Discovery(Arc::new(Discovery {
+                    resources: resources.clone(),
+                    broken: Vec::new(),
+                })),
             ),
         ];
-        let origin = Origin { medium: Medium::Recording, context: "test".into(), ..Origin::default() };
+        let origin = Origin {
+            medium: Medium::Recording,
+            context: "test".into(),
+            ..Origin::default()
+        };
         let mut snapshot = Snapshot::default();
-        [Observation::Origin(origin), Observation::Connection(Connection::Up)]
-            .into_iter()
-            .chain(listed)
-            .chain(answered.map(|(question, answer)| Observation::Answered { question, answer }))
-            .chain(self.observations.iter().cloned())
-            .for_each(|observation| snapshot.apply(Timed { at: NOW, observation }));
+        [
+            Observation::Origin(origin),
+            Observation::Connection(Connection::Up),
+        ]
+        .into_iter()
+        .chain(listed)
+        .chain(answered.map(|(question, answer)| Observation::Answered { question, answer }))
+        .chain(self.observations.iter().cloned())
+        .for_each(|observation| {
+            snapshot.apply(Timed {
+                at: NOW,
+                observation,
+            })
+        });
         snapshot
     }
 
     pub fn examine<T>(&self, analysis: impl FnOnce(&Case) -> T) -> T {
         let snapshot = self.snapshot();
-        analysis(&Case::open(&Inquiry::new(&snapshot, NOW), &HANDBOOK))
+        analysis(&Case::open(&Inquiry::new(&snapshot, NOW), &KNOWLEDGE))
     }
 
     pub fn check(&self) -> Report {
-        self.examine(|case| super::check(case, Depth::Watched))
+        self.examine(|case| super::questions::check::check(case, Depth::Watched))
     }
 
     pub fn why(&self, subject: &str) -> Report {
         self.examine(|case| {
-            super::why(case, &super::resolve(case, &subject.parse::<Spelled>().unwrap()).unwrap())
+            super::questions::why::why(
+                case,
+                &super::facts::resolve::resolve(case, &subject.parse::<TypedName>().unwrap())
+                    .unwrap(),
+            )
         })
     }
 }
 
 fn skeleton(id: &str) -> Value {
-    let Spelled { kind: typed, namespace, name } = id.parse().unwrap();
-    let known = kind::well_known().iter().find(|resource| resource.kind.name == typed.as_str());
-    let kind = known.map_or_else(|| serde_json::from_value(json!(typed)).unwrap(), |resource| resource.kind);
+    let TypedName {
+        kind: typed,
+        namespace,
+        name,
+    } = id.parse().unwrap();
+    let known = kind::well_known()
+        .iter()
+        .find(|resource| resource.kind.name == typed.as_str());
+    let kind = known.map_or_else(
+        || serde_json::from_value(json!(typed)).unwrap(),
+        |resource| resource.kind,
+    );
     let metadata = json!({"name": name, "namespace": namespace, "uid": name, "creationTimestamp": NOW - SignedDuration::from_hours(24)});
     json!({"apiVersion": format!("{}/v1", kind.group), "kind": kind.name, "metadata": metadata})
 }
 
 fn kind_of(object: &Value) -> Kind {
-    Kind::of(object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap())
+    Kind::of(
+        object["apiVersion"].as_str().unwrap(),
+        object["kind"].as_str().unwrap(),
+    )
 }
 
 fn is_same(object: &Value, pattern: &Value) -> bool {
     let [name, wanted] = [object, pattern].map(|value| value["metadata"]["name"].as_str().unwrap());
     kind_of(object) == kind_of(pattern)
         && object["metadata"]["namespace"] == pattern["metadata"]["namespace"]
-        && wanted.strip_suffix('*').map_or(name == wanted, |start| name.starts_with(start))
+        && wanted
+            .strip_suffix('*')
+            .map_or(name == wanted, |start| name.starts_with(start))
 }
 
 /// A JSON merge patch that also turns `-5m` into a time.
@@ -170,7 +248,10 @@ fn merge(target: &mut Value, patch: Value) {
         }
         Value::Array(items) => {
             let mut merged = vec![Value::Null; items.len()];
-            merged.iter_mut().zip(items).for_each(|(target, item)| merge(target, item));
+            merged
+                .iter_mut()
+                .zip(items)
+                .for_each(|(target, item)| merge(target, item));
             *target = Value::Array(merged);
         }
         other => {
@@ -187,21 +268,38 @@ impl Report {
     /// The verdict, then each chain that is more than a note, one `rule:Kind/namespace/name` a line.
     pub fn outline(&self) -> String {
         fn write_all(text: &mut String, branches: &[Branch], depth: usize) {
-            for branch in branches.iter().filter(|branch| branch.finding.severity > Severity::Note) {
-                let alike =
-                    if branch.alike.is_empty() { String::new() } else { format!(" +{}", branch.alike.len()) };
+            for branch in branches
+                .iter()
+                .filter(|branch| branch.finding.severity > Severity::Note)
+            {
+                let alike = if branch.alike.is_empty() {
+                    String::new()
+                } else {
+                    format!(" +{}", branch.alike.len())
+                };
                 let mark = match branch.mark {
                     Mark::Loop => " (loop)",
                     Mark::Repeat => " ...",
                     _ => "",
                 };
-                write!(text, "\n{}{}{alike}{mark}", "  ".repeat(depth), branch.finding.id).unwrap();
+                write!(
+                    text,
+                    "\n{}{}{alike}{mark}",
+                    "  ".repeat(depth),
+                    branch.finding.id
+                )
+                .unwrap();
                 write_all(text, &branch.causes, depth + 1);
             }
         }
         let mut text = self.verdict.to_string();
         let mut shown = BTreeSet::new();
-        for tops in self.phases.iter().map(|phase| &phase.findings).chain([&self.others]) {
+        for tops in self
+            .phases
+            .iter()
+            .map(|phase| &phase.findings)
+            .chain([&self.others])
+        {
             write_all(&mut text, &self.chains(tops, &mut shown), 0);
         }
         text
@@ -210,16 +308,27 @@ impl Report {
     #[track_caller]
     pub fn assert_outline(&self, expected: &str) {
         let (outline, expected) = (self.outline(), textwrap::dedent(expected));
-        assert!(outline == expected.trim(), "the outline is:\n{outline}\n\nexpected:\n{}", expected.trim());
+        assert!(
+            outline == expected.trim(),
+            "the outline is:\n{outline}\n\nexpected:\n{}",
+            expected.trim()
+        );
     }
 
     /// The verdict and the ends of its gravest chains, on one line.
     pub fn gist(&self) -> String {
-        let severity = if self.has(Severity::Blocker) { Severity::Blocker } else { Severity::Warning };
-        let roots = self
-            .roots(severity)
-            .into_iter()
-            .map(|root| format!(" {}{}", root.finding.id, if root.cycle.is_some() { " (loop)" } else { "" }));
+        let severity = if self.has(Severity::Blocker) {
+            Severity::Blocker
+        } else {
+            Severity::Warning
+        };
+        let roots = self.roots(severity).into_iter().map(|root| {
+            format!(
+                " {}{}",
+                root.finding.id,
+                if root.cycle.is_some() { " (loop)" } else { "" }
+            )
+        });
         self.verdict.to_string() + &roots.collect::<String>()
     }
 
@@ -227,10 +336,17 @@ impl Report {
     pub fn says(&self, text: &str) -> bool {
         self.findings.iter().any(|judged| {
             judged.summary.contains(text)
-                || judged.evidence.iter().any(|evidence| evidence.text.contains(text))
+                || judged
+                    .evidence
+                    .iter()
+                    .any(|evidence| evidence.text.contains(text))
                 || judged.remedies.iter().any(|remedy| {
                     remedy.summary.contains(text)
-                        || remedy.command.iter().chain(&remedy.unguarded).any(|line| line.contains(text))
+                        || remedy
+                            .command
+                            .iter()
+                            .chain(&remedy.unguarded)
+                            .any(|line| line.contains(text))
                         || remedy.destroys.iter().any(|loss| loss.contains(text))
                 })
         })

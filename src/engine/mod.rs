@@ -2,16 +2,17 @@
 
 mod replay;
 
-use std::{future::pending, iter::from_fn, time::Duration};
+use std::future::pending;
+use std::iter::from_fn;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::time::{Instant, Sleep, sleep, sleep_until, timeout_at};
 
-pub use self::replay::{Control, Mark, Playback, Player};
-use crate::{
-    model::{Inquiry, Snapshot, Timed},
-    source::Link,
-};
+use crate::model::{Inquiry, Snapshot, Timed};
+use crate::source::Link;
+
+pub use self::replay::{Control, Milestone, Playback, Player};
 
 /// Observations folded in between two passes, at most, so that a storm cannot starve the passes.
 const BATCH: usize = 4096;
@@ -20,7 +21,7 @@ const HEARTBEATS_UNREAD: Duration = Duration::from_secs(12);
 
 pub struct Engine {
     snapshot: Snapshot,
-    input: Input,
+    input: EngineInput,
     /// When time alone will change the last pass's result.
     next_change: Option<Timestamp>,
     /// A pass is followed by a rest as long as itself, which leaves half a core to the source.
@@ -29,7 +30,7 @@ pub struct Engine {
     tapped: Option<Vec<Timed>>,
 }
 
-enum Input {
+enum EngineInput {
     Running(Link),
     Replaying(Box<replay::Replay>),
     /// Nothing more will be observed, and this is the time.
@@ -44,7 +45,7 @@ pub struct Pass<T> {
 
 impl Engine {
     pub fn running(link: Link) -> Self {
-        Self::new(Snapshot::default(), Input::Running(link))
+        Self::new(Snapshot::default(), EngineInput::Running(link))
     }
 
     /// The state after the last of these observations, at its time.
@@ -54,11 +55,17 @@ impl Engine {
             now = now.max(timed.at);
             snapshot.apply(timed);
         }
-        Self::new(snapshot, Input::Still(now))
+        Self::new(snapshot, EngineInput::Still(now))
     }
 
-    fn new(snapshot: Snapshot, input: Input) -> Self {
-        Self { snapshot, input, next_change: None, rested: Instant::now(), tapped: None }
+    fn new(snapshot: Snapshot, input: EngineInput) -> Self {
+        Self {
+            snapshot,
+            input,
+            next_change: None,
+            rested: Instant::now(),
+            tapped: None,
+        }
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -67,26 +74,30 @@ impl Engine {
 
     pub fn now(&self) -> Timestamp {
         match &self.input {
-            Input::Running(link) => link.clock.now(),
-            Input::Replaying(replay) => replay.now(),
-            Input::Still(now) => *now,
+            EngineInput::Running(link) => link.clock.now(),
+            EngineInput::Replaying(replay) => replay.now(),
+            EngineInput::Still(now) => *now,
         }
     }
 
     /// Whether a source may still bring news.
     pub fn is_running(&self) -> bool {
-        matches!(self.input, Input::Running(_))
+        matches!(self.input, EngineInput::Running(_))
     }
 
     /// Runs the analysis on what is known, and asks the source for what it looked up.
     pub fn pass<T>(&mut self, analysis: impl FnOnce(&Inquiry) -> T) -> Pass<T> {
         let started = Instant::now();
         let inquiry = Inquiry::new(&self.snapshot, self.now());
-        let pass = Pass { result: analysis(&inquiry), settled: inquiry.is_settled() };
+        let pass = Pass {
+            result: analysis(&inquiry),
+            settled: inquiry.is_settled(),
+        };
         self.next_change = inquiry.next_change();
-        if let Input::Running(link) = &self.input {
+        if let EngineInput::Running(link) = &self.input {
             let wants = inquiry.into_wants();
-            link.wants.send_if_modified(|old| std::mem::replace(old, wants) != *old);
+            link.wants
+                .send_if_modified(|old| std::mem::replace(old, wants) != *old);
         }
         self.rested = Instant::now() + started.elapsed();
         pass
@@ -106,14 +117,16 @@ impl Engine {
     /// Folds in the next observations, or waits out the next deadline. False if they were only heartbeats.
     async fn take_news(&mut self) -> bool {
         let link = match &mut self.input {
-            Input::Running(link) => link,
-            Input::Replaying(replay) => {
+            EngineInput::Running(link) => link,
+            EngineInput::Replaying(replay) => {
                 self.snapshot = replay.next().await;
                 return true;
             }
-            Input::Still(_) => return pending().await,
+            EngineInput::Still(_) => return pending().await,
         };
-        let due = self.next_change.map(|moment| moment.duration_since(link.clock.now()));
+        let due = self
+            .next_change
+            .map(|moment| moment.duration_since(link.clock.now()));
         let timer = async {
             match due {
                 Some(wait) => sleep(wait.try_into().unwrap_or_default()).await,
@@ -130,8 +143,10 @@ impl Engine {
 
     /// Folds in what has arrived, for a pass that does not wait for a change.
     pub fn catch_up(&mut self) {
-        if let Input::Running(link) = &mut self.input {
-            let arrived = from_fn(|| link.observations.try_recv().ok()).take(BATCH).collect();
+        if let EngineInput::Running(link) = &mut self.input {
+            let arrived = from_fn(|| link.observations.try_recv().ok())
+                .take(BATCH)
+                .collect();
             self.fold(arrived);
         }
     }
@@ -155,7 +170,11 @@ impl Engine {
     }
 
     /// Repeats the analysis until all that it wants has answered. What has not by the limit is unseen.
-    pub async fn settle<T>(&mut self, limit: Duration, mut analysis: impl FnMut(&Inquiry) -> T) -> T {
+    pub async fn settle<T>(
+        &mut self,
+        limit: Duration,
+        mut analysis: impl FnMut(&Inquiry) -> T,
+    ) -> T {
         let deadline = Instant::now() + limit;
         while self.is_running() && Instant::now() < deadline {
             let pass = self.pass(&mut analysis);

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, List, Text};
+use super::kind::Kind;
+use super::list::List;
+use super::text::Text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -19,7 +21,9 @@ impl Discovery {
     }
 
     pub fn is_broken(&self, group: &str) -> bool {
-        self.broken.iter().any(|api| api.split('/').next() == Some(group))
+        self.broken
+            .iter()
+            .any(|api| api.split('/').next() == Some(group))
     }
 }
 
@@ -43,10 +47,12 @@ impl ApiResource {
             plural: plural.into(),
             short_names: Text::new(short).non_empty().cloned().into_iter().collect(),
             namespaced,
-            verbs: ["get", "list", "watch", "create", "update", "patch", "delete"]
-                .map(Text::new)
-                .into_iter()
-                .collect(),
+            verbs: [
+                "get", "list", "watch", "create", "update", "patch", "delete",
+            ]
+            .map(Text::new)
+            .into_iter()
+            .collect(),
         }
     }
 
@@ -69,8 +75,12 @@ impl ApiResource {
     pub fn is_spelled(&self, spelling: &str) -> bool {
         let spelling = spelling.to_lowercase();
         let (name, group) = spelling.split_once('.').unwrap_or((&spelling, ""));
-        let unversioned = group.strip_prefix(self.version.as_str()).and_then(|rest| rest.strip_prefix('.'));
-        (self.plural == name || self.kind.name.eq_ignore_ascii_case(name) || self.short_names.has(name))
+        let unversioned = group
+            .strip_prefix(self.version.as_str())
+            .and_then(|rest| rest.strip_prefix('.'));
+        (self.plural == name
+            || self.kind.name.eq_ignore_ascii_case(name)
+            || self.short_names.has(name))
             && (self.kind.group.starts_with(group) || unversioned == Some(self.kind.group))
     }
 }
@@ -82,7 +92,12 @@ mod tests {
     #[test]
     fn kinds_are_spelled_as_kubectl_takes_them() {
         let deployments = kind::DEPLOYMENT.well_known().unwrap();
-        for spelling in ["deploy", "Deployment", "deployments.apps", "deployments.v1.apps"] {
+        for spelling in [
+            "deploy",
+            "Deployment",
+            "deployments.apps",
+            "deployments.v1.apps",
+        ] {
             assert!(deployments.is_spelled(spelling), "{spelling}");
         }
         assert!(!deployments.is_spelled("deployments.example.com"));

@@ -2,7 +2,8 @@
 
 use jiff::SignedDuration;
 
-use super::{Meta, Object};
+use super::meta::Meta;
+use super::objects::Object;
 
 impl Object {
     /// Whether this differs from `earlier` only as it does all day on a healthy cluster.
@@ -12,31 +13,43 @@ impl Object {
                 // A renewal that comes late may end a lapse, and so is news.
                 (Self::Lease(now), Self::Lease(then)) => {
                     let term = then.spec.lease_duration_seconds;
-                    let pause = now.written().zip(then.written()).map(|(now, then)| now.duration_since(then));
+                    let pause = now
+                        .written()
+                        .zip(then.written())
+                        .map(|(now, then)| now.duration_since(then));
                     now.spec.holder_identity == then.spec.holder_identity
                         && now.spec.lease_duration_seconds == term
                         && pause.is_some_and(|pause| pause <= SignedDuration::from_secs(term / 2))
                 }
-                (Self::Node(now), Self::Node(then)) => now.spec == then.spec && now.status == then.status,
+                (Self::Node(now), Self::Node(then)) => {
+                    now.spec == then.spec && now.status == then.status
+                }
                 _ => false,
             }
     }
 }
 
 fn is_same_object(now: &Meta, then: &Meta) -> bool {
-    let (resource_version, managed_fields) = (then.resource_version.clone(), then.managed_fields.clone());
-    Meta { resource_version, managed_fields, ..now.clone() } == *then
+    let (resource_version, managed_fields) =
+        (then.resource_version.clone(), then.managed_fields.clone());
+    Meta {
+        resource_version,
+        managed_fields,
+        ..now.clone()
+    } == *then
 }
 
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
-    use crate::model::{Object, kind};
+    use crate::model::kind;
+    use crate::model::objects::Object;
 
     fn lease(holder: &str, second: u32) -> Object {
         let written = json!([{"time": format!("2025-01-01T00:00:{second:02}Z")}]);
-        let metadata = json!({"name": "leader", "resourceVersion": second, "managedFields": written});
+        let metadata =
+            json!({"name": "leader", "resourceVersion": second, "managedFields": written});
         let spec = json!({"holderIdentity": holder, "leaseDurationSeconds": 15});
         Object::decode(kind::LEASE, &json!({"metadata": metadata, "spec": spec})).unwrap()
     }

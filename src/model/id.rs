@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Text, kind};
+use super::kind::{self, Kind};
+use super::text::Text;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectId {
@@ -17,7 +18,11 @@ pub struct ObjectId {
 
 impl ObjectId {
     pub fn new(kind: Kind, namespace: impl Into<Text>, name: impl Into<Text>) -> Self {
-        Self { kind, namespace: namespace.into(), name: name.into() }
+        Self {
+            kind,
+            namespace: namespace.into(),
+            name: name.into(),
+        }
     }
 
     pub fn cluster(kind: Kind, name: impl Into<Text>) -> Self {
@@ -34,7 +39,9 @@ impl ObjectId {
     }
 
     pub fn namespace_id(&self) -> Option<Self> {
-        self.namespace.non_empty().map(|name| Self::cluster(kind::NAMESPACE, name))
+        self.namespace
+            .non_empty()
+            .map(|name| Self::cluster(kind::NAMESPACE, name))
     }
 
     /// `namespace/name`, or the name alone.

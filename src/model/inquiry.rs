@@ -1,17 +1,22 @@
 //! One pass of reading a snapshot. Asking is wanting: each lookup is noted, for the source to answer.
 
-use std::{
-    cell::{Cell, OnceCell, RefCell},
-    collections::{BTreeMap, BTreeSet},
-};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Access, Answer, ApiResource, Connection, Discovery, Filter, Gap, Health, Identity, Kind, Known, Listing,
-    Metrics, Object, ObjectId, Probe, ProbeOutcome, Query, Question, ServerVersion, Slim, Snapshot,
+use super::discovery::{ApiResource, Discovery};
+use super::id::ObjectId;
+use super::kind::Kind;
+use super::known::{Gap, Known, Listing};
+use super::objects::{Object, Slim};
+use super::observation::Connection;
+use super::query::{Filter, Query};
+use super::question::{
+    Access, Answer, Health, Identity, Metrics, Probe, ProbeOutcome, Question, ServerVersion,
 };
+use super::snapshot::Snapshot;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -91,7 +96,10 @@ impl<'a> Inquiry<'a> {
 
     /// For the last pass before a deadline: what has not answered by now has timed out.
     pub fn out_of_time(self) -> Self {
-        Self { out_of_time: true, ..self }
+        Self {
+            out_of_time: true,
+            ..self
+        }
     }
 
     /// One object, as `Object` or as its slim type.
@@ -107,7 +115,9 @@ impl<'a> Inquiry<'a> {
                 None => return Known::Unseen(self.miss(Want::Objects(query), gap)),
             },
         };
-        found.and_then(T::from_object).map_or(Known::Absent, Known::Present)
+        found
+            .and_then(T::from_object)
+            .map_or(Known::Absent, Known::Present)
     }
 
     pub fn object(&self, id: &ObjectId) -> Known<&'a Object> {
@@ -116,13 +126,20 @@ impl<'a> Inquiry<'a> {
 
     pub fn list<T: Slim>(&self, query: Query) -> Listing<'a, T> {
         match self.covered(&query) {
-            Ok(objects) => {
-                Listing { seen: objects.into_iter().filter_map(T::from_object).collect(), gap: None }
-            }
+            Ok(objects) => Listing {
+                seen: objects.into_iter().filter_map(T::from_object).collect(),
+                gap: None,
+            },
             Err(gap) => {
                 let scattered = self.scattered(&query);
-                let seen = scattered.into_iter().filter_map(|(_, object)| T::from_object(object)).collect();
-                Listing { seen, gap: Some(self.miss(Want::Objects(query), gap)) }
+                let seen = scattered
+                    .into_iter()
+                    .filter_map(|(_, object)| T::from_object(object))
+                    .collect();
+                Listing {
+                    seen,
+                    gap: Some(self.miss(Want::Objects(query), gap)),
+                }
             }
         }
     }
@@ -132,7 +149,10 @@ impl<'a> Inquiry<'a> {
         // Across namespaces, a narrower list is quicker to read than the whole.
         if !query.namespace.is_empty()
             && !query.needs_own_answer()
-            && self.wholes.borrow().contains(&(query.kind, self.urgency.get()))
+            && self
+                .wholes
+                .borrow()
+                .contains(&(query.kind, self.urgency.get()))
             && let Some(found) = self.snapshot.among_all(query)
         {
             return Ok(found);
@@ -144,7 +164,11 @@ impl<'a> Inquiry<'a> {
 
     fn scattered(&self, query: &Query) -> Vec<(&'a Query, &'a Object)> {
         let found = self.snapshot.scattered(query, self.with_stale.get());
-        if self.with_stale.get() && found.iter().any(|(source, _)| !self.snapshot.is_current(source)) {
+        if self.with_stale.get()
+            && found
+                .iter()
+                .any(|(source, _)| !self.snapshot.is_current(source))
+        {
             self.has_met_stale.set(true);
         }
         found
@@ -175,8 +199,16 @@ impl<'a> Inquiry<'a> {
 
     /// The plural and scope of a kind, without a request where it is well known.
     pub fn resource(&self, kind: Kind) -> Option<&'a ApiResource> {
-        let in_dump = || self.snapshot.origin.kinds.iter().find(|resource| resource.kind == kind);
-        kind.well_known().or_else(in_dump).or_else(|| self.discovery().ok()?.find(kind))
+        let in_dump = || {
+            self.snapshot
+                .origin
+                .kinds
+                .iter()
+                .find(|resource| resource.kind == kind)
+        };
+        kind.well_known()
+            .or_else(in_dump)
+            .or_else(|| self.discovery().ok()?.find(kind))
     }
 
     fn ask(&self, question: Question) -> Result<&'a Answer, Gap> {
@@ -197,11 +229,17 @@ impl<'a> Inquiry<'a> {
                 self.wholes.borrow_mut().insert((query.kind, urgency));
                 return;
             }
-            if query.filter == Filter::All && !wants.contains_key(&want) && self.joins_crowd(query.kind) {
+            if query.filter == Filter::All
+                && !wants.contains_key(&want)
+                && self.joins_crowd(query.kind)
+            {
                 wants.insert(whole, urgency);
             }
         }
-        wants.entry(want).and_modify(|known| *known = urgency.min(*known)).or_insert(urgency);
+        wants
+            .entry(want)
+            .and_modify(|known| *known = urgency.min(*known))
+            .or_insert(urgency);
     }
 
     /// Counts one more namespace in which the kind is wanted. True once they are a crowd.
@@ -226,7 +264,11 @@ impl<'a> Inquiry<'a> {
     /// Whether `moment` has come. If not, the pass is repeated then.
     pub fn has_reached(&self, moment: Timestamp) -> bool {
         if self.now < moment {
-            self.next_change.set(Some(self.next_change.get().map_or(moment, |next| next.min(moment))));
+            self.next_change.set(Some(
+                self.next_change
+                    .get()
+                    .map_or(moment, |next| next.min(moment)),
+            ));
         }
         self.now >= moment
     }
@@ -286,7 +328,13 @@ impl<'a> Inquiry<'a> {
 
     /// The kinds that have been looked up so far, by name.
     pub fn kinds_read(&self) -> Vec<Kind> {
-        let kind_of = |want: &Want| if let Want::Objects(query) = want { Some(query.kind) } else { None };
+        let kind_of = |want: &Want| {
+            if let Want::Objects(query) = want {
+                Some(query.kind)
+            } else {
+                None
+            }
+        };
         self.wants.borrow().keys().filter_map(kind_of).collect()
     }
 
@@ -303,12 +351,16 @@ impl<'a> Inquiry<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Observation, Timed, kind};
+    use crate::model::kind;
+    use crate::model::observation::{Observation, Timed};
 
     fn snapshot(observations: impl IntoIterator<Item = Observation>) -> Snapshot {
         let mut snapshot = Snapshot::default();
         for observation in observations {
-            snapshot.apply(Timed { at: Timestamp::UNIX_EPOCH, observation });
+            snapshot.apply(Timed {
+                at: Timestamp::UNIX_EPOCH,
+                observation,
+            });
         }
         snapshot
     }
@@ -316,11 +368,17 @@ mod tests {
     fn listed(namespace: &str, name: &str) -> Observation {
         let json = serde_json::json!({"metadata": {"namespace": namespace, "name": name}});
         let objects = vec![Object::decode(kind::SECRET, &json).unwrap()];
-        Observation::Listed { query: Query::within(kind::SECRET, namespace), objects }
+        Observation::Listed {
+            query: Query::within(kind::SECRET, namespace),
+            objects,
+        }
     }
 
     fn failed(query: Query, gap: Gap) -> Observation {
-        Observation::Failed { want: Want::Objects(query), gap }
+        Observation::Failed {
+            want: Want::Objects(query),
+            gap,
+        }
     }
 
     fn secret(namespace: &str, name: &str) -> ObjectId {
@@ -334,14 +392,24 @@ mod tests {
         assert!(inquiry.object(&secret("shop", "tls")).present().is_some());
         assert!(inquiry.object(&secret("shop", "other")).is_absent());
         assert!(inquiry.is_settled());
-        assert!(matches!(inquiry.object(&secret("bank", "tls")), Known::Unseen(Gap::Loading)));
+        assert!(matches!(
+            inquiry.object(&secret("bank", "tls")),
+            Known::Unseen(Gap::Loading)
+        ));
         assert!(!inquiry.is_settled());
-        assert!(inquiry.into_wants().contains_key(&Want::Objects(Query::one(&secret("bank", "tls")))));
+        assert!(
+            inquiry
+                .into_wants()
+                .contains_key(&Want::Objects(Query::one(&secret("bank", "tls"))))
+        );
     }
 
     #[test]
     fn a_forbidden_list_still_gives_the_namespaces_that_were_read() {
-        let snapshot = snapshot([listed("shop", "tls"), failed(Query::all(kind::SECRET), Gap::Forbidden)]);
+        let snapshot = snapshot([
+            listed("shop", "tls"),
+            failed(Query::all(kind::SECRET), Gap::Forbidden),
+        ]);
         let listing = Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH).all::<Object>(kind::SECRET);
         assert_eq!((listing.seen.len(), listing.gap), (1, Some(Gap::Forbidden)));
     }
@@ -349,11 +417,17 @@ mod tests {
     #[test]
     fn a_remembered_reading_is_made_once_and_keeps_its_gaps() {
         let snapshot = snapshot([failed(Query::all(kind::SECRET), Gap::Forbidden)]);
-        let (inquiry, memo) = (Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH), Memo::default());
-        let first =
-            inquiry.tracking(|| inquiry.remembering(&memo, || inquiry.all::<Object>(kind::SECRET).gap));
+        let (inquiry, memo) = (
+            Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH),
+            Memo::default(),
+        );
+        let first = inquiry
+            .tracking(|| inquiry.remembering(&memo, || inquiry.all::<Object>(kind::SECRET).gap));
         assert_eq!(first.1.len(), 1);
-        assert_eq!(inquiry.tracking(|| inquiry.remembering(&memo, || None)), first);
+        assert_eq!(
+            inquiry.tracking(|| inquiry.remembering(&memo, || None)),
+            first
+        );
     }
 
     #[test]
@@ -364,38 +438,74 @@ mod tests {
                 inquiry.list::<Object>(Query::within(kind::SECRET, format!("n{n}")));
             }
             let wants = inquiry.into_wants();
-            (wants.len(), wants.contains_key(&Want::Objects(Query::all(kind::SECRET))))
+            (
+                wants.len(),
+                wants.contains_key(&Want::Objects(Query::all(kind::SECRET))),
+            )
         };
-        let whole = snapshot([Observation::Listed { query: Query::all(kind::SECRET), objects: Vec::new() }]);
+        let whole = snapshot([Observation::Listed {
+            query: Query::all(kind::SECRET),
+            objects: Vec::new(),
+        }]);
         assert_eq!(wants(&whole, 500), (CROWD_OF_NAMESPACES + 1, true));
         assert_eq!(wants(&whole, 3), (3, false));
-        assert_eq!(wants(&snapshot([failed(Query::all(kind::SECRET), Gap::Forbidden)]), 500), (500, false));
+        assert_eq!(
+            wants(
+                &snapshot([failed(Query::all(kind::SECRET), Gap::Forbidden)]),
+                500
+            ),
+            (500, false)
+        );
     }
 
     #[test]
     fn a_list_that_is_wanted_whole_answers_for_each_namespace_and_urgency() {
-        let Observation::Listed { objects, .. } = listed("shop", "tls") else { unreachable!() };
+        let Observation::Listed { objects, .. } = listed("shop", "tls") else {
+            unreachable!()
+        };
         let all = Query::all(kind::SECRET);
-        let snapshot = snapshot([Observation::Listed { query: all.clone(), objects }]);
+        let snapshot = snapshot([Observation::Listed {
+            query: all.clone(),
+            objects,
+        }]);
         let inquiry = Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH);
-        let count = |namespace| inquiry.list::<Object>(Query::within(kind::SECRET, namespace)).seen.len();
+        let count = |namespace| {
+            inquiry
+                .list::<Object>(Query::within(kind::SECRET, namespace))
+                .seen
+                .len()
+        };
         let counts = inquiry.with_urgency(Urgency::Background, || {
             inquiry.all::<Object>(kind::SECRET);
             ["shop", "bank", "shop"].map(count)
         });
         assert_eq!((counts, count("shop")), ([1, 0, 1], 1));
-        let urgent = (Want::Objects(Query::within(kind::SECRET, "shop")), Urgency::Startup);
-        assert_eq!(inquiry.into_wants(), Wants::from([(Want::Objects(all), Urgency::Background), urgent]));
+        let urgent = (
+            Want::Objects(Query::within(kind::SECRET, "shop")),
+            Urgency::Startup,
+        );
+        assert_eq!(
+            inquiry.into_wants(),
+            Wants::from([(Want::Objects(all), Urgency::Background), urgent])
+        );
     }
 
     #[test]
     fn stale_objects_reach_only_those_who_ask_for_them() {
-        let snapshot =
-            snapshot([listed("shop", "tls"), failed(Query::within(kind::SECRET, "shop"), Gap::Stale)]);
+        let snapshot = snapshot([
+            listed("shop", "tls"),
+            failed(Query::within(kind::SECRET, "shop"), Gap::Stale),
+        ]);
         let inquiry = Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH);
-        assert!(matches!(inquiry.object(&secret("shop", "tls")), Known::Unseen(Gap::Stale)));
+        assert!(matches!(
+            inquiry.object(&secret("shop", "tls")),
+            Known::Unseen(Gap::Stale)
+        ));
         let is_shown =
             |name| inquiry.with_stale(|| inquiry.object(&secret("shop", name)).present().is_some());
-        assert_eq!((is_shown("tls"), is_shown("other")), ((true, true), (false, false)));
+        assert_eq!(
+            (is_shown("tls"), is_shown("other")),
+            ((true, true), (false, false))
+        );
     }
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Text;
+use super::text::Text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -79,7 +79,10 @@ impl Journal {
     }
 
     pub fn release(&self) -> Option<&Text> {
-        self.runs.iter().rev().find_map(|run| run.release.non_empty())
+        self.runs
+            .iter()
+            .rev()
+            .find_map(|run| run.release.non_empty())
     }
 }
 

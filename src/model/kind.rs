@@ -1,14 +1,13 @@
 //! Kinds of object, and those that are known without asking the cluster.
 
-use std::{
-    collections::BTreeSet,
-    fmt,
-    sync::{LazyLock, Mutex, PoisonError},
-};
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{ApiResource, Text};
+use super::discovery::ApiResource;
+use super::text::Text;
 
 /// An API group and a kind in it. Versions are the source's business.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,12 +18,18 @@ pub struct Kind {
 
 impl Kind {
     pub fn new(group: &str, name: &str) -> Self {
-        Self { group: intern(group), name: intern(name) }
+        Self {
+            group: intern(group),
+            name: intern(name),
+        }
     }
 
     /// From an object's `apiVersion` and `kind`.
     pub fn of(api_version: &str, name: &str) -> Self {
-        Self::new(api_version.split_once('/').map_or("", |(group, _)| group), name)
+        Self::new(
+            api_version.split_once('/').map_or("", |(group, _)| group),
+            name,
+        )
     }
 
     pub fn well_known(self) -> Option<&'static ApiResource> {
@@ -33,7 +38,8 @@ impl Kind {
 
     /// Whether the API server itself serves it, in a version that is known without asking.
     pub fn is_built_in(self) -> bool {
-        self.well_known().is_some_and(|resource| !resource.version.is_empty())
+        self.well_known()
+            .is_some_and(|resource| !resource.version.is_empty())
     }
 
     /// False for the things that a finding can be about but the API does not store.
@@ -42,7 +48,10 @@ impl Kind {
     }
 
     pub fn is_workload(self) -> bool {
-        matches!(self, DEPLOYMENT | REPLICA_SET | STATEFUL_SET | DAEMON_SET | REPLICATION_CONTROLLER | JOB)
+        matches!(
+            self,
+            DEPLOYMENT | REPLICA_SET | STATEFUL_SET | DAEMON_SET | REPLICATION_CONTROLLER | JOB
+        )
     }
 
     pub fn has_replicas(self) -> bool {
@@ -105,9 +114,18 @@ impl<'de> Deserialize<'de> for Kind {
 }
 
 const NO_API: &str = "unwedge";
-pub const COMPONENT: Kind = Kind { group: NO_API, name: "Component" };
-pub const FINALIZER: Kind = Kind { group: NO_API, name: "Finalizer" };
-pub const LIFECYCLE_HOOK: Kind = Kind { group: NO_API, name: "LifecycleHook" };
+pub const COMPONENT: Kind = Kind {
+    group: NO_API,
+    name: "Component",
+};
+pub const FINALIZER: Kind = Kind {
+    group: NO_API,
+    name: "Finalizer",
+};
+pub const LIFECYCLE_HOOK: Kind = Kind {
+    group: NO_API,
+    name: "LifecycleHook",
+};
 
 /// The empty text, at an address that exists. `""` has none, which makes glibc's `memcmp` some seventy times
 /// slower on processors with AVX-512, and kinds are compared more often than anything else.
@@ -141,8 +159,8 @@ kinds! {
     CONFIG_MAP = CORE, "v1", "ConfigMap", "configmaps", "cm", NAMESPACED;
     SECRET = CORE, "v1", "Secret", "secrets", "", NAMESPACED;
     EVENT = CORE, "v1", "Event", "events", "ev", NAMESPACED;
-    CLAIM = CORE, "v1", "PersistentVolumeClaim", "persistentvolumeclaims", "pvc", NAMESPACED;
-    VOLUME = CORE, "v1", "PersistentVolume", "persistentvolumes", "pv", CLUSTER;
+    PVC = CORE, "v1", "PersistentVolumeClaim", "persistentvolumeclaims", "pvc", NAMESPACED;
+    PV = CORE, "v1", "PersistentVolume", "persistentvolumes", "pv", CLUSTER;
     QUOTA = CORE, "v1", "ResourceQuota", "resourcequotas", "quota", NAMESPACED;
     LIMIT_RANGE = CORE, "v1", "LimitRange", "limitranges", "limits", NAMESPACED;
     REPLICATION_CONTROLLER = CORE, "v1", "ReplicationController", "replicationcontrollers", "rc", NAMESPACED;
@@ -152,12 +170,12 @@ kinds! {
     DAEMON_SET = "apps", "v1", "DaemonSet", "daemonsets", "ds", NAMESPACED;
     JOB = "batch", "v1", "Job", "jobs", "", NAMESPACED;
     CRON_JOB = "batch", "v1", "CronJob", "cronjobs", "cj", NAMESPACED;
-    BUDGET = "policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets", "pdb", NAMESPACED;
+    PDB = "policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets", "pdb", NAMESPACED;
     LEASE = "coordination.k8s.io", "v1", "Lease", "leases", "", NAMESPACED;
     ENDPOINT_SLICE = "discovery.k8s.io", "v1", "EndpointSlice", "endpointslices", "", NAMESPACED;
     PRIORITY_CLASS = "scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", "pc", CLUSTER;
     RUNTIME_CLASS = "node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", "", CLUSTER;
-    CERTIFICATE_REQUEST = "certificates.k8s.io", "v1", "CertificateSigningRequest", "certificatesigningrequests", "csr", CLUSTER;
+    CSR = "certificates.k8s.io", "v1", "CertificateSigningRequest", "certificatesigningrequests", "csr", CLUSTER;
     ROLE = RBAC, "v1", "Role", "roles", "", NAMESPACED;
     ROLE_BINDING = RBAC, "v1", "RoleBinding", "rolebindings", "", NAMESPACED;
     CLUSTER_ROLE = RBAC, "v1", "ClusterRole", "clusterroles", "", CLUSTER;
@@ -171,7 +189,7 @@ kinds! {
     STORAGE_CLASS = "storage.k8s.io", "v1", "StorageClass", "storageclasses", "sc", CLUSTER;
     CSI_DRIVER = "storage.k8s.io", "v1", "CSIDriver", "csidrivers", "", CLUSTER;
     CSI_NODE = "storage.k8s.io", "v1", "CSINode", "csinodes", "", CLUSTER;
-    ATTACHMENT = "storage.k8s.io", "v1", "VolumeAttachment", "volumeattachments", "", CLUSTER;
+    VOLUME_ATTACHMENT = "storage.k8s.io", "v1", "VolumeAttachment", "volumeattachments", "", CLUSTER;
     VOLUME_SNAPSHOT = "snapshot.storage.k8s.io", "", "VolumeSnapshot", "volumesnapshots", "vs", NAMESPACED;
     SNAPSHOT_CONTENT = "snapshot.storage.k8s.io", "", "VolumeSnapshotContent", "volumesnapshotcontents", "vsc", CLUSTER;
     CLUSTER_VERSION = "config.openshift.io", "", "ClusterVersion", "clusterversions", "", CLUSTER;

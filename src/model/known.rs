@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Text;
+use super::text::Text;
 
 /// The result of looking for one object. There is no shortcut that turns unseen into absent.
 #[derive(Clone, Debug, PartialEq)]

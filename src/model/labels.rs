@@ -1,10 +1,12 @@
 //! Labels, and the selectors that match them.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{List, Text};
+use super::list::List;
+use super::text::Text;
 
 /// A small sorted map. Also holds annotations and resource quantities.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -12,7 +14,10 @@ pub struct Labels(Box<[(Text, Text)]>);
 
 impl Labels {
     pub fn get(&self, key: &str) -> Option<&Text> {
-        self.0.iter().find(|(candidate, _)| candidate == key).map(|(_, value)| value)
+        self.0
+            .iter()
+            .find(|(candidate, _)| candidate == key)
+            .map(|(_, value)| value)
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -34,7 +39,13 @@ impl Labels {
 
 impl FromIterator<(Text, Text)> for Labels {
     fn from_iter<I: IntoIterator<Item = (Text, Text)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().collect::<BTreeMap<_, _>>().into_iter().collect())
+        Self(
+            pairs
+                .into_iter()
+                .collect::<BTreeMap<_, _>>()
+                .into_iter()
+                .collect(),
+        )
     }
 }
 
@@ -71,15 +82,24 @@ struct AnySelector {
 
 impl From<AnySelector> for Selector {
     fn from(any: AnySelector) -> Self {
-        let match_labels =
-            if any.plain.is_empty() { any.match_labels } else { any.plain.into_iter().collect() };
-        Self { match_labels, match_expressions: any.match_expressions }
+        let match_labels = if any.plain.is_empty() {
+            any.match_labels
+        } else {
+            any.plain.into_iter().collect()
+        };
+        Self {
+            match_labels,
+            match_expressions: any.match_expressions,
+        }
     }
 }
 
 impl From<Labels> for Selector {
     fn from(match_labels: Labels) -> Self {
-        Self { match_labels, ..Self::default() }
+        Self {
+            match_labels,
+            ..Self::default()
+        }
     }
 }
 
@@ -89,7 +109,9 @@ impl Selector {
     }
 
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.match_labels.iter().all(|(key, value)| labels.is(key, value))
+        self.match_labels
+            .iter()
+            .all(|(key, value)| labels.is(key, value))
             && self
                 .match_expressions
                 .iter()
@@ -104,9 +126,13 @@ impl Selector {
 /// The form that `labelSelector` and `kubectl -l` take.
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let exact = self.match_labels.iter().map(|(key, value)| format!("{key}={value}"));
-        let terms: Vec<String> =
-            exact.chain(self.match_expressions.iter().map(ToString::to_string)).collect();
+        let exact = self
+            .match_labels
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"));
+        let terms: Vec<String> = exact
+            .chain(self.match_expressions.iter().map(ToString::to_string))
+            .collect();
         f.write_str(&terms.join(","))
     }
 }
@@ -172,13 +198,17 @@ mod tests {
 
     #[test]
     fn a_plain_map_is_a_selector() {
-        assert_eq!(read::<Selector>(r#"{"app": "web"}"#), read(r#"{"matchLabels": {"app": "web"}}"#));
+        assert_eq!(
+            read::<Selector>(r#"{"app": "web"}"#),
+            read(r#"{"matchLabels": {"app": "web"}}"#)
+        );
     }
 
     #[test]
     fn not_in_accepts_an_absent_label() {
-        let selector: Selector =
-            read(r#"{"matchExpressions": [{"key": "tier", "operator": "NotIn", "values": ["db", "mq"]}]}"#);
+        let selector: Selector = read(
+            r#"{"matchExpressions": [{"key": "tier", "operator": "NotIn", "values": ["db", "mq"]}]}"#,
+        );
         assert!(selector.matches(&Labels::default()));
         assert!(!selector.matches(&read(r#"{"tier": "db"}"#)));
         assert_eq!(selector.to_string(), "tier notin (db,mq)");

@@ -42,7 +42,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
     }
 }
 
-impl List<super::Text> {
+impl List<super::text::Text> {
     pub fn has(&self, wanted: &str) -> bool {
         self.iter().any(|item| item == wanted)
     }

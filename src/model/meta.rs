@@ -5,7 +5,12 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Kind, Labels, List, ObjectId, Text, objects::slim};
+use super::id::ObjectId;
+use super::kind::Kind;
+use super::labels::Labels;
+use super::list::List;
+use super::slim::slim;
+use super::text::Text;
 
 slim! {
     pub struct Meta {
@@ -97,7 +102,9 @@ const KEPT_ANNOTATIONS: &[&str] = &[
 fn known_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
     let all = Labels::deserialize(deserializer)?;
     let kept = all.iter().filter(|(key, _)| Meta::keeps_annotation(key));
-    Ok(kept.map(|(key, value)| (key.clone(), value.clone())).collect())
+    Ok(kept
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect())
 }
 
 impl Meta {
@@ -114,7 +121,9 @@ impl Meta {
     }
 
     pub fn controller(&self) -> Option<&OwnerReference> {
-        self.owner_references.iter().find(|owner| owner.controller == Some(true))
+        self.owner_references
+            .iter()
+            .find(|owner| owner.controller == Some(true))
     }
 
     pub fn is_owned_by(&self, owner: &Meta) -> bool {
@@ -125,7 +134,10 @@ impl Meta {
 
     /// The latest write to anything but a subresource such as `status`.
     pub fn last_edit(&self) -> Option<&Manager> {
-        self.managed_fields.iter().filter(|entry| entry.subresource.is_empty()).max_by_key(|entry| entry.time)
+        self.managed_fields
+            .iter()
+            .filter(|entry| entry.subresource.is_empty())
+            .max_by_key(|entry| entry.time)
     }
 }
 
@@ -137,7 +149,10 @@ impl OwnerReference {
 
 impl Manager {
     pub fn set_finalizer(&self, finalizer: &str) -> bool {
-        self.fields_v1.metadata.finalizers.contains_key(format!("v:\"{finalizer}\"").as_str())
+        self.fields_v1
+            .metadata
+            .finalizers
+            .contains_key(format!("v:\"{finalizer}\"").as_str())
     }
 }
 
@@ -170,7 +185,8 @@ impl Conditions {
 
     /// The condition of that name, if it has that status.
     pub fn when(&self, name: &str, status: Truth) -> Option<&Condition> {
-        self.named(name).filter(|condition| condition.status == status)
+        self.named(name)
+            .filter(|condition| condition.status == status)
     }
 
     pub fn holds(&self, name: &str) -> bool {
@@ -178,6 +194,8 @@ impl Conditions {
     }
 
     pub fn last_change(&self) -> Option<Timestamp> {
-        self.iter().filter_map(|condition| condition.last_transition_time).max()
+        self.iter()
+            .filter_map(|condition| condition.last_transition_time)
+            .max()
     }
 }

@@ -1,6 +1,7 @@
 //! What is known about a cluster: slim objects, observations, wants and the snapshot they fold into.
 
 mod discovery;
+pub mod finalizer;
 mod heartbeat;
 mod id;
 mod inquiry;
@@ -15,23 +16,24 @@ mod observation;
 mod query;
 mod question;
 mod selector_text;
+mod slim;
 mod snapshot;
 mod text;
 
-pub use discovery::{ApiResource, Discovery};
-pub use id::ObjectId;
-pub use inquiry::{CROWD_OF_NAMESPACES, Inquiry, Memo, Urgency, Want, Wants};
-pub use kind::Kind;
-pub use known::{Gap, Known, Listing};
-pub use labels::{Labels, Operator, Requirement, Selector};
-pub use list::List;
-pub use meta::{Condition, Conditions, Meta, OwnerReference, Truth};
-pub use objects::{Object, Slim};
-pub use observation::{Connection, Medium, Observation, Origin, Outage, Timed};
-pub use query::{Filter, Query};
-pub use question::{
-    Access, Answer, Health, HealthCheck, Identity, Metrics, Probe, ProbeOutcome, Question, ServerVersion,
-    Trial, WebhookMetrics,
+pub use self::discovery::{ApiResource, Discovery};
+pub use self::id::ObjectId;
+pub use self::inquiry::{CROWD_OF_NAMESPACES, Inquiry, Memo, Urgency, Want, Wants};
+pub use self::kind::Kind;
+pub use self::known::{Gap, Known, Listing};
+pub use self::labels::{Labels, Operator, Requirement, Selector};
+pub use self::list::List;
+pub use self::meta::{Condition, Meta, OwnerReference, Truth};
+pub use self::objects::{Object, Slim};
+pub use self::observation::{Connection, Medium, Observation, Origin, Outage, Timed};
+pub use self::query::{Filter, Query};
+pub use self::question::{
+    Access, Answer, Health, HealthCheck, Identity, Metrics, Probe, ProbeOutcome, Question,
+    ServerVersion, Trial, WebhookMetrics,
 };
-pub use snapshot::Snapshot;
-pub use text::Text;
+pub use self::snapshot::Snapshot;
+pub use self::text::Text;

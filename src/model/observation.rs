@@ -5,7 +5,15 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, ApiResource, Gap, List, Object, Query, Question, Text, Want, journal::Journal};
+use super::discovery::ApiResource;
+use super::inquiry::Want;
+use super::journal::Journal;
+use super::known::Gap;
+use super::list::List;
+use super::objects::Object;
+use super::query::Query;
+use super::question::{Answer, Question};
+use super::text::Text;
 
 #[derive(Clone, Debug)]
 pub struct Timed {

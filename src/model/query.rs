@@ -2,7 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Object, ObjectId, Selector, Text, kind};
+use super::id::ObjectId;
+use super::kind::{self, Kind};
+use super::labels::Selector;
+use super::objects::Object;
+use super::text::Text;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Query {
@@ -37,7 +41,11 @@ impl Query {
     }
 
     pub fn within(kind: Kind, namespace: impl Into<Text>) -> Self {
-        Self { kind, namespace: namespace.into(), filter: Filter::All }
+        Self {
+            kind,
+            namespace: namespace.into(),
+            filter: Filter::All,
+        }
     }
 
     pub fn one(id: &ObjectId) -> Self {
@@ -49,14 +57,21 @@ impl Query {
     }
 
     pub fn labelled(self, selector: &Selector) -> Self {
-        self.filtered(if selector.is_empty() { Filter::All } else { Filter::Labels(selector.clone()) })
+        self.filtered(if selector.is_empty() {
+            Filter::All
+        } else {
+            Filter::Labels(selector.clone())
+        })
     }
 
     /// Whether it names one object, rather than a name in every namespace.
     pub fn is_one(&self) -> bool {
         matches!(self.filter, Filter::Name(_))
             && (!self.namespace.is_empty()
-                || self.kind.well_known().is_some_and(|resource| !resource.namespaced))
+                || self
+                    .kind
+                    .well_known()
+                    .is_some_and(|resource| !resource.namespaced))
     }
 
     /// The queries whose answer holds all of this one's, narrowest first, starting with itself.
@@ -75,7 +90,8 @@ impl Query {
 
     /// Whether its objects' metadata is all that is kept of them.
     pub fn needs_only_metadata(&self) -> bool {
-        (Object::is_only_metadata(self.kind) || self.kind == kind::CONFIG_MAP) && !self.needs_own_answer()
+        (Object::is_only_metadata(self.kind) || self.kind == kind::CONFIG_MAP)
+            && !self.needs_own_answer()
     }
 
     /// Whether it asks for what a wider list leaves out: specs, or the data of a public ConfigMap.

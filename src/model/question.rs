@@ -1,11 +1,15 @@
 //! What can be asked of an API server besides its objects, and its answers.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Discovery, Labels, ObjectId, Text};
+use super::discovery::Discovery;
+use super::id::ObjectId;
+use super::labels::Labels;
+use super::text::Text;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -92,14 +96,22 @@ pub struct Identity {
 
 impl Identity {
     pub fn user(name: impl Into<Text>) -> Self {
-        Self { user: name.into(), groups: vec!["system:authenticated".into()] }
+        Self {
+            user: name.into(),
+            groups: vec!["system:authenticated".into()],
+        }
     }
 
     pub fn account(account: &ObjectId) -> Self {
         let namespace = &account.namespace;
-        let mut identity = Self::user(format!("system:serviceaccount:{namespace}:{}", account.name));
+        let mut identity = Self::user(format!(
+            "system:serviceaccount:{namespace}:{}",
+            account.name
+        ));
         identity.groups.push("system:serviceaccounts".into());
-        identity.groups.push(format!("system:serviceaccounts:{namespace}").into());
+        identity
+            .groups
+            .push(format!("system:serviceaccounts:{namespace}").into());
         identity
     }
 }

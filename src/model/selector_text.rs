@@ -2,7 +2,8 @@
 
 use std::str::FromStr;
 
-use super::{Operator, Requirement, Selector, Text};
+use super::labels::{Operator, Requirement, Selector};
+use super::text::Text;
 
 impl FromStr for Selector {
     type Err = String;
@@ -15,20 +16,35 @@ impl FromStr for Selector {
         });
         let read = |term: &str| {
             requirement(term.trim()).ok_or_else(|| {
-                format!("write \"{}\" as key=value, key!=value, key, !key or \"key in (a,b)\"", term.trim())
+                format!(
+                    "write \"{}\" as key=value, key!=value, key, !key or \"key in (a,b)\"",
+                    term.trim()
+                )
             })
         };
-        Ok(Self { match_expressions: terms.map(read).collect::<Result<_, _>>()?, ..Self::default() })
+        Ok(Self {
+            match_expressions: terms.map(read).collect::<Result<_, _>>()?,
+            ..Self::default()
+        })
     }
 }
 
 fn requirement(term: &str) -> Option<Requirement> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
-    let (is_negated, term) = term.strip_prefix('!').map_or((false, term), |rest| (true, rest.trim()));
+    let (is_negated, term) = term
+        .strip_prefix('!')
+        .map_or((false, term), |rest| (true, rest.trim()));
     let (key, rest) = term.split_at(term.find(|c| !is_plain(c)).unwrap_or(term.len()));
     let rest = rest.trim();
     let set = |word: &str| {
-        Some(rest.strip_prefix(word)?.trim().strip_prefix('(')?.strip_suffix(')')?.split(',').collect())
+        Some(
+            rest.strip_prefix(word)?
+                .trim()
+                .strip_prefix('(')?
+                .strip_suffix(')')?
+                .split(',')
+                .collect(),
+        )
     };
     let one = |sign: &str| Some(vec![rest.strip_prefix(sign)?]);
     let (operator, values): (Operator, Vec<&str>) = match (is_negated, rest) {
@@ -37,12 +53,22 @@ fn requirement(term: &str) -> Option<Requirement> {
         (false, "") => (Operator::Exists, Vec::new()),
         _ => match one("!=").or_else(|| set("notin")) {
             Some(values) => (Operator::NotIn, values),
-            None => (Operator::In, one("==").or_else(|| one("=")).or_else(|| set("in"))?),
+            None => (
+                Operator::In,
+                one("==").or_else(|| one("=")).or_else(|| set("in"))?,
+            ),
         },
     };
-    let values: Vec<Text> = values.into_iter().map(|value| value.trim().into()).collect();
+    let values: Vec<Text> = values
+        .into_iter()
+        .map(|value| value.trim().into())
+        .collect();
     let is_valid = !key.is_empty() && values.iter().all(|value| value.chars().all(is_plain));
-    is_valid.then(|| Requirement { key: key.into(), operator, values: values.into_iter().collect() })
+    is_valid.then(|| Requirement {
+        key: key.into(),
+        operator,
+        values: values.into_iter().collect(),
+    })
 }
 
 #[cfg(test)]
@@ -51,7 +77,9 @@ mod tests {
 
     #[test]
     fn every_form_of_term_is_read() {
-        let selector: Selector = "a=1, b==2,c!=3,d in (x, y),e notin(z),example.com/f,!g".parse().unwrap();
+        let selector: Selector = "a=1, b==2,c!=3,d in (x, y),e notin(z),example.com/f,!g"
+            .parse()
+            .unwrap();
         assert_eq!(
             selector.to_string(),
             "a in (1),b in (2),c notin (3),d in (x,y),e notin (z),example.com/f,!g"
@@ -60,7 +88,9 @@ mod tests {
 
     #[test]
     fn a_slip_is_refused_rather_than_read_as_everything() {
-        for typed in ["", "a=1,", "=x", "a in x", "a in (x", "!a=1", "a=b c", "a~b"] {
+        for typed in [
+            "", "a=1,", "=x", "a in x", "a in (x", "!a=1", "a=b c", "a~b",
+        ] {
             assert!(typed.parse::<Selector>().is_err(), "{typed}");
         }
     }

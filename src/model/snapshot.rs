@@ -1,14 +1,20 @@
 //! Everything known at one moment: a fold of observations, and nothing else.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use imbl::OrdMap;
 use jiff::Timestamp;
 
-use super::{
-    Answer, Connection, Filter, Gap, Kind, Medium, Object, Observation, Origin, Query, Question, Text, Timed,
-    Want, journal::Journal,
-};
+use super::inquiry::Want;
+use super::journal::Journal;
+use super::kind::Kind;
+use super::known::Gap;
+use super::objects::Object;
+use super::observation::{Connection, Medium, Observation, Origin, Timed};
+use super::query::{Filter, Query};
+use super::question::{Answer, Question};
+use super::text::Text;
 
 /// Its maps share structure, so a clone costs the same on any size of cluster.
 #[derive(Clone, Debug, Default)]
@@ -39,9 +45,11 @@ impl Feed {
 
     fn find(&self, query: &Query) -> Vec<&Object> {
         match &query.filter {
-            Filter::Name(name) if query.is_one() => {
-                self.objects.get(&(query.namespace.clone(), name.clone())).into_iter().collect()
-            }
+            Filter::Name(name) if query.is_one() => self
+                .objects
+                .get(&(query.namespace.clone(), name.clone()))
+                .into_iter()
+                .collect(),
             _ => self.matching(query).collect(),
         }
     }
@@ -56,7 +64,8 @@ impl Feed {
         self.objects
             .range(start..)
             .take_while(move |(key, _)| {
-                namespace.is_empty() || (key.0 == *namespace && name.is_none_or(|name| key.1 == *name))
+                namespace.is_empty()
+                    || (key.0 == *namespace && name.is_none_or(|name| key.1 == *name))
             })
             .map(|(_, object)| object)
             .filter(|object| query.matches(object))
@@ -74,27 +83,42 @@ impl Snapshot {
             Observation::Origin(origin) => self.origin = origin,
             Observation::Connection(connection) => self.connection = connection,
             Observation::Listed { query, objects } => {
-                let objects = objects.into_iter().map(|object| (key(&object), object)).collect();
+                let objects = objects
+                    .into_iter()
+                    .map(|object| (key(&object), object))
+                    .collect();
                 self.feeds.insert(query, Feed { objects, gap: None });
             }
-            Observation::Found(objects) => objects.into_iter().for_each(|object| self.add_loose(object)),
+            Observation::Found(objects) => objects
+                .into_iter()
+                .for_each(|object| self.add_loose(object)),
             Observation::Changed { query, object } => {
                 if let Some(feed) = self.feeds.get_mut(&query) {
                     feed.objects.insert(key(&object), object);
                 }
             }
-            Observation::Deleted { query, namespace, name } => {
+            Observation::Deleted {
+                query,
+                namespace,
+                name,
+            } => {
                 if let Some(feed) = self.feeds.get_mut(&query) {
                     feed.objects.remove(&(namespace, name));
                 }
             }
-            Observation::Answered { question, answer } => drop(self.answers.insert(question, Ok(answer))),
-            Observation::Failed { want: Want::Objects(query), gap } => {
+            Observation::Answered { question, answer } => {
+                drop(self.answers.insert(question, Ok(answer)))
+            }
+            Observation::Failed {
+                want: Want::Objects(query),
+                gap,
+            } => {
                 self.feeds.entry(query).or_default().gap = Some(gap);
             }
-            Observation::Failed { want: Want::Answer(question), gap } => {
-                drop(self.answers.insert(question, Err(gap)))
-            }
+            Observation::Failed {
+                want: Want::Answer(question),
+                gap,
+            } => drop(self.answers.insert(question, Err(gap))),
             Observation::Dropped(Want::Objects(query)) => drop(self.feeds.remove(&query)),
             Observation::Dropped(Want::Answer(question)) => drop(self.answers.remove(&question)),
             Observation::Journal(journal) => self.journal = Some(journal),
@@ -110,34 +134,61 @@ impl Snapshot {
     pub fn observations(&self) -> impl Iterator<Item = Observation> {
         let feeds = self.feeds.iter().flat_map(|(query, feed)| {
             let objects: Vec<Object> = feed.objects.values().cloned().collect();
-            let listed = (feed.gap.is_none() || !objects.is_empty())
-                .then(|| Observation::Listed { query: query.clone(), objects });
-            let failed =
-                feed.gap.clone().map(|gap| Observation::Failed { want: Want::Objects(query.clone()), gap });
+            let listed = (feed.gap.is_none() || !objects.is_empty()).then(|| Observation::Listed {
+                query: query.clone(),
+                objects,
+            });
+            let failed = feed.gap.clone().map(|gap| Observation::Failed {
+                want: Want::Objects(query.clone()),
+                gap,
+            });
             listed.into_iter().chain(failed)
         });
-        let answers = self.answers.iter().map(|(question, answer)| match answer.clone() {
-            Ok(answer) => Observation::Answered { question: question.clone(), answer },
-            Err(gap) => Observation::Failed { want: Want::Answer(question.clone()), gap },
-        });
-        [Observation::Origin(self.origin.clone()), Observation::Connection(self.connection.clone())]
-            .into_iter()
-            .chain(self.last_outage.map(Observation::WasDown))
-            .chain(self.journal.clone().map(Observation::Journal))
-            .chain(answers)
-            .chain(feeds)
+        let answers = self
+            .answers
+            .iter()
+            .map(|(question, answer)| match answer.clone() {
+                Ok(answer) => Observation::Answered {
+                    question: question.clone(),
+                    answer,
+                },
+                Err(gap) => Observation::Failed {
+                    want: Want::Answer(question.clone()),
+                    gap,
+                },
+            });
+        [
+            Observation::Origin(self.origin.clone()),
+            Observation::Connection(self.connection.clone()),
+        ]
+        .into_iter()
+        .chain(self.last_outage.map(Observation::WasDown))
+        .chain(self.journal.clone().map(Observation::Journal))
+        .chain(answers)
+        .chain(feeds)
     }
 
     /// Whether the observation could change what a pass concludes, other than by putting off a deadline.
     pub fn is_news(&self, observation: &Observation) -> bool {
-        let Observation::Changed { query, object } = observation else { return true };
-        let earlier = self.feeds.get(query).and_then(|feed| feed.objects.get(&key(object)));
+        let Observation::Changed { query, object } = observation else {
+            return true;
+        };
+        let earlier = self
+            .feeds
+            .get(query)
+            .and_then(|feed| feed.objects.get(&key(object)));
         !earlier.is_some_and(|earlier| object.is_heartbeat_of(earlier))
     }
 
     fn add_loose(&mut self, object: Object) {
-        let partial = || Feed { gap: Some(Gap::NotCaptured), ..Feed::default() };
-        let feed = self.feeds.entry(Query::all(object.meta().kind)).or_insert_with(partial);
+        let partial = || Feed {
+            gap: Some(Gap::NotCaptured),
+            ..Feed::default()
+        };
+        let feed = self
+            .feeds
+            .entry(Query::all(object.meta().kind))
+            .or_insert_with(partial);
         feed.objects.insert(key(&object), object);
     }
 
@@ -148,22 +199,38 @@ impl Snapshot {
 
     /// Every object that is current, once for each list that holds it. Reading them wants nothing.
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.feeds.values().filter(|feed| feed.is_current()).flat_map(|feed| feed.objects.values())
+        self.feeds
+            .values()
+            .filter(|feed| feed.is_current())
+            .flat_map(|feed| feed.objects.values())
     }
 
     /// The gap of something that no observation has mentioned.
     fn unanswered(&self) -> Gap {
-        if self.origin.medium == Medium::Live { Gap::Loading } else { Gap::NotCaptured }
+        if self.origin.medium == Medium::Live {
+            Gap::Loading
+        } else {
+            Gap::NotCaptured
+        }
     }
 
     pub(super) fn answer(&self, question: &Question) -> Result<&Answer, Gap> {
-        self.answers.get(question).ok_or_else(|| self.unanswered())?.as_ref().map_err(Gap::clone)
+        self.answers
+            .get(question)
+            .ok_or_else(|| self.unanswered())?
+            .as_ref()
+            .map_err(Gap::clone)
     }
 
     /// Whether any object of this kind is known.
     pub fn holds_some(&self, kind: Kind) -> bool {
-        let feeds = self.feeds.range(Query::all(kind)..).take_while(|(query, _)| query.kind == kind);
-        feeds.into_iter().any(|(_, feed)| feed.is_current() && !feed.objects.is_empty())
+        let feeds = self
+            .feeds
+            .range(Query::all(kind)..)
+            .take_while(|(query, _)| query.kind == kind);
+        feeds
+            .into_iter()
+            .any(|(_, feed)| feed.is_current() && !feed.objects.is_empty())
     }
 
     pub(super) fn is_current(&self, query: &Query) -> bool {
@@ -171,7 +238,9 @@ impl Snapshot {
     }
 
     fn whole(&self, kind: Kind) -> Option<&Feed> {
-        self.feeds.get(&Query::all(kind)).filter(|feed| feed.gap.is_none())
+        self.feeds
+            .get(&Query::all(kind))
+            .filter(|feed| feed.gap.is_none())
     }
 
     pub(super) fn holds_all(&self, kind: Kind) -> bool {
@@ -193,7 +262,10 @@ impl Snapshot {
         // A wider list that was forbidden says nothing about this one: the user may read just a namespace.
         let feeds = widenings.map(|wider| self.feeds.get(&wider));
         let own = feeds[0].and_then(|feed| feed.gap.clone());
-        let mut wider = feeds[1..].iter().flatten().filter_map(|feed| feed.gap.clone());
+        let mut wider = feeds[1..]
+            .iter()
+            .flatten()
+            .filter_map(|feed| feed.gap.clone());
         let is_live = self.origin.medium == Medium::Live;
         Err(own
             .or_else(|| wider.find(|gap| !is_live || *gap != Gap::Forbidden))
@@ -202,15 +274,26 @@ impl Snapshot {
 
     /// What other lists hold of the query's objects, each with the query of its list.
     pub(super) fn scattered(&self, query: &Query, with_stale: bool) -> Vec<(&Query, &Object)> {
-        let feeds_from =
-            |start: Query| self.feeds.range(start..).take_while(|(other, _)| other.kind == query.kind);
+        let feeds_from = |start: Query| {
+            self.feeds
+                .range(start..)
+                .take_while(|(other, _)| other.kind == query.kind)
+        };
         let everywhere = feeds_from(Query::all(query.kind))
             .take_while(|(other, _)| query.namespace.is_empty() || other.namespace.is_empty());
-        let nearby = feeds_from(Query::within(query.kind, &query.namespace))
-            .take_while(|(other, _)| !query.namespace.is_empty() && other.namespace == query.namespace);
+        let nearby =
+            feeds_from(Query::within(query.kind, &query.namespace)).take_while(|(other, _)| {
+                !query.namespace.is_empty() && other.namespace == query.namespace
+            });
         let mut found = BTreeMap::new();
-        for (source, feed) in everywhere.chain(nearby).filter(|(_, feed)| with_stale || feed.is_current()) {
-            found.extend(feed.matching(query).map(|object| (key(object), (source, object))));
+        for (source, feed) in everywhere
+            .chain(nearby)
+            .filter(|(_, feed)| with_stale || feed.is_current())
+        {
+            found.extend(
+                feed.matching(query)
+                    .map(|object| (key(object), (source, object))),
+            );
         }
         found.into_values().collect()
     }

@@ -1,12 +1,10 @@
 //! Text from a cluster, made safe for a terminal once, on entry.
 
-use std::{
-    borrow::Borrow,
-    cell::RefCell,
-    fmt,
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
-    ops::Deref,
-};
+use std::borrow::Borrow;
+use std::cell::RefCell;
+use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::Deref;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use smol_str::SmolStr;
@@ -18,7 +16,9 @@ pub struct Text(SmolStr);
 impl Text {
     pub fn new(raw: &str) -> Self {
         // Nearly all text is printable ASCII, which this finds many bytes at a time.
-        let is_plain = raw.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+        let is_plain = raw
+            .bytes()
+            .fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
         if is_plain || !raw.chars().any(is_unsafe) {
             return Self(SmolStr::new(raw));
         }
@@ -148,11 +148,13 @@ impl de::Visitor<'_> for Scalar {
     }
 
     fn visit_str<E>(self, value: &str) -> Result<Text, E> {
-        Ok(if (LONGEST_INLINE + 1..LONGEST_SHARED).contains(&value.len()) {
-            shared(value)
-        } else {
-            Text::new(value)
-        })
+        Ok(
+            if (LONGEST_INLINE + 1..LONGEST_SHARED).contains(&value.len()) {
+                shared(value)
+            } else {
+                Text::new(value)
+            },
+        )
     }
 
     fn visit_bool<E>(self, value: bool) -> Result<Text, E> {
@@ -187,7 +189,10 @@ mod tests {
 
     #[test]
     fn escapes_and_direction_overrides_become_visible() {
-        assert_eq!(Text::new("\u{1b}[2Jok\u{202e}\u{9b}x"), "\u{fffd}[2Jok\u{fffd}\u{fffd}x");
+        assert_eq!(
+            Text::new("\u{1b}[2Jok\u{202e}\u{9b}x"),
+            "\u{fffd}[2Jok\u{fffd}\u{fffd}x"
+        );
     }
 
     #[test]

@@ -5,19 +5,13 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{
-    Page, Style, Tone,
-    json::{self, API_VERSION, Reference, reference},
-    markdown, outline,
-};
-use crate::{
-    diagnose::{
-        consequences::{Cascade, How, Loss, Timing},
-        impact::{Deleted, Effect, Impact, Operation},
-        words,
-    },
-    model::{Kind, Text},
-};
+use super::json::{API_VERSION, ObjectJson, reference};
+use super::style::{Emphasis, Style, TextPage};
+use super::{json, markdown, outline};
+use crate::diagnose::consequences::{How, Loss, LossTiming};
+use crate::diagnose::questions::impact::{AffectedObject, Deleted, Impact, PreviewedOperation};
+use crate::diagnose::vocabulary::{Cascade, words};
+use crate::model::{Kind, Text};
 
 /// Rows of a section past this many are counted. JSON has them all.
 const MOST_ROWS: usize = 40;
@@ -43,9 +37,9 @@ pub fn headline(impact: &Impact) -> String {
         targets => format!("these {}", words::count(targets.len(), "object")),
     };
     let doing = match impact.operation {
-        Operation::Delete(_) => format!("Deleting {subject}"),
-        Operation::Evict => format!("Evicting {subject}"),
-        Operation::Scale(replicas) => format!("Scaling {subject} to {replicas}"),
+        PreviewedOperation::Delete(_) => format!("Deleting {subject}"),
+        PreviewedOperation::Evict => format!("Evicting {subject}"),
+        PreviewedOperation::Scale(replicas) => format!("Scaling {subject} to {replicas}"),
     };
     if impact.deleted.is_empty() && !impact.refused.is_empty() {
         return format!("{doing} would be refused.");
@@ -53,8 +47,11 @@ pub fn headline(impact: &Impact) -> String {
     if impact.deleted.is_empty() && !impact.is_complete {
         return format!("{doing} would have effects that are unseen.");
     }
-    let (least, so_far) =
-        if impact.unseen.is_empty() { ("", "") } else { ("at least ", " among what was seen") };
+    let (least, so_far) = if impact.unseen.is_empty() {
+        ("", "")
+    } else {
+        ("at least ", " among what was seen")
+    };
     let loss = match impact.data_loss.len() {
         0 => format!(", with no volume or other stored data{so_far}"),
         count => format!(" and destroy the data of {count}"),
@@ -66,42 +63,77 @@ pub fn headline(impact: &Impact) -> String {
     } else {
         format!(" It would break: {}.", words::some_of(phases))
     };
-    format!("{doing} would remove {least}{}{loss}.{broken}", words::count(impact.deleted.len(), "object"))
+    format!(
+        "{doing} would remove {least}{}{loss}.{broken}",
+        words::count(impact.deleted.len(), "object")
+    )
 }
 
 /// Why and when it is lost.
 fn reason(loss: &Loss) -> String {
     let fate = words::capitalized(&loss.fate);
     match (&loss.obstacle, loss.timing) {
-        (Some(obstacle), _) => format!("{fate}. That comes once {} is no longer held.", obstacle.object),
-        (None, Timing::Possibly) => format!("{fate}. Whether that follows cannot be told."),
+        (Some(obstacle), _) => format!(
+            "{fate}. That comes once {} is no longer held.",
+            obstacle.object
+        ),
+        (None, LossTiming::Possibly) => format!("{fate}. Whether that follows cannot be told."),
         (None, _) => format!("{fate}."),
     }
 }
 
 /// Those that have rows.
 pub fn sections(impact: &Impact) -> Vec<Section> {
-    let phases = impact.broken.chunk_by(|one, other| one.phase == other.phase);
+    let phases = impact
+        .broken
+        .chunk_by(|one, other| one.phase == other.phase);
     let broken = phases.flat_map(|same| {
-        let effects: Vec<Effect> = same.iter().map(|broken| broken.effect.clone()).collect();
-        folded(&effects).into_iter().map(|row| format!("{}: {row}", same[0].phase.1))
+        let effects: Vec<AffectedObject> =
+            same.iter().map(|broken| broken.effect.clone()).collect();
+        folded(&effects)
+            .into_iter()
+            .map(|row| format!("{}: {row}", same[0].phase.1))
     });
-    let lost = impact.data_loss.iter().map(|loss| format!("{}: {}", loss.object, reason(loss)));
+    let lost = impact
+        .data_loss
+        .iter()
+        .map(|loss| format!("{}: {}", loss.object, reason(loss)));
     let held = by_kind(impact.deleted.iter().filter(|removal| removal.is_held));
     let all = [
         ("Data that is lost", Gravity::Irreversible, lost.collect()),
         ("What breaks", Gravity::Irreversible, broken.collect()),
-        ("Comes back by itself", Gravity::Plain, folded(&impact.returning)),
+        (
+            "Comes back by itself",
+            Gravity::Plain,
+            folded(&impact.returning),
+        ),
         ("Gets stuck", Gravity::Trouble, folded(&impact.stuck)),
-        ("Refused, so not counted", Gravity::Trouble, folded(&impact.refused)),
-        ("Deleted", Gravity::Plain, by_kind(impact.deleted.iter().filter(|removal| !removal.is_held))),
+        (
+            "Refused, so not counted",
+            Gravity::Trouble,
+            folded(&impact.refused),
+        ),
+        (
+            "Deleted",
+            Gravity::Plain,
+            by_kind(impact.deleted.iter().filter(|removal| !removal.is_held)),
+        ),
         ("Deleted once nothing is stuck", Gravity::Plain, held),
         ("Stays", Gravity::Plain, folded(&impact.kept)),
-        ("Unseen, so there may be more", Gravity::Trouble, outline::unseen_rows(&impact.unseen)),
+        (
+            "Unseen, so there may be more",
+            Gravity::Trouble,
+            outline::unseen_rows(&impact.unseen),
+        ),
         (
             "Notes",
             Gravity::Plain,
-            impact.remarks.iter().chain(&impact.origin.remarks).map(Text::to_string).collect(),
+            impact
+                .remarks
+                .iter()
+                .chain(&impact.origin.remarks)
+                .map(Text::to_string)
+                .collect(),
         ),
     ];
     let section = |(title, gravity, mut rows): (&str, Gravity, Vec<String>)| {
@@ -109,28 +141,44 @@ pub fn sections(impact: &Impact) -> Vec<Section> {
             rows.truncate(MOST_ROWS);
             rows.push(format!("And {more} more, which -o json lists."));
         }
-        (!rows.is_empty()).then(|| Section { title: title.to_owned(), gravity, rows })
+        (!rows.is_empty()).then(|| Section {
+            title: title.to_owned(),
+            gravity,
+            rows,
+        })
     };
     all.into_iter().filter_map(section).collect()
 }
 
 /// Effects with the same reason share a row.
-fn folded(effects: &[Effect]) -> Vec<String> {
-    let mut groups: BTreeMap<&Text, (usize, Vec<&Effect>)> = BTreeMap::new();
+fn folded(effects: &[AffectedObject]) -> Vec<String> {
+    let mut groups: BTreeMap<&Text, (usize, Vec<&AffectedObject>)> = BTreeMap::new();
     for (index, effect) in effects.iter().enumerate() {
-        groups.entry(&effect.reason).or_insert((index, Vec::new())).1.push(effect);
+        groups
+            .entry(&effect.reason)
+            .or_insert((index, Vec::new()))
+            .1
+            .push(effect);
     }
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(_, (first, _))| *first);
-    let row = |(reason, (_, alike)): (&Text, (usize, Vec<&Effect>))| {
-        format!("{}: {reason}", words::some_of(alike.iter().map(|effect| &effect.object)))
+    let row = |(reason, (_, alike)): (&Text, (usize, Vec<&AffectedObject>))| {
+        format!(
+            "{}: {reason}",
+            words::some_of(alike.iter().map(|effect| &effect.object))
+        )
     };
     groups.into_iter().map(row).collect()
 }
 
 fn by_kind<'a>(removals: impl Iterator<Item = &'a Deleted>) -> Vec<String> {
     let mut kinds: BTreeMap<Kind, Vec<String>> = BTreeMap::new();
-    removals.for_each(|removal| kinds.entry(removal.object.kind).or_default().push(removal.object.path()));
+    removals.for_each(|removal| {
+        kinds
+            .entry(removal.object.kind)
+            .or_default()
+            .push(removal.object.path())
+    });
     kinds
         .into_iter()
         .map(|(kind, paths)| format!("{} {kind}: {}", paths.len(), words::some_of(paths)))
@@ -138,31 +186,50 @@ fn by_kind<'a>(removals: impl Iterator<Item = &'a Deleted>) -> Vec<String> {
 }
 
 fn closing(impact: &Impact) -> String {
-    format!("This is a preview on {}. Nothing was deleted.", impact.origin.context)
+    format!(
+        "This is a preview on {}. Nothing was deleted.",
+        impact.origin.context
+    )
 }
 
 pub fn text(impact: &Impact, style: Style) -> String {
-    let mut page = Page::new(style);
+    let mut page = TextPage::new(style);
     let is_grave = !impact.data_loss.is_empty() || !impact.broken.is_empty();
-    page.prose("", if is_grave { Tone::Bad } else { Tone::Heading }, &headline(impact));
-    for Section { title, gravity, rows } in sections(impact) {
+    page.prose(
+        "",
+        if is_grave {
+            Emphasis::Bad
+        } else {
+            Emphasis::Heading
+        },
+        &headline(impact),
+    );
+    for Section {
+        title,
+        gravity,
+        rows,
+    } in sections(impact)
+    {
         let tone = match gravity {
-            Gravity::Irreversible => Tone::Bad,
-            Gravity::Trouble => Tone::Warning,
-            Gravity::Plain => Tone::Heading,
+            Gravity::Irreversible => Emphasis::Bad,
+            Gravity::Trouble => Emphasis::Warning,
+            Gravity::Plain => Emphasis::Heading,
         };
         page.line("");
         page.line(style.paint(tone, &title));
-        rows.iter().for_each(|row| page.prose("  - ", Tone::Plain, row));
+        rows.iter()
+            .for_each(|row| page.prose("  - ", Emphasis::Plain, row));
     }
     page.line("");
-    page.prose("", Tone::Quiet, &closing(impact));
+    page.prose("", Emphasis::Quiet, &closing(impact));
     page.finish()
 }
 
 pub fn markdown(impact: &Impact) -> String {
-    let mut blocks =
-        vec![format!("# {}", markdown::escape(&headline(impact))), markdown::escape(&closing(impact))];
+    let mut blocks = vec![
+        format!("# {}", markdown::escape(&headline(impact))),
+        markdown::escape(&closing(impact)),
+    ];
     sections(impact)
         .into_iter()
         .for_each(|section| markdown::section(&mut blocks, &section.title, section.rows));
@@ -172,60 +239,69 @@ pub fn markdown(impact: &Impact) -> String {
 /// Fields may be added here, and never changed or taken away.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Document<'a> {
+pub struct ImpactJson<'a> {
     api_version: &'static str,
     time: Timestamp,
     context: &'a Text,
-    targets: Vec<Reference<'a>>,
+    targets: Vec<ObjectJson<'a>>,
     operation: &'static str,
     cascade: Cascade,
     #[serde(skip_serializing_if = "Option::is_none")]
     replicas: Option<i32>,
-    data_loss: Vec<Lost<'a>>,
-    broken: Vec<Reasoned<'a>>,
-    returning: Vec<Reasoned<'a>>,
-    stuck: Vec<Reasoned<'a>>,
-    refused: Vec<Reasoned<'a>>,
-    deleted: Vec<DeletedRow<'a>>,
-    kept: Vec<Reasoned<'a>>,
-    unseen: Vec<json::Unseen<'a>>,
+    data_loss: Vec<LossJson<'a>>,
+    broken: Vec<EffectJson<'a>>,
+    returning: Vec<EffectJson<'a>>,
+    stuck: Vec<EffectJson<'a>>,
+    refused: Vec<EffectJson<'a>>,
+    deleted: Vec<DeletedJson<'a>>,
+    kept: Vec<EffectJson<'a>>,
+    unseen: Vec<json::UnseenJson<'a>>,
     remarks: Vec<&'a Text>,
 }
 
 #[derive(Serialize)]
-struct Lost<'a> {
+struct LossJson<'a> {
     #[serde(flatten)]
-    object: Reference<'a>,
+    object: ObjectJson<'a>,
     reason: String,
     held: bool,
 }
 
 #[derive(Serialize)]
-struct Reasoned<'a> {
+struct EffectJson<'a> {
     #[serde(flatten)]
-    object: Reference<'a>,
+    object: ObjectJson<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     phase: Option<&'a Text>,
     reason: &'a Text,
 }
 
 #[derive(Serialize)]
-struct DeletedRow<'a> {
+struct DeletedJson<'a> {
     #[serde(flatten)]
-    object: Reference<'a>,
+    object: ObjectJson<'a>,
     how: How,
     #[serde(skip_serializing_if = "Option::is_none")]
-    through: Option<Reference<'a>>,
+    through: Option<ObjectJson<'a>>,
     held: bool,
 }
 
-fn reasoned(effect: &Effect) -> Reasoned<'_> {
-    Reasoned { object: reference(&effect.object), phase: None, reason: &effect.reason }
+fn reasoned(effect: &AffectedObject) -> EffectJson<'_> {
+    EffectJson {
+        object: reference(&effect.object),
+        phase: None,
+        reason: &effect.reason,
+    }
 }
 
-fn deleted(removal: &Deleted) -> DeletedRow<'_> {
-    let Deleted { object, how, through, is_held } = removal;
-    DeletedRow {
+fn deleted(removal: &Deleted) -> DeletedJson<'_> {
+    let Deleted {
+        object,
+        how,
+        through,
+        is_held,
+    } = removal;
+    DeletedJson {
         object: reference(object),
         how: *how,
         through: through.as_ref().map(reference),
@@ -233,20 +309,25 @@ fn deleted(removal: &Deleted) -> DeletedRow<'_> {
     }
 }
 
-pub fn fields(impact: &Impact) -> Document<'_> {
+pub fn fields(impact: &Impact) -> ImpactJson<'_> {
     let (operation, cascade, replicas) = match impact.operation {
-        Operation::Delete(cascade) => ("delete", cascade, None),
-        Operation::Evict => ("evict", Cascade::Unset, None),
-        Operation::Scale(replicas) => ("scale", Cascade::Unset, Some(replicas)),
+        PreviewedOperation::Delete(cascade) => ("delete", cascade, None),
+        PreviewedOperation::Evict => ("evict", Cascade::Unset, None),
+        PreviewedOperation::Scale(replicas) => ("scale", Cascade::Unset, Some(replicas)),
     };
-    let lost = impact.data_loss.iter().map(|loss| Lost {
+    let lost = impact.data_loss.iter().map(|loss| LossJson {
         object: reference(&loss.object),
         reason: reason(loss),
         held: loss.obstacle.is_some(),
     });
-    let [returning, stuck, refused, kept] = [&impact.returning, &impact.stuck, &impact.refused, &impact.kept]
-        .map(|effects| effects.iter().map(reasoned).collect());
-    Document {
+    let [returning, stuck, refused, kept] = [
+        &impact.returning,
+        &impact.stuck,
+        &impact.refused,
+        &impact.kept,
+    ]
+    .map(|effects| effects.iter().map(reasoned).collect());
+    ImpactJson {
         api_version: API_VERSION,
         time: impact.at,
         context: &impact.origin.context,
@@ -258,7 +339,10 @@ pub fn fields(impact: &Impact) -> Document<'_> {
         broken: impact
             .broken
             .iter()
-            .map(|broken| Reasoned { phase: Some(&broken.phase.0), ..reasoned(&broken.effect) })
+            .map(|broken| EffectJson {
+                phase: Some(&broken.phase.0),
+                ..reasoned(&broken.effect)
+            })
             .collect(),
         returning,
         stuck,
@@ -266,6 +350,10 @@ pub fn fields(impact: &Impact) -> Document<'_> {
         deleted: impact.deleted.iter().map(deleted).collect(),
         kept,
         unseen: impact.unseen.iter().map(json::unseen).collect(),
-        remarks: impact.remarks.iter().chain(&impact.origin.remarks).collect(),
+        remarks: impact
+            .remarks
+            .iter()
+            .chain(&impact.origin.remarks)
+            .collect(),
     }
 }

@@ -3,53 +3,51 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::{
-    diagnose::{
-        Basis, Change, Comparison, FindingId, Judged, PhaseReport, PhaseState, Report, Risk, Severity,
-        Verdict,
-    },
-    model::{Gap, Medium, ObjectId, Text},
+use crate::diagnose::{
+    Basis, Comparison, DifferenceKind, FindingId, Judged, PhaseReport, PhaseState, Report, Risk,
+    Severity, Verdict,
 };
+use crate::model::{Gap, Medium, ObjectId, Text};
 
 pub const API_VERSION: &str = "unwedge/v1";
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Document<'a> {
+pub struct ReportJson<'a> {
     api_version: &'static str,
     profile: &'a Text,
     verdict: Verdict,
     time: Timestamp,
-    source: Source<'a>,
+    source: SourceJson<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    subject: Option<Reference<'a>>,
-    phases: Vec<Phase<'a>>,
-    findings: Vec<Finding<'a>>,
+    subject: Option<ObjectJson<'a>>,
+    phases: Vec<PhaseJson<'a>>,
+    findings: Vec<FindingJson<'a>>,
     cycles: Vec<Vec<String>>,
-    unseen: Vec<Unseen<'a>>,
+    unseen: Vec<UnseenJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    baseline: Option<Baseline<'a>>,
+    baseline: Option<BaselineJson<'a>>,
     scope: &'a Text,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Baseline<'a> {
+struct BaselineJson<'a> {
     file: &'a Text,
     time: Timestamp,
     another_cluster: bool,
-    differences: Vec<Difference<'a>>,
+    differences: Vec<DifferenceJson<'a>>,
 }
 
 #[derive(Serialize)]
-struct Difference<'a> {
-    object: Reference<'a>,
-    change: Change,
+struct DifferenceJson<'a> {
+    object: ObjectJson<'a>,
+    change: DifferenceKind,
     details: &'a [Text],
 }
 
 #[derive(Serialize)]
-struct Source<'a> {
+struct SourceJson<'a> {
     medium: Medium,
     context: &'a Text,
     distribution: &'a Text,
@@ -57,7 +55,7 @@ struct Source<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Reference<'a> {
+pub struct ObjectJson<'a> {
     kind: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     group: Option<&'static str>,
@@ -68,7 +66,7 @@ pub struct Reference<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Phase<'a> {
+struct PhaseJson<'a> {
     id: &'a Text,
     title: &'a Text,
     state: PhaseState,
@@ -77,12 +75,12 @@ struct Phase<'a> {
     blocked_by: Vec<String>,
     findings: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    timing: Option<Timing>,
+    timing: Option<TimingJson>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Timing {
+struct TimingJson {
     ready_after_seconds: f64,
     took_seconds: f64,
     critical: bool,
@@ -90,28 +88,28 @@ struct Timing {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Finding<'a> {
+struct FindingJson<'a> {
     id: String,
     rule: &'static str,
     severity: Severity,
-    object: Reference<'a>,
+    object: ObjectJson<'a>,
     state: &'a Text,
     summary: &'a Text,
     #[serde(skip_serializing_if = "Option::is_none")]
     since: Option<Timestamp>,
     blocked_by: Vec<String>,
-    evidence: Vec<Evidence<'a>>,
-    remedies: Vec<Remedy<'a>>,
+    evidence: Vec<EvidenceJson<'a>>,
+    remedies: Vec<RemedyJson<'a>>,
 }
 
 #[derive(Serialize)]
-struct Evidence<'a> {
+struct EvidenceJson<'a> {
     text: &'a Text,
     inferred: bool,
 }
 
 #[derive(Serialize)]
-struct Remedy<'a> {
+struct RemedyJson<'a> {
     summary: &'a Text,
     risk: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -123,7 +121,7 @@ struct Remedy<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Unseen<'a> {
+pub struct UnseenJson<'a> {
     resource: &'a Text,
     reason: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -132,36 +130,44 @@ pub struct Unseen<'a> {
     namespaces: &'a [Text],
 }
 
-pub fn report(report: &Report) -> Document<'_> {
+pub fn report(report: &Report) -> ReportJson<'_> {
     let origin = &report.origin;
-    Document {
+    ReportJson {
         api_version: API_VERSION,
         profile: &report.profile,
         verdict: report.verdict,
         time: report.at,
-        source: Source {
+        source: SourceJson {
             medium: origin.medium,
             context: &origin.context,
             distribution: &report.distribution,
             remarks: &origin.remarks,
         },
         subject: report.subject.as_ref().map(reference),
-        phases: report.phases.iter().map(|each| phase(report, each)).collect(),
+        phases: report
+            .phases
+            .iter()
+            .map(|each| phase(report, each))
+            .collect(),
         findings: report.findings.iter().map(finding).collect(),
-        cycles: report.cycles.iter().map(|cycle| ids(&cycle.members)).collect(),
+        cycles: report
+            .cycles
+            .iter()
+            .map(|cycle| ids(&cycle.members))
+            .collect(),
         unseen: report.unseen.iter().map(unseen).collect(),
         baseline: report.baseline.as_ref().map(baseline),
         scope: &report.scope,
     }
 }
 
-fn baseline(comparison: &Comparison) -> Baseline<'_> {
-    let differences = comparison.differences.iter().map(|each| Difference {
+fn baseline(comparison: &Comparison) -> BaselineJson<'_> {
+    let differences = comparison.differences.iter().map(|each| DifferenceJson {
         object: reference(&each.object),
         change: each.change,
         details: &each.details,
     });
-    Baseline {
+    BaselineJson {
         file: &comparison.name,
         time: comparison.at,
         another_cluster: comparison.is_of_another_cluster,
@@ -169,34 +175,49 @@ fn baseline(comparison: &Comparison) -> Baseline<'_> {
     }
 }
 
-pub fn reference(id: &ObjectId) -> Reference<'_> {
+pub fn reference(id: &ObjectId) -> ObjectJson<'_> {
     let group = Some(id.kind.group).filter(|group| id.kind.is_api_object() && !group.is_empty());
-    Reference { kind: id.kind.name, group, namespace: id.namespace.non_empty(), name: &id.name }
+    ObjectJson {
+        kind: id.kind.name,
+        group,
+        namespace: id.namespace.non_empty(),
+        name: &id.name,
+    }
 }
 
-pub fn unseen(unseen: &crate::diagnose::Unseen) -> Unseen<'_> {
+pub fn unseen(unseen: &crate::diagnose::Unseen) -> UnseenJson<'_> {
     let (reason, detail) = match &unseen.gap {
         Gap::Loading => ("loading", None),
         Gap::Stale => ("stale", None),
         Gap::Forbidden => ("forbidden", None),
         Gap::TimedOut => ("timed-out", None),
         Gap::Failed(error) => ("failed", Some(error.as_str())),
-        Gap::Unreadable => ("failed", Some("some are not in the form that their kind has")),
+        Gap::Unreadable => (
+            "failed",
+            Some("some are not in the form that their kind has"),
+        ),
         Gap::NotCaptured => ("not-captured", None),
     };
-    Unseen { resource: &unseen.resource, reason, detail, namespaces: &unseen.namespaces }
+    UnseenJson {
+        resource: &unseen.resource,
+        reason,
+        detail,
+        namespaces: &unseen.namespaces,
+    }
 }
 
 fn ids<'a>(ids: impl IntoIterator<Item = &'a FindingId>) -> Vec<String> {
     ids.into_iter().map(ToString::to_string).collect()
 }
 
-fn phase<'a>(report: &Report, phase: &'a PhaseReport) -> Phase<'a> {
+fn phase<'a>(report: &Report, phase: &'a PhaseReport) -> PhaseJson<'a> {
     let blocks = |id: &&FindingId| {
         phase.state == PhaseState::Blocked
-            && report.get(id).is_some_and(|judged| judged.severity == Severity::Blocker)
+            && report
+                .get(id)
+                .is_some_and(|judged| judged.severity == Severity::Blocker)
     };
-    Phase {
+    PhaseJson {
         id: &phase.id,
         title: &phase.title,
         state: phase.state,
@@ -204,7 +225,7 @@ fn phase<'a>(report: &Report, phase: &'a PhaseReport) -> Phase<'a> {
         needs: &phase.needs,
         blocked_by: ids(phase.findings.iter().filter(blocks)),
         findings: ids(&phase.findings),
-        timing: phase.timing.map(|timing| Timing {
+        timing: phase.timing.map(|timing| TimingJson {
             ready_after_seconds: timing.ready_after.as_secs_f64(),
             took_seconds: timing.took.as_secs_f64(),
             critical: timing.critical,
@@ -212,24 +233,24 @@ fn phase<'a>(report: &Report, phase: &'a PhaseReport) -> Phase<'a> {
     }
 }
 
-fn finding(judged: &Judged) -> Finding<'_> {
+fn finding(judged: &Judged) -> FindingJson<'_> {
     let risk = |risk| match risk {
         Risk::ReadOnly => "none",
         Risk::Reversible => "reversible",
         Risk::Irreversible => "irreversible",
     };
-    let evidence = judged
-        .evidence
-        .iter()
-        .map(|each| Evidence { text: &each.text, inferred: each.basis == Basis::Inferred });
-    let remedies = judged.remedies.iter().map(|each| Remedy {
+    let evidence = judged.evidence.iter().map(|each| EvidenceJson {
+        text: &each.text,
+        inferred: each.basis == Basis::Inferred,
+    });
+    let remedies = judged.remedies.iter().map(|each| RemedyJson {
         summary: &each.summary,
         risk: risk(each.risk),
         command: each.command.as_deref(),
         destroys: &each.destroys,
         kubectl: each.unguarded.as_deref(),
     });
-    Finding {
+    FindingJson {
         id: judged.id.to_string(),
         rule: judged.id.rule,
         severity: judged.severity,

@@ -1,32 +1,47 @@
 //! A report as an incident note, ready to paste into a ticket.
 
-use super::{Page, Style, outline, text};
+use super::style::{Style, TextPage};
+use super::{outline, text};
 use crate::diagnose::{Basis, Detail, Judged, Remedy, Report, Root, Severity};
 
 pub fn report(report: &Report) -> String {
-    let subject =
-        report.subject.as_ref().map_or_else(|| report.origin.context.to_string(), ToString::to_string);
-    let tally =
-        Some(outline::tally(report)).filter(|tally| !tally.is_empty()).map(|tally| format!(": {tally}"));
+    let subject = report
+        .subject
+        .as_ref()
+        .map_or_else(|| report.origin.context.to_string(), ToString::to_string);
+    let tally = Some(outline::tally(report))
+        .filter(|tally| !tally.is_empty())
+        .map(|tally| format!(": {tally}"));
     let mut blocks = vec![
-        format!("# {} is {}{}", escape(&subject), report.verdict, tally.unwrap_or_default()),
+        format!(
+            "# {} is {}{}",
+            escape(&subject),
+            report.verdict,
+            tally.unwrap_or_default()
+        ),
         escape(&format!(
             "{} on {}, at {:.0}. {}",
             report.distribution, report.origin.context, report.at, report.scope
         )),
     ];
     blocks.extend(outline::no_chain(report).map(|sentence| escape(&sentence)));
-    for (severity, title) in [(Severity::Blocker, "Root cause"), (Severity::Warning, "Warning")] {
+    for (severity, title) in [
+        (Severity::Blocker, "Root cause"),
+        (Severity::Warning, "Warning"),
+    ] {
         for (root, left_out) in outline::stories(report, severity) {
             story(&mut blocks, report, title, root);
             blocks.extend((left_out > 0).then(|| format!("There are {left_out} more like it.")));
         }
     }
     for finding in outline::deletions_on_the_way(report) {
-        blocks.push(format!("## On the way: {}", escape(&finding.object().to_string())));
+        blocks.push(format!(
+            "## On the way: {}",
+            escape(&finding.object().to_string())
+        ));
         details(&mut blocks, finding);
     }
-    let mut tree = Page::new(Style::default());
+    let mut tree = TextPage::new(Style::default());
     text::tree(&mut tree, report);
     let tree = tree.finish();
     if !tree.is_empty() {
@@ -38,7 +53,11 @@ pub fn report(report: &Report) -> String {
         outline::notes(report).map(|note| format!("{}: {}", note.object(), note.summary)),
     );
     if let Some(comparison) = &report.baseline {
-        section(&mut blocks, &escape(&outline::baseline_title(comparison)), outline::differences(comparison));
+        section(
+            &mut blocks,
+            &escape(&outline::baseline_title(comparison)),
+            outline::differences(comparison),
+        );
     }
     section(&mut blocks, "Unseen", outline::unseen(report));
     section(&mut blocks, "About the source", &report.origin.remarks);
@@ -46,18 +65,29 @@ pub fn report(report: &Report) -> String {
 }
 
 /// A heading and a list, unless the list is empty.
-pub fn section(blocks: &mut Vec<String>, title: &str, items: impl IntoIterator<Item = impl AsRef<str>>) {
-    let list: Vec<String> = items.into_iter().map(|item| format!("- {}", escape(item.as_ref()))).collect();
+pub fn section(
+    blocks: &mut Vec<String>,
+    title: &str,
+    items: impl IntoIterator<Item = impl AsRef<str>>,
+) {
+    let list: Vec<String> = items
+        .into_iter()
+        .map(|item| format!("- {}", escape(item.as_ref())))
+        .collect();
     if !list.is_empty() {
         blocks.extend([format!("## {title}"), list.join("\n")]);
     }
 }
 
 fn story(blocks: &mut Vec<String>, report: &Report, title: &str, Root { finding, cycle }: Root) {
-    blocks.push(format!("## {title}: {}", escape(&finding.object().to_string())));
+    blocks.push(format!(
+        "## {title}: {}",
+        escape(&finding.object().to_string())
+    ));
     if let Some(cycle) = cycle {
-        let steps =
-            outline::loop_steps(report, cycle).into_iter().map(|step| format!("1. {}", escape(&step)));
+        let steps = outline::loop_steps(report, cycle)
+            .into_iter()
+            .map(|step| format!("1. {}", escape(&step)));
         blocks.push("This is a loop: each waits for the next, and the last for the first, where it is cheapest to cut.".into());
         blocks.push(steps.collect::<Vec<_>>().join("\n"));
     }
@@ -72,7 +102,11 @@ fn details(blocks: &mut Vec<String>, finding: &Judged) {
     let evidence = finding.evidence.iter().map(|evidence| {
         format!(
             "- {}: {}",
-            if evidence.basis == Basis::Inferred { "Inferred" } else { "Seen" },
+            if evidence.basis == Basis::Inferred {
+                "Inferred"
+            } else {
+                "Seen"
+            },
             escape(&evidence.text)
         )
     });
@@ -83,7 +117,11 @@ fn details(blocks: &mut Vec<String>, finding: &Judged) {
 }
 
 fn remedy(blocks: &mut Vec<String>, label: &str, remedy: &Remedy) {
-    blocks.push(format!("**{label}:** {}{}", escape(&remedy.summary), outline::risk(remedy.risk)));
+    blocks.push(format!(
+        "**{label}:** {}{}",
+        escape(&remedy.summary),
+        outline::risk(remedy.risk)
+    ));
     blocks.extend(remedy.details().into_iter().map(|detail| match detail {
         Detail::Command(line) => fenced("sh", line),
         Detail::Destroys(text) => format!("> {}", escape(text)),
@@ -95,22 +133,36 @@ fn remedy(blocks: &mut Vec<String>, label: &str, remedy: &Remedy) {
 pub fn escape(text: &str) -> String {
     let word = |(index, word): (usize, &str)| {
         // Trackers link addresses and mentions even through a backslash, but not inside code.
-        let is_linked =
-            word.contains("://") || word.contains("www.") || word.contains('@') || word.contains('#');
+        let is_linked = word.contains("://")
+            || word.contains("www.")
+            || word.contains('@')
+            || word.contains('#');
         if is_linked && !word.contains('`') {
             return format!("`{word}`");
         }
-        let opens_block = index == 0 && word.starts_with(|c: char| c.is_ascii_digit() || "-+=".contains(c));
-        let is_special =
-            |c: char| "\\`*_[]<>|~&$#@".contains(c) || ((opens_block || is_linked) && "-+=.):".contains(c));
-        word.chars().flat_map(|c| is_special(c).then_some('\\').into_iter().chain([c])).collect()
+        let opens_block =
+            index == 0 && word.starts_with(|c: char| c.is_ascii_digit() || "-+=".contains(c));
+        let is_special = |c: char| {
+            "\\`*_[]<>|~&$#@".contains(c) || ((opens_block || is_linked) && "-+=.):".contains(c))
+        };
+        word.chars()
+            .flat_map(|c| is_special(c).then_some('\\').into_iter().chain([c]))
+            .collect()
     };
-    text.split_whitespace().enumerate().map(word).collect::<Vec<_>>().join(" ")
+    text.split_whitespace()
+        .enumerate()
+        .map(word)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// In a fence longer than any run of backticks inside.
 pub fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    let longest = text
+        .split(|c| c != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or_default();
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())
 }
@@ -137,7 +189,10 @@ mod tests {
                 .without("Pod/kube-system/coredns-*")
                 .check(),
         );
-        assert!(note.starts_with("# test is blocked: 1 root cause\n"), "{note}");
+        assert!(
+            note.starts_with("# test is blocked: 1 root cause\n"),
+            "{note}"
+        );
         assert!(note.contains("## Root cause: ServiceAccount kube-system/coredns"));
         assert!(note.contains("```sh\nkubectl create serviceaccount coredns -n kube-system\n```"));
     }

@@ -8,4 +8,4 @@ pub mod rules;
 mod style;
 pub mod text;
 
-pub use style::{Page, Style, Tone};
+pub use self::style::{Emphasis, Style, TextPage};

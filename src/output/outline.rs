@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Style, Tone};
+use super::style::{Emphasis, Style};
+use crate::diagnose::vocabulary::words;
 use crate::diagnose::{
-    Branch, Comparison, Cycle, FindingId, Judged, Mark, Nature, PhaseReport, PhaseState, Remedy, Report,
-    Risk, Root, Severity, Unseen, Verdict, words,
+    Branch, Comparison, Cycle, FindingId, Judged, Mark, Nature, PhaseReport, PhaseState, Remedy,
+    Report, Risk, Root, Severity, Unseen, Verdict,
 };
 
 /// Roots of one rule and state that are told in full, at most. The tree and JSON have the rest.
@@ -13,18 +14,21 @@ const MOST_ALIKE: usize = 3;
 /// Sibling rows in the tree, at most.
 const MOST_SIBLINGS: usize = 20;
 
-pub struct Row {
+pub struct TreeRow {
     /// Indentation, guide lines and the mark of a phase.
     pub lead: String,
     pub name: String,
     pub state: String,
-    pub tone: Tone,
+    pub tone: Emphasis,
 }
 
 /// `1 root cause, 2 warnings`, or nothing.
 pub fn tally(report: &Report) -> String {
-    let counted = [(Severity::Blocker, "root cause"), (Severity::Warning, "warning")]
-        .map(|(severity, noun)| (report.roots(severity).len(), noun));
+    let counted = [
+        (Severity::Blocker, "root cause"),
+        (Severity::Warning, "warning"),
+    ]
+    .map(|(severity, noun)| (report.roots(severity).len(), noun));
     counted
         .iter()
         .filter(|(number, _)| *number > 0)
@@ -33,52 +37,69 @@ pub fn tally(report: &Report) -> String {
         .join(", ")
 }
 
-pub fn verdict_tone(verdict: Verdict) -> Tone {
+pub fn verdict_tone(verdict: Verdict) -> Emphasis {
     match verdict {
-        Verdict::Ready => Tone::Good,
-        Verdict::Blocked => Tone::Bad,
-        Verdict::Starting | Verdict::Degraded | Verdict::Unknown => Tone::Warning,
+        Verdict::Ready => Emphasis::Good,
+        Verdict::Blocked => Emphasis::Bad,
+        Verdict::Starting | Verdict::Degraded | Verdict::Unknown => Emphasis::Warning,
     }
 }
 
 /// What `why` says when it has no chain to show.
 pub fn no_chain(report: &Report) -> Option<String> {
-    let subject = report.subject.as_ref().filter(|_| report.findings.is_empty())?;
+    let subject = report
+        .subject
+        .as_ref()
+        .filter(|_| report.findings.is_empty())?;
     Some(match report.verdict {
         Verdict::Ready => format!("Nothing was found that holds up {subject}."),
-        _ => format!("Cannot tell whether anything holds up {subject}: some of what that takes is unseen."),
+        _ => format!(
+            "Cannot tell whether anything holds up {subject}: some of what that takes is unseen."
+        ),
     })
 }
 
 /// The phases with their chains, then the chains of no phase. Notes of no phase are told apart from it.
-pub fn tree(report: &Report, style: Style) -> Vec<Row> {
+pub fn tree(report: &Report, style: Style) -> Vec<TreeRow> {
     let (mut rows, mut shown) = (Vec::new(), BTreeSet::new());
     for phase in &report.phases {
         rows.push(phase_row(phase, style));
         if phase.state != PhaseState::Waiting {
-            add_branches(&mut rows, &report.chains(&phase.findings, &mut shown), "  ", style);
+            add_branches(
+                &mut rows,
+                &report.chains(&phase.findings, &mut shown),
+                "  ",
+                style,
+            );
         }
     }
-    let is_grave = |id: &&FindingId| report.get(id).is_some_and(|judged| judged.severity > Severity::Note);
+    let is_grave = |id: &&FindingId| {
+        report
+            .get(id)
+            .is_some_and(|judged| judged.severity > Severity::Note)
+    };
     let others: Vec<_> = report.others.iter().filter(is_grave).cloned().collect();
     for branch in report.chains(&others, &mut shown) {
-        let mark =
-            if branch.finding.severity == Severity::Blocker { style.glyph("✗ ", "x ") } else { "! " };
+        let mark = if branch.finding.severity == Severity::Blocker {
+            style.glyph("✗ ", "x ")
+        } else {
+            "! "
+        };
         rows.push(finding_row(&branch, mark.to_owned(), style));
         add_branches(&mut rows, &branch.causes, "  ", style);
     }
     rows
 }
 
-fn phase_row(phase: &PhaseReport, style: Style) -> Row {
+fn phase_row(phase: &PhaseReport, style: Style) -> TreeRow {
     let (mark, tone) = match phase.state {
-        PhaseState::Ready => (style.glyph("✓", "+"), Tone::Good),
-        PhaseState::Starting => (style.glyph("◌", "o"), Tone::Warning),
-        PhaseState::Blocked => (style.glyph("✗", "x"), Tone::Bad),
-        PhaseState::Waiting => (style.glyph("…", "."), Tone::Quiet),
-        PhaseState::Degraded => ("!", Tone::Warning),
-        PhaseState::Unknown => ("?", Tone::Warning),
-        PhaseState::Absent => ("-", Tone::Quiet),
+        PhaseState::Ready => (style.glyph("✓", "+"), Emphasis::Good),
+        PhaseState::Starting => (style.glyph("◌", "o"), Emphasis::Warning),
+        PhaseState::Blocked => (style.glyph("✗", "x"), Emphasis::Bad),
+        PhaseState::Waiting => (style.glyph("…", "."), Emphasis::Quiet),
+        PhaseState::Degraded => ("!", Emphasis::Warning),
+        PhaseState::Unknown => ("?", Emphasis::Warning),
+        PhaseState::Absent => ("-", Emphasis::Quiet),
     };
     let word = if matches!(phase.state, PhaseState::Ready | PhaseState::Waiting) {
         String::new()
@@ -87,14 +108,27 @@ fn phase_row(phase: &PhaseReport, style: Style) -> Row {
     };
     let timing = phase.timing.map(|timing| {
         let critical = if timing.critical { " critical" } else { "" };
-        format!("@{} +{}{critical}", words::span(timing.ready_after), words::span(timing.took))
+        format!(
+            "@{} +{}{critical}",
+            words::span(timing.ready_after),
+            words::span(timing.took)
+        )
     });
     let parts = [word, phase.detail.to_string(), timing.unwrap_or_default()];
-    let state = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ");
-    Row { lead: format!("{mark} "), name: phase.title.to_string(), state, tone }
+    let state = parts
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("  ");
+    TreeRow {
+        lead: format!("{mark} "),
+        name: phase.title.to_string(),
+        state,
+        tone,
+    }
 }
 
-fn add_branches(rows: &mut Vec<Row>, branches: &[Branch], indent: &str, style: Style) {
+fn add_branches(rows: &mut Vec<TreeRow>, branches: &[Branch], indent: &str, style: Style) {
     for (index, branch) in branches.iter().enumerate() {
         let is_last = index + 1 == branches.len() || index == MOST_SIBLINGS;
         let (joint, rail) = if is_last {
@@ -105,17 +139,25 @@ fn add_branches(rows: &mut Vec<Row>, branches: &[Branch], indent: &str, style: S
         let lead = format!("{indent}{joint}");
         if index == MOST_SIBLINGS {
             let name = format!("and {} more; -o json has them all", branches.len() - index);
-            return rows.push(Row { lead, name, state: String::new(), tone: Tone::Quiet });
+            return rows.push(TreeRow {
+                lead,
+                name,
+                state: String::new(),
+                tone: Emphasis::Quiet,
+            });
         }
         rows.push(finding_row(branch, lead, style));
         add_branches(rows, &branch.causes, &format!("{indent}{rail}"), style);
     }
 }
 
-fn finding_row(branch: &Branch, lead: String, style: Style) -> Row {
+fn finding_row(branch: &Branch, lead: String, style: Style) -> TreeRow {
     let finding = branch.finding;
-    let alike =
-        if branch.alike.is_empty() { String::new() } else { format!(" and {} more", branch.alike.len()) };
+    let alike = if branch.alike.is_empty() {
+        String::new()
+    } else {
+        format!(" and {} more", branch.alike.len())
+    };
     let mark = match branch.mark {
         Mark::Link => "",
         Mark::Root => style.glyph(" ◀", " <"),
@@ -124,11 +166,11 @@ fn finding_row(branch: &Branch, lead: String, style: Style) -> Row {
         Mark::Distant => style.glyph(" ◀ (many links on)", " < (many links on)"),
     };
     let tone = match finding.severity {
-        Severity::Blocker => Tone::Bad,
-        Severity::Warning => Tone::Warning,
-        Severity::Note => Tone::Quiet,
+        Severity::Blocker => Emphasis::Bad,
+        Severity::Warning => Emphasis::Warning,
+        Severity::Note => Emphasis::Quiet,
     };
-    Row {
+    TreeRow {
         lead,
         name: format!("{}{alike}", finding.object()),
         state: format!("{}{mark}", finding.state),
@@ -141,7 +183,8 @@ pub fn stories(report: &Report, severity: Severity) -> Vec<(Root<'_>, usize)> {
     let mut told: Vec<(Root, usize)> = Vec::new();
     for root in report.roots(severity) {
         let is_alike = |(other, _): &&mut (Root, usize)| {
-            (other.finding.id.rule, &other.finding.state) == (root.finding.id.rule, &root.finding.state)
+            (other.finding.id.rule, &other.finding.state)
+                == (root.finding.id.rule, &root.finding.state)
                 && root.cycle.is_none()
         };
         match told.iter_mut().filter(is_alike).nth(MOST_ALIKE - 1) {
@@ -155,23 +198,39 @@ pub fn stories(report: &Report, severity: Severity) -> Vec<(Root<'_>, usize)> {
 /// The deletions between what `why` was asked about and its roots. They tell what is left, and what is at stake.
 pub fn deletions_on_the_way(report: &Report) -> impl Iterator<Item = &crate::diagnose::Judged> {
     const MOST: usize = 4;
-    let is_told_as_root = |id| report.cycles.iter().any(|cycle| cycle.members.first() == Some(id));
+    let is_told_as_root = |id| {
+        report
+            .cycles
+            .iter()
+            .any(|cycle| cycle.members.first() == Some(id))
+    };
     let on_the_way = report.findings.iter().filter(move |judged| {
         report.subject.is_some()
             && !judged.blocked_by.is_empty()
             && !is_told_as_root(&judged.id)
-            && crate::diagnose::rules::deletion::RULES.iter().any(|rule| rule.id == judged.id.rule)
+            && crate::diagnose::rules::deletion::RULES
+                .iter()
+                .any(|rule| rule.id == judged.id.rule)
     });
     on_the_way.take(MOST)
 }
 
 /// The members of a loop, each waiting for the next, with like neighbours folded.
 pub fn loop_steps(report: &Report, cycle: &Cycle) -> Vec<String> {
-    let members: Vec<_> = cycle.members.iter().filter_map(|id| report.get(id)).collect();
-    let alike = members
-        .chunk_by(|a, b| (a.id.rule, &a.state) == (b.id.rule, &b.state) && a.blocked_by == b.blocked_by);
+    let members: Vec<_> = cycle
+        .members
+        .iter()
+        .filter_map(|id| report.get(id))
+        .collect();
+    let alike = members.chunk_by(|a, b| {
+        (a.id.rule, &a.state) == (b.id.rule, &b.state) && a.blocked_by == b.blocked_by
+    });
     let step = |group: &[&Judged]| {
-        let more = if group.len() > 1 { format!(" and {} more", group.len() - 1) } else { String::new() };
+        let more = if group.len() > 1 {
+            format!(" and {} more", group.len() - 1)
+        } else {
+            String::new()
+        };
         format!("{}{more}: {}", group[0].object(), group[0].state)
     };
     alike.map(step).collect()
@@ -186,12 +245,18 @@ pub fn stopgap<'a>(report: &'a Report, root: &Judged) -> Option<&'a Remedy> {
             (judged.blocked_by.iter().collect(), BTreeSet::new());
         while let Some(id) = open.pop() {
             open.extend(
-                report.get(id).filter(|_| passed.insert(id)).into_iter().flat_map(|cause| &cause.blocked_by),
+                report
+                    .get(id)
+                    .filter(|_| passed.insert(id))
+                    .into_iter()
+                    .flat_map(|cause| &cause.blocked_by),
             );
         }
         passed.contains(&root.id)
     };
-    candidates.filter_map(|judged| stopgap_of(judged).filter(|_| rests_on_root(judged))).next()
+    candidates
+        .filter_map(|judged| stopgap_of(judged).filter(|_| rests_on_root(judged)))
+        .next()
 }
 
 pub fn risk(risk: Risk) -> &'static str {
@@ -216,7 +281,11 @@ pub fn unseen_rows(unseen: &[Unseen]) -> Vec<String> {
         some => format!("{} (in {})", row.resource, words::some_of(some)),
     };
     let line = |group: &[&Unseen]| {
-        format!("{}: {}", group[0].gap, group.iter().map(place).collect::<Vec<_>>().join(", "))
+        format!(
+            "{}: {}",
+            group[0].gap,
+            group.iter().map(place).collect::<Vec<_>>().join(", ")
+        )
     };
     rows.chunk_by(|a, b| a.gap == b.gap).map(line).collect()
 }
@@ -230,17 +299,33 @@ pub fn notes(report: &Report) -> impl Iterator<Item = &Judged> {
 }
 
 pub fn baseline_title(comparison: &Comparison) -> String {
-    format!("Since the baseline {}, of {:.0}", comparison.name, comparison.at)
+    format!(
+        "Since the baseline {}, of {:.0}",
+        comparison.name, comparison.at
+    )
 }
 
 pub fn differences(comparison: &Comparison) -> Vec<String> {
     const SHOWN: usize = 40;
     let stranger = "The baseline is of another cluster, or of an earlier install of this one.";
-    let mut lines = Vec::from_iter(comparison.is_of_another_cluster.then(|| stranger.to_owned()));
-    lines.extend(comparison.differences.iter().take(SHOWN).map(ToString::to_string));
+    let mut lines = Vec::from_iter(
+        comparison
+            .is_of_another_cluster
+            .then(|| stranger.to_owned()),
+    );
+    lines.extend(
+        comparison
+            .differences
+            .iter()
+            .take(SHOWN)
+            .map(ToString::to_string),
+    );
     match comparison.differences.len() {
         0 => lines.push("No system object that both hold has gone or changed.".into()),
-        all if all > SHOWN => lines.push(format!("There are {} more; -o json has them all.", all - SHOWN)),
+        all if all > SHOWN => lines.push(format!(
+            "There are {} more; -o json has them all.",
+            all - SHOWN
+        )),
         _ => {}
     }
     lines

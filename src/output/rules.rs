@@ -2,16 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::{Page, Style, Tone, json::API_VERSION};
+use super::json::API_VERSION;
+use super::style::{Emphasis, Style, TextPage};
 use crate::diagnose::rules::RULES;
 
 pub fn text(style: Style) -> String {
-    let mut page = Page::new(style);
+    let mut page = TextPage::new(style);
     for (subject, rules) in RULES {
         page.heading(subject);
         for rule in *rules {
-            page.line(format!("  {}", style.paint(Tone::Command, rule.id)));
-            page.prose("      ", Tone::Plain, rule.description);
+            page.line(format!("  {}", style.paint(Emphasis::Command, rule.id)));
+            page.prose("      ", Emphasis::Plain, rule.description);
         }
     }
     page.finish().trim_start().to_owned()
@@ -19,9 +20,9 @@ pub fn text(style: Style) -> String {
 
 pub fn json() -> Value {
     let rules = RULES.iter().flat_map(|(subject, rules)| {
-        rules
-            .iter()
-            .map(move |rule| json!({"id": rule.id, "subject": subject, "description": rule.description}))
+        rules.iter().map(
+            move |rule| json!({"id": rule.id, "subject": subject, "description": rule.description}),
+        )
     });
     json!({"apiVersion": API_VERSION, "rules": rules.collect::<Vec<_>>()})
 }
@@ -32,7 +33,11 @@ pub fn markdown() -> String {
             .to_owned();
     for (subject, rules) in RULES {
         page += &format!("\n## {subject}\n\n| Rule | Finds |\n|---|---|\n");
-        page.extend(rules.iter().map(|rule| format!("| `{}` | {} |\n", rule.id, rule.description)));
+        page.extend(
+            rules
+                .iter()
+                .map(|rule| format!("| `{}` | {} |\n", rule.id, rule.description)),
+        );
     }
     page
 }

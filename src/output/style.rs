@@ -12,7 +12,7 @@ pub struct Style {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tone {
+pub enum Emphasis {
     Plain,
     Heading,
     Quiet,
@@ -24,16 +24,16 @@ pub enum Tone {
 
 impl Style {
     /// Uses only the terminal's own colours.
-    pub fn paint(self, tone: Tone, text: &str) -> String {
+    pub fn paint(self, tone: Emphasis, text: &str) -> String {
         match tone {
             _ if !self.color || text.is_empty() => text.to_owned(),
-            Tone::Plain => text.to_owned(),
-            Tone::Heading => text.bold().to_string(),
-            Tone::Quiet => text.dim().to_string(),
-            Tone::Command => text.dark_cyan().to_string(),
-            Tone::Good => text.dark_green().to_string(),
-            Tone::Warning => text.dark_yellow().to_string(),
-            Tone::Bad => text.dark_red().bold().to_string(),
+            Emphasis::Plain => text.to_owned(),
+            Emphasis::Heading => text.bold().to_string(),
+            Emphasis::Quiet => text.dim().to_string(),
+            Emphasis::Command => text.dark_cyan().to_string(),
+            Emphasis::Good => text.dark_green().to_string(),
+            Emphasis::Warning => text.dark_yellow().to_string(),
+            Emphasis::Bad => text.dark_red().bold().to_string(),
         }
     }
 
@@ -43,14 +43,17 @@ impl Style {
 }
 
 /// Text being put together.
-pub struct Page {
+pub struct TextPage {
     pub style: Style,
     text: String,
 }
 
-impl Page {
+impl TextPage {
     pub fn new(style: Style) -> Self {
-        Self { style, text: String::new() }
+        Self {
+            style,
+            text: String::new(),
+        }
     }
 
     /// Never wrapped, so that a command can be copied.
@@ -60,13 +63,14 @@ impl Page {
     }
 
     /// Prose after `lead`, with later lines hanging under its start.
-    pub fn prose(&mut self, lead: &str, tone: Tone, prose: &str) {
+    pub fn prose(&mut self, lead: &str, tone: Emphasis, prose: &str) {
         let hanging = " ".repeat(textwrap::core::display_width(lead));
-        let room = self
-            .style
-            .width
-            .map_or(usize::MAX / 2, |width| width.clamp(40, 120).saturating_sub(hanging.len()).max(20));
-        let options = Options::new(room).break_words(false).word_splitter(WordSplitter::NoHyphenation);
+        let room = self.style.width.map_or(usize::MAX / 2, |width| {
+            width.clamp(40, 120).saturating_sub(hanging.len()).max(20)
+        });
+        let options = Options::new(room)
+            .break_words(false)
+            .word_splitter(WordSplitter::NoHyphenation);
         for (index, line) in textwrap::wrap(prose, options).iter().enumerate() {
             self.line(format!(
                 "{}{}",
@@ -78,7 +82,7 @@ impl Page {
 
     pub fn heading(&mut self, heading: &str) {
         self.line("");
-        self.line(self.style.paint(Tone::Heading, heading));
+        self.line(self.style.paint(Emphasis::Heading, heading));
     }
 
     pub fn finish(self) -> String {

@@ -2,7 +2,8 @@
 
 use textwrap::core::display_width;
 
-use super::{Page, Style, Tone, outline};
+use super::outline;
+use super::style::{Emphasis, Style, TextPage};
 use crate::diagnose::{Basis, Detail, Judged, Remedy, Report, Root, Severity};
 use crate::model::Medium;
 
@@ -10,18 +11,23 @@ use crate::model::Medium;
 const ALIGNED: usize = 56;
 
 pub fn report(report: &Report, style: Style) -> String {
-    let mut page = Page::new(style);
+    let mut page = TextPage::new(style);
     header(&mut page, report);
     page.line("");
     tree(&mut page, report);
     if let Some(sentence) = outline::no_chain(report) {
-        page.prose("", Tone::Plain, &sentence);
+        page.prose("", Emphasis::Plain, &sentence);
     }
-    for (severity, title) in [(Severity::Blocker, "Root cause"), (Severity::Warning, "Warning")] {
+    for (severity, title) in [
+        (Severity::Blocker, "Root cause"),
+        (Severity::Warning, "Warning"),
+    ] {
         for (root, left_out) in outline::stories(report, severity) {
             story(&mut page, report, title, root);
             if left_out > 0 {
-                page.line(format!("\n  There are {left_out} more like it; -o json has them all."));
+                page.line(format!(
+                    "\n  There are {left_out} more like it; -o json has them all."
+                ));
             }
         }
     }
@@ -32,45 +38,72 @@ pub fn report(report: &Report, style: Style) -> String {
     notes(&mut page, report);
     if let Some(comparison) = &report.baseline {
         page.heading(&outline::baseline_title(comparison));
-        outline::differences(comparison).iter().for_each(|line| page.prose("  - ", Tone::Plain, line));
+        outline::differences(comparison)
+            .iter()
+            .for_each(|line| page.prose("  - ", Emphasis::Plain, line));
     }
     let unseen = outline::unseen(report);
     if !unseen.is_empty() {
         page.heading("Unseen");
-        unseen.iter().for_each(|line| page.prose("  ", Tone::Plain, line));
+        unseen
+            .iter()
+            .for_each(|line| page.prose("  ", Emphasis::Plain, line));
     }
     page.line("");
-    report.origin.remarks.iter().for_each(|remark| page.prose("", Tone::Warning, remark));
+    report
+        .origin
+        .remarks
+        .iter()
+        .for_each(|remark| page.prose("", Emphasis::Warning, remark));
     if report.origin.medium != Medium::Live && report.has(Severity::Blocker) {
         page.prose(
             "",
-            Tone::Quiet,
+            Emphasis::Quiet,
             "This was read from a file. Check your context before you run a command above.",
         );
     }
-    page.prose("", Tone::Quiet, &report.scope);
+    page.prose("", Emphasis::Quiet, &report.scope);
     page.finish()
 }
 
-fn header(page: &mut Page, report: &Report) {
+fn header(page: &mut TextPage, report: &Report) {
     let style = page.style;
-    let verdict =
-        style.paint(outline::verdict_tone(report.verdict), &report.verdict.to_string().to_uppercase());
-    let parts =
-        [verdict, outline::tally(report), report.origin.context.to_string(), report.distribution.to_string()];
+    let verdict = style.paint(
+        outline::verdict_tone(report.verdict),
+        &report.verdict.to_string().to_uppercase(),
+    );
+    let parts = [
+        verdict,
+        outline::tally(report),
+        report.origin.context.to_string(),
+        report.distribution.to_string(),
+    ];
     page.line(
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(style.glyph(" · ", " - ")),
+        parts
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join(style.glyph(" · ", " - ")),
     );
 }
 
-pub(super) fn tree(page: &mut Page, report: &Report) {
+pub(super) fn tree(page: &mut TextPage, report: &Report) {
     let style = page.style;
     let rows = outline::tree(report, style);
-    let width = |row: &outline::Row| display_width(&row.lead) + display_width(&row.name);
-    let column = rows.iter().map(width).filter(|width| *width <= ALIGNED).max().unwrap_or_default();
+    let width = |row: &outline::TreeRow| display_width(&row.lead) + display_width(&row.name);
+    let column = rows
+        .iter()
+        .map(width)
+        .filter(|width| *width <= ALIGNED)
+        .max()
+        .unwrap_or_default();
     for row in &rows {
         let padding = " ".repeat(column.saturating_sub(width(row)) + 2);
-        let lead_tone = if row.lead.starts_with(' ') { Tone::Quiet } else { row.tone };
+        let lead_tone = if row.lead.starts_with(' ') {
+            Emphasis::Quiet
+        } else {
+            row.tone
+        };
         page.line(format!(
             "{}{}{padding}{}",
             style.paint(lead_tone, &row.lead),
@@ -80,7 +113,7 @@ pub(super) fn tree(page: &mut Page, report: &Report) {
     }
 }
 
-fn story(page: &mut Page, report: &Report, title: &str, Root { finding, cycle }: Root) {
+fn story(page: &mut TextPage, report: &Report, title: &str, Root { finding, cycle }: Root) {
     let style = page.style;
     let Some(cycle) = cycle else {
         page.heading(&format!("{title}: {}", finding.object()));
@@ -89,7 +122,9 @@ fn story(page: &mut Page, report: &Report, title: &str, Root { finding, cycle }:
             .into_iter()
             .for_each(|step| remedy(page, "  meanwhile ", step));
     };
-    page.heading(&format!("{title}: a loop, in which each waits for the next"));
+    page.heading(&format!(
+        "{title}: a loop, in which each waits for the next"
+    ));
     let steps = outline::loop_steps(report, cycle);
     for (index, step) in steps.iter().enumerate() {
         let (rail, cut) = match index {
@@ -97,52 +132,88 @@ fn story(page: &mut Page, report: &Report, title: &str, Root { finding, cycle }:
             _ if index + 1 == steps.len() => (style.glyph("└─", "+-"), ""),
             _ => (style.glyph("│ ", "| "), ""),
         };
-        page.line(format!("  {rail} {step}{}", style.paint(Tone::Heading, cut)));
+        page.line(format!(
+            "  {rail} {step}{}",
+            style.paint(Emphasis::Heading, cut)
+        ));
     }
-    page.line(format!("\n  {}", style.paint(Tone::Heading, &finding.object().to_string())));
+    page.line(format!(
+        "\n  {}",
+        style.paint(Emphasis::Heading, &finding.object().to_string())
+    ));
     details(page, finding);
 }
 
-fn details(page: &mut Page, finding: &Judged) {
-    page.prose("  ", Tone::Plain, &finding.summary);
+fn details(page: &mut TextPage, finding: &Judged) {
+    page.prose("  ", Emphasis::Plain, &finding.summary);
     for evidence in &finding.evidence {
-        let label = if evidence.basis == Basis::Inferred { "  inferred  " } else { "  seen      " };
-        page.prose(&page.style.paint(Tone::Quiet, label), Tone::Plain, &evidence.text);
+        let label = if evidence.basis == Basis::Inferred {
+            "  inferred  "
+        } else {
+            "  seen      "
+        };
+        page.prose(
+            &page.style.paint(Emphasis::Quiet, label),
+            Emphasis::Plain,
+            &evidence.text,
+        );
     }
     for (index, step) in finding.remedies.iter().enumerate() {
-        remedy(page, if index == 0 { "  remedy    " } else { "  or        " }, step);
+        remedy(
+            page,
+            if index == 0 {
+                "  remedy    "
+            } else {
+                "  or        "
+            },
+            step,
+        );
     }
 }
 
-fn remedy(page: &mut Page, label: &str, remedy: &Remedy) {
+fn remedy(page: &mut TextPage, label: &str, remedy: &Remedy) {
     let summary = format!("{}{}", remedy.summary, outline::risk(remedy.risk));
-    page.prose(&page.style.paint(Tone::Quiet, label), Tone::Plain, &summary);
+    page.prose(
+        &page.style.paint(Emphasis::Quiet, label),
+        Emphasis::Plain,
+        &summary,
+    );
     const INDENT: &str = "              ";
     for detail in remedy.details() {
         if let Detail::Unguarded(_) = detail {
-            page.prose(INDENT, Tone::Quiet, Detail::BY_HAND);
+            page.prose(INDENT, Emphasis::Quiet, Detail::BY_HAND);
         }
         match detail {
-            Detail::Command(line) | Detail::Unguarded(line) => {
-                page.line(format!("{INDENT}{}", page.style.paint(Tone::Command, line)))
-            }
-            Detail::Destroys(text) => page.prose(INDENT, Tone::Bad, text),
+            Detail::Command(line) | Detail::Unguarded(line) => page.line(format!(
+                "{INDENT}{}",
+                page.style.paint(Emphasis::Command, line)
+            )),
+            Detail::Destroys(text) => page.prose(INDENT, Emphasis::Bad, text),
         }
     }
 }
 
-fn notes(page: &mut Page, report: &Report) {
+fn notes(page: &mut TextPage, report: &Report) {
     let notes: Vec<_> = outline::notes(report).collect();
     if !notes.is_empty() {
         page.heading("Notes");
     }
     for note in notes {
         // With nothing else to say, a note is the answer, and is told in full.
-        if report.subject.is_some() || report.phases.iter().any(|phase| phase.findings.contains(&note.id)) {
+        if report.subject.is_some()
+            || report
+                .phases
+                .iter()
+                .any(|phase| phase.findings.contains(&note.id))
+        {
             page.line(format!("  {}", note.object()));
             details(page, note);
         } else {
-            page.prose("  - ", Tone::Plain, &format!("{}: {}", note.object(), note.summary));
+            page.prose(
+                "  - ",
+                Emphasis::Plain,
+                &format!("{}: {}", note.object(), note.summary),
+            );
         }
     }
 }
@@ -176,7 +247,22 @@ mod tests {
             .iter_mut()
             .filter(|judged| judged.severity == Severity::Note)
             .for_each(|note| note.finding.nature = crate::diagnose::Nature::Waiting);
-        insta::assert_snapshot!(report(&blocked, Style { width: Some(80), ..Style::default() }));
-        assert!(report(&blocked, Style { ascii: true, ..Style::default() }).is_ascii());
+        insta::assert_snapshot!(report(
+            &blocked,
+            Style {
+                width: Some(80),
+                ..Style::default()
+            }
+        ));
+        assert!(
+            report(
+                &blocked,
+                Style {
+                    ascii: true,
+                    ..Style::default()
+                }
+            )
+            .is_ascii()
+        );
     }
 }

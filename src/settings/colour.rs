@@ -3,7 +3,7 @@
 use ratatui::style::Color;
 use serde::{Deserialize, Serialize};
 
-use super::nearest;
+use super::toml_file::nearest;
 
 const NAMES: [&str; 16] = [
     "black",

@@ -1,12 +1,16 @@
 //! The keys of `config.toml`.
 
-use std::{cmp::Reverse, collections::BTreeMap, path::PathBuf};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use super::{Colour, Folders, SettingsError, TomlFile};
+use super::colour::Colour;
+use super::folders::Folders;
+use super::toml_file::{SettingsError, TomlFile};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,14 +23,14 @@ pub struct Config {
     pub bell: bool,
     /// How long a deletion may take before it is a warning, by kind, or `default`.
     pub overdue: BTreeMap<String, SignedDuration>,
-    pub protect: Protect,
+    pub protect: ProtectConfig,
     /// By the name of a context, or a pattern of names.
     pub contexts: BTreeMap<String, ContextConfig>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Protect {
+pub struct ProtectConfig {
     /// More for `protect --system`, each as `KIND/NAME` or `KIND/NAMESPACE/NAME`.
     pub system: Vec<String>,
 }
@@ -47,7 +51,7 @@ impl Default for Config {
             mouse: false,
             bell: false,
             overdue: BTreeMap::new(),
-            protect: Protect::default(),
+            protect: ProtectConfig::default(),
             contexts: BTreeMap::new(),
         }
     }
@@ -59,15 +63,24 @@ impl Config {
     }
 
     pub fn load(folders: &Folders) -> Result<Self, SettingsError> {
-        TomlFile::read(&Self::path(folders))?.map_or_else(|| Ok(Self::default()), |file| file.parse())
+        TomlFile::read(&Self::path(folders))?
+            .map_or_else(|| Ok(Self::default()), |file| file.parse())
     }
 
     /// Read-only if any table that fits says so. Any other setting comes from the most exact table that has it.
     pub fn context(&self, name: &str) -> ContextConfig {
-        let mut fitting: Vec<_> = self.contexts.iter().filter(|(pattern, _)| fits(pattern, name)).collect();
+        let mut fitting: Vec<_> = self
+            .contexts
+            .iter()
+            .filter(|(pattern, _)| fits(pattern, name))
+            .collect();
         fitting.sort_by_key(|(pattern, _)| {
             let literals = pattern.chars().filter(|c| !matches!(c, '*' | '?')).count();
-            (*pattern != name, Reverse(literals), pattern.matches('*').count())
+            (
+                *pattern != name,
+                Reverse(literals),
+                pattern.matches('*').count(),
+            )
         });
         ContextConfig {
             readonly: fitting.iter().any(|(_, table)| table.readonly),

@@ -14,6 +14,9 @@ impl Folders {
     pub fn locate() -> Result<Self, HomeDirError> {
         let base = choose_base_strategy()?;
         let state = base.state_dir().unwrap_or_else(|| base.data_dir());
-        Ok(Self { config: base.config_dir().join("unwedge"), state: state.join("unwedge") })
+        Ok(Self {
+            config: base.config_dir().join("unwedge"),
+            state: state.join("unwedge"),
+        })
     }
 }

@@ -5,7 +5,7 @@ mod config;
 mod folders;
 mod toml_file;
 
-pub use colour::Colour;
-pub use config::Config;
-pub use folders::Folders;
-pub use toml_file::{SettingsError, TomlFile, nearest};
+pub use self::colour::Colour;
+pub use self::config::Config;
+pub use self::folders::Folders;
+pub use self::toml_file::{SettingsError, TomlFile, nearest};

@@ -1,9 +1,7 @@
 //! The engine's end of a source that keeps running.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicI64, Ordering},
-};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::{mpsc, watch};
@@ -27,14 +25,19 @@ pub struct Clock {
 impl Clock {
     pub fn now(&self) -> Timestamp {
         let now = Timestamp::now();
-        now.checked_add(SignedDuration::from_secs(self.offset_seconds.load(Ordering::Relaxed))).unwrap_or(now)
+        now.checked_add(SignedDuration::from_secs(
+            self.offset_seconds.load(Ordering::Relaxed),
+        ))
+        .unwrap_or(now)
     }
 
     /// Takes a response's `Date`. That has whole seconds and is late by the trip, so small differences are noise.
     pub fn observe(&self, server_time: Timestamp) {
         if server_time.duration_since(self.now()).abs() > SignedDuration::from_secs(2) {
-            self.offset_seconds
-                .store(server_time.duration_since(Timestamp::now()).as_secs(), Ordering::Relaxed);
+            self.offset_seconds.store(
+                server_time.duration_since(Timestamp::now()).as_secs(),
+                Ordering::Relaxed,
+            );
         }
     }
 }

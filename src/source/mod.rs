@@ -7,7 +7,8 @@ mod link;
 mod live;
 pub mod recording;
 
-pub use dump::Logs;
-pub use file::{Capture, FileError, Progress, open_file};
-pub use link::{Clock, Link};
-pub use live::{Cluster, KubeconfigError, LogRequest, Mode, RequestError, Target, redact, shape};
+pub use self::dump::DumpLogs;
+pub use self::file::{Capture, FileError, LoadProgress, open_file};
+pub use self::link::Link;
+pub use self::live::shape;
+pub use self::live::{Cluster, KubeconfigError, LogRequest, Mode, RequestError, Target, redact};

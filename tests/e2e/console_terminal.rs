@@ -52,8 +52,14 @@ fn ctrl_z_gives_the_terminal_to_the_shell_until_fg() {
     let (product, _server) = unanswered();
     let program = product.command("");
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-mc", "\"$0\"; echo back in the shell; read line; fg"]).arg(program.get_program());
-    shell.envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    shell
+        .args(["-mc", "\"$0\"; echo back in the shell; read line; fg"])
+        .arg(program.get_program());
+    shell.envs(
+        program
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     let mut console = Terminal::start(&shell, 80, 24);
     console.wait_for("1 Startup");
     console.press("\x1a");
@@ -103,8 +109,17 @@ fn a_context_is_switched_on_request_and_the_kubeconfig_is_left_alone() {
 #[test]
 fn a_mistake_in_a_keymap_is_told_before_the_screen_is_taken() {
     let (product, _server) = unanswered();
-    product.write("config/unwedge/keymaps/default.toml", "[keys]\nyaml = ['q']\n");
+    product.write(
+        "config/unwedge/keymaps/default.toml",
+        "[keys]\nyaml = ['q']\n",
+    );
     let mut console = product.terminal("", 400, 24);
     assert_eq!(console.wait_for_exit().exit_code(), 2);
-    assert!(console.text().contains("default.toml:2: `q` is given to `yaml`"), "{}", console.text());
+    assert!(
+        console
+            .text()
+            .contains("default.toml:2: `q` is given to `yaml`"),
+        "{}",
+        console.text()
+    );
 }

@@ -19,14 +19,16 @@ pub fn unpacked(product: &Product, name: &str) -> String {
 
 #[test]
 fn files_hold_no_planted_secret() {
-    let Some(cluster) = harness::shared() else { return };
+    let Some(cluster) = harness::shared() else {
+        return;
+    };
     let (namespace, product) = (cluster.own_namespace(), cluster.product());
     let mut recorder = product.spawn("record recorded");
     recorder.wait_for("Recording");
 
-    let annotations =
-        json!({"kubectl.kubernetes.io/last-applied-configuration": PLANTED, "example.com/token": PLANTED});
-    let metadata = json!({"namespace": namespace, "name": "planted-in", "annotations": annotations});
+    let annotations = json!({"kubectl.kubernetes.io/last-applied-configuration": PLANTED, "example.com/token": PLANTED});
+    let metadata =
+        json!({"namespace": namespace, "name": "planted-in", "annotations": annotations});
     cluster.apply(json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"password": PLANTED}}));
     cluster.apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"patch": PLANTED, "url": PLANTED}}));
     let container = json!({
@@ -41,13 +43,22 @@ fn files_hold_no_planted_secret() {
     troubled["metadata"]["annotations"] = annotations.clone();
     troubled["spec"]["template"]["metadata"]["annotations"] = annotations;
     cluster.apply(&troubled);
-    cluster.running_pod(&format!("{namespace}/planted-in"), json!({"containers": [container]}));
+    cluster.running_pod(
+        &format!("{namespace}/planted-in"),
+        json!({"containers": [container]}),
+    );
 
     let held = |file: &str, kind: &str| {
-        let report = product.run(&format!("why {kind}/planted-in -n {namespace} --from {file}"));
+        let report = product.run(&format!(
+            "why {kind}/planted-in -n {namespace} --from {file}"
+        ));
         matches!(report.code, Some(0 | 1))
     };
-    let holds_all = |file| ["pod", "secret", "configmap", "deployment"].iter().all(|kind| held(file, kind));
+    let holds_all = |file| {
+        ["pod", "secret", "configmap", "deployment"]
+            .iter()
+            .all(|kind| held(file, kind))
+    };
     harness::until("the recording holds the objects", || holds_all("recorded"));
     recorder.signal("INT");
     recorder.finish().exits(0);
@@ -62,10 +73,18 @@ fn files_hold_no_planted_secret() {
     let credential = cluster.plane.token("admin");
     assert!(kubeconfig.contains(&credential));
     // Every token of this control plane starts alike.
-    let forbidden = [PLANTED, &BASE64_STANDARD.encode(PLANTED), &credential[..16], "last-applied"];
+    let forbidden = [
+        PLANTED,
+        &BASE64_STANDARD.encode(PLANTED),
+        &credential[..16],
+        "last-applied",
+    ];
     for file in ["recorded", "saved", "converted"] {
         let text = unpacked(&product, file);
-        assert!(text.matches("\"name\":\"planted-in\"").count() >= 4, "{file} lacks the objects");
+        assert!(
+            text.matches("\"name\":\"planted-in\"").count() >= 4,
+            "{file} lacks the objects"
+        );
         for secret in forbidden {
             assert!(!text.contains(secret), "{file} holds {secret}");
         }
@@ -76,7 +95,9 @@ fn files_hold_no_planted_secret() {
 #[test]
 fn a_recorded_restart_and_a_later_incident_read_from_files_as_they_did_live() {
     const BINDING: &str = "ClusterRoleBinding/system:controller:replicaset-controller";
-    let Some(cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
     let product = cluster.product();
     product.run("snapshot good").exits(0);
 
@@ -84,23 +105,43 @@ fn a_recorded_restart_and_a_later_incident_read_from_files_as_they_did_live() {
     recorder.wait_for("Recording");
     cluster.plane.stop(Part::ApiServer);
     recorder.wait_for("Component kube-apiserver");
-    product.run("check --from restart -o json").exits(1).report().has_roots(&["Component/kube-apiserver"]);
-    product.run("snapshot good --overwrite").exits(4).says("does not answer");
+    product
+        .run("check --from restart -o json")
+        .exits(1)
+        .report()
+        .has_roots(&["Component/kube-apiserver"]);
+    product
+        .run("snapshot good --overwrite")
+        .exits(4)
+        .says("does not answer");
     cluster.plane.start_all();
     harness::until("the recorder sees the cluster back", || {
         recorder.so_far().stderr.trim_end().ends_with("ready")
     });
     recorder.signal("KILL");
     recorder.finish();
-    let replayed = product.run("check --from restart -o json").exits(0).says("cut short").json();
-    let api_server =
-        replayed["phases"].as_array().unwrap().iter().find(|phase| phase["id"] == "api-server").unwrap();
-    assert!(api_server["timing"]["readyAfterSeconds"].as_f64().unwrap() > 0.0, "{replayed:#}");
+    let replayed = product
+        .run("check --from restart -o json")
+        .exits(0)
+        .says("cut short")
+        .json();
+    let api_server = replayed["phases"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|phase| phase["id"] == "api-server")
+        .unwrap();
+    assert!(
+        api_server["timing"]["readyAfterSeconds"].as_f64().unwrap() > 0.0,
+        "{replayed:#}"
+    );
 
     cluster.await_healthy();
     cluster.delete(&BINDING.to_lowercase());
     cluster.delete_all("pods/kube-system?labelSelector=k8s-app=kube-dns");
-    harness::until("the binding is the root", || product.run("check -o json").report().roots() == [BINDING]);
+    harness::until("the binding is the root", || {
+        product.run("check -o json").report().roots() == [BINDING]
+    });
     product.run("snapshot bad").exits(0);
     for source in ["", "--from bad"] {
         let report = product
@@ -108,10 +149,17 @@ fn a_recorded_restart_and_a_later_incident_read_from_files_as_they_did_live() {
             .exits(1)
             .report()
             .has_roots(&[BINDING]);
-        assert!(report.finding(BINDING)["evidence"].to_string().contains("Since the baseline"), "{report}");
+        assert!(
+            report.finding(BINDING)["evidence"]
+                .to_string()
+                .contains("Since the baseline"),
+            "{report}"
+        );
         assert_eq!(report.0["baseline"]["differences"][0]["change"], "gone");
         product
-            .run(&format!("why deploy/coredns -n kube-system {source} -o json"))
+            .run(&format!(
+                "why deploy/coredns -n kube-system {source} -o json"
+            ))
             .exits(1)
             .report()
             .has_roots(&[BINDING]);

@@ -50,7 +50,10 @@ struct Pool {
     lent: usize,
 }
 
-static POOL: Mutex<Pool> = Mutex::new(Pool { idle: Vec::new(), lent: 0 });
+static POOL: Mutex<Pool> = Mutex::new(Pool {
+    idle: Vec::new(),
+    lent: 0,
+});
 static RETURNED: Condvar = Condvar::new();
 
 /// The cluster that tests use side by side. Stay in [`Cluster::own_namespace`], and expect others' trouble in
@@ -71,7 +74,11 @@ pub fn exclusive() -> Option<Loan> {
         let census = Census::of(&cluster).expect("a new cluster answers");
         (cluster, census)
     });
-    Some(Loan { cluster: Some(cluster), census: Some(census), _slot: slot })
+    Some(Loan {
+        cluster: Some(cluster),
+        census: Some(census),
+        _slot: slot,
+    })
 }
 
 /// A healthy cluster that no test has used or will use.
@@ -84,7 +91,11 @@ pub fn fresh() -> Option<Loan> {
             pool.idle.push(idle);
         }
     }
-    Some(Loan { cluster: Some(Cluster::start(programs)), census: None, _slot: slot })
+    Some(Loan {
+        cluster: Some(Cluster::start(programs)),
+        census: None,
+        _slot: slot,
+    })
 }
 
 /// Dereferences to the [`Cluster`]. A test that held two could wait for itself.
@@ -148,7 +159,13 @@ impl Census {
         let is_lasting = |pod: &Value| {
             pod["metadata"]["ownerReferences"].is_null() || pod["metadata"]["finalizers"].is_array()
         };
-        objects.extend(cluster.try_list("pods").ok()?.into_iter().filter(is_lasting));
+        objects.extend(
+            cluster
+                .try_list("pods")
+                .ok()?
+                .into_iter()
+                .filter(is_lasting),
+        );
         // Asked for by path, since Kubernetes 1.29 does not serve them.
         let policies = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies";
         if let Ok(list) = cluster.request("GET", policies, None) {
@@ -160,8 +177,14 @@ impl Census {
 
 /// An object without what differs when it is made again or merely reported on.
 fn fingerprint(object: &Value) -> String {
-    let metadata = ["namespace", "name", "labels", "finalizers", "deletionTimestamp"]
-        .map(|field| &object["metadata"][field]);
+    let metadata = [
+        "namespace",
+        "name",
+        "labels",
+        "finalizers",
+        "deletionTimestamp",
+    ]
+    .map(|field| &object["metadata"][field]);
     let content = ["spec", "data", "rules", "roleRef", "subjects"].map(|field| &object[field]);
     json!([metadata, content]).to_string()
 }
@@ -171,8 +194,9 @@ struct Slot;
 
 impl Slot {
     fn take() -> (Self, Option<(Cluster, Census)>) {
-        let mut pool =
-            RETURNED.wait_while(pool(), |pool| pool.lent >= limit()).unwrap_or_else(PoisonError::into_inner);
+        let mut pool = RETURNED
+            .wait_while(pool(), |pool| pool.lent >= limit())
+            .unwrap_or_else(PoisonError::into_inner);
         pool.lent += 1;
         (Self, pool.idle.pop())
     }

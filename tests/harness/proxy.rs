@@ -54,11 +54,19 @@ enum Direction {
 
 impl Proxy {
     pub fn to(server: SocketAddr) -> Self {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free port on loopback");
-        let proxy = Self { address: listener.local_addr().expect("an address"), network: Arc::default() };
+        let listener =
+            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free port on loopback");
+        let proxy = Self {
+            address: listener.local_addr().expect("an address"),
+            network: Arc::default(),
+        };
         let network = proxy.network.clone();
         spawn(move || {
-            for client in listener.incoming().flatten().take_while(|_| !network.state().dropped) {
+            for client in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !network.state().dropped)
+            {
                 network.connect(client, server);
             }
         });
@@ -128,7 +136,12 @@ impl Proxy {
     }
 
     pub fn connections_open(&self) -> usize {
-        self.network.state().links.iter().filter(|link| !link.is_closed()).count()
+        self.network
+            .state()
+            .links
+            .iter()
+            .filter(|link| !link.is_closed())
+            .count()
     }
 
     pub fn bytes_to_clients(&self) -> usize {
@@ -152,15 +165,24 @@ impl State {
 
     /// Accounts for bytes from the server, and says when they may be passed on.
     fn admit_response(&mut self, bytes: usize) -> Instant {
-        if self.faults.lose_response_when.take_if(|has_happened| has_happened()).is_some() {
+        if self
+            .faults
+            .lose_response_when
+            .take_if(|has_happened| has_happened())
+            .is_some()
+        {
             self.lost_responses += 1;
             self.cut();
         }
         self.bytes_to_clients += bytes;
         let now = Instant::now();
-        let Some(rate) = self.faults.bytes_per_second else { return now };
+        let Some(rate) = self.faults.bytes_per_second else {
+            return now;
+        };
         let start = self.line_free_at.map_or(now, |free| free.max(now));
-        *self.line_free_at.insert(start + Duration::from_secs(bytes as u64) / rate)
+        *self
+            .line_free_at
+            .insert(start + Duration::from_secs(bytes as u64) / rate)
     }
 }
 
@@ -175,9 +197,16 @@ impl Network {
         if state.faults.rejecting {
             return;
         }
-        let Ok(server) = TcpStream::connect(server) else { return };
+        let Ok(server) = TcpStream::connect(server) else {
+            return;
+        };
         let _ = (client.set_nodelay(true), server.set_nodelay(true));
-        let link = Arc::new(Link { client, server, stranded: false.into(), closed: false.into() });
+        let link = Arc::new(Link {
+            client,
+            server,
+            stranded: false.into(),
+            closed: false.into(),
+        });
         state.links.retain(|link| !link.is_closed());
         state.links.push(link.clone());
         for direction in [Direction::ToServer, Direction::ToClient] {
@@ -192,7 +221,9 @@ impl Network {
         spawn(move || {
             let mut buffer = [0; 16 * 1024];
             while let Ok(count @ 1..) = reading.ends(direction).0.read(&mut buffer)
-                && queue.send((Instant::now(), buffer[..count].to_vec())).is_ok()
+                && queue
+                    .send((Instant::now(), buffer[..count].to_vec()))
+                    .is_ok()
             {}
         });
         let (network, link) = (self.clone(), link.clone());
@@ -200,7 +231,9 @@ impl Network {
             for (arrival, chunk) in chunks {
                 let latency = network.state().faults.latency;
                 sleep(latency.saturating_sub(arrival.elapsed()));
-                if direction == Direction::ToServer && take(&mut network.state().faults.stranding_next) {
+                if direction == Direction::ToServer
+                    && take(&mut network.state().faults.stranding_next)
+                {
                     link.stranded.store(true, Ordering::SeqCst);
                 }
                 network.sit_out_silence(&link);
@@ -218,7 +251,9 @@ impl Network {
     }
 
     fn sit_out_silence(&self, link: &Link) {
-        while !link.is_closed() && (link.stranded.load(Ordering::SeqCst) || self.state().faults.silent) {
+        while !link.is_closed()
+            && (link.stranded.load(Ordering::SeqCst) || self.state().faults.silent)
+        {
             sleep(Duration::from_millis(50));
         }
     }
@@ -235,7 +270,10 @@ impl Link {
 
     fn close(&self) {
         self.closed.store(true, Ordering::SeqCst);
-        let _ = (self.client.shutdown(Shutdown::Both), self.server.shutdown(Shutdown::Both));
+        let _ = (
+            self.client.shutdown(Shutdown::Both),
+            self.server.shutdown(Shutdown::Both),
+        );
     }
 
     fn is_closed(&self) -> bool {

@@ -46,8 +46,13 @@ pub struct Process {
 
 impl Process {
     pub fn spawn(command: &mut Command) -> Self {
-        let child = command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
-        Self { tether: Some(Tether::process(child.id())), child }
+        let child = command
+            .spawn()
+            .unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+        Self {
+            tether: Some(Tether::process(child.id())),
+            child,
+        }
     }
 
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
@@ -67,8 +72,13 @@ impl Drop for Process {
 
 /// Sends a signal, named as in `TERM`, to a child that has not been waited for.
 pub fn signal(id: u32, name: &str) {
-    let sent = Command::new("sh").args(["-c", r#"kill -s "$0" "$1""#, name, &id.to_string()]).status();
-    assert!(sent.is_ok_and(|status| status.success()), "cannot send {name} to process {id}");
+    let sent = Command::new("sh")
+        .args(["-c", r#"kill -s "$0" "$1""#, name, &id.to_string()])
+        .status();
+    assert!(
+        sent.is_ok_and(|status| status.success()),
+        "cannot send {name} to process {id}"
+    );
 }
 
 /// A private temporary folder.
@@ -79,10 +89,16 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new(prefix: &str) -> Self {
-        let folder = tempfile::Builder::new().prefix(prefix).tempdir().expect("a temporary folder");
+        let folder = tempfile::Builder::new()
+            .prefix(prefix)
+            .tempdir()
+            .expect("a temporary folder");
         // The pause lets the processes that write there die first.
         let tether = Tether::new(r#"sleep 1; rm -rf "$0""#, folder.path().as_os_str());
-        Self { folder, _tether: tether }
+        Self {
+            folder,
+            _tether: tether,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -91,7 +107,8 @@ impl Scratch {
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.path().join(name);
-        std::fs::create_dir_all(path.parent().expect("a file has a folder")).expect("scratch is writable");
+        std::fs::create_dir_all(path.parent().expect("a file has a folder"))
+            .expect("scratch is writable");
         std::fs::write(&path, content).expect("scratch is writable");
         path
     }

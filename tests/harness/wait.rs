@@ -38,5 +38,8 @@ pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
 
 /// Now plus `offset_seconds`, with the six decimals that a Lease demands and other kinds accept.
 pub fn timestamp(offset_seconds: i64) -> String {
-    format!("{:.6}", jiff::Timestamp::now() + jiff::SignedDuration::from_secs(offset_seconds))
+    format!(
+        "{:.6}",
+        jiff::Timestamp::now() + jiff::SignedDuration::from_secs(offset_seconds)
+    )
 }

@@ -5,20 +5,15 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::{
-    Consented, Plan, Write,
-    plan::Step,
-    prepare::awaits_another,
-    wire::{self, Wire},
-    write::substance,
-};
-use crate::{
-    action::{
-        Actor, Line, Tone,
-        history::{Begun, Ending, Landing, Recorded},
-    },
-    source::RequestError,
-};
+use super::actor::Actor;
+use super::client::{self, WriteClient};
+use super::consent::Consented;
+use super::plan::{BoundWrite, Plan};
+use super::prepare::awaits_another;
+use crate::action::history::{EntryOutcome, EntryStart, OpenEntry, WriteResult};
+use crate::action::plan::write::substance;
+use crate::action::plan::{Guard, Line, Tone, Verb, Write};
+use crate::source::RequestError;
 
 /// Guards that have waited longer than this, for a person or for another instance, are run again.
 const SHELF_LIFE: Duration = Duration::from_secs(1);
@@ -27,7 +22,7 @@ const LATE_ARRIVAL: Duration = Duration::from_secs(5);
 const OUTAGE: Duration = Duration::from_secs(45);
 
 #[derive(Debug)]
-pub enum Outcome {
+pub enum ApplyOutcome {
     /// Written and verified, as this history entry.
     Done(u64),
     /// The cluster is not as it was when consent was given. This is the plan for it as it is now.
@@ -37,7 +32,7 @@ pub enum Outcome {
     Failed(String),
 }
 
-impl Outcome {
+impl ApplyOutcome {
     pub fn line(&self) -> Line {
         match self {
             Self::Done(entry) => Line::new(Tone::Good, format!("Done, as history entry {entry}.")),
@@ -52,134 +47,184 @@ impl Outcome {
 }
 
 impl Actor {
-    pub async fn apply(&self, consented: Consented, mut tell: impl FnMut(Line) + Send) -> Outcome {
-        let Consented { mut plan, overridden } = consented;
+    pub async fn apply(
+        &self,
+        consented: Consented,
+        mut tell: impl FnMut(Line) + Send,
+    ) -> ApplyOutcome {
+        let Consented {
+            mut plan,
+            overridden,
+        } = consented;
         let Some(cluster) = self.cluster().filter(|_| self.read_only().is_none()) else {
-            return Outcome::Refused(self.read_only().unwrap_or_default());
+            return ApplyOutcome::Refused(self.read_only().unwrap_or_default());
         };
-        let waiting = || tell(Line::new(Tone::Quiet, "Another unwedge is writing. Waiting for it."));
-        let pen = match self.history().take_pen(waiting).await {
-            Ok(pen) => pen,
-            Err(error) => return Outcome::Refused(format!("nothing is written without a history: {error}")),
+        let waiting = || {
+            tell(Line::new(
+                Tone::Quiet,
+                "Another unwedge is writing. Waiting for it.",
+            ))
+        };
+        let lock = match self.history().lock(waiting).await {
+            Ok(lock) => lock,
+            Err(error) => {
+                return ApplyOutcome::Refused(format!(
+                    "nothing is written without a history: {error}"
+                ));
+            }
         };
         if plan.made.elapsed() > SHELF_LIFE {
             let fresh = self.plan_again(&plan).await;
             if !fresh.amounts_to(&plan) {
-                return Outcome::Changed(Box::new(fresh));
+                return ApplyOutcome::Changed(Box::new(fresh));
             }
             plan = fresh;
         }
-        let mut entry = match pen.begin(Begun::of(&plan, overridden)) {
+        let mut entry = match lock.begin(EntryStart::of(&plan, overridden)) {
             Ok(entry) => entry,
-            Err(error) => return Outcome::Refused(format!("nothing is written without a history: {error}")),
+            Err(error) => {
+                return ApplyOutcome::Refused(format!(
+                    "nothing is written without a history: {error}"
+                ));
+            }
         };
-        let (ending, detail) = match self.write_all(Wire(cluster), &plan, &mut entry, &mut tell).await {
+        let (ending, detail) = match self
+            .write_all(WriteClient(cluster), &plan, &mut entry, &mut tell)
+            .await
+        {
             Ok(()) => match self.verify(&plan.draft, &mut tell).await {
-                Ok(()) => (Ending::Done, String::new()),
-                Err(doubt) => (Ending::Failed, doubt),
+                Ok(()) => (EntryOutcome::Done, String::new()),
+                Err(doubt) => (EntryOutcome::Failed, doubt),
             },
             Err(stop) => stop,
         };
         let id = entry.id();
         if let Err(error) = entry.end(ending, &detail) {
-            tell(Line::new(Tone::Warning, format!("The outcome is not in the history: {error}")));
+            tell(Line::new(
+                Tone::Warning,
+                format!("The outcome is not in the history: {error}"),
+            ));
         }
         match ending {
-            Ending::Done => Outcome::Done(id),
-            Ending::Refused => Outcome::Changed(Box::new(self.plan_again(&plan).await)),
-            Ending::Failed | Ending::Unknown => {
-                Outcome::Failed(format!("{detail} See `unwedge history {id}`."))
+            EntryOutcome::Done => ApplyOutcome::Done(id),
+            EntryOutcome::Refused => ApplyOutcome::Changed(Box::new(self.plan_again(&plan).await)),
+            EntryOutcome::Failed | EntryOutcome::Unknown => {
+                ApplyOutcome::Failed(format!("{detail} See `unwedge history {id}`."))
             }
         }
     }
 
     pub async fn plan_again(&self, plan: &Plan) -> Plan {
-        self.prepare(plan.intent.clone()).await.among(plan.rivals.clone())
+        self.prepare(plan.intent.clone())
+            .await
+            .among(plan.rivals.clone())
     }
 
     async fn write_all(
         &self,
-        wire: Wire<'_>,
+        wire: WriteClient<'_>,
         plan: &Plan,
-        entry: &mut Recorded,
+        entry: &mut OpenEntry,
         tell: &mut (impl FnMut(Line) + Send),
-    ) -> Result<(), (Ending, String)> {
+    ) -> Result<(), (EntryOutcome, String)> {
         let mut steps = plan.steps.clone();
         for index in 0..steps.len() {
             let step = steps[index].clone();
             let object = &step.write.object;
             if awaits_another(&step.write, &plan.draft)
                 && let Err(error) = wire.rehearse(object, &step.write.request).await
-                && !wire::is_outrun(&error)
+                && !client::is_conflict(&error)
             {
-                return Err((Ending::Failed, format!("The dry run on {object} failed: {error}.")));
+                return Err((
+                    EntryOutcome::Failed,
+                    format!("The dry run on {object} failed: {error}."),
+                ));
             }
             let (landing, stored) = self.send(wire, step.clone(), entry).await;
             let uid = stored["metadata"]["uid"].as_str().unwrap_or_default();
             // A write that cannot be recorded is the last one.
-            entry.wrote(index, &landing, uid).map_err(|error| (Ending::Failed, format!("{error}.")))?;
+            entry
+                .wrote(index, &landing, uid)
+                .map_err(|error| (EntryOutcome::Failed, format!("{error}.")))?;
             match landing {
-                Landing::Applied => tell(step.write.done_line("")),
-                Landing::ReadBack => {
-                    tell(step.write.done_line(" (the answer was lost, so it was read back)"))
-                }
-                Landing::Outrun => {
-                    return Err((Ending::Refused, format!("{object} changed after the plan was made.")));
-                }
-                Landing::Rejected(why) => {
-                    return Err((Ending::Failed, format!("{object} was not written: {why}.")));
-                }
-                Landing::Unknown(why) => {
+                WriteResult::Applied => tell(step.write.done_line("")),
+                WriteResult::ReadBack => tell(
+                    step.write
+                        .done_line(" (the answer was lost, so it was read back)"),
+                ),
+                WriteResult::Conflict => {
                     return Err((
-                        Ending::Unknown,
+                        EntryOutcome::Refused,
+                        format!("{object} changed after the plan was made."),
+                    ));
+                }
+                WriteResult::Rejected(why) => {
+                    return Err((
+                        EntryOutcome::Failed,
+                        format!("{object} was not written: {why}."),
+                    ));
+                }
+                WriteResult::Unknown(why) => {
+                    return Err((
+                        EntryOutcome::Unknown,
                         format!("Whether {object} was written is not known: {why}."),
                     ));
                 }
             }
             if !step.write.shows_in(&stored) {
                 return Err((
-                    Ending::Failed,
+                    EntryOutcome::Failed,
                     format!("The write to {object} was accepted, but admission undid it."),
                 ));
             }
-            steps[index + 1..].iter_mut().filter(|later| later.write.object == *object).for_each(|later| {
-                self.rebind(later, stored.clone());
-            });
+            steps[index + 1..]
+                .iter_mut()
+                .filter(|later| later.write.object == *object)
+                .for_each(|later| {
+                    self.rebind(later, stored.clone());
+                });
         }
         Ok(())
     }
 
     /// With the object as the write left it, where that is known.
-    async fn send(&self, wire: Wire<'_>, mut step: Step, entry: &Recorded) -> (Landing, Value) {
+    async fn send(
+        &self,
+        wire: WriteClient<'_>,
+        mut step: BoundWrite,
+        entry: &OpenEntry,
+    ) -> (WriteResult, Value) {
         const TRIES: usize = 5;
         for _ in 0..TRIES {
             let error = match wire.send(&step.write.request, entry).await {
                 Ok(_) if step.write.removes_object() => {
                     return match wire.read(&step.write.object).await {
-                        Ok(left) => (Landing::Applied, left),
+                        Ok(left) => (WriteResult::Applied, left),
                         Err(error) => read_back(wire, &step.write, error).await,
                     };
                 }
-                Ok(stored) => return (Landing::Applied, stored),
-                Err(error) if wire::is_inconclusive(&error) => {
+                Ok(stored) => return (WriteResult::Applied, stored),
+                Err(error) if client::is_inconclusive(&error) => {
                     return read_back(wire, &step.write, error).await;
                 }
                 Err(error) => error,
             };
-            if !wire::is_outrun(&error) {
-                return (Landing::Rejected(error.to_string()), Value::Null);
+            if !client::is_conflict(&error) {
+                return (WriteResult::Rejected(error.to_string()), Value::Null);
             }
             // The server turned it down, so it is safe to send again where only the status has moved.
             let gist = |object: &Value| substance(object, !step.change.only_marks());
             match wire.read(&step.write.object).await {
-                Ok(now) if !now.is_null() && gist(&now) == gist(&step.current) => self.rebind(&mut step, now),
+                Ok(now) if !now.is_null() && gist(&now) == gist(&step.current) => {
+                    self.rebind(&mut step, now)
+                }
                 _ => break,
             }
         }
-        (Landing::Outrun, Value::Null)
+        (WriteResult::Conflict, Value::Null)
     }
 
-    fn rebind(&self, step: &mut Step, current: Value) {
+    fn rebind(&self, step: &mut BoundWrite, current: Value) {
         if let Some(write) = Write::bind(&step.change, &current, &step.path, self.kubectl_flags()) {
             step.write = write;
         }
@@ -188,23 +233,59 @@ impl Actor {
 }
 
 /// Finds out what became of a request whose answer was lost, without sending it again.
-async fn read_back(wire: Wire<'_>, write: &Write, error: RequestError) -> (Landing, Value) {
+async fn read_back(
+    wire: WriteClient<'_>,
+    write: &Write,
+    error: RequestError,
+) -> (WriteResult, Value) {
     let started = Instant::now();
     loop {
         match wire.read(&write.object).await {
-            Ok(object) if write.shows_in(&object) => return (Landing::ReadBack, object),
+            Ok(object) if write.shows_in(&object) => return (WriteResult::ReadBack, object),
             Ok(_) if started.elapsed() > LATE_ARRIVAL => {
                 let why = format!(
                     "the request broke off ({error}), and reading the object back shows no trace of it"
                 );
-                return (Landing::Rejected(why), Value::Null);
+                return (WriteResult::Rejected(why), Value::Null);
             }
             Err(again) if started.elapsed() > OUTAGE => {
-                let why =
-                    format!("the request broke off ({error}), and the object cannot be read back ({again})");
-                return (Landing::Unknown(why), Value::Null);
+                let why = format!(
+                    "the request broke off ({error}), and the object cannot be read back ({again})"
+                );
+                return (WriteResult::Unknown(why), Value::Null);
             }
             _ => sleep(Duration::from_millis(500)).await,
         }
+    }
+}
+
+impl EntryStart {
+    pub fn of(plan: &Plan, overridden: Vec<Guard>) -> Self {
+        let local_user = ["SUDO_USER", "USER", "USERNAME"]
+            .iter()
+            .find_map(|name| std::env::var(name).ok());
+        Self {
+            action: plan.intent().action().into(),
+            title: plan.title.as_str().into(),
+            place: plan.place().clone(),
+            local_user: local_user.unwrap_or_default().into(),
+            overridden: overridden
+                .iter()
+                .map(|guard| guard.to_string().into())
+                .collect(),
+            undoes: plan.draft().undoes,
+            writes: plan.writes().cloned().collect(),
+        }
+    }
+}
+
+impl Write {
+    fn done_line(&self, remark: &str) -> Line {
+        let verb = match self.verb {
+            Verb::Create => "Created",
+            Verb::Edit => "Edited",
+            Verb::Delete => "Deleted",
+        };
+        Line::new(Tone::Plain, format!("{verb} {}{remark}", self.object))
     }
 }

@@ -4,17 +4,15 @@
 //!
 //! `Wire` is private to this module, and holds the only client that may write.
 
+pub mod actor;
 mod apply;
+mod client;
 mod consent;
+pub mod offer;
 mod plan;
 mod prepare;
 mod verify;
-mod wire;
-mod write;
 
-pub use self::{
-    apply::Outcome,
-    consent::{Confirmation, Consent, Consented, Need},
-    plan::{Place, Plan},
-    write::{Verb, Write},
-};
+pub use self::apply::ApplyOutcome;
+pub use self::consent::{Consent, Consented, NextConsent};
+pub use self::plan::Plan;

@@ -1,50 +1,14 @@
 //! A plan: the exact writes for an intent, and all that was learnt on the way to them.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{Write, write::substance};
-use crate::{
-    action::{Confirmation, Intent, Line, Objection, Offer, change::Change, draft::Draft},
-    diagnose::Case,
-    model::{ObjectId, Text, kind},
+use super::offer::Offer;
+use crate::action::plan::write::substance;
+use crate::action::plan::{
+    ClusterIdentity, Confirmation, Draft, Intent, Line, Objection, PlannedWrite, Write,
 };
-
-/// Which cluster, and as whom.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Place {
-    pub context: Text,
-    pub server: Text,
-    /// The UID of `kube-system`, which outlives a change of address. Empty if it is unseen.
-    pub cluster_id: Text,
-    /// Whom the API server takes the user for. Empty if it does not say.
-    pub user: Text,
-}
-
-impl Place {
-    pub fn of(case: &Case) -> Self {
-        let system = ObjectId::cluster(kind::NAMESPACE, "kube-system");
-        case.optionally(|| Self {
-            context: case.snapshot.origin.context.clone(),
-            server: case.snapshot.origin.server.clone(),
-            cluster_id: case
-                .object(&system)
-                .present()
-                .map(|found| found.meta().uid.clone())
-                .unwrap_or_default(),
-            user: case.identity().map(|identity| identity.user.clone()).unwrap_or_default(),
-        })
-    }
-
-    pub fn is_same_cluster(&self, other: &Self) -> bool {
-        match (self.cluster_id.non_empty(), other.cluster_id.non_empty()) {
-            (Some(ours), Some(theirs)) => ours == theirs,
-            _ => self.server == other.server,
-        }
-    }
-}
+use crate::model::ObjectId;
 
 /// Only `Actor::prepare` makes one, and nothing outside the gate can alter what it will write.
 #[derive(Clone, Debug)]
@@ -53,9 +17,9 @@ pub struct Plan {
     /// What would be better done first, or instead.
     pub safer: Vec<Offer>,
     pub(super) intent: Intent,
-    pub(super) place: Place,
+    pub(super) place: ClusterIdentity,
     pub(super) draft: Draft,
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<BoundWrite>,
     /// Why nothing can be written from here, whatever the plan.
     pub(super) read_only: Option<String>,
     /// Other objects that the same `--confirm` could be meant for.
@@ -64,8 +28,8 @@ pub struct Plan {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Step {
-    pub change: Change,
+pub(super) struct BoundWrite {
+    pub change: PlannedWrite,
     /// Of the object on the API server.
     pub path: String,
     /// The whole object that the write is bound to, or null.
@@ -78,7 +42,7 @@ impl Plan {
         &self.intent
     }
 
-    pub fn place(&self) -> &Place {
+    pub fn place(&self) -> &ClusterIdentity {
         &self.place
     }
 
@@ -113,17 +77,33 @@ impl Plan {
 
     /// Whether it would write to an object that only has the name of one in the `earlier` plan.
     pub fn meets_a_replacement(&self, earlier: &Self) -> bool {
-        let replaces =
-            |new: &Write, old: &Write| new.object == old.object && !old.uid.is_empty() && new.uid != old.uid;
-        self.writes().any(|new| earlier.writes().any(|old| replaces(new, old)))
+        let replaces = |new: &Write, old: &Write| {
+            new.object == old.object && !old.uid.is_empty() && new.uid != old.uid
+        };
+        self.writes()
+            .any(|new| earlier.writes().any(|old| replaces(new, old)))
     }
 
     /// Whether consent to `other` is consent to this: the same writes to the same objects, at the same risks.
     pub(super) fn amounts_to(&self, other: &Self) -> bool {
-        let gist = |step: &Step| (step.change.operation.clone(), substance(&step.current, false));
-        let guards =
-            |plan: &Self| plan.objections().iter().map(|objection| objection.guard).collect::<Vec<_>>();
-        let named = |plan: &Self| plan.confirmations().iter().map(|it| it.object.clone()).collect::<Vec<_>>();
+        let gist = |step: &BoundWrite| {
+            (
+                step.change.operation.clone(),
+                substance(&step.current, false),
+            )
+        };
+        let guards = |plan: &Self| {
+            plan.objections()
+                .iter()
+                .map(|objection| objection.guard)
+                .collect::<Vec<_>>()
+        };
+        let named = |plan: &Self| {
+            plan.confirmations()
+                .iter()
+                .map(|it| it.object.clone())
+                .collect::<Vec<_>>()
+        };
         self.steps.iter().map(gist).eq(other.steps.iter().map(gist))
             && guards(self) == guards(other)
             && named(self) == named(other)

@@ -4,31 +4,27 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::{
-    Place, Plan, Verb, Write,
-    plan::Step,
-    wire::{self, Wire},
-    write::substance,
+use super::actor::Actor;
+use super::client::{self, WriteClient};
+use super::offer::Offer;
+use super::plan::{BoundWrite, Plan};
+use crate::action::plan::write::substance;
+use crate::action::plan::{
+    ClusterIdentity, Draft, FieldEdit, Guard, Intent, Objection, PlannedWrite, Verb, Write, field,
 };
-use crate::{
-    action::{
-        Actor, Guard, Intent, Objection, Offer,
-        change::Change,
-        draft::Draft,
-        field::{self, Alter},
-    },
-    model::{Object, ObjectId, objects::Binding},
-    source::{Cluster, RequestError},
-};
+use crate::action::repairs;
+use crate::model::objects::Binding;
+use crate::model::{Object, ObjectId};
+use crate::source::{Cluster, RequestError};
 
 /// Requests in flight while a plan is made.
 const AT_ONCE: usize = 8;
 const ATTEMPTS: usize = 4;
 
 /// Why a plan could not be bound to the cluster.
-enum Setback {
+enum PrepareError {
     /// The object moved on between two reads.
-    Outrun(ObjectId),
+    Conflict(ObjectId),
     Failed(String),
 }
 
@@ -41,34 +37,51 @@ impl Actor {
             let bound = match self.cluster() {
                 Some(cluster) => self.bind_to(cluster, &mut plan).await,
                 None => {
-                    let seen = plan.draft.changes.iter().map(|change| (String::new(), json!(change.seen)));
+                    let seen = plan
+                        .draft
+                        .changes
+                        .iter()
+                        .map(|change| (String::new(), json!(change.seen)));
                     plan.steps = self.bind(&plan.draft.changes, seen.collect());
                     Ok(())
                 }
             };
             let text = match bound {
                 Ok(()) => None,
-                Err(Setback::Outrun(_)) if attempts.next().is_some() => continue,
-                Err(Setback::Outrun(id)) => {
-                    Some(format!("{id} changes faster than a plan for it can be made."))
-                }
-                Err(Setback::Failed(text)) => Some(text),
+                Err(PrepareError::Conflict(_)) if attempts.next().is_some() => continue,
+                Err(PrepareError::Conflict(id)) => Some(format!(
+                    "{id} changes faster than a plan for it can be made."
+                )),
+                Err(PrepareError::Failed(text)) => Some(text),
             };
-            plan.draft.objections.extend(text.map(|text| Objection { guard: None, text }));
+            plan.draft
+                .objections
+                .extend(text.map(|text| Objection { guard: None, text }));
             plan.made = Instant::now();
             return plan.among(Vec::new());
         }
     }
 
     async fn draft(&self, intent: &Intent) -> Plan {
-        let brief = self.brief(intent).await;
-        let (place, mut draft) = self.study(|case| (Place::of(case), Draft::of(case, &brief, intent))).await;
-        self.warnings().iter().for_each(|warning| draft.warn(warning));
+        let inputs = self.inputs(intent).await;
+        let (place, mut draft) = self
+            .study(|case| {
+                (
+                    ClusterIdentity::of(case),
+                    repairs::draft(case, &inputs, intent),
+                )
+            })
+            .await;
+        self.warnings()
+            .iter()
+            .for_each(|warning| draft.warn(warning));
         Plan {
             title: draft.title.clone().unwrap_or_else(|| intent.title()),
             safer: draft.safer.iter().cloned().map(Offer::new).collect(),
             // "The latest entry" may be another one by the time that this is planned again.
-            intent: draft.undoes.map_or_else(|| intent.clone(), |entry| Intent::Undo(Some(entry))),
+            intent: draft
+                .undoes
+                .map_or_else(|| intent.clone(), |entry| Intent::Undo(Some(entry))),
             place,
             draft,
             steps: Vec::new(),
@@ -78,23 +91,36 @@ impl Actor {
         }
     }
 
-    async fn bind_to(&self, cluster: &Cluster, plan: &mut Plan) -> Result<(), Setback> {
-        let reads: Vec<_> = plan.draft.changes.iter().map(|change| read(cluster, change)).collect();
+    async fn bind_to(&self, cluster: &Cluster, plan: &mut Plan) -> Result<(), PrepareError> {
+        let reads: Vec<_> = plan
+            .draft
+            .changes
+            .iter()
+            .map(|change| read(cluster, change))
+            .collect();
         let wholes = stream::iter(reads).buffered(AT_ONCE).try_collect().await?;
         plan.steps = self.bind(&plan.draft.changes, wholes);
-        plan.steps.iter().for_each(|step| object_to_overwriting(step, &mut plan.draft));
-        let is_hopeless = plan.objections().iter().any(|objection| objection.guard.is_none());
+        plan.steps
+            .iter()
+            .for_each(|step| object_to_overwriting(step, &mut plan.draft));
+        let is_hopeless = plan
+            .objections()
+            .iter()
+            .any(|objection| objection.guard.is_none());
         if plan.read_only.is_none() && !is_hopeless {
-            rehearse(Wire(cluster), plan).await?;
+            rehearse(WriteClient(cluster), plan).await?;
         }
         Ok(())
     }
 
-    fn bind(&self, changes: &[Change], wholes: Vec<(String, Value)>) -> Vec<Step> {
-        let mut steps: Vec<Step> = Vec::new();
+    fn bind(&self, changes: &[PlannedWrite], wholes: Vec<(String, Value)>) -> Vec<BoundWrite> {
+        let mut steps: Vec<BoundWrite> = Vec::new();
         for (change, (path, mut current)) in changes.iter().zip(wholes) {
             // A second edit of one object meets it as the first will leave it.
-            for earlier in steps.iter().filter(|step| step.change.object == change.object) {
+            for earlier in steps
+                .iter()
+                .filter(|step| step.change.object == change.object)
+            {
                 earlier
                     .write
                     .fields
@@ -102,31 +128,43 @@ impl Actor {
                     .for_each(|field| field.path.write(&mut current, field.after.clone()));
             }
             let write = Write::bind(change, &current, &path, self.kubectl_flags());
-            steps.extend(write.map(|write| Step { change: change.clone(), path, current, write }));
+            steps.extend(write.map(|write| BoundWrite {
+                change: change.clone(),
+                path,
+                current,
+                write,
+            }));
         }
         steps
     }
 }
 
 /// The path and the whole object, which must still be what the guards saw.
-async fn read(cluster: &Cluster, change: &Change) -> Result<(String, Value), Setback> {
+async fn read(cluster: &Cluster, change: &PlannedWrite) -> Result<(String, Value), PrepareError> {
     let id = &change.object;
-    let failed = |error: RequestError| Setback::Failed(format!("{id} cannot be read: {error}"));
+    let failed =
+        |error: RequestError| PrepareError::Failed(format!("{id} cannot be read: {error}"));
     let path = cluster.path(id).await.map_err(failed)?;
-    let Some(seen) = &change.seen else { return Ok((path, Value::Null)) };
-    let whole = Wire(cluster).read(id).await.map_err(failed)?;
+    let Some(seen) = &change.seen else {
+        return Ok((path, Value::Null));
+    };
+    let whole = WriteClient(cluster).read(id).await.map_err(failed)?;
     let gist = |slim: &Object| match slim {
         Object::Other(other) => substance(&json!({"metadata": other.metadata}), false),
         _ => substance(&json!(slim), !change.only_marks()),
     };
     let is_as_seen = whole["metadata"]["resourceVersion"] == seen.meta().resource_version.as_str()
         || Object::decode(id.kind, &whole).is_ok_and(|slim| gist(&slim) == gist(seen));
-    if is_as_seen { Ok((path, whole)) } else { Err(Setback::Outrun(id.clone())) }
+    if is_as_seen {
+        Ok((path, whole))
+    } else {
+        Err(PrepareError::Conflict(id.clone()))
+    }
 }
 
-fn object_to_overwriting(step: &Step, draft: &mut Draft) {
+fn object_to_overwriting(step: &BoundWrite, draft: &mut Draft) {
     for (path, alter) in step.change.alterations() {
-        if let (Alter::Swap { from, .. }, Some(field)) = (alter, alter.on(path, &step.current))
+        if let (FieldEdit::Swap { from, .. }, Some(field)) = (alter, alter.on(path, &step.current))
             && !field::holds(&field.before, from)
         {
             let (object, now) = (&step.change.object, field.before);
@@ -138,25 +176,40 @@ fn object_to_overwriting(step: &Step, draft: &mut Draft) {
     }
 }
 
-async fn rehearse(wire: Wire<'_>, plan: &mut Plan) -> Result<(), Setback> {
-    let independent = plan.writes().filter(|write| !awaits_another(write, &plan.draft));
+async fn rehearse(wire: WriteClient<'_>, plan: &mut Plan) -> Result<(), PrepareError> {
+    let independent = plan
+        .writes()
+        .filter(|write| !awaits_another(write, &plan.draft));
     let rehearsals: Vec<_> = independent.map(|write| rehearse_one(wire, write)).collect();
-    let skipped: Vec<Option<String>> = stream::iter(rehearsals).buffered(AT_ONCE).try_collect().await?;
-    skipped.iter().flatten().for_each(|warning| plan.draft.warn(warning));
+    let skipped: Vec<Option<String>> = stream::iter(rehearsals)
+        .buffered(AT_ONCE)
+        .try_collect()
+        .await?;
+    skipped
+        .iter()
+        .flatten()
+        .for_each(|warning| plan.draft.warn(warning));
     Ok(())
 }
 
 /// Returns a warning if there can be no dry run.
-async fn rehearse_one(wire: Wire<'_>, write: &Write) -> Result<Option<String>, Setback> {
+async fn rehearse_one(
+    wire: WriteClient<'_>,
+    write: &Write,
+) -> Result<Option<String>, PrepareError> {
     let id = &write.object;
     match wire.rehearse(id, &write.request).await {
         Ok(true) => Ok(None),
-        Ok(false) => Ok(Some(format!("{id} had no dry run: its API is not known to honour one."))),
-        Err(error) if wire::is_outrun(&error) => Err(Setback::Outrun(id.clone())),
-        Err(error) if error.to_string().contains("webhook") => Err(Setback::Failed(format!(
+        Ok(false) => Ok(Some(format!(
+            "{id} had no dry run: its API is not known to honour one."
+        ))),
+        Err(error) if client::is_conflict(&error) => Err(PrepareError::Conflict(id.clone())),
+        Err(error) if error.to_string().contains("webhook") => Err(PrepareError::Failed(format!(
             "A webhook refuses this write to {id}. `unwedge why` shows what is wrong with it. The dry run said: {error}"
         ))),
-        Err(error) => Err(Setback::Failed(format!("The dry run on {id} failed: {error}"))),
+        Err(error) => Err(PrepareError::Failed(format!(
+            "The dry run on {id} failed: {error}"
+        ))),
     }
 }
 
@@ -167,5 +220,10 @@ pub(super) fn awaits_another(write: &Write, draft: &Draft) -> bool {
         <Binding as crate::model::Slim>::from_object(&binding).map(Binding::role)
     };
     write.verb == Verb::Create
-        && write.object.namespace_id().into_iter().chain(role()).any(|id| draft.creates(&id))
+        && write
+            .object
+            .namespace_id()
+            .into_iter()
+            .chain(role())
+            .any(|id| draft.creates(&id))
 }

@@ -4,17 +4,18 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use crate::{
-    action::{Actor, Line, Tone, draft::Draft},
-    diagnose::{Case, facts::protection::POLICY_NAME, words},
-    model::{Gap, ObjectId, Probe, ProbeOutcome},
-};
+use super::actor::Actor;
+use crate::action::plan::{Draft, Line, Tone};
+use crate::diagnose::Case;
+use crate::diagnose::vocabulary::words;
+use crate::model::objects::POLICY_NAME;
+use crate::model::{Gap, ObjectId, Probe, ProbeOutcome};
 
 /// An API server takes about a second to load a new policy.
 const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(PartialEq)]
-enum Reply {
+enum DeleteReply {
     Admitted,
     Protected,
     /// Something else refuses it first, as with `kube-system`, so the policy has no say.
@@ -22,12 +23,14 @@ enum Reply {
     Unseen(Gap),
 }
 
-fn probe(case: &Case, id: &ObjectId) -> Reply {
+fn probe(case: &Case, id: &ObjectId) -> DeleteReply {
     match case.probe(Probe::Delete(id.clone())) {
-        Ok(ProbeOutcome::Admitted) => Reply::Admitted,
-        Ok(ProbeOutcome::Refused(message)) if message.contains(POLICY_NAME) => Reply::Protected,
-        Ok(ProbeOutcome::Refused(_)) => Reply::Forestalled,
-        Err(gap) => Reply::Unseen(gap),
+        Ok(ProbeOutcome::Admitted) => DeleteReply::Admitted,
+        Ok(ProbeOutcome::Refused(message)) if message.contains(POLICY_NAME) => {
+            DeleteReply::Protected
+        }
+        Ok(ProbeOutcome::Refused(_)) => DeleteReply::Forestalled,
+        Err(gap) => DeleteReply::Unseen(gap),
     }
 }
 
@@ -37,16 +40,26 @@ impl Actor {
         draft: &Draft,
         tell: &mut (impl FnMut(Line) + Send),
     ) -> Result<(), String> {
-        let resisting = draft.must_resist.iter().map(|id| (id, Reply::Admitted));
-        let mut open: Vec<_> =
-            resisting.chain(draft.must_yield.iter().map(|id| (id, Reply::Protected))).collect();
+        let resisting = draft
+            .must_resist
+            .iter()
+            .map(|id| (id, DeleteReply::Admitted));
+        let mut open: Vec<_> = resisting
+            .chain(
+                draft
+                    .must_yield
+                    .iter()
+                    .map(|id| (id, DeleteReply::Protected)),
+            )
+            .collect();
         let (deadline, mut untested) = (Instant::now() + PATIENCE, Vec::new());
         while !open.is_empty() {
-            let replies: Vec<Reply> =
-                self.study(|case| open.iter().map(|(id, _)| probe(case, id)).collect()).await;
+            let replies: Vec<DeleteReply> = self
+                .study(|case| open.iter().map(|(id, _)| probe(case, id)).collect())
+                .await;
             let mut replies = replies.into_iter();
             open.retain(|(id, wrong)| match replies.next() {
-                Some(Reply::Unseen(gap)) => {
+                Some(DeleteReply::Unseen(gap)) => {
                     untested.push(format!("{id} ({gap})"));
                     false
                 }
@@ -54,16 +67,24 @@ impl Actor {
             });
             match open.first() {
                 Some((id, reply)) if Instant::now() > deadline => {
-                    let state = if *reply == Reply::Admitted { "accepted" } else { "refused" };
-                    return Err(format!("It is written, but a dry-run delete of {id} is still {state}."));
+                    let state = if *reply == DeleteReply::Admitted {
+                        "accepted"
+                    } else {
+                        "refused"
+                    };
+                    return Err(format!(
+                        "It is written, but a dry-run delete of {id} is still {state}."
+                    ));
                 }
                 Some(_) => sleep(Duration::from_millis(300)).await,
                 None => {}
             }
         }
         if !untested.is_empty() {
-            let text =
-                format!("Not verified: no dry-run delete could be made of {}.", words::some_of(untested));
+            let text = format!(
+                "Not verified: no dry-run delete could be made of {}.",
+                words::some_of(untested)
+            );
             tell(Line::new(Tone::Warning, text));
         } else if !draft.must_resist.is_empty() {
             let objects = words::count(draft.must_resist.len(), "object");

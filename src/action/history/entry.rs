@@ -1,29 +1,25 @@
 //! One action as the history tells it: the fold of its lines.
 
-use std::{fmt, ops::Deref};
+use std::fmt;
+use std::ops::Deref;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{
-    Begun, Ending, Landing,
-    record::{Event, Record},
-};
-use crate::{
-    action::{Write, change::Reversal},
-    model::Text,
-};
+use super::record::{EntryOutcome, EntryStart, HistoryEvent, Record, WriteResult};
+use crate::action::plan::{Reversal, Write};
+use crate::model::Text;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Entry {
+pub struct HistoryEntry {
     pub id: u64,
     pub at: Timestamp,
     #[serde(flatten)]
-    begun: Begun,
+    begun: EntryStart,
     /// One for each write that was heard of again, in order.
-    pub results: Vec<Landing>,
-    outcome: State,
+    pub results: Vec<WriteResult>,
+    outcome: EntryState,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub detail: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,7 +28,7 @@ pub struct Entry {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub enum EntryState {
     Done,
     Refused,
     Failed,
@@ -43,30 +39,33 @@ pub enum State {
     Interrupted,
 }
 
-impl fmt::Display for State {
+impl fmt::Display for EntryState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }
 }
 
-impl Deref for Entry {
-    type Target = Begun;
+impl Deref for HistoryEntry {
+    type Target = EntryStart;
 
-    fn deref(&self) -> &Begun {
+    fn deref(&self) -> &EntryStart {
         &self.begun
     }
 }
 
-impl Entry {
-    pub fn state(&self) -> State {
+impl HistoryEntry {
+    pub fn state(&self) -> EntryState {
         self.outcome
     }
 
     /// The writes that reached the cluster, or may have.
     pub fn landed(&self) -> impl DoubleEndedIterator<Item = &Write> {
         let may_have_landed = |index: usize| match self.results.get(index) {
-            Some(landing) => matches!(landing, Landing::Applied | Landing::ReadBack | Landing::Unknown(_)),
-            None => index == self.results.len() && self.outcome != State::Refused,
+            Some(landing) => matches!(
+                landing,
+                WriteResult::Applied | WriteResult::ReadBack | WriteResult::Unknown(_)
+            ),
+            None => index == self.results.len() && self.outcome != EntryState::Refused,
         };
         self.writes
             .iter()
@@ -77,45 +76,57 @@ impl Entry {
 
     /// Whether `undo` without an id could mean it.
     pub fn is_open_to_undo(&self) -> bool {
-        let is_spent_nudge = self.action == "nudge" && self.outcome == State::Done;
+        let is_spent_nudge = self.action == "nudge" && self.outcome == EntryState::Done;
         self.undoes.is_none()
             && self.undone_by.is_none()
             && !is_spent_nudge
-            && self.landed().any(|write| !matches!(write.undo, Reversal::Needless(_)))
+            && self
+                .landed()
+                .any(|write| !matches!(write.undo, Reversal::Needless(_)))
     }
 }
 
 /// `is_writing` says that some process holds the pen, which can only be for the last entry.
-pub(super) fn fold(records: impl Iterator<Item = Record>, is_writing: bool) -> Vec<Entry> {
-    let mut entries: Vec<Entry> = Vec::new();
+pub(super) fn fold(records: impl Iterator<Item = Record>, is_writing: bool) -> Vec<HistoryEntry> {
+    let mut entries: Vec<HistoryEntry> = Vec::new();
     for Record { id, at, event, .. } in records {
         match (event, entries.last_mut().filter(|entry| entry.id == id)) {
-            (Event::Begin(begun), _) => entries.push(Entry {
+            (HistoryEvent::Begin(begun), _) => entries.push(HistoryEntry {
                 id,
                 at,
                 begun: *begun,
                 results: Vec::new(),
-                outcome: State::Interrupted,
+                outcome: EntryState::Interrupted,
                 detail: String::new(),
                 undone_by: None,
             }),
-            (Event::Write { index, landing, uid }, Some(entry)) => {
+            (
+                HistoryEvent::Write {
+                    index,
+                    landing,
+                    uid,
+                },
+                Some(entry),
+            ) => {
                 entry.results.push(landing);
-                if let Some(write) =
-                    entry.begun.writes.get_mut(index).filter(|write| write.uid == Text::default())
+                if let Some(write) = entry
+                    .begun
+                    .writes
+                    .get_mut(index)
+                    .filter(|write| write.uid == Text::default())
                 {
                     write.uid = uid;
                 }
             }
-            (Event::End { outcome, detail }, Some(entry)) => {
+            (HistoryEvent::End { outcome, detail }, Some(entry)) => {
                 entry.detail = detail;
                 entry.outcome = match outcome {
-                    Ending::Done => State::Done,
-                    Ending::Refused => State::Refused,
-                    Ending::Failed => State::Failed,
-                    Ending::Unknown => State::Unknown,
+                    EntryOutcome::Done => EntryState::Done,
+                    EntryOutcome::Refused => EntryState::Refused,
+                    EntryOutcome::Failed => EntryState::Failed,
+                    EntryOutcome::Unknown => EntryState::Unknown,
                 };
-                let undone = entry.undoes.filter(|_| outcome == Ending::Done);
+                let undone = entry.undoes.filter(|_| outcome == EntryOutcome::Done);
                 entries
                     .iter_mut()
                     .filter(|entry| Some(entry.id) == undone)
@@ -124,8 +135,11 @@ pub(super) fn fold(records: impl Iterator<Item = Record>, is_writing: bool) -> V
             (_, None) => {}
         }
     }
-    if let Some(last) = entries.last_mut().filter(|last| is_writing && last.outcome == State::Interrupted) {
-        last.outcome = State::Running;
+    if let Some(last) = entries
+        .last_mut()
+        .filter(|last| is_writing && last.outcome == EntryState::Interrupted)
+    {
+        last.outcome = EntryState::Running;
     }
     entries
 }

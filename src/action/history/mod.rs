@@ -3,23 +3,20 @@
 mod entry;
 mod record;
 
-use std::{
-    fs::{DirBuilder, File, OpenOptions, TryLockError},
-    io::{self, Read, Write},
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Deserialize;
 use tokio::time::{Instant, sleep};
 
-use self::record::{Event, Record, VERSION};
-pub use self::{
-    entry::{Entry, State},
-    record::{Begun, Ending, Landing},
-};
+use self::record::{HistoryEvent, Record, VERSION};
 use crate::settings::Folders;
+
+pub use self::entry::{EntryState, HistoryEntry};
+pub use self::record::{EntryOutcome, EntryStart, WriteResult};
 
 /// Longer than any one action takes, even through an outage.
 const LOCK_PATIENCE: Duration = Duration::from_secs(120);
@@ -41,11 +38,13 @@ pub struct History {
 
 impl History {
     pub fn new(folders: &Folders) -> Self {
-        Self { path: folders.state.join("history.jsonl") }
+        Self {
+            path: folders.state.join("history.jsonl"),
+        }
     }
 
     /// Oldest first. A line that a crash tore, or that a later version wrote, is passed over.
-    pub fn read(&self) -> Result<Vec<Entry>, HistoryError> {
+    pub fn read(&self) -> Result<Vec<HistoryEntry>, HistoryError> {
         let read = |mut file: File| {
             let is_writing = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
             let bytes = contents(&mut file)?;
@@ -54,19 +53,25 @@ impl History {
         };
         match File::open(&self.path).and_then(read) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            read => read.map_err(|cause| HistoryError::Unreadable { path: self.path.clone(), cause }),
+            read => read.map_err(|cause| HistoryError::Unreadable {
+                path: self.path.clone(),
+                cause,
+            }),
         }
     }
 
     /// Waits for any other process to finish its action, and calls `waiting` if that takes a while.
-    pub(super) async fn take_pen(&self, waiting: impl FnOnce()) -> Result<Pen, HistoryError> {
+    pub(super) async fn lock(&self, waiting: impl FnOnce()) -> Result<HistoryLock, HistoryError> {
         let path = self.path.clone();
-        let unwritable = |cause| HistoryError::Unwritable { path: self.path.clone(), cause };
+        let unwritable = |cause| HistoryError::Unwritable {
+            path: self.path.clone(),
+            cause,
+        };
         let file = open_privately(&path).map_err(unwritable)?;
         let (started, mut waiting) = (Instant::now(), Some(waiting));
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(Pen { file, path }),
+                Ok(()) => return Ok(HistoryLock { file, path }),
                 Err(TryLockError::Error(cause)) => return Err(unwritable(cause)),
                 Err(TryLockError::WouldBlock) if started.elapsed() > LOCK_PATIENCE => {
                     return Err(HistoryError::Held { path });
@@ -88,7 +93,9 @@ fn open_privately(path: &Path) -> io::Result<File> {
         folder.mode(0o700);
         options.mode(0o600);
     }
-    folder.recursive(true).create(path.parent().unwrap_or(path))?;
+    folder
+        .recursive(true)
+        .create(path.parent().unwrap_or(path))?;
     options.read(true).append(true).create(true).open(path)
 }
 
@@ -101,63 +108,93 @@ fn contents(file: &mut File) -> io::Result<Vec<u8>> {
 }
 
 fn lines<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> impl Iterator<Item = T> {
-    bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok())
+    bytes
+        .split(|byte| *byte == b'\n')
+        .filter_map(|line| serde_json::from_slice(line).ok())
 }
 
 /// The lock on the history. Dropping it, or dying, frees it.
-pub(super) struct Pen {
+pub(super) struct HistoryLock {
     file: File,
     path: PathBuf,
 }
 
 /// An entry whose plan and prior state are on disk.
-pub(super) struct Recorded {
-    pen: Pen,
+pub(super) struct OpenEntry {
+    lock: HistoryLock,
     id: u64,
 }
 
-impl Pen {
-    pub fn begin(mut self, begun: Begun) -> Result<Recorded, HistoryError> {
+impl HistoryLock {
+    pub fn begin(mut self, begun: EntryStart) -> Result<OpenEntry, HistoryError> {
         #[derive(Deserialize)]
         struct Numbered {
             id: u64,
         }
         let bytes = contents(&mut self.file).map_err(|cause| self.unwritable(cause))?;
-        let id = lines::<Numbered>(&bytes).map(|line| line.id).max().unwrap_or(0).saturating_add(1);
+        let id = lines::<Numbered>(&bytes)
+            .map(|line| line.id)
+            .max()
+            .unwrap_or(0)
+            .saturating_add(1);
         if bytes.last().is_some_and(|last| *last != b'\n') {
-            self.file.write_all(b"\n").map_err(|cause| self.unwritable(cause))?;
+            self.file
+                .write_all(b"\n")
+                .map_err(|cause| self.unwritable(cause))?;
         }
-        let mut recorded = Recorded { pen: self, id };
-        recorded.append(Event::Begin(Box::new(begun))).map(|()| recorded)
+        let mut recorded = OpenEntry { lock: self, id };
+        recorded
+            .append(HistoryEvent::Begin(Box::new(begun)))
+            .map(|()| recorded)
     }
 
     fn unwritable(&self, cause: io::Error) -> HistoryError {
-        HistoryError::Unwritable { path: self.path.clone(), cause }
+        HistoryError::Unwritable {
+            path: self.path.clone(),
+            cause,
+        }
     }
 }
 
-impl Recorded {
+impl OpenEntry {
     pub fn id(&self) -> u64 {
         self.id
     }
 
-    pub fn wrote(&mut self, index: usize, landing: &Landing, uid: &str) -> Result<(), HistoryError> {
-        self.append(Event::Write { index, landing: landing.clone(), uid: uid.into() })
+    pub fn wrote(
+        &mut self,
+        index: usize,
+        landing: &WriteResult,
+        uid: &str,
+    ) -> Result<(), HistoryError> {
+        self.append(HistoryEvent::Write {
+            index,
+            landing: landing.clone(),
+            uid: uid.into(),
+        })
     }
 
-    pub fn end(mut self, outcome: Ending, detail: &str) -> Result<(), HistoryError> {
-        self.append(Event::End { outcome, detail: detail.into() })
+    pub fn end(mut self, outcome: EntryOutcome, detail: &str) -> Result<(), HistoryError> {
+        self.append(HistoryEvent::End {
+            outcome,
+            detail: detail.into(),
+        })
     }
 
-    fn append(&mut self, event: Event) -> Result<(), HistoryError> {
-        let record = Record { version: VERSION, id: self.id, at: Timestamp::now(), event };
+    fn append(&mut self, event: HistoryEvent) -> Result<(), HistoryError> {
+        let record = Record {
+            version: VERSION,
+            id: self.id,
+            at: Timestamp::now(),
+            event,
+        };
         let mut store = || {
             let mut line = serde_json::to_vec(&record)?;
             line.push(b'\n');
-            self.pen.file.write_all(&line)?;
-            self.pen.file.sync_data()
+            self.lock.file.write_all(&line)?;
+            self.lock.file.sync_data()
         };
-        store().map_err(|cause| self.pen.unwritable(cause))
+        store().map_err(|cause| self.lock.unwritable(cause))
     }
 }
 

@@ -11,7 +11,9 @@ const RELEASED: &str = r#"{"version":1,"id":1,"at":"2026-03-01T10:00:00Z","event
 
 fn history_of(text: &str) -> (tempfile::TempDir, History) {
     let folder = tempfile::tempdir().unwrap();
-    let history = History { path: folder.path().join("history.jsonl") };
+    let history = History {
+        path: folder.path().join("history.jsonl"),
+    };
     fs::write(&history.path, text).unwrap();
     (folder, history)
 }
@@ -19,19 +21,41 @@ fn history_of(text: &str) -> (tempfile::TempDir, History) {
 #[test]
 fn the_released_form_is_read() {
     let (_folder, history) = history_of(RELEASED);
-    let [entry] = &history.read().unwrap()[..] else { panic!("not one entry") };
-    assert_eq!((entry.state(), entry.place.cluster_id.as_str()), (State::Done, "c1"));
-    assert_eq!(entry.landed().map(|write| write.uid.as_str()).collect::<Vec<_>>(), ["u1"]);
+    let [entry] = &history.read().unwrap()[..] else {
+        panic!("not one entry")
+    };
+    assert_eq!(
+        (entry.state(), entry.place.cluster_id.as_str()),
+        (EntryState::Done, "c1")
+    );
+    assert_eq!(
+        entry
+            .landed()
+            .map(|write| write.uid.as_str())
+            .collect::<Vec<_>>(),
+        ["u1"]
+    );
 }
 
 #[tokio::test]
 async fn a_torn_line_and_a_later_version_cost_no_other_entry_and_no_id_is_reused() {
-    let (_folder, history) =
-        history_of(&format!("{RELEASED}{{\"version\":2,\"id\":7}}\n{{\"version\":1,\"id\":8,\"at"));
-    let begun = Begun::clone(&history.read().unwrap()[0]);
-    let entry = history.take_pen(|| ()).await.unwrap().begin(begun).unwrap();
-    let states = || history.read().unwrap().iter().map(|entry| (entry.id, entry.state())).collect::<Vec<_>>();
-    assert_eq!(states(), [(1, State::Done), (8, State::Running)]);
+    let (_folder, history) = history_of(&format!(
+        "{RELEASED}{{\"version\":2,\"id\":7}}\n{{\"version\":1,\"id\":8,\"at"
+    ));
+    let begun = EntryStart::clone(&history.read().unwrap()[0]);
+    let entry = history.lock(|| ()).await.unwrap().begin(begun).unwrap();
+    let states = || {
+        history
+            .read()
+            .unwrap()
+            .iter()
+            .map(|entry| (entry.id, entry.state()))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(states(), [(1, EntryState::Done), (8, EntryState::Running)]);
     drop(entry);
-    assert_eq!(states(), [(1, State::Done), (8, State::Interrupted)]);
+    assert_eq!(
+        states(),
+        [(1, EntryState::Done), (8, EntryState::Interrupted)]
+    );
 }

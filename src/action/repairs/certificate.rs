@@ -2,34 +2,28 @@
 
 use std::net::IpAddr;
 
-use base64::{Engine, engine::general_purpose::STANDARD};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
-use x509_cert::{
-    der::{Decode, DecodePem, oid::AssociatedOid},
-    ext::pkix::{SubjectAltName, name::GeneralName},
-    request::{CertReq, ExtensionReq},
-};
+use x509_cert::der::oid::AssociatedOid;
+use x509_cert::der::{Decode, DecodePem};
+use x509_cert::ext::pkix::SubjectAltName;
+use x509_cert::ext::pkix::name::GeneralName;
+use x509_cert::request::{CertReq, ExtensionReq};
 
 use super::out_of_service::is_silent;
-use crate::{
-    action::{
-        Guard,
-        change::{Change, Door},
-        draft::{Draft, Planned, halt, look, need},
-        field::{Alter, Path},
-    },
-    diagnose::Case,
-    model::{
-        ObjectId, Text, kind,
-        objects::{CertificateRequest, KUBELET_CLIENT_SIGNER, KUBELET_SERVING_SIGNER, Node},
-    },
+use crate::action::plan::{
+    Draft, FieldEdit, FieldPath, Guard, Planned, PlannedWrite, Subresource, halt, look, need,
 };
+use crate::diagnose::Case;
+use crate::model::objects::{Csr, KUBELET_CLIENT_SIGNER, KUBELET_SERVING_SIGNER, Node};
+use crate::model::{ObjectId, Text, kind};
 
 const OPENSHIFT_BOOTSTRAPPER: &str =
     "system:serviceaccount:openshift-machine-config-operator:node-bootstrapper";
 
 pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
-    let request: &CertificateRequest = need(case, id)?;
+    let request: &Csr = need(case, id)?;
     let spec = &request.spec;
     if request.status.conditions.holds("Approved") {
         return Ok(());
@@ -48,11 +42,15 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     check_form(request, &name, is_client)?;
 
     let is_own = spec.username == *format!("system:node:{name}");
-    let is_bootstrap = spec.groups.has("system:bootstrappers") || spec.username == OPENSHIFT_BOOTSTRAPPER;
+    let is_bootstrap =
+        spec.groups.has("system:bootstrappers") || spec.username == OPENSHIFT_BOOTSTRAPPER;
     if !(is_own || (is_client && is_bootstrap)) {
         draft.object(
             Guard::Requester,
-            format!("It comes from {}, who has no business asking for {name}.", spec.username),
+            format!(
+                "It comes from {}, who has no business asking for {name}.",
+                spec.username
+            ),
         );
     }
     let node = look::<Node>(case, &ObjectId::cluster(kind::NODE, &name))?;
@@ -70,7 +68,8 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         Some(_) => {}
     }
     let is_its_own = |host: &&String| {
-        !is_client && node.is_some_and(|node| node.status.addresses.iter().any(|it| it.address == ***host))
+        !is_client
+            && node.is_some_and(|node| node.status.addresses.iter().any(|it| it.address == ***host))
     };
     if let Some(host) = hosts.iter().find(|host| !is_its_own(host)) {
         draft.object(
@@ -80,8 +79,10 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     }
 
     let approved = json!({"type": "Approved", "status": "True", "reason": "UnwedgeApprove", "message": "Approved with unwedge."});
-    let change = Change::edit_through(Door::Approval, need(case, id)?)
-        .with(Path::new("status.conditions"), Alter::Add(vec![approved]));
+    let change = PlannedWrite::edit_through(Subresource::Approval, need(case, id)?).with(
+        FieldPath::new("status.conditions"),
+        FieldEdit::Add(vec![approved]),
+    );
     draft.change(change.irreversible("a certificate cannot be revoked"));
     draft.note(format!(
         "Requested by {} for system:node:{name}, from the signer {}.",
@@ -97,32 +98,61 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
 }
 
 /// A kubelet asks for exactly this subject, and for no usage but these.
-fn check_form(request: &CertificateRequest, node: &Text, is_client: bool) -> Planned {
+fn check_form(request: &Csr, node: &Text, is_client: bool) -> Planned {
     let mut subject = request.subject().unwrap_or_default();
     subject.sort();
     if subject != [format!("CN=system:node:{node}").as_str(), "O=system:nodes"] {
         let parts: Vec<&str> = subject.iter().map(Text::as_str).collect();
-        return halt(format!("Its subject is not a kubelet's: {}.", parts.join(", ")));
+        return halt(format!(
+            "Its subject is not a kubelet's: {}.",
+            parts.join(", ")
+        ));
     }
-    let allowed =
-        ["digital signature", "key encipherment", if is_client { "client auth" } else { "server auth" }];
-    match request.spec.usages.iter().find(|usage| !allowed.contains(&usage.as_str())) {
-        Some(usage) => halt(format!("It asks for the usage \"{usage}\", which a kubelet does not.")),
+    let allowed = [
+        "digital signature",
+        "key encipherment",
+        if is_client {
+            "client auth"
+        } else {
+            "server auth"
+        },
+    ];
+    match request
+        .spec
+        .usages
+        .iter()
+        .find(|usage| !allowed.contains(&usage.as_str()))
+    {
+        Some(usage) => halt(format!(
+            "It asks for the usage \"{usage}\", which a kubelet does not."
+        )),
         None => Ok(()),
     }
 }
 
 /// The host names and addresses that the certificate would vouch for. `None` if the request is malformed.
-fn alternative_names(request: &CertificateRequest) -> Option<Vec<String>> {
+fn alternative_names(request: &Csr) -> Option<Vec<String>> {
     let request = CertReq::from_pem(STANDARD.decode(request.spec.request.as_str()).ok()?).ok()?;
-    let asked = request.info.attributes.iter().filter(|attribute| attribute.oid == ExtensionReq::OID);
+    let asked = request
+        .info
+        .attributes
+        .iter()
+        .filter(|attribute| attribute.oid == ExtensionReq::OID);
     let mut names = Vec::new();
     for value in asked.flat_map(|attribute| attribute.values.iter()) {
-        for extension in
-            value.decode_as::<ExtensionReq>().ok()?.0.iter().filter(|it| it.extn_id == SubjectAltName::OID)
+        for extension in value
+            .decode_as::<ExtensionReq>()
+            .ok()?
+            .0
+            .iter()
+            .filter(|it| it.extn_id == SubjectAltName::OID)
         {
             names.extend(
-                SubjectAltName::from_der(extension.extn_value.as_bytes()).ok()?.0.iter().map(spelled),
+                SubjectAltName::from_der(extension.extn_value.as_bytes())
+                    .ok()?
+                    .0
+                    .iter()
+                    .map(spelled),
             );
         }
     }
@@ -132,11 +162,14 @@ fn alternative_names(request: &CertificateRequest) -> Option<Vec<String>> {
 fn spelled(name: &GeneralName) -> String {
     let address = |bytes: &[u8]| {
         let v4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
-        v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()
+        v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from))
+            .ok()
     };
     match name {
         GeneralName::DnsName(host) => Some(host.to_string()),
-        GeneralName::IpAddress(bytes) => address(bytes.as_bytes()).map(|address| address.to_string()),
+        GeneralName::IpAddress(bytes) => {
+            address(bytes.as_bytes()).map(|address| address.to_string())
+        }
         _ => None,
     }
     .unwrap_or_else(|| format!("{name:?}"))

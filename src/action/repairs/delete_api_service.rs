@@ -1,29 +1,30 @@
 //! Deletes the registration of an aggregated API whose Service is gone.
 
-use crate::{
-    action::{
-        change::Change,
-        draft::{Draft, Planned, halt, look, need},
-    },
-    diagnose::Case,
-    model::{Object, ObjectId, objects::ApiService},
-};
+use crate::action::plan::{Draft, Planned, PlannedWrite, halt, look, need};
+use crate::diagnose::Case;
+use crate::model::objects::ApiService;
+use crate::model::{Object, ObjectId};
 
 pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
-    let Some(api) = look::<ApiService>(case, id)?.filter(|api| !api.metadata.is_terminating()) else {
+    let Some(api) = look::<ApiService>(case, id)?.filter(|api| !api.metadata.is_terminating())
+    else {
         return Ok(());
     };
     let Some(service) = api.spec.service.as_ref().map(|service| service.id()) else {
         return halt(format!("The API server serves {id} itself."));
     };
     if look::<Object>(case, &service)?.is_some() {
-        return halt(format!("{service} still exists. Repair what is behind it instead."));
+        return halt(format!(
+            "{service} still exists. Repair what is behind it instead."
+        ));
     }
-    draft.change(Change::delete(need(case, id)?));
+    draft.change(PlannedWrite::delete(need(case, id)?));
     let group = &api.spec.group;
     draft.confirm(
         id,
-        format!("The API {group} is removed. Namespaces then finish without deleting what it stored."),
+        format!(
+            "The API {group} is removed. Namespaces then finish without deleting what it stored."
+        ),
     );
     Ok(())
 }

@@ -2,67 +2,91 @@
 
 use serde_json::json;
 
-use crate::{
-    action::{
-        Guard,
-        change::{Change, Door},
-        draft::{Draft, Halt, Planned, halt, look},
-        field::{Alter, Path},
-    },
-    diagnose::{
-        Case, Repair, Risk, Severity,
-        facts::{contents, protection, storage},
-        finalizers::{self, Clearer, NAMESPACE_CONTENT, Standing},
-        why, words,
-    },
-    model::{
-        Object, ObjectId, Text, kind,
-        objects::{Claim, Volume},
-    },
+use crate::action::plan::{
+    CannotPlan, Draft, FieldEdit, FieldPath, Guard, Planned, PlannedWrite, Subresource, halt, look,
 };
+use crate::diagnose::facts::finalizers::{ControllerState, FinalizerController};
+use crate::diagnose::facts::{contents, finalizers, protection, storage};
+use crate::diagnose::vocabulary::words;
+use crate::diagnose::{Case, Repair, Risk, Severity, why};
+use crate::model::finalizer::NAMESPACE_CONTENT;
+use crate::model::objects::{Pv, Pvc};
+use crate::model::{Object, ObjectId, Text, kind};
 
 pub fn plan(case: &Case, id: &ObjectId, named: Option<&Text>, draft: &mut Draft) -> Planned {
-    let Some(object) = look::<Object>(case, id)? else { return Ok(()) };
+    let Some(object) = look::<Object>(case, id)? else {
+        return Ok(());
+    };
     if !object.meta().is_terminating() {
-        return halt(format!("{id} is not being deleted, so no finalizer holds it up."));
+        return halt(format!(
+            "{id} is not being deleted, so no finalizer holds it up."
+        ));
     }
-    let Some(finalizer) = choose(object, named, draft)? else { return Ok(()) };
+    let Some(finalizer) = choose(object, named, draft)? else {
+        return Ok(());
+    };
     draft.title = Some(
-        crate::action::Intent::from(Repair::Finalize { object: id.clone(), finalizer: finalizer.clone() })
-            .title(),
+        crate::action::plan::Intent::from(Repair::Finalize {
+            object: id.clone(),
+            finalizer: finalizer.clone(),
+        })
+        .title(),
     );
     case.optionally(|| offer_proper_fix(case, id, draft));
 
-    let is_in_spec =
-        matches!(object, Object::Namespace(namespace) if namespace.spec.finalizers.contains(finalizer));
-    let (door, list) =
-        if is_in_spec { (Door::Finalize, "spec.finalizers") } else { (Door::Object, "metadata.finalizers") };
-    let change = Change::edit_through(door, object).with(Path::new(list), Alter::Drop(json!(finalizer)));
-    draft.change(change.saved().irreversible("a terminating object takes no new finalizer"));
+    let is_in_spec = matches!(object, Object::Namespace(namespace) if namespace.spec.finalizers.contains(finalizer));
+    let (door, list) = if is_in_spec {
+        (Subresource::Finalize, "spec.finalizers")
+    } else {
+        (Subresource::Object, "metadata.finalizers")
+    };
+    let change = PlannedWrite::edit_through(door, object)
+        .with(FieldPath::new(list), FieldEdit::Drop(json!(finalizer)));
+    draft.change(
+        change
+            .saved()
+            .irreversible("a terminating object takes no new finalizer"),
+    );
     draft.note(match id.kind {
         kind::SECRET => "Only the Secret's metadata is saved in the history. Its data is not, so copy that first if it matters.",
         _ => "The object is saved in the history first, without environment values and container arguments.",
     });
 
     if protection::is_protected(object.meta()) {
-        draft.object(Guard::Protected, format!("{id} is protected. `unwedge unprotect` lifts that."));
+        draft.object(
+            Guard::Protected,
+            format!("{id} is protected. `unwedge unprotect` lifts that."),
+        );
     }
-    let is_last = finalizers::on(object).count() == 1;
+    let is_last = object.finalizers().count() == 1;
     if is_in_spec && *finalizer == NAMESPACE_CONTENT {
         guard_contents(case, id, draft);
     }
     guard_data(case, object, draft);
     let cost = guard_controller(case, object, finalizer, draft);
-    draft.confirm(id, if is_last { format!("{cost} The object then goes for good.") } else { cost });
+    draft.confirm(
+        id,
+        if is_last {
+            format!("{cost} The object then goes for good.")
+        } else {
+            cost
+        },
+    );
     Ok(())
 }
 
 /// `None` if the finalizer is not there, so that a second run has nothing to do.
-fn choose<'a>(object: &'a Object, named: Option<&Text>, draft: &mut Draft) -> Result<Option<&'a Text>, Halt> {
-    let all: Vec<&Text> = finalizers::on(object).collect();
+fn choose<'a>(
+    object: &'a Object,
+    named: Option<&Text>,
+    draft: &mut Draft,
+) -> Result<Option<&'a Text>, CannotPlan> {
+    let all: Vec<&Text> = object.finalizers().collect();
     let (id, listed) = (object.id(), words::some_of(&all));
     match (named, &all[..]) {
-        (_, []) => halt(format!("{id} has no finalizer. `unwedge why` shows what it waits for.")),
+        (_, []) => halt(format!(
+            "{id} has no finalizer. `unwedge why` shows what it waits for."
+        )),
         (Some(named), _) => {
             let found = all.iter().find(|finalizer| **finalizer == named).copied();
             if found.is_none() {
@@ -71,8 +95,12 @@ fn choose<'a>(object: &'a Object, named: Option<&Text>, draft: &mut Draft) -> Re
             Ok(found)
         }
         (None, [only]) => Ok(Some(only)),
-        (None, [first, ..]) if id.kind == kind::NAMESPACE && **first == NAMESPACE_CONTENT => Ok(Some(first)),
-        (None, _) => halt(format!("{id} has several finalizers: {listed}. Name one with --finalizer.")),
+        (None, [first, ..]) if id.kind == kind::NAMESPACE && **first == NAMESPACE_CONTENT => {
+            Ok(Some(first))
+        }
+        (None, _) => halt(format!(
+            "{id} has several finalizers: {listed}. Name one with --finalizer."
+        )),
     }
 }
 
@@ -80,32 +108,43 @@ fn offer_proper_fix(case: &Case, id: &ObjectId, draft: &mut Draft) {
     const MOST: usize = 3;
     let report = why(case, id);
     let roots = report.roots(Severity::Blocker);
-    let is_this = |repair: &Repair| matches!(repair, Repair::Finalize { object, .. } if object == id);
+    let is_this =
+        |repair: &Repair| matches!(repair, Repair::Finalize { object, .. } if object == id);
     let fixes = roots.iter().filter_map(|root| {
         let remedies = &root.finding.remedies;
-        let fix = remedies
-            .iter()
-            .find(|remedy| remedy.risk > Risk::ReadOnly && !remedy.repair.as_ref().is_some_and(is_this))?;
+        let fix = remedies.iter().find(|remedy| {
+            remedy.risk > Risk::ReadOnly && !remedy.repair.as_ref().is_some_and(is_this)
+        })?;
         Some((root.finding.object(), fix))
     });
     for (object, fix) in fixes.take(MOST) {
-        let command = fix.command.as_ref().map(|command| format!(" ({command})")).unwrap_or_default();
-        draft.note(format!("The proper fix, at {object}: {}{command}", fix.summary));
+        let command = fix
+            .command
+            .as_ref()
+            .map(|command| format!(" ({command})"))
+            .unwrap_or_default();
+        draft.note(format!(
+            "The proper fix, at {object}: {}{command}",
+            fix.summary
+        ));
         draft.safer.extend(fix.repair.clone().map(Into::into));
     }
 }
 
 /// What removing it costs, in a sentence or two.
 fn guard_controller(case: &Case, object: &Object, finalizer: &Text, draft: &mut Draft) -> String {
-    let entry = case.handbook.finalizers.find(object.meta().kind, finalizer);
-    let clearer = finalizers::clearer(case, object, finalizer);
+    let entry = case
+        .knowledge
+        .finalizers
+        .find(object.meta().kind, finalizer);
+    let clearer = finalizers::controller_of(case, object, finalizer);
     let controller = match (&clearer, entry) {
-        (Clearer::Workload { id, .. }, _) => id.to_string(),
+        (FinalizerController::Workload { id, .. }, _) => id.to_string(),
         (_, Some(entry)) => entry.controller.title.to_string(),
         (_, None) => "its controller".into(),
     };
-    match finalizers::standing_of(case, object, &clearer) {
-        Standing::Able => {
+    match finalizers::state_of(case, object, &clearer) {
+        ControllerState::Able => {
             let task = entry.map_or("its own work".into(), |entry| entry.waits_for.clone());
             draft.object(
                 Guard::ControllerRunning,
@@ -114,22 +153,24 @@ fn guard_controller(case: &Case, object: &Object, finalizer: &Text, draft: &mut 
                 ),
             );
         }
-        Standing::Unknown => {
+        ControllerState::Unknown => {
             draft.object(Guard::Unseen, format!("Whether {controller} is running cannot be told."))
         }
-        Standing::Outside => draft.object(
+        ControllerState::Outside => draft.object(
             Guard::Unseen,
             format!(
                 "{finalizer} belongs to {controller}, which may run outside the cluster and still be at work."
             ),
         ),
-        Standing::Down | Standing::Forbidden => {
+        ControllerState::Down | ControllerState::Forbidden => {
             draft.warn(format!("{finalizer} belongs to {controller}. Repairing that is the safe way."))
         }
-        Standing::NotFound => {}
+        ControllerState::NotFound => {}
     }
     let Some(entry) = entry else {
-        draft.warn(format!("{finalizer} is in no catalogue, so what it protects is not known."));
+        draft.warn(format!(
+            "{finalizer} is in no catalogue, so what it protects is not known."
+        ));
         return format!(
             "Whatever {controller} would have cleaned up, in the cluster or outside it, is left behind."
         );
@@ -161,32 +202,40 @@ fn guard_contents(case: &Case, id: &ObjectId, draft: &mut Draft) {
 
 fn guard_data(case: &Case, object: &Object, draft: &mut Draft) {
     let id = object.id();
-    let of_volume = |volume: &Volume| storage::claim_of(case, volume).present();
-    let claim: Option<&Claim> = match object {
-        Object::Claim(claim) => Some(claim),
-        Object::Volume(volume) => of_volume(volume),
-        Object::Attachment(attachment) => {
+    let of_volume = |volume: &Pv| storage::claim_of(case, volume).present();
+    let claim: Option<&Pvc> = match object {
+        Object::Pvc(claim) => Some(claim),
+        Object::Pv(volume) => of_volume(volume),
+        Object::VolumeAttachment(attachment) => {
             let volume = attachment.spec.source.persistent_volume_name.non_empty();
             volume
-                .and_then(|name| case.get(&ObjectId::cluster(kind::VOLUME, name)).present())
+                .and_then(|name| case.get(&ObjectId::cluster(kind::PV, name)).present())
                 .and_then(of_volume)
         }
         _ => None,
     };
-    let mut users = claim.map(|claim| storage::holders(case, claim).seen).unwrap_or_default();
+    let mut users = claim
+        .map(|claim| storage::holders(case, claim).seen)
+        .unwrap_or_default();
     users.retain(|pod| !pod.is_finished());
-    if let Object::Attachment(attachment) = object {
+    if let Object::VolumeAttachment(attachment) = object {
         users.retain(|pod| pod.spec.node_name == attachment.spec.node_name);
     }
     match (claim, &users[..]) {
         (Some(claim), [_, ..]) => {
             let pods = words::some_of(users.iter().map(|pod| pod.metadata.id()));
-            draft.object(Guard::DataInUse, format!("{} is in use by {pods}.", claim.metadata.id()));
-        }
-        (Some(claim), []) if id.kind == kind::VOLUME => {
             draft.object(
                 Guard::DataInUse,
-                format!("{} is bound to it, and would turn Lost.", claim.metadata.id()),
+                format!("{} is in use by {pods}.", claim.metadata.id()),
+            );
+        }
+        (Some(claim), []) if id.kind == kind::PV => {
+            draft.object(
+                Guard::DataInUse,
+                format!(
+                    "{} is bound to it, and would turn Lost.",
+                    claim.metadata.id()
+                ),
             );
         }
         _ => {}

@@ -1,28 +1,30 @@
 //! Touches an object and removes the mark again, so that a controller in back-off looks at it now.
 
 use super::put_back;
-use crate::{
-    action::{
-        change::Change,
-        draft::{Draft, Planned, need},
-    },
-    diagnose::{
-        Case,
-        facts::put_back::{Debt, is_owing},
-    },
-    model::{Object, ObjectId, Query, kind, objects::Workload},
-};
+use crate::action::plan::{Draft, Planned, PlannedWrite, need};
+use crate::diagnose::Case;
+use crate::diagnose::facts::put_back::{TemporaryChange, has_note};
+use crate::model::objects::Workload;
+use crate::model::{Object, ObjectId, Query, kind};
 
 pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
-    for target in targets(case, id).iter().map(|target| need::<Object>(case, target)) {
+    for target in targets(case, id)
+        .iter()
+        .map(|target| need::<Object>(case, target))
+    {
         let target = target?;
-        let mut debts = put_back::debts_of(target.meta())?;
-        debts.retain(|debt| *debt != Debt::Nudge);
+        let mut temporary_changes = put_back::temporary_changes_of(target.meta())?;
+        temporary_changes.retain(|temporary| *temporary != TemporaryChange::Nudge);
         // The mark of an interrupted nudge is still there, and removing it is as good a touch.
-        if !(debts.is_empty() && is_owing(target.meta())) {
-            draft.change(put_back::owing(Change::edit(target), target.meta(), Debt::Nudge)?);
+        if !(temporary_changes.is_empty() && has_note(target.meta())) {
+            draft.change(put_back::owing(
+                PlannedWrite::edit(target),
+                target.meta(),
+                TemporaryChange::Nudge,
+            )?);
         }
-        let removal = put_back::noting(Change::edit(target), &debts).because("the mark is removed again");
+        let removal = put_back::noting(PlannedWrite::edit(target), &temporary_changes)
+            .because("the mark is removed again");
         draft.change(removal.kept("it only removed the mark of a nudge"));
     }
     Ok(())
@@ -30,11 +32,21 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
 
 /// A Deployment would copy the mark to its ReplicaSet for good, and it is that which makes the pods.
 fn targets(case: &Case, id: &ObjectId) -> Vec<ObjectId> {
-    let deployment = case.get::<Workload>(id).present().filter(|_| id.kind == kind::DEPLOYMENT);
+    let deployment = case
+        .get::<Workload>(id)
+        .present()
+        .filter(|_| id.kind == kind::DEPLOYMENT);
     let sets = deployment.into_iter().flat_map(|deployment| {
-        let sets = case.list::<Workload>(Query::within(kind::REPLICA_SET, &id.namespace)).seen.into_iter();
+        let sets = case
+            .list::<Workload>(Query::within(kind::REPLICA_SET, &id.namespace))
+            .seen
+            .into_iter();
         sets.filter(|set| set.metadata.is_owned_by(&deployment.metadata) && set.desired() > 0)
     });
     let sets: Vec<ObjectId> = sets.map(|set| set.metadata.id()).collect();
-    if sets.is_empty() { vec![id.clone()] } else { sets }
+    if sets.is_empty() {
+        vec![id.clone()]
+    } else {
+        sets
+    }
 }

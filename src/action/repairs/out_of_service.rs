@@ -3,31 +3,29 @@
 use serde_json::{Value, json};
 
 use super::put_back;
-use crate::{
-    action::{
-        Guard,
-        change::Change,
-        draft::{Draft, Planned, need},
-        field::{Alter, Path},
-    },
-    diagnose::{
-        Case,
-        facts::{
-            leases::Pulse,
-            nodes::{self, OUT_OF_SERVICE},
-            put_back::Debt,
-        },
-    },
-    model::{ObjectId, objects::Node},
-};
+use crate::action::plan::{Draft, FieldEdit, FieldPath, Guard, Planned, PlannedWrite, need};
+use crate::diagnose::Case;
+use crate::diagnose::facts::leases::LeaseState;
+use crate::diagnose::facts::nodes::{self, OUT_OF_SERVICE};
+use crate::diagnose::facts::put_back::TemporaryChange;
+use crate::model::ObjectId;
+use crate::model::objects::Node;
 
-pub fn taint() -> (Path, Value) {
-    (Path::new("spec.taints"), json!({"key": OUT_OF_SERVICE, "value": "nodeshutdown", "effect": "NoExecute"}))
+pub fn taint() -> (FieldPath, Value) {
+    (
+        FieldPath::new("spec.taints"),
+        json!({"key": OUT_OF_SERVICE, "value": "nodeshutdown", "effect": "NoExecute"}),
+    )
 }
 
 pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     let node: &Node = need(case, id)?;
-    if node.spec.taints.iter().any(|taint| taint.key == OUT_OF_SERVICE) {
+    if node
+        .spec
+        .taints
+        .iter()
+        .any(|taint| taint.key == OUT_OF_SERVICE)
+    {
         return Ok(());
     }
     if !is_silent(case, node) {
@@ -37,8 +35,12 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         );
     }
     let (path, taint) = taint();
-    let change = Change::edit(need(case, id)?).with(path, Alter::Add(vec![taint]));
-    draft.change(put_back::owing(change, &node.metadata, Debt::OutOfService)?);
+    let change = PlannedWrite::edit(need(case, id)?).with(path, FieldEdit::Add(vec![taint]));
+    draft.change(put_back::owing(
+        change,
+        &node.metadata,
+        TemporaryChange::OutOfService,
+    )?);
     let question = format!(
         "Is {} powered off? Check its console, because the cluster cannot tell that from a broken network. \
          If it still runs, its pods start a second time elsewhere and can corrupt their volumes.",
@@ -49,5 +51,5 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
 }
 
 pub fn is_silent(case: &Case, node: &Node) -> bool {
-    nodes::pulse(case, node) == Pulse::Lapsed
+    nodes::lease_state(case, node) == LeaseState::Lapsed
 }

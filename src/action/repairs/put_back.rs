@@ -2,81 +2,84 @@
 
 use serde_json::json;
 
-use super::{Brief, out_of_service, rescue, webhook};
-use crate::{
-    action::{
-        Guard,
-        change::Change,
-        draft::{Draft, Halt, Planned, look},
-        field::{Alter, Path},
-    },
-    diagnose::{
-        Case,
-        facts::{
-            put_back::{self, Debt, KEY},
-            services::{self, Backing},
-            storage,
-            trials::{self, Reach},
-            webhooks::{self, Hook},
-        },
-    },
-    model::{
-        Filter, Known, Meta, Object, ObjectId, Query, Text, kind,
-        objects::{Pod, Service},
-    },
+use super::{PlanInputs, out_of_service, rescue, webhook};
+use crate::action::plan::{
+    CannotPlan, Draft, FieldEdit, FieldPath, Guard, Planned, PlannedWrite, look,
 };
+use crate::diagnose::Case;
+use crate::diagnose::facts::put_back::{KEY, TemporaryChange};
+use crate::diagnose::facts::services::Backing;
+use crate::diagnose::facts::trials::WebhookReach;
+use crate::diagnose::facts::webhooks::WebhookRef;
+use crate::diagnose::facts::{put_back, services, storage, trials, webhooks};
+use crate::model::objects::{Pod, Service};
+use crate::model::{Filter, Known, Meta, Object, ObjectId, Query, Text, kind};
 
-pub fn debts_of(meta: &Meta) -> Result<Vec<Debt>, Halt> {
-    put_back::debts(meta).map_err(|error| Halt(format!("{}: {error}.", meta.id())))
+pub fn temporary_changes_of(meta: &Meta) -> Result<Vec<TemporaryChange>, CannotPlan> {
+    put_back::temporary_changes(meta)
+        .map_err(|error| CannotPlan(format!("{}: {error}.", meta.id())))
 }
 
 /// Adds the note to the same write as the change, so that there is never one without the other.
-pub fn owing(change: Change, meta: &Meta, debt: Debt) -> Result<Change, Halt> {
-    let mut debts = debts_of(meta)?;
-    debts.retain(|known| *known != debt);
-    debts.push(debt);
-    Ok(noting(change, &debts))
+pub fn owing(
+    change: PlannedWrite,
+    meta: &Meta,
+    temporary: TemporaryChange,
+) -> Result<PlannedWrite, CannotPlan> {
+    let mut temporary_changes = temporary_changes_of(meta)?;
+    temporary_changes.retain(|known| *known != temporary);
+    temporary_changes.push(temporary);
+    Ok(noting(change, &temporary_changes))
 }
 
-pub fn noting(change: Change, debts: &[Debt]) -> Change {
-    let note = put_back::note(debts);
+pub fn noting(change: PlannedWrite, temporary_changes: &[TemporaryChange]) -> PlannedWrite {
+    let note = put_back::note(temporary_changes);
     change
-        .with(Path::label(KEY), Alter::set(note.as_ref().map(|_| "true")))
-        .with(Path::annotation(KEY), Alter::set(note))
+        .with(
+            FieldPath::label(KEY),
+            FieldEdit::set(note.as_ref().map(|_| "true")),
+        )
+        .with(FieldPath::annotation(KEY), FieldEdit::set(note))
 }
 
-pub fn plan(case: &Case, brief: &Brief, id: &ObjectId, draft: &mut Draft) -> Planned {
-    let Some(object) = look::<Object>(case, id)? else { return Ok(()) };
-    let debts = debts_of(object.meta())?;
+pub fn plan(case: &Case, inputs: &PlanInputs, id: &ObjectId, draft: &mut Draft) -> Planned {
+    let Some(object) = look::<Object>(case, id)? else {
+        return Ok(());
+    };
+    let temporary_changes = temporary_changes_of(object.meta())?;
     if let Some(claim) = rescue::claim_awaited_by(object) {
-        return rescue::plan(case, brief, &claim, draft);
+        return rescue::plan(case, inputs, &claim, draft);
     }
-    let mut change = noting(Change::edit(object), &[]);
-    for debt in &debts {
-        if let Some(wait) = hindrance(case, object, debt) {
+    let mut change = noting(PlannedWrite::edit(object), &[]);
+    for temporary in &temporary_changes {
+        if let Some(wait) = blocker(case, object, temporary) {
             draft.object(Guard::BackendDown, wait.why);
         }
-        change = match debt {
-            Debt::Suspension { webhook } if hook(object, webhook).is_some() => {
-                change.with(webhook::failure_policy(webhook), Alter::set("Fail"))
+        change = match temporary {
+            TemporaryChange::Suspension { webhook } if hook(object, webhook).is_some() => {
+                change.with(webhook::failure_policy(webhook), FieldEdit::set("Fail"))
             }
-            Debt::Exemption { webhook, namespace } => {
+            TemporaryChange::Exemption { webhook, namespace } => {
                 let (path, item) = webhook::exemption(webhook, namespace);
-                change.with(path, Alter::Drop(item))
+                change.with(path, FieldEdit::Drop(item))
             }
-            Debt::OutOfService => {
+            TemporaryChange::OutOfService => {
                 let (path, taint) = out_of_service::taint();
-                change.with(path, Alter::Drop(taint))
+                change.with(path, FieldEdit::Drop(taint))
             }
-            Debt::Suspension { .. } | Debt::Nudge | Debt::Rescue { .. } => change,
+            TemporaryChange::Suspension { .. }
+            | TemporaryChange::Nudge
+            | TemporaryChange::Rescue { .. } => change,
         };
     }
-    draft.change(change.irreversible("the repair that it ended has guards of its own, so run that again"));
+    draft.change(
+        change.irreversible("the repair that it ended has guards of its own, so run that again"),
+    );
     Ok(())
 }
 
 /// Why it is too early to put something back.
-pub struct Hindrance {
+pub struct PutBackBlocker {
     pub why: String,
     pub until: Until,
 }
@@ -90,44 +93,58 @@ pub enum Until {
     Accepted,
 }
 
-pub fn hindrance(case: &Case, object: &Object, debt: &Debt) -> Option<Hindrance> {
-    match debt {
-        Debt::Suspension { webhook } => {
-            unanswered(case, hook(object, webhook).filter(|hook| !hook.webhook.fails_closed())?)
-        }
-        Debt::Exemption { webhook, namespace } => {
+pub fn blocker(
+    case: &Case,
+    object: &Object,
+    temporary: &TemporaryChange,
+) -> Option<PutBackBlocker> {
+    match temporary {
+        TemporaryChange::Suspension { webhook } => unanswered(
+            case,
+            hook(object, webhook).filter(|hook| !hook.webhook.fails_closed())?,
+        ),
+        TemporaryChange::Exemption { webhook, namespace } => {
             let (path, item) = webhook::exemption(webhook, namespace);
-            let is_in_effect = Alter::Drop(item).on(&path, &json!(object)).is_some()
-                && !case.object(&ObjectId::cluster(kind::NAMESPACE, namespace)).is_absent();
+            let is_in_effect = FieldEdit::Drop(item).on(&path, &json!(object)).is_some()
+                && !case
+                    .object(&ObjectId::cluster(kind::NAMESPACE, namespace))
+                    .is_absent();
             unanswered(case, hook(object, webhook).filter(|_| is_in_effect)?)
         }
-        Debt::OutOfService => is_still_letting_go(case, &object.meta().name).then(|| Hindrance {
-            why: format!("Pods or volumes have yet to leave {}.", object.id()),
-            until: Until::Later,
-        }),
-        Debt::Nudge | Debt::Rescue { .. } => None,
+        TemporaryChange::OutOfService => {
+            is_still_letting_go(case, &object.meta().name).then(|| PutBackBlocker {
+                why: format!("Pods or volumes have yet to leave {}.", object.id()),
+                until: Until::Later,
+            })
+        }
+        TemporaryChange::Nudge | TemporaryChange::Rescue { .. } => None,
     }
 }
 
 /// Ready pods prove nothing: the port, the certificate or the network may be wrong. Only an answer does.
-fn unanswered(case: &Case, hook: Hook) -> Option<Hindrance> {
+fn unanswered(case: &Case, hook: WebhookRef) -> Option<PutBackBlocker> {
     let name = &hook.webhook.name;
     if let Some(backend) = hook.backend()
         && let Some(state) = case.optionally(|| outage(case, &backend))
     {
         let why = format!("{backend} {state}, so the webhook {name} would refuse again.");
-        return Some(Hindrance { why, until: Until::Working(backend) });
+        return Some(PutBackBlocker {
+            why,
+            until: Until::Working(backend),
+        });
     }
     let (why, until) = match trials::reach(case, hook) {
-        Reach::Answers => return None,
-        Reach::Fails(how) => {
-            (format!("The webhook {name} does not answer, so it would refuse again: {how}."), Until::Later)
-        }
-        Reach::Unseen(gap) => {
-            (format!("The webhook {name} cannot be seen to answer ({gap})."), Until::Accepted)
-        }
+        WebhookReach::Answers => return None,
+        WebhookReach::Fails(how) => (
+            format!("The webhook {name} does not answer, so it would refuse again: {how}."),
+            Until::Later,
+        ),
+        WebhookReach::Unseen(gap) => (
+            format!("The webhook {name} cannot be seen to answer ({gap})."),
+            Until::Accepted,
+        ),
     };
-    Some(Hindrance { why, until })
+    Some(PutBackBlocker { why, until })
 }
 
 fn outage(case: &Case, backend: &ObjectId) -> Option<&'static str> {
@@ -143,14 +160,20 @@ fn outage(case: &Case, backend: &ObjectId) -> Option<&'static str> {
     }
 }
 
-fn hook<'a>(object: &'a Object, name: &Text) -> Option<Hook<'a>> {
-    let Object::WebhookConfiguration(configuration) = object else { return None };
+fn hook<'a>(object: &'a Object, name: &Text) -> Option<WebhookRef<'a>> {
+    let Object::WebhookConfiguration(configuration) = object else {
+        return None;
+    };
     webhooks::hooks_of(configuration).find(|hook| hook.webhook.name == *name)
 }
 
 fn is_still_letting_go(case: &Case, node: &Text) -> bool {
-    let pods = case.list::<Pod>(Query::all(kind::POD).filtered(Filter::OnNode(node.clone()))).seen;
-    pods.iter()
-        .any(|pod| pod.metadata.is_terminating() && pod.metadata.deletion_grace_period_seconds != Some(0))
-        || !storage::attachments(case, |attachment| attachment.spec.node_name == *node).seen.is_empty()
+    let pods = case
+        .list::<Pod>(Query::all(kind::POD).filtered(Filter::OnNode(node.clone())))
+        .seen;
+    pods.iter().any(|pod| {
+        pod.metadata.is_terminating() && pod.metadata.deletion_grace_period_seconds != Some(0)
+    }) || !storage::attachments(case, |attachment| attachment.spec.node_name == *node)
+        .seen
+        .is_empty()
 }

@@ -2,41 +2,59 @@
 
 use serde_json::json;
 
-use crate::{
-    action::{
-        Guard,
-        change::Change,
-        draft::{Draft, Planned, halt, look, need},
-        field::{Alter, Path},
-    },
-    diagnose::Case,
-    model::{ObjectId, Text, objects::Machine},
+use crate::action::plan::{
+    Draft, FieldEdit, FieldPath, Guard, Planned, PlannedWrite, halt, look, need,
 };
+use crate::diagnose::Case;
+use crate::model::objects::Machine;
+use crate::model::{ObjectId, Text};
 
 /// Cluster API keeps each hook in an annotation with this in its key.
 const HOOK_DOMAIN: &str = ".delete.hook.machine.cluster.x-k8s.io";
 
 pub fn plan(case: &Case, id: &ObjectId, hook: &Text, draft: &mut Draft) -> Planned {
-    let Some(machine) = look::<Machine>(case, id)? else { return Ok(()) };
+    let Some(machine) = look::<Machine>(case, id)? else {
+        return Ok(());
+    };
     if !machine.metadata.is_terminating() {
-        return halt(format!("{id} is not being deleted, so its hooks hold nothing up."));
+        return halt(format!(
+            "{id} is not being deleted, so its hooks hold nothing up."
+        ));
     }
     let hooks = &machine.spec.lifecycle_hooks;
-    let lists = [("preDrain", &hooks.pre_drain), ("preTerminate", &hooks.pre_terminate)];
+    let lists = [
+        ("preDrain", &hooks.pre_drain),
+        ("preTerminate", &hooks.pre_terminate),
+    ];
     let listed = lists.into_iter().find_map(|(list, hooks)| {
-        let owner = &hooks.iter().find(|candidate| candidate.name == *hook)?.owner;
-        Some((Path::new("spec.lifecycleHooks").then(list), Alter::Drop(json!({"name": hook})), owner))
+        let owner = &hooks
+            .iter()
+            .find(|candidate| candidate.name == *hook)?
+            .owner;
+        Some((
+            FieldPath::new("spec.lifecycleHooks").then(list),
+            FieldEdit::Drop(json!({"name": hook})),
+            owner,
+        ))
     });
 
-    let annotated =
-        || machine.metadata.annotations.iter().find(|(key, _)| *key == hook && key.contains(HOOK_DOMAIN));
-    let found =
-        listed.or_else(|| annotated().map(|(key, owner)| (Path::annotation(key), Alter::remove(), owner)));
-    let Some((path, alter, owner)) = found else { return Ok(()) };
+    let annotated = || {
+        machine
+            .metadata
+            .annotations
+            .iter()
+            .find(|(key, _)| *key == hook && key.contains(HOOK_DOMAIN))
+    };
+    let found = listed.or_else(|| {
+        annotated().map(|(key, owner)| (FieldPath::annotation(key), FieldEdit::remove(), owner))
+    });
+    let Some((path, alter, owner)) = found else {
+        return Ok(());
+    };
 
-    let change = Change::edit(need(case, id)?).with(path, alter);
+    let change = PlannedWrite::edit(need(case, id)?).with(path, alter);
     draft.change(change.saved().irreversible("the deletion goes on at once"));
-    if case.handbook.finalizers.guards_etcd(hook) {
+    if case.knowledge.finalizers.guards_etcd(hook) {
         draft.object(
             Guard::EtcdHook,
             "This hook keeps the machine until its etcd member has left. Without it etcd can lose quorum.",
@@ -46,7 +64,9 @@ pub fn plan(case: &Case, id: &ObjectId, hook: &Text, draft: &mut Draft) -> Plann
         .non_empty()
         .map(|owner| format!(" Its owner, {owner}, does not get to finish."))
         .unwrap_or_default();
-    draft
-        .confirm(id, format!("The deletion goes on, and destroys the instance with its local disks.{owner}"));
+    draft.confirm(
+        id,
+        format!("The deletion goes on, and destroys the instance with its local disks.{owner}"),
+    );
     Ok(())
 }

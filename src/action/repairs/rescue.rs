@@ -4,38 +4,23 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{
-    Brief,
-    keepsake::{self, Annotations},
-    put_back, retain,
+use super::claim_annotations::Annotations;
+use super::{PlanInputs, claim_annotations, put_back, retain};
+use crate::action::plan::{
+    CannotPlan, Draft, FieldEdit, FieldPath, Guard, Planned, PlannedWrite, halt, look, need,
 };
-use crate::{
-    action::{
-        Guard,
-        change::Change,
-        draft::{Draft, Halt, Planned, halt, look, need},
-        field::{Alter, Path},
-    },
-    diagnose::{
-        Case,
-        facts::{
-            protection,
-            put_back::{Debt, KEY, debts, note},
-            quantity, storage,
-        },
-        kubectl_on, words,
-    },
-    model::{
-        Labels, Meta, Object, ObjectId, Query, Selector, Text, kind,
-        objects::{Claim, ClaimPhase, ReclaimPolicy, Volume, VolumePhase},
-    },
-};
+use crate::diagnose::facts::put_back::{KEY, TemporaryChange, note, temporary_changes};
+use crate::diagnose::facts::{protection, quantity, storage};
+use crate::diagnose::vocabulary::words;
+use crate::diagnose::{Case, kubectl_on};
+use crate::model::objects::{ClaimPhase, Pv, Pvc, ReclaimPolicy, VolumePhase};
+use crate::model::{Labels, Meta, Object, ObjectId, Query, Selector, Text, kind};
 
 const LONGEST_NOTED: usize = 1024;
 
 /// How far a rescue has come, which is read from the cluster alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress {
+pub enum RescueProgress {
     /// The volume has yet to be switched to `Retain` and to get its note.
     Unsecured,
     ClaimLeaving,
@@ -50,68 +35,106 @@ pub enum Progress {
 }
 
 pub struct Rescue<'a> {
-    pub volume: &'a Volume,
-    claim: Option<&'a Claim>,
-    pub progress: Progress,
+    pub volume: &'a Pv,
+    claim: Option<&'a Pvc>,
+    pub progress: RescueProgress,
 }
 
 /// The claim that this volume's note is about.
 pub fn claim_awaited_by(object: &Object) -> Option<ObjectId> {
-    let Object::Volume(volume) = object else { return None };
-    noted(volume).map(|(manifest, _)| Change::create(manifest).object)
+    let Object::Pv(volume) = object else {
+        return None;
+    };
+    noted(volume).map(|(manifest, _)| PlannedWrite::create(manifest).object)
 }
 
-fn noted(volume: &Volume) -> Option<(Value, ReclaimPolicy)> {
-    debts(&volume.metadata).ok()?.into_iter().find_map(|debt| match debt {
-        Debt::Rescue { claim, reclaim_policy, .. } => Some((claim, reclaim_policy)),
-        _ => None,
-    })
+fn noted(volume: &Pv) -> Option<(Value, ReclaimPolicy)> {
+    temporary_changes(&volume.metadata)
+        .ok()?
+        .into_iter()
+        .find_map(|temporary| match temporary {
+            TemporaryChange::Rescue {
+                claim,
+                reclaim_policy,
+                ..
+            } => Some((claim, reclaim_policy)),
+            _ => None,
+        })
 }
 
 /// `None` if there is nothing to rescue: the claim is alive, or no volume remembers it.
-pub fn find<'a>(case: &Case<'a>, id: &ObjectId) -> Result<Option<Rescue<'a>>, Halt> {
-    let claim = look::<Claim>(case, id)?;
+pub fn find<'a>(case: &Case<'a>, id: &ObjectId) -> Result<Option<Rescue<'a>>, CannotPlan> {
+    let claim = look::<Pvc>(case, id)?;
     let listed = |query| {
-        case.list::<Volume>(query).complete().map_err(|gap| Halt(format!("Volumes cannot be read ({gap}).")))
+        case.list::<Pv>(query)
+            .complete()
+            .map_err(|gap| CannotPlan(format!("Volumes cannot be read ({gap}).")))
     };
-    let begun = listed(Query::all(kind::VOLUME).labelled(&Selector::equals(KEY, "true")))?;
-    let is_for_it =
-        |volume: &&Volume| noted(volume).is_some_and(|(manifest, _)| Change::create(manifest).object == *id);
+    let begun = listed(Query::all(kind::PV).labelled(&Selector::equals(KEY, "true")))?;
+    let is_for_it = |volume: &&Pv| {
+        noted(volume).is_some_and(|(manifest, _)| PlannedWrite::create(manifest).object == *id)
+    };
     if let Some(volume) = begun.into_iter().find(is_for_it) {
-        let namespace =
-            id.namespace_id().map(|namespace| look::<Object>(case, &namespace)).transpose()?.flatten();
+        let namespace = id
+            .namespace_id()
+            .map(|namespace| look::<Object>(case, &namespace))
+            .transpose()?
+            .flatten();
         let progress = match claim {
-            Some(claim) if claim.volume().is_some_and(|other| other != volume.metadata.id()) => {
-                Progress::NameTaken
+            Some(claim)
+                if claim
+                    .volume()
+                    .is_some_and(|other| other != volume.metadata.id()) =>
+            {
+                RescueProgress::NameTaken
             }
             _ if volume.spec.reclaim_policy.destroys_data()
                 && claim.is_none_or(|it| it.metadata.is_terminating()) =>
             {
-                Progress::Unsecured
+                RescueProgress::Unsecured
             }
-            Some(claim) if claim.metadata.is_terminating() => Progress::ClaimLeaving,
-            _ if namespace.is_none_or(|namespace| namespace.meta().is_terminating()) => Progress::Homeless,
-            Some(claim) if storage::volume_of(case, claim).is_absent() => Progress::Unbound,
+            Some(claim) if claim.metadata.is_terminating() => RescueProgress::ClaimLeaving,
+            _ if namespace.is_none_or(|namespace| namespace.meta().is_terminating()) => {
+                RescueProgress::Homeless
+            }
+            Some(claim) if storage::volume_of(case, claim).is_absent() => RescueProgress::Unbound,
             Some(claim)
-                if claim.status.phase == ClaimPhase::Bound && volume.status.phase == VolumePhase::Bound =>
+                if claim.status.phase == ClaimPhase::Bound
+                    && volume.status.phase == VolumePhase::Bound =>
             {
-                Progress::Bound
+                RescueProgress::Bound
             }
-            Some(_) => Progress::Binding,
-            None => Progress::Unbound,
+            Some(_) => RescueProgress::Binding,
+            None => RescueProgress::Unbound,
         };
-        return Ok(Some(Rescue { volume, claim, progress }));
+        return Ok(Some(Rescue {
+            volume,
+            claim,
+            progress,
+        }));
     }
     let volumes = match claim {
-        Some(claim) if claim.metadata.is_terminating() => {
-            claim.volume().map(|id| look::<Volume>(case, &id)).transpose()?.flatten().into_iter().collect()
-        }
+        Some(claim) if claim.metadata.is_terminating() => claim
+            .volume()
+            .map(|id| look::<Pv>(case, &id))
+            .transpose()?
+            .flatten()
+            .into_iter()
+            .collect(),
         Some(_) => Vec::new(),
-        None => listed(Query::all(kind::VOLUME))?,
+        None => listed(Query::all(kind::PV))?,
     };
-    match volumes.into_iter().filter(|volume| volume.claim().as_ref() == Some(id)).collect::<Vec<_>>()[..] {
+    match volumes
+        .into_iter()
+        .filter(|volume| volume.claim().as_ref() == Some(id))
+        .collect::<Vec<_>>()[..]
+    {
         [] => Ok(None),
-        [volume] => Ok(Some(Rescue { volume, claim, progress: Progress::Unsecured })),
+        [volume] => Ok(Some(Rescue {
+            volume,
+            claim,
+            progress: RescueProgress::Unsecured,
+        })),
         [one, other, ..] => halt(format!(
             "Both {} and {} were once bound to {id}, and only a person knows which has the data.",
             one.metadata.name, other.metadata.name
@@ -121,50 +144,65 @@ pub fn find<'a>(case: &Case<'a>, id: &ObjectId) -> Result<Option<Rescue<'a>>, Ha
 
 /// Whether this is a claim whose volume is still there, though it may be gone itself.
 pub fn can_be_rescued(case: &Case, id: &ObjectId) -> bool {
-    id.kind == kind::CLAIM && !matches!(find(case, id), Ok(None))
+    id.kind == kind::PVC && !matches!(find(case, id), Ok(None))
 }
 
 /// The objects that planning needs whole, for the rescue of this claim or the one that this volume awaits.
 pub fn wholes(case: &Case, subject: &ObjectId) -> Vec<ObjectId> {
     let id = match subject.kind {
-        kind::CLAIM => Some(subject.clone()),
+        kind::PVC => Some(subject.clone()),
         _ => case.object(subject).present().and_then(claim_awaited_by),
     };
     let rescue = id.as_ref().and_then(|id| find(case, id).ok()?);
-    rescue.map(|rescue| rescue.volume.metadata.id()).into_iter().chain(id).collect()
+    rescue
+        .map(|rescue| rescue.volume.metadata.id())
+        .into_iter()
+        .chain(id)
+        .collect()
 }
 
 /// `None` in a plan made from a file, and if they cannot be read, which is an objection.
-fn all_annotations(brief: &Brief, meta: &Meta, draft: &mut Draft) -> Option<Annotations> {
-    let why = match brief.wholes.as_ref()?.get(&meta.id()) {
+fn all_annotations(inputs: &PlanInputs, meta: &Meta, draft: &mut Draft) -> Option<Annotations> {
+    let why = match inputs.wholes.as_ref()?.get(&meta.id()) {
         Some(Ok(whole)) if whole["metadata"]["uid"] == meta.uid.as_str() => {
-            return Some(keepsake::annotations_of(whole));
+            return Some(claim_annotations::annotations_of(whole));
         }
         Some(Err(error)) => error,
         Some(Ok(_)) | None => "it changed while the plan was made",
     };
-    draft.object(Guard::Unseen, format!("The annotations of {} cannot be read: {why}.", meta.id()));
+    draft.object(
+        Guard::Unseen,
+        format!("The annotations of {} cannot be read: {why}.", meta.id()),
+    );
     None
 }
 
-fn has_keepsake(volume: &Volume) -> bool {
-    let debts = debts(&volume.metadata).unwrap_or_default();
-    debts.iter().any(|debt| matches!(debt, Debt::Rescue { has_annotations: true, .. }))
+fn has_keepsake(volume: &Pv) -> bool {
+    let temporary_changes = temporary_changes(&volume.metadata).unwrap_or_default();
+    temporary_changes.iter().any(|temporary| {
+        matches!(
+            temporary,
+            TemporaryChange::Rescue {
+                has_annotations: true,
+                ..
+            }
+        )
+    })
 }
 
 /// What the volume is to keep of the claim's annotations, beside this note. A lack of room must not delay `Retain`.
 fn packed(
-    brief: &Brief,
-    claim: &Claim,
-    volume: &Volume,
-    debts: &[Debt],
+    inputs: &PlanInputs,
+    claim: &Pvc,
+    volume: &Pv,
+    temporary_changes: &[TemporaryChange],
     draft: &mut Draft,
 ) -> Option<String> {
-    let mut lasting = all_annotations(brief, &claim.metadata, draft)?;
-    lasting.retain(|key, _| !keepsake::is_transient(key));
-    let mut beside = all_annotations(brief, &volume.metadata, draft)?;
-    beside.extend(note(debts).map(|note| (KEY.to_owned(), note)));
-    let (packed, lost) = keepsake::pack(lasting, &beside);
+    let mut lasting = all_annotations(inputs, &claim.metadata, draft)?;
+    lasting.retain(|key, _| !claim_annotations::is_transient(key));
+    let mut beside = all_annotations(inputs, &volume.metadata, draft)?;
+    beside.extend(note(temporary_changes).map(|note| (KEY.to_owned(), note)));
+    let (packed, lost) = claim_annotations::pack(lasting, &beside);
     if !lost.is_empty() {
         let id = claim.metadata.id();
         draft.warn(format!(
@@ -177,43 +215,72 @@ fn packed(
     packed
 }
 
-fn with_annotations(brief: &Brief, mut manifest: Value, volume: &Volume, draft: &mut Draft) -> Value {
-    let Some(all) = has_keepsake(volume).then(|| all_annotations(brief, &volume.metadata, draft)).flatten()
+fn with_annotations(
+    inputs: &PlanInputs,
+    mut manifest: Value,
+    volume: &Pv,
+    draft: &mut Draft,
+) -> Value {
+    let Some(all) = has_keepsake(volume)
+        .then(|| all_annotations(inputs, &volume.metadata, draft))
+        .flatten()
     else {
         return manifest;
     };
-    match all.get(keepsake::KEY).and_then(|packed| keepsake::unpack(packed)) {
-        Some(kept) => kept.iter().for_each(|(key, value)| Path::annotation(key).write(&mut manifest, json!(value))),
+    match all.get(claim_annotations::KEY).and_then(|packed| claim_annotations::unpack(packed)) {
+        Some(kept) => kept.iter().for_each(|(key, value)| FieldPath::annotation(key).write(&mut manifest, json!(value))),
         None => draft.object(
             Guard::Changed,
-            format!("The annotation {} of {} is gone or damaged, so the new claim would lack the old one's annotations.", keepsake::KEY, volume.metadata.id()),
+            format!("The annotation {} of {} is gone or damaged, so the new claim would lack the old one's annotations.", claim_annotations::KEY, volume.metadata.id()),
         ),
     }
     manifest
 }
 
 /// Plans the write that is due, if one is.
-pub fn plan(case: &Case, brief: &Brief, id: &ObjectId, draft: &mut Draft) -> Planned {
-    let Some(Rescue { volume, claim, progress }) = find(case, id)? else {
-        return halt(format!("{id} is not a deleted claim whose volume still exists."));
+pub fn plan(case: &Case, inputs: &PlanInputs, id: &ObjectId, draft: &mut Draft) -> Planned {
+    let Some(Rescue {
+        volume,
+        claim,
+        progress,
+    }) = find(case, id)?
+    else {
+        return halt(format!(
+            "{id} is not a deleted claim whose volume still exists."
+        ));
     };
-    let (name, change) = (&volume.metadata.name, Change::edit(need(case, &volume.metadata.id())?));
+    let (name, change) = (
+        &volume.metadata.name,
+        PlannedWrite::edit(need(case, &volume.metadata.id())?),
+    );
     let (manifest, reclaim_policy) =
         noted(volume).unwrap_or_else(|| (successor(id, claim, volume), volume.spec.reclaim_policy));
     match progress {
-        Progress::Unsecured => {
+        RescueProgress::Unsecured => {
             let mut change = retain::retaining(change, volume, draft);
-            let mut others = put_back::debts_of(&volume.metadata)?;
-            others.retain(|debt| !matches!(debt, Debt::Rescue { .. }));
-            let debt =
-                |has_annotations| Debt::Rescue { claim: manifest.clone(), reclaim_policy, has_annotations };
+            let mut others = put_back::temporary_changes_of(&volume.metadata)?;
+            others.retain(|temporary| !matches!(temporary, TemporaryChange::Rescue { .. }));
+            let temporary = |has_annotations| TemporaryChange::Rescue {
+                claim: manifest.clone(),
+                reclaim_policy,
+                has_annotations,
+            };
             let mut has_annotations = has_keepsake(volume);
             if let Some(claim) = claim {
-                let packed = packed(brief, claim, volume, &[&others[..], &[debt(true)]].concat(), draft);
+                let packed = packed(
+                    inputs,
+                    claim,
+                    volume,
+                    &[&others[..], &[temporary(true)]].concat(),
+                    draft,
+                );
                 has_annotations = packed.is_some();
-                change = change.with(Path::annotation(keepsake::KEY), Alter::set(packed));
+                change = change.with(
+                    FieldPath::annotation(claim_annotations::KEY),
+                    FieldEdit::set(packed),
+                );
             }
-            others.push(debt(has_annotations));
+            others.push(temporary(has_annotations));
             draft.change(put_back::noting(change, &others));
             draft.note(format!(
                 "The data on {} then outlives the claim. Stop no pod before this is done.",
@@ -223,49 +290,72 @@ pub fn plan(case: &Case, brief: &Brief, id: &ObjectId, draft: &mut Draft) -> Pla
                 draft.warn(format!("{name} is being deleted too. Its disk stays, but it must be made again from the copy in the history."));
             }
         }
-        Progress::Unbound => {
+        RescueProgress::Unbound => {
             const WHY: &str = "the data would be without a claim again";
             draft.title = Some(format!("Bind a new {id} to {name}"));
-            let freed = change.with(Path::new("spec.claimRef.uid"), Alter::remove());
-            let freed = freed.with(Path::new("spec.claimRef.resourceVersion"), Alter::remove());
+            let freed = change.with(FieldPath::new("spec.claimRef.uid"), FieldEdit::remove());
+            let freed = freed.with(
+                FieldPath::new("spec.claimRef.resourceVersion"),
+                FieldEdit::remove(),
+            );
             if volume.claim().is_some_and(|reserved| reserved != *id) {
                 return halt(format!("{name} has been given to another claim since."));
             }
-            draft.change(freed.because("it stays reserved for a claim of that name").irreversible(WHY));
+            draft.change(
+                freed
+                    .because("it stays reserved for a claim of that name")
+                    .irreversible(WHY),
+            );
             if claim.is_none() {
-                let manifest = with_annotations(brief, checked(manifest, id, volume)?, volume, draft);
-                draft.change(Change::create(manifest).irreversible(WHY));
+                let manifest =
+                    with_annotations(inputs, checked(manifest, id, volume)?, volume, draft);
+                draft.change(PlannedWrite::create(manifest).irreversible(WHY));
                 draft.note("The new claim has what the volume kept of the old one's labels, annotations and size, but none of its owners.");
             }
         }
-        Progress::Bound => {
+        RescueProgress::Bound => {
             draft.title = Some(format!("Finish the rescue of {id}"));
             let claim_uid = claim.map_or("", |claim| &claim.metadata.uid);
             let change = put_back::noting(change, &[])
-                .with(Path::annotation(keepsake::KEY), Alter::remove())
+                .with(
+                    FieldPath::annotation(claim_annotations::KEY),
+                    FieldEdit::remove(),
+                )
                 .irreversible("`unwedge protect` switches a volume to Retain again");
             match retain::bar_to_reverting(case, volume, claim_uid) {
-                _ if !reclaim_policy.destroys_data() || protection::is_protected(&volume.metadata) => {
+                _ if !reclaim_policy.destroys_data()
+                    || protection::is_protected(&volume.metadata) =>
+                {
                     draft.change(change)
                 }
                 Some(why) => return halt(why),
-                None => draft.change(change.with(retain::policy(), Alter::set(reclaim_policy))),
+                None => draft.change(change.with(retain::policy(), FieldEdit::set(reclaim_policy))),
             }
         }
-        waiting => return halt(format!("The data on {name} is safe. {}", waiting.awaits(id))),
+        waiting => {
+            return halt(format!(
+                "The data on {name} is safe. {}",
+                waiting.awaits(id)
+            ));
+        }
     }
     Ok(())
 }
 
-impl Progress {
+impl RescueProgress {
     /// What has to happen before the next write.
     pub fn awaits(self, claim: &ObjectId) -> String {
         match self {
             Self::ClaimLeaving => {
-                format!("A deletion cannot be cancelled, so {claim} has to go before it can be made again.")
+                format!(
+                    "A deletion cannot be cancelled, so {claim} has to go before it can be made again."
+                )
             }
             Self::Homeless => {
-                format!("The namespace {} has to finish, and to be made again.", claim.namespace)
+                format!(
+                    "The namespace {} has to finish, and to be made again.",
+                    claim.namespace
+                )
             }
             Self::NameTaken => format!(
                 "{claim} has been made again with another volume. Stop what made it, and delete it if it is empty."
@@ -278,19 +368,25 @@ impl Progress {
 }
 
 /// The claim as it was, without its owners and what its binding left on it. With no claim to copy, one that fits.
-fn successor(id: &ObjectId, claim: Option<&Claim>, volume: &Volume) -> Value {
+fn successor(id: &ObjectId, claim: Option<&Pvc>, volume: &Pv) -> Value {
     let lasting = |marks: &'_ Labels| -> BTreeMap<Text, Text> {
         // A long annotation would use up the volume's room twice.
         marks
             .iter()
-            .filter(|(key, value)| !keepsake::is_transient(key) && value.len() <= LONGEST_NOTED)
+            .filter(|(key, value)| {
+                !claim_annotations::is_transient(key) && value.len() <= LONGEST_NOTED
+            })
             .map(|(key, value)| (key.clone(), value.clone()))
             .collect()
     };
     let capacity = volume.spec.capacity.get("storage");
-    let fits =
-        |size: &&Text| quantity::parse(size) <= capacity.and_then(|capacity| quantity::parse(capacity));
-    let size = claim.and_then(|claim| claim.spec.resources.requests.get("storage")).filter(fits).or(capacity);
+    let fits = |size: &&Text| {
+        quantity::parse(size) <= capacity.and_then(|capacity| quantity::parse(capacity))
+    };
+    let size = claim
+        .and_then(|claim| claim.spec.resources.requests.get("storage"))
+        .filter(fits)
+        .or(capacity);
     let mut manifest = json!({
         "apiVersion": "v1",
         "kind": "PersistentVolumeClaim",
@@ -306,10 +402,12 @@ fn successor(id: &ObjectId, claim: Option<&Claim>, volume: &Volume) -> Value {
     if let Some(class) = volume.spec.volume_attributes_class_name.non_empty() {
         manifest["spec"]["volumeAttributesClassName"] = json!(class);
     }
-    for (key, marks) in claim
-        .into_iter()
-        .flat_map(|it| [("labels", &it.metadata.labels), ("annotations", &it.metadata.annotations)])
-    {
+    for (key, marks) in claim.into_iter().flat_map(|it| {
+        [
+            ("labels", &it.metadata.labels),
+            ("annotations", &it.metadata.annotations),
+        ]
+    }) {
         if !lasting(marks).is_empty() {
             manifest["metadata"][key] = json!(lasting(marks));
         }
@@ -318,12 +416,15 @@ fn successor(id: &ObjectId, claim: Option<&Claim>, volume: &Volume) -> Value {
 }
 
 /// Whoever may edit a volume may edit its note, so the note is trusted with this one claim and nothing else.
-fn checked(manifest: Value, id: &ObjectId, volume: &Volume) -> Result<Value, Halt> {
+fn checked(manifest: Value, id: &ObjectId, volume: &Pv) -> Result<Value, CannotPlan> {
     let is_for_volume =
-        id.kind == kind::CLAIM && manifest["spec"]["volumeName"] == volume.metadata.name.as_str();
+        id.kind == kind::PVC && manifest["spec"]["volumeName"] == volume.metadata.name.as_str();
     if is_for_volume {
         Ok(manifest)
     } else {
-        halt(format!("The note on {} is not about a claim for it.", volume.metadata.name))
+        halt(format!(
+            "The note on {} is not about a claim for it.",
+            volume.metadata.name
+        ))
     }
 }

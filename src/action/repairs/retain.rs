@@ -1,42 +1,38 @@
 //! Switches a volume to `Retain`, and says when it is safe to switch it back.
 
-use crate::{
-    action::{
-        change::Change,
-        draft::{Draft, Planned, need},
-        field::{Alter, Path},
-    },
-    diagnose::{Case, consequences::is_doomed, facts::storage},
-    model::{
-        Known, ObjectId,
-        objects::{ReclaimPolicy, Volume, VolumePhase},
-    },
-};
+use crate::action::plan::{Draft, FieldEdit, FieldPath, Planned, PlannedWrite, need};
+use crate::diagnose::Case;
+use crate::diagnose::consequences::is_doomed;
+use crate::diagnose::facts::storage;
+use crate::model::objects::{Pv, ReclaimPolicy, VolumePhase};
+use crate::model::{Known, ObjectId};
 
-pub fn policy() -> Path {
-    Path::new("spec.persistentVolumeReclaimPolicy")
+pub fn policy() -> FieldPath {
+    FieldPath::new("spec.persistentVolumeReclaimPolicy")
 }
 
 /// The volume is saved whole, because `undo` must know which claim it had.
-pub fn retaining(change: Change, volume: &Volume, draft: &mut Draft) -> Change {
+pub fn retaining(change: PlannedWrite, volume: &Pv, draft: &mut Draft) -> PlannedWrite {
     if volume.spec.reclaim_policy.destroys_data() && volume.is_released() {
         draft.warn(format!(
             "The claim of {} has gone already, so its driver may have begun to destroy it.",
             volume.metadata.name
         ));
     }
-    change.with(policy(), Alter::set(ReclaimPolicy::Retain)).saved()
+    change
+        .with(policy(), FieldEdit::set(ReclaimPolicy::Retain))
+        .saved()
 }
 
 pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
-    let change = retaining(Change::edit(need(case, id)?), need(case, id)?, draft);
+    let change = retaining(PlannedWrite::edit(need(case, id)?), need(case, id)?, draft);
     draft.change(change);
     draft.note("The disk then outlives its claim, and is paid for until someone deletes it.");
     Ok(())
 }
 
 /// Why a policy that destroys must not go back on this volume. `claim_uid` is the claim that it was taken off for.
-pub fn bar_to_reverting(case: &Case, volume: &Volume, claim_uid: &str) -> Option<String> {
+pub fn bar_to_reverting(case: &Case, volume: &Pv, claim_uid: &str) -> Option<String> {
     let why = match storage::claim_of(case, volume) {
         _ if volume.status.phase != VolumePhase::Bound => {
             format!("it is {:?}, not Bound", volume.status.phase)
@@ -44,14 +40,21 @@ pub fn bar_to_reverting(case: &Case, volume: &Volume, claim_uid: &str) -> Option
         _ if volume.metadata.is_terminating() => "it is being deleted".into(),
         Known::Absent => "its claim is gone".into(),
         Known::Unseen(gap) => format!("its claim is unseen ({gap})"),
-        Known::Present(claim) if claim.metadata.uid != claim_uid => "it is bound to another claim now".into(),
-        Known::Present(claim) => match case
-            .tracking(|| case.object(&claim.metadata.id()).present().is_some_and(|it| is_doomed(case, it)))
-        {
+        Known::Present(claim) if claim.metadata.uid != claim_uid => {
+            "it is bound to another claim now".into()
+        }
+        Known::Present(claim) => match case.tracking(|| {
+            case.object(&claim.metadata.id())
+                .present()
+                .is_some_and(|it| is_doomed(case, it))
+        }) {
             (true, _) => "its claim is being deleted".into(),
             (false, gaps) if !gaps.is_empty() => "the owners of its claim are unseen".into(),
             (false, _) => return None,
         },
     };
-    Some(format!("{} stays at Retain, because {why}.", volume.metadata.id()))
+    Some(format!(
+        "{} stays at Retain, because {why}.",
+        volume.metadata.id()
+    ))
 }

@@ -1,14 +1,9 @@
 //! Scales a controller back up.
 
-use crate::{
-    action::{
-        change::Change,
-        draft::{Draft, Planned, halt, need},
-        field::{Alter, Path},
-    },
-    diagnose::Case,
-    model::{ObjectId, objects::Workload},
-};
+use crate::action::plan::{Draft, FieldEdit, FieldPath, Planned, PlannedWrite, halt, need};
+use crate::diagnose::Case;
+use crate::model::ObjectId;
+use crate::model::objects::Workload;
 
 pub fn plan(case: &Case, id: &ObjectId, replicas: i32, draft: &mut Draft) -> Planned {
     let workload: &Workload = need(case, id)?;
@@ -18,10 +13,14 @@ pub fn plan(case: &Case, id: &ObjectId, replicas: i32, draft: &mut Draft) -> Pla
     if workload.desired() >= replicas {
         return Ok(());
     }
-    let change = Change::edit(need(case, id)?).with(Path::new("spec.replicas"), Alter::set(replicas));
+    let change = PlannedWrite::edit(need(case, id)?)
+        .with(FieldPath::new("spec.replicas"), FieldEdit::set(replicas));
     draft.change(change);
     if let Some(owner) = workload.metadata.controller() {
-        draft.warn(format!("{} {} owns it, and may scale it down again.", owner.kind, owner.name));
+        draft.warn(format!(
+            "{} {} owns it, and may scale it down again.",
+            owner.kind, owner.name
+        ));
     }
     Ok(())
 }

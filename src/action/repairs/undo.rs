@@ -2,35 +2,30 @@
 
 use serde_json::Value;
 
-use super::{Brief, put_back, retain};
-use crate::{
-    action::{
-        Entry, Guard, Place, Verb, Write,
-        change::{Change, Reversal},
-        draft::{Draft, Halt, Planned, halt, look},
-        field::{Alter, Field, Path},
-    },
-    diagnose::{
-        Case,
-        consequences::is_doomed,
-        facts::{
-            contents, dependents,
-            protection::{self, GUARDS, LABEL},
-            put_back as notes,
-        },
-        words,
-    },
-    model::{Object, ObjectId, kind, objects::Volume},
+use super::{PlanInputs, put_back, retain};
+use crate::action::history::HistoryEntry;
+use crate::action::plan::{
+    CannotPlan, ClusterIdentity, Draft, FieldChange, FieldEdit, FieldPath, Guard, Planned,
+    PlannedWrite, Reversal, Verb, Write, halt, look,
 };
+use crate::diagnose::Case;
+use crate::diagnose::consequences::is_doomed;
+use crate::diagnose::facts::protection::{GUARDS, LABEL};
+use crate::diagnose::facts::{contents, dependents, protection, put_back as notes};
+use crate::diagnose::vocabulary::words;
+use crate::model::objects::Pv;
+use crate::model::{Object, ObjectId, kind};
 
-pub fn plan(case: &Case, brief: &Brief, id: Option<u64>, draft: &mut Draft) -> Planned {
-    let entries =
-        brief.history.as_ref().map_err(|error| Halt(format!("The history is needed for that: {error}.")))?;
+pub fn plan(case: &Case, inputs: &PlanInputs, id: Option<u64>, draft: &mut Draft) -> Planned {
+    let entries = inputs
+        .history
+        .as_ref()
+        .map_err(|error| CannotPlan(format!("The history is needed for that: {error}.")))?;
     let entry = match id {
         Some(id) => entries
             .iter()
             .find(|entry| entry.id == id)
-            .ok_or_else(|| Halt(format!("The history has no entry {id}.")))?,
+            .ok_or_else(|| CannotPlan(format!("The history has no entry {id}.")))?,
         None => match entries.iter().rfind(|entry| entry.is_open_to_undo()) {
             Some(entry) => entry,
             None => return Ok(()),
@@ -38,9 +33,14 @@ pub fn plan(case: &Case, brief: &Brief, id: Option<u64>, draft: &mut Draft) -> P
     };
     draft.title = Some(format!("Undo entry {}: {}", entry.id, entry.title));
     draft.undoes = Some(entry.id);
-    if !Place::of(case).is_same_cluster(&entry.place) {
-        let Place { context, server, .. } = &entry.place;
-        return halt(format!("Entry {} was made on another cluster: {context}, at {server}.", entry.id));
+    if !ClusterIdentity::of(case).is_same_cluster(&entry.place) {
+        let ClusterIdentity {
+            context, server, ..
+        } = &entry.place;
+        return halt(format!(
+            "Entry {} was made on another cluster: {context}, at {server}.",
+            entry.id
+        ));
     }
     if let Some(undo) = entry.undoes {
         return halt(format!(
@@ -55,25 +55,40 @@ pub fn plan(case: &Case, brief: &Brief, id: Option<u64>, draft: &mut Draft) -> P
     for write in entry.landed().rev() {
         match &write.undo {
             Reversal::Needless(why) => draft.note(format!("{} stays: {why}.", write.object)),
-            Reversal::Impossible(why) => {
-                draft.left_out.push(format!("The write to {} cannot be undone: {why}.", write.object))
-            }
+            Reversal::Impossible(why) => draft.left_out.push(format!(
+                "The write to {} cannot be undone: {why}.",
+                write.object
+            )),
             Reversal::Possible => reverse(case, entry, write, draft)?,
         }
     }
     Ok(())
 }
 
-fn reverse(case: &Case, entry: &Entry, write: &Write, draft: &mut Draft) -> Planned {
+fn reverse(case: &Case, entry: &HistoryEntry, write: &Write, draft: &mut Draft) -> Planned {
     let id = &write.object;
     let Some(object) = look::<Object>(case, id)? else {
-        draft.note(format!("{id} is gone, so there is nothing to take back on it."));
+        draft.note(format!(
+            "{id} is gone, so there is nothing to take back on it."
+        ));
         return Ok(());
     };
     // An interrupted create never heard its UID, and is known by its field manager instead.
-    let is_ours = || object.meta().managed_fields.iter().any(|manager| manager.manager == "unwedge");
-    if !write.uid.non_empty().map_or_else(is_ours, |uid| *uid == object.meta().uid) {
-        return halt(format!("{id} has been replaced since, by another object of that name."));
+    let is_ours = || {
+        object
+            .meta()
+            .managed_fields
+            .iter()
+            .any(|manager| manager.manager == "unwedge")
+    };
+    if !write
+        .uid
+        .non_empty()
+        .map_or_else(is_ours, |uid| *uid == object.meta().uid)
+    {
+        return halt(format!(
+            "{id} has been replaced since, by another object of that name."
+        ));
     }
     match write.verb {
         Verb::Create => delete(case, entry, write, object, draft),
@@ -85,20 +100,25 @@ fn reverse(case: &Case, entry: &Entry, write: &Write, draft: &mut Draft) -> Plan
 
 fn edit(case: &Case, write: &Write, object: &Object, draft: &mut Draft) {
     let id = object.id();
-    let written = |path: Path| write.fields.iter().find(|field| field.path == path);
-    let lifts = written(Path::label(LABEL)).is_some_and(|label| label.before.is_null());
-    if let (Object::WebhookConfiguration(_), Some(note)) = (object, written(Path::annotation(notes::KEY))) {
-        let [before, after] = [&note.before, &note.after]
-            .map(|text| text.as_str().and_then(|it| notes::read(it).ok()).unwrap_or_default());
-        let ended = after.iter().filter(|debt| !before.contains(debt));
-        for hindrance in ended.filter_map(|debt| put_back::hindrance(case, object, debt)) {
-            draft.object(Guard::BackendDown, hindrance.why);
+    let written = |path: FieldPath| write.fields.iter().find(|field| field.path == path);
+    let lifts = written(FieldPath::label(LABEL)).is_some_and(|label| label.before.is_null());
+    if let (Object::WebhookConfiguration(_), Some(note)) =
+        (object, written(FieldPath::annotation(notes::KEY)))
+    {
+        let [before, after] = [&note.before, &note.after].map(|text| {
+            text.as_str()
+                .and_then(|it| notes::read(it).ok())
+                .unwrap_or_default()
+        });
+        let ended = after.iter().filter(|temporary| !before.contains(temporary));
+        for blocker in ended.filter_map(|temporary| put_back::blocker(case, object, temporary)) {
+            draft.object(Guard::BackendDown, blocker.why);
         }
     }
-    let mut change = Change::edit(object);
+    let mut change = PlannedWrite::edit(object);
     for field in &write.fields {
         match (object, field.path == retain::policy()) {
-            (Object::Volume(volume), true)
+            (Object::Pv(volume), true)
                 if let Some(why) = bar_to_policy(case, write, field, volume, lifts) =>
             {
                 match lifts {
@@ -111,24 +131,31 @@ fn edit(case: &Case, write: &Write, object: &Object, draft: &mut Draft) {
             }
             _ => {}
         }
-        change = change
-            .with(field.path.clone(), Alter::Swap { from: field.after.clone(), to: field.before.clone() });
+        change = change.with(
+            field.path.clone(),
+            FieldEdit::Swap {
+                from: field.after.clone(),
+                to: field.before.clone(),
+            },
+        );
     }
     if lifts && protection::is_protected(object.meta()) {
-        let wards = protection::wards(object.meta());
-        if written(Path::annotation(GUARDS)).is_none() && !wards.is_empty() {
+        let guarded = protection::guarded(object.meta());
+        if written(FieldPath::annotation(GUARDS)).is_none() && !guarded.is_empty() {
             draft.object(
                 Guard::Changed,
                 format!(
                     "{id} has since become the guard of {}. Use `unwedge unprotect`.",
-                    words::some_of(wards)
+                    words::some_of(guarded)
                 ),
             );
         }
         if !object.meta().is_terminating() && is_doomed(case, object) {
             draft.confirm(
                 &id,
-                format!("Only its protection keeps {id}: its namespace or its owner has been deleted."),
+                format!(
+                    "Only its protection keeps {id}: its namespace or its owner has been deleted."
+                ),
             );
         }
         draft.must_yield.push(id);
@@ -139,49 +166,67 @@ fn edit(case: &Case, write: &Write, object: &Object, draft: &mut Draft) {
 fn bar_to_policy(
     case: &Case,
     write: &Write,
-    field: &Field,
-    volume: &Volume,
+    field: &FieldChange,
+    volume: &Pv,
     lifts_protection: bool,
 ) -> Option<String> {
     if field.before == "Retain" {
         return None;
     }
     if protection::is_protected(&volume.metadata) && !lifts_protection {
-        return Some(format!("{} stays at Retain, because it is protected.", write.object));
+        return Some(format!(
+            "{} stays at Retain, because it is protected.",
+            write.object
+        ));
     }
-    let claim_uid = write.prior.as_ref().and_then(|prior| prior["spec"]["claimRef"]["uid"].as_str());
+    let claim_uid = write
+        .prior
+        .as_ref()
+        .and_then(|prior| prior["spec"]["claimRef"]["uid"].as_str());
     retain::bar_to_reverting(case, volume, claim_uid.unwrap_or_default())
 }
 
-fn delete(case: &Case, entry: &Entry, write: &Write, object: &Object, draft: &mut Draft) {
+fn delete(case: &Case, entry: &HistoryEntry, write: &Write, object: &Object, draft: &mut Draft) {
     let id = object.id();
     if object.meta().is_terminating() {
         return;
     }
     let (users, gaps) = case.tracking(|| users(case, entry, &id, draft));
-    if let Some(users) =
-        users.or_else(|| (!gaps.is_empty()).then(|| "something unseen, for all that is known".into()))
+    if let Some(users) = users
+        .or_else(|| (!gaps.is_empty()).then(|| "something unseen, for all that is known".into()))
     {
-        return draft.left_out.push(format!("{id} is not deleted, because it is in use by {users}."));
+        return draft.left_out.push(format!(
+            "{id} is not deleted, because it is in use by {users}."
+        ));
     }
     let (created, now): (&Value, Value) = (&write.request.body, serde_json::json!(object));
     let rewritten = Object::decode(id.kind, created).is_ok_and(|then| {
         let then = serde_json::json!(then);
-        ["rules", "subjects"].iter().any(|key| !then[key].is_null() && then[key] != now[key])
+        ["rules", "subjects"]
+            .iter()
+            .any(|key| !then[key].is_null() && then[key] != now[key])
     });
     if rewritten {
-        draft.object(Guard::Changed, format!("{id} has been edited since it was created."));
+        draft.object(
+            Guard::Changed,
+            format!("{id} has been edited since it was created."),
+        );
     }
-    draft.change(Change::delete(object));
-    draft.confirm(&id, format!("{id} is deleted, and whatever it mended breaks again."));
+    draft.change(PlannedWrite::delete(object));
+    draft.confirm(
+        &id,
+        format!("{id} is deleted, and whatever it mended breaks again."),
+    );
 }
 
-fn users(case: &Case, entry: &Entry, id: &ObjectId, draft: &Draft) -> Option<String> {
+fn users(case: &Case, entry: &HistoryEntry, id: &ObjectId, draft: &Draft) -> Option<String> {
     let users = match id.kind {
         kind::SERVICE_ACCOUNT if let Some(controller) = case.profile.controller_using(id) => {
             return Some(controller.name.to_string());
         }
-        kind::NAMESPACE if case.profile.is_system_namespace(&id.name) => return Some("the system".into()),
+        kind::NAMESPACE if case.profile.is_system_namespace(&id.name) => {
+            return Some("the system".into());
+        }
         kind::NAMESPACE => {
             let is_given = |inside: &ObjectId| {
                 matches!(
@@ -189,7 +234,8 @@ fn users(case: &Case, entry: &Entry, id: &ObjectId, draft: &Draft) -> Option<Str
                     (kind::SERVICE_ACCOUNT, "default") | (kind::CONFIG_MAP, "kube-root-ca.crt")
                 )
             };
-            let is_going = |inside: &ObjectId| draft.changes.iter().any(|change| change.object == *inside);
+            let is_going =
+                |inside: &ObjectId| draft.changes.iter().any(|change| change.object == *inside);
             let contents = contents::of_namespace(case, &id.name);
             if !contents.broken_apis.is_empty() {
                 return Some("an API that does not answer, for all that is known".into());
@@ -201,9 +247,13 @@ fn users(case: &Case, entry: &Entry, id: &ObjectId, draft: &Draft) -> Option<Str
                 .filter(|inside| !is_given(inside) && !is_going(inside))
                 .collect()
         }
-        kind::SERVICE_ACCOUNT | kind::CLAIM => {
-            let is_from_entry = |user: &ObjectId| entry.writes.iter().any(|write| write.object == *user);
-            dependents::of(case, id).into_iter().filter(|user| !is_from_entry(user)).collect()
+        kind::SERVICE_ACCOUNT | kind::PVC => {
+            let is_from_entry =
+                |user: &ObjectId| entry.writes.iter().any(|write| write.object == *user);
+            dependents::of(case, id)
+                .into_iter()
+                .filter(|user| !is_from_entry(user))
+                .collect()
         }
         _ => Vec::new(),
     };

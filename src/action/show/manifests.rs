@@ -2,17 +2,19 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    action::{Plan, change::Operation, field::Alter},
-    diagnose::facts::policy::MANIFESTS,
-};
+use crate::action::gate::Plan;
+use crate::action::plan::{FieldEdit, WriteKind};
+use crate::diagnose::facts::policy::MANIFESTS;
 
 impl Plan {
     /// The policy whole, and of every other object only the fields that protection sets, whether it has them yet or not.
     pub fn manifests(&self) -> Vec<Value> {
         let draft = self.draft();
         let is_policy = |name: &str| MANIFESTS.iter().any(|manifest| manifest["kind"] == name);
-        let edits = draft.changes.iter().filter(|change| matches!(change.operation, Operation::Edit(..)));
+        let edits = draft
+            .changes
+            .iter()
+            .filter(|change| matches!(change.operation, WriteKind::Edit(..)));
         let partial = edits.filter(|change| !is_policy(change.object.kind.name)).map(|change| {
             let id = &change.object;
             let resource = draft.resources.iter().find(|resource| resource.kind == id.kind);
@@ -23,7 +25,7 @@ impl Plan {
                 manifest["metadata"]["namespace"] = json!(namespace);
             }
             for (path, alter) in change.alterations() {
-                if let Alter::Set(value) = alter
+                if let FieldEdit::Set(value) = alter
                     && !value.is_null()
                 {
                     path.write(&mut manifest, value.clone());

@@ -1,7 +1,8 @@
 //! A plan as it is shown before consent.
 
-use super::{Line, Tone, fact, section};
-use crate::action::{Objection, Place, Plan, Write};
+use super::{fact, section};
+use crate::action::gate::Plan;
+use crate::action::plan::{ClusterIdentity, Line, Objection, Tone, Write};
 
 impl Plan {
     /// For a screen that is read from the top: the risks come before the writes.
@@ -15,7 +16,11 @@ impl Plan {
     }
 
     fn head(&self) -> Vec<Line> {
-        [vec![Line::new(Tone::Heading, &self.title)], self.place().lines()].concat()
+        [
+            vec![Line::new(Tone::Heading, &self.title)],
+            self.place().lines(),
+        ]
+        .concat()
     }
 
     fn body(&self) -> Vec<Line> {
@@ -29,11 +34,21 @@ impl Plan {
             .iter()
             .map(|it| Line::new(Tone::Warning, format!("{}: {}", it.word, it.why)));
         let barred = self.read_only().filter(|_| self.writes().len() > 0);
-        let barred = barred.map(|why| Line::new(Tone::Bad, format!("Nothing can be written: {why}.")));
+        let barred =
+            barred.map(|why| Line::new(Tone::Bad, format!("Nothing can be written: {why}.")));
         [
-            section("Against it", self.objections().iter().map(Objection::line).chain(barred)),
+            section(
+                "Against it",
+                self.objections().iter().map(Objection::line).chain(barred),
+            ),
             section("To be confirmed by name", asked),
-            section("Safer first", self.safer.iter().map(|offer| &offer.title).map(said(Tone::Good))),
+            section(
+                "Safer first",
+                self.safer
+                    .iter()
+                    .map(|offer| &offer.title)
+                    .map(said(Tone::Good)),
+            ),
             section("Left out", self.left_out().iter().map(said(Tone::Warning))),
             section("Notes", self.notes().iter().cloned()),
         ]
@@ -49,15 +64,22 @@ impl Plan {
     }
 }
 
-impl Place {
+impl ClusterIdentity {
     pub(super) fn lines(&self) -> Vec<Line> {
-        vec![fact("context", &self.context), fact("server", &self.server), fact("as", &self.user)]
+        vec![
+            fact("context", &self.context),
+            fact("server", &self.server),
+            fact("as", &self.user),
+        ]
     }
 }
 
 impl Objection {
     fn line(&self) -> Line {
-        let guard = self.guard.map(|guard| format!(" [guard {guard}]")).unwrap_or_default();
+        let guard = self
+            .guard
+            .map(|guard| format!(" [guard {guard}]"))
+            .unwrap_or_default();
         Line::new(Tone::Bad, format!("{}{guard}", self.text))
     }
 }

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Line, Tone};
-use crate::action::{Verb, Write, change::Reversal, field::Field};
+use crate::action::plan::{FieldChange, Line, Reversal, Tone, Verb, Write};
 
 /// A command that is longer is mostly a manifest, which the diff has just shown.
 const LONGEST_COMMAND: usize = 500;
@@ -15,41 +14,60 @@ impl Write {
             Verb::Edit => "Edit",
             Verb::Delete => "Delete",
         };
-        let purpose = self.purpose.as_ref().map(|purpose| format!(" ({purpose})")).unwrap_or_default();
+        let purpose = self
+            .purpose
+            .as_ref()
+            .map(|purpose| format!(" ({purpose})"))
+            .unwrap_or_default();
         let mut details = Vec::new();
         if !self.request.path.is_empty() {
-            details.push(Line::new(Tone::Quiet, format!("{} {}", self.request.method, self.request.path)));
+            details.push(Line::new(
+                Tone::Quiet,
+                format!("{} {}", self.request.method, self.request.path),
+            ));
         }
         if self.verb == Verb::Create {
             let manifest = serde_saphyr::to_string(&self.request.body).unwrap_or_default();
-            details.extend(manifest.lines().map(|line| Line::new(Tone::Added, format!("+ {line}"))));
+            details.extend(
+                manifest
+                    .lines()
+                    .map(|line| Line::new(Tone::Added, format!("+ {line}"))),
+            );
         }
         details.extend(self.fields.iter().flat_map(diff));
         details.push(match self.command.rsplit_once(" | ") {
-            Some((_, command)) if self.verb == Verb::Create && self.command.len() > LONGEST_COMMAND => {
-                Line::new(Tone::Command, format!("{command}  # reading the manifest above"))
+            Some((_, command))
+                if self.verb == Verb::Create && self.command.len() > LONGEST_COMMAND =>
+            {
+                Line::new(
+                    Tone::Command,
+                    format!("{command}  # reading the manifest above"),
+                )
             }
             _ => Line::new(Tone::Command, &self.command),
         });
         if let Reversal::Impossible(why) = &self.undo {
-            details.push(Line::new(Tone::Warning, format!("`undo` cannot take this back: {why}.")));
+            details.push(Line::new(
+                Tone::Warning,
+                format!("`undo` cannot take this back: {why}."),
+            ));
         }
         let heading = Line::new(Tone::Plain, format!("{verb} {}{purpose}", self.object));
-        [heading].into_iter().chain(details.into_iter().map(Line::indented)).collect()
-    }
-
-    pub(in crate::action) fn done_line(&self, remark: &str) -> Line {
-        let verb = match self.verb {
-            Verb::Create => "Created",
-            Verb::Edit => "Edited",
-            Verb::Delete => "Deleted",
-        };
-        Line::new(Tone::Plain, format!("{verb} {}{remark}", self.object))
+        [heading]
+            .into_iter()
+            .chain(details.into_iter().map(Line::indented))
+            .collect()
     }
 }
 
 /// Of a list, only the items that go or come.
-fn diff(Field { path, before, after }: &Field) -> Vec<Line> {
+fn diff(
+    FieldChange {
+        path,
+        before,
+        after,
+    }: &FieldChange,
+) -> Vec<Line> {
     let parts = |value: &Value| match value {
         Value::Null => Vec::new(),
         Value::Array(items) => items.clone(),
@@ -57,9 +75,19 @@ fn diff(Field { path, before, after }: &Field) -> Vec<Line> {
     };
     let (old, new) = (parts(before), parts(after));
     let side = |tone, sign, shown: &[Value], other: &[Value]| -> Vec<Line> {
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+        let text = |value: &Value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), String::from)
+        };
         let changed = shown.iter().filter(|value| !other.contains(value));
-        changed.map(|value| Line::new(tone, format!("{sign} {path}: {}", text(value)))).collect()
+        changed
+            .map(|value| Line::new(tone, format!("{sign} {path}: {}", text(value))))
+            .collect()
     };
-    [side(Tone::Removed, '-', &old, &new), side(Tone::Added, '+', &new, &old)].concat()
+    [
+        side(Tone::Removed, '-', &old, &new),
+        side(Tone::Added, '+', &new, &old),
+    ]
+    .concat()
 }

@@ -1,10 +1,9 @@
 //! What a walkthrough is for, and the goals that follow from that.
 
-use crate::{
-    action::repairs::rescue,
-    diagnose::{Case, Depth, facts::put_back as notes},
-    model::{Known, ObjectId, kind},
-};
+use crate::action::repairs::rescue;
+use crate::diagnose::facts::put_back as notes;
+use crate::diagnose::{Case, Depth};
+use crate::model::{Known, ObjectId, kind};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Aim {
@@ -36,12 +35,19 @@ impl Aim {
         };
         let wanted = match self {
             Self::Cluster => {
-                let system =
-                    case.profile.namespaces.keys().map(|name| ObjectId::cluster(kind::NAMESPACE, name));
-                let leaving = system
-                    .filter(|id| case.object(id).present().is_some_and(|it| it.meta().is_terminating()));
-                let rescues =
-                    notes::owing(case, Depth::Watched).into_iter().filter_map(rescue::claim_awaited_by);
+                let system = case
+                    .profile
+                    .namespaces
+                    .keys()
+                    .map(|name| ObjectId::cluster(kind::NAMESPACE, name));
+                let leaving = system.filter(|id| {
+                    case.object(id)
+                        .present()
+                        .is_some_and(|it| it.meta().is_terminating())
+                });
+                let rescues = notes::owing(case, Depth::Watched)
+                    .into_iter()
+                    .filter_map(rescue::claim_awaited_by);
                 leaving
                     .map(Goal::SystemNamespace)
                     .chain([Goal::Startup])
@@ -49,28 +55,43 @@ impl Aim {
                     .collect()
             }
             _ if !goals.is_empty() => Vec::new(),
-            Self::Deletion(id) if case.object(id).present().is_some_and(|it| !it.meta().is_terminating()) => {
+            Self::Deletion(id)
+                if case
+                    .object(id)
+                    .present()
+                    .is_some_and(|it| !it.meta().is_terminating()) =>
+            {
                 vec![Goal::Working(id.clone())]
             }
             Self::Deletion(id) => vec![Goal::Gone(id.clone())],
             Self::Object(id) if !id.kind.is_api_object() => vec![Goal::Working(id.clone())],
             Self::Object(id) if is_system(id) => vec![Goal::SystemNamespace(id.clone())],
             Self::Object(id) => {
-                match (case.object(id), id.namespace_id().filter(is_system).filter(is_lost)) {
+                match (
+                    case.object(id),
+                    id.namespace_id().filter(is_system).filter(is_lost),
+                ) {
                     (Known::Unseen(_), _) => Vec::new(),
                     _ if rescue::can_be_rescued(case, id) => vec![Goal::Rescued(id.clone())],
-                    (Known::Present(object), _) if let Some(claim) = rescue::claim_awaited_by(object) => {
+                    (Known::Present(object), _)
+                        if let Some(claim) = rescue::claim_awaited_by(object) =>
+                    {
                         vec![Goal::Rescued(claim)]
                     }
                     (Known::Present(object), _) if object.meta().is_terminating() => {
                         vec![Goal::Gone(id.clone())]
                     }
-                    (_, Some(namespace)) => vec![Goal::SystemNamespace(namespace), Goal::Working(id.clone())],
+                    (_, Some(namespace)) => {
+                        vec![Goal::SystemNamespace(namespace), Goal::Working(id.clone())]
+                    }
                     (_, None) => vec![Goal::Working(id.clone())],
                 }
             }
         };
-        let new: Vec<Goal> = wanted.into_iter().filter(|goal| !goals.contains(goal)).collect();
+        let new: Vec<Goal> = wanted
+            .into_iter()
+            .filter(|goal| !goals.contains(goal))
+            .collect();
         goals.extend(new);
     }
 }

@@ -4,25 +4,26 @@
 
 mod goal;
 mod route;
-mod stage;
+mod step;
 
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout_at};
 
-pub use self::{
-    goal::Aim,
-    route::Standing,
-    stage::{Stage, Work},
-};
-use self::{goal::Goal, route::Route, stage::Choices};
-use super::{Actor, Consent, Consented, Guard, Line, Need, Outcome, Plan, Tone};
-use crate::{
-    diagnose::Case,
-    engine::Engine,
-    model::{Inquiry, ObjectId},
-    source::Mode,
-};
+use self::goal::Goal;
+use self::route::RecoveryPlan;
+use self::step::RemedyChoices;
+use super::gate::actor::Actor;
+use super::gate::{ApplyOutcome, Consent, Consented, NextConsent, Plan};
+use super::plan::{Guard, Line, Tone};
+use crate::diagnose::Case;
+use crate::engine::Engine;
+use crate::model::{Inquiry, ObjectId};
+use crate::source::Mode;
+
+pub use self::goal::Aim;
+pub use self::route::GoalState;
+pub use self::step::{RecoveryStep, StepKind};
 
 /// A repair that has been needed this often is being undone by something else.
 const MOST_REPEATS: usize = 3;
@@ -33,12 +34,12 @@ pub struct Walkthrough {
     actor: Actor,
     aim: Aim,
     goals: Vec<Goal>,
-    choices: Choices,
+    choices: RemedyChoices,
     /// What the last turn offered, and its route.
-    offered: Option<Stage>,
-    route: Route,
+    offered: Option<RecoveryStep>,
+    route: RecoveryPlan,
     /// The steps that have been applied, and whose symptom has not cleared.
-    unproven: Vec<(Stage, Instant)>,
+    unproven: Vec<(RecoveryStep, Instant)>,
     applied: Vec<String>,
     /// Objects that have been confirmed by name.
     named: Vec<ObjectId>,
@@ -47,8 +48,8 @@ pub struct Walkthrough {
 }
 
 pub struct Turn {
-    pub goals: Vec<Standing>,
-    pub stages: Vec<Stage>,
+    pub goals: Vec<GoalState>,
+    pub stages: Vec<RecoveryStep>,
     /// The steps whose symptom has gone since the last turn.
     pub cleared: Vec<String>,
     pub next: Next,
@@ -70,9 +71,9 @@ impl Walkthrough {
             actor,
             aim,
             goals: Vec::new(),
-            choices: Choices::default(),
+            choices: RemedyChoices::default(),
             offered: None,
-            route: Route::default(),
+            route: RecoveryPlan::default(),
             unproven: Vec::new(),
             applied: Vec::new(),
             named: Vec::new(),
@@ -105,17 +106,26 @@ impl Walkthrough {
     pub async fn next(&mut self) -> Turn {
         (self.goals, self.route) = self.actor.study(|case| self.survey(case)).await;
         let stages = self.route.stages.clone();
-        let (open, cleared) =
-            self.unproven.drain(..).partition(|(done, _)| stages.iter().any(|stage| is_same(stage, done)));
+        let (open, cleared) = self
+            .unproven
+            .drain(..)
+            .partition(|(done, _)| stages.iter().any(|stage| is_same(stage, done)));
         self.unproven = open;
-        let cleared = Vec::into_iter(cleared).map(|(stage, _): (Stage, Instant)| stage.what).collect();
-        Turn { goals: self.route.goals.clone(), stages, cleared, next: self.decide().await }
+        let cleared = Vec::into_iter(cleared)
+            .map(|(stage, _): (RecoveryStep, Instant)| stage.what)
+            .collect();
+        Turn {
+            goals: self.route.goals.clone(),
+            stages,
+            cleared,
+            next: self.decide().await,
+        }
     }
 
-    fn survey(&self, case: &Case) -> (Vec<Goal>, Route) {
+    fn survey(&self, case: &Case) -> (Vec<Goal>, RecoveryPlan) {
         let mut goals = self.goals.clone();
         self.aim.adopt(case, &mut goals);
-        let route = Route::to(case, &goals, &self.choices);
+        let route = RecoveryPlan::to(case, &goals, &self.choices);
         (goals, route)
     }
 
@@ -124,35 +134,59 @@ impl Walkthrough {
         if self.goals.is_empty() {
             return Next::Stop("The object cannot be read, so there is nothing to go by.".into());
         }
-        if self.actor.cluster().is_none() && !(self.route.is_done() && self.route.stages.is_empty()) {
+        if self.actor.cluster().is_none() && !(self.route.is_done() && self.route.stages.is_empty())
+        {
             return Next::Read;
         }
         if self.route.is_done() {
             return Next::Done;
         }
-        let is_proving = self.unproven.iter().any(|(_, since)| since.elapsed() < GRACE);
+        let is_proving = self
+            .unproven
+            .iter()
+            .any(|(_, since)| since.elapsed() < GRACE);
         let open = self.open_step().filter(|_| !is_proving);
-        let Some((stage, intent)) = open.and_then(|stage| Some((stage.clone(), stage.intent()?.clone())))
+        let Some((stage, intent)) =
+            open.and_then(|stage| Some((stage.clone(), stage.intent()?.clone())))
         else {
             return match &self.refusal {
-                Some(step) if !is_proving => {
-                    Next::Stop(format!("The goals cannot be reached without this step: {step}."))
-                }
-                _ if let Some(unseen) = self.route.doubt.as_ref().filter(|_| self.is_in_doubt()) => {
-                    Next::Stop(format!("Whether the goals hold cannot be told. Unseen: {unseen}."))
+                Some(step) if !is_proving => Next::Stop(format!(
+                    "The goals cannot be reached without this step: {step}."
+                )),
+                _ if let Some(unseen) =
+                    self.route.doubt.as_ref().filter(|_| self.is_in_doubt()) =>
+                {
+                    Next::Stop(format!(
+                        "Whether the goals hold cannot be told. Unseen: {unseen}."
+                    ))
                 }
                 _ => Next::Watch,
             };
         };
-        if self.applied.iter().filter(|what| **what == stage.what).count() >= MOST_REPEATS {
-            return Next::Stop(format!("Something keeps undoing this step: {}.", stage.what));
+        if self
+            .applied
+            .iter()
+            .filter(|what| **what == stage.what)
+            .count()
+            >= MOST_REPEATS
+        {
+            return Next::Stop(format!(
+                "Something keeps undoing this step: {}.",
+                stage.what
+            ));
         }
 
-        let rivals =
-            self.route.stages.iter().flat_map(|other| &other.at_stake).chain(&self.named).cloned().collect();
+        let rivals = self
+            .route
+            .stages
+            .iter()
+            .flat_map(|other| &other.at_stake)
+            .chain(&self.named)
+            .cloned()
+            .collect();
         let plan = self.actor.prepare(intent).await.among(rivals);
         self.offered = Some(stage);
-        if plan.need(&Consent::default()) == Need::Nothing && plan.left_out().is_empty() {
+        if plan.need(&Consent::default()) == NextConsent::Nothing && plan.left_out().is_empty() {
             // Someone else has made the change since the survey.
             self.pass();
             return Next::Watch;
@@ -160,19 +194,30 @@ impl Walkthrough {
         Next::Act(Box::new(plan))
     }
 
-    fn open_step(&self) -> Option<&Stage> {
+    fn open_step(&self) -> Option<&RecoveryStep> {
         self.route.stages.iter().find(|stage| {
-            stage.intent().is_some_and(|intent| !self.choices.skipped.contains(intent))
+            stage
+                .intent()
+                .is_some_and(|intent| !self.choices.skipped.contains(intent))
                 && self.unproven.iter().all(|(done, _)| !is_same(stage, done))
         })
     }
 
-    pub async fn apply(&mut self, consented: Consented, tell: impl FnMut(Line) + Send) -> Outcome {
-        let named: Vec<ObjectId> =
-            consented.plan().confirmations().iter().map(|it| it.object.clone()).collect();
-        let is_offered = self.offered.as_ref().and_then(Stage::intent) == Some(consented.plan().intent());
+    pub async fn apply(
+        &mut self,
+        consented: Consented,
+        tell: impl FnMut(Line) + Send,
+    ) -> ApplyOutcome {
+        let named: Vec<ObjectId> = consented
+            .plan()
+            .confirmations()
+            .iter()
+            .map(|it| it.object.clone())
+            .collect();
+        let is_offered =
+            self.offered.as_ref().and_then(RecoveryStep::intent) == Some(consented.plan().intent());
         let outcome = self.actor.apply(consented, tell).await;
-        if let Outcome::Done(_) = outcome {
+        if let ApplyOutcome::Done(_) = outcome {
             self.named.extend(named);
             if is_offered {
                 self.pass();
@@ -191,9 +236,14 @@ impl Walkthrough {
 
     /// Leaves out the step on offer, and goes on with what does not depend on it.
     pub fn skip(&mut self) {
-        let Some(stage) = self.offered.take() else { return };
+        let Some(stage) = self.offered.take() else {
+            return;
+        };
         // A back-off ends by itself in the end.
-        if stage.intent().is_some_and(|intent| intent.action() != "nudge") {
+        if stage
+            .intent()
+            .is_some_and(|intent| intent.action() != "nudge")
+        {
             self.refusal.get_or_insert(stage.what.clone());
         }
         self.choices.skipped.extend(stage.intent().cloned());
@@ -201,18 +251,25 @@ impl Walkthrough {
 
     /// Follows the cluster until another turn is due. False if nothing has moved by the limit.
     pub async fn watch(&mut self, limit: Duration, mut tell: impl FnMut(Line) + Send) -> bool {
-        let Some(cluster) = self.actor.cluster() else { return false };
+        let Some(cluster) = self.actor.cluster() else {
+            return false;
+        };
         let mut engine = Engine::running(cluster.link(Mode::Follow));
         tell(Line::new(Tone::Quiet, self.waiting_for()));
-        let proof_due =
-            self.unproven.iter().map(|(_, since)| *since + GRACE).max().filter(|due| *due > Instant::now());
+        let proof_due = self
+            .unproven
+            .iter()
+            .map(|(_, since)| *since + GRACE)
+            .max()
+            .filter(|due| *due > Instant::now());
         let limit = Instant::now() + limit;
         let deadline = proof_due.map_or(limit, |due| due.min(limit));
         // Watches read from a cache that may lag, and must not send the turns spinning.
         sleep(Duration::from_millis(500)).await;
         loop {
-            let pass =
-                engine.pass(|inquiry: &Inquiry| self.survey(&Case::open(inquiry, self.actor.handbook())).1);
+            let pass = engine.pass(|inquiry: &Inquiry| {
+                self.survey(&Case::open(inquiry, self.actor.knowledge())).1
+            });
             if pass.settled && outline(&pass.result) != outline(&self.route) {
                 return true;
             }
@@ -223,28 +280,42 @@ impl Walkthrough {
     }
 
     fn waiting_for(&self) -> String {
-        let first = |work: Work| self.route.stages.iter().find(|stage| stage.work == work);
-        match (self.unproven.last(), first(Work::Manual), first(Work::Wait)) {
+        let first = |work: StepKind| self.route.stages.iter().find(|stage| stage.work == work);
+        match (
+            self.unproven.last(),
+            first(StepKind::Manual),
+            first(StepKind::Wait),
+        ) {
             (Some((stage, _)), ..) => {
-                format!("The request went through. Waiting for the symptom to clear: {}", stage.why)
+                format!(
+                    "The request went through. Waiting for the symptom to clear: {}",
+                    stage.why
+                )
             }
-            (None, Some(stage), _) => format!("Watching for this to be done by hand: {}", stage.what),
+            (None, Some(stage), _) => {
+                format!("Watching for this to be done by hand: {}", stage.what)
+            }
             (None, None, Some(stage)) => format!("Watching: {}", stage.what),
-            (None, None, None) => "Watching for the goals to hold. No rule has a step for them.".into(),
+            (None, None, None) => {
+                "Watching for the goals to hold. No rule has a step for them.".into()
+            }
         }
     }
 }
 
-fn is_same(one: &Stage, other: &Stage) -> bool {
+fn is_same(one: &RecoveryStep, other: &RecoveryStep) -> bool {
     one.work == other.work && one.what == other.what
 }
 
 /// What counts as movement. Summaries hold counts and ages, which do not.
-fn outline(route: &Route) -> (Vec<bool>, Vec<(&Work, &str)>) {
+fn outline(route: &RecoveryPlan) -> (Vec<bool>, Vec<(&StepKind, &str)>) {
     let stages = route
         .stages
         .iter()
-        .filter(|stage| stage.work != Work::Aside)
+        .filter(|stage| stage.work != StepKind::Aside)
         .map(|stage| (&stage.work, stage.what.as_str()));
-    (route.goals.iter().map(|goal| goal.holds).collect(), stages.collect())
+    (
+        route.goals.iter().map(|goal| goal.holds).collect(),
+        stages.collect(),
+    )
 }

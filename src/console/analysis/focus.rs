@@ -3,19 +3,13 @@
 use std::sync::Arc;
 
 use super::outline::Outline;
-use crate::{
-    action::{Actor, Offer},
-    diagnose::{
-        Case, Remedy, Report, ResolveError, Spelled,
-        consequences::Cascade,
-        impact::{Impact, Operation, impact},
-        inventory::{self, Dossier, Outlook, Subject, Table},
-        resolve, resolve_kind,
-        teardown::Pace,
-        why,
-    },
-    model::{Object, ObjectId, Query, Text, Urgency},
-};
+use crate::action::{Actor, Offer};
+use crate::diagnose::questions::impact::{Impact, PreviewedOperation, impact};
+use crate::diagnose::questions::inventory::{self, Description, Table, TableKind, TableOptions};
+use crate::diagnose::questions::teardown::Pace;
+use crate::diagnose::vocabulary::Cascade;
+use crate::diagnose::{Case, Remedy, Report, ResolveError, TypedName, resolve, resolve_kind, why};
+use crate::model::{Object, ObjectId, Query, Text, Urgency};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Interest {
@@ -28,57 +22,68 @@ pub struct Interest {
 pub enum Focus {
     #[default]
     Nothing,
-    Table(Subject, Outlook),
+    Table(TableKind, TableOptions),
     Why(ObjectId),
     Object(ObjectId),
     Impact(ObjectId),
     Actions(ObjectId, Vec<Remedy>),
-    Named(Spelled),
+    Named(TypedName),
 }
 
 #[derive(Clone)]
-pub enum Study {
+pub enum FocusResult {
     Pending,
     Table(Arc<Table>),
     Why(Arc<Outline>),
-    Object(Arc<Dossier>),
+    Object(Arc<Description>),
     Impact(Arc<Impact>),
     Actions(Vec<Offer>),
     Named(Result<ObjectId, ResolveError>),
 }
 
 impl Focus {
-    pub(super) fn study(&self, case: &Case, report: &Report, actor: &Actor, pace: &mut Pace) -> Study {
+    pub(super) fn study(
+        &self,
+        case: &Case,
+        report: &Report,
+        actor: &Actor,
+        pace: &mut Pace,
+    ) -> FocusResult {
         // What finished while nobody watched would count as having finished all at once.
-        if !matches!(self, Self::Table(Subject::Namespaces, _)) {
+        if !matches!(self, Self::Table(TableKind::Namespaces, _)) {
             *pace = Pace::default();
         }
         match self {
-            Self::Nothing => Study::Pending,
+            Self::Nothing => FocusResult::Pending,
             Self::Table(subject, outlook) => {
                 let mut table = inventory::table(case, report, *subject, outlook);
-                table.rate = table.teardown.as_ref().and_then(|teardown| pace.observe(teardown));
-                Study::Table(Arc::new(table))
+                table.rate = table
+                    .teardown
+                    .as_ref()
+                    .and_then(|teardown| pace.observe(teardown));
+                FocusResult::Table(Arc::new(table))
             }
-            Self::Why(id) => Study::Why(Arc::new(Outline::of(why(case, id)))),
-            Self::Object(id) => Study::Object(Arc::new(Dossier::of(case, id))),
-            Self::Impact(id) => Study::Impact(Arc::new(impact(
+            Self::Why(id) => FocusResult::Why(Arc::new(Outline::of(why(case, id)))),
+            Self::Object(id) => FocusResult::Object(Arc::new(Description::of(case, id))),
+            Self::Impact(id) => FocusResult::Impact(Arc::new(impact(
                 case,
                 std::slice::from_ref(id),
-                Operation::Delete(Cascade::Background),
+                PreviewedOperation::Delete(Cascade::Background),
             ))),
-            Self::Actions(object, remedies) => Study::Actions(actor.offers(case, object, remedies)),
+            Self::Actions(object, remedies) => {
+                FocusResult::Actions(actor.offers(case, object, remedies))
+            }
             Self::Named(spelled) => match case.tracking(|| resolve(case, spelled)) {
                 (_, gaps) if !case.is_settled() && gaps.iter().any(|(_, gap)| gap.is_passing()) => {
-                    Study::Pending
+                    FocusResult::Pending
                 }
-                (resolved, _) => Study::Named(resolved),
+                (resolved, _) => FocusResult::Named(resolved),
             },
         }
     }
 }
 
-impl Study {
+impl FocusResult {
     /// Whether it is of use before it has settled. A conclusion is better not shown than shown and taken back.
     pub(super) fn is_partial(&self) -> bool {
         match self {
@@ -91,19 +96,33 @@ impl Study {
 impl Interest {
     /// Whether it is the same table, with other rows on screen.
     pub(super) fn is_scrolled_from(&self, earlier: &Self) -> bool {
-        let (Focus::Table(subject, now), Focus::Table(same, then)) = (&self.focus, &earlier.focus) else {
+        let (Focus::Table(subject, now), Focus::Table(same, then)) = (&self.focus, &earlier.focus)
+        else {
             return false;
         };
-        let unscrolled = Outlook { visible: then.visible.clone(), ..now.clone() };
-        (subject, &self.completing) == (same, &earlier.completing) && now != then && unscrolled == *then
+        let unscrolled = TableOptions {
+            visible: then.visible.clone(),
+            ..now.clone()
+        };
+        (subject, &self.completing) == (same, &earlier.completing)
+            && now != then
+            && unscrolled == *then
     }
 
     pub(super) fn names(&self, case: &Case) -> Arc<[Text]> {
-        let Some((kind, namespace)) = &self.completing else { return Arc::default() };
+        let Some((kind, namespace)) = &self.completing else {
+            return Arc::default();
+        };
         let resources = resolve_kind(case, kind).unwrap_or_default();
         let listed = resources.into_iter().flat_map(|resource| {
-            let query =
-                Query::within(resource.kind, if resource.namespaced { namespace.as_str() } else { "" });
+            let query = Query::within(
+                resource.kind,
+                if resource.namespaced {
+                    namespace.as_str()
+                } else {
+                    ""
+                },
+            );
             case.with_urgency(Urgency::Background, || case.list::<Object>(query).seen)
         });
         listed.map(|object| object.meta().name.clone()).collect()

@@ -3,24 +3,23 @@
 mod focus;
 pub mod outline;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio::{
-    runtime::Handle,
-    sync::watch,
-    time::{Instant, sleep_until},
-};
+use tokio::runtime::Handle;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
 
-pub use self::focus::{Focus, Interest, Study};
 use self::outline::Outline;
-use super::Session;
-use crate::{
-    action::Actor,
-    diagnose::{Case, Depth, Handbook, PhaseReport, Report, Timeline, Verdict, check, teardown::Pace},
-    engine::{Engine, Player},
-    model::{Gap, Snapshot, Text},
-};
+use super::session::ConsoleSession;
+use crate::action::Actor;
+use crate::diagnose::questions::teardown::Pace;
+use crate::diagnose::{Case, Depth, Knowledge, PhaseReport, Report, Timeline, Verdict, check};
+use crate::engine::{Engine, Player};
+use crate::model::{Gap, Snapshot, Text};
+
+pub use self::focus::{Focus, FocusResult, Interest};
 
 /// How long a result stands while the next one waits for answers, so that the screen does not flicker.
 const HOLD: Duration = Duration::from_millis(600);
@@ -30,20 +29,20 @@ const PACE: Duration = Duration::from_millis(80);
 
 /// All that the screen shows of the cluster, at one moment.
 #[derive(Clone)]
-pub struct Picture {
+pub struct AnalysisResult {
     pub outline: Arc<Outline>,
     /// False until the first time that everything has answered.
     pub is_complete: bool,
     pub actor: Actor,
     pub focus: Focus,
-    pub study: Study,
+    pub study: FocusResult,
     /// For the palette to complete.
     pub names: Arc<[Text]>,
     /// The cluster's time when it was taken, and this machine's.
     pub taken: (Timestamp, Instant),
 }
 
-impl Picture {
+impl AnalysisResult {
     pub fn report(&self) -> &Report {
         &self.outline.report
     }
@@ -64,7 +63,7 @@ impl Picture {
 /// Dropping it stops the analysis, and with it the source.
 pub struct Analyst {
     interest: watch::Sender<Interest>,
-    pub pictures: watch::Receiver<Option<Picture>>,
+    pub pictures: watch::Receiver<Option<AnalysisResult>>,
 }
 
 impl Analyst {
@@ -78,7 +77,8 @@ impl Analyst {
 
     /// The latest interest wins.
     pub fn attend_to(&self, interest: Interest) {
-        self.interest.send_if_modified(|old| std::mem::replace(old, interest) != *old);
+        self.interest
+            .send_if_modified(|old| std::mem::replace(old, interest) != *old);
     }
 }
 
@@ -86,24 +86,29 @@ type Actors = dyn Fn(&Snapshot, Timestamp) -> Actor + Send;
 
 pub struct Analysis {
     engine: Engine,
-    handbook: Arc<Handbook>,
+    knowledge: Arc<Knowledge>,
     actors: Box<Actors>,
     /// A replay knows its own timings, however it was wound.
     player: Option<Player>,
     timeline: Timeline,
     pace: Pace,
-    shown: Option<Picture>,
+    shown: Option<AnalysisResult>,
     /// Until when unsettled results are held back.
     hold: Option<Instant>,
 }
 
 impl Analysis {
-    pub fn new(session: Session) -> Self {
+    pub fn new(session: ConsoleSession) -> Self {
         let actors = Box::new(session.actors());
-        let Session { source, engine, handbook, .. } = session;
+        let ConsoleSession {
+            source,
+            engine,
+            knowledge,
+            ..
+        } = session;
         Self {
             engine,
-            handbook,
+            knowledge,
             actors,
             player: source.player().cloned(),
             timeline: Timeline::default(),
@@ -113,7 +118,11 @@ impl Analysis {
         }
     }
 
-    async fn run(mut self, mut asked: watch::Receiver<Interest>, published: watch::Sender<Option<Picture>>) {
+    async fn run(
+        mut self,
+        mut asked: watch::Receiver<Interest>,
+        published: watch::Sender<Option<AnalysisResult>>,
+    ) {
         // Kept until the drawing thread has let go of it, which would otherwise spend milliseconds freeing it.
         let mut _earlier;
         loop {
@@ -140,10 +149,10 @@ impl Analysis {
         }
     }
 
-    pub fn pass(&mut self, interest: &Interest) -> Picture {
+    pub fn pass(&mut self, interest: &Interest) -> AnalysisResult {
         let actor = (self.actors)(self.engine.snapshot(), self.engine.now());
         let pass = self.engine.pass(|inquiry| {
-            let case = Case::open(inquiry, &self.handbook);
+            let case = Case::open(inquiry, &self.knowledge);
             let report = check(&case, Depth::Watched);
             let is_checked = inquiry.is_settled();
             let (study, gaps) =
@@ -155,7 +164,10 @@ impl Analysis {
         let taken = Instant::now();
         self.hold = (!pass.settled).then(|| self.hold.unwrap_or(taken + HOLD));
         let was_complete = self.shown.as_ref().is_some_and(|shown| shown.is_complete);
-        let held = self.shown.as_ref().filter(|_| self.hold.is_some_and(|end| end > taken));
+        let held = self
+            .shown
+            .as_ref()
+            .filter(|_| self.hold.is_some_and(|end| end > taken));
 
         let outline = match held {
             Some(held) if !is_checked && !is_news(&report, held.report()) => held.outline.clone(),
@@ -168,15 +180,17 @@ impl Analysis {
             }
         };
         let study = match held {
-            Some(held) if !is_studied && held.focus == interest.focus && !held.study.is_partial() => {
+            Some(held)
+                if !is_studied && held.focus == interest.focus && !held.study.is_partial() =>
+            {
                 held.study.clone()
             }
-            _ if !is_studied && held.is_some() && !study.is_partial() => Study::Pending,
+            _ if !is_studied && held.is_some() && !study.is_partial() => FocusResult::Pending,
             _ => study,
         };
         let is_complete = was_complete || is_checked;
         self.shown
-            .insert(Picture {
+            .insert(AnalysisResult {
                 outline,
                 is_complete,
                 actor,
@@ -191,7 +205,12 @@ impl Analysis {
 
 /// Whether every phase but the last, which covers the whole cluster, has had its answers.
 pub fn is_startup_judged(report: &Report) -> bool {
-    report.phases.iter().rev().skip(1).all(|phase| !is_loading(phase))
+    report
+        .phases
+        .iter()
+        .rev()
+        .skip(1)
+        .all(|phase| !is_loading(phase))
 }
 
 fn is_loading(phase: &PhaseReport) -> bool {

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use crate::{
-    diagnose::{Branch, FindingId, Judged, Mark, PhaseReport, PhaseState, Report, Severity, Verdict},
-    model::{Gap, Kind, Text},
+use crate::diagnose::{
+    Branch, FindingId, Judged, Mark, PhaseReport, PhaseState, Report, Severity, Verdict,
 };
+use crate::model::{Gap, Kind, Text};
 
 /// With more chains than this in one place, only the first starts unfolded.
 const MOST_UNFOLDED: usize = 6;
@@ -30,25 +30,31 @@ pub enum Id {
 }
 
 #[derive(Clone, Debug)]
-pub struct Node {
+pub struct OutlineNode {
     pub id: Id,
     /// The findings that the row stands for.
     pub findings: Vec<FindingId>,
     pub mark: Mark,
     pub starts_open: bool,
-    pub children: Vec<Node>,
+    pub children: Vec<OutlineNode>,
 }
 
 pub struct Outline {
     pub report: Report,
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<OutlineNode>,
     /// The path to each end of a chain, gravest first.
     pub roots: Vec<Vec<Id>>,
 }
 
-impl Node {
+impl OutlineNode {
     fn new(id: Id, starts_open: bool, children: Vec<Self>) -> Self {
-        Self { id, findings: Vec::new(), mark: Mark::Link, starts_open, children }
+        Self {
+            id,
+            findings: Vec::new(),
+            mark: Mark::Link,
+            starts_open,
+            children,
+        }
     }
 
     fn of(finding: &Judged, mark: Mark) -> Self {
@@ -63,15 +69,24 @@ impl Node {
         let is_crowded = branches.len() > MOST_UNFOLDED;
         let mut nodes: Vec<Self> = Vec::new();
         let mut taken = std::collections::HashSet::new();
-        for Branch { finding, alike, mark, causes } in branches {
+        for Branch {
+            finding,
+            alike,
+            mark,
+            causes,
+        } in branches
+        {
             let mut node = Self {
                 children: Self::chains(causes),
                 starts_open: nodes.is_empty() || !is_crowded,
                 ..Self::of(finding, mark)
             };
             if !alike.is_empty() {
-                let members: Vec<Self> =
-                    [finding].into_iter().chain(alike).map(|member| Self::of(member, Mark::Link)).collect();
+                let members: Vec<Self> = [finding]
+                    .into_iter()
+                    .chain(alike)
+                    .map(|member| Self::of(member, Mark::Link))
+                    .collect();
                 let (rule, kind) = (finding.id.rule, finding.object().kind);
                 node.id = Id::Alike {
                     rule,
@@ -79,7 +94,10 @@ impl Node {
                     state: finding.state.clone(),
                     causes: finding.blocked_by.clone(),
                 };
-                node.findings = members.iter().flat_map(|member| member.findings.clone()).collect();
+                node.findings = members
+                    .iter()
+                    .flat_map(|member| member.findings.clone())
+                    .collect();
                 if mark != Mark::Loop {
                     node.children.push(Self {
                         findings: node.findings.clone(),
@@ -99,74 +117,117 @@ impl Node {
 impl Outline {
     pub fn of(report: Report) -> Self {
         let mut shown = BTreeSet::new();
-        let mut chains = |tops: &[FindingId]| Node::chains(report.chains(tops, &mut shown));
+        let mut chains = |tops: &[FindingId]| OutlineNode::chains(report.chains(tops, &mut shown));
         let mut nodes = Vec::new();
         if report.subject.is_some() {
             nodes = chains(&report.others);
         } else {
             nodes.extend(
-                (!report.origin.remarks.is_empty()).then(|| Node::new(Id::Remarks, false, Vec::new())),
+                (!report.origin.remarks.is_empty())
+                    .then(|| OutlineNode::new(Id::Remarks, false, Vec::new())),
             );
             for phase in &report.phases {
-                let is_open =
-                    is_awaited(phase) || matches!(phase.state, PhaseState::Blocked | PhaseState::Degraded);
-                let node = Node::new(Id::Phase(phase.id.clone()), is_open, chains(&phase.findings));
-                nodes.push(Node { findings: phase.findings.clone(), ..node });
+                let is_open = is_awaited(phase)
+                    || matches!(phase.state, PhaseState::Blocked | PhaseState::Degraded);
+                let node = OutlineNode::new(
+                    Id::Phase(phase.id.clone()),
+                    is_open,
+                    chains(&phase.findings),
+                );
+                nodes.push(OutlineNode {
+                    findings: phase.findings.clone(),
+                    ..node
+                });
             }
-            let is_note =
-                |id: &FindingId| report.get(id).is_none_or(|judged| judged.severity == Severity::Note);
-            let (notes, warnings): (Vec<_>, Vec<_>) = report.others.iter().cloned().partition(is_note);
-            for (id, is_open, findings) in [(Id::Warnings, true, warnings), (Id::Notes, false, notes)] {
+            let is_note = |id: &FindingId| {
+                report
+                    .get(id)
+                    .is_none_or(|judged| judged.severity == Severity::Note)
+            };
+            let (notes, warnings): (Vec<_>, Vec<_>) =
+                report.others.iter().cloned().partition(is_note);
+            for (id, is_open, findings) in
+                [(Id::Warnings, true, warnings), (Id::Notes, false, notes)]
+            {
                 if !findings.is_empty() {
-                    let node = Node::new(id, is_open, chains(&findings));
-                    nodes.push(Node { findings, ..node });
+                    let node = OutlineNode::new(id, is_open, chains(&findings));
+                    nodes.push(OutlineNode { findings, ..node });
                 }
             }
         }
         if report.unseen.iter().any(|unseen| !unseen.gap.is_passing()) {
-            nodes.push(Node::new(Id::Unseen, false, Vec::new()));
+            nodes.push(OutlineNode::new(Id::Unseen, false, Vec::new()));
         }
         let mut roots = Vec::new();
-        find_roots(&report, &nodes, &mut Vec::new(), &mut BTreeSet::new(), &mut roots);
+        find_roots(
+            &report,
+            &nodes,
+            &mut Vec::new(),
+            &mut BTreeSet::new(),
+            &mut roots,
+        );
         roots.sort_by_key(|(severity, _)| std::cmp::Reverse(*severity));
-        Self { roots: roots.into_iter().map(|(_, path)| path).collect(), report, nodes }
+        Self {
+            roots: roots.into_iter().map(|(_, path)| path).collect(),
+            report,
+            nodes,
+        }
     }
 
-    pub fn node(&self, path: &[Id]) -> Option<&Node> {
+    pub fn node(&self, path: &[Id]) -> Option<&OutlineNode> {
         let (first, rest) = path.split_first()?;
         let top = self.nodes.iter().find(|node| node.id == *first)?;
-        rest.iter().try_fold(top, |node, id| node.children.iter().find(|child| child.id == *id))
+        rest.iter().try_fold(top, |node, id| {
+            node.children.iter().find(|child| child.id == *id)
+        })
     }
 
     /// Where to look first: the first root, or else what is still awaited, or what is unseen, or the top.
     pub fn focal_point(&self) -> Vec<Id> {
-        let is_starting = |node: &&Node| {
-            self.report.phases.iter().any(|phase| is_awaited(phase) && node.id == Id::Phase(phase.id.clone()))
+        let is_starting = |node: &&OutlineNode| {
+            self.report
+                .phases
+                .iter()
+                .any(|phase| is_awaited(phase) && node.id == Id::Phase(phase.id.clone()))
         };
         let is_blocked = self.report.has(Severity::Blocker);
-        match (self.nodes.iter().find(is_starting).filter(|_| !is_blocked), self.roots.first()) {
+        match (
+            self.nodes.iter().find(is_starting).filter(|_| !is_blocked),
+            self.roots.first(),
+        ) {
             (Some(phase), _) => std::iter::successors(Some(phase), |node| {
-                node.children.first().filter(|child| child.id != Id::Members && child.mark != Mark::Loop)
+                node.children
+                    .first()
+                    .filter(|child| child.id != Id::Members && child.mark != Mark::Loop)
             })
             .map(|node| node.id.clone())
             .collect(),
             (None, Some(root)) => root.clone(),
-            (None, None) if self.report.verdict == Verdict::Unknown && self.node(&[Id::Unseen]).is_some() => {
+            (None, None)
+                if self.report.verdict == Verdict::Unknown
+                    && self.node(&[Id::Unseen]).is_some() =>
+            {
                 vec![Id::Unseen]
             }
-            (None, None) => self.nodes.iter().take(1).map(|node| node.id.clone()).collect(),
+            (None, None) => self
+                .nodes
+                .iter()
+                .take(1)
+                .map(|node| node.id.clone())
+                .collect(),
         }
     }
 }
 
 /// Whether it is starting, or has a finding that says why it cannot be judged, as rejected credentials do.
 fn is_awaited(phase: &PhaseReport) -> bool {
-    phase.state == PhaseState::Starting || (phase.state == PhaseState::Unknown && !phase.findings.is_empty())
+    phase.state == PhaseState::Starting
+        || (phase.state == PhaseState::Unknown && !phase.findings.is_empty())
 }
 
 fn find_roots<'a>(
     report: &Report,
-    nodes: &'a [Node],
+    nodes: &'a [OutlineNode],
     path: &mut Vec<Id>,
     met: &mut BTreeSet<&'a FindingId>,
     roots: &mut Vec<(Severity, Vec<Id>)>,
@@ -188,20 +249,30 @@ fn find_roots<'a>(
 pub fn is_root(report: &Report, finding: &Judged) -> bool {
     // An overdue deletion is a warning even while what explains it is still being read.
     let is_final = || {
-        finding.severity == Severity::Blocker || report.unseen.iter().all(|unseen| unseen.gap != Gap::Loading)
+        finding.severity == Severity::Blocker
+            || report
+                .unseen
+                .iter()
+                .all(|unseen| unseen.gap != Gap::Loading)
     };
     finding.severity > Severity::Note
         && is_final()
         && (finding.blocked_by.is_empty()
-            || report.cycles.iter().any(|cycle| cycle.members.first() == Some(&finding.id)))
+            || report
+                .cycles
+                .iter()
+                .any(|cycle| cycle.members.first() == Some(&finding.id)))
 }
 
 /// The roots that these findings lead to, nearest first.
 pub fn roots_behind<'a>(report: &'a Report, findings: &'a [FindingId]) -> Vec<&'a Judged> {
-    let (mut open, mut met, mut roots) = (VecDeque::from_iter(findings), BTreeSet::new(), Vec::new());
+    let (mut open, mut met, mut roots) =
+        (VecDeque::from_iter(findings), BTreeSet::new(), Vec::new());
     while let Some(id) = open.pop_front() {
         if let Some(finding) = report.get(id).filter(|_| met.insert(id)) {
-            roots.extend((finding.blocked_by.is_empty() || is_root(report, finding)).then_some(finding));
+            roots.extend(
+                (finding.blocked_by.is_empty() || is_root(report, finding)).then_some(finding),
+            );
             open.extend(&finding.blocked_by);
         }
     }

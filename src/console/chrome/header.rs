@@ -3,100 +3,140 @@
 use jiff::Timestamp;
 use ratatui::text::{Line, Span};
 
-use crate::{
-    console::{
-        Source,
-        analysis::{Picture, is_startup_judged},
-        scene::Scene,
-        theme::Role,
-        widgets::{
-            signs::{self, Sign},
-            text::{abridge, spread, width_of},
-        },
-    },
-    diagnose::{PhaseState, Severity, Verdict, words},
-    model::{Connection, Gap, Medium},
-};
+use crate::console::analysis::{AnalysisResult, is_startup_judged};
+use crate::console::scene::Scene;
+use crate::console::session::SessionSource;
+use crate::console::theme::ThemeRole;
+use crate::console::widgets::signs::{self, Sign};
+use crate::console::widgets::text::{abridge, spread, width_of};
+use crate::diagnose::vocabulary::words;
+use crate::diagnose::{PhaseState, Severity, Verdict};
+use crate::model::{Connection, Gap, Medium};
 
 /// `lost` is when the connection broke off, if it had been up.
 pub fn line(width: usize, lost: Option<Timestamp>, scene: &Scene) -> Line<'static> {
     let theme = &scene.theme;
-    let (sign, word, more) =
-        scene.picture.as_ref().map_or((signs::WAITING, "CHECKING".into(), None), verdict);
-    let badge = if sign == signs::WAITING { theme.style(Role::Muted) } else { theme.badge(sign.role) };
+    let (sign, word, more) = scene
+        .picture
+        .as_ref()
+        .map_or((signs::WAITING, "CHECKING".into(), None), verdict);
+    let badge = if sign == signs::WAITING {
+        theme.style(ThemeRole::Muted)
+    } else {
+        theme.badge(sign.role)
+    };
     let mut right = vec![Span::styled(format!(" {} {word} ", sign.glyph), badge)];
-    right.push(Span::raw(more.map(|more| format!(" {more} ")).unwrap_or_default()));
+    right.push(Span::raw(
+        more.map(|more| format!(" {more} ")).unwrap_or_default(),
+    ));
 
-    let dot = || theme.span(Role::Muted, " · ");
+    let dot = || theme.span(ThemeRole::Muted, " · ");
     let (role, state) = connection(lost, scene);
     let mut states = vec![dot(), theme.span(role, state)];
-    if scene.is_readonly() && matches!(scene.source, Source::Live(_)) {
-        states.extend([dot(), theme.span(Role::Warning, "read-only")]);
+    if scene.is_readonly() && matches!(scene.source, SessionSource::Live(_)) {
+        states.extend([dot(), theme.span(ThemeRole::Warning, "read-only")]);
     }
 
     // On a narrow screen the distribution goes first, then the program's name, and last the middle of the context.
     let room = width.saturating_sub(width_of(&right) + width_of(&states) + 2);
     let context = match scene.context_colour {
         Some(colour) => Span::styled(
-            format!(" {} ", abridge(&scene.origin.context, room.saturating_sub(2))),
+            format!(
+                " {} ",
+                abridge(&scene.origin.context, room.saturating_sub(2))
+            ),
             theme.context_badge(colour),
         ),
-        None => theme.span(Role::Heading, abridge(&scene.origin.context, room)),
+        None => theme.span(ThemeRole::Heading, abridge(&scene.origin.context, room)),
     };
     let mut left = vec![context];
-    let name = theme.span(Role::Key, "unwedge  ");
+    let name = theme.span(ThemeRole::Key, "unwedge  ");
     if width_of(&left) + name.width() <= room {
         left.insert(0, name);
     }
-    if let Some(report) =
-        scene.report().filter(|report| width_of(&left) + report.distribution.len() + 3 <= room)
+    if let Some(report) = scene
+        .report()
+        .filter(|report| width_of(&left) + report.distribution.len() + 3 <= room)
     {
-        left.extend([dot(), theme.span(Role::Muted, report.distribution.to_string())]);
+        left.extend([
+            dot(),
+            theme.span(ThemeRole::Muted, report.distribution.to_string()),
+        ]);
     }
     spread([vec![Span::raw(" ")], left, states].concat(), right, width)
 }
 
-fn connection(lost: Option<Timestamp>, scene: &Scene) -> (Role, String) {
+fn connection(lost: Option<Timestamp>, scene: &Scene) -> (ThemeRole, String) {
     let Some(report) = scene.report() else {
         return (
-            Role::Muted,
-            if matches!(scene.source, Source::Live(_)) { "connecting" } else { "reading" }.into(),
+            ThemeRole::Muted,
+            if matches!(scene.source, SessionSource::Live(_)) {
+                "connecting"
+            } else {
+                "reading"
+            }
+            .into(),
         );
     };
     let taken = report.at.strftime("%F %R UTC");
     match (report.origin.medium, &report.connection) {
-        (Medium::Journal, _) => (Role::Muted, "journal".into()),
-        (Medium::Dump, _) => (Role::Muted, format!("dump of {taken}")),
-        (Medium::Recording, _) if scene.source.player().is_some() => (Role::Muted, "replay".into()),
-        (Medium::Recording, _) => (Role::Muted, format!("snapshot of {taken}")),
-        (Medium::Live, Connection::Unknown) => (Role::Muted, "connecting".into()),
-        (Medium::Live, Connection::Down { .. }) => match lost {
-            Some(since) => (Role::Bad, format!("no connection {}, stale", scene.age(since))),
-            None => (Role::Bad, "no connection".into()),
-        },
-        (Medium::Live, Connection::Up) if report.unseen.iter().any(|unseen| unseen.gap == Gap::Stale) => {
-            (Role::Warning, "stale, catching up".into())
+        (Medium::Journal, _) => (ThemeRole::Muted, "journal".into()),
+        (Medium::Dump, _) => (ThemeRole::Muted, format!("dump of {taken}")),
+        (Medium::Recording, _) if scene.source.player().is_some() => {
+            (ThemeRole::Muted, "replay".into())
         }
-        (Medium::Live, Connection::Up) => (Role::Good, "live".into()),
+        (Medium::Recording, _) => (ThemeRole::Muted, format!("snapshot of {taken}")),
+        (Medium::Live, Connection::Unknown) => (ThemeRole::Muted, "connecting".into()),
+        (Medium::Live, Connection::Down { .. }) => match lost {
+            Some(since) => (
+                ThemeRole::Bad,
+                format!("no connection {}, stale", scene.age(since)),
+            ),
+            None => (ThemeRole::Bad, "no connection".into()),
+        },
+        (Medium::Live, Connection::Up)
+            if report.unseen.iter().any(|unseen| unseen.gap == Gap::Stale) =>
+        {
+            (ThemeRole::Warning, "stale, catching up".into())
+        }
+        (Medium::Live, Connection::Up) => (ThemeRole::Good, "live".into()),
     }
 }
 
 /// Until everything has answered once, only what is already certain is said.
-fn verdict(picture: &Picture) -> (Sign, String, Option<String>) {
+fn verdict(picture: &AnalysisResult) -> (Sign, String, Option<String>) {
     let report = picture.report();
-    let has_started =
-        is_startup_judged(report) && report.phases.iter().rev().skip(1).all(|phase| phase.state.is_up());
+    let has_started = is_startup_judged(report)
+        && report
+            .phases
+            .iter()
+            .rev()
+            .skip(1)
+            .all(|phase| phase.state.is_up());
     if picture.verdict().is_none() {
         return match has_started {
-            true => (signs::GOOD, "STARTED".into(), Some("checking the rest".into())),
+            true => (
+                signs::GOOD,
+                "STARTED".into(),
+                Some("checking the rest".into()),
+            ),
             false => (signs::WAITING, "CHECKING".into(), None),
         };
     }
     let more = match report.verdict {
-        Verdict::Blocked => Some(words::count(report.roots(Severity::Blocker).len(), "root cause")),
-        Verdict::Degraded => Some(words::count(report.roots(Severity::Warning).len(), "warning")),
+        Verdict::Blocked => Some(words::count(
+            report.roots(Severity::Blocker).len(),
+            "root cause",
+        )),
+        Verdict::Degraded => Some(words::count(
+            report.roots(Severity::Warning).len(),
+            "warning",
+        )),
         Verdict::Starting => {
-            let present = report.phases.iter().filter(|phase| phase.state != PhaseState::Absent);
+            let present = report
+                .phases
+                .iter()
+                .filter(|phase| phase.state != PhaseState::Absent);
             Some(format!(
                 "{} of {} phases up",
                 present.clone().filter(|phase| phase.state.is_up()).count(),
@@ -106,5 +146,9 @@ fn verdict(picture: &Picture) -> (Sign, String, Option<String>) {
         Verdict::Unknown => Some("could not tell".into()),
         Verdict::Ready => None,
     };
-    (report.verdict.into(), report.verdict.to_string().to_uppercase(), more)
+    (
+        report.verdict.into(),
+        report.verdict.to_string().to_uppercase(),
+        more,
+    )
 }

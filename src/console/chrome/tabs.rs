@@ -1,21 +1,18 @@
 //! The seven views that are always there, and the line that names them.
 
-use ratatui::{
-    buffer::Buffer,
-    layout::{Position, Rect},
-    text::{Line, Span},
-    widgets::Widget,
-};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Widget;
 
-use crate::{
-    console::{
-        keys::Command,
-        scene::Scene,
-        theme::Role,
-        views::{View, act::history::HistoryView, chains::Chains, table::TableView},
-    },
-    diagnose::inventory::Subject,
-};
+use crate::console::keys::Command;
+use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
+use crate::console::views::View;
+use crate::console::views::act::history::HistoryView;
+use crate::console::views::chains::Chains;
+use crate::console::views::table::TableView;
+use crate::diagnose::questions::inventory::TableKind;
 
 struct Tab {
     command: Command,
@@ -32,15 +29,21 @@ pub struct Tabs {
 
 impl Tabs {
     pub fn new() -> Self {
-        let tab = |command, title, view: Box<dyn View>| Tab { command, title, view, area: Rect::default() };
-        let table = |command, title, subject| tab(command, title, Box::new(TableView::new(subject, title)));
+        let tab = |command, title, view: Box<dyn View>| Tab {
+            command,
+            title,
+            view,
+            area: Rect::default(),
+        };
+        let table =
+            |command, title, subject| tab(command, title, Box::new(TableView::new(subject, title)));
         let tabs = vec![
             tab(Command::Startup, "Startup", Box::<Chains>::default()),
-            table(Command::Namespaces, "Namespaces", Subject::Namespaces),
-            table(Command::Controllers, "Controllers", Subject::Controllers),
-            table(Command::Accounts, "Accounts", Subject::Accounts),
-            table(Command::Machines, "Machines", Subject::Machines),
-            table(Command::Volumes, "Volumes", Subject::Volumes),
+            table(Command::Namespaces, "Namespaces", TableKind::Namespaces),
+            table(Command::Controllers, "Controllers", TableKind::Controllers),
+            table(Command::Accounts, "Accounts", TableKind::Accounts),
+            table(Command::Machines, "Machines", TableKind::Machines),
+            table(Command::Volumes, "Volumes", TableKind::Volumes),
             tab(Command::History, "History", Box::<HistoryView>::default()),
         ];
         Self { tabs, open: 0 }
@@ -55,7 +58,10 @@ impl Tabs {
     }
 
     pub fn commands(&self) -> impl Iterator<Item = Command> {
-        self.tabs.iter().map(|tab| tab.command).chain([Command::NextView, Command::PreviousView])
+        self.tabs
+            .iter()
+            .map(|tab| tab.command)
+            .chain([Command::NextView, Command::PreviousView])
     }
 
     pub fn switch(&mut self, command: Command) {
@@ -63,35 +69,62 @@ impl Tabs {
         self.open = match command {
             Command::NextView => (self.open + 1) % count,
             Command::PreviousView => (self.open + count - 1) % count,
-            _ => self.tabs.iter().position(|tab| tab.command == command).unwrap_or(self.open),
+            _ => self
+                .tabs
+                .iter()
+                .position(|tab| tab.command == command)
+                .unwrap_or(self.open),
         };
     }
 
     pub fn command_at(&self, at: Position) -> Option<Command> {
-        self.tabs.iter().find(|tab| tab.area.contains(at)).map(|tab| tab.command)
+        self.tabs
+            .iter()
+            .find(|tab| tab.area.contains(at))
+            .map(|tab| tab.command)
     }
 
     pub fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
         let theme = &scene.theme;
-        let keys: Vec<String> = self.tabs.iter().map(|tab| scene.keymap.label(tab.command)).collect();
-        let labels: usize =
-            self.tabs.iter().zip(&keys).map(|(tab, key)| key.len() + 1 + tab.title.len()).sum();
+        let keys: Vec<String> = self
+            .tabs
+            .iter()
+            .map(|tab| scene.keymap.label(tab.command))
+            .collect();
+        let labels: usize = self
+            .tabs
+            .iter()
+            .zip(&keys)
+            .map(|(tab, key)| key.len() + 1 + tab.title.len())
+            .sum();
         // Space gives way first, and then the names of the views that are not open.
         let spare = usize::from(area.width).checked_sub(labels + self.tabs.len());
-        let margin = if spare.is_some_and(|spare| spare >= self.tabs.len()) { " " } else { "" };
+        let margin = if spare.is_some_and(|spare| spare >= self.tabs.len()) {
+            " "
+        } else {
+            ""
+        };
         let mut x = area.x;
         for (index, (tab, key)) in self.tabs.iter_mut().zip(keys).enumerate() {
             let line = Line::from(match spare {
                 _ if index == self.open => {
-                    vec![Span::styled(format!(" {key} {}{margin}", tab.title), theme.style(Role::Tab))]
+                    vec![Span::styled(
+                        format!(" {key} {}{margin}", tab.title),
+                        theme.style(ThemeRole::Tab),
+                    )]
                 }
                 Some(_) => vec![
-                    theme.span(Role::Key, format!(" {key}")),
-                    theme.span(Role::Muted, format!(" {}{margin}", tab.title)),
+                    theme.span(ThemeRole::Key, format!(" {key}")),
+                    theme.span(ThemeRole::Muted, format!(" {}{margin}", tab.title)),
                 ],
-                None => vec![theme.span(Role::Key, format!(" {key} "))],
+                None => vec![theme.span(ThemeRole::Key, format!(" {key} "))],
             });
-            tab.area = Rect { x, width: u16::try_from(line.width()).unwrap_or(0), ..area }.intersection(area);
+            tab.area = Rect {
+                x,
+                width: u16::try_from(line.width()).unwrap_or(0),
+                ..area
+            }
+            .intersection(area);
             x = x.saturating_add(tab.area.width);
             line.render(tab.area, frame);
         }

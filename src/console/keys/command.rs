@@ -93,24 +93,30 @@ commands! {
 
 /// A command that works just now. The footer, the help and the dispatch of keys all read one list of these.
 #[derive(Clone, Copy, Debug)]
-pub struct Offer {
+pub struct KeyHint {
     pub command: Command,
     /// Its word in the footer. Without one it is only in the help.
     pub hint: Option<&'static str>,
 }
 
 impl Command {
-    pub fn hinted(self, hint: &'static str) -> Offer {
-        Offer { command: self, hint: Some(hint) }
+    pub fn hinted(self, hint: &'static str) -> KeyHint {
+        KeyHint {
+            command: self,
+            hint: Some(hint),
+        }
     }
 }
 
-impl From<Command> for Offer {
+impl From<Command> for KeyHint {
     fn from(command: Command) -> Self {
-        Self { command, hint: None }
+        Self {
+            command,
+            hint: None,
+        }
     }
 }
 
-pub fn unhinted(commands: &[Command]) -> impl Iterator<Item = Offer> {
-    commands.iter().copied().map(Offer::from)
+pub fn unhinted(commands: &[Command]) -> impl Iterator<Item = KeyHint> {
+    commands.iter().copied().map(KeyHint::from)
 }

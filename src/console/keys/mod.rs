@@ -2,18 +2,20 @@
 
 mod command;
 
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
+use std::path::Path;
 
-pub use command::{Command, Offer, unhinted};
 use crokey::KeyCombination;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::layers::{LookError, Shelf};
+use super::layers::{AppearanceError, LayerFolder};
 use crate::settings::{SettingsError, TomlFile, nearest};
 
-const SHELF: Shelf = Shelf {
+pub use self::command::{Command, KeyHint, unhinted};
+
+const SHELF: LayerFolder = LayerFolder {
     noun: "keymap",
     built_in: &[
         ("default", include_str!("../../../keymaps/default.toml")),
@@ -50,16 +52,16 @@ struct KeymapFile {
 }
 
 #[derive(Clone, Debug)]
-struct Key {
+struct KeyName {
     chord: KeyCombination,
     written: String,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Keymap(BTreeMap<Command, Vec<Key>>);
+pub struct Keymap(BTreeMap<Command, Vec<KeyName>>);
 
 impl Keymap {
-    pub fn load(name: &str, config: &Path) -> Result<Self, LookError> {
+    pub fn load(name: &str, config: &Path) -> Result<Self, AppearanceError> {
         let mut keymap = Self::default();
         for (written, file) in SHELF.layers::<KeymapFile>(name, config)? {
             keymap.apply(written, &file)?;
@@ -68,7 +70,8 @@ impl Keymap {
     }
 
     fn apply(&mut self, written: KeymapFile, file: &TomlFile) -> Result<(), SettingsError> {
-        self.0.retain(|command, _| !written.keys.contains_key(command));
+        self.0
+            .retain(|command, _| !written.keys.contains_key(command));
         let mut bindings: Vec<_> = written
             .keys
             .iter()
@@ -85,13 +88,19 @@ impl Keymap {
                 );
                 return Err(file.error(key.span(), problem));
             }
-            self.0.entry(command).or_default().push(Key { chord, written: key.get_ref().clone() });
+            self.0.entry(command).or_default().push(KeyName {
+                chord,
+                written: key.get_ref().clone(),
+            });
         }
         Ok(())
     }
 
     fn bound_to(&self, chord: KeyCombination) -> Option<Command> {
-        self.0.iter().find(|(_, keys)| keys.iter().any(|key| key.chord == chord)).map(|(command, _)| *command)
+        self.0
+            .iter()
+            .find(|(_, keys)| keys.iter().any(|key| key.chord == chord))
+            .map(|(command, _)| *command)
     }
 
     pub fn command(&self, mut event: KeyEvent) -> Option<Command> {
@@ -103,21 +112,31 @@ impl Keymap {
     }
 
     pub fn keys(&self, command: Command) -> impl Iterator<Item = &str> {
-        self.0.get(&command).into_iter().flatten().map(|key| key.written.as_str())
+        self.0
+            .get(&command)
+            .into_iter()
+            .flatten()
+            .map(|key| key.written.as_str())
     }
 
     /// How to give the command: its first key, or else its name in the palette.
     pub fn label(&self, command: Command) -> String {
-        self.keys(command).next().map_or_else(|| format!(":{}", command.name()), String::from)
+        self.keys(command)
+            .next()
+            .map_or_else(|| format!(":{}", command.name()), String::from)
     }
 }
 
 fn parse(written: &str) -> Result<KeyCombination, String> {
     // crokey reads `G` as `g`, so a single character is taken as it stands.
     if let Ok(character) = written.parse::<char>() {
-        return Ok(KeyCombination::one_key(KeyCode::Char(character), KeyModifiers::NONE).normalized());
+        return Ok(
+            KeyCombination::one_key(KeyCode::Char(character), KeyModifiers::NONE).normalized(),
+        );
     }
-    let chord = crokey::parse(written).ok().filter(|chord| chord.is_ansi_compatible());
+    let chord = crokey::parse(written)
+        .ok()
+        .filter(|chord| chord.is_ansi_compatible());
     chord.ok_or_else(|| {
         let chords =
             ["ctrl", "alt"].iter().flat_map(|held| ('a'..='z').map(move |key| format!("{held}-{key}")));
@@ -152,7 +171,10 @@ mod tests {
         for command in Command::ALL {
             assert!(default.keys(*command).next().is_some(), "{command:?}");
             let key = serial.label(*command);
-            assert!(key.len() == 1 || key == "enter" || key == "space", "{command:?} needs {key}");
+            assert!(
+                key.len() == 1 || key == "enter" || key == "space",
+                "{command:?} needs {key}"
+            );
         }
     }
 
@@ -161,7 +183,12 @@ mod tests {
         let keymap = load("[keys]\nyaml = ['Y', 'd']\ndescribe = []").unwrap();
         assert_eq!(
             ['Y', 'd', 'y', 'G'].map(|key| press(&keymap, key)),
-            [Some(Command::Yaml), Some(Command::Yaml), None, Some(Command::Bottom)]
+            [
+                Some(Command::Yaml),
+                Some(Command::Yaml),
+                None,
+                Some(Command::Bottom)
+            ]
         );
         assert_eq!(keymap.label(Command::Describe), ":describe");
     }
@@ -197,7 +224,11 @@ mod tests {
         let manual = include_str!("../../../docs/configuration.md");
         for &command in Command::ALL {
             let keys = |keymap: &Keymap| {
-                keymap.keys(command).map(|key| format!("`{key}`")).collect::<Vec<_>>().join(" ")
+                keymap
+                    .keys(command)
+                    .map(|key| format!("`{key}`"))
+                    .collect::<Vec<_>>()
+                    .join(" ")
             };
             let row = format!(
                 "| `{}` | {} | {} | {} |",
@@ -206,7 +237,10 @@ mod tests {
                 keys(&serial),
                 command.description()
             );
-            assert!(manual.contains(&row), "docs/configuration.md lacks the row\n{row}");
+            assert!(
+                manual.contains(&row),
+                "docs/configuration.md lacks the row\n{row}"
+            );
         }
     }
 }

@@ -6,13 +6,9 @@ use crossterm::event::{
 use ratatui::layout::Position;
 
 use super::Shell;
-use crate::{
-    console::{
-        keys::Command,
-        prompt::{self, Prompt, Purpose, Typed},
-    },
-    model::Text,
-};
+use crate::console::keys::Command;
+use crate::console::prompt::{self, Prompt, PromptResult, Purpose};
+use crate::model::Text;
 
 impl Shell {
     pub fn take(&mut self, event: Event) {
@@ -29,12 +25,20 @@ impl Shell {
         // Over a slow link, Esc and the next key arrive together and read as a chord with Alt.
         if key.modifiers.contains(KeyModifiers::ALT) && self.scene.keymap.command(key).is_none() {
             self.press(KeyCode::Esc.into());
-            return self.press(KeyEvent { modifiers: key.modifiers - KeyModifiers::ALT, ..key });
+            return self.press(KeyEvent {
+                modifiers: key.modifiers - KeyModifiers::ALT,
+                ..key
+            });
         }
         if let Some(prompt) = self.prompt.take() {
             return self.type_into(prompt, key);
         }
-        let command = match self.view_mut().0.field().map(|text| prompt::edit(text, key)) {
+        let command = match self
+            .view_mut()
+            .0
+            .field()
+            .map(|text| prompt::edit(text, key))
+        {
             Some(true) => None,
             Some(false) if key.code == KeyCode::Enter => Some(Command::Open),
             Some(false) if prompt::cancels(key) => Some(Command::Back),
@@ -48,14 +52,16 @@ impl Shell {
     fn type_into(&mut self, mut prompt: Prompt, key: KeyEvent) {
         let typed = prompt.press(key);
         match (prompt.purpose, &typed) {
-            (Purpose::Filter, Typed::Cancelled) => self.view_mut().0.set_filter(""),
+            (Purpose::Filter, PromptResult::Cancelled) => self.view_mut().0.set_filter(""),
             (Purpose::Filter, _) if self.view().filter() != prompt.text => {
                 self.view_mut().0.set_filter(&prompt.text)
             }
-            (Purpose::Palette, Typed::Done) if !prompt.text.trim().is_empty() => self.obey(&prompt.text),
+            (Purpose::Palette, PromptResult::Done) if !prompt.text.trim().is_empty() => {
+                self.obey(&prompt.text)
+            }
             _ => {}
         }
-        if matches!(typed, Typed::More) {
+        if matches!(typed, PromptResult::More) {
             self.prompt = Some(prompt);
         }
     }

@@ -6,35 +6,30 @@ mod input;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use ratatui::{
-    buffer::Buffer,
-    layout::{Constraint, Layout, Rect},
-    text::Line,
-    widgets::Widget,
-};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::Line;
+use ratatui::widgets::Widget;
 use tokio::time::Instant;
 
-use super::{
-    Source,
-    analysis::{Interest, Picture},
-    chrome::{footer, header, replay, tabs::Tabs},
-    palette,
-    prompt::{Prompt, Purpose},
-    scene::Scene,
-    theme::Role,
-    views::{Effect, View},
-    widgets::text::clip,
-};
-use crate::{
-    engine::Player,
-    model::{Connection, Text},
-};
+use super::analysis::{AnalysisResult, Interest};
+use super::chrome::tabs::Tabs;
+use super::chrome::{footer, header, replay};
+use super::palette;
+use super::prompt::{Prompt, Purpose};
+use super::scene::Scene;
+use super::session::SessionSource;
+use super::theme::ThemeRole;
+use super::views::{View, ViewEffect};
+use super::widgets::text::clip;
+use crate::engine::Player;
+use crate::model::{Connection, Text};
 
 const NOTICE_TIME: Duration = Duration::from_secs(6);
 
 /// What only the owner of the terminal can do.
 #[derive(Debug, PartialEq)]
-pub enum Request {
+pub enum TerminalRequest {
     Quit,
     Suspend,
     Redraw,
@@ -49,13 +44,13 @@ pub struct Shell {
     stack: Vec<Box<dyn View>>,
     prompt: Option<Prompt>,
     /// Stands in place of the footer until its time is up, or a key is pressed.
-    notice: Option<(Role, Text, Instant)>,
+    notice: Option<(ThemeRole, Text, Instant)>,
     /// Whether the user has been told that a write is under way, and may now quit all the same.
     was_held_back: bool,
     was_connected: bool,
     /// When the connection broke off, if it had been up.
     lost: Option<Timestamp>,
-    pub requests: Vec<Request>,
+    pub requests: Vec<TerminalRequest>,
 }
 
 impl Shell {
@@ -78,7 +73,10 @@ impl Shell {
     }
 
     fn view_mut(&mut self) -> (&mut dyn View, &Scene) {
-        (&mut **self.stack.last_mut().unwrap_or(self.tabs.view_mut()), &self.scene)
+        (
+            &mut **self.stack.last_mut().unwrap_or(self.tabs.view_mut()),
+            &self.scene,
+        )
     }
 
     fn enter(&mut self) {
@@ -87,14 +85,17 @@ impl Shell {
     }
 
     pub fn interest(&self) -> Interest {
-        let typed = self.prompt.as_ref().filter(|prompt| prompt.purpose == Purpose::Palette);
+        let typed = self
+            .prompt
+            .as_ref()
+            .filter(|prompt| prompt.purpose == Purpose::Palette);
         Interest {
             focus: self.view().focus(&self.scene),
             completing: typed.and_then(|prompt| palette::completing(&prompt.text, &self.scene)),
         }
     }
 
-    pub fn show(&mut self, picture: Picture) {
+    pub fn show(&mut self, picture: AnalysisResult) {
         let report = picture.report();
         match report.connection {
             Connection::Up => (self.was_connected, self.lost) = (true, None),
@@ -108,32 +109,37 @@ impl Shell {
         self.scene.picture = Some(picture);
     }
 
-    pub fn say(&mut self, role: Role, text: impl Into<Text>) {
+    pub fn say(&mut self, role: ThemeRole, text: impl Into<Text>) {
         self.notice = Some((role, text.into(), Instant::now() + NOTICE_TIME));
     }
 
-    pub fn apply(&mut self, effect: Effect) {
+    pub fn apply(&mut self, effect: ViewEffect) {
         match effect {
-            Effect::Open(view) => self.stack.push(view),
-            Effect::Replace(view) => {
+            ViewEffect::Open(view) => self.stack.push(view),
+            ViewEffect::Replace(view) => {
                 self.stack.pop();
                 self.stack.push(view);
             }
-            Effect::Close => {
+            ViewEffect::Close => {
                 self.stack.pop();
                 self.enter();
             }
-            Effect::Copy { text, what } => {
-                self.requests.push(Request::Copy(text));
-                self.say(Role::Good, format!("Sent to the clipboard: {what}"));
+            ViewEffect::Copy { text, what } => {
+                self.requests.push(TerminalRequest::Copy(text));
+                self.say(ThemeRole::Good, format!("Sent to the clipboard: {what}"));
             }
-            Effect::Narrow(namespace) => {
+            ViewEffect::Narrow(namespace) => {
                 self.stack.clear();
                 let place = namespace.non_empty().map_or("all namespaces", Text::as_str);
-                self.say(Role::Good, format!("Accounts and Volumes now show {place}."));
+                self.say(
+                    ThemeRole::Good,
+                    format!("Accounts and Volumes now show {place}."),
+                );
                 self.scene.namespace = namespace;
             }
-            Effect::SwitchContext(name) => self.requests.push(Request::SwitchContext(name)),
+            ViewEffect::SwitchContext(name) => {
+                self.requests.push(TerminalRequest::SwitchContext(name))
+            }
         }
     }
 
@@ -142,8 +148,12 @@ impl Shell {
         let now = Instant::now();
         self.scene.shelf_life.set(None);
         if let Some((at, taken)) = self.scene.picture.as_ref().map(|picture| picture.taken) {
-            let is_live = matches!(self.scene.source, Source::Live(_));
-            self.scene.now = if is_live { at.checked_add(now - taken).unwrap_or(at) } else { at };
+            let is_live = matches!(self.scene.source, SessionSource::Live(_));
+            self.scene.now = if is_live {
+                at.checked_add(now - taken).unwrap_or(at)
+            } else {
+                at
+            };
         }
         self.scene.playback = self.scene.source.player().map(Player::status);
         self.notice.take_if(|(.., until)| *until <= now);
@@ -156,17 +166,25 @@ impl Shell {
         } {
             self.apply(effect);
         }
-        if let Some(mut prompt) = self.prompt.take_if(|prompt| prompt.purpose == Purpose::Palette) {
-            prompt.completions = palette::complete(&prompt.text, &self.offers().concat(), &self.scene);
+        if let Some(mut prompt) = self
+            .prompt
+            .take_if(|prompt| prompt.purpose == Purpose::Palette)
+        {
+            prompt.completions =
+                palette::complete(&prompt.text, &self.offers().concat(), &self.scene);
             self.prompt = Some(prompt);
         }
     }
 
     pub fn draw(&mut self, area: Rect) -> Buffer {
         let mut frame = Buffer::empty(area);
-        frame.set_style(area, self.scene.theme.style(Role::Text));
+        frame.set_style(area, self.scene.theme.style(ThemeRole::Text));
         let [one, rest] = [Constraint::Length(1), Constraint::Fill(1)];
-        let lanes = self.scene.playback.as_ref().map_or(0, |playback| replay::height(playback, area.height));
+        let lanes = self
+            .scene
+            .playback
+            .as_ref()
+            .map_or(0, |playback| replay::height(playback, area.height));
         let [top, tabs, body, timeline, bottom] =
             Layout::vertical([one, one, rest, Constraint::Length(lanes), one]).areas(area);
         let width = usize::from(area.width);
@@ -181,10 +199,12 @@ impl Shell {
         let is_typing = self.view_mut().0.field().is_some();
         match (&self.prompt, &self.notice) {
             (Some(prompt), _) => prompt.draw(bottom, &mut frame, &self.scene),
-            (None, Some((role, text, _))) => {
-                Line::from(self.scene.theme.span(*role, clip(&format!(" {text}"), width)))
-                    .render(bottom, &mut frame)
-            }
+            (None, Some((role, text, _))) => Line::from(
+                self.scene
+                    .theme
+                    .span(*role, clip(&format!(" {text}"), width)),
+            )
+            .render(bottom, &mut frame),
             (None, None) if is_typing => {
                 footer::while_typing(&self.offers()[0], &self.scene).render(bottom, &mut frame)
             }

@@ -6,54 +6,69 @@ mod screens;
 use std::sync::Arc;
 
 use crossterm::event::{Event, KeyCode};
-use ratatui::{buffer::Buffer, layout::Rect};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
 use tempfile::TempDir;
 
-use super::{
-    Look, Session, Source, analysis::Analysis, keys::Keymap, scene::Scene, shell::Shell, theme::Theme,
-};
-use crate::{
-    diagnose::fixture::{Fixture, HANDBOOK, NOW},
-    engine::Engine,
-    model::Timed,
-    settings::{Config, Folders},
-    source::Logs,
-};
+use super::analysis::Analysis;
+use super::keys::Keymap;
+use super::scene::Scene;
+use super::session::{Appearance, ConsoleSession, SessionSource};
+use super::shell::Shell;
+use super::theme::Theme;
+use crate::diagnose::fixture::{Fixture, KNOWLEDGE, NOW};
+use crate::engine::Engine;
+use crate::model::Timed;
+use crate::settings::{Config, Folders};
+use crate::source::DumpLogs;
 
 const SMALL: (u16, u16) = (80, 24);
 const LARGE: (u16, u16) = (160, 48);
 
-struct Desk {
+struct TestConsole {
     shell: Shell,
     analysis: Analysis,
     area: Rect,
     home: TempDir,
 }
 
-fn session(fixture: &Fixture, home: &TempDir) -> Session {
-    let engine =
-        Engine::still(fixture.snapshot().observations().map(|observation| Timed { at: NOW, observation }));
-    Session {
-        source: Source::File { player: None, logs: Logs::default() },
+fn session(fixture: &Fixture, home: &TempDir) -> ConsoleSession {
+    let engine = Engine::still(fixture.snapshot().observations().map(|observation| Timed {
+        at: NOW,
+        observation,
+    }));
+    ConsoleSession {
+        source: SessionSource::File {
+            player: None,
+            logs: DumpLogs::default(),
+        },
         origin: engine.snapshot().origin.clone(),
         engine,
-        handbook: Arc::new(HANDBOOK.clone()),
+        knowledge: Arc::new(KNOWLEDGE.clone()),
         config: Config::default(),
-        folders: Folders { config: home.path().into(), state: home.path().into() },
+        folders: Folders {
+            config: home.path().into(),
+            state: home.path().into(),
+        },
         readonly: true,
     }
 }
 
-impl Desk {
+impl TestConsole {
     fn new(fixture: &Fixture, (width, height): (u16, u16)) -> Self {
         let home = tempfile::tempdir().unwrap();
         let session = session(fixture, &home);
-        let look = Look {
+        let look = Appearance {
             theme: Theme::load("default", home.path()).unwrap(),
             keymap: Keymap::load("default", home.path()).unwrap(),
         };
         let shell = Shell::new(Scene::new(&session, look));
-        Self { shell, analysis: Analysis::new(session), area: Rect::new(0, 0, width, height), home }
+        Self {
+            shell,
+            analysis: Analysis::new(session),
+            area: Rect::new(0, 0, width, height),
+            home,
+        }
     }
 
     /// The cluster has become this one.
@@ -94,16 +109,29 @@ impl Desk {
     }
 
     fn selected_line(&mut self) -> String {
-        self.screen().lines().find(|line| line.contains('›')).unwrap_or_default().to_owned()
+        self.screen()
+            .lines()
+            .find(|line| line.contains('›'))
+            .unwrap_or_default()
+            .to_owned()
     }
 }
 
 fn text_of(frame: &Buffer) -> String {
     let rows = frame.content.chunks(usize::from(frame.area.width).max(1));
-    rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n")
-        .collect()
+    rows.map(|row| {
+        row.iter()
+            .map(|cell| cell.symbol())
+            .collect::<String>()
+            .trim_end()
+            .to_owned()
+            + "\n"
+    })
+    .collect()
 }
 
 fn account_missing() -> Fixture {
-    Fixture::healthy().without("ServiceAccount/kube-system/coredns").without("Pod/kube-system/coredns*")
+    Fixture::healthy()
+        .without("ServiceAccount/kube-system/coredns")
+        .without("Pod/kube-system/coredns*")
 }

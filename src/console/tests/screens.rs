@@ -1,11 +1,11 @@
 //! Whole screens, at the smallest size that is supported and at a roomy one.
 
-use super::{Desk, LARGE, SMALL, account_missing};
+use super::{LARGE, SMALL, TestConsole, account_missing};
 use crate::diagnose::fixture::Fixture;
 
 fn assert_screens(name: &str, fixture: &Fixture, keys: &str) {
     for size @ (width, height) in [SMALL, LARGE] {
-        let screen = Desk::new(fixture, size).press(keys).screen();
+        let screen = TestConsole::new(fixture, size).press(keys).screen();
         insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
             insta::assert_snapshot!(format!("{name}-{width}x{height}"), screen);
         });

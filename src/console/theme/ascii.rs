@@ -4,7 +4,11 @@ use ratatui::buffer::Buffer;
 
 /// Done to the whole frame, so that it covers text from the cluster too.
 pub fn make_ascii(frame: &mut Buffer) {
-    for cell in frame.content.iter_mut().filter(|cell| !cell.symbol().is_ascii()) {
+    for cell in frame
+        .content
+        .iter_mut()
+        .filter(|cell| !cell.symbol().is_ascii())
+    {
         cell.set_char(stand_in(cell.symbol()));
     }
 }

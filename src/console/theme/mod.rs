@@ -2,31 +2,34 @@
 
 mod ascii;
 
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
+use std::path::Path;
 
-pub use ascii::make_ascii;
-use ratatui::{
-    style::{Color, Modifier, Style},
-    text::Span,
-};
+use ratatui::style::{Color, Modifier, Style};
+use ratatui::text::Span;
 use serde::Deserialize;
 
-use super::layers::{LookError, Shelf};
+use super::layers::{AppearanceError, LayerFolder};
 use crate::settings::Colour;
 
-const SHELF: Shelf = Shelf {
+pub use self::ascii::make_ascii;
+
+const SHELF: LayerFolder = LayerFolder {
     noun: "theme",
     built_in: &[
         ("default", include_str!("../../../themes/default.toml")),
         ("dark", include_str!("../../../themes/dark.toml")),
         ("light", include_str!("../../../themes/light.toml")),
-        ("high-contrast", include_str!("../../../themes/high-contrast.toml")),
+        (
+            "high-contrast",
+            include_str!("../../../themes/high-contrast.toml"),
+        ),
     ],
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Role {
+pub enum ThemeRole {
     /// Every other role is laid over this one.
     #[default]
     Text,
@@ -53,7 +56,7 @@ struct ThemeFile {
     #[serde(rename = "extends")]
     _extends: Option<String>,
     #[serde(default)]
-    styles: BTreeMap<Role, WrittenStyle>,
+    styles: BTreeMap<ThemeRole, WrittenStyle>,
 }
 
 #[derive(Default, Deserialize)]
@@ -77,59 +80,97 @@ impl From<WrittenStyle> for Style {
             (written.underlined, Modifier::UNDERLINED),
             (written.reversed, Modifier::REVERSED),
         ];
-        let add_modifier =
-            modifiers.into_iter().filter_map(|(is_set, modifier)| is_set.then_some(modifier)).collect();
-        Self { fg: written.fg.map(|fg| fg.0), bg: written.bg.map(|bg| bg.0), add_modifier, ..Self::new() }
+        let add_modifier = modifiers
+            .into_iter()
+            .filter_map(|(is_set, modifier)| is_set.then_some(modifier))
+            .collect();
+        Self {
+            fg: written.fg.map(|fg| fg.0),
+            bg: written.bg.map(|bg| bg.0),
+            add_modifier,
+            ..Self::new()
+        }
     }
 }
 
 #[derive(Clone, Debug)]
 pub struct Theme {
-    styles: BTreeMap<Role, Style>,
+    styles: BTreeMap<ThemeRole, Style>,
     has_colour: bool,
 }
 
 impl Theme {
-    pub fn load(name: &str, config: &Path) -> Result<Self, LookError> {
-        let written =
-            SHELF.layers::<ThemeFile>(name, config)?.into_iter().flat_map(|(written, _)| written.styles);
-        Ok(Self { styles: written.map(|(role, style)| (role, style.into())).collect(), has_colour: true })
+    pub fn load(name: &str, config: &Path) -> Result<Self, AppearanceError> {
+        let written = SHELF
+            .layers::<ThemeFile>(name, config)?
+            .into_iter()
+            .flat_map(|(written, _)| written.styles);
+        Ok(Self {
+            styles: written.map(|(role, style)| (role, style.into())).collect(),
+            has_colour: true,
+        })
     }
 
     /// For `NO_COLOR`. What stood out by its background is reversed instead.
     pub fn without_colour(mut self) -> Self {
         for (role, style) in &mut self.styles {
-            if style.bg.is_some() && *role != Role::Text {
+            if style.bg.is_some() && *role != ThemeRole::Text {
                 style.add_modifier |= Modifier::REVERSED;
             }
             (style.fg, style.bg) = (None, None);
         }
-        Self { has_colour: false, ..self }
+        Self {
+            has_colour: false,
+            ..self
+        }
     }
 
-    pub fn style(&self, role: Role) -> Style {
+    pub fn style(&self, role: ThemeRole) -> Style {
         self.styles.get(&role).copied().unwrap_or_default()
     }
 
     /// Plain text takes the style of what it is drawn on.
-    pub fn span<'a>(&self, role: Role, text: impl Into<std::borrow::Cow<'a, str>>) -> Span<'a> {
-        Span::styled(text, if role == Role::Text { Style::new() } else { self.style(role) })
+    pub fn span<'a>(
+        &self,
+        role: ThemeRole,
+        text: impl Into<std::borrow::Cow<'a, str>>,
+    ) -> Span<'a> {
+        Span::styled(
+            text,
+            if role == ThemeRole::Text {
+                Style::new()
+            } else {
+                self.style(role)
+            },
+        )
     }
 
     /// The selected row. Reversing would turn each colour in it into a patch of background, so they go.
     pub fn selection(&self) -> Style {
-        let style = self.style(Role::Selection).remove_modifier(Modifier::DIM);
+        let style = self
+            .style(ThemeRole::Selection)
+            .remove_modifier(Modifier::DIM);
         if style.add_modifier.contains(Modifier::REVERSED) {
-            let text = self.style(Role::Text);
-            return Style { fg: style.fg.or(text.fg).or(Some(Color::Reset)), ..style };
+            let text = self.style(ThemeRole::Text);
+            return Style {
+                fg: style.fg.or(text.fg).or(Some(Color::Reset)),
+                ..style
+            };
         }
         style
     }
 
     /// A block of the role's colour.
-    pub fn badge(&self, role: Role) -> Style {
-        let style = self.style(role).add_modifier(Modifier::BOLD).remove_modifier(Modifier::DIM);
-        if style.bg.is_some() { style } else { style.add_modifier(Modifier::REVERSED) }
+    pub fn badge(&self, role: ThemeRole) -> Style {
+        let style = self
+            .style(role)
+            .add_modifier(Modifier::BOLD)
+            .remove_modifier(Modifier::DIM);
+        if style.bg.is_some() {
+            style
+        } else {
+            style.add_modifier(Modifier::REVERSED)
+        }
     }
 
     /// The name of a context that the user has given a colour.
@@ -145,33 +186,58 @@ mod tests {
     use crate::console::layers::config_with;
 
     fn load(name: &str, text: &str) -> Result<Theme, String> {
-        Theme::load(name, config_with("themes/dark.toml", text).path()).map_err(|error| error.to_string())
+        Theme::load(name, config_with("themes/dark.toml", text).path())
+            .map_err(|error| error.to_string())
     }
 
     #[test]
     fn each_built_in_theme_tells_the_states_apart() {
         for (name, _) in SHELF.built_in {
             let theme = load(name, "").unwrap();
-            let states = [Role::Good, Role::Busy, Role::Warning, Role::Bad, Role::Unknown, Role::Stale]
-                .map(|role| theme.style(role));
+            let states = [
+                ThemeRole::Good,
+                ThemeRole::Busy,
+                ThemeRole::Warning,
+                ThemeRole::Bad,
+                ThemeRole::Unknown,
+                ThemeRole::Stale,
+            ]
+            .map(|role| theme.style(role));
             for (index, style) in states.iter().enumerate() {
-                assert!(!states[..index].contains(style), "{name} has two states in {style:?}");
+                assert!(
+                    !states[..index].contains(style),
+                    "{name} has two states in {style:?}"
+                );
             }
         }
     }
 
     #[test]
     fn a_users_file_overrides_only_what_it_names() {
-        let (plain, changed) =
-            (load("dark", "").unwrap(), load("dark", "[styles]\nbad = { fg = 'magenta' }").unwrap());
-        assert_eq!(changed.style(Role::Bad), Style::new().fg(Color::Magenta));
-        assert_eq!(changed.style(Role::Good), plain.style(Role::Good));
+        let (plain, changed) = (
+            load("dark", "").unwrap(),
+            load("dark", "[styles]\nbad = { fg = 'magenta' }").unwrap(),
+        );
+        assert_eq!(
+            changed.style(ThemeRole::Bad),
+            Style::new().fg(Color::Magenta)
+        );
+        assert_eq!(changed.style(ThemeRole::Good), plain.style(ThemeRole::Good));
     }
 
     #[test]
     fn without_colour_the_selection_still_shows() {
-        let selection = load("light", "").unwrap().without_colour().style(Role::Selection);
-        assert_eq!((selection.bg, selection.add_modifier.contains(Modifier::REVERSED)), (None, true));
+        let selection = load("light", "")
+            .unwrap()
+            .without_colour()
+            .style(ThemeRole::Selection);
+        assert_eq!(
+            (
+                selection.bg,
+                selection.add_modifier.contains(Modifier::REVERSED)
+            ),
+            (None, true)
+        );
     }
 
     #[test]
@@ -186,7 +252,9 @@ mod tests {
                 .ends_with("dark.toml:3: there is no colour `yelow`; did you mean `yellow`?")
         );
         assert!(
-            load("ligth", "").unwrap_err().starts_with("there is no theme `ligth` (did you mean `light`?)")
+            load("ligth", "")
+                .unwrap_err()
+                .starts_with("there is no theme `ligth` (did you mean `light`?)")
         );
     }
 }

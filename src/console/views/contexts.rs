@@ -1,10 +1,9 @@
 //! The choice of a context from the kubeconfig.
 
-use super::{
-    Effect,
-    picker::{Choices, Picker},
-};
-use crate::{console::scene::Scene, model::Text};
+use super::ViewEffect;
+use super::picker::{Choices, Picker};
+use crate::console::scene::Scene;
+use crate::model::Text;
 
 pub type ContextPicker = Picker<Contexts>;
 
@@ -15,14 +14,21 @@ impl Choices for Contexts {
     const TITLE: &str = "Switch to another context";
 
     fn names(&mut self, scene: &Scene) -> Option<Vec<Text>> {
-        Some(scene.source.contexts().iter().map(|name| Text::new(name)).collect())
+        Some(
+            scene
+                .source
+                .contexts()
+                .iter()
+                .map(|name| Text::new(name))
+                .collect(),
+        )
     }
 
     fn is_current(name: &str, scene: &Scene) -> bool {
         scene.origin.context == name
     }
 
-    fn choose(name: &Text) -> Effect {
-        Effect::SwitchContext(name.to_string())
+    fn choose(name: &Text) -> ViewEffect {
+        ViewEffect::SwitchContext(name.to_string())
     }
 }

@@ -5,59 +5,79 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{
-    page::{Content, is_new},
-    yaml,
-};
-use crate::{
-    console::{
-        analysis::{Focus, Study},
-        keys::Command,
-        scene::Scene,
-        theme::Role,
-        widgets::{document::Document, reader::Reader, signs},
-    },
-    diagnose::{inventory::Dossier, words},
-    model::{Gap, Known, Meta, Object, ObjectId, objects::Pod},
-};
+use super::page::{Content, is_new};
+use super::yaml;
+use crate::console::analysis::{Focus, FocusResult};
+use crate::console::keys::Command;
+use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
+use crate::console::widgets::document::Document;
+use crate::console::widgets::reader::Reader;
+use crate::console::widgets::signs;
+use crate::diagnose::questions::inventory::Description;
+use crate::diagnose::vocabulary::words;
+use crate::model::objects::Pod;
+use crate::model::{Gap, Known, Meta, Object, ObjectId};
 
 pub struct Describe {
     object: ObjectId,
     only_events: bool,
-    shown: Option<Arc<Dossier>>,
+    shown: Option<Arc<Description>>,
 }
 
 impl Describe {
     pub fn all(object: ObjectId) -> Self {
-        Self { object, only_events: false, shown: None }
+        Self {
+            object,
+            only_events: false,
+            shown: None,
+        }
     }
 
     pub fn events(object: ObjectId) -> Self {
-        Self { only_events: true, ..Self::all(object) }
+        Self {
+            only_events: true,
+            ..Self::all(object)
+        }
     }
 
-    fn describe(&self, dossier: &Dossier, scene: &Scene) -> Document {
+    fn describe(&self, description: &Description, scene: &Scene) -> Document {
         let mut document = Document::default();
-        let findings = scene.report().into_iter().flat_map(|report| &report.findings);
+        let findings = scene
+            .report()
+            .into_iter()
+            .flat_map(|report| &report.findings);
         for finding in findings.filter(|finding| *finding.object() == self.object) {
             let sign = signs::Sign::from(finding.severity);
-            document.led(sign.role, format!("{} ", sign.glyph), Role::Text, &finding.summary);
+            document.led(
+                sign.role,
+                format!("{} ", sign.glyph),
+                ThemeRole::Text,
+                &finding.summary,
+            );
         }
         document.gap();
-        match &dossier.object {
+        match &description.object {
             Known::Present(object) => metadata(&mut document, object.meta(), scene.now),
-            other if self.object.kind.is_api_object() => document.append(not_there(&self.object, other)),
-            _ => document.line(Role::Muted, "It is no object in the API."),
+            other if self.object.kind.is_api_object() => {
+                document.append(not_there(&self.object, other))
+            }
+            _ => document.line(ThemeRole::Muted, "It is no object in the API."),
         }
-        if !dossier.pods.is_empty() {
+        if !description.pods.is_empty() {
             document.heading("Pods");
-            dossier.pods.iter().for_each(|pod| describe_pod(&mut document, pod));
+            description
+                .pods
+                .iter()
+                .for_each(|pod| describe_pod(&mut document, pod));
         }
         document.heading("Events");
-        document.append(events(dossier, scene.now));
-        if let Known::Present(object) = &dossier.object {
+        document.append(events(description, scene.now));
+        if let Known::Present(object) = &description.object {
             let mut fields = json!(object);
-            fields.as_object_mut().map(|fields| fields.remove("metadata"));
+            fields
+                .as_object_mut()
+                .map(|fields| fields.remove("metadata"));
             if fields != json!({}) {
                 document.heading("The fields that rules read");
                 document.append(yaml::document(fields));
@@ -69,15 +89,21 @@ impl Describe {
 
 pub(super) fn not_there(id: &ObjectId, known: &Known<Object>) -> Document {
     match known {
-        Known::Unseen(Gap::Loading) => Document::saying(Role::Muted, "Loading…"),
-        Known::Unseen(gap) => Document::saying(Role::Unknown, format!("{id} is unseen ({gap}).")),
-        _ => Document::saying(Role::Warning, format!("{id} does not exist.")),
+        Known::Unseen(Gap::Loading) => Document::saying(ThemeRole::Muted, "Loading…"),
+        Known::Unseen(gap) => {
+            Document::saying(ThemeRole::Unknown, format!("{id} is unseen ({gap})."))
+        }
+        _ => Document::saying(ThemeRole::Warning, format!("{id} does not exist.")),
     }
 }
 
 fn metadata(document: &mut Document, meta: &Meta, now: Timestamp) {
     let when = |moment: Timestamp| {
-        format!("{} UTC, {} ago", moment.strftime("%F %T"), words::span(now.duration_since(moment)))
+        format!(
+            "{} UTC, {} ago",
+            moment.strftime("%F %T"),
+            words::span(now.duration_since(moment))
+        )
     };
     let mut list = |name: &str, values: Vec<String>| {
         for (index, value) in values.into_iter().enumerate() {
@@ -85,15 +111,39 @@ fn metadata(document: &mut Document, meta: &Meta, now: Timestamp) {
         }
     };
     list("Object", vec![meta.id().to_string()]);
-    list("Created", meta.creation_timestamp.into_iter().map(when).collect());
-    list("Deleted", meta.deletion_timestamp.into_iter().map(when).collect());
-    list("Finalizers", meta.finalizers.iter().map(ToString::to_string).collect());
+    list(
+        "Created",
+        meta.creation_timestamp.into_iter().map(when).collect(),
+    );
+    list(
+        "Deleted",
+        meta.deletion_timestamp.into_iter().map(when).collect(),
+    );
+    list(
+        "Finalizers",
+        meta.finalizers.iter().map(ToString::to_string).collect(),
+    );
     list(
         "Owners",
-        meta.owner_references.iter().map(|owner| format!("{} {}", owner.kind, owner.name)).collect(),
+        meta.owner_references
+            .iter()
+            .map(|owner| format!("{} {}", owner.kind, owner.name))
+            .collect(),
     );
-    list("Labels", meta.labels.iter().map(|(key, value)| format!("{key}={value}")).collect());
-    list("Annotations", meta.annotations.iter().map(|(key, value)| format!("{key}={value}")).collect());
+    list(
+        "Labels",
+        meta.labels
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"))
+            .collect(),
+    );
+    list(
+        "Annotations",
+        meta.annotations
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"))
+            .collect(),
+    );
     let writers = meta
         .managed_fields
         .iter()
@@ -102,47 +152,85 @@ fn metadata(document: &mut Document, meta: &Meta, now: Timestamp) {
 }
 
 fn describe_pod(document: &mut Document, pod: &Pod) {
-    let waiting = pod.container_statuses().find_map(|status| status.state.waiting.as_ref());
-    let state =
-        waiting.map_or_else(|| format!("{:?}", pod.status.phase), |waiting| waiting.reason.to_string());
-    let restarts: usize =
-        pod.container_statuses().map(|status| usize::try_from(status.restart_count).unwrap_or(0)).sum();
-    let sign = if pod.is_ready() { signs::GOOD } else { signs::WARNING };
-    let node = pod.spec.node_name.non_empty().map_or("no node", |name| name);
-    let text = format!("{}: {state}, {}, on {node}", pod.metadata.name, words::count(restarts, "restart"));
-    document.led(sign.role, format!("{} ", sign.glyph), Role::Text, text);
+    let waiting = pod
+        .container_statuses()
+        .find_map(|status| status.state.waiting.as_ref());
+    let state = waiting.map_or_else(
+        || format!("{:?}", pod.status.phase),
+        |waiting| waiting.reason.to_string(),
+    );
+    let restarts: usize = pod
+        .container_statuses()
+        .map(|status| usize::try_from(status.restart_count).unwrap_or(0))
+        .sum();
+    let sign = if pod.is_ready() {
+        signs::GOOD
+    } else {
+        signs::WARNING
+    };
+    let node = pod
+        .spec
+        .node_name
+        .non_empty()
+        .map_or("no node", |name| name);
+    let text = format!(
+        "{}: {state}, {}, on {node}",
+        pod.metadata.name,
+        words::count(restarts, "restart")
+    );
+    document.led(sign.role, format!("{} ", sign.glyph), ThemeRole::Text, text);
 }
 
-fn events(dossier: &Dossier, now: Timestamp) -> Document {
+fn events(description: &Description, now: Timestamp) -> Document {
     let mut document = Document::default();
-    match &dossier.events_gap {
+    match &description.events_gap {
         Some(gap) => {
             let (sign, text) = signs::gap(gap, "events");
             document.line(sign.role, text);
         }
-        None if dossier.events.is_empty() => {
-            document.line(Role::Muted, "None. Events expire, by default after an hour.")
-        }
+        None if description.events.is_empty() => document.line(
+            ThemeRole::Muted,
+            "None. Events expire, by default after an hour.",
+        ),
         None => {}
     }
-    for event in &dossier.events {
-        let sign = if event.is_warning() { signs::WARNING } else { signs::NOTE };
-        let age = event.last_seen().map(|seen| words::span(now.duration_since(seen))).unwrap_or_default();
+    for event in &description.events {
+        let sign = if event.is_warning() {
+            signs::WARNING
+        } else {
+            signs::NOTE
+        };
+        let age = event
+            .last_seen()
+            .map(|seen| words::span(now.duration_since(seen)))
+            .unwrap_or_default();
         let times = event
             .count
             .filter(|count| *count > 1)
             .map(|count| format!(" ({count} times)"))
             .unwrap_or_default();
         let about = &event.involved_object;
-        let text = format!("{}, {} {}{times}: {}", event.reason, about.kind, about.name, event.message);
-        document.led(sign.role, format!("{} {age:>4}  ", sign.glyph), Role::Text, text);
+        let text = format!(
+            "{}, {} {}{times}: {}",
+            event.reason, about.kind, about.name, event.message
+        );
+        document.led(
+            sign.role,
+            format!("{} {age:>4}  ", sign.glyph),
+            ThemeRole::Text,
+            text,
+        );
     }
     document
 }
 
 impl Content for Describe {
     fn title(&self) -> String {
-        if self.only_events { format!("Events of {}", self.object) } else { self.object.to_string() }
+        if self.only_events {
+            format!("Events of {}", self.object)
+        } else {
+            self.object.to_string()
+        }
     }
 
     fn focus(&self) -> Focus {
@@ -150,18 +238,25 @@ impl Content for Describe {
     }
 
     fn refresh(&mut self, reader: &mut Reader, scene: &Scene) {
-        if let Some(Study::Object(dossier)) = scene.study(&self.focus())
-            && is_new(&mut self.shown, dossier)
+        if let Some(FocusResult::Object(description)) = scene.study(&self.focus())
+            && is_new(&mut self.shown, description)
         {
             reader.set(if self.only_events {
-                events(dossier, scene.now)
+                events(description, scene.now)
             } else {
-                self.describe(dossier, scene)
+                self.describe(description, scene)
             });
         }
     }
 
     fn subject(&self) -> Option<(&ObjectId, Command)> {
-        Some((&self.object, if self.only_events { Command::Events } else { Command::Describe }))
+        Some((
+            &self.object,
+            if self.only_events {
+                Command::Events
+            } else {
+                Command::Describe
+            },
+        ))
     }
 }

@@ -2,27 +2,24 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::{Effect, Selection};
-use crate::{
-    console::{
-        analysis::outline::{is_root, roots_behind},
-        keys::Command,
-        scene::Scene,
-        theme::Role,
-        widgets::{
-            document::Document,
-            signs::{self, Sign},
-        },
-    },
-    diagnose::{Basis, Cycle, Detail, FindingId, Judged, Nature, Remedy, Report, Severity},
-};
+use super::{Selection, ViewEffect};
+use crate::console::analysis::outline::{is_root, roots_behind};
+use crate::console::keys::Command;
+use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
+use crate::console::widgets::document::Document;
+use crate::console::widgets::signs::{self, Sign};
+use crate::diagnose::{Basis, Cycle, Detail, FindingId, Judged, Nature, Remedy, Report, Severity};
 
 /// The root causes that are named under a finding that has many.
 const MOST_ROOTS: usize = 5;
 
 pub fn document(report: &Report, finding: &Judged, scene: &Scene) -> Document {
     let mut document = Document::default();
-    let cycle = report.cycles.iter().find(|cycle| cycle.members.contains(&finding.id));
+    let cycle = report
+        .cycles
+        .iter()
+        .find(|cycle| cycle.members.contains(&finding.id));
     let sign = Sign::from(finding.severity);
     let standing = match (finding.severity, is_root(report, finding)) {
         _ if cycle.is_some() => "Deadlock",
@@ -32,9 +29,19 @@ pub fn document(report: &Report, finding: &Judged, scene: &Scene) -> Document {
         (Severity::Note, _) if finding.nature == Nature::Remark => "Note",
         (Severity::Note, _) => "Waiting",
     };
-    document.led(sign.role, format!("{standing}: "), Role::Text, &finding.summary);
+    document.led(
+        sign.role,
+        format!("{standing}: "),
+        ThemeRole::Text,
+        &finding.summary,
+    );
     if is_root(report, finding) || finding.blocked_by.is_empty() {
-        remedies(&mut document, "Remedy", finding.remedies.iter().take(1), scene);
+        remedies(
+            &mut document,
+            "Remedy",
+            finding.remedies.iter().take(1),
+            scene,
+        );
     } else {
         causes(&mut document, report, &finding.blocked_by, scene);
     }
@@ -51,7 +58,12 @@ pub fn document(report: &Report, finding: &Judged, scene: &Scene) -> Document {
         }
     }
     let told = usize::from(is_root(report, finding) || finding.blocked_by.is_empty());
-    remedies(&mut document, "Other ways", finding.remedies.iter().skip(told), scene);
+    remedies(
+        &mut document,
+        "Other ways",
+        finding.remedies.iter().skip(told),
+        scene,
+    );
     document
 }
 
@@ -59,18 +71,25 @@ pub fn document(report: &Report, finding: &Judged, scene: &Scene) -> Document {
 pub fn causes(document: &mut Document, report: &Report, chains: &[FindingId], scene: &Scene) {
     let roots = roots_behind(report, chains);
     let Some(first) = roots.first() else { return };
-    document.heading(if first.severity == Severity::Note { "Waiting for" } else { "Because of" });
+    document.heading(if first.severity == Severity::Note {
+        "Waiting for"
+    } else {
+        "Because of"
+    });
     for root in roots.iter().take(MOST_ROOTS) {
         let sign = Sign::from(root.severity);
         document.led(
             sign.role,
             format!("{} ", sign.glyph),
-            Role::Text,
+            ThemeRole::Text,
             format!("{}: {}", root.object(), root.summary),
         );
     }
     if roots.len() > MOST_ROOTS {
-        document.line(Role::Muted, format!("  and {} more", roots.len() - MOST_ROOTS));
+        document.line(
+            ThemeRole::Muted,
+            format!("  and {} more", roots.len() - MOST_ROOTS),
+        );
     }
     remedies(document, "Remedy", first.remedies.iter().take(1), scene);
 }
@@ -95,11 +114,17 @@ fn remedies<'a>(
         document.led(
             role,
             "→ ",
-            Role::Text,
+            ThemeRole::Text,
             format!("{} ({risk}{offer})", remedy.summary.trim_end_matches('.')),
         );
         // The line with no guard is left to the menu of actions.
-        details(document, remedy.details().into_iter().filter(|it| !matches!(it, Detail::Unguarded(_))));
+        details(
+            document,
+            remedy
+                .details()
+                .into_iter()
+                .filter(|it| !matches!(it, Detail::Unguarded(_))),
+        );
     }
 }
 
@@ -108,9 +133,9 @@ pub fn details<'a>(document: &mut Document, details: impl IntoIterator<Item = De
     for detail in details {
         match detail {
             Detail::Command(line) => document.command(line),
-            Detail::Destroys(text) => document.led(Role::Bad, "  ", Role::Bad, text),
+            Detail::Destroys(text) => document.led(ThemeRole::Bad, "  ", ThemeRole::Bad, text),
             Detail::Unguarded(line) => {
-                document.line(Role::Muted, format!("  {}", Detail::BY_HAND));
+                document.line(ThemeRole::Muted, format!("  {}", Detail::BY_HAND));
                 document.command(line);
             }
         }
@@ -127,16 +152,26 @@ fn draw_loop(document: &mut Document, report: &Report, cycle: &Cycle) {
             _ => "├─ ",
         };
         let cut = if index == 0 { "  ◀ cut here" } else { "" };
-        document.led(Role::Bad, edge, Role::Text, format!("{}: {}{cut}", member.object(), member.state));
+        document.led(
+            ThemeRole::Bad,
+            edge,
+            ThemeRole::Text,
+            format!("{}: {}{cut}", member.object(), member.state),
+        );
     }
 }
 
 /// From the member at which to cut, back to it. Other members wait in loops that cross this one.
 fn shortest_loop<'a>(report: &'a Report, cycle: &'a Cycle) -> Vec<&'a Judged> {
     let mut reached_from: BTreeMap<&FindingId, &Judged> = BTreeMap::new();
-    let Some(start) = cycle.members.first().and_then(|id| report.get(id)) else { return Vec::new() };
+    let Some(start) = cycle.members.first().and_then(|id| report.get(id)) else {
+        return Vec::new();
+    };
     let mut open = VecDeque::from([start]);
-    while let Some(finding) = open.pop_front().filter(|_| !reached_from.contains_key(&start.id)) {
+    while let Some(finding) = open
+        .pop_front()
+        .filter(|_| !reached_from.contains_key(&start.id))
+    {
         for cause in &finding.blocked_by {
             if !reached_from.contains_key(cause) {
                 reached_from.insert(cause, finding);
@@ -144,9 +179,15 @@ fn shortest_loop<'a>(report: &'a Report, cycle: &'a Cycle) -> Vec<&'a Judged> {
             }
         }
     }
-    let before =
-        |finding: &&Judged| reached_from.get(&finding.id).copied().filter(|before| before.id != start.id);
-    let mut members: Vec<&Judged> = std::iter::successors(before(&start), before).chain([start]).collect();
+    let before = |finding: &&Judged| {
+        reached_from
+            .get(&finding.id)
+            .copied()
+            .filter(|before| before.id != start.id)
+    };
+    let mut members: Vec<&Judged> = std::iter::successors(before(&start), before)
+        .chain([start])
+        .collect();
     members.reverse();
     members
 }
@@ -155,14 +196,26 @@ fn shortest_loop<'a>(report: &'a Report, cycle: &'a Cycle) -> Vec<&'a Judged> {
 pub fn selection(report: &Report, finding: &Judged) -> Selection {
     let roots = roots_behind(report, std::slice::from_ref(&finding.id));
     let others = (!roots.iter().any(|root| root.id == finding.id)).then_some(finding);
-    let remedies =
-        roots.into_iter().take(MOST_ROOTS).chain(others).flat_map(|finding| finding.remedies.clone());
-    Selection { remedies: remedies.collect(), ..finding.object().into() }
+    let remedies = roots
+        .into_iter()
+        .take(MOST_ROOTS)
+        .chain(others)
+        .flat_map(|finding| finding.remedies.clone());
+    Selection {
+        remedies: remedies.collect(),
+        ..finding.object().into()
+    }
 }
 
 /// The command of the best remedy, or else the object's name.
-pub fn copy(selection: Selection) -> Effect {
-    let command = selection.remedies.into_iter().find_map(|remedy| remedy.command);
+pub fn copy(selection: Selection) -> ViewEffect {
+    let command = selection
+        .remedies
+        .into_iter()
+        .find_map(|remedy| remedy.command);
     let text = command.unwrap_or_else(|| selection.object.name.to_string());
-    Effect::Copy { what: text.clone(), text }
+    ViewEffect::Copy {
+        what: text.clone(),
+        text,
+    }
 }

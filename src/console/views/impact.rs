@@ -3,18 +3,15 @@
 use std::sync::Arc;
 
 use super::page::{Content, is_new};
-use crate::{
-    console::{
-        analysis::{Focus, Study},
-        keys::Command,
-        scene::Scene,
-        theme::Role,
-        widgets::{document::Document, reader::Reader},
-    },
-    diagnose::impact::Impact,
-    model::{ObjectId, Text},
-    output::impact::{Gravity, Section, headline, sections},
-};
+use crate::console::analysis::{Focus, FocusResult};
+use crate::console::keys::Command;
+use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
+use crate::console::widgets::document::Document;
+use crate::console::widgets::reader::Reader;
+use crate::diagnose::questions::impact::Impact;
+use crate::model::{ObjectId, Text};
+use crate::output::impact::{Gravity, Section, headline, sections};
 
 pub struct Preview {
     object: ObjectId,
@@ -23,25 +20,41 @@ pub struct Preview {
 
 impl Preview {
     pub fn new(object: ObjectId) -> Self {
-        Self { object, shown: None }
+        Self {
+            object,
+            shown: None,
+        }
     }
 }
 
 fn document(impact: &Impact) -> Document {
     // A preview that is short of answers would read as less harmful than it is.
     if impact.unseen.iter().any(|unseen| unseen.gap.is_passing()) {
-        return Document::saying(Role::Muted, "Listing what it would take with it…");
+        return Document::saying(ThemeRole::Muted, "Listing what it would take with it…");
     }
     let is_grave = !impact.data_loss.is_empty() || !impact.broken.is_empty();
-    let mut document = Document::saying(if is_grave { Role::Bad } else { Role::Heading }, headline(impact));
-    for Section { title, gravity, rows } in sections(impact) {
+    let mut document = Document::saying(
+        if is_grave {
+            ThemeRole::Bad
+        } else {
+            ThemeRole::Heading
+        },
+        headline(impact),
+    );
+    for Section {
+        title,
+        gravity,
+        rows,
+    } in sections(impact)
+    {
         document.gap();
         match gravity {
-            Gravity::Irreversible => document.line(Role::Bad, format!("✗ {title}")),
-            Gravity::Trouble => document.line(Role::Warning, format!("! {title}")),
-            Gravity::Plain => document.line(Role::Heading, title),
+            Gravity::Irreversible => document.line(ThemeRole::Bad, format!("✗ {title}")),
+            Gravity::Trouble => document.line(ThemeRole::Warning, format!("! {title}")),
+            Gravity::Plain => document.line(ThemeRole::Heading, title),
         }
-        rows.into_iter().for_each(|row| document.bullet(Text::from(row)));
+        rows.into_iter()
+            .for_each(|row| document.bullet(Text::from(row)));
     }
     document
 }
@@ -60,7 +73,7 @@ impl Content for Preview {
     }
 
     fn refresh(&mut self, reader: &mut Reader, scene: &Scene) {
-        if let Some(Study::Impact(impact)) = scene.study(&self.focus())
+        if let Some(FocusResult::Impact(impact)) = scene.study(&self.focus())
             && is_new(&mut self.shown, impact)
         {
             reader.set(document(impact));

@@ -2,21 +2,21 @@
 
 use jiff::Timestamp;
 
-use super::{Effect, page::Content};
-use crate::{
-    console::{
-        Source,
-        analysis::{Focus, Study},
-        job::Job,
-        keys::{Command, Offer},
-        scene::Scene,
-        theme::Role,
-        widgets::{document::Document, reader::Reader, signs},
-    },
-    diagnose::inventory::Dossier,
-    model::{ObjectId, Text, kind, objects::Pod},
-    source::LogRequest,
-};
+use super::ViewEffect;
+use super::page::Content;
+use crate::console::analysis::{Focus, FocusResult};
+use crate::console::job::Job;
+use crate::console::keys::{Command, KeyHint};
+use crate::console::scene::Scene;
+use crate::console::session::SessionSource;
+use crate::console::theme::ThemeRole;
+use crate::console::widgets::document::Document;
+use crate::console::widgets::reader::Reader;
+use crate::console::widgets::signs;
+use crate::diagnose::questions::inventory::Description;
+use crate::model::objects::Pod;
+use crate::model::{ObjectId, Text, kind};
+use crate::source::LogRequest;
 
 const TAIL_LINES: u32 = 2000;
 
@@ -24,7 +24,7 @@ pub fn may_have_logs(object: &ObjectId) -> bool {
     object.kind.is_workload() || matches!(object.kind, kind::POD | kind::COMPONENT)
 }
 
-pub struct Logs {
+pub struct LogView {
     object: ObjectId,
     /// Each container of each pod.
     choices: Vec<LogRequest>,
@@ -33,32 +33,44 @@ pub struct Logs {
     fetched: Option<Timestamp>,
 }
 
-impl Logs {
+impl LogView {
     pub fn new(object: ObjectId) -> Self {
-        Self { object, choices: Vec::new(), chosen: 0, fetch: None, fetched: None }
+        Self {
+            object,
+            choices: Vec::new(),
+            chosen: 0,
+            fetch: None,
+            fetched: None,
+        }
     }
 
     fn fetch(&mut self, scene: &Scene) {
-        let Some(request) = self.choices.get(self.chosen).cloned() else { return };
+        let Some(request) = self.choices.get(self.chosen).cloned() else {
+            return;
+        };
         let source = scene.source.clone();
         self.fetched = None;
         self.fetch = Some(Job::start(&scene.wake, async move {
             match source {
-                Source::Live(cluster) => cluster.logs(&request).await.map_err(|error| error.to_string()),
-                Source::File { logs, .. } => {
+                SessionSource::Live(cluster) => cluster
+                    .logs(&request)
+                    .await
+                    .map_err(|error| error.to_string()),
+                SessionSource::File { logs, .. } => {
                     let mut files = logs.of(&request.pod).into_iter();
                     let file = files.find(|file| {
                         file.container == request.container && file.previous == request.previous
                     });
                     let file = file.ok_or("this file does not hold it")?;
                     let read = tokio::task::spawn_blocking(move || logs.read(&file)).await;
-                    read.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
+                    read.map_err(|error| error.to_string())?
+                        .map_err(|error| error.to_string())
                 }
             }
         }));
     }
 
-    fn choices(&self, dossier: &Dossier, scene: &Scene) -> Vec<LogRequest> {
+    fn choices(&self, description: &Description, scene: &Scene) -> Vec<LogRequest> {
         let request = |pod: &ObjectId, container: &Text, previous| LogRequest {
             pod: pod.clone(),
             container: container.clone(),
@@ -66,21 +78,31 @@ impl Logs {
             tail_lines: TAIL_LINES,
         };
         match &scene.source {
-            Source::Live(_) => {
-                let all = dossier
+            SessionSource::Live(_) => {
+                let all = description.pods.iter().flat_map(|pod| {
+                    containers(pod)
+                        .into_iter()
+                        .map(move |container| (pod, container))
+                });
+                all.map(|(pod, (name, has_crashed))| request(&pod.metadata.id(), name, has_crashed))
+                    .collect()
+            }
+            SessionSource::File { logs, .. } => {
+                let mut pods: Vec<ObjectId> = description
                     .pods
                     .iter()
-                    .flat_map(|pod| containers(pod).into_iter().map(move |container| (pod, container)));
-                all.map(|(pod, (name, has_crashed))| request(&pod.metadata.id(), name, has_crashed)).collect()
-            }
-            Source::File { logs, .. } => {
-                let mut pods: Vec<ObjectId> = dossier.pods.iter().map(|pod| pod.metadata.id()).collect();
+                    .map(|pod| pod.metadata.id())
+                    .collect();
                 pods.extend(pods.is_empty().then(|| self.object.clone()));
                 let mut choices: Vec<LogRequest> = Vec::new();
-                for (pod, file) in
-                    pods.iter().flat_map(|pod| logs.of(pod).into_iter().map(move |file| (pod, file)))
+                for (pod, file) in pods
+                    .iter()
+                    .flat_map(|pod| logs.of(pod).into_iter().map(move |file| (pod, file)))
                 {
-                    if !choices.iter().any(|known| known.pod == *pod && known.container == file.container) {
+                    if !choices
+                        .iter()
+                        .any(|known| known.pod == *pod && known.container == file.container)
+                    {
                         choices.push(request(pod, &file.container, file.previous));
                     }
                 }
@@ -100,15 +122,21 @@ fn containers(pod: &Pod) -> Vec<(&Text, bool)> {
         .chain(&pod.spec.init_containers)
         .map(|container| &container.name)
         .collect();
-    names.sort_by_key(|name| status(name).is_none_or(|status| status.ready || status.restart_count == 0));
+    names.sort_by_key(|name| {
+        status(name).is_none_or(|status| status.ready || status.restart_count == 0)
+    });
     let has_crashed = |name| {
-        status(name)
-            .is_some_and(|status| status.state.waiting.is_some() && status.last_state.terminated.is_some())
+        status(name).is_some_and(|status| {
+            status.state.waiting.is_some() && status.last_state.terminated.is_some()
+        })
     };
-    names.into_iter().map(|name| (name, has_crashed(name))).collect()
+    names
+        .into_iter()
+        .map(|name| (name, has_crashed(name)))
+        .collect()
 }
 
-impl Content for Logs {
+impl Content for LogView {
     fn title(&self) -> String {
         match self.choices.get(self.chosen) {
             Some(log) => format!(
@@ -123,61 +151,84 @@ impl Content for Logs {
 
     fn note(&self, scene: &Scene) -> String {
         let read = match self.fetched {
-            Some(at) if matches!(scene.source, Source::Live(_)) => {
+            Some(at) if matches!(scene.source, SessionSource::Live(_)) => {
                 Some(format!("read at {} UTC", at.strftime("%T")))
             }
             None if self.fetch.is_some() => Some("loading…".into()),
             _ => None,
         };
-        let place =
-            (self.choices.len() > 1).then(|| format!("{} of {}", self.chosen + 1, self.choices.len()));
-        place.into_iter().chain(read).collect::<Vec<_>>().join(" · ")
+        let place = (self.choices.len() > 1)
+            .then(|| format!("{} of {}", self.chosen + 1, self.choices.len()));
+        place
+            .into_iter()
+            .chain(read)
+            .collect::<Vec<_>>()
+            .join(" · ")
     }
 
     fn focus(&self) -> Focus {
-        if self.choices.is_empty() { Focus::Object(self.object.clone()) } else { Focus::Nothing }
+        if self.choices.is_empty() {
+            Focus::Object(self.object.clone())
+        } else {
+            Focus::Nothing
+        }
     }
 
     fn refresh(&mut self, reader: &mut Reader, scene: &Scene) {
-        if let Some(Study::Object(dossier)) = scene.study(&self.focus()) {
-            self.choices = self.choices(dossier, scene);
+        if let Some(FocusResult::Object(description)) = scene.study(&self.focus()) {
+            self.choices = self.choices(description, scene);
             self.fetch(scene);
-            let (role, text) = match (&dossier.pods_gap, &scene.source) {
-                _ if !self.choices.is_empty() => (Role::Muted, "Loading…".into()),
-                (_, Source::File { .. }) => (Role::Muted, "This file holds no log of it.".into()),
-                (Some(gap), _) => (Role::Unknown, signs::gap(gap, "its pods").1),
-                (None, _) => {
-                    (Role::Muted, "It has no pod, so there is no log. Its events may say why.".into())
+            let (role, text) = match (&description.pods_gap, &scene.source) {
+                _ if !self.choices.is_empty() => (ThemeRole::Muted, "Loading…".into()),
+                (_, SessionSource::File { .. }) => {
+                    (ThemeRole::Muted, "This file holds no log of it.".into())
                 }
+                (Some(gap), _) => (ThemeRole::Unknown, signs::gap(gap, "its pods").1),
+                (None, _) => (
+                    ThemeRole::Muted,
+                    "It has no pod, so there is no log. Its events may say why.".into(),
+                ),
             };
             reader.set(Document::saying(role, text));
         }
-        let Some(read) = self.fetch.as_mut().and_then(Job::take) else { return };
+        let Some(read) = self.fetch.as_mut().and_then(Job::take) else {
+            return;
+        };
         self.fetched = Some(scene.now);
         reader.set(match read {
-            Ok(lines) if lines.is_empty() => Document::saying(Role::Muted, "The log is empty."),
+            Ok(lines) if lines.is_empty() => {
+                Document::saying(ThemeRole::Muted, "The log is empty.")
+            }
             Ok(lines) => {
                 let mut document = Document::default();
                 lines.iter().for_each(|line| document.text(line));
                 document
             }
-            Err(error) => {
-                Document::saying(Role::Unknown, Text::from(format!("Could not read the log: {error}")))
-            }
+            Err(error) => Document::saying(
+                ThemeRole::Unknown,
+                Text::from(format!("Could not read the log: {error}")),
+            ),
         });
         reader.scroll(Command::Bottom);
     }
 
-    fn offers(&self) -> Vec<Offer> {
-        let Some(log) = self.choices.get(self.chosen) else { return Vec::new() };
-        let mut offers =
-            vec![Command::PreviousLogs.hinted(if log.previous { "this run" } else { "previous run" })];
-        offers.extend((self.choices.len() > 1).then(|| Command::NextContainer.hinted("other container")));
+    fn offers(&self) -> Vec<KeyHint> {
+        let Some(log) = self.choices.get(self.chosen) else {
+            return Vec::new();
+        };
+        let mut offers = vec![Command::PreviousLogs.hinted(if log.previous {
+            "this run"
+        } else {
+            "previous run"
+        })];
+        offers.extend(
+            (self.choices.len() > 1).then(|| Command::NextContainer.hinted("other container")),
+        );
         offers.push(Command::Reload.hinted("reload"));
         offers
     }
 
-    fn handle(&mut self, command: Command, scene: &Scene) -> Option<Effect> {
+    fn handle(&mut self, command: Command, scene: &Scene) -> Option<ViewEffect> {
         match command {
             Command::NextContainer => self.chosen = (self.chosen + 1) % self.choices.len(),
             Command::PreviousLogs => self.choices.get_mut(self.chosen)?.previous ^= true,

@@ -1,21 +1,20 @@
 //! Finds the object that was named in the palette, and then gives way to the view that was asked for.
 
-use ratatui::{buffer::Buffer, layout::Rect};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
 
-use super::{Effect, View, open_on, page::Notice};
-use crate::{
-    console::{
-        analysis::{Focus, Study},
-        keys::{Command, Offer},
-        scene::Scene,
-        theme::Role,
-        widgets::{document::Document, panes::Pane},
-    },
-    diagnose::{ResolveError, Spelled},
-};
+use super::page::Notice;
+use super::{View, ViewEffect, open_on};
+use crate::console::analysis::{Focus, FocusResult};
+use crate::console::keys::{Command, KeyHint};
+use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
+use crate::console::widgets::document::Document;
+use crate::console::widgets::panes::Pane;
+use crate::diagnose::{ResolveError, TypedName};
 
 pub struct Lookup {
-    pub spelled: Spelled,
+    pub spelled: TypedName,
     pub then: Command,
 }
 
@@ -24,13 +23,16 @@ impl View for Lookup {
         Focus::Named(self.spelled.clone())
     }
 
-    fn refresh(&mut self, scene: &Scene) -> Option<Effect> {
-        let Some(Study::Named(resolved)) = scene.study(&self.focus(scene)) else { return None };
-        Some(Effect::Replace(match resolved {
+    fn refresh(&mut self, scene: &Scene) -> Option<ViewEffect> {
+        let Some(FocusResult::Named(resolved)) = scene.study(&self.focus(scene)) else {
+            return None;
+        };
+        Some(ViewEffect::Replace(match resolved {
             Ok(object) => open_on(self.then, object.into(), scene),
             Err(error) => {
-                let mut document = Document::saying(Role::Warning, error);
-                if matches!(error, ResolveError::NotFound { object, .. } if !object.namespace.is_empty()) {
+                let mut document = Document::saying(ThemeRole::Warning, error);
+                if matches!(error, ResolveError::NotFound { object, .. } if !object.namespace.is_empty())
+                {
                     document.text("In the console, name a namespace as in KIND/NAMESPACE/NAME.");
                 }
                 Box::new(Notice::page(&self.spelled, document))
@@ -38,15 +40,17 @@ impl View for Lookup {
         }))
     }
 
-    fn offers(&self, _: &Scene) -> Vec<Offer> {
+    fn offers(&self, _: &Scene) -> Vec<KeyHint> {
         Vec::new()
     }
 
-    fn handle(&mut self, _: Command, _: &Scene) -> Option<Effect> {
+    fn handle(&mut self, _: Command, _: &Scene) -> Option<ViewEffect> {
         None
     }
 
     fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
-        Pane::whole(area).titled(format!("Looking for {}…", self.spelled)).draw(frame, scene);
+        Pane::whole(area)
+            .titled(format!("Looking for {}…", self.spelled))
+            .draw(frame, scene);
     }
 }

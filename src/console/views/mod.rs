@@ -15,21 +15,16 @@ mod picker;
 pub mod table;
 pub mod yaml;
 
-use ratatui::{
-    buffer::Buffer,
-    layout::{Position, Rect},
-};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
 
-use self::{chains::Chains, page::Page};
-use super::{
-    analysis::Focus,
-    keys::{Command, Offer},
-    scene::Scene,
-};
-use crate::{
-    diagnose::Remedy,
-    model::{ObjectId, Text},
-};
+use self::chains::Chains;
+use self::page::Page;
+use super::analysis::Focus;
+use super::keys::{Command, KeyHint};
+use super::scene::Scene;
+use crate::diagnose::Remedy;
+use crate::model::{ObjectId, Text};
 
 pub trait View {
     /// What the analysis should work out while this view is open.
@@ -41,15 +36,15 @@ pub trait View {
     fn enter(&mut self, _scene: &Scene) {}
 
     /// Takes in whatever has arrived. It is called before each frame.
-    fn refresh(&mut self, _scene: &Scene) -> Option<Effect> {
+    fn refresh(&mut self, _scene: &Scene) -> Option<ViewEffect> {
         None
     }
 
     /// The commands that work here now, the most useful first.
-    fn offers(&self, scene: &Scene) -> Vec<Offer>;
+    fn offers(&self, scene: &Scene) -> Vec<KeyHint>;
 
     /// Is given only commands that it has offered.
-    fn handle(&mut self, command: Command, scene: &Scene) -> Option<Effect>;
+    fn handle(&mut self, command: Command, scene: &Scene) -> Option<ViewEffect>;
 
     /// What the commands on objects apply to.
     fn selection(&self) -> Option<Selection> {
@@ -93,12 +88,16 @@ pub struct Selection {
 
 impl From<&ObjectId> for Selection {
     fn from(object: &ObjectId) -> Self {
-        Self { object: object.clone(), remedies: Vec::new(), shown_by: None }
+        Self {
+            object: object.clone(),
+            remedies: Vec::new(),
+            shown_by: None,
+        }
     }
 }
 
 /// What a view asks of the console around it.
-pub enum Effect {
+pub enum ViewEffect {
     Open(Box<dyn View>),
     Replace(Box<dyn View>),
     Close,
@@ -107,17 +106,27 @@ pub enum Effect {
     SwitchContext(String),
 }
 
-impl Effect {
+impl ViewEffect {
     pub fn open(view: impl View + 'static) -> Option<Self> {
         Some(Self::Open(Box::new(view)))
     }
 }
 
 /// The commands that work on any object.
-pub fn offers_on(Selection { object, shown_by, .. }: &Selection) -> Vec<Offer> {
-    let mut offers = vec![Command::Actions.hinted("actions"), Command::Describe.hinted("describe")];
+pub fn offers_on(
+    Selection {
+        object, shown_by, ..
+    }: &Selection,
+) -> Vec<KeyHint> {
+    let mut offers = vec![
+        Command::Actions.hinted("actions"),
+        Command::Describe.hinted("describe"),
+    ];
     if object.kind.is_api_object() {
-        offers.extend([Command::Impact.hinted("impact"), Command::Yaml.hinted("yaml")]);
+        offers.extend([
+            Command::Impact.hinted("impact"),
+            Command::Yaml.hinted("yaml"),
+        ]);
     }
     if logs::may_have_logs(object) {
         offers.push(Command::Logs.hinted("logs"));
@@ -136,7 +145,7 @@ pub fn open_on(command: Command, selection: Selection, scene: &Scene) -> Box<dyn
         Command::Yaml => Box::new(Page::new(yaml::Yaml::new(object, scene))),
         Command::Describe => Box::new(Page::new(describe::Describe::all(object))),
         Command::Events => Box::new(Page::new(describe::Describe::events(object))),
-        Command::Logs => Box::new(Page::new(logs::Logs::new(object))),
+        Command::Logs => Box::new(Page::new(logs::LogView::new(object))),
         _ => Box::new(Chains::why(object)),
     }
 }

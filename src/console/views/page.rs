@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use ratatui::{buffer::Buffer, layout::Rect};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
 
-use super::{Effect, Selection, View};
-use crate::console::{
-    analysis::Focus,
-    keys::{Command, Offer, unhinted},
-    scene::Scene,
-    theme::Role,
-    widgets::{cursor::MOVES, document::Document, panes::Pane, reader::Reader},
-};
+use super::{Selection, View, ViewEffect};
+use crate::console::analysis::Focus;
+use crate::console::keys::{Command, KeyHint, unhinted};
+use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
+use crate::console::widgets::cursor::MOVES;
+use crate::console::widgets::document::Document;
+use crate::console::widgets::panes::Pane;
+use crate::console::widgets::reader::Reader;
 use crate::model::ObjectId;
 
 /// What fills a page.
@@ -30,11 +32,11 @@ pub trait Content {
     /// Gives the reader whatever is new.
     fn refresh(&mut self, reader: &mut Reader, scene: &Scene);
 
-    fn offers(&self) -> Vec<Offer> {
+    fn offers(&self) -> Vec<KeyHint> {
         Vec::new()
     }
 
-    fn handle(&mut self, _command: Command, _scene: &Scene) -> Option<Effect> {
+    fn handle(&mut self, _command: Command, _scene: &Scene) -> Option<ViewEffect> {
         None
     }
 
@@ -46,7 +48,9 @@ pub trait Content {
 
 /// Whether a study is another than the one that is shown. It then counts as shown.
 pub fn is_new<T>(shown: &mut Option<Arc<T>>, study: &Arc<T>) -> bool {
-    shown.replace(study.clone()).is_none_or(|shown| !Arc::ptr_eq(&shown, study))
+    shown
+        .replace(study.clone())
+        .is_none_or(|shown| !Arc::ptr_eq(&shown, study))
 }
 
 pub struct Page<C> {
@@ -57,7 +61,7 @@ pub struct Page<C> {
 impl<C: Content> Page<C> {
     pub fn new(content: C) -> Self {
         let mut reader = Reader::default();
-        reader.set(Document::saying(Role::Muted, "Loading…"));
+        reader.set(Document::saying(ThemeRole::Muted, "Loading…"));
         Self { content, reader }
     }
 }
@@ -67,12 +71,12 @@ impl<C: Content> View for Page<C> {
         self.content.focus()
     }
 
-    fn refresh(&mut self, scene: &Scene) -> Option<Effect> {
+    fn refresh(&mut self, scene: &Scene) -> Option<ViewEffect> {
         self.content.refresh(&mut self.reader, scene);
         None
     }
 
-    fn offers(&self, _: &Scene) -> Vec<Offer> {
+    fn offers(&self, _: &Scene) -> Vec<KeyHint> {
         let mut offers = self.content.offers();
         offers.push(Command::Filter.hinted("search"));
         if !self.reader.sought().is_empty() {
@@ -83,12 +87,15 @@ impl<C: Content> View for Page<C> {
         offers
     }
 
-    fn handle(&mut self, command: Command, scene: &Scene) -> Option<Effect> {
+    fn handle(&mut self, command: Command, scene: &Scene) -> Option<ViewEffect> {
         match command {
             Command::Next => self.reader.next_match(),
             Command::Previous => self.reader.previous_match(),
             Command::Copy => {
-                return Some(Effect::Copy { text: self.reader.document().plain(), what: "this page".into() });
+                return Some(ViewEffect::Copy {
+                    text: self.reader.document().plain(),
+                    what: "this page".into(),
+                });
             }
             _ if MOVES.contains(&command) => self.reader.scroll(command),
             _ => return self.content.handle(command, scene),
@@ -98,7 +105,10 @@ impl<C: Content> View for Page<C> {
 
     fn selection(&self) -> Option<Selection> {
         let (object, command) = self.content.subject()?;
-        Some(Selection { shown_by: Some(command), ..object.into() })
+        Some(Selection {
+            shown_by: Some(command),
+            ..object.into()
+        })
     }
 
     fn filter(&self) -> &str {
@@ -110,7 +120,9 @@ impl<C: Content> View for Page<C> {
     }
 
     fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
-        let pane = Pane::whole(area).titled(self.content.title()).noting(self.content.note(scene));
+        let pane = Pane::whole(area)
+            .titled(self.content.title())
+            .noting(self.content.note(scene));
         self.reader.draw(pane, Command::Down, frame, scene);
     }
 }
@@ -123,7 +135,10 @@ pub struct Notice {
 
 impl Notice {
     pub fn page(title: impl ToString, document: Document) -> Page<Self> {
-        Page::new(Self { title: title.to_string(), document: Some(document) })
+        Page::new(Self {
+            title: title.to_string(),
+            document: Some(document),
+        })
     }
 }
 

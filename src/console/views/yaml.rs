@@ -5,41 +5,43 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{
-    Effect, describe,
-    page::{Content, is_new},
-};
-use crate::{
-    console::{
-        Source,
-        analysis::{Focus, Study},
-        job::Job,
-        keys::{Command, Offer},
-        scene::Scene,
-        theme::Role,
-        widgets::{document::Document, reader::Reader},
-    },
-    diagnose::inventory::Dossier,
-    model::{Known, ObjectId, Text},
-    source::redact,
-};
+use super::page::{Content, is_new};
+use super::{ViewEffect, describe};
+use crate::console::analysis::{Focus, FocusResult};
+use crate::console::job::Job;
+use crate::console::keys::{Command, KeyHint};
+use crate::console::scene::Scene;
+use crate::console::session::SessionSource;
+use crate::console::theme::ThemeRole;
+use crate::console::widgets::document::Document;
+use crate::console::widgets::reader::Reader;
+use crate::diagnose::questions::inventory::Description;
+use crate::model::{Known, ObjectId, Text};
+use crate::source::redact;
 
 pub struct Yaml {
     object: ObjectId,
     /// `None` for a file.
     fetch: Option<Job<Document>>,
     fetched: Option<Timestamp>,
-    shown: Option<Arc<Dossier>>,
+    shown: Option<Arc<Description>>,
 }
 
 impl Yaml {
     pub fn new(object: ObjectId, scene: &Scene) -> Self {
-        Self { fetch: fetch(&object, scene), object, fetched: None, shown: None }
+        Self {
+            fetch: fetch(&object, scene),
+            object,
+            fetched: None,
+            shown: None,
+        }
     }
 }
 
 fn fetch(object: &ObjectId, scene: &Scene) -> Option<Job<Document>> {
-    let Source::Live(cluster) = &scene.source else { return None };
+    let SessionSource::Live(cluster) = &scene.source else {
+        return None;
+    };
     let (cluster, object) = (cluster.clone(), object.clone());
     Some(Job::start(&scene.wake, async move {
         match cluster.object(&object).await {
@@ -47,8 +49,11 @@ fn fetch(object: &ObjectId, scene: &Scene) -> Option<Job<Document>> {
                 redact(&mut whole);
                 document(whole)
             }
-            Ok(None) => Document::saying(Role::Warning, format!("{object} does not exist.")),
-            Err(error) => Document::saying(Role::Unknown, Text::from(format!("Could not read it: {error}"))),
+            Ok(None) => Document::saying(ThemeRole::Warning, format!("{object} does not exist.")),
+            Err(error) => Document::saying(
+                ThemeRole::Unknown,
+                Text::from(format!("Could not read it: {error}")),
+            ),
         }
     }))
 }
@@ -59,8 +64,10 @@ pub(super) fn document(mut value: Value) -> Document {
         metadata.remove("managedFields");
     }
     let mut document = Document::default();
-    for line in
-        serde_saphyr::to_string(&value).unwrap_or_else(|error| error.to_string()).lines().map(Text::new)
+    for line in serde_saphyr::to_string(&value)
+        .unwrap_or_else(|error| error.to_string())
+        .lines()
+        .map(Text::new)
     {
         let indent = line.len() - line.trim_start_matches([' ', '-']).len();
         let key = line[indent..]
@@ -68,7 +75,7 @@ pub(super) fn document(mut value: Value) -> Document {
             .next()
             .filter(|key| key.trim_end().ends_with(':') && !key.trim_end().contains(' '));
         let (lead, rest) = line.split_at(indent + key.map_or(0, str::len));
-        document.led(Role::Code, lead, Role::Text, rest);
+        document.led(ThemeRole::Code, lead, ThemeRole::Text, rest);
     }
     document
 }
@@ -87,17 +94,21 @@ impl Content for Yaml {
     }
 
     fn focus(&self) -> Focus {
-        if self.fetch.is_some() { Focus::Nothing } else { Focus::Object(self.object.clone()) }
+        if self.fetch.is_some() {
+            Focus::Nothing
+        } else {
+            Focus::Object(self.object.clone())
+        }
     }
 
     fn refresh(&mut self, reader: &mut Reader, scene: &Scene) {
         if let Some(document) = self.fetch.as_mut().and_then(Job::take) {
             self.fetched = Some(scene.now);
             reader.set(document);
-        } else if let Some(Study::Object(dossier)) = scene.study(&self.focus())
-            && is_new(&mut self.shown, dossier)
+        } else if let Some(FocusResult::Object(description)) = scene.study(&self.focus())
+            && is_new(&mut self.shown, description)
         {
-            reader.set(match &dossier.object {
+            reader.set(match &description.object {
                 Known::Present(object) => {
                     let mut value = json!(object);
                     value["kind"] = self.object.kind.name.into();
@@ -108,11 +119,14 @@ impl Content for Yaml {
         }
     }
 
-    fn offers(&self) -> Vec<Offer> {
-        self.fetch.iter().map(|_| Command::Reload.hinted("reload")).collect()
+    fn offers(&self) -> Vec<KeyHint> {
+        self.fetch
+            .iter()
+            .map(|_| Command::Reload.hinted("reload"))
+            .collect()
     }
 
-    fn handle(&mut self, _: Command, scene: &Scene) -> Option<Effect> {
+    fn handle(&mut self, _: Command, scene: &Scene) -> Option<ViewEffect> {
         self.fetch = fetch(&self.object, scene);
         None
     }

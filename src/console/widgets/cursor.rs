@@ -61,7 +61,10 @@ impl Cursor {
         self.height = height;
         self.index = self.index.min(count.saturating_sub(1));
         let lowest = (self.index + 1).saturating_sub(height.max(1));
-        self.top = self.top.min(count.saturating_sub(height)).clamp(lowest, self.index);
+        self.top = self
+            .top
+            .min(count.saturating_sub(height))
+            .clamp(lowest, self.index);
         self.top..count.min(self.top + height)
     }
 

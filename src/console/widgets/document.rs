@@ -4,60 +4,78 @@ use ratatui::text::{Line, Span};
 use textwrap::{Options, WordSplitter};
 use unicode_width::UnicodeWidthStr;
 
-use crate::console::theme::{Role, Theme};
+use crate::console::theme::{Theme, ThemeRole};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Paragraph {
     /// Stands before the first line, and the others are indented by its width.
-    lead: (Role, String),
-    body: (Role, String),
+    lead: (ThemeRole, String),
+    body: (ThemeRole, String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Document(Vec<Paragraph>);
 
 impl Document {
-    pub fn saying(role: Role, text: impl ToString) -> Self {
+    pub fn saying(role: ThemeRole, text: impl ToString) -> Self {
         let mut document = Self::default();
         document.line(role, text);
         document
     }
 
-    pub fn led(&mut self, lead_role: Role, lead: impl ToString, role: Role, text: impl ToString) {
-        self.0.push(Paragraph { lead: (lead_role, lead.to_string()), body: (role, text.to_string()) });
+    pub fn led(
+        &mut self,
+        lead_role: ThemeRole,
+        lead: impl ToString,
+        role: ThemeRole,
+        text: impl ToString,
+    ) {
+        self.0.push(Paragraph {
+            lead: (lead_role, lead.to_string()),
+            body: (role, text.to_string()),
+        });
     }
 
-    pub fn line(&mut self, role: Role, text: impl ToString) {
-        self.led(Role::Text, "", role, text);
+    pub fn line(&mut self, role: ThemeRole, text: impl ToString) {
+        self.led(ThemeRole::Text, "", role, text);
     }
 
     pub fn text(&mut self, text: impl ToString) {
-        self.line(Role::Text, text);
+        self.line(ThemeRole::Text, text);
     }
 
     pub fn bullet(&mut self, text: impl ToString) {
-        self.led(Role::Muted, "• ", Role::Text, text);
+        self.led(ThemeRole::Muted, "• ", ThemeRole::Text, text);
     }
 
     /// A name and its value, in two columns.
     pub fn field(&mut self, name: &str, value: impl ToString) {
-        self.led(Role::Muted, format!("{name:<12} "), Role::Text, value);
+        self.led(
+            ThemeRole::Muted,
+            format!("{name:<12} "),
+            ThemeRole::Text,
+            value,
+        );
     }
 
     pub fn command(&mut self, line: &str) {
-        self.led(Role::Muted, "  $ ", Role::Code, line);
+        self.led(ThemeRole::Muted, "  $ ", ThemeRole::Code, line);
     }
 
     /// An empty line, unless there is one already or nothing above.
     pub fn gap(&mut self) {
-        if self.0.last().is_some_and(|last| *last != Paragraph::default()) {
+        if self
+            .0
+            .last()
+            .is_some_and(|last| *last != Paragraph::default())
+        {
             self.0.push(Paragraph::default());
         }
     }
 
     pub fn heading(&mut self, text: impl ToString) {
         self.gap();
-        self.line(Role::Heading, text);
+        self.line(ThemeRole::Heading, text);
     }
 
     pub fn append(&mut self, other: Self) {
@@ -66,12 +84,19 @@ impl Document {
 
     /// Unwrapped, for the clipboard.
     pub fn plain(&self) -> String {
-        self.0.iter().map(|paragraph| format!("{}{}\n", paragraph.lead.1, paragraph.body.1)).collect()
+        self.0
+            .iter()
+            .map(|paragraph| format!("{}{}\n", paragraph.lead.1, paragraph.body.1))
+            .collect()
     }
 
     pub fn wrap(&self, width: usize, theme: &Theme) -> Vec<Line<'static>> {
         let mut lines = Vec::new();
-        for Paragraph { lead: (lead_role, lead), body: (role, body) } in &self.0 {
+        for Paragraph {
+            lead: (lead_role, lead),
+            body: (role, body),
+        } in &self.0
+        {
             // A long lead, such as a deep key in YAML, must not squeeze the rest into a sliver.
             let (lead, body) = match lead.width() > width * 2 / 3 {
                 true => (String::new(), format!("{lead}{body}")),

@@ -1,16 +1,15 @@
 //! Titled panes: boxes side by side on a wide screen, and plain rules one above the other on a narrow one.
 
-use ratatui::{
-    buffer::Buffer,
-    layout::{Constraint, Layout, Rect},
-    style::Style,
-    text::Line,
-    widgets::{Block, BorderType, Borders, Padding, Widget},
-};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Style;
+use ratatui::text::Line;
+use ratatui::widgets::{Block, BorderType, Borders, Padding, Widget};
 use unicode_width::UnicodeWidthStr;
 
 use super::text::abridge;
-use crate::console::{scene::Scene, theme::Role};
+use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
 
 /// From this many columns on there is room for two panes beside each other.
 const WIDE: u16 = 110;
@@ -26,14 +25,25 @@ pub struct Pane {
 impl Pane {
     /// The whole of a view's area. Without sides, text can be selected with the mouse and pasted as it is.
     pub fn whole(area: Rect) -> Self {
-        Self { area, is_boxed: false, title: String::new(), notes: Vec::new() }
+        Self {
+            area,
+            is_boxed: false,
+            title: String::new(),
+            notes: Vec::new(),
+        }
     }
 
     /// Two boxes in its place, if it is wide enough.
     pub fn halves(&self) -> Option<[Self; 2]> {
-        let boxed = |area| Self { is_boxed: true, ..Self::whole(area) };
-        (self.area.width >= WIDE)
-            .then(|| Layout::horizontal([Constraint::Fill(1); 2]).areas(self.area).map(boxed))
+        let boxed = |area| Self {
+            is_boxed: true,
+            ..Self::whole(area)
+        };
+        (self.area.width >= WIDE).then(|| {
+            Layout::horizontal([Constraint::Fill(1); 2])
+                .areas(self.area)
+                .map(boxed)
+        })
     }
 
     /// A list of this many rows, and the detail of one. When they stack, the detail gets half or what is left.
@@ -46,11 +56,16 @@ impl Pane {
     }
 
     pub fn stacked(area: Rect, lower_height: u16) -> [Self; 2] {
-        Layout::vertical([Constraint::Fill(1), Constraint::Length(lower_height)]).areas(area).map(Self::whole)
+        Layout::vertical([Constraint::Fill(1), Constraint::Length(lower_height)])
+            .areas(area)
+            .map(Self::whole)
     }
 
     pub fn titled(self, title: impl ToString) -> Self {
-        Self { title: title.to_string(), ..self }
+        Self {
+            title: title.to_string(),
+            ..self
+        }
     }
 
     /// Adds a few words at the right of the title.
@@ -60,8 +75,15 @@ impl Pane {
     }
 
     fn block(&self) -> Block<'static> {
-        let borders = if self.is_boxed { Borders::ALL } else { Borders::TOP };
-        Block::new().borders(borders).border_type(BorderType::Rounded).padding(Padding::horizontal(1))
+        let borders = if self.is_boxed {
+            Borders::ALL
+        } else {
+            Borders::TOP
+        };
+        Block::new()
+            .borders(borders)
+            .border_type(BorderType::Rounded)
+            .padding(Padding::horizontal(1))
     }
 
     pub fn inner(&self) -> Rect {
@@ -70,17 +92,40 @@ impl Pane {
 
     pub fn draw(&self, frame: &mut Buffer, scene: &Scene) {
         let theme = &scene.theme;
-        self.block().border_style(theme.style(Role::Border)).render(self.area, frame);
-        let notes =
-            if self.notes.is_empty() { String::new() } else { format!(" {} ", self.notes.join(" · ")) };
-        let title = abridge(&self.title, usize::from(self.area.width).saturating_sub(notes.width() + 6));
-        let title = if title.is_empty() { title } else { format!(" {title} ") };
-        let top =
-            Rect { x: self.area.x + 1, width: self.area.width.saturating_sub(2), height: 1, ..self.area };
-        let plain = Style::reset().patch(theme.style(Role::Text));
-        for (text, role, at_right) in [(title, Role::Heading, false), (notes, Role::Muted, true)] {
-            let line = Line::from(ratatui::text::Span::styled(text, plain.patch(theme.style(role))));
-            (if at_right { line.right_aligned() } else { line }).render(top.intersection(self.area), frame);
+        self.block()
+            .border_style(theme.style(ThemeRole::Border))
+            .render(self.area, frame);
+        let notes = if self.notes.is_empty() {
+            String::new()
+        } else {
+            format!(" {} ", self.notes.join(" · "))
+        };
+        let title = abridge(
+            &self.title,
+            usize::from(self.area.width).saturating_sub(notes.width() + 6),
+        );
+        let title = if title.is_empty() {
+            title
+        } else {
+            format!(" {title} ")
+        };
+        let top = Rect {
+            x: self.area.x + 1,
+            width: self.area.width.saturating_sub(2),
+            height: 1,
+            ..self.area
+        };
+        let plain = Style::reset().patch(theme.style(ThemeRole::Text));
+        for (text, role, at_right) in [
+            (title, ThemeRole::Heading, false),
+            (notes, ThemeRole::Muted, true),
+        ] {
+            let line = Line::from(ratatui::text::Span::styled(
+                text,
+                plain.patch(theme.style(role)),
+            ));
+            (if at_right { line.right_aligned() } else { line })
+                .render(top.intersection(self.area), frame);
         }
     }
 }

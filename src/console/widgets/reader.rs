@@ -1,14 +1,17 @@
 //! A document in a pane: scrolled, searched, and saying when there is more.
 
-use ratatui::{buffer::Buffer, layout::Rect, text::Line, widgets::Widget};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
-use super::{cursor::moved, document::Document, panes::Pane};
-use crate::console::{
-    keys::Command,
-    scene::Scene,
-    theme::{Role, Theme},
-};
+use super::cursor::moved;
+use super::document::Document;
+use super::panes::Pane;
+use crate::console::keys::Command;
+use crate::console::scene::Scene;
+use crate::console::theme::{Theme, ThemeRole};
 
 #[derive(Default)]
 pub struct Reader {
@@ -44,7 +47,11 @@ impl Reader {
     /// A page down, and from the last page back to the first.
     pub fn turn_page(&mut self) {
         let is_last = self.top + self.height >= self.lines().len();
-        self.scroll(if is_last { Command::Top } else { Command::PageDown });
+        self.scroll(if is_last {
+            Command::Top
+        } else {
+            Command::PageDown
+        });
     }
 
     pub fn sought(&self) -> &str {
@@ -54,19 +61,29 @@ impl Reader {
     pub fn search(&mut self, text: &str) {
         self.sought = text.to_owned();
         let matches = self.matches();
-        self.top = *matches.iter().find(|line| **line >= self.top).or(matches.first()).unwrap_or(&self.top);
+        self.top = *matches
+            .iter()
+            .find(|line| **line >= self.top)
+            .or(matches.first())
+            .unwrap_or(&self.top);
     }
 
     pub fn next_match(&mut self) {
         let last_top = self.lines().len().saturating_sub(self.height);
         let matches = self.matches();
-        let next = matches.iter().find(|line| **line > self.top && self.top < last_top);
+        let next = matches
+            .iter()
+            .find(|line| **line > self.top && self.top < last_top);
         self.top = *next.or(matches.first()).unwrap_or(&self.top);
     }
 
     pub fn previous_match(&mut self) {
         let matches = self.matches();
-        self.top = *matches.iter().rfind(|line| **line < self.top).or(matches.last()).unwrap_or(&self.top);
+        self.top = *matches
+            .iter()
+            .rfind(|line| **line < self.top)
+            .or(matches.last())
+            .unwrap_or(&self.top);
     }
 
     fn lines(&self) -> &[Line<'static>] {
@@ -75,14 +92,24 @@ impl Reader {
 
     fn matches(&self) -> Vec<usize> {
         let sought = self.sought.to_ascii_lowercase();
-        let holds =
-            move |line: &Line| !sought.is_empty() && line.to_string().to_ascii_lowercase().contains(&sought);
-        self.lines().iter().enumerate().filter(move |(_, line)| holds(line)).map(|(index, _)| index).collect()
+        let holds = move |line: &Line| {
+            !sought.is_empty() && line.to_string().to_ascii_lowercase().contains(&sought)
+        };
+        self.lines()
+            .iter()
+            .enumerate()
+            .filter(move |(_, line)| holds(line))
+            .map(|(index, _)| index)
+            .collect()
     }
 
     /// How many lines it takes at this width.
     pub fn measure(&mut self, width: u16, theme: &Theme) -> usize {
-        if self.lines.as_ref().is_none_or(|(wrapped_for, _)| *wrapped_for != width) {
+        if self
+            .lines
+            .as_ref()
+            .is_none_or(|(wrapped_for, _)| *wrapped_for != width)
+        {
             self.lines = Some((width, self.document.wrap(width.into(), theme)));
         }
         self.lines().len()
@@ -119,8 +146,12 @@ impl Reader {
         for (start, found) in text.match_indices(&self.sought.to_ascii_lowercase()) {
             let [x, width] =
                 [&text[..start], found].map(|part| u16::try_from(part.width()).unwrap_or(u16::MAX));
-            let place = Rect { x: row.x.saturating_add(x), width, ..row };
-            frame.set_style(place.intersection(row), theme.style(Role::Found));
+            let place = Rect {
+                x: row.x.saturating_add(x),
+                width,
+                ..row
+            };
+            frame.set_style(place.intersection(row), theme.style(ThemeRole::Found));
         }
     }
 }

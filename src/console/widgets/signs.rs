@@ -1,38 +1,88 @@
 //! The sign and the style of each state. No state is told by colour alone.
 
-use crate::{
-    console::theme::Role,
-    diagnose::{PhaseState, Risk, Severity, Verdict, inventory::Standing},
-    model::Gap,
-};
+use crate::console::theme::ThemeRole;
+use crate::diagnose::questions::inventory::RowHealth;
+use crate::diagnose::{PhaseState, Risk, Severity, Verdict};
+use crate::model::Gap;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sign {
     pub glyph: &'static str,
-    pub role: Role,
+    pub role: ThemeRole,
 }
 
-pub const GOOD: Sign = Sign { glyph: "✓", role: Role::Good };
-pub const BUSY: Sign = Sign { glyph: "◐", role: Role::Busy };
-pub const WARNING: Sign = Sign { glyph: "!", role: Role::Warning };
-pub const BAD: Sign = Sign { glyph: "✗", role: Role::Bad };
-pub const UNKNOWN: Sign = Sign { glyph: "?", role: Role::Unknown };
-pub const WAITING: Sign = Sign { glyph: "…", role: Role::Muted };
-pub const NOTHING: Sign = Sign { glyph: "–", role: Role::Muted };
-pub const NOTE: Sign = Sign { glyph: "•", role: Role::Muted };
+pub const GOOD: Sign = Sign {
+    glyph: "✓",
+    role: ThemeRole::Good,
+};
+pub const BUSY: Sign = Sign {
+    glyph: "◐",
+    role: ThemeRole::Busy,
+};
+pub const WARNING: Sign = Sign {
+    glyph: "!",
+    role: ThemeRole::Warning,
+};
+pub const BAD: Sign = Sign {
+    glyph: "✗",
+    role: ThemeRole::Bad,
+};
+pub const UNKNOWN: Sign = Sign {
+    glyph: "?",
+    role: ThemeRole::Unknown,
+};
+pub const WAITING: Sign = Sign {
+    glyph: "…",
+    role: ThemeRole::Muted,
+};
+pub const NOTHING: Sign = Sign {
+    glyph: "–",
+    role: ThemeRole::Muted,
+};
+pub const NOTE: Sign = Sign {
+    glyph: "•",
+    role: ThemeRole::Muted,
+};
 
 pub const LEGEND: &[(Sign, &str)] = &[
     (GOOD, "ready"),
     (BUSY, "starting, or being deleted"),
-    (WAITING, "waits for an earlier phase, or is still being read"),
+    (
+        WAITING,
+        "waits for an earlier phase, or is still being read",
+    ),
     (WARNING, "a warning"),
     (BAD, "blocked"),
     (UNKNOWN, "could not be seen"),
     (NOTHING, "this cluster has no such part"),
-    (Sign { glyph: "◀", role: Role::Bad }, "a root cause: the end of a chain, and the place to act"),
-    (Sign { glyph: "@", role: Role::Muted }, "when a phase was ready, in a start that was watched"),
-    (Sign { glyph: "+", role: Role::Muted }, "how long it took"),
-    (Sign { glyph: "*", role: Role::Warning }, "on the critical chain: the start waited for it"),
+    (
+        Sign {
+            glyph: "◀",
+            role: ThemeRole::Bad,
+        },
+        "a root cause: the end of a chain, and the place to act",
+    ),
+    (
+        Sign {
+            glyph: "@",
+            role: ThemeRole::Muted,
+        },
+        "when a phase was ready, in a start that was watched",
+    ),
+    (
+        Sign {
+            glyph: "+",
+            role: ThemeRole::Muted,
+        },
+        "how long it took",
+    ),
+    (
+        Sign {
+            glyph: "*",
+            role: ThemeRole::Warning,
+        },
+        "on the critical chain: the start waited for it",
+    ),
 ];
 
 impl From<PhaseState> for Sign {
@@ -71,24 +121,24 @@ impl From<Severity> for Sign {
     }
 }
 
-impl From<Standing> for Sign {
-    fn from(standing: Standing) -> Self {
+impl From<RowHealth> for Sign {
+    fn from(standing: RowHealth) -> Self {
         match standing {
-            Standing::Blocked => BAD,
-            Standing::Troubled => WARNING,
-            Standing::Changing => BUSY,
-            Standing::Unknown => UNKNOWN,
-            Standing::Fine => GOOD,
-            Standing::Idle => NOTHING,
+            RowHealth::Blocked => BAD,
+            RowHealth::Troubled => WARNING,
+            RowHealth::Changing => BUSY,
+            RowHealth::Unknown => UNKNOWN,
+            RowHealth::Fine => GOOD,
+            RowHealth::Idle => NOTHING,
         }
     }
 }
 
-pub fn risk(risk: Risk) -> (Role, &'static str) {
+pub fn risk(risk: Risk) -> (ThemeRole, &'static str) {
     match risk {
-        Risk::ReadOnly => (Role::Muted, "only reads"),
-        Risk::Reversible => (Role::Good, "reversible"),
-        Risk::Irreversible => (Role::Bad, "cannot be undone"),
+        Risk::ReadOnly => (ThemeRole::Muted, "only reads"),
+        Risk::Reversible => (ThemeRole::Good, "reversible"),
+        Risk::Irreversible => (ThemeRole::Bad, "cannot be undone"),
     }
 }
 
@@ -97,16 +147,26 @@ pub fn gap(gap: &Gap, what: &str) -> (Sign, String) {
     match gap {
         Gap::Loading => (WAITING, format!("Loading {what}…")),
         Gap::Stale => (
-            Sign { glyph: "!", role: Role::Warning },
+            Sign {
+                glyph: "!",
+                role: ThemeRole::Warning,
+            },
             format!("Stale: the {what} that were seen before the connection broke off."),
         ),
         Gap::Forbidden => (UNKNOWN, format!("Forbidden: you may not list all {what}.")),
-        Gap::TimedOut => (UNKNOWN, format!("Timed out: the API server did not list {what} in time.")),
+        Gap::TimedOut => (
+            UNKNOWN,
+            format!("Timed out: the API server did not list {what} in time."),
+        ),
         Gap::Failed(error) => (UNKNOWN, format!("Could not read {what}: {error}")),
-        Gap::Unreadable => {
-            (UNKNOWN, format!("Unreadable: some {what} are not in the form that their kind has."))
-        }
-        Gap::NotCaptured => (NOTHING, format!("Not captured: this file does not hold all {what}.")),
+        Gap::Unreadable => (
+            UNKNOWN,
+            format!("Unreadable: some {what} are not in the form that their kind has."),
+        ),
+        Gap::NotCaptured => (
+            NOTHING,
+            format!("Not captured: this file does not hold all {what}."),
+        ),
     }
 }
 
@@ -115,6 +175,9 @@ pub fn stale(reason: Option<&Gap>, what: &str) -> (Sign, String) {
     let (sign, of_all) = gap(&Gap::Stale, what);
     match reason {
         None | Some(Gap::Stale) => (sign, of_all),
-        Some(reason) => (sign, format!("Stale: some {what} that were seen before. Their list: {reason}.")),
+        Some(reason) => (
+            sign,
+            format!("Stale: some {what} that were seen before. Their list: {reason}."),
+        ),
     }
 }

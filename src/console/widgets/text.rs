@@ -26,7 +26,10 @@ pub fn abridge(name: &str, width: usize) -> String {
         return clip(name, width);
     }
     let tail: Vec<char> = take_width(name.chars().rev(), width / 2).collect();
-    take_width(name.chars(), width - 1 - width / 2).chain(['…']).chain(tail.into_iter().rev()).collect()
+    take_width(name.chars(), width - 1 - width / 2)
+        .chain(['…'])
+        .chain(tail.into_iter().rev())
+        .collect()
 }
 
 pub fn pad(text: String, width: usize) -> String {
@@ -61,7 +64,10 @@ mod tests {
 
     #[test]
     fn cut_text_never_outgrows_its_width() {
-        assert_eq!([clip("kube-system", 6), abridge("kube-system/coredns", 11)], ["kube-…", "kube-…redns"]);
+        assert_eq!(
+            [clip("kube-system", 6), abridge("kube-system/coredns", 11)],
+            ["kube-…", "kube-…redns"]
+        );
         for width in 0..12 {
             assert!(clip("名前空間の名前", width).width() <= width);
             assert!(abridge("名前空間の名前", width).width() <= width);

@@ -1,48 +1,53 @@
 //! What a deleted object waits for before it is gone: its kubelet, its finalizers, and what those wait for.
 
-use super::{
-    Cascade, Change,
-    outcome::{self, Outcome},
-    simulation::{Outlook, Simulation, Step},
+use super::outcome::{self, Outcome};
+use super::simulation::{Assumption, DeletionStep, Simulation};
+use crate::diagnose::facts::finalizers::teardown;
+use crate::diagnose::facts::leases::LeaseState;
+use crate::diagnose::facts::webhooks::Operation;
+use crate::diagnose::facts::{contents, eviction, nodes, owners, storage};
+use crate::diagnose::knowledge::catalogue::Prerequisite;
+use crate::diagnose::vocabulary::{Cascade, Change};
+use crate::model::finalizer::{
+    CRD_CLEANUP, FOREGROUND, NAMESPACE_CONTENT, ORPHAN, PV_PROTECTION, PVC_PROTECTION,
 };
-use crate::{
-    diagnose::{
-        facts::{contents, eviction, leases::Pulse, nodes, owners, storage, webhooks::Operation},
-        finalizers::{
-            self, FOREGROUND, NAMESPACE_CONTENT, ORPHAN, PV_PROTECTION, PVC_PROTECTION, Prerequisite,
-            teardown,
-        },
-    },
-    model::{
-        Object, ObjectId, Query, Text, kind,
-        objects::{ApiService, Node, Pod},
-    },
-};
+use crate::model::objects::{ApiService, Node, Pod};
+use crate::model::{Object, ObjectId, Query, Text, kind};
 
 const COLLECTOR: &str = "generic-garbage-collector";
 
 impl<'a> Simulation<'a, '_> {
     pub(super) fn gone(&mut self, object: &'a Object) -> Outcome {
-        let deleted = self.read(Step::Deleted, object);
+        let deleted = self.read(DeletionStep::Deleted, object);
         self.after(deleted, object, |this| {
             // A delete with a policy rewrites the collector's own finalizers.
-            let own = finalizers::on(object).filter(|name| !matches!(name.as_str(), FOREGROUND | ORPHAN));
-            let finalized = outcome::all(own.map(|name| this.finalized(object, name)).collect::<Vec<_>>());
-            finalized.and(this.by_kind(object)).and(this.by_policy(object))
+            let own = object
+                .finalizers()
+                .filter(|name| !matches!(name.as_str(), FOREGROUND | ORPHAN));
+            let finalized = outcome::all(
+                own.map(|name| this.finalized(object, name))
+                    .collect::<Vec<_>>(),
+            );
+            finalized
+                .and(this.by_kind(object))
+                .and(this.by_policy(object))
         })
     }
 
     fn by_kind(&mut self, object: &'a Object) -> Outcome {
         match object {
             Object::Pod(pod) => self.stopped(object, pod),
-            Object::Crd(_) if self.is_removed(object, finalizers::CRD_CLEANUP) => Outcome::FREED,
+            Object::Crd(_) if self.is_removed(object, CRD_CLEANUP) => Outcome::FREED,
             Object::Crd(crd) => self.all_gone(object, self.case.all(crd.defines()).seen),
             _ => Outcome::HAPPENS,
         }
     }
 
     fn by_policy(&mut self, object: &'a Object) -> Outcome {
-        if [FOREGROUND, ORPHAN].iter().any(|name| self.is_removed(object, name)) {
+        if [FOREGROUND, ORPHAN]
+            .iter()
+            .any(|name| self.is_removed(object, name))
+        {
             return Outcome::FREED;
         }
         let waits = match self.policy(object) {
@@ -56,12 +61,15 @@ impl<'a> Simulation<'a, '_> {
                     reference.is_some_and(|it| it.block_owner_deletion == Some(true))
                         && (meta.owner_references.len() == 1 || meta.is_terminating())
                 });
-                self.all_gone(object, dependents).and(self.built_in(object, COLLECTOR))
+                self.all_gone(object, dependents)
+                    .and(self.built_in(object, COLLECTOR))
             }
             Cascade::Background | Cascade::Unset => return Outcome::HAPPENS,
         };
         // The namespace controller deletes in the background, which takes both finalizers off.
-        waits.or(self.by_namespace(object).map_or(Outcome::NEVER, |purge| purge.outcome.into_help()))
+        waits.or(self
+            .by_namespace(object)
+            .map_or(Outcome::NEVER, |purge| purge.outcome.into_help()))
     }
 
     /// Whether its kubelet confirms its end, or need not.
@@ -71,21 +79,30 @@ impl<'a> Simulation<'a, '_> {
             return Outcome::HAPPENS;
         };
         let (case, id) = (self.case, ObjectId::cluster(kind::NODE, name));
-        let is_silent = |node: &Node| nodes::pulse(case, node) == Pulse::Lapsed;
+        let is_silent = |node: &Node| nodes::lease_state(case, node) == LeaseState::Lapsed;
         let node = case.optionally(|| case.get::<Node>(&id));
-        let kubelet = if self.standings.returning_nodes.contains(name) {
+        let kubelet = if self.controllers.returning_nodes.contains(name) {
             Outcome::FREED
         } else if node.is_absent() || node.clone().present().is_some_and(is_silent) {
-            Outcome::stuck(object, format!("Its node {name} is silent, so no kubelet confirms its end."))
+            Outcome::stuck(
+                object,
+                format!("Its node {name} is silent, so no kubelet confirms its end."),
+            )
         } else {
             self.admission(object, Operation::Delete)
         };
         let is_out_of_service = node.present().is_some_and(nodes::is_out_of_service);
-        let lost = if is_out_of_service { Outcome::HAPPENS } else { self.node_lost(&id) };
+        let lost = if is_out_of_service {
+            Outcome::HAPPENS
+        } else {
+            self.node_lost(&id)
+        };
         if lost.is_never() {
             return kubelet;
         }
-        kubelet.or(lost.into_help().and(self.built_in(object, "pod-garbage-collector")))
+        kubelet.or(lost
+            .into_help()
+            .and(self.built_in(object, "pod-garbage-collector")))
     }
 
     fn finalized(&mut self, object: &'a Object, name: &Text) -> Outcome {
@@ -94,19 +111,33 @@ impl<'a> Simulation<'a, '_> {
         }
         let awaited = self.awaited_by_finalizer(object, name);
         let edit = match object {
-            Object::Namespace(namespace) if namespace.spec.finalizers.contains(name) => Outcome::HAPPENS,
-            _ => self.admission(object, Operation::Update).and(self.editable(object)),
+            Object::Namespace(namespace) if namespace.spec.finalizers.contains(name) => {
+                Outcome::HAPPENS
+            }
+            _ => self
+                .admission(object, Operation::Update)
+                .and(self.editable(object)),
         };
-        self.finalizer_controller(object, name).and(edit).and(awaited)
+        self.finalizer_controller(object, name)
+            .and(edit)
+            .and(awaited)
     }
 
     /// Nothing can be edited in a namespace that was forced away.
     fn editable(&self, object: &Object) -> Outcome {
-        let Some(namespace) = object.id().namespace_id() else { return Outcome::HAPPENS };
-        if self.changes.contains(&Change::CreateNamespace(namespace.name.clone())) {
+        let Some(namespace) = object.id().namespace_id() else {
+            return Outcome::HAPPENS;
+        };
+        if self
+            .changes
+            .contains(&Change::CreateNamespace(namespace.name.clone()))
+        {
             Outcome::FREED
         } else if !self.case.is_dump() && self.case.object(&namespace).is_absent() {
-            Outcome::stuck(object, "Its namespace is gone, so no finalizer can be taken off it.")
+            Outcome::stuck(
+                object,
+                "Its namespace is gone, so no finalizer can be taken off it.",
+            )
         } else {
             Outcome::HAPPENS
         }
@@ -117,9 +148,10 @@ impl<'a> Simulation<'a, '_> {
         match (object, name.as_str()) {
             (Object::Namespace(_), NAMESPACE_CONTENT) => {
                 let contents = contents::of_namespace(case, &object.meta().name).seen;
-                self.apis_answer(object).and(self.all_gone(object, contents))
+                self.apis_answer(object)
+                    .and(self.all_gone(object, contents))
             }
-            (Object::Claim(claim), PVC_PROTECTION) => {
+            (Object::Pvc(claim), PVC_PROTECTION) => {
                 let holders = storage::holders(case, claim).seen;
                 outcome::all(
                     holders
@@ -129,32 +161,38 @@ impl<'a> Simulation<'a, '_> {
                                 pod.metadata.id(),
                                 pod.spec.claims().any(|name| *name == claim.metadata.name),
                             );
-                            let mut left = self.read_id(Step::Gone, &id);
+                            let mut left = self.read_id(DeletionStep::Gone, &id);
                             // An ephemeral volume is free as soon as its pod has stopped.
                             if let Some(whole) = case.object(&id).present().filter(|_| !is_named) {
-                                left = left.or(self.read(Step::Deleted, whole).and(self.stopped(whole, pod)));
+                                left = left.or(self
+                                    .read(DeletionStep::Deleted, whole)
+                                    .and(self.stopped(whole, pod)));
                             }
                             left.awaited_by(object, || {
-                                format!("It stays Terminating while it is used by {id}, and then goes.")
+                                format!(
+                                    "It stays Terminating while it is used by {id}, and then goes."
+                                )
                             })
                         })
                         .collect::<Vec<_>>(),
                 )
             }
-            (Object::Volume(volume), PV_PROTECTION) => match storage::claim_of(case, volume).present() {
-                Some(claim) => self.released(volume).awaited_by(object, || {
-                    format!(
-                        "It stays Terminating while the claim {} is bound to it.",
-                        claim.metadata.id().path()
-                    )
-                }),
-                None => Outcome::HAPPENS,
-            },
+            (Object::Pv(volume), PV_PROTECTION) => {
+                match storage::claim_of(case, volume).present() {
+                    Some(claim) => self.released(volume).awaited_by(object, || {
+                        format!(
+                            "It stays Terminating while the claim {} is bound to it.",
+                            claim.metadata.id().path()
+                        )
+                    }),
+                    None => Outcome::HAPPENS,
+                }
+            }
             (Object::Machine(machine), _) if machine.own_finalizer() == name.as_str() => {
                 self.vacated(object, machine)
             }
             _ => {
-                let Some(entry) = case.handbook.finalizers.find(object.meta().kind, name) else {
+                let Some(entry) = case.knowledge.finalizers.find(object.meta().kind, name) else {
                     return Outcome::HAPPENS;
                 };
                 let mut awaited = teardown::awaited(case, object, entry);
@@ -170,14 +208,18 @@ impl<'a> Simulation<'a, '_> {
 
     pub(super) fn all_gone(&mut self, object: &'a Object, awaited: Vec<&'a Object>) -> Outcome {
         let gone = |other: &'a Object| {
-            self.read(Step::Gone, other)
-                .awaited_by(object, || format!("It waits for {}, which stays.", other.id()))
+            self.read(DeletionStep::Gone, other).awaited_by(object, || {
+                format!("It waits for {}, which stays.", other.id())
+            })
         };
         outcome::all(awaited.into_iter().map(gone))
     }
 
     pub(super) fn pods_gone(&mut self, namespace: &'a Object) -> Outcome {
-        let pods = self.case.list::<Object>(Query::within(kind::POD, &namespace.meta().name)).seen;
+        let pods = self
+            .case
+            .list::<Object>(Query::within(kind::POD, &namespace.meta().name))
+            .seen;
         // A pod whose delete is refused is not counted as remaining.
         let is_counted = |pod: &&Object| {
             pod.meta().is_terminating()
@@ -195,17 +237,26 @@ impl<'a> Simulation<'a, '_> {
             _ => None,
         };
         let Some(node) = node else { return Vec::new() };
-        let pods = eviction::pods_on(self.case, &node.metadata.name).seen.into_iter();
+        let pods = eviction::pods_on(self.case, &node.metadata.name)
+            .seen
+            .into_iter();
         let awaited = pods.filter(|pod| eviction::is_awaited(pod, node));
-        awaited.filter_map(|pod| self.case.object(&pod.metadata.id()).present()).collect()
+        awaited
+            .filter_map(|pod| self.case.object(&pod.metadata.id()).present())
+            .collect()
     }
 
     /// One aggregated API that does not answer keeps every namespace from finishing.
     fn apis_answer(&mut self, namespace: &'a Object) -> Outcome {
-        let apis = self.case.optionally(|| self.case.all::<ApiService>(kind::API_SERVICE)).seen;
+        let apis = self
+            .case
+            .optionally(|| self.case.all::<ApiService>(kind::API_SERVICE))
+            .seen;
         let answers = |api: &ApiService| {
-            let Some(service) = &api.spec.service else { return Outcome::HAPPENS };
-            let is_lost = matches!(&self.outlook, Outlook::Likely { gone } if super::admission::loses_backend(self.case, gone, &service.id()));
+            let Some(service) = &api.spec.service else {
+                return Outcome::HAPPENS;
+            };
+            let is_lost = matches!(&self.outlook, Assumption::Likely { gone } if super::admission::loses_backend(self.case, gone, &service.id()));
             if api.status.conditions.holds("Available") && !is_lost {
                 return Outcome::HAPPENS;
             }
@@ -213,9 +264,15 @@ impl<'a> Simulation<'a, '_> {
             let reason = format!(
                 "It is emptied, and then stays Terminating while the aggregated API {name} does not answer."
             );
-            let removed = self.read_id(Step::Deleted, &api.metadata.id());
-            let mended = if self.standings.is_mending { Outcome::MAY_BE_FREED } else { Outcome::NEVER };
-            Outcome::stuck(namespace, reason).or(removed.into_help()).or(mended)
+            let removed = self.read_id(DeletionStep::Deleted, &api.metadata.id());
+            let mended = if self.controllers.is_mending {
+                Outcome::MAY_BE_FREED
+            } else {
+                Outcome::NEVER
+            };
+            Outcome::stuck(namespace, reason)
+                .or(removed.into_help())
+                .or(mended)
         };
         outcome::all(apis.into_iter().map(answers))
     }

@@ -2,60 +2,67 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    Change, Controller,
-    outcome::{self, Outcome},
-    simulation::{Outlook, Simulation, Step},
-};
-use crate::{
-    diagnose::{
-        Case,
-        facts::{aggregation, gitops, pods, storage, system},
-        finalizers::{self, Clearer, Standing},
-    },
-    model::{Kind, Object, ObjectId, Text, kind, objects::Workload},
-};
+use super::outcome::{self, Outcome};
+use super::simulation::{Assumption, DeletionStep, Simulation};
+use crate::diagnose::facts::finalizers::{ControllerState, FinalizerController};
+use crate::diagnose::facts::{aggregation, finalizers, gitops, pods, storage, system};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Change, ControllerRef};
+use crate::model::objects::Workload;
+use crate::model::{Kind, Object, ObjectId, Text, kind};
 
 /// What the changes mend, and the controllers that have been looked at.
 #[derive(Default)]
-pub struct Standings {
+pub struct ControllerStates {
     pub is_mending: bool,
     pub lost_nodes: BTreeSet<Text>,
     pub returning_nodes: BTreeSet<Text>,
     pub revived_workloads: BTreeSet<ObjectId>,
     /// Whether they mend what every running controller needs: the network, DNS, a node.
     mends_the_system: bool,
-    built_in: BTreeMap<Text, Standing>,
+    built_in: BTreeMap<Text, ControllerState>,
     /// By kind, finalizer, namespace and storage driver.
-    of_finalizers: BTreeMap<(Kind, Text, Text, Option<Text>), (Clearer, Standing)>,
+    of_finalizers:
+        BTreeMap<(Kind, Text, Text, Option<Text>), (FinalizerController, ControllerState)>,
 }
 
-impl Standings {
+impl ControllerStates {
     pub fn new(case: &Case, changes: &[Change]) -> Self {
-        let mut standings = Self { is_mending: changes.iter().any(Change::mends), ..Self::default() };
+        let mut controllers = Self {
+            is_mending: changes.iter().any(Change::mends),
+            ..Self::default()
+        };
         for change in changes {
             match change {
-                Change::NodeLost(node) => standings.lost_nodes.insert(node.clone()),
-                Change::NodeReturns(node) => standings.returning_nodes.insert(node.clone()),
-                Change::Revive(Controller::Workload(id)) => standings.revived_workloads.insert(id.clone()),
+                Change::NodeLost(node) => controllers.lost_nodes.insert(node.clone()),
+                Change::NodeReturns(node) => controllers.returning_nodes.insert(node.clone()),
+                Change::Revive(ControllerRef::Workload(id)) => {
+                    controllers.revived_workloads.insert(id.clone())
+                }
                 _ => continue,
             };
         }
         let is_system = |id: &ObjectId| {
-            case.optionally(|| system::workloads(case)).iter().any(|(_, it)| it.metadata.id() == *id)
+            case.optionally(|| system::workloads(case))
+                .iter()
+                .any(|(_, it)| it.metadata.id() == *id)
         };
-        standings.mends_the_system =
-            !standings.returning_nodes.is_empty() || standings.revived_workloads.iter().any(is_system);
-        standings
+        controllers.mends_the_system = !controllers.returning_nodes.is_empty()
+            || controllers.revived_workloads.iter().any(is_system);
+        controllers
     }
 }
 
 impl<'a> Simulation<'a, '_> {
     /// Whether a change revives this controller of the profile, or the process that it runs in.
     pub(super) fn is_revived(&self, name: &str) -> bool {
-        let host = self.case.profile.controller(name).map(|controller| &controller.host);
-        let revives = |change: &Change| matches!(change, Change::Revive(Controller::BuiltIn(revived)) if revived == name || Some(revived) == host);
-        self.standings.is_mending && self.changes.iter().any(revives)
+        let host = self
+            .case
+            .profile
+            .controller(name)
+            .map(|controller| &controller.host);
+        let revives = |change: &Change| matches!(change, Change::Revive(ControllerRef::BuiltIn(revived)) if revived == name || Some(revived) == host);
+        self.controllers.is_mending && self.changes.iter().any(revives)
     }
 
     /// Whether a controller of the profile does its part for `object`.
@@ -64,15 +71,27 @@ impl<'a> Simulation<'a, '_> {
             return Outcome::FREED;
         }
         let case = self.case;
-        let look =
-            || case.optionally(|| finalizers::standing_of(case, object, &Clearer::BuiltIn(name.into())));
-        let standing = *self.standings.built_in.entry(name.into()).or_insert_with(look);
+        let look = || {
+            case.optionally(|| {
+                finalizers::state_of(case, object, &FinalizerController::BuiltIn(name.into()))
+            })
+        };
+        let standing = *self
+            .controllers
+            .built_in
+            .entry(name.into())
+            .or_insert_with(look);
         match standing {
-            Standing::Down => Outcome::stuck(object, format!("It waits for {name}, which does not run.")),
-            Standing::Forbidden if self.is_revived(aggregation::CONTROLLER) => Outcome::MAY_BE_FREED,
-            Standing::Forbidden => {
-                Outcome::stuck(object, format!("It waits for {name}, which lacks a permission."))
+            ControllerState::Down => {
+                Outcome::stuck(object, format!("It waits for {name}, which does not run."))
             }
+            ControllerState::Forbidden if self.is_revived(aggregation::CONTROLLER) => {
+                Outcome::MAY_BE_FREED
+            }
+            ControllerState::Forbidden => Outcome::stuck(
+                object,
+                format!("It waits for {name}, which lacks a permission."),
+            ),
             // These two walk every API, and so are slowed or stopped by one that does not answer.
             _ if matches!(name, "generic-garbage-collector" | "namespace-controller")
                 && self.may_mend_an_api() =>
@@ -84,83 +103,121 @@ impl<'a> Simulation<'a, '_> {
     }
 
     fn may_mend_an_api(&self) -> bool {
-        let is_broken = self.case.optionally(|| self.case.discovery()).is_ok_and(|it| !it.broken.is_empty());
+        let is_broken = self
+            .case
+            .optionally(|| self.case.discovery())
+            .is_ok_and(|it| !it.broken.is_empty());
         let removes_one = |change: &Change| matches!(change, Change::Delete { object, .. } if object.kind == kind::API_SERVICE);
-        is_broken && (self.standings.is_mending || self.changes.iter().any(removes_one))
+        is_broken && (self.controllers.is_mending || self.changes.iter().any(removes_one))
     }
 
     /// Whether the controller of a finalizer gets to work on `object`.
     pub(super) fn finalizer_controller(&mut self, object: &'a Object, name: &Text) -> Outcome {
-        if self.standings.is_mending
-            && self.changes.contains(&Change::Revive(Controller::OfFinalizer(name.clone())))
+        if self.controllers.is_mending
+            && self
+                .changes
+                .contains(&Change::Revive(ControllerRef::OfFinalizer(name.clone())))
         {
             return Outcome::FREED;
         }
         let (case, meta) = (self.case, object.meta());
-        if let Some(name) =
-            case.handbook.finalizers.find(meta.kind, name).and_then(|it| it.controller.built_in.as_ref())
+        if let Some(name) = case
+            .knowledge
+            .finalizers
+            .find(meta.kind, name)
+            .and_then(|it| it.controller.built_in.as_ref())
         {
             return self.built_in(object, name);
         }
-        let key = (meta.kind, name.clone(), meta.namespace.clone(), storage::driver_of(case, object));
+        let key = (
+            meta.kind,
+            name.clone(),
+            meta.namespace.clone(),
+            storage::driver_of(case, object),
+        );
         let look = || {
-            let clearer = finalizers::clearer(case, object, name);
-            let standing = finalizers::standing_of(case, object, &clearer);
+            let clearer = finalizers::controller_of(case, object, name);
+            let standing = finalizers::state_of(case, object, &clearer);
             (clearer, standing)
         };
-        let (clearer, standing) =
-            self.standings.of_finalizers.entry(key).or_insert_with(|| case.optionally(look)).clone();
-        let held =
-            |trouble: &str| Outcome::stuck(object, format!("The finalizer {name} would hold it: {trouble}."));
+        let (clearer, standing) = self
+            .controllers
+            .of_finalizers
+            .entry(key)
+            .or_insert_with(|| case.optionally(look))
+            .clone();
+        let held = |trouble: &str| {
+            Outcome::stuck(
+                object,
+                format!("The finalizer {name} would hold it: {trouble}."),
+            )
+        };
         let as_it_stands = match (standing, &self.outlook) {
-            (Standing::Down, _) => held("its controller does not run"),
-            (Standing::Forbidden, _) => held("its controller lacks a permission"),
+            (ControllerState::Down, _) => held("its controller does not run"),
+            (ControllerState::Forbidden, _) => held("its controller lacks a permission"),
             // One that runs outside the cluster would have acted on an object that is terminating already.
-            (Standing::NotFound, Outlook::Worst) if !meta.is_terminating() => Outcome::HAPPENS,
-            (Standing::NotFound, _) => held("no controller for it was found"),
-            _ if self.standings.mends_the_system => Outcome::MAY_BE_FREED,
+            (ControllerState::NotFound, Assumption::Worst) if !meta.is_terminating() => {
+                Outcome::HAPPENS
+            }
+            (ControllerState::NotFound, _) => held("no controller for it was found"),
+            _ if self.controllers.mends_the_system => Outcome::MAY_BE_FREED,
             _ => Outcome::HAPPENS,
         };
         match clearer {
-            Clearer::Component(id) if self.is_revived(&id.name) => Outcome::FREED,
-            Clearer::Component(_) | Clearer::BuiltIn(_) => as_it_stands,
-            Clearer::Workload { id, .. } if matches!(&self.outlook, Outlook::Likely { gone } if gone.contains(&id)) => {
+            FinalizerController::Component(id) if self.is_revived(&id.name) => Outcome::FREED,
+            FinalizerController::Component(_) | FinalizerController::BuiltIn(_) => as_it_stands,
+            FinalizerController::Workload { id, .. } if matches!(&self.outlook, Assumption::Likely { gone } if gone.contains(&id)) => {
                 held(&format!("its controller, {id}, is deleted with it"))
             }
-            Clearer::Workload { id, .. } => {
-                as_it_stands.or(self.started(&id, standing)).or(self.stand_in(object))
-            }
-            Clearer::Outside | Clearer::NotFound { .. } | Clearer::Unseen(_) => {
-                as_it_stands.or(self.stand_in(object))
-            }
+            FinalizerController::Workload { id, .. } => as_it_stands
+                .or(self.started(&id, standing))
+                .or(self.stand_in(object)),
+            FinalizerController::Outside
+            | FinalizerController::NotFound { .. }
+            | FinalizerController::Unseen(_) => as_it_stands.or(self.stand_in(object)),
         }
     }
 
     /// Whether the changes make a controller's workload work.
-    fn started(&mut self, id: &ObjectId, standing: Standing) -> Outcome {
-        let (case, revived) = (self.case, &self.standings.revived_workloads);
+    fn started(&mut self, id: &ObjectId, standing: ControllerState) -> Outcome {
+        let (case, revived) = (self.case, &self.controllers.revived_workloads);
         if revived.contains(id) {
             return Outcome::FREED;
         }
-        let Some(workload) = case.get::<Workload>(id).present().filter(|_| !self.changes.is_empty()) else {
+        let Some(workload) = case
+            .get::<Workload>(id)
+            .present()
+            .filter(|_| !self.changes.is_empty())
+        else {
             return Outcome::NEVER;
         };
-        if standing == Standing::Able {
+        if standing == ControllerState::Able {
             let has_neighbour = revived.iter().any(|other| other.namespace == id.namespace);
-            return if has_neighbour { Outcome::MAY_BE_FREED } else { Outcome::NEVER };
+            return if has_neighbour {
+                Outcome::MAY_BE_FREED
+            } else {
+                Outcome::NEVER
+            };
         }
         // What it lacks is not worked out, so whatever is mended may be that.
         let meta = &workload.metadata;
-        let is_wanted =
-            workload.desired() > 0 || meta.controller().is_some() || gitops::manager(meta).is_some();
-        if is_wanted && self.standings.is_mending {
+        let is_wanted = workload.desired() > 0
+            || meta.controller().is_some()
+            || gitops::manager(meta).is_some();
+        if is_wanted && self.controllers.is_mending {
             return Outcome::MAY_BE_FREED;
         }
         // A pod that takes the place of a broken one, or of one on a dead node, may well work.
         let pods = case.optionally(|| pods::of(case, workload)).seen;
-        let is_replaced =
-            pods.iter().any(|pod| self.read_id(Step::Gone, &pod.metadata.id()).is_their_doing());
-        if is_wanted && is_replaced { Outcome::MAY_BE_FREED } else { Outcome::NEVER }
+        let is_replaced = pods.iter().any(|pod| {
+            self.read_id(DeletionStep::Gone, &pod.metadata.id())
+                .is_their_doing()
+        });
+        if is_wanted && is_replaced {
+            Outcome::MAY_BE_FREED
+        } else {
+            Outcome::NEVER
+        }
     }
 
     /// The controller is found by clues, so any revived workload that may write to the object could be it.
@@ -168,10 +225,16 @@ impl<'a> Simulation<'a, '_> {
         let case = self.case;
         let could_be = |id: &ObjectId| {
             let workload = case.get::<Workload>(id).present()?;
-            let may =
-                case.optionally(|| finalizers::may(case, workload, &["update", "patch", "delete"], object));
+            let may = case.optionally(|| {
+                finalizers::may(case, workload, &["update", "patch", "delete"], object)
+            });
             (may != Some(false)).then_some(Outcome::MAY_BE_FREED)
         };
-        outcome::any(self.standings.revived_workloads.iter().filter_map(could_be))
+        outcome::any(
+            self.controllers
+                .revived_workloads
+                .iter()
+                .filter_map(could_be),
+        )
     }
 }

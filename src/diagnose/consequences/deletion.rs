@@ -1,24 +1,16 @@
 //! Who asks for an object's deletion: a person, its namespace, its definition, its owners, or a controller.
 
-use super::{
-    Cascade, Change, How,
-    outcome::{self, Influence, Outcome},
-    simulation::{Simulation, Step},
-};
-use crate::{
-    diagnose::{
-        facts::{
-            owners::{self, Owner},
-            storage,
-            webhooks::Operation,
-        },
-        finalizers::{self, FOREGROUND, ORPHAN, Prerequisite},
-    },
-    model::{
-        Known, Object, ObjectId, Text, kind,
-        objects::{Attachment, Pod, ReclaimPolicy, Volume},
-    },
-};
+use super::cascade::How;
+use super::outcome::{self, Influence, Outcome};
+use super::simulation::{DeletionStep, Simulation};
+use crate::diagnose::facts::owners::Owner;
+use crate::diagnose::facts::webhooks::Operation;
+use crate::diagnose::facts::{owners, storage};
+use crate::diagnose::knowledge::catalogue::Prerequisite;
+use crate::diagnose::vocabulary::{Cascade, Change};
+use crate::model::finalizer::{FOREGROUND, NAMESPACE_CONTENT, ORPHAN, SNAPSHOT_BOUND};
+use crate::model::objects::{Pod, Pv, ReclaimPolicy, VolumeAttachment};
+use crate::model::{Known, Object, ObjectId, Text, kind};
 
 /// From this release on, a namespace's other contents are deleted only once its pods are gone.
 const PODS_GO_FIRST: u32 = 33;
@@ -34,18 +26,27 @@ pub struct Route {
 
 impl Route {
     pub fn by_controller(through: ObjectId, outcome: Outcome) -> Self {
-        Self { how: How::Controller, through, outcome }
+        Self {
+            how: How::Controller,
+            through,
+            outcome,
+        }
     }
 }
 
 impl<'a> Simulation<'a, '_> {
     pub(super) fn deleted(&mut self, object: &'a Object) -> Outcome {
         let by_name = self.by_name(object);
-        let mut routes = if by_name.is_never() { self.routes(object) } else { Vec::new() };
+        let mut routes = if by_name.is_never() {
+            self.routes(object)
+        } else {
+            Vec::new()
+        };
         routes.retain(|route| !route.outcome.is_never());
         let weight = |route: &&Route| (route.outcome.influence, route.outcome.fate);
         if let Some(main) = routes.iter().rev().max_by_key(weight) {
-            self.causes.insert(object.id(), (main.how, main.through.clone()));
+            self.causes
+                .insert(object.id(), (main.how, main.through.clone()));
         }
         let asked = outcome::any(routes.into_iter().map(|route| route.outcome)).or(by_name);
         let deleted = match object.meta().is_terminating() {
@@ -70,29 +71,38 @@ impl<'a> Simulation<'a, '_> {
     }
 
     fn routes(&mut self, object: &'a Object) -> Vec<Route> {
-        let mut routes: Vec<Route> =
-            self.by_namespace(object).into_iter().chain(self.by_owners(object)).collect();
+        let mut routes: Vec<Route> = self
+            .by_namespace(object)
+            .into_iter()
+            .chain(self.by_owners(object))
+            .collect();
         routes.extend(match object {
-            Object::Pod(pod) => {
-                self.by_node(object, pod).into_iter().chain(self.by_workload(object, pod)).collect()
+            Object::Pod(pod) => self
+                .by_node(object, pod)
+                .into_iter()
+                .chain(self.by_workload(object, pod))
+                .collect(),
+            Object::Pvc(claim) => self.by_scaling(object, claim),
+            Object::Pv(volume) => self.by_reclaim(object, volume).into_iter().collect(),
+            Object::VolumeAttachment(attachment) => {
+                self.by_detach(object, attachment).into_iter().collect()
             }
-            Object::Claim(claim) => self.by_scaling(object, claim),
-            Object::Volume(volume) => self.by_reclaim(object, volume).into_iter().collect(),
-            Object::Attachment(attachment) => self.by_detach(object, attachment).into_iter().collect(),
             Object::VolumeSnapshot(_) => self.by_snapshot(object).into_iter().collect(),
             Object::Workload(_) if object.meta().kind == kind::JOB => self.by_job_cleanup(object),
             _ => Vec::new(),
         });
-        for trigger in self.triggers(Step::Deleted, object) {
+        for trigger in self.triggers(DeletionStep::Deleted, object) {
             let mut outcome = self.read(trigger.step, trigger.of);
-            if let (Step::Draining, Object::Pod(pod)) = (trigger.step, object) {
+            if let (DeletionStep::Draining, Object::Pod(pod)) = (trigger.step, object) {
                 outcome = self.eviction(trigger.of, pod).and(outcome);
             }
             routes.push(Route::by_controller(trigger.of.id(), outcome));
         }
         for route in &mut routes {
             let asked = std::mem::take(&mut route.outcome);
-            route.outcome = self.after(asked, object, |this| this.admission(object, Operation::Delete));
+            route.outcome = self.after(asked, object, |this| {
+                this.admission(object, Operation::Delete)
+            });
         }
         // The API server deletes a definition's instances without admission.
         routes.extend(self.by_definition(object));
@@ -102,28 +112,49 @@ impl<'a> Simulation<'a, '_> {
     pub(super) fn by_namespace(&mut self, object: &'a Object) -> Option<Route> {
         let through = object.id().namespace_id()?;
         let namespace = self.case.object(&through).present()?;
-        let asked = self.read(Step::Deleted, namespace);
+        let asked = self.read(DeletionStep::Deleted, namespace);
         let outcome = self.after(asked, namespace, |this| {
-            let controller = this.finalizer_controller(namespace, &finalizers::NAMESPACE_CONTENT.into());
+            let controller = this.finalizer_controller(namespace, &NAMESPACE_CONTENT.into());
             if object.meta().kind == kind::POD {
                 return controller;
             }
-            match this.case.optionally(|| this.case.version()).ok().and_then(|version| version.minor()) {
-                Some(PODS_GO_FIRST..) => controller.and(this.read(Step::PodsGone, namespace).into_help()),
+            match this
+                .case
+                .optionally(|| this.case.version())
+                .ok()
+                .and_then(|version| version.minor())
+            {
+                Some(PODS_GO_FIRST..) => {
+                    controller.and(this.read(DeletionStep::PodsGone, namespace).into_help())
+                }
                 Some(_) => controller,
-                None => controller
-                    .influenced(this.read(Step::PodsGone, namespace).influence.min(Influence::Frees)),
+                None => controller.influenced(
+                    this.read(DeletionStep::PodsGone, namespace)
+                        .influence
+                        .min(Influence::Frees),
+                ),
             }
         });
-        Some(Route { how: How::Namespace, through, outcome })
+        Some(Route {
+            how: How::Namespace,
+            through,
+            outcome,
+        })
     }
 
     fn by_definition(&mut self, object: &'a Object) -> Option<Route> {
         let (case, kind) = (self.case, object.meta().kind);
-        let name = case.optionally(|| case.resource(kind)).filter(|_| !kind.is_built_in())?.qualified();
+        let name = case
+            .optionally(|| case.resource(kind))
+            .filter(|_| !kind.is_built_in())?
+            .qualified();
         let through = ObjectId::cluster(kind::CRD, name);
         let definition = case.optionally(|| case.object(&through)).present()?;
-        Some(Route { how: How::Definition, through, outcome: self.read(Step::Deleted, definition) })
+        Some(Route {
+            how: How::Definition,
+            through,
+            outcome: self.read(DeletionStep::Deleted, definition),
+        })
     }
 
     /// The collector takes a dependent once none of its owners counts any more.
@@ -132,11 +163,14 @@ impl<'a> Simulation<'a, '_> {
         for reference in &meta.owner_references {
             let (id, outcome) = match owners::resolve(self.case, meta, reference) {
                 Owner::Present(owner) if self.policy(owner) == Cascade::Orphan => {
-                    asked = asked.and(self.read(Step::Deleted, owner));
+                    asked = asked.and(self.read(DeletionStep::Deleted, owner));
                     continue;
                 }
                 Owner::Present(owner) => (owner.id(), self.lets_dependents_go(owner)),
-                Owner::Dangling => (meta.id().sibling(reference.kind(), &reference.name), Outcome::HAPPENS),
+                Owner::Dangling => (
+                    meta.id().sibling(reference.kind(), &reference.name),
+                    Outcome::HAPPENS,
+                ),
                 Owner::Unresolvable | Owner::Unseen => return None,
             };
             if through.is_none() || outcome.influence > asked.influence {
@@ -145,24 +179,30 @@ impl<'a> Simulation<'a, '_> {
             asked = asked.and(outcome);
         }
         let through = through?;
-        let outcome = self.after(asked, object, |this| this.built_in(object, "generic-garbage-collector"));
-        Some(Route { how: How::Owner, through, outcome })
+        let outcome = self.after(asked, object, |this| {
+            this.built_in(object, "generic-garbage-collector")
+        });
+        Some(Route {
+            how: How::Owner,
+            through,
+            outcome,
+        })
     }
 
     fn lets_dependents_go(&mut self, owner: &'a Object) -> Outcome {
         if self.policy(owner) == Cascade::Foreground {
-            return self.read(Step::Deleted, owner);
+            return self.read(DeletionStep::Deleted, owner);
         }
         let deletes_them = |name: &&Text| {
-            let entry = self.case.handbook.finalizers.find(owner.meta().kind, name);
+            let entry = self.case.knowledge.finalizers.find(owner.meta().kind, name);
             entry.is_some_and(|entry| entry.after == Some(Prerequisite::Dependents))
         };
         let own = owner.meta().finalizers.iter().find(deletes_them);
         let by_controller = own.map_or(Outcome::NEVER, |name| {
-            let asked = self.read(Step::Deleted, owner);
+            let asked = self.read(DeletionStep::Deleted, owner);
             self.after(asked, owner, |this| this.finalizer_controller(owner, name))
         });
-        self.read(Step::Gone, owner).or(by_controller)
+        self.read(DeletionStep::Gone, owner).or(by_controller)
     }
 
     /// What becomes of its dependents when it is deleted. Never `Unset`.
@@ -193,7 +233,9 @@ impl<'a> Simulation<'a, '_> {
             None if is_passed_down() => Cascade::Foreground,
             _ if has(ORPHAN) => Cascade::Orphan,
             _ if has(FOREGROUND) => Cascade::Foreground,
-            Some(_) if Cascade::orphans_by_default(meta.kind) && !meta.is_terminating() => Cascade::Orphan,
+            Some(_) if Cascade::orphans_by_default(meta.kind) && !meta.is_terminating() => {
+                Cascade::Orphan
+            }
             _ => Cascade::Background,
         }
     }
@@ -206,48 +248,65 @@ impl<'a> Simulation<'a, '_> {
     fn by_node(&mut self, object: &'a Object, pod: &Pod) -> Option<Route> {
         let through = ObjectId::cluster(kind::NODE, pod.spec.node_name.non_empty()?);
         let asked = self.node_lost(&through);
-        let outcome = self.after(asked, object, |this| this.built_in(object, "pod-garbage-collector"));
+        let outcome = self.after(asked, object, |this| {
+            this.built_in(object, "pod-garbage-collector")
+        });
         Some(Route::by_controller(through, outcome))
     }
 
     /// Whether the pods of a node are collected, with no word from its kubelet.
     pub(super) fn node_lost(&mut self, node: &ObjectId) -> Outcome {
-        if self.standings.lost_nodes.contains(&node.name) {
+        if self.controllers.lost_nodes.contains(&node.name) {
             return Outcome::CAUSED;
         }
         match self.case.optionally(|| self.case.object(node)) {
-            Known::Present(node) => self.read(Step::Gone, node),
+            Known::Present(node) => self.read(DeletionStep::Gone, node),
             Known::Absent if !self.case.is_dump() => Outcome::HAPPENS,
             Known::Absent | Known::Unseen(_) => Outcome::NEVER,
         }
     }
 
-    fn by_reclaim(&mut self, object: &'a Object, volume: &'a Volume) -> Option<Route> {
-        let through = volume.claim().filter(|_| volume.spec.reclaim_policy == ReclaimPolicy::Delete)?;
-        Some(Route::by_controller(through, self.reclaimed(object, volume)))
+    fn by_reclaim(&mut self, object: &'a Object, volume: &'a Pv) -> Option<Route> {
+        let through = volume
+            .claim()
+            .filter(|_| volume.spec.reclaim_policy == ReclaimPolicy::Delete)?;
+        Some(Route::by_controller(
+            through,
+            self.reclaimed(object, volume),
+        ))
     }
 
     /// A volume is detached once no pod on the node uses it, which is so at the latest when its claim is gone.
-    fn by_detach(&mut self, object: &'a Object, attachment: &Attachment) -> Option<Route> {
-        let through =
-            ObjectId::cluster(kind::VOLUME, attachment.spec.source.persistent_volume_name.non_empty()?);
+    fn by_detach(&mut self, object: &'a Object, attachment: &VolumeAttachment) -> Option<Route> {
+        let through = ObjectId::cluster(
+            kind::PV,
+            attachment.spec.source.persistent_volume_name.non_empty()?,
+        );
         let asked = self.released(self.case.get(&through).present()?);
         let node = ObjectId::cluster(kind::NODE, &attachment.spec.node_name);
         let outcome = self.after(asked, object, |this| {
             // Without the kubelet's word that it is unmounted, the controller waits six minutes.
             let is_hastened = this.node_lost(&node).influence > Influence::None
-                || this.standings.returning_nodes.contains(&node.name);
+                || this.controllers.returning_nodes.contains(&node.name);
             let controller = this.built_in(object, "attachdetach-controller");
-            controller.influenced(if is_hastened { Influence::Frees } else { Influence::None })
+            controller.influenced(if is_hastened {
+                Influence::Frees
+            } else {
+                Influence::None
+            })
         });
         Some(Route::by_controller(through, outcome))
     }
 
     /// Whether the volume has lost the claim that it was bound to.
-    pub(super) fn released(&mut self, volume: &'a Volume) -> Outcome {
-        let was_bound = volume.spec.claim_ref.as_ref().is_some_and(|claim| !claim.uid.is_empty());
+    pub(super) fn released(&mut self, volume: &'a Pv) -> Outcome {
+        let was_bound = volume
+            .spec
+            .claim_ref
+            .as_ref()
+            .is_some_and(|claim| !claim.uid.is_empty());
         match storage::claim_of(self.case, volume) {
-            Known::Present(claim) => self.read_id(Step::Gone, &claim.metadata.id()),
+            Known::Present(claim) => self.read_id(DeletionStep::Gone, &claim.metadata.id()),
             _ if volume.is_released() => Outcome::HAPPENS,
             // The lists of a dump were made minutes apart.
             Known::Absent if was_bound && !self.case.is_dump() => Outcome::HAPPENS,
@@ -257,19 +316,27 @@ impl<'a> Simulation<'a, '_> {
 
     /// For a snapshot's content.
     fn by_snapshot(&mut self, object: &'a Object) -> Option<Route> {
-        let Object::VolumeSnapshot(content) = object else { return None };
-        let bound = content.spec.volume_snapshot_ref.as_ref().filter(|_| content.destroys_data())?;
+        let Object::VolumeSnapshot(content) = object else {
+            return None;
+        };
+        let bound = content
+            .spec
+            .volume_snapshot_ref
+            .as_ref()
+            .filter(|_| content.destroys_data())?;
         let through = ObjectId::new(kind::VOLUME_SNAPSHOT, &bound.namespace, &bound.name);
         let asked = match self.case.object(&through) {
-            Known::Present(snapshot) if bound.uid.is_empty() || bound.uid == snapshot.meta().uid => {
-                let asked = self.read(Step::Deleted, snapshot);
+            Known::Present(snapshot)
+                if bound.uid.is_empty() || bound.uid == snapshot.meta().uid =>
+            {
+                let asked = self.read(DeletionStep::Deleted, snapshot);
                 self.after(asked, snapshot, |this| {
-                    this.finalizer_controller(snapshot, &finalizers::SNAPSHOT_BOUND.into())
+                    this.finalizer_controller(snapshot, &SNAPSHOT_BOUND.into())
                 })
             }
             Known::Present(_) | Known::Absent if !bound.uid.is_empty() && !self.case.is_dump() => {
                 self.after(Outcome::HAPPENS, object, |this| {
-                    this.finalizer_controller(object, &finalizers::SNAPSHOT_BOUND.into())
+                    this.finalizer_controller(object, &SNAPSHOT_BOUND.into())
                 })
             }
             _ => Outcome::NEVER,
@@ -279,12 +346,19 @@ impl<'a> Simulation<'a, '_> {
 
     /// Whether a Job has outlived its time or its history limit is not read, so any may have.
     fn by_job_cleanup(&mut self, job: &'a Object) -> Vec<Route> {
-        let is_revived =
-            ["ttl-after-finished-controller", "cronjob-controller"].iter().any(|it| self.is_revived(it));
-        is_revived.then(|| Route::by_controller(job.id(), Outcome::MAY_BE_FREED)).into_iter().collect()
+        let is_revived = ["ttl-after-finished-controller", "cronjob-controller"]
+            .iter()
+            .any(|it| self.is_revived(it));
+        is_revived
+            .then(|| Route::by_controller(job.id(), Outcome::MAY_BE_FREED))
+            .into_iter()
+            .collect()
     }
 
-    pub(super) fn read_id(&mut self, step: Step, id: &ObjectId) -> Outcome {
-        self.case.object(id).present().map_or(Outcome::NEVER, |object| self.read(step, object))
+    pub(super) fn read_id(&mut self, step: DeletionStep, id: &ObjectId) -> Outcome {
+        self.case
+            .object(id)
+            .present()
+            .map_or(Outcome::NEVER, |object| self.read(step, object))
     }
 }

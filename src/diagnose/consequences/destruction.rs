@@ -1,50 +1,52 @@
 //! The steps that destroy: a volume's reclaim, a snapshot's removal, an instance's end, an operator's teardown.
 
-use super::{
-    Change,
-    outcome::{self, Influence, Outcome},
-    simulation::{Simulation, Step},
-};
-use crate::{
-    diagnose::{
-        Case,
-        facts::{machines, storage},
-        finalizers::{self, teardown},
-    },
-    model::{
-        Known, Object, ObjectId,
-        objects::{LifecycleHook, Machine, Node, ReclaimPolicy, Volume},
-    },
-};
+use super::outcome::{self, Influence, Outcome};
+use super::simulation::{DeletionStep, Simulation};
+use crate::diagnose::facts::finalizers::teardown;
+use crate::diagnose::facts::{machines, storage};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::Change;
+use crate::model::finalizer::{PROVISIONER, SNAPSHOTTER};
+use crate::model::objects::{LifecycleHook, Machine, Node, Pv, ReclaimPolicy};
+use crate::model::{Known, Object, ObjectId};
 
 impl<'a> Simulation<'a, '_> {
     pub(super) fn teardown(&mut self, object: &'a Object) -> Outcome {
         let case = self.case;
-        let is_unseen =
-            |id: Option<ObjectId>| id.is_some_and(|id| matches!(case.object(&id), Known::Unseen(_)));
+        let is_unseen = |id: Option<ObjectId>| {
+            id.is_some_and(|id| matches!(case.object(&id), Known::Unseen(_)))
+        };
         let own = match object {
-            Object::Volume(volume) if volume.spec.reclaim_policy.destroys_data() => {
+            Object::Pv(volume) if volume.spec.reclaim_policy.destroys_data() => {
                 self.reclaimed(object, volume)
             }
-            Object::Volume(_) => Outcome::NEVER,
+            Object::Pv(_) => Outcome::NEVER,
             // What is behind it is unseen, and so may be destroyed with it.
-            Object::Claim(claim) if is_unseen(claim.volume()) => self.read(Step::Gone, object),
+            Object::Pvc(claim) if is_unseen(claim.volume()) => {
+                self.read(DeletionStep::Gone, object)
+            }
             Object::VolumeSnapshot(snapshot) if is_unseen(snapshot.content()) => {
-                self.read(Step::Deleted, object)
+                self.read(DeletionStep::Deleted, object)
             }
             Object::VolumeSnapshot(content) if content.destroys_data() => {
-                self.by_finalizer(object, finalizers::SNAPSHOTTER)
+                self.by_finalizer(object, SNAPSHOTTER)
             }
             Object::VolumeSnapshot(_) => Outcome::NEVER,
             Object::Machine(machine) => self.by_finalizer(object, machine.own_finalizer()),
-            _ if self.read(Step::Deleted, object).is_never() => Outcome::NEVER,
+            _ if self.read(DeletionStep::Deleted, object).is_never() => Outcome::NEVER,
             _ => {
-                let names = teardown::destructive(case, object).into_iter().map(|(name, _)| name);
+                let names = teardown::destructive(case, object)
+                    .into_iter()
+                    .map(|(name, _)| name);
                 outcome::any(names.map(|name| self.by_finalizer(object, name)))
             }
         };
-        let triggers = self.triggers(Step::TornDown, object);
-        own.or(outcome::any(triggers.into_iter().map(|trigger| self.read(trigger.step, trigger.of))))
+        let triggers = self.triggers(DeletionStep::TornDown, object);
+        own.or(outcome::any(
+            triggers
+                .into_iter()
+                .map(|trigger| self.read(trigger.step, trigger.of)),
+        ))
     }
 
     /// What a finalizer's controller does once the object is deleted, unless that finalizer is taken off.
@@ -52,19 +54,25 @@ impl<'a> Simulation<'a, '_> {
         if self.is_removed(object, name) {
             return Outcome::NEVER;
         }
-        let (asked, name) = (self.read(Step::Deleted, object), name.into());
+        let (asked, name) = (self.read(DeletionStep::Deleted, object), name.into());
         self.after(asked, object, |this| {
             // Some controllers go last, once the other finalizers are off.
-            let removes_another = |change: &&Change| matches!(change, Change::RemoveFinalizer { .. });
+            let removes_another =
+                |change: &&Change| matches!(change, Change::RemoveFinalizer { .. });
             let is_nearer = this.changes_to(&object.id()).iter().any(removes_another);
-            let waits =
-                this.finalizer_controller(object, &name).and(this.awaited_by_finalizer(object, &name));
-            waits.influenced(if is_nearer { Influence::MayFree } else { Influence::None })
+            let waits = this
+                .finalizer_controller(object, &name)
+                .and(this.awaited_by_finalizer(object, &name));
+            waits.influenced(if is_nearer {
+                Influence::MayFree
+            } else {
+                Influence::None
+            })
         })
     }
 
     /// Whether the reclaim policy is carried out.
-    pub(super) fn reclaimed(&mut self, object: &'a Object, volume: &'a Volume) -> Outcome {
+    pub(super) fn reclaimed(&mut self, object: &'a Object, volume: &'a Pv) -> Outcome {
         let asked = self.released(volume);
         self.after(asked, object, |this| {
             let (case, name) = (this.case, &volume.metadata.name);
@@ -76,21 +84,33 @@ impl<'a> Simulation<'a, '_> {
             if !is_by_driver {
                 return binder;
             }
-            let attached =
-                || storage::attachments(case, |it| it.spec.source.persistent_volume_name == *name).seen;
+            let attached = || {
+                storage::attachments(case, |it| it.spec.source.persistent_volume_name == *name).seen
+            };
             // They are all that a released volume may still wait for, so there they must be seen.
-            let attachments = if volume.is_released() { attached() } else { case.optionally(attached) };
-            let attachments =
-                attachments.iter().filter_map(|it| case.object(&it.metadata.id()).present()).collect();
-            let provisioner = this.finalizer_controller(object, &finalizers::PROVISIONER.into());
-            binder.and(this.all_gone(object, attachments)).and(provisioner)
+            let attachments = if volume.is_released() {
+                attached()
+            } else {
+                case.optionally(attached)
+            };
+            let attachments = attachments
+                .iter()
+                .filter_map(|it| case.object(&it.metadata.id()).present())
+                .collect();
+            let provisioner = this.finalizer_controller(object, &PROVISIONER.into());
+            binder
+                .and(this.all_gone(object, attachments))
+                .and(provisioner)
         })
     }
 
     pub(super) fn draining(&mut self, object: &'a Object) -> Outcome {
-        let asked = self.read(Step::Deleted, object);
+        let asked = self.read(DeletionStep::Deleted, object);
         let names = teardown::draining(self.case, object);
-        let Some(name) = names.into_iter().find(|name| !self.is_removed(object, name)) else {
+        let Some(name) = names
+            .into_iter()
+            .find(|name| !self.is_removed(object, name))
+        else {
             return Outcome::NEVER;
         };
         self.after(asked, object, |this| {
@@ -99,26 +119,38 @@ impl<'a> Simulation<'a, '_> {
             } else {
                 Vec::new()
             };
-            this.hooks_cleared(object, hooks).and(this.finalizer_controller(object, &name))
+            this.hooks_cleared(object, hooks)
+                .and(this.finalizer_controller(object, &name))
         })
     }
 
     /// Whether all that comes before the end of a machine's instance is done.
     pub(super) fn vacated(&mut self, object: &'a Object, machine: &Machine) -> Outcome {
-        let hooks = [machines::pre_drain_hooks(machine), machines::pre_terminate_hooks(machine)].concat();
+        let hooks = [
+            machines::pre_drain_hooks(machine),
+            machines::pre_terminate_hooks(machine),
+        ]
+        .concat();
         let pods = self.drained_pods(object);
-        self.hooks_cleared(object, hooks).and(self.all_gone(object, pods))
+        self.hooks_cleared(object, hooks)
+            .and(self.all_gone(object, pods))
     }
 
     fn hooks_cleared(&self, machine: &Object, hooks: Vec<LifecycleHook>) -> Outcome {
         let changes = self.changes_to(&machine.id());
         let cleared = |LifecycleHook { name, .. }| {
-            if changes.iter().any(|change| matches!(change, Change::RemoveHook { hook, .. } if *hook == name))
+            if changes
+                .iter()
+                .any(|change| matches!(change, Change::RemoveHook { hook, .. } if *hook == name))
             {
                 return Outcome::FREED;
             }
             // Its owner is known by a free text only, so it may be whatever is mended.
-            let mended = if self.standings.is_mending { Outcome::MAY_BE_FREED } else { Outcome::NEVER };
+            let mended = if self.controllers.is_mending {
+                Outcome::MAY_BE_FREED
+            } else {
+                Outcome::NEVER
+            };
             Outcome::stuck(
                 machine,
                 format!("The lifecycle hook {name} holds it until its owner takes that off."),

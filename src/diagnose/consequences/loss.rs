@@ -1,17 +1,11 @@
 //! One thing that is destroyed, in words.
 
-use super::{
-    Obstacle,
-    outcome::{Fate, Influence, Outcome},
-    simulation::{Simulation, Step},
-};
-use crate::{
-    diagnose::{
-        facts::storage,
-        finalizers::{Stake, teardown},
-    },
-    model::{Object, ObjectId, kind},
-};
+use super::outcome::{Fate, Influence, Obstacle, Outcome};
+use super::simulation::{DeletionStep, Simulation};
+use crate::diagnose::facts::finalizers::teardown;
+use crate::diagnose::facts::storage;
+use crate::diagnose::knowledge::catalogue::Stake;
+use crate::model::{Object, ObjectId, kind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Loss {
@@ -22,7 +16,7 @@ pub struct Loss {
     pub stake: Stake,
     /// What happens to it, as a clause.
     pub fate: String,
-    pub timing: Timing,
+    pub timing: LossTiming,
     /// What it waits for even then.
     pub obstacle: Option<Obstacle>,
     /// The objects whose going destroys it, from the nearest to the one whose deletion began it.
@@ -31,7 +25,7 @@ pub struct Loss {
 
 /// What the changes have to do with a loss.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Timing {
+pub enum LossTiming {
     /// Nothing.
     Regardless,
     /// They remove one thing that keeps it, and something that nobody has deleted still does.
@@ -43,7 +37,7 @@ pub enum Timing {
     AtOnce,
 }
 
-impl Timing {
+impl LossTiming {
     fn of(outcome: &Outcome) -> Self {
         match (outcome.influence, outcome.fate) {
             (Influence::MayFree, Fate::Happens) => Self::Possibly,
@@ -59,13 +53,16 @@ impl Loss {
     /// A sentence, for under the name of what would be done.
     pub fn sentence(&self) -> String {
         let waits = self.obstacle.as_ref().map(|Obstacle { object, reason }| {
-            format!(" That still waits for {object}: {}", reason.replacen("It ", "it ", 1))
+            format!(
+                " That still waits for {object}: {}",
+                reason.replacen("It ", "it ", 1)
+            )
         });
         let lead = match self.timing {
-            Timing::Regardless => "A deletion is pending, and when it ends",
-            Timing::Nearer => "This brings a pending deletion nearer its end, and then",
-            Timing::Possibly => "This may let a pending deletion go ahead, and then",
-            Timing::Held | Timing::AtOnce => "This lets a deletion go ahead, and then",
+            LossTiming::Regardless => "A deletion is pending, and when it ends",
+            LossTiming::Nearer => "This brings a pending deletion nearer its end, and then",
+            LossTiming::Possibly => "This may let a pending deletion go ahead, and then",
+            LossTiming::Held | LossTiming::AtOnce => "This lets a deletion go ahead, and then",
         };
         format!("{lead} {}.{}", self.fate, waits.unwrap_or_default())
     }
@@ -75,34 +72,43 @@ impl<'a> Simulation<'a, '_> {
     /// What is destroyed of these holders, and of whatever goes down with them.
     pub(super) fn losses(&mut self, holders: &[&'a Object]) -> Vec<Loss> {
         for holder in holders {
-            self.solve(Step::Deleted, holder);
-            self.solve(Step::TornDown, holder);
+            self.solve(DeletionStep::Deleted, holder);
+            self.solve(DeletionStep::TornDown, holder);
         }
-        self.torn_down().into_iter().filter_map(|(object, outcome)| self.describe(object, &outcome)).collect()
+        self.torn_down()
+            .into_iter()
+            .filter_map(|(object, outcome)| self.describe(object, &outcome))
+            .collect()
     }
 
     /// Whether a change that starts no deletion could have it destroy or delete anything.
     pub(super) fn is_at_stake(&mut self, holder: &'a Object) -> bool {
-        !self.solve(Step::TornDown, holder).is_never()
+        !self.solve(DeletionStep::TornDown, holder).is_never()
     }
 
     fn describe(&mut self, object: &'a Object, outcome: &Outcome) -> Option<Loss> {
         let (case, id) = (self.case, object.id());
-        let (mut lost, mut handle, mut stake, mut first) = (id.clone(), None, Stake::Data, id.clone());
+        let (mut lost, mut handle, mut stake, mut first) =
+            (id.clone(), None, Stake::Data, id.clone());
         let fate = match object {
-            Object::Volume(volume) => {
+            Object::Pv(volume) => {
                 handle = volume.claim();
-                let of_claim =
-                    handle.as_ref().map(|claim| format!(", with the data of PVC {}", claim.path()));
-                let triggers = self.triggers(Step::TornDown, object).into_iter();
-                let weighed =
-                    triggers.map(|it| (self.read(it.step, it.of), it.of)).filter(|(it, _)| !it.is_never());
+                let of_claim = handle
+                    .as_ref()
+                    .map(|claim| format!(", with the data of PVC {}", claim.path()));
+                let triggers = self.triggers(DeletionStep::TornDown, object).into_iter();
+                let weighed = triggers
+                    .map(|it| (self.read(it.step, it.of), it.of))
+                    .filter(|(it, _)| !it.is_never());
                 let fate = match weighed.max_by_key(|(outcome, _)| outcome.influence) {
                     Some((by_source, source)) if by_source.influence == outcome.influence => {
                         first = source.id();
                         // An instance's end is routine, and so is that of the scratch disks in it.
                         stake = self.stake_of(source);
-                        format!("the volume {} is destroyed along with {first}", storage::sized(volume))
+                        format!(
+                            "the volume {} is destroyed along with {first}",
+                            storage::sized(volume)
+                        )
                     }
                     _ => {
                         first = storage::claim_of(case, volume)
@@ -113,7 +119,7 @@ impl<'a> Simulation<'a, '_> {
                 };
                 fate + &of_claim.unwrap_or_default()
             }
-            Object::Claim(claim) => {
+            Object::Pvc(claim) => {
                 (lost, handle) = (claim.volume()?, Some(id.clone()));
                 format!(
                     "the volume {} of PVC {} may be destroyed: its reclaim policy is unseen",
@@ -123,11 +129,14 @@ impl<'a> Simulation<'a, '_> {
             }
             Object::VolumeSnapshot(snapshot) if id.kind == kind::VOLUME_SNAPSHOT => {
                 (lost, handle) = (snapshot.content()?, Some(id.clone()));
-                format!("the stored snapshot of {id} may be destroyed: its deletion policy is unseen")
+                format!(
+                    "the stored snapshot of {id} may be destroyed: its deletion policy is unseen"
+                )
             }
             Object::VolumeSnapshot(content) => {
                 let bound = content.spec.volume_snapshot_ref.as_ref();
-                handle = bound.map(|it| ObjectId::new(kind::VOLUME_SNAPSHOT, &it.namespace, &it.name));
+                handle =
+                    bound.map(|it| ObjectId::new(kind::VOLUME_SNAPSHOT, &it.namespace, &it.name));
                 format!("the stored snapshot {} is destroyed (Delete)", id.name)
             }
             Object::Machine(_) => {
@@ -142,13 +151,28 @@ impl<'a> Simulation<'a, '_> {
                 let (entry, what) =
                     rows.find_map(|(_, entry)| Some((entry, entry.revival_destroys.as_ref()?)))?;
                 stake = entry.loses;
-                format!("{} tears down {id}, which destroys {what}", entry.controller.title)
+                format!(
+                    "{} tears down {id}, which destroys {what}",
+                    entry.controller.title
+                )
             }
         };
         let obstacle = outcome.obstacle.as_deref().cloned();
         let is_seen = lost == id;
-        let timing = Timing::of(outcome).min(if is_seen { Timing::AtOnce } else { Timing::Possibly });
-        Some(Loss { object: lost, handle, stake, fate, timing, obstacle, chain: self.chain(first) })
+        let timing = LossTiming::of(outcome).min(if is_seen {
+            LossTiming::AtOnce
+        } else {
+            LossTiming::Possibly
+        });
+        Some(Loss {
+            object: lost,
+            handle,
+            stake,
+            fate,
+            timing,
+            obstacle,
+            chain: self.chain(first),
+        })
     }
 
     fn stake_of(&self, source: &'a Object) -> Stake {

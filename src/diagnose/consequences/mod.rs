@@ -6,7 +6,6 @@
 
 mod admission;
 mod cascade;
-mod change;
 mod completion;
 mod controllers;
 mod deletion;
@@ -15,6 +14,7 @@ mod followers;
 mod holders;
 mod loss;
 mod outcome;
+pub mod remedies;
 pub mod repairs;
 mod scaling;
 mod simulation;
@@ -23,19 +23,15 @@ mod tests;
 
 use std::rc::Rc;
 
-pub use self::{
-    cascade::{How, Removal, Removals},
-    change::{Cascade, Change, Controller},
-    holders::Reach,
-    loss::{Loss, Timing},
-    outcome::Obstacle,
-};
-use self::{
-    outcome::Fate,
-    simulation::{Outlook, Simulation, Step},
-};
-use super::Case;
-use crate::model::{Gap, Object, ObjectId, Want, kind};
+use self::outcome::Fate;
+use self::simulation::{Assumption, DeletionStep, Simulation};
+use super::knowledge::Case;
+use super::vocabulary::Change;
+use crate::model::{Gap, Memo, Object, ObjectId, Want, kind};
+
+pub use self::cascade::{How, Removal, Removals};
+pub use self::holders::Reach;
+pub use self::loss::{Loss, LossTiming};
 
 /// What some changes would destroy.
 #[derive(Clone, Debug, Default)]
@@ -53,25 +49,34 @@ impl Cost {
 
 /// What is bound to be destroyed with no further change, as soon as nothing holds it.
 #[derive(Debug, Default)]
-pub struct Pending {
+pub struct PendingLosses {
     pub losses: Vec<Loss>,
     /// The objects to simulate, to learn what a change does to these losses.
     holders: Vec<ObjectId>,
 }
 
-pub fn pending(case: &Case, reach: Reach) -> Rc<Pending> {
-    case.remembering(&case.pending_losses[reach as usize], || {
-        let mut simulation = Simulation::new(case, &[], Outlook::Eventual);
-        let mut holders = holders::find(case, reach);
-        let losses = simulation.losses(&holders);
-        holders.retain(|holder| simulation.is_at_stake(holder));
-        Rc::new(Pending { losses, holders: holders.iter().map(|holder| holder.id()).collect() })
-    })
+pub fn pending(case: &Case, reach: Reach) -> Rc<PendingLosses> {
+    case.remembering(
+        &case.cache::<[Memo<Rc<PendingLosses>>; 2]>()[reach as usize],
+        || {
+            let mut simulation = Simulation::new(case, &[], Assumption::Eventual);
+            let mut holders = holders::find(case, reach);
+            let losses = simulation.losses(&holders);
+            holders.retain(|holder| simulation.is_at_stake(holder));
+            Rc::new(PendingLosses {
+                losses,
+                holders: holders.iter().map(|holder| holder.id()).collect(),
+            })
+        },
+    )
 }
 
 /// Whether its deletion has been asked for, or will be with no further change.
 pub fn is_doomed(case: &Case, object: &Object) -> bool {
-    Simulation::new(case, &[], Outlook::Eventual).solve(Step::Deleted, object).fate > Fate::Never
+    Simulation::new(case, &[], Assumption::Eventual)
+        .solve(DeletionStep::Deleted, object)
+        .fate
+        > Fate::Never
 }
 
 pub fn cost(case: &Case, changes: &[Change], reach: Reach) -> Cost {
@@ -81,16 +86,20 @@ pub fn cost(case: &Case, changes: &[Change], reach: Reach) -> Cost {
     let (losses, gaps) = reading(case, changes, || {
         let holders = match changes.iter().any(Change::may_doom) {
             true => holders::find(case, reach),
-            false => pending(case, reach).holders.iter().filter_map(|id| case.object(id).present()).collect(),
+            false => pending(case, reach)
+                .holders
+                .iter()
+                .filter_map(|id| case.object(id).present())
+                .collect(),
         };
-        charged(Simulation::new(case, changes, Outlook::Worst).losses(&holders))
+        charged(Simulation::new(case, changes, Assumption::Worst).losses(&holders))
     });
     Cost { losses, gaps }
 }
 
 /// The cost, and every object that goes. This reads every kind, so it is for a preview.
 pub fn cost_and_removals<'a>(case: &Case<'a>, changes: &[Change]) -> (Cost, Removals<'a>) {
-    let mut simulation = Simulation::new(case, changes, Outlook::Worst);
+    let mut simulation = Simulation::new(case, changes, Assumption::Worst);
     let (mut holders, gaps) = reading(case, changes, || {
         let holders = holders::find(case, Reach::Everything);
         simulation.losses(&holders);
@@ -102,28 +111,36 @@ pub fn cost_and_removals<'a>(case: &Case<'a>, changes: &[Change]) -> (Cost, Remo
     let losses = charged(case.optionally(|| simulation.losses(&holders)));
     let gone = removals.ids.clone();
     case.optionally(|| {
-        removals.find_obstacles(&mut Simulation::new(case, changes, Outlook::Likely { gone }))
+        removals.find_obstacles(&mut Simulation::new(
+            case,
+            changes,
+            Assumption::Likely { gone },
+        ))
     });
     (Cost { losses, gaps }, removals)
 }
 
 fn charged(mut losses: Vec<Loss>) -> Vec<Loss> {
-    losses.retain(|loss| loss.timing != Timing::Regardless);
+    losses.retain(|loss| loss.timing != LossTiming::Regardless);
     losses
 }
 
 /// Runs `read`, and returns the gaps that matter. For changes inside one namespace those are the gaps of that
 /// namespace, so that whoever may read it alone gets an answer.
 fn reading<T>(case: &Case, changes: &[Change], read: impl FnOnce() -> T) -> (T, Vec<(Want, Gap)>) {
-    let home =
-        changes.iter().map(Change::namespace).reduce(|one, other| one.filter(|_| one == other)).flatten();
+    let home = changes
+        .iter()
+        .map(Change::namespace)
+        .reduce(|one, other| one.filter(|_| one == other))
+        .flatten();
     case.optionally(|| {
-        let (has_claims, own) = case.tracking(|| home.map(|namespace| holders::want_within(case, namespace)));
+        let (has_claims, own) =
+            case.tracking(|| home.map(|namespace| holders::want_within(case, namespace)));
         let (result, mut gaps) = case.tracking(read);
         gaps.retain(|(want, gap)| match (want, home) {
             _ if gap.is_passing() => true,
             (Want::Objects(query), Some(home)) => {
-                query.namespace == *home || (query.kind == kind::VOLUME && has_claims == Some(true))
+                query.namespace == *home || (query.kind == kind::PV && has_claims == Some(true))
             }
             _ => true,
         });

@@ -49,12 +49,23 @@ impl Outcome {
     pub const CAUSED: Self = Self::of(Fate::Happens, Influence::Causes);
 
     const fn of(fate: Fate, influence: Influence) -> Self {
-        Self { fate, influence, obstacle: None }
+        Self {
+            fate,
+            influence,
+            obstacle: None,
+        }
     }
 
     pub fn stuck(object: &Object, reason: impl Into<String>) -> Self {
-        let obstacle = Obstacle { object: object.id(), reason: reason.into() };
-        Self { fate: Fate::Stuck, influence: Influence::None, obstacle: Some(obstacle.into()) }
+        let obstacle = Obstacle {
+            object: object.id(),
+            reason: reason.into(),
+        };
+        Self {
+            fate: Fate::Stuck,
+            influence: Influence::None,
+            obstacle: Some(obstacle.into()),
+        }
     }
 
     pub fn is_never(&self) -> bool {
@@ -65,30 +76,50 @@ impl Outcome {
     pub fn and(self, other: Self) -> Self {
         let influence = self.influence.max(other.influence);
         let worse = if other.fate < self.fate { other } else { self };
-        if worse.is_never() { Self::NEVER } else { Self { influence, ..worse } }
+        if worse.is_never() {
+            Self::NEVER
+        } else {
+            Self { influence, ..worse }
+        }
     }
 
     /// For a step that either brings about.
     pub fn or(self, other: Self) -> Self {
         let influence = self.influence.max(other.influence);
-        Self { influence, ..if other.fate > self.fate { other } else { self } }
+        Self {
+            influence,
+            ..if other.fate > self.fate { other } else { self }
+        }
     }
 
     /// As something that `object` only waits for: it can delay that, but neither asks for it nor calls it off.
     pub fn awaited_by(self, object: &Object, reason: impl FnOnce() -> String) -> Self {
         match self.fate {
-            Fate::Never => Self { fate: Fate::InUse, ..Self::stuck(object, reason()) },
+            Fate::Never => Self {
+                fate: Fate::InUse,
+                ..Self::stuck(object, reason())
+            },
             _ => self.into_help(),
         }
     }
 
     /// As something that helps a deletion along, and does not ask for it.
     pub fn into_help(self) -> Self {
-        Self { influence: self.influence.min(Influence::Frees), ..self }
+        Self {
+            influence: self.influence.min(Influence::Frees),
+            ..self
+        }
     }
 
     pub fn influenced(self, influence: Influence) -> Self {
-        if self.is_never() { self } else { Self { influence: self.influence.max(influence), ..self } }
+        if self.is_never() {
+            self
+        } else {
+            Self {
+                influence: self.influence.max(influence),
+                ..self
+            }
+        }
     }
 
     /// Whether it would not happen, or not yet, without the changes.

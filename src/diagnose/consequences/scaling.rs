@@ -1,18 +1,12 @@
 //! The pods that a workload deletes when it shrinks or rolls, and the claims that a StatefulSet deletes with them.
 
-use super::{
-    Change,
-    deletion::Route,
-    outcome::{Influence, Outcome},
-    simulation::{Simulation, Step},
-};
-use crate::{
-    diagnose::facts::pods,
-    model::{
-        Object, Query, kind,
-        objects::{Claim, Pod, Workload},
-    },
-};
+use super::deletion::Route;
+use super::outcome::{Influence, Outcome};
+use super::simulation::{DeletionStep, Simulation};
+use crate::diagnose::facts::pods;
+use crate::diagnose::vocabulary::Change;
+use crate::model::objects::{Pod, Pvc, Workload};
+use crate::model::{Object, Query, kind};
 
 impl<'a> Simulation<'a, '_> {
     pub(super) fn by_workload(&mut self, object: &'a Object, pod: &Pod) -> Option<Route> {
@@ -20,9 +14,12 @@ impl<'a> Simulation<'a, '_> {
         let id = case.optionally(|| pods::workload_of(case, &pod.metadata))?;
         let workload = case.optionally(|| case.get::<Workload>(&id)).present()?;
         let changes = self.changes_to(&id);
-        let replaced = if changes.iter().any(|change| matches!(change, Change::Restart(_))) {
+        let replaced = if changes
+            .iter()
+            .any(|change| matches!(change, Change::Restart(_)))
+        {
             Outcome::FREED
-        } else if self.standings.is_mending && self.is_mid_rollout(workload, pod) {
+        } else if self.controllers.is_mending && self.is_mid_rollout(workload, pod) {
             Outcome::MAY_BE_FREED
         } else {
             Outcome::NEVER
@@ -35,9 +32,13 @@ impl<'a> Simulation<'a, '_> {
         let surplus = self.surplus(workload, pod);
         let outcome = self.after(surplus, object, |this| {
             // A StatefulSet shrinks only while its other pods are healthy.
-            let influence = if this.standings.is_mending { Influence::MayFree } else { Influence::None };
-            let by_deployment =
-                (id.kind == kind::DEPLOYMENT).then(|| this.built_in(object, "deployment-controller"));
+            let influence = if this.controllers.is_mending {
+                Influence::MayFree
+            } else {
+                Influence::None
+            };
+            let by_deployment = (id.kind == kind::DEPLOYMENT)
+                .then(|| this.built_in(object, "deployment-controller"));
             this.built_in(object, controller)
                 .and(by_deployment.unwrap_or(Outcome::HAPPENS))
                 .influenced(influence)
@@ -61,14 +62,19 @@ impl<'a> Simulation<'a, '_> {
 
     /// The number of replicas that a change gives it.
     fn scaled_to(&self, workload: &Workload) -> Option<i32> {
-        self.changes_to(&workload.metadata.id()).into_iter().find_map(|change| match change {
-            Change::Scale { replicas, .. } => Some(*replicas),
-            _ => None,
-        })
+        self.changes_to(&workload.metadata.id())
+            .into_iter()
+            .find_map(|change| match change {
+                Change::Scale { replicas, .. } => Some(*replicas),
+                _ => None,
+            })
     }
 
     fn active_pods(&self, workload: &Workload) -> i32 {
-        let active = pods::of(self.case, workload).seen.into_iter().filter(|pod| pod.is_active());
+        let active = pods::of(self.case, workload)
+            .seen
+            .into_iter()
+            .filter(|pod| pod.is_active());
         active.count().try_into().unwrap_or(i32::MAX)
     }
 
@@ -78,34 +84,49 @@ impl<'a> Simulation<'a, '_> {
         let is_outdated =
             workload.metadata.kind != kind::STATEFUL_SET && !pod.spec.claims().all(is_templated);
         let status = &workload.status;
-        let is_updating = status.updated_replicas.is_some_and(|updated| updated < status.replicas);
+        let is_updating = status
+            .updated_replicas
+            .is_some_and(|updated| updated < status.replicas);
         is_outdated || is_updating || status.observed_generation < workload.metadata.generation
     }
 
     /// Under `whenScaled: Delete`, the controller makes a surplus pod the owner of its claims.
-    pub(super) fn by_scaling(&mut self, object: &'a Object, claim: &Claim) -> Vec<Route> {
+    pub(super) fn by_scaling(&mut self, object: &'a Object, claim: &Pvc) -> Vec<Route> {
         let (case, name) = (self.case, &claim.metadata.name);
         if ordinal(name).is_none() {
             return Vec::new();
         }
-        let sets = case.list::<Workload>(Query::within(kind::STATEFUL_SET, &claim.metadata.namespace)).seen;
-        let deleting = sets
-            .into_iter()
-            .filter(|set| set.spec.claim_retention.when_scaled.is_some_and(|it| it.destroys_data()));
+        let sets = case
+            .list::<Workload>(Query::within(kind::STATEFUL_SET, &claim.metadata.namespace))
+            .seen;
+        let deleting = sets.into_iter().filter(|set| {
+            set.spec
+                .claim_retention
+                .when_scaled
+                .is_some_and(|it| it.destroys_data())
+        });
         let route = |set: &'a Workload| {
             let mut templates = set.spec.volume_claim_templates.iter();
             let pod_name = templates.find_map(|template| {
-                let rest = name.strip_prefix(template.metadata.name.as_str())?.strip_prefix('-')?;
+                let rest = name
+                    .strip_prefix(template.metadata.name.as_str())?
+                    .strip_prefix('-')?;
                 (rest.rsplit_once('-')?.0 == set.metadata.name.as_str()).then_some(rest)
             })?;
-            let pod = case.object(&object.id().sibling(kind::POD, pod_name)).present()?;
+            let pod = case
+                .object(&object.id().sibling(kind::POD, pod_name))
+                .present()?;
             let Object::Pod(slim) = pod else { return None };
             let condemned = self.surplus(set, slim);
             let owned = self.after(condemned, object, |this| {
                 this.built_in(object, "statefulset-controller")
                     .and(this.built_in(object, "generic-garbage-collector"))
             });
-            let outcome = if owned.is_never() { owned } else { owned.and(self.read(Step::Gone, pod)) };
+            let outcome = if owned.is_never() {
+                owned
+            } else {
+                owned.and(self.read(DeletionStep::Gone, pod))
+            };
             Some(Route::by_controller(set.metadata.id(), outcome))
         };
         deleting.filter_map(route).collect()

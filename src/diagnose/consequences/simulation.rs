@@ -5,18 +5,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
-use super::{
-    Change, How,
-    controllers::Standings,
-    outcome::{Influence, Outcome},
-};
-use crate::{
-    diagnose::Case,
-    model::{Object, ObjectId},
-};
+use super::cascade::How;
+use super::controllers::ControllerStates;
+use super::outcome::{Influence, Outcome};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::Change;
+use crate::model::{Object, ObjectId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Step {
+pub enum DeletionStep {
     /// It has a deletion timestamp.
     Deleted,
     /// It is no longer stored.
@@ -31,7 +28,7 @@ pub enum Step {
 
 /// What to assume where the snapshot leaves it open.
 #[derive(Debug, PartialEq)]
-pub enum Outlook {
+pub enum Assumption {
     /// Sooner or later nothing holds anything, so obstacles are not even looked for.
     Eventual,
     /// Whatever may go on does. Losses are judged so.
@@ -43,12 +40,12 @@ pub enum Outlook {
 /// A step of one object that brings about a step of another, by a controller's own code.
 #[derive(Clone, Copy)]
 pub struct Trigger<'a> {
-    pub step: Step,
+    pub step: DeletionStep,
     pub of: &'a Object,
 }
 
-struct Entry<'a> {
-    step: Step,
+struct StepState<'a> {
+    step: DeletionStep,
     object: &'a Object,
     outcome: Outcome,
     readers: BTreeSet<usize>,
@@ -59,30 +56,33 @@ struct Entry<'a> {
 pub struct Simulation<'a, 'c> {
     pub case: &'c Case<'a>,
     pub changes: &'c [Change],
-    pub outlook: Outlook,
-    pub standings: Standings,
+    pub outlook: Assumption,
+    pub controllers: ControllerStates,
     /// What takes each deleted object along, for those that were not deleted by name.
     pub causes: BTreeMap<ObjectId, (How, ObjectId)>,
     /// The objects whose followers have their triggers.
     pub expanded: BTreeSet<ObjectId>,
     by_object: BTreeMap<&'c ObjectId, Vec<&'c Change>>,
-    entries: Vec<Entry<'a>>,
-    places: HashMap<(Step, ObjectId), usize>,
+    entries: Vec<StepState<'a>>,
+    places: HashMap<(DeletionStep, ObjectId), usize>,
     queue: VecDeque<usize>,
     current: Option<usize>,
 }
 
 impl<'a, 'c> Simulation<'a, 'c> {
-    pub fn new(case: &'c Case<'a>, changes: &'c [Change], outlook: Outlook) -> Self {
+    pub fn new(case: &'c Case<'a>, changes: &'c [Change], outlook: Assumption) -> Self {
         let mut by_object: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for change in changes {
-            change.object().into_iter().for_each(|id| by_object.entry(id).or_default().push(change));
+            change
+                .object()
+                .into_iter()
+                .for_each(|id| by_object.entry(id).or_default().push(change));
         }
         Self {
             case,
             changes,
             outlook,
-            standings: Standings::new(case, changes),
+            controllers: ControllerStates::new(case, changes),
             causes: BTreeMap::new(),
             expanded: BTreeSet::new(),
             by_object,
@@ -94,7 +94,7 @@ impl<'a, 'c> Simulation<'a, 'c> {
     }
 
     /// The final outcome of a step.
-    pub fn solve(&mut self, step: Step, object: &'a Object) -> Outcome {
+    pub fn solve(&mut self, step: DeletionStep, object: &'a Object) -> Outcome {
         let asked = self.place(step, object);
         while let Some(place) = self.queue.pop_front() {
             self.work_out(place);
@@ -103,27 +103,32 @@ impl<'a, 'c> Simulation<'a, 'c> {
     }
 
     /// For a rule: the outcome so far. The rule is run again if that rises.
-    pub fn read(&mut self, step: Step, object: &'a Object) -> Outcome {
+    pub fn read(&mut self, step: DeletionStep, object: &'a Object) -> Outcome {
         let place = self.place(step, object);
         self.entries[place].readers.extend(self.current);
         self.entries[place].outcome.clone()
     }
 
-    pub fn add_trigger(&mut self, step: Step, object: &'a Object, trigger: Trigger<'a>) {
+    pub fn add_trigger(&mut self, step: DeletionStep, object: &'a Object, trigger: Trigger<'a>) {
         let place = self.place(step, object);
         self.entries[place].triggers.push(trigger);
         self.enqueue(place);
     }
 
-    pub fn triggers(&mut self, step: Step, object: &'a Object) -> Vec<Trigger<'a>> {
+    pub fn triggers(&mut self, step: DeletionStep, object: &'a Object) -> Vec<Trigger<'a>> {
         let place = self.place(step, object);
         self.entries[place].triggers.clone()
     }
 
     /// The objects whose teardown has been worked out.
     pub fn torn_down(&self) -> Vec<(&'a Object, Outcome)> {
-        let reached = self.entries.iter().filter(|it| it.step == Step::TornDown && !it.outcome.is_never());
-        reached.map(|entry| (entry.object, entry.outcome.clone())).collect()
+        let reached = self
+            .entries
+            .iter()
+            .filter(|it| it.step == DeletionStep::TornDown && !it.outcome.is_never());
+        reached
+            .map(|entry| (entry.object, entry.outcome.clone()))
+            .collect()
     }
 
     pub fn changes_to(&self, id: &ObjectId) -> Vec<&'c Change> {
@@ -137,22 +142,41 @@ impl<'a, 'c> Simulation<'a, 'c> {
         object: &Object,
         waits: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
-        if asked.is_never() || self.outlook == Outlook::Eventual {
+        if asked.is_never() || self.outlook == Assumption::Eventual {
             return asked;
         }
         let changes = self.changes_to(&object.id());
-        if changes.iter().any(|change| matches!(change, Change::Unblock(_))) {
+        if changes
+            .iter()
+            .any(|change| matches!(change, Change::Unblock(_)))
+        {
             return asked.influenced(Influence::Frees);
         }
-        let is_retried = changes.iter().any(|change| matches!(change, Change::Retry(_)));
-        waits(self).and(asked).influenced(if is_retried { Influence::Frees } else { Influence::None })
+        let is_retried = changes
+            .iter()
+            .any(|change| matches!(change, Change::Retry(_)));
+        waits(self).and(asked).influenced(if is_retried {
+            Influence::Frees
+        } else {
+            Influence::None
+        })
     }
 
-    fn place(&mut self, step: Step, object: &'a Object) -> usize {
-        let place = *self.places.entry((step, object.id())).or_insert(self.entries.len());
+    fn place(&mut self, step: DeletionStep, object: &'a Object) -> usize {
+        let place = *self
+            .places
+            .entry((step, object.id()))
+            .or_insert(self.entries.len());
         if place == self.entries.len() {
             let (outcome, readers, triggers) = Default::default();
-            self.entries.push(Entry { step, object, outcome, readers, triggers, is_queued: false });
+            self.entries.push(StepState {
+                step,
+                object,
+                outcome,
+                readers,
+                triggers,
+                is_queued: false,
+            });
             self.enqueue(place);
         }
         place
@@ -165,22 +189,26 @@ impl<'a, 'c> Simulation<'a, 'c> {
     }
 
     fn work_out(&mut self, place: usize) {
-        let Entry { step, object, .. } = self.entries[place];
+        let StepState { step, object, .. } = self.entries[place];
         self.entries[place].is_queued = false;
         self.current = Some(place);
         let outcome = match step {
-            Step::Deleted => self.deleted(object),
-            Step::Gone => self.gone(object),
-            Step::PodsGone => self.pods_gone(object),
-            Step::Draining => self.draining(object),
-            Step::TornDown => self.teardown(object),
+            DeletionStep::Deleted => self.deleted(object),
+            DeletionStep::Gone => self.gone(object),
+            DeletionStep::PodsGone => self.pods_gone(object),
+            DeletionStep::Draining => self.draining(object),
+            DeletionStep::TornDown => self.teardown(object),
         };
         self.current = None;
         let entry = &mut self.entries[place];
         let before = (entry.outcome.fate, entry.outcome.influence);
         entry.outcome = outcome.or(entry.outcome.clone());
         if before != (entry.outcome.fate, entry.outcome.influence) {
-            entry.readers.clone().into_iter().for_each(|reader| self.enqueue(reader));
+            entry
+                .readers
+                .clone()
+                .into_iter()
+                .for_each(|reader| self.enqueue(reader));
         }
     }
 }

@@ -1,14 +1,11 @@
 //! Everything of every kind, in one namespace or in the cluster.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    rc::Rc,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
-use crate::{
-    diagnose::{Case, words},
-    model::{ApiResource, Gap, Kind, Object, Query, Text, kind},
-};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::words;
+use crate::model::{ApiResource, Gap, Kind, Object, Query, Text, kind};
 
 /// Every API server refuses to delete these.
 pub const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-public", "kube-system"];
@@ -42,33 +39,65 @@ pub fn everything<'a>(case: &Case<'a>) -> Contents<'a> {
 }
 
 fn stored_kinds(case: &Case) -> StoredKinds {
-    let (resources, broken_apis, discovery_gap): (Vec<&ApiResource>, _, _) = match case.discovery() {
-        Ok(discovery) => (discovery.resources.iter().collect(), discovery.broken.clone(), None),
+    let (resources, broken_apis, discovery_gap): (Vec<&ApiResource>, _, _) = match case.discovery()
+    {
+        Ok(discovery) => (
+            discovery.resources.iter().collect(),
+            discovery.broken.clone(),
+            None,
+        ),
         Err(gap) if gap.is_passing() => (Vec::new(), Vec::new(), Some(gap)),
-        Err(gap) => {
-            (kind::well_known().iter().chain(&case.snapshot.origin.kinds).collect(), Vec::new(), Some(gap))
-        }
+        Err(gap) => (
+            kind::well_known()
+                .iter()
+                .chain(&case.snapshot.origin.kinds)
+                .collect(),
+            Vec::new(),
+            Some(gap),
+        ),
     };
-    let mut kinds: Vec<_> =
-        resources.iter().filter(|it| is_stored(it)).map(|it| (it.kind, it.namespaced)).collect();
+    let mut kinds: Vec<_> = resources
+        .iter()
+        .filter(|it| is_stored(it))
+        .map(|it| (it.kind, it.namespaced))
+        .collect();
     kinds.sort_by_cached_key(|(kind, _)| (kind.name, kind.well_known().is_none(), kind.group));
     kinds.dedup_by_key(|(kind, _)| *kind);
-    StoredKinds { kinds, broken_apis, discovery_gap }
+    StoredKinds {
+        kinds,
+        broken_apis,
+        discovery_gap,
+    }
 }
 
 fn gather<'a>(case: &Case<'a>, namespace: &str, wanted: impl Fn(bool) -> bool) -> Contents<'a> {
-    let stored = case.remembering(&case.stored_kinds, || Rc::new(stored_kinds(case)));
+    let stored = case.once(|| Rc::new(stored_kinds(case)));
     let (broken_apis, discovery_gap) = (stored.broken_apis.clone(), stored.discovery_gap.clone());
-    let mut contents = Contents { broken_apis, discovery_gap, ..Contents::default() };
+    let mut contents = Contents {
+        broken_apis,
+        discovery_gap,
+        ..Contents::default()
+    };
     let namespace = Text::new(namespace);
     let mut met = BTreeSet::new();
-    for &(kind, _) in stored.kinds.iter().filter(|(_, is_namespaced)| wanted(*is_namespaced)) {
+    for &(kind, _) in stored
+        .kinds
+        .iter()
+        .filter(|(_, is_namespaced)| wanted(*is_namespaced))
+    {
         let listing = case.list::<Object>(Query::within(kind, &namespace));
         // OpenShift serves roles and bindings a second time, in a group of its own.
         let is_new = |object: &&'a Object| {
-            met.insert((kind.name, &object.meta().namespace, &object.meta().name, &object.meta().uid))
+            met.insert((
+                kind.name,
+                &object.meta().namespace,
+                &object.meta().name,
+                &object.meta().uid,
+            ))
         };
-        contents.seen.extend(listing.seen.into_iter().filter(is_new));
+        contents
+            .seen
+            .extend(listing.seen.into_iter().filter(is_new));
         contents.unlisted.extend(listing.gap.map(|gap| (kind, gap)));
     }
     contents
@@ -89,10 +118,20 @@ impl Contents<'_> {
     /// What was not seen, each in a few words. Empty only if `seen` is all there is.
     pub fn gaps(&self) -> Vec<String> {
         let mut by_gap: BTreeMap<&Gap, Vec<Kind>> = BTreeMap::new();
-        self.unlisted.iter().for_each(|(kind, gap)| by_gap.entry(gap).or_default().push(*kind));
-        let kinds = by_gap.into_iter().map(|(gap, kinds)| format!("{} ({gap})", words::some_of(kinds)));
-        let apis = self.broken_apis.iter().map(|api| format!("the kinds of {api} (unavailable)"));
-        let discovery = self.discovery_gap.iter().map(|gap| format!("the list of kinds ({gap})"));
+        self.unlisted
+            .iter()
+            .for_each(|(kind, gap)| by_gap.entry(gap).or_default().push(*kind));
+        let kinds = by_gap
+            .into_iter()
+            .map(|(gap, kinds)| format!("{} ({gap})", words::some_of(kinds)));
+        let apis = self
+            .broken_apis
+            .iter()
+            .map(|api| format!("the kinds of {api} (unavailable)"));
+        let discovery = self
+            .discovery_gap
+            .iter()
+            .map(|gap| format!("the list of kinds ({gap})"));
         discovery.chain(apis).chain(kinds).collect()
     }
 }
@@ -107,11 +146,15 @@ pub fn tally<'a>(objects: impl IntoIterator<Item = &'a Object>) -> String {
         [name] => format!("{kind} {name}"),
         _ => format!("{} {kind} ({})", names.len(), words::some_of(names)),
     };
-    by_kind.into_iter().map(of_kind).collect::<Vec<_>>().join("; ")
+    by_kind
+        .into_iter()
+        .map(of_kind)
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 /// Every kind that can be listed and deleted.
 pub fn kinds(case: &Case) -> Vec<Kind> {
-    let stored = case.remembering(&case.stored_kinds, || Rc::new(stored_kinds(case)));
+    let stored = case.once(|| Rc::new(stored_kinds(case)));
     stored.kinds.iter().map(|(kind, _)| *kind).collect()
 }

@@ -4,10 +4,9 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
-use crate::{
-    diagnose::{Baseline, Case},
-    model::{Inquiry, Kind, Object, Slim, kind, objects::Role},
-};
+use crate::diagnose::knowledge::{Baseline, Case};
+use crate::model::objects::Role;
+use crate::model::{Inquiry, Kind, Object, Slim, kind};
 
 macro_rules! versions {
     ($($minor:literal),*) => {
@@ -21,11 +20,11 @@ versions!(29, 30, 31, 32, 33, 34);
 pub struct Definition {
     pub manifest: Value,
     pub object: Object,
-    pub source: Source,
+    pub source: DefinitionSource,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum DefinitionSource {
     /// What an API server of the cluster's own version creates.
     Upstream,
     /// What the snapshot given with `--baseline` holds.
@@ -35,11 +34,17 @@ pub enum Source {
 }
 
 impl Definition {
-    pub fn new(manifest: Value, source: Source) -> Option<Self> {
-        let object =
-            Object::decode(Kind::of(manifest["apiVersion"].as_str()?, manifest["kind"].as_str()?), &manifest)
-                .ok()?;
-        Some(Self { manifest, object, source })
+    pub fn new(manifest: Value, source: DefinitionSource) -> Option<Self> {
+        let object = Object::decode(
+            Kind::of(manifest["apiVersion"].as_str()?, manifest["kind"].as_str()?),
+            &manifest,
+        )
+        .ok()?;
+        Some(Self {
+            manifest,
+            object,
+            source,
+        })
     }
 }
 
@@ -50,25 +55,38 @@ pub fn upstream(case: &Case) -> &'static [Definition] {
         return &[];
     };
     parsed.get_or_init(|| {
-        let manifests: Vec<Value> = serde_json::from_str(text).expect("the built-in roles are JSON");
-        manifests.into_iter().filter_map(|manifest| Definition::new(manifest, Source::Upstream)).collect()
+        let manifests: Vec<Value> =
+            serde_json::from_str(text).expect("the built-in roles are JSON");
+        manifests
+            .into_iter()
+            .filter_map(|manifest| Definition::new(manifest, DefinitionSource::Upstream))
+            .collect()
     })
 }
 
 /// A baseline of another minor version is no source: roles change between them.
 pub fn baseline<'a>(case: &Case<'a>) -> Option<&'a Baseline> {
-    let baseline = case.handbook.baseline.as_ref()?;
+    let baseline = case.knowledge.baseline.as_ref()?;
     let minor = |inquiry: &Inquiry| inquiry.version().ok()?.minor();
     let then = minor(&Inquiry::new(&baseline.snapshot, baseline.at));
-    then.zip(minor(case)).is_none_or(|(then, now)| then == now).then_some(baseline)
+    then.zip(minor(case))
+        .is_none_or(|(then, now)| then == now)
+        .then_some(baseline)
 }
 
 /// Upstream's ClusterRoles, and the baseline's others.
 pub fn cluster_roles<'a>(case: &Case<'a>) -> Vec<&'a Role> {
-    let saved = baseline(case).into_iter().flat_map(|baseline| baseline.snapshot.objects());
-    let objects = upstream(case).iter().map(|definition| &definition.object).chain(saved);
-    let mut roles: Vec<&Role> =
-        objects.filter(|it| it.meta().kind == kind::CLUSTER_ROLE).filter_map(Role::from_object).collect();
+    let saved = baseline(case)
+        .into_iter()
+        .flat_map(|baseline| baseline.snapshot.objects());
+    let objects = upstream(case)
+        .iter()
+        .map(|definition| &definition.object)
+        .chain(saved);
+    let mut roles: Vec<&Role> = objects
+        .filter(|it| it.meta().kind == kind::CLUSTER_ROLE)
+        .filter_map(Role::from_object)
+        .collect();
     roles.sort_by_key(|role| &role.metadata.name);
     roles.dedup_by_key(|role| &role.metadata.name);
     roles

@@ -1,30 +1,34 @@
 //! Who needs an object, which matters most when it is missing.
 
 use super::{contents, pods, webhooks};
-use crate::{
-    diagnose::Case,
-    model::{
-        ObjectId, Query, kind,
-        objects::{ApiService, Binding, Claim, Pod, PodSpec},
-    },
-};
+use crate::diagnose::knowledge::Case;
+use crate::model::objects::{ApiService, Binding, Pod, PodSpec, Pvc};
+use crate::model::{ObjectId, Query, kind};
 
 /// What a pod must have to be admitted and started.
 pub fn needs_of(spec: &PodSpec, namespace: &str) -> Vec<ObjectId> {
-    let classes =
-        [(kind::PRIORITY_CLASS, &spec.priority_class_name), (kind::RUNTIME_CLASS, &spec.runtime_class_name)];
+    let classes = [
+        (kind::PRIORITY_CLASS, &spec.priority_class_name),
+        (kind::RUNTIME_CLASS, &spec.runtime_class_name),
+    ];
     let classes = classes
         .into_iter()
         .filter(|(_, name)| !name.is_empty())
         .map(|(kind, name)| ObjectId::cluster(kind, name));
-    let local =
-        spec.required_configuration().into_iter().chain(spec.claims().map(|name| (kind::CLAIM, name)));
-    let local = local.map(|(kind, name)| ObjectId::new(kind, namespace, name));
-    [ObjectId::new(kind::SERVICE_ACCOUNT, namespace, spec.account())]
+    let local = spec
+        .required_configuration()
         .into_iter()
-        .chain(classes)
-        .chain(local)
-        .collect()
+        .chain(spec.claims().map(|name| (kind::PVC, name)));
+    let local = local.map(|(kind, name)| ObjectId::new(kind, namespace, name));
+    [ObjectId::new(
+        kind::SERVICE_ACCOUNT,
+        namespace,
+        spec.account(),
+    )]
+    .into_iter()
+    .chain(classes)
+    .chain(local)
+    .collect()
 }
 
 /// The objects seen to refer to this one.
@@ -36,7 +40,7 @@ pub fn of(case: &Case, object: &ObjectId) -> Vec<ObjectId> {
         kind::SERVICE_ACCOUNT
             | kind::CONFIG_MAP
             | kind::SECRET
-            | kind::CLAIM
+            | kind::PVC
             | kind::PRIORITY_CLASS
             | kind::RUNTIME_CLASS
     ) {
@@ -49,18 +53,24 @@ pub fn of(case: &Case, object: &ObjectId) -> Vec<ObjectId> {
         } else {
             case.list::<Pod>(Query::within(kind::POD, namespace)).seen
         };
-        let pods = pods.into_iter().filter(|pod| pod.is_active()).map(|pod| (&pod.metadata, &pod.spec));
-        let needing =
-            workloads.chain(pods).filter(|(meta, spec)| needs_of(spec, &meta.namespace).contains(object));
-        users.extend(needing.map(|(meta, _)| pods::workload_of(case, meta).unwrap_or_else(|| meta.id())));
+        let pods = pods
+            .into_iter()
+            .filter(|pod| pod.is_active())
+            .map(|pod| (&pod.metadata, &pod.spec));
+        let needing = workloads
+            .chain(pods)
+            .filter(|(meta, spec)| needs_of(spec, &meta.namespace).contains(object));
+        users.extend(
+            needing.map(|(meta, _)| pods::workload_of(case, meta).unwrap_or_else(|| meta.id())),
+        );
     }
     match object.kind {
         kind::SERVICE_ACCOUNT | kind::CLUSTER_ROLE | kind::NAMESPACE => {
             let names_it = |binding: &&Binding| {
                 binding.role() == *object
-                    || binding
-                        .accounts()
-                        .any(|account| account == *object || account.namespace_id().as_ref() == Some(object))
+                    || binding.accounts().any(|account| {
+                        account == *object || account.namespace_id().as_ref() == Some(object)
+                    })
             };
             users.extend(
                 case.all::<Binding>(kind::CLUSTER_ROLE_BINDING)
@@ -71,7 +81,10 @@ pub fn of(case: &Case, object: &ObjectId) -> Vec<ObjectId> {
             );
         }
         kind::SERVICE => {
-            let hooks = webhooks::configurations(case).seen.into_iter().flat_map(webhooks::hooks_of);
+            let hooks = webhooks::configurations(case)
+                .seen
+                .into_iter()
+                .flat_map(webhooks::hooks_of);
             users.extend(
                 hooks
                     .filter(|hook| hook.backend().as_ref() == Some(object))
@@ -79,17 +92,22 @@ pub fn of(case: &Case, object: &ObjectId) -> Vec<ObjectId> {
             );
             let apis = case.all::<ApiService>(kind::API_SERVICE).seen.into_iter();
             users.extend(
-                apis.filter(|api| api.spec.service.as_ref().is_some_and(|service| service.id() == *object))
-                    .map(|api| api.metadata.id()),
+                apis.filter(|api| {
+                    api.spec
+                        .service
+                        .as_ref()
+                        .is_some_and(|service| service.id() == *object)
+                })
+                .map(|api| api.metadata.id()),
             );
         }
-        kind::VOLUME | kind::STORAGE_CLASS => {
-            let names_it = |claim: &&Claim| match object.kind {
-                kind::VOLUME => claim.spec.volume_name == object.name,
+        kind::PV | kind::STORAGE_CLASS => {
+            let names_it = |claim: &&Pvc| match object.kind {
+                kind::PV => claim.spec.volume_name == object.name,
                 _ => claim.spec.storage_class_name.as_ref() == Some(&object.name),
             };
             users.extend(
-                case.all::<Claim>(kind::CLAIM)
+                case.all::<Pvc>(kind::PVC)
                     .seen
                     .into_iter()
                     .filter(names_it)
@@ -118,5 +136,8 @@ pub fn is_needed(case: &Case, object: &ObjectId) -> bool {
         || is_required()
         || !case.optionally(|| of(case, object)).is_empty()
         || (object.kind == kind::NAMESPACE
-            && !case.optionally(|| contents::of_namespace(case, &object.name)).seen.is_empty())
+            && !case
+                .optionally(|| contents::of_namespace(case, &object.name))
+                .seen
+                .is_empty())
 }

@@ -1,23 +1,19 @@
 //! Which pods a drain evicts, and what the API server answers to each eviction.
 
-use crate::{
-    diagnose::Case,
-    model::{
-        Filter, Listing, Query, Text, Truth, kind,
-        objects::{Budget, Node, Pod, PodPhase},
-    },
-};
+use crate::diagnose::knowledge::Case;
+use crate::model::objects::{Node, Pdb, Pod, PodPhase};
+use crate::model::{Filter, Listing, Query, Text, Truth, kind};
 
 #[derive(Clone, Debug)]
 pub enum Refusal<'a> {
     /// The API server will not choose among several budgets.
     Overlap {
-        first: &'a Budget,
-        others: Vec<&'a Budget>,
+        first: &'a Pdb,
+        others: Vec<&'a Pdb>,
     },
     /// The budget's status is older than its spec.
-    Unprocessed(&'a Budget),
-    Exhausted(&'a Budget),
+    Unprocessed(&'a Pdb),
+    Exhausted(&'a Pdb),
 }
 
 pub fn pods_on<'a>(case: &Case<'a>, node: &Text) -> Listing<'a, Pod> {
@@ -26,14 +22,21 @@ pub fn pods_on<'a>(case: &Case<'a>, node: &Text) -> Listing<'a, Pod> {
 
 /// A drain leaves static pods, and the running pods of DaemonSets.
 pub fn is_drained(pod: &Pod) -> bool {
-    let is_daemon = pod.metadata.controller().is_some_and(|owner| owner.kind == kind::DAEMON_SET.name);
+    let is_daemon = pod
+        .metadata
+        .controller()
+        .is_some_and(|owner| owner.kind == kind::DAEMON_SET.name);
     !pod.is_mirror() && (!is_daemon || pod.is_finished())
 }
 
 /// Whether a drain still waits for the pod. On a silent node it gives up on those that it has evicted.
 pub fn is_awaited(pod: &Pod, node: &Node) -> bool {
-    let is_given_up =
-        pod.metadata.is_terminating() && node.status.conditions.when("Ready", Truth::Unknown).is_some();
+    let is_given_up = pod.metadata.is_terminating()
+        && node
+            .status
+            .conditions
+            .when("Ready", Truth::Unknown)
+            .is_some();
     is_drained(pod) && !is_given_up && !pod.metadata.labels.is("cluster.x-k8s.io/drain", "skip")
 }
 
@@ -42,14 +45,25 @@ pub fn refusal<'a>(case: &Case<'a>, pod: &Pod) -> Option<Refusal<'a>> {
     if !pod.is_active() || pod.status.phase == PodPhase::Pending {
         return None;
     }
-    let mut budgets = case.list::<Budget>(Query::within(kind::BUDGET, &pod.metadata.namespace)).seen;
+    let mut budgets = case
+        .list::<Pdb>(Query::within(kind::PDB, &pod.metadata.namespace))
+        .seen;
     budgets.retain(|budget| {
-        budget.spec.selector.as_ref().is_some_and(|selector| selector.matches(&pod.metadata.labels))
+        budget
+            .spec
+            .selector
+            .as_ref()
+            .is_some_and(|selector| selector.matches(&pod.metadata.labels))
     });
     let budget = match budgets[..] {
         [] => return None,
         [budget] => budget,
-        [first, ref others @ ..] => return Some(Refusal::Overlap { first, others: others.to_vec() }),
+        [first, ref others @ ..] => {
+            return Some(Refusal::Overlap {
+                first,
+                others: others.to_vec(),
+            });
+        }
     };
     let status = &budget.status;
     let lets_unready_go = budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"

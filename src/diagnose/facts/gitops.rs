@@ -1,29 +1,35 @@
 //! The tool that keeps an object as a repository describes it.
 
-use serde::Deserialize;
-
-use crate::{
-    diagnose::Case,
-    model::{Kind, Meta, Object, Query, Selector, kind, objects::DeployedStatus},
-};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Tool {
-    ArgoCd,
-    FluxKustomization,
-    FluxHelm,
-}
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::catalogue::GitOpsTool;
+use crate::model::objects::DeployedStatus;
+use crate::model::{Kind, Meta, Object, Query, Selector, kind};
 
 /// Where there is no inventory, what is looked for by label: the kinds that hold data, or take others along.
-const WEIGHTY: [Kind; 6] =
-    [kind::NAMESPACE, kind::CRD, kind::CLAIM, kind::DEPLOYMENT, kind::STATEFUL_SET, kind::DAEMON_SET];
+const WEIGHTY: [Kind; 6] = [
+    kind::NAMESPACE,
+    kind::CRD,
+    kind::PVC,
+    kind::DEPLOYMENT,
+    kind::STATEFUL_SET,
+    kind::DAEMON_SET,
+];
 
 /// Such as `Argo CD (application shop)`.
 pub fn manager(meta: &Meta) -> Option<String> {
-    let tracked = meta.annotations.get("argocd.argoproj.io/tracking-id").and_then(|id| id.split(':').next());
-    let argo = tracked.or(meta.labels.get("argocd.argoproj.io/instance").map(|name| name.as_str()));
-    let flux = |label: &str, kind: &str| meta.labels.get(label).map(|name| format!("Flux ({kind} {name})"));
+    let tracked = meta
+        .annotations
+        .get("argocd.argoproj.io/tracking-id")
+        .and_then(|id| id.split(':').next());
+    let argo = tracked.or(meta
+        .labels
+        .get("argocd.argoproj.io/instance")
+        .map(|name| name.as_str()));
+    let flux = |label: &str, kind: &str| {
+        meta.labels
+            .get(label)
+            .map(|name| format!("Flux ({kind} {name})"))
+    };
     argo.map(|name| format!("Argo CD (application {name})"))
         .or_else(|| flux("kustomize.toolkit.fluxcd.io/name", "Kustomization"))
         .or_else(|| flux("helm.toolkit.fluxcd.io/name", "HelmRelease"))
@@ -32,15 +38,21 @@ pub fn manager(meta: &Meta) -> Option<String> {
 /// What the tool deletes in this cluster together with `source`, an Application or the like.
 pub fn deployed<'a>(
     case: &Case<'a>,
-    tool: Tool,
+    tool: GitOpsTool,
     source: &Meta,
     status: Option<&DeployedStatus>,
 ) -> Vec<&'a Object> {
     let mut objects: Vec<&Object> = match status {
-        Some(status) => status.objects().filter_map(|id| case.object(&id).present()).collect(),
+        Some(status) => status
+            .objects()
+            .filter_map(|id| case.object(&id).present())
+            .collect(),
         None => {
             let selector = Selector::equals(tool.name_label(), &source.name);
-            WEIGHTY.iter().flat_map(|kind| case.list(Query::all(*kind).labelled(&selector)).seen).collect()
+            WEIGHTY
+                .iter()
+                .flat_map(|kind| case.list(Query::all(*kind).labelled(&selector)).seen)
+                .collect()
         }
     };
     // The inventory may be of another cluster, whose objects have namesakes here.
@@ -48,7 +60,7 @@ pub fn deployed<'a>(
     objects
 }
 
-impl Tool {
+impl GitOpsTool {
     fn name_label(self) -> &'static str {
         match self {
             Self::ArgoCd => "app.kubernetes.io/instance",
@@ -59,26 +71,35 @@ impl Tool {
 
     fn has_marked(self, meta: &Meta, source: &Meta) -> bool {
         if self != Self::ArgoCd {
-            let namespace = meta.labels.get(&self.name_label().replace("/name", "/namespace"));
-            return meta.labels.is(self.name_label(), &source.name) && namespace == Some(&source.namespace);
+            let namespace = meta
+                .labels
+                .get(&self.name_label().replace("/name", "/namespace"));
+            return meta.labels.is(self.name_label(), &source.name)
+                && namespace == Some(&source.namespace);
         }
         // The label is configurable, and an Application outside Argo CD's own namespace has that as a prefix.
-        let names_it =
-            |mark: &str| mark == &*source.name || mark == format!("{}_{}", source.namespace, source.name);
-        let tracked =
-            meta.annotations.get("argocd.argoproj.io/tracking-id").and_then(|id| id.split(':').next());
+        let names_it = |mark: &str| {
+            mark == &*source.name || mark == format!("{}_{}", source.namespace, source.name)
+        };
+        let tracked = meta
+            .annotations
+            .get("argocd.argoproj.io/tracking-id")
+            .and_then(|id| id.split(':').next());
         tracked.is_some_and(names_it) || meta.labels.iter().any(|(_, value)| names_it(value))
     }
 
     fn spares(self, meta: &Meta) -> bool {
         let is_kept = meta.annotations.is("helm.sh/resource-policy", "keep");
-        let is_disabled = |key| meta.labels.is(key, "disabled") || meta.annotations.is(key, "disabled");
+        let is_disabled =
+            |key| meta.labels.is(key, "disabled") || meta.annotations.is(key, "disabled");
         match self {
             Self::ArgoCd => {
                 let options = meta.annotations.get("argocd.argoproj.io/sync-options");
                 is_kept
                     || meta.kind == kind::CRD
-                    || options.is_some_and(|all| all.split(',').any(|option| option.trim() == "Delete=false"))
+                    || options.is_some_and(|all| {
+                        all.split(',').any(|option| option.trim() == "Delete=false")
+                    })
             }
             Self::FluxKustomization => {
                 is_disabled("kustomize.toolkit.fluxcd.io/prune")

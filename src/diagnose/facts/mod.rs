@@ -1,14 +1,18 @@
 //! Readings of the snapshot that several rules share. They state facts, and make no findings.
 
 pub mod aggregation;
+pub mod baseline;
 pub mod contents;
 pub mod definitions;
 pub mod dependents;
 pub mod events;
 pub mod eviction;
+pub mod finalizers;
 pub mod gitops;
+pub mod journal;
 pub mod leases;
 pub mod machines;
+pub mod namespaces;
 pub mod nodes;
 pub mod owners;
 pub mod placement;
@@ -18,8 +22,10 @@ pub mod protection;
 pub mod put_back;
 pub mod quantity;
 pub mod rbac;
+pub mod resolve;
 pub mod services;
 pub mod storage;
 pub mod system;
 pub mod trials;
+pub mod unseen;
 pub mod webhooks;

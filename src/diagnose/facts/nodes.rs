@@ -1,18 +1,17 @@
 //! Whether a node's kubelet is heard from, and whether the node has its network.
 
-use super::leases::{self, Pulse};
-use crate::{
-    diagnose::Case,
-    model::{
-        Condition, ObjectId, Query, Truth, kind,
-        objects::{Lease, Node},
-    },
-};
+use super::leases::{self, LeaseState};
+use crate::diagnose::knowledge::Case;
+use crate::model::objects::{Lease, Node};
+use crate::model::{Condition, ObjectId, Query, Truth, kind};
 
 const LEASES: &str = "kube-node-lease";
 
 pub fn lease<'a>(case: &Case<'a>, node: &Node) -> Option<&'a Lease> {
-    case.optionally(|| case.get(&ObjectId::new(kind::LEASE, LEASES, &node.metadata.name)).present())
+    case.optionally(|| {
+        case.get(&ObjectId::new(kind::LEASE, LEASES, &node.metadata.name))
+            .present()
+    })
 }
 
 /// Asks for every node's lease in one request.
@@ -21,27 +20,38 @@ pub fn want_leases(case: &Case) {
 }
 
 /// By its lease. Its Ready condition is the fallback, because that freezes with the controller manager.
-pub fn pulse(case: &Case, node: &Node) -> Pulse {
-    let is_unknown = node.status.conditions.when("Ready", Truth::Unknown).is_some();
-    match lease(case, node).map(|lease| leases::pulse(case, lease)) {
+pub fn lease_state(case: &Case, node: &Node) -> LeaseState {
+    let is_unknown = node
+        .status
+        .conditions
+        .when("Ready", Truth::Unknown)
+        .is_some();
+    match lease(case, node).map(|lease| leases::lease_state(case, lease)) {
         // The node controller may give up on a kubelet before its lease runs out.
-        Some(Pulse::Fresh) if is_unknown && !was_heard_since_unknown(case, node) => Pulse::Lapsed,
-        Some(pulse) => pulse,
-        None if is_unknown => Pulse::Lapsed,
-        None => Pulse::Fresh,
+        Some(LeaseState::Fresh) if is_unknown && !was_heard_since_unknown(case, node) => {
+            LeaseState::Lapsed
+        }
+        Some(lease_state) => lease_state,
+        None if is_unknown => LeaseState::Lapsed,
+        None => LeaseState::Fresh,
     }
 }
 
 fn was_heard_since_unknown(case: &Case, node: &Node) -> bool {
-    let marked = node.status.conditions.named("Ready").and_then(|ready| ready.last_transition_time);
+    let marked = node
+        .status
+        .conditions
+        .named("Ready")
+        .and_then(|ready| ready.last_transition_time);
     lease(case, node).and_then(Lease::last_renewal) >= marked
 }
 
 /// The condition that says that the node has no pod network.
 pub fn lacks_network(node: &Node) -> Option<&Condition> {
     let conditions = &node.status.conditions;
-    let unready =
-        conditions.when("Ready", Truth::False).filter(|ready| ready.message.contains("NetworkReady=false"));
+    let unready = conditions
+        .when("Ready", Truth::False)
+        .filter(|ready| ready.message.contains("NetworkReady=false"));
     unready.or_else(|| conditions.when("NetworkUnavailable", Truth::True))
 }
 
@@ -49,5 +59,10 @@ pub const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
 
 /// Whether its deleted pods are collected without its kubelet.
 pub fn is_out_of_service(node: &Node) -> bool {
-    !node.is_ready() && node.spec.taints.iter().any(|taint| taint.key == OUT_OF_SERVICE)
+    !node.is_ready()
+        && node
+            .spec
+            .taints
+            .iter()
+            .any(|taint| taint.key == OUT_OF_SERVICE)
 }

@@ -3,10 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::contents::{self, Contents};
-use crate::{
-    diagnose::Case,
-    model::{Known, Meta, Object, ObjectId, OwnerReference, Text},
-};
+use crate::diagnose::knowledge::Case;
+use crate::model::{Known, Meta, Object, ObjectId, OwnerReference, Text};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Owner<'a> {
@@ -23,7 +21,9 @@ pub fn resolve<'a>(case: &Case<'a>, dependent: &Meta, reference: &OwnerReference
     let kind = reference.kind();
     let resource = match case.discovery() {
         Ok(discovery)
-            if discovery.find(kind).is_none() && !discovery.is_broken(kind.group) && !case.is_dump() =>
+            if discovery.find(kind).is_none()
+                && !discovery.is_broken(kind.group)
+                && !case.is_dump() =>
         {
             return Owner::Unresolvable;
         }
@@ -46,9 +46,15 @@ pub fn resolve<'a>(case: &Case<'a>, dependent: &Meta, reference: &OwnerReference
 pub fn reference_to<'a>(dependent: &'a Meta, owner: &Meta) -> Option<&'a OwnerReference> {
     let is_in_reach = owner.namespace.is_empty() || owner.namespace == dependent.namespace;
     let names_it = |reference: &&OwnerReference| {
-        reference.uid == owner.uid && reference.name == owner.name && reference.kind == owner.kind.name
+        reference.uid == owner.uid
+            && reference.name == owner.name
+            && reference.kind == owner.kind.name
     };
-    dependent.owner_references.iter().find(names_it).filter(|_| is_in_reach)
+    dependent
+        .owner_references
+        .iter()
+        .find(names_it)
+        .filter(|_| is_in_reach)
 }
 
 /// What the object owns directly. An owner in no namespace can own anything anywhere.
@@ -57,7 +63,8 @@ pub fn dependents<'a>(case: &Case<'a>, owner: &Meta) -> Contents<'a> {
         Some(namespace) => contents::of_namespace(case, namespace),
         None => contents::everything(case),
     };
-    all.seen.retain(|object| reference_to(object.meta(), owner).is_some());
+    all.seen
+        .retain(|object| reference_to(object.meta(), owner).is_some());
     all
 }
 
@@ -82,12 +89,19 @@ impl<'a> Family<'a> {
         } else {
             contents::of_namespace(case, namespace)
         };
-        self.is_whole = namespace.is_empty() && found.unlisted.iter().all(|(_, gap)| gap.is_passing());
+        self.is_whole =
+            namespace.is_empty() && found.unlisted.iter().all(|(_, gap)| gap.is_passing());
         let mut by_namespace: BTreeMap<Text, Vec<&Object>> = BTreeMap::new();
         for object in found.seen {
-            by_namespace.entry(object.meta().namespace.clone()).or_default().push(object);
+            by_namespace
+                .entry(object.meta().namespace.clone())
+                .or_default()
+                .push(object);
             for reference in &object.meta().owner_references {
-                self.by_owner.entry(&reference.uid).or_default().insert(object.id(), object);
+                self.by_owner
+                    .entry(&reference.uid)
+                    .or_default()
+                    .insert(object.id(), object);
             }
         }
         self.by_namespace.extend(by_namespace);
@@ -95,12 +109,22 @@ impl<'a> Family<'a> {
 
     pub fn dependents(&mut self, case: &Case<'a>, owner: &Meta) -> Vec<&'a Object> {
         self.read(case, &owner.namespace);
-        let named = self.by_owner.get(&owner.uid).into_iter().flat_map(BTreeMap::values).copied();
-        named.filter(|dependent| reference_to(dependent.meta(), owner).is_some()).collect()
+        let named = self
+            .by_owner
+            .get(&owner.uid)
+            .into_iter()
+            .flat_map(BTreeMap::values)
+            .copied();
+        named
+            .filter(|dependent| reference_to(dependent.meta(), owner).is_some())
+            .collect()
     }
 
     pub fn contents(&mut self, case: &Case<'a>, namespace: &Text) -> Vec<&'a Object> {
         self.read(case, namespace);
-        self.by_namespace.get(namespace).cloned().unwrap_or_default()
+        self.by_namespace
+            .get(namespace)
+            .cloned()
+            .unwrap_or_default()
     }
 }

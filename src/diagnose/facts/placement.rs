@@ -1,16 +1,23 @@
 //! Which nodes a pod may run on.
 
-use crate::model::{
-    Requirement,
-    objects::{Effect, Node, NodeSelectorTerm, PodSpec, Taint},
-};
+use crate::model::Requirement;
+use crate::model::objects::{Effect, Node, NodeSelectorTerm, PodSpec, Taint};
 
 /// The taints that come and go with a node's health. Any other is someone's decision.
-const CONDITION_TAINTS: [&str; 6] =
-    ["not-ready", "unreachable", "disk-pressure", "memory-pressure", "pid-pressure", "network-unavailable"];
+const CONDITION_TAINTS: [&str; 6] = [
+    "not-ready",
+    "unreachable",
+    "disk-pressure",
+    "memory-pressure",
+    "pid-pressure",
+    "network-unavailable",
+];
 
 pub fn is_from_condition(taint: &Taint) -> bool {
-    taint.key.strip_prefix("node.kubernetes.io/").is_some_and(|name| CONDITION_TAINTS.contains(&name))
+    taint
+        .key
+        .strip_prefix("node.kubernetes.io/")
+        .is_some_and(|name| CONDITION_TAINTS.contains(&name))
 }
 
 pub fn is_cordon(taint: &Taint) -> bool {
@@ -21,22 +28,34 @@ pub fn is_cordon(taint: &Taint) -> bool {
 pub fn selects(spec: &PodSpec, node: &Node) -> bool {
     let meta = &node.metadata;
     let holds = |term: &NodeSelectorTerm| {
-        term.match_expressions.iter().all(|wanted: &Requirement| wanted.accepts(meta.labels.get(&wanted.key)))
-            && term.match_fields.iter().all(|wanted| wanted.accepts(Some(&meta.name)))
+        term.match_expressions
+            .iter()
+            .all(|wanted: &Requirement| wanted.accepts(meta.labels.get(&wanted.key)))
+            && term
+                .match_fields
+                .iter()
+                .all(|wanted| wanted.accepts(Some(&meta.name)))
     };
-    let terms = spec
-        .affinity
-        .as_ref()
-        .map_or(&[][..], |affinity| &affinity.node_affinity.required.node_selector_terms);
-    spec.node_name.non_empty().is_none_or(|name| *name == meta.name)
-        && spec.node_selector.iter().all(|(key, value)| meta.labels.is(key, value))
+    let terms = spec.affinity.as_ref().map_or(&[][..], |affinity| {
+        &affinity.node_affinity.required.node_selector_terms
+    });
+    spec.node_name
+        .non_empty()
+        .is_none_or(|name| *name == meta.name)
+        && spec
+            .node_selector
+            .iter()
+            .all(|(key, value)| meta.labels.is(key, value))
         && (terms.is_empty() || terms.iter().any(holds))
 }
 
 pub fn untolerated<'a>(spec: &PodSpec, node: &'a Node) -> Vec<&'a Taint> {
     let repels = |taint: &&Taint| {
         taint.effect != Effect::PreferNoSchedule
-            && !spec.tolerations.iter().any(|toleration| toleration.tolerates(taint))
+            && !spec
+                .tolerations
+                .iter()
+                .any(|toleration| toleration.tolerates(taint))
     };
     node.spec.taints.iter().filter(repels).collect()
 }
@@ -45,5 +64,7 @@ pub fn untolerated<'a>(spec: &PodSpec, node: &'a Node) -> Vec<&'a Taint> {
 /// pressure for it, and a node's bad health does not make the pod less needed.
 pub fn daemon_belongs(spec: &PodSpec, node: &Node) -> bool {
     selects(spec, node)
-        && untolerated(spec, node).iter().all(|taint| is_from_condition(taint) || is_cordon(taint))
+        && untolerated(spec, node)
+            .iter()
+            .all(|taint| is_from_condition(taint) || is_cordon(taint))
 }

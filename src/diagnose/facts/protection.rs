@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use super::{machines, policy::weaknesses, put_back};
-pub use crate::model::objects::POLICY_NAME;
-use crate::{
-    diagnose::{Case, Depth, ResolveError, Spelled, resolve},
-    model::{
-        Gap, Known, Meta, Object, ObjectId, Operator, Requirement, Selector, Text, kind,
-        objects::{Machine, Policy},
-    },
+use super::policy::weaknesses;
+use super::resolve::{ResolveError, TypedName, resolve};
+use super::{machines, put_back};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::Depth;
+use crate::model::objects::{Machine, Policy};
+use crate::model::{
+    Gap, Known, Meta, Object, ObjectId, Operator, Requirement, Selector, Text, kind,
 };
+
+pub use crate::model::objects::POLICY_NAME;
 
 pub const LABEL: &str = "unwedge/protected";
 pub const REASON: &str = "unwedge/reason";
@@ -20,16 +22,18 @@ pub const GUARDS: &str = "unwedge/guards";
 pub const FORMER_POLICY: &str = "unwedge/reclaim-policy";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum Protection {
     /// In its own right.
     Protected,
     /// For the sake of other objects.
     Guard,
 }
 
-impl Standing {
+impl Protection {
     pub fn of(meta: &Meta) -> Option<Self> {
-        [Self::Protected, Self::Guard].into_iter().find(|standing| meta.labels.is(LABEL, standing.label()))
+        [Self::Protected, Self::Guard]
+            .into_iter()
+            .find(|standing| meta.labels.is(LABEL, standing.label()))
     }
 
     pub fn label(self) -> &'static str {
@@ -42,12 +46,15 @@ impl Standing {
 
 /// In its own right or as a guard.
 pub fn is_protected(meta: &Meta) -> bool {
-    Standing::of(meta).is_some() && !passes_policy(meta)
+    Protection::of(meta).is_some() && !passes_policy(meta)
 }
 
 /// These kinds inherit labels, so the policy lets them go.
 pub fn passes_policy(meta: &Meta) -> bool {
-    matches!(meta.kind, kind::ENDPOINTS | kind::ENDPOINT_SLICE | kind::LEASE)
+    matches!(
+        meta.kind,
+        kind::ENDPOINTS | kind::ENDPOINT_SLICE | kind::LEASE
+    )
 }
 
 pub fn reason(meta: &Meta) -> Option<&Text> {
@@ -55,19 +62,38 @@ pub fn reason(meta: &Meta) -> Option<&Text> {
 }
 
 pub fn selector() -> Selector {
-    let values = [Standing::Protected, Standing::Guard].map(|standing| Text::new(standing.label()));
-    let marked =
-        Requirement { key: LABEL.into(), operator: Operator::In, values: values.into_iter().collect() };
-    Selector { match_expressions: [marked].into_iter().collect(), ..Selector::default() }
+    let values =
+        [Protection::Protected, Protection::Guard].map(|standing| Text::new(standing.label()));
+    let marked = Requirement {
+        key: LABEL.into(),
+        operator: Operator::In,
+        values: values.into_iter().collect(),
+    };
+    Selector {
+        match_expressions: [marked].into_iter().collect(),
+        ..Selector::default()
+    }
 }
 
 /// What carries the label. Guards name the objects that they stand for, which finds those of any other kind.
 pub fn marked<'a>(case: &Case<'a>, depth: Depth) -> Vec<&'a Object> {
-    let usual = [kind::NAMESPACE, kind::NODE, kind::VOLUME, kind::CLAIM, kind::SERVICE_ACCOUNT];
+    let usual = [
+        kind::NAMESPACE,
+        kind::NODE,
+        kind::PV,
+        kind::PVC,
+        kind::SERVICE_ACCOUNT,
+    ];
     let mut marked = put_back::labelled(case, depth, &usual, &selector());
-    let named: BTreeSet<ObjectId> = marked.iter().flat_map(|object| wards(object.meta())).collect();
+    let named: BTreeSet<ObjectId> = marked
+        .iter()
+        .flat_map(|object| guarded(object.meta()))
+        .collect();
     marked.extend(
-        named.iter().filter(|id| !usual.contains(&id.kind)).filter_map(|id| case.object(id).present()),
+        named
+            .iter()
+            .filter(|id| !usual.contains(&id.kind))
+            .filter_map(|id| case.object(id).present()),
     );
     marked.retain(|object| is_protected(object.meta()));
     marked.sort_by_key(|object| object.id());
@@ -76,7 +102,7 @@ pub fn marked<'a>(case: &Case<'a>, depth: Depth) -> Vec<&'a Object> {
 }
 
 /// What an entry of `protect.system` in the configuration comes to.
-pub enum Listed<'a> {
+pub enum SystemEntry<'a> {
     Found(&'a Object),
     /// With the warning to give.
     Nothing(String),
@@ -86,24 +112,29 @@ pub enum Listed<'a> {
     Unclear(String),
 }
 
-pub fn listed<'a>(case: &Case<'a>, entry: &str) -> Listed<'a> {
+pub fn listed<'a>(case: &Case<'a>, entry: &str) -> SystemEntry<'a> {
     let about = format!("`protect.system` lists \"{entry}\"");
-    let nothing = || Listed::Nothing(format!("{about}, which matches nothing in this cluster."));
-    let spelled: Spelled = match entry.parse() {
+    let nothing =
+        || SystemEntry::Nothing(format!("{about}, which matches nothing in this cluster."));
+    let spelled: TypedName = match entry.parse() {
         Ok(spelled) => spelled,
-        Err(why) => return Listed::Unclear(format!("{about}: {why}.")),
+        Err(why) => return SystemEntry::Unclear(format!("{about}: {why}.")),
     };
     match resolve(case, &spelled) {
         Ok(id) if id.kind.is_api_object() => match case.object(&id) {
-            Known::Present(object) => Listed::Found(object),
+            Known::Present(object) => SystemEntry::Found(object),
             Known::Absent => nothing(),
-            Known::Unseen(gap) => Listed::Unseen(format!("{about}: {id} cannot be read ({gap}).")),
+            Known::Unseen(gap) => {
+                SystemEntry::Unseen(format!("{about}: {id} cannot be read ({gap})."))
+            }
         },
         Ok(_)
         | Err(
-            ResolveError::NotFound { .. } | ResolveError::UnknownKind { .. } | ResolveError::NotServed { .. },
+            ResolveError::NotFound { .. }
+            | ResolveError::UnknownKind { .. }
+            | ResolveError::NotServed { .. },
         ) => nothing(),
-        Err(error) => Listed::Unclear(format!("{about}: {error}")),
+        Err(error) => SystemEntry::Unclear(format!("{about}: {error}")),
     }
 }
 
@@ -114,20 +145,32 @@ pub fn spell(id: &ObjectId) -> String {
 }
 
 /// The value of `unwedge/guards`. The name of a role may hold a space, but never a percent sign.
-pub fn spell_wards(wards: &BTreeSet<ObjectId>) -> Option<String> {
-    let words: Vec<String> = wards.iter().map(|ward| spell(ward).replace(' ', "%20")).collect();
+pub fn spell_guarded(guarded: &BTreeSet<ObjectId>) -> Option<String> {
+    let words: Vec<String> = guarded
+        .iter()
+        .map(|ward| spell(ward).replace(' ', "%20"))
+        .collect();
     (!words.is_empty()).then(|| words.join(" "))
 }
 
 /// The objects that this one is guarded for.
-pub fn wards(meta: &Meta) -> BTreeSet<ObjectId> {
+pub fn guarded(meta: &Meta) -> BTreeSet<ObjectId> {
     let read = |word: &str| {
         let (kind, path) = word.split_once('/')?;
         let (name, group) = kind.split_once('.').unwrap_or((kind, ""));
         let (namespace, object) = path.split_once('/').unwrap_or(("", path));
-        Some(ObjectId::new(crate::model::Kind::new(group, name), namespace, object.replace("%20", " ")))
+        Some(ObjectId::new(
+            crate::model::Kind::new(group, name),
+            namespace,
+            object.replace("%20", " "),
+        ))
     };
-    meta.annotations.get(GUARDS).into_iter().flat_map(|list| list.split(' ')).filter_map(read).collect()
+    meta.annotations
+        .get(GUARDS)
+        .into_iter()
+        .flat_map(|list| list.split(' '))
+        .filter_map(read)
+        .collect()
 }
 
 pub fn policy() -> ObjectId {
@@ -144,8 +187,13 @@ pub const IMPOSSIBLE: &str =
 /// Only if that was seen.
 pub fn is_impossible(case: &Case) -> bool {
     case.optionally(|| {
-        case.version().ok().and_then(|version| version.minor()).is_some_and(|minor| minor < 30)
-            || case.discovery().is_ok_and(|discovery| discovery.find(kind::POLICY).is_none())
+        case.version()
+            .ok()
+            .and_then(|version| version.minor())
+            .is_some_and(|minor| minor < 30)
+            || case
+                .discovery()
+                .is_ok_and(|discovery| discovery.find(kind::POLICY).is_none())
     })
 }
 
@@ -164,65 +212,87 @@ pub fn lapses(case: &Case) -> Result<Vec<(ObjectId, &'static str)>, Gap> {
 }
 
 /// Another object whose deletion would take the protected one along.
-pub struct Door<'a> {
+pub struct CascadeSource<'a> {
     pub object: &'a Object,
     /// Such as `its namespace`.
     pub relation: &'static str,
 }
 
 /// Every door that was seen, the nearest first.
-pub fn doors<'a>(case: &Case<'a>, object: &'a Object) -> Vec<Door<'a>> {
+pub fn cascade_sources<'a>(case: &Case<'a>, object: &'a Object) -> Vec<CascadeSource<'a>> {
     let mut met = BTreeSet::from([object.id()]);
-    let (mut queue, mut doors) = (VecDeque::from([object]), Vec::new());
+    let (mut queue, mut cascade_sources) = (VecDeque::from([object]), Vec::new());
     while let Some(current) = queue.pop_front() {
-        for door in next_doors(case, current) {
+        for door in direct_sources(case, current) {
             if met.insert(door.object.id()) {
                 queue.push_back(door.object);
-                doors.push(door);
+                cascade_sources.push(door);
             }
         }
     }
-    doors
+    cascade_sources
 }
 
-fn next_doors<'a>(case: &Case<'a>, object: &'a Object) -> Vec<Door<'a>> {
+fn direct_sources<'a>(case: &Case<'a>, object: &'a Object) -> Vec<CascadeSource<'a>> {
     let meta = object.meta();
-    let mut doors = Vec::new();
-    let mut add =
-        |relation, found: Option<&'a Object>| doors.extend(found.map(|object| Door { object, relation }));
+    let mut cascade_sources = Vec::new();
+    let mut add = |relation, found: Option<&'a Object>| {
+        cascade_sources.extend(found.map(|object| CascadeSource { object, relation }))
+    };
     let present = |id: Option<ObjectId>| case.object(&id?).present();
     for owner in &meta.owner_references {
-        let scope = |namespaced| if namespaced { meta.namespace.as_str() } else { "" };
-        let id =
-            case.resource(owner.kind()).map(|it| ObjectId::new(it.kind, scope(it.namespaced), &owner.name));
-        add("an owner", present(id).filter(|found| found.meta().uid == owner.uid));
+        let scope = |namespaced| {
+            if namespaced {
+                meta.namespace.as_str()
+            } else {
+                ""
+            }
+        };
+        let id = case
+            .resource(owner.kind())
+            .map(|it| ObjectId::new(it.kind, scope(it.namespaced), &owner.name));
+        add(
+            "an owner",
+            present(id).filter(|found| found.meta().uid == owner.uid),
+        );
     }
     add("its namespace", present(meta.id().namespace_id()));
     if !meta.kind.is_built_in() {
-        let definition = case.resource(meta.kind).map(|it| ObjectId::cluster(kind::CRD, it.qualified()));
+        let definition = case
+            .resource(meta.kind)
+            .map(|it| ObjectId::cluster(kind::CRD, it.qualified()));
         add("a definition", present(definition));
     }
     match object {
-        Object::Claim(claim) => add("its volume", present(claim.volume())),
-        Object::Machine(machine) => {
-            add("its node", present(machines::node_of(case, machine).map(|node| node.metadata.id())))
-        }
+        Object::Pvc(claim) => add("its volume", present(claim.volume())),
+        Object::Machine(machine) => add(
+            "its node",
+            present(machines::node_of(case, machine).map(|node| node.metadata.id())),
+        ),
         Object::VolumeSnapshot(snapshot) => {
-            let content = snapshot.status.bound_volume_snapshot_content_name.non_empty();
-            add("its content", present(content.map(|name| ObjectId::cluster(kind::SNAPSHOT_CONTENT, name))));
+            let content = snapshot
+                .status
+                .bound_volume_snapshot_content_name
+                .non_empty();
+            add(
+                "its content",
+                present(content.map(|name| ObjectId::cluster(kind::SNAPSHOT_CONTENT, name))),
+            );
         }
         Object::Node(_) => {
             let kinds = [kind::OPENSHIFT_MACHINE, kind::CAPI_MACHINE];
-            let machines = kinds.into_iter().flat_map(|kind| case.all::<Machine>(kind).seen);
-            for machine in
-                machines.filter(|it| it.node() == Some(meta.id()) && machines::node_of(case, it).is_some())
+            let machines = kinds
+                .into_iter()
+                .flat_map(|kind| case.all::<Machine>(kind).seen);
+            for machine in machines
+                .filter(|it| it.node() == Some(meta.id()) && machines::node_of(case, it).is_some())
             {
                 add("its machine", present(Some(machine.metadata.id())));
             }
         }
         _ => {}
     }
-    doors
+    cascade_sources
 }
 
 #[cfg(test)]
@@ -232,11 +302,19 @@ mod tests {
     #[test]
     fn the_list_on_a_guard_reads_back_whatever_the_names() {
         let listed = BTreeSet::from([
-            ObjectId::new(kind::CLAIM, "shop", "data"),
+            ObjectId::new(kind::PVC, "shop", "data"),
             ObjectId::new(kind::ROLE, "shop", "night shift, eu"),
             ObjectId::cluster(kind::CRD, "widgets.example.com"),
         ]);
-        let annotations = [(GUARDS.into(), spell_wards(&listed).unwrap().into())].into_iter().collect();
-        assert_eq!(wards(&Meta { annotations, ..Meta::default() }), listed);
+        let annotations = [(GUARDS.into(), spell_guarded(&listed).unwrap().into())]
+            .into_iter()
+            .collect();
+        assert_eq!(
+            guarded(&Meta {
+                annotations,
+                ..Meta::default()
+            }),
+            listed
+        );
     }
 }

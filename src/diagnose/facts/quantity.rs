@@ -19,7 +19,9 @@ pub fn parse(text: &str) -> Option<f64> {
         ("P", 1e15),
         ("E", 1e18),
     ];
-    let split = SUFFIXES.iter().find_map(|(suffix, factor)| Some((text.strip_suffix(suffix)?, *factor)));
+    let split = SUFFIXES
+        .iter()
+        .find_map(|(suffix, factor)| Some((text.strip_suffix(suffix)?, *factor)));
     let (number, factor) = split.unwrap_or((text, 1.0));
     Some(number.parse::<f64>().ok()? * factor)
 }
@@ -31,6 +33,16 @@ mod tests {
     #[test]
     fn binary_decimal_and_exponent_forms() {
         let read = ["250m", "2Ki", "3M", "1e3", "7", "lots"].map(parse);
-        assert_eq!(read, [Some(0.25), Some(2048.0), Some(3e6), Some(1000.0), Some(7.0), None]);
+        assert_eq!(
+            read,
+            [
+                Some(0.25),
+                Some(2048.0),
+                Some(3e6),
+                Some(1000.0),
+                Some(7.0),
+                None
+            ]
+        );
     }
 }

@@ -1,13 +1,9 @@
 //! What is behind a Service.
 
 use super::pods;
-use crate::{
-    diagnose::Case,
-    model::{
-        Query, Selector, kind,
-        objects::{EndpointSlice, Pod, Service},
-    },
-};
+use crate::diagnose::knowledge::Case;
+use crate::model::objects::{EndpointSlice, Pod, Service};
+use crate::model::{Query, Selector, kind};
 
 pub enum Backing<'a> {
     /// Also an ExternalName, whose backend is not the cluster's to keep.
@@ -20,14 +16,22 @@ pub enum Backing<'a> {
 }
 
 pub fn backing<'a>(case: &Case<'a>, service: &Service) -> Backing<'a> {
-    let (meta, selector) = (&service.metadata, Selector::from(service.spec.selector.clone()));
+    let (meta, selector) = (
+        &service.metadata,
+        Selector::from(service.spec.selector.clone()),
+    );
     // `None` if that is unseen.
     let has_endpoints = || {
         let own = Selector::equals("kubernetes.io/service-name", &meta.name);
         let slices = case.optionally(|| {
-            case.list::<EndpointSlice>(Query::within(kind::ENDPOINT_SLICE, &meta.namespace).labelled(&own))
+            case.list::<EndpointSlice>(
+                Query::within(kind::ENDPOINT_SLICE, &meta.namespace).labelled(&own),
+            )
         });
-        slices.complete().ok().map(|slices| slices.iter().any(|slice| slice.ready_count() > 0))
+        slices
+            .complete()
+            .ok()
+            .map(|slices| slices.iter().any(|slice| slice.ready_count() > 0))
     };
     if service.spec.service_type == "ExternalName" {
         return Backing::Served;
@@ -42,10 +46,16 @@ pub fn backing<'a>(case: &Case<'a>, service: &Service) -> Backing<'a> {
     let Ok(selected) = pods::selected(case, &meta.namespace, &selector).complete() else {
         return Backing::Unseen;
     };
-    let ready: Vec<&Pod> = selected.iter().copied().filter(|pod| pods::is_serving(case, pod)).collect();
+    let ready: Vec<&Pod> = selected
+        .iter()
+        .copied()
+        .filter(|pod| pods::is_serving(case, pod))
+        .collect();
     if ready.is_empty() {
         Backing::NoReadyPod(selected)
-    } else if ready.iter().any(|pod| !pod.status.pod_ip.is_empty()) && has_endpoints() == Some(false) {
+    } else if ready.iter().any(|pod| !pod.status.pod_ip.is_empty())
+        && has_endpoints() == Some(false)
+    {
         Backing::NoEndpoints(ready)
     } else {
         Backing::Served

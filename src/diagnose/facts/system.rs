@@ -1,15 +1,15 @@
 //! The workloads that the cluster starts from.
 
-use crate::{
-    diagnose::{
-        Case,
-        profile::{Check, Phase},
-    },
-    model::{Listing, objects::Workload},
-};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::{Check, Phase};
+use crate::model::Listing;
+use crate::model::objects::Workload;
 
 pub fn workloads_of<'a>(case: &Case<'a>, phase: &Phase) -> Listing<'a, Workload> {
-    let mut all: Listing<Workload> = Listing { seen: Vec::new(), gap: None };
+    let mut all: Listing<Workload> = Listing {
+        seen: Vec::new(),
+        gap: None,
+    };
     for listing in phase.workloads.iter().map(|matcher| matcher.find(case)) {
         all.seen.extend(listing.seen);
         all.gap = all.gap.into_iter().chain(listing.gap).min();
@@ -21,13 +21,27 @@ pub fn workloads_of<'a>(case: &Case<'a>, phase: &Phase) -> Listing<'a, Workload>
 
 /// Each with the phase that needs it.
 pub fn workloads<'a>(case: &Case<'a>) -> Vec<(&'a Phase, &'a Workload)> {
-    let of_phase =
-        |phase: &'a Phase| workloads_of(case, phase).seen.into_iter().map(move |workload| (phase, workload));
+    let of_phase = |phase: &'a Phase| {
+        workloads_of(case, phase)
+            .seen
+            .into_iter()
+            .map(move |workload| (phase, workload))
+    };
     case.profile.phases.iter().flat_map(of_phase).collect()
 }
 
 /// Those that give nodes their network.
 pub fn network_workloads<'a>(case: &Case<'a>) -> Listing<'a, Workload> {
-    let phase = case.profile.phases.iter().find(|phase| phase.checks.contains(&Check::PodNetwork));
-    phase.map_or(Listing { seen: Vec::new(), gap: None }, |phase| workloads_of(case, phase))
+    let phase = case
+        .profile
+        .phases
+        .iter()
+        .find(|phase| phase.checks.contains(&Check::PodNetwork));
+    phase.map_or(
+        Listing {
+            seen: Vec::new(),
+            gap: None,
+        },
+        |phase| workloads_of(case, phase),
+    )
 }

@@ -1,12 +1,8 @@
 //! Which admission webhooks a request meets, worked out from their rules and selectors.
 
-use crate::{
-    diagnose::Case,
-    model::{
-        Known, Labels, Listing, Meta, ObjectId, Selector, Text, kind,
-        objects::{AdmissionRule, Namespace, Webhook, WebhookConfiguration},
-    },
-};
+use crate::diagnose::knowledge::Case;
+use crate::model::objects::{AdmissionRule, Namespace, Webhook, WebhookConfiguration};
+use crate::model::{Known, Labels, Listing, Meta, ObjectId, Selector, Text, kind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
@@ -26,7 +22,7 @@ impl Operation {
 }
 
 #[derive(Clone, Debug)]
-pub struct Request {
+pub struct AdmissionRequest {
     pub operation: Operation,
     pub group: &'static str,
     /// With its subresource: `pods/binding`.
@@ -36,7 +32,7 @@ pub struct Request {
     pub labels: Labels,
 }
 
-impl Request {
+impl AdmissionRequest {
     pub fn new(
         operation: Operation,
         group: &'static str,
@@ -56,21 +52,39 @@ impl Request {
     /// `None` while the kind's plural is unknown.
     pub fn on(case: &Case, operation: Operation, object: &Meta) -> Option<Self> {
         let plural = &case.resource(object.kind)?.plural;
-        Some(Self::new(operation, object.kind.group, plural, &object.namespace, &object.labels))
+        Some(Self::new(
+            operation,
+            object.kind.group,
+            plural,
+            &object.namespace,
+            &object.labels,
+        ))
     }
 
     pub fn subresource(self, name: &str) -> Self {
-        Self { resource: format!("{}/{name}", self.resource).into(), ..self }
+        Self {
+            resource: format!("{}/{name}", self.resource).into(),
+            ..self
+        }
     }
 
     pub fn is_covered_by(&self, rule: &AdmissionRule) -> bool {
-        let (resource, subresource) = self.resource.split_once('/').unwrap_or((&self.resource, ""));
+        let (resource, subresource) = self
+            .resource
+            .split_once('/')
+            .unwrap_or((&self.resource, ""));
         let names_resource = |pattern: &Text| {
             let (wanted, wanted_sub) = pattern.split_once('/').unwrap_or((pattern, ""));
-            (wanted == "*" || wanted == resource) && (wanted_sub == "*" || wanted_sub == subresource)
+            (wanted == "*" || wanted == resource)
+                && (wanted_sub == "*" || wanted_sub == subresource)
         };
-        let excluded_scope = if self.namespace.is_empty() { "Namespaced" } else { "Cluster" };
-        rule.operations.covers(&self.operation.verb().to_uppercase())
+        let excluded_scope = if self.namespace.is_empty() {
+            "Namespaced"
+        } else {
+            "Cluster"
+        };
+        rule.operations
+            .covers(&self.operation.verb().to_uppercase())
             && rule.api_groups.covers(self.group)
             && rule.resources.iter().any(names_resource)
             && rule.scope != excluded_scope
@@ -85,28 +99,38 @@ impl Request {
             return Some(true);
         }
         match case.get::<Namespace>(&ObjectId::cluster(kind::NAMESPACE, &self.namespace)) {
-            Known::Present(namespace) => Some(namespace_selector.matches(&namespace.metadata.labels)),
+            Known::Present(namespace) => {
+                Some(namespace_selector.matches(&namespace.metadata.labels))
+            }
             Known::Absent | Known::Unseen(_) => None,
         }
     }
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Hook<'a> {
+pub struct WebhookRef<'a> {
     pub configuration: &'a WebhookConfiguration,
     pub webhook: &'a Webhook,
 }
 
-impl Hook<'_> {
+impl WebhookRef<'_> {
     pub fn backend(&self) -> Option<ObjectId> {
-        self.webhook.client_config.service.as_ref().map(|service| service.id())
+        self.webhook
+            .client_config
+            .service
+            .as_ref()
+            .map(|service| service.id())
     }
 
     /// Whether its rules and selectors take the request in. Its match conditions may still let it by.
-    pub fn meets(&self, case: &Case, request: &Request) -> bool {
+    pub fn meets(&self, case: &Case, request: &AdmissionRequest) -> bool {
         // The API server never sends these to a webhook, so that a broken one can always be removed.
         request.group != kind::MUTATING_WEBHOOKS.group
-            && self.webhook.rules.iter().any(|rule| request.is_covered_by(rule))
+            && self
+                .webhook
+                .rules
+                .iter()
+                .any(|rule| request.is_covered_by(rule))
             && self.webhook.object_selector.matches(&request.labels)
             && request.passes(case, &self.webhook.namespace_selector) == Some(true)
     }
@@ -120,11 +144,17 @@ pub fn configurations<'a>(case: &Case<'a>) -> Listing<'a, WebhookConfiguration> 
     all
 }
 
-pub fn hooks_of(configuration: &WebhookConfiguration) -> impl Iterator<Item = Hook<'_>> {
-    configuration.webhooks.iter().map(move |webhook| Hook { configuration, webhook })
+pub fn hooks_of(configuration: &WebhookConfiguration) -> impl Iterator<Item = WebhookRef<'_>> {
+    configuration
+        .webhooks
+        .iter()
+        .map(move |webhook| WebhookRef {
+            configuration,
+            webhook,
+        })
 }
 
-pub fn meeting<'a>(case: &Case<'a>, request: &Request) -> Vec<Hook<'a>> {
+pub fn meeting<'a>(case: &Case<'a>, request: &AdmissionRequest) -> Vec<WebhookRef<'a>> {
     configurations(case)
         .seen
         .into_iter()

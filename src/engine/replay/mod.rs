@@ -1,22 +1,21 @@
 //! Plays a recording into the engine, under a player's control.
 
-mod tape;
+mod frames;
 
-use std::{future::pending, sync::Arc, time::Duration};
+use std::future::pending;
+use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use tokio::{
-    sync::{mpsc, watch},
-    time::{Instant, sleep_until},
-};
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, sleep_until};
 
-pub use self::tape::Mark;
-use self::tape::{Frame, Tape};
-use super::{Engine, Input};
-use crate::{
-    diagnose::{Handbook, Report, Timeline},
-    model::{Snapshot, Timed},
-};
+use self::frames::{Frame, Frames};
+use super::{Engine, EngineInput};
+use crate::diagnose::{Knowledge, Report, Timeline};
+use crate::model::{Snapshot, Timed};
+
+pub use self::frames::Milestone;
 
 const FRAME_INTERVAL: Duration = Duration::from_millis(200);
 const SLOWEST: f64 = 0.25;
@@ -47,7 +46,7 @@ pub struct Playback {
     pub playing: bool,
     pub speed: f64,
     /// The first is at the start.
-    pub marks: Arc<[Mark]>,
+    pub marks: Arc<[Milestone]>,
 }
 
 #[derive(Clone)]
@@ -69,13 +68,21 @@ impl Player {
 
     /// Fills in a report's timings as they stood at its moment, however the recording was wound there.
     pub fn time(&self, report: &mut Report) {
-        let passed = self.playback.borrow().marks.partition_point(|mark| mark.at <= report.at);
-        self.timelines[..passed].last().cloned().unwrap_or_default().follow(report);
+        let passed = self
+            .playback
+            .borrow()
+            .marks
+            .partition_point(|mark| mark.at <= report.at);
+        self.timelines[..passed]
+            .last()
+            .cloned()
+            .unwrap_or_default()
+            .follow(report);
     }
 }
 
 pub(super) struct Replay {
-    tape: Tape,
+    tape: Frames,
     playback: watch::Sender<Playback>,
     controls: mpsc::UnboundedReceiver<Control>,
     shown: Instant,
@@ -83,22 +90,38 @@ pub(super) struct Replay {
 
 impl Engine {
     /// Opens paused at the end. A file of one instant has no player. Blocks while the rules find the changes.
-    pub fn replaying(observations: Vec<Timed>, handbook: &Handbook) -> (Self, Option<Player>) {
-        let mut tape = match Tape::new(observations, handbook) {
+    pub fn replaying(observations: Vec<Timed>, knowledge: &Knowledge) -> (Self, Option<Player>) {
+        let mut tape = match Frames::new(observations, knowledge) {
             Ok(tape) => tape,
             Err(instant) => return (Self::still(instant), None),
         };
         let Frame { snapshot, now, .. } = tape.frame_at(tape.end());
         let marks = tape.marks.as_slice().into();
-        let status = Playback { start: tape.start(), end: now, now, playing: false, speed: 1.0, marks };
-        let ((playback, shown), (sender, controls)) = (watch::channel(status), mpsc::unbounded_channel());
+        let status = Playback {
+            start: tape.start(),
+            end: now,
+            now,
+            playing: false,
+            speed: 1.0,
+            marks,
+        };
+        let ((playback, shown), (sender, controls)) =
+            (watch::channel(status), mpsc::unbounded_channel());
         let player = Player {
             controls: sender,
             playback: shown,
             timelines: std::mem::take(&mut tape.timelines).into(),
         };
-        let replay = Replay { tape, playback, controls, shown: Instant::now() };
-        (Self::new(snapshot, Input::Replaying(Box::new(replay))), Some(player))
+        let replay = Replay {
+            tape,
+            playback,
+            controls,
+            shown: Instant::now(),
+        };
+        (
+            Self::new(snapshot, EngineInput::Replaying(Box::new(replay))),
+            Some(player),
+        )
     }
 }
 
@@ -132,7 +155,9 @@ impl Replay {
     }
 
     fn obey(&self, control: Control, playback: &mut Playback) {
-        let Playback { start, end, now, .. } = *playback;
+        let Playback {
+            start, end, now, ..
+        } = *playback;
         match control {
             Control::Toggle => playback.playing = !playback.playing,
             Control::Faster => playback.speed = (playback.speed * 2.0).min(FASTEST),
@@ -146,8 +171,16 @@ impl Replay {
             Control::Step => self.tape.steps().find(|at| *at > now).unwrap_or(end),
             Control::StepBack => self.tape.steps().rfind(|at| *at < now).unwrap_or(start),
             Control::Skip(span) => now.checked_add(span).unwrap_or(now),
-            Control::NextChange => self.tape.verdict_changes().find(|at| *at > now).unwrap_or(end),
-            Control::PreviousChange => self.tape.verdict_changes().rfind(|at| *at < now).unwrap_or(start),
+            Control::NextChange => self
+                .tape
+                .verdict_changes()
+                .find(|at| *at > now)
+                .unwrap_or(end),
+            Control::PreviousChange => self
+                .tape
+                .verdict_changes()
+                .rfind(|at| *at < now)
+                .unwrap_or(start),
             Control::Start => start,
             Control::End => end,
         };

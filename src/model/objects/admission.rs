@@ -1,7 +1,11 @@
 //! Admission webhooks and policies.
 
-use super::{NameReference, ServiceReference, slim};
-use crate::model::{List, Meta, Selector, Text, meta::Nothing};
+use super::{NameReference, ServiceReference};
+use crate::model::labels::Selector;
+use crate::model::list::List;
+use crate::model::meta::{Meta, Nothing};
+use crate::model::slim::slim;
+use crate::model::text::Text;
 
 /// Of both the admission policy that protection installs and its binding.
 pub const POLICY_NAME: &str = "unwedge-protect";

@@ -1,16 +1,20 @@
 //! Certificate signing requests.
 
-use base64::{Engine, engine::general_purpose::STANDARD};
-use x509_cert::{der::DecodePem, request::CertReq};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use x509_cert::der::DecodePem;
+use x509_cert::request::CertReq;
 
-use super::slim;
-use crate::model::{Conditions, List, Meta, Text};
+use crate::model::list::List;
+use crate::model::meta::{Conditions, Meta};
+use crate::model::slim::slim;
+use crate::model::text::Text;
 
 pub const KUBELET_CLIENT_SIGNER: &str = "kubernetes.io/kube-apiserver-client-kubelet";
 pub const KUBELET_SERVING_SIGNER: &str = "kubernetes.io/kubelet-serving";
 
 slim! {
-    pub struct CertificateRequest {
+    pub struct Csr {
         pub metadata: Meta,
         pub spec: CertificateSpec,
         pub status: CertificateStatus,
@@ -31,14 +35,16 @@ slim! {
     }
 }
 
-impl CertificateRequest {
+impl Csr {
     pub fn is_pending(&self) -> bool {
         self.status.conditions.is_empty()
     }
 
     pub fn awaits_signer(&self) -> bool {
         let conditions = &self.status.conditions;
-        conditions.holds("Approved") && !conditions.holds("Failed") && self.status.certificate.is_empty()
+        conditions.holds("Approved")
+            && !conditions.holds("Failed")
+            && self.status.certificate.is_empty()
     }
 
     /// The parts of the subject asked for, such as `O=system:nodes`. `None` if the request is malformed.
@@ -58,6 +64,8 @@ impl CertificateRequest {
 
     /// The node that the certificate would speak for.
     pub fn node(&self) -> Option<Text> {
-        self.subject()?.iter().find_map(|part| part.strip_prefix("CN=system:node:").map(Text::new))
+        self.subject()?
+            .iter()
+            .find_map(|part| part.strip_prefix("CN=system:node:").map(Text::new))
     }
 }

@@ -1,7 +1,11 @@
 //! What extends the API: aggregated APIs and custom resource definitions.
 
-use super::{ClientConfig, ConditionsOnly, ServiceReference, slim};
-use crate::model::{Kind, List, Meta, Text};
+use super::{ClientConfig, ConditionsOnly, ServiceReference};
+use crate::model::kind::Kind;
+use crate::model::list::List;
+use crate::model::meta::Meta;
+use crate::model::slim::slim;
+use crate::model::text::Text;
 
 slim! {
     pub struct ApiService {

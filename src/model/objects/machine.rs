@@ -1,7 +1,13 @@
 //! Machines of OpenShift and of Cluster API, in one shape.
 
-use super::{ConditionsOnly, ObjectReference, slim};
-use crate::model::{Conditions, Kind, List, Meta, ObjectId, Selector, Text, kind};
+use super::{ConditionsOnly, ObjectReference};
+use crate::model::id::ObjectId;
+use crate::model::kind::{self, Kind};
+use crate::model::labels::Selector;
+use crate::model::list::List;
+use crate::model::meta::{Conditions, Meta};
+use crate::model::slim::slim;
+use crate::model::text::Text;
 
 slim! {
     pub struct Machine {
@@ -65,15 +71,25 @@ impl Machine {
     }
 
     pub fn node(&self) -> Option<ObjectId> {
-        self.status.node_ref.as_ref().map(|node| ObjectId::cluster(kind::NODE, &node.name))
+        self.status
+            .node_ref
+            .as_ref()
+            .map(|node| ObjectId::cluster(kind::NODE, &node.name))
     }
 
     pub fn infrastructure(&self) -> Option<ObjectId> {
-        self.spec.infrastructure_ref.as_deref().map(|part| self.part(part))
+        self.spec
+            .infrastructure_ref
+            .as_deref()
+            .map(|part| self.part(part))
     }
 
     pub fn bootstrap(&self) -> Option<ObjectId> {
-        self.spec.bootstrap.config_ref.as_deref().map(|part| self.part(part))
+        self.spec
+            .bootstrap
+            .config_ref
+            .as_deref()
+            .map(|part| self.part(part))
     }
 
     fn part(&self, part: &ObjectReference) -> ObjectId {

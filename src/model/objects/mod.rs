@@ -23,33 +23,27 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-pub use self::{
-    admission::*, certificate::*, extension::*, machine::*, namespace::*, network::*, node::*, openshift::*,
-    other::*, pod::*, pod_spec::*, rbac::*, storage::*, workload::*,
-};
-use super::{Conditions, Kind, Meta, ObjectId, Text, kind::*};
+use super::id::ObjectId;
+use super::kind::Kind;
+use super::kind::*;
+use super::meta::{Conditions, Meta};
+use super::slim::slim;
+use super::text::Text;
 
-/// Declares structs that read from the API's JSON, with every field optional and left out when unset.
-macro_rules! slim {
-    ($(
-        $(#[$outer:meta])*
-        pub struct $name:ident { $($(#[$inner:meta])* $visibility:vis $field:ident: $type:ty),* $(,)? }
-    )*) => {$(
-        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-        #[serde(rename_all = "camelCase", default)]
-        $(#[$outer])*
-        pub struct $name {$(
-            #[serde(skip_serializing_if = "crate::model::objects::is_unset")]
-            $(#[$inner])*
-            $visibility $field: $type,
-        )*}
-    )*};
-}
-pub(super) use slim;
-
-pub(super) fn is_unset<T: Default + PartialEq>(field: &T) -> bool {
-    *field == T::default()
-}
+pub use self::admission::*;
+pub use self::certificate::*;
+pub use self::extension::*;
+pub use self::machine::*;
+pub use self::namespace::*;
+pub use self::network::*;
+pub use self::node::*;
+pub use self::openshift::*;
+pub use self::other::*;
+pub use self::pod::*;
+pub use self::pod_spec::*;
+pub use self::rbac::*;
+pub use self::storage::*;
+pub use self::workload::*;
 
 /// A type that lookups can return: `Object`, or the slim type of the kind asked for.
 pub trait Slim {
@@ -115,18 +109,18 @@ objects! {
     Lease: LEASE,
     Pod: POD,
     Workload: DEPLOYMENT | REPLICA_SET | STATEFUL_SET | DAEMON_SET | REPLICATION_CONTROLLER | JOB,
-    Budget: BUDGET,
+    Pdb: PDB,
     Service: SERVICE,
     EndpointSlice: ENDPOINT_SLICE,
-    Claim: CLAIM,
-    Volume: VOLUME,
+    Pvc: PVC,
+    Pv: PV,
     StorageClass: STORAGE_CLASS,
     CsiNode: CSI_NODE,
-    Attachment: ATTACHMENT,
+    VolumeAttachment: VOLUME_ATTACHMENT,
     VolumeSnapshot: VOLUME_SNAPSHOT | SNAPSHOT_CONTENT,
     Role: ROLE | CLUSTER_ROLE,
     Binding: ROLE_BINDING | CLUSTER_ROLE_BINDING,
-    CertificateRequest: CERTIFICATE_REQUEST,
+    Csr: CSR,
     WebhookConfiguration: MUTATING_WEBHOOKS | VALIDATING_WEBHOOKS,
     Policy: POLICY | POLICY_BINDING,
     ApiService: API_SERVICE,
@@ -182,8 +176,8 @@ impl Object {
             || match self {
                 Self::Pod(pod) => !pod.is_ready() && !pod.is_finished(),
                 Self::Workload(workload) => workload.reported_ready() < workload.desired(),
-                Self::Claim(claim) => claim.status.phase != ClaimPhase::Bound,
-                Self::Volume(volume) => volume.status.phase == VolumePhase::Failed,
+                Self::Pvc(claim) => claim.status.phase != ClaimPhase::Bound,
+                Self::Pv(volume) => volume.status.phase == VolumePhase::Failed,
                 _ => false,
             }
     }

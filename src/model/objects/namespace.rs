@@ -3,8 +3,12 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
-use super::{ObjectReference, slim};
-use crate::model::{Conditions, Labels, List, Meta, Operator, Text};
+use super::ObjectReference;
+use crate::model::labels::{Labels, Operator};
+use crate::model::list::List;
+use crate::model::meta::{Conditions, Meta};
+use crate::model::slim::slim;
+use crate::model::text::Text;
 
 slim! {
     pub struct Namespace {
@@ -80,7 +84,11 @@ slim! {
 /// Other ConfigMaps have a key `patch` too, and theirs may hold anything.
 fn number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Text, D::Error> {
     let text = Text::deserialize(deserializer)?;
-    Ok(if text.parse::<u16>().is_ok() { text } else { Text::default() })
+    Ok(if text.parse::<u16>().is_ok() {
+        text
+    } else {
+        Text::default()
+    })
 }
 
 impl Namespace {
@@ -91,8 +99,14 @@ impl Namespace {
 
 impl Event {
     pub fn last_seen(&self) -> Option<Timestamp> {
-        let repeated = self.series.as_ref().and_then(|series| series.last_observed_time);
-        repeated.or(self.last_timestamp).or(self.event_time).or(self.metadata.creation_timestamp)
+        let repeated = self
+            .series
+            .as_ref()
+            .and_then(|series| series.last_observed_time);
+        repeated
+            .or(self.last_timestamp)
+            .or(self.event_time)
+            .or(self.metadata.creation_timestamp)
     }
 
     pub fn is_warning(&self) -> bool {

@@ -1,7 +1,13 @@
 //! Services and their endpoints.
 
-use super::{ObjectReference, slim};
-use crate::model::{Labels, List, Meta, ObjectId, Text, kind};
+use super::ObjectReference;
+use crate::model::id::ObjectId;
+use crate::model::kind;
+use crate::model::labels::Labels;
+use crate::model::list::List;
+use crate::model::meta::Meta;
+use crate::model::slim::slim;
+use crate::model::text::Text;
 
 slim! {
     pub struct Service {
@@ -38,7 +44,10 @@ slim! {
 
 impl EndpointSlice {
     pub fn ready_count(&self) -> usize {
-        self.endpoints.iter().filter(|endpoint| endpoint.conditions.ready != Some(false)).count()
+        self.endpoints
+            .iter()
+            .filter(|endpoint| endpoint.conditions.ready != Some(false))
+            .count()
     }
 }
 

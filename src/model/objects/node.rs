@@ -3,8 +3,11 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::slim;
-use crate::model::{Conditions, Labels, List, Meta, Text};
+use crate::model::labels::Labels;
+use crate::model::list::List;
+use crate::model::meta::{Conditions, Meta};
+use crate::model::slim::slim;
+use crate::model::text::Text;
 
 slim! {
     pub struct Node {
@@ -79,9 +82,11 @@ impl Node {
     }
 
     pub fn is_control_plane(&self) -> bool {
-        ["control-plane", "master"]
-            .iter()
-            .any(|role| self.metadata.labels.has(&format!("node-role.kubernetes.io/{role}")))
+        ["control-plane", "master"].iter().any(|role| {
+            self.metadata
+                .labels
+                .has(&format!("node-role.kubernetes.io/{role}"))
+        })
     }
 }
 
@@ -96,7 +101,11 @@ impl Toleration {
 impl Lease {
     /// When it was last written, by the API server's clock, which a skewed holder cannot falsify.
     pub fn written(&self) -> Option<Timestamp> {
-        self.metadata.managed_fields.iter().filter_map(|entry| entry.time).max()
+        self.metadata
+            .managed_fields
+            .iter()
+            .filter_map(|entry| entry.time)
+            .max()
     }
 
     /// By the holder's clock only where the API server's is not on record.

@@ -1,7 +1,9 @@
 //! OpenShift's operators and security context constraints.
 
-use super::slim;
-use crate::model::{Conditions, List, Meta, Text};
+use crate::model::list::List;
+use crate::model::meta::{Conditions, Meta};
+use crate::model::slim::slim;
+use crate::model::text::Text;
 
 slim! {
     /// A ClusterOperator, or the ClusterVersion that manages them.

@@ -3,8 +3,13 @@
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::slim;
-use crate::model::{Kind, Labels, List, Meta, ObjectId, Text};
+use crate::model::id::ObjectId;
+use crate::model::kind::Kind;
+use crate::model::labels::Labels;
+use crate::model::list::List;
+use crate::model::meta::Meta;
+use crate::model::slim::slim;
+use crate::model::text::Text;
 
 slim! {
     /// Secrets included. A source reads only the metadata, unless it is asked with `Filter::Specs`.
@@ -39,20 +44,30 @@ slim! {
 }
 
 /// Other kinds use the same field names for other things.
-fn if_well_formed<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Box<DeployedStatus>>, D::Error> {
+fn if_well_formed<'de, D: Deserializer<'de>>(
+    from: D,
+) -> Result<Option<Box<DeployedStatus>>, D::Error> {
     let status = Box::<DeployedStatus>::deserialize(&Value::deserialize(from)?).ok();
     Ok(status.filter(|status| status.objects().next().is_some()))
 }
 
 impl DeployedStatus {
     pub fn objects(&self) -> impl Iterator<Item = ObjectId> {
-        let argo = self.resources.iter().filter(|it| !it.kind.is_empty() && !it.name.is_empty());
-        let argo = argo.map(|it| ObjectId::new(Kind::new(&it.group, &it.kind), &it.namespace, &it.name));
+        let argo = self
+            .resources
+            .iter()
+            .filter(|it| !it.kind.is_empty() && !it.name.is_empty());
+        let argo =
+            argo.map(|it| ObjectId::new(Kind::new(&it.group, &it.kind), &it.namespace, &it.name));
         let flux = self.inventory.entries.iter().filter_map(|entry| {
             let (namespace, rest) = entry.id.split_once('_')?;
             let (rest, kind) = rest.rsplit_once('_')?;
             let (name, group) = rest.rsplit_once('_')?;
-            Some(ObjectId::new(Kind::new(group, kind), namespace, name.replace("__", ":")))
+            Some(ObjectId::new(
+                Kind::new(group, kind),
+                namespace,
+                name.replace("__", ":"),
+            ))
         });
         argo.chain(flux)
     }
@@ -79,8 +94,14 @@ const KEPT_WORDS: [&str; 14] = [
     "uninstall",
 ];
 /// What opt-outs and waits rest on besides.
-const KEPT_PATHS: [&str; 6] =
-    ["blockPoolName", "external.enable", "filesystemName", "installed", "nodeClassRef.name", "store"];
+const KEPT_PATHS: [&str; 6] = [
+    "blockPoolName",
+    "external.enable",
+    "filesystemName",
+    "installed",
+    "nodeClassRef.name",
+    "store",
+];
 const SECRET_WORDS: [&str; 5] = ["credential", "key", "pass", "secret", "token"];
 const LONGEST_VALUE: usize = 80;
 
@@ -101,12 +122,22 @@ impl DeletionSettings {
 impl<'de> Deserialize<'de> for DeletionSettings {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let spec = Value::deserialize(from)?;
-        let paths = spec.as_object().into_iter().flatten().flat_map(|(key, value)| match value.as_object() {
-            Some(inner) => inner.iter().map(|(inner, value)| (format!("{key}.{inner}"), value)).collect(),
-            None => vec![(key.clone(), value)],
-        });
+        let paths = spec
+            .as_object()
+            .into_iter()
+            .flatten()
+            .flat_map(|(key, value)| match value.as_object() {
+                Some(inner) => inner
+                    .iter()
+                    .map(|(inner, value)| (format!("{key}.{inner}"), value))
+                    .collect(),
+                None => vec![(key.clone(), value)],
+            });
         let kept = paths.filter(|(path, value)| Self::keeps(path) && !value.is_null());
-        Ok(Self(kept.map(|(path, value)| (path.into(), as_switch(value).into())).collect()))
+        Ok(Self(
+            kept.map(|(path, value)| (path.into(), as_switch(value).into()))
+                .collect(),
+        ))
     }
 }
 
@@ -117,8 +148,10 @@ fn as_switch(value: &Value) -> String {
         Value::Array(items) => items.iter().map(as_switch).collect::<Vec<_>>().join(","),
         other => other.to_string(),
     };
-    let is_word =
-        text.len() <= LONGEST_VALUE && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.,*".contains(c));
+    let is_word = text.len() <= LONGEST_VALUE
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_.,*".contains(c));
     if is_word { text } else { "?".into() }
 }
 
@@ -134,7 +167,8 @@ mod tests {
             "prune": true, "deleteStrategy": {"type": "Uninstall"}, "managementPolicies": ["Observe", "Create"],
             "password": "hunter2", "deleteToken": "hunter2", "policy": "allow hunter2 in",
         });
-        let other: Other = serde_json::from_value(json!({"spec": spec, "status": {"resources": 3}})).unwrap();
+        let other: Other =
+            serde_json::from_value(json!({"spec": spec, "status": {"resources": 3}})).unwrap();
         let written = json!(other);
         let expected = json!({
             "prune": "true", "deleteStrategy.type": "Uninstall", "managementPolicies": "Observe,Create", "policy": "?",

@@ -3,8 +3,11 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{PodSpec, slim};
-use crate::model::{Conditions, List, Meta, Text};
+use super::PodSpec;
+use crate::model::list::List;
+use crate::model::meta::{Conditions, Meta};
+use crate::model::slim::slim;
+use crate::model::text::Text;
 
 slim! {
     pub struct Pod {
@@ -88,12 +91,19 @@ impl Pod {
     }
 
     pub fn container_statuses(&self) -> impl Iterator<Item = &ContainerStatus> {
-        self.status.init_container_statuses.iter().chain(&self.status.container_statuses)
+        self.status
+            .init_container_statuses
+            .iter()
+            .chain(&self.status.container_statuses)
     }
 
     /// The claims that it names, with those that its ephemeral volumes get.
     pub fn claims(&self) -> impl Iterator<Item = Text> {
-        let ephemeral = self.spec.volumes.iter().filter(|volume| volume.ephemeral.is_some());
+        let ephemeral = self
+            .spec
+            .volumes
+            .iter()
+            .filter(|volume| volume.ephemeral.is_some());
         self.spec
             .claims()
             .cloned()

@@ -1,7 +1,12 @@
 //! What a pod asks for, in a pod or in a workload's template.
 
-use super::{NameReference, Toleration, slim};
-use crate::model::{Kind, Labels, List, Requirement, Text, kind, meta::Nothing};
+use super::{NameReference, Toleration};
+use crate::model::kind::{self, Kind};
+use crate::model::labels::{Labels, Requirement};
+use crate::model::list::List;
+use crate::model::meta::Nothing;
+use crate::model::slim::slim;
+use crate::model::text::Text;
 
 slim! {
     pub struct PodSpec {
@@ -109,7 +114,10 @@ slim! {
 
 impl PodSpec {
     pub fn account(&self) -> Text {
-        self.service_account_name.non_empty().cloned().unwrap_or_else(|| "default".into())
+        self.service_account_name
+            .non_empty()
+            .cloned()
+            .unwrap_or_else(|| "default".into())
     }
 
     pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
@@ -117,27 +125,47 @@ impl PodSpec {
     }
 
     pub fn claims(&self) -> impl Iterator<Item = &Text> {
-        self.volumes.iter().filter_map(|volume| Some(&volume.persistent_volume_claim.as_ref()?.claim_name))
+        self.volumes
+            .iter()
+            .filter_map(|volume| Some(&volume.persistent_volume_claim.as_ref()?.claim_name))
     }
 
     pub fn projections(&self) -> impl Iterator<Item = &Projection> {
-        self.volumes.iter().flat_map(|volume| &volume.projected).flat_map(|projected| &projected.sources)
+        self.volumes
+            .iter()
+            .flat_map(|volume| &volume.projected)
+            .flat_map(|projected| &projected.sources)
     }
 
     /// The ConfigMaps and Secrets without which the kubelet will not start it, each once.
     pub fn required_configuration(&self) -> Vec<(Kind, &Text)> {
-        let sources =
-            self.all_containers().flat_map(|container| &container.env).flat_map(|env| &env.value_from);
-        let imports = self.all_containers().flat_map(|container| &container.env_from);
+        let sources = self
+            .all_containers()
+            .flat_map(|container| &container.env)
+            .flat_map(|env| &env.value_from);
+        let imports = self
+            .all_containers()
+            .flat_map(|container| &container.env_from);
         let pairs = sources
             .map(|source| (&source.config_map_key_ref, &source.secret_key_ref))
             .chain(imports.map(|import| (&import.config_map_ref, &import.secret_ref)))
-            .chain(self.projections().map(|projection| (&projection.config_map, &projection.secret)))
-            .chain(self.volumes.iter().map(|volume| (&volume.config_map, &None)));
+            .chain(
+                self.projections()
+                    .map(|projection| (&projection.config_map, &projection.secret)),
+            )
+            .chain(
+                self.volumes
+                    .iter()
+                    .map(|volume| (&volume.config_map, &None)),
+            );
         let referenced = pairs
-            .flat_map(|(config_map, secret)| [(kind::CONFIG_MAP, config_map), (kind::SECRET, secret)])
+            .flat_map(|(config_map, secret)| {
+                [(kind::CONFIG_MAP, config_map), (kind::SECRET, secret)]
+            })
             .filter_map(|(kind, reference)| {
-                reference.as_ref().map(|found| (kind, &found.name, found.optional))
+                reference
+                    .as_ref()
+                    .map(|found| (kind, &found.name, found.optional))
             });
         let mounted = self.volumes.iter().flat_map(|volume| &volume.secret);
         let mut required: Vec<_> = referenced

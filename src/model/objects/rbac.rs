@@ -1,7 +1,13 @@
 //! Roles and bindings, of a namespace or of the cluster.
 
-use super::slim;
-use crate::model::{Access, Identity, List, Meta, ObjectId, Selector, Text, kind};
+use crate::model::id::ObjectId;
+use crate::model::kind;
+use crate::model::labels::Selector;
+use crate::model::list::List;
+use crate::model::meta::Meta;
+use crate::model::question::{Access, Identity};
+use crate::model::slim::slim;
+use crate::model::text::Text;
 
 slim! {
     pub struct Role {
@@ -45,7 +51,8 @@ slim! {
 impl Meta {
     /// Whether a starting API server leaves this bootstrap role or binding as it finds it.
     pub fn opts_out_of_autoupdate(&self) -> bool {
-        self.annotations.is("rbac.authorization.kubernetes.io/autoupdate", "false")
+        self.annotations
+            .is("rbac.authorization.kubernetes.io/autoupdate", "false")
     }
 }
 
@@ -55,14 +62,19 @@ impl Role {
     }
 
     pub fn selectors(&self) -> &[Selector] {
-        self.aggregation_rule.as_ref().map_or(&[], |rule| &rule.cluster_role_selectors)
+        self.aggregation_rule
+            .as_ref()
+            .map_or(&[], |rule| &rule.cluster_role_selectors)
     }
 
     /// Whether its aggregation rule takes in the other role.
     pub fn selects(&self, other: &Self) -> bool {
         other.metadata.kind == kind::CLUSTER_ROLE
             && other.metadata.name != self.metadata.name
-            && self.selectors().iter().any(|selector| selector.matches(&other.metadata.labels))
+            && self
+                .selectors()
+                .iter()
+                .any(|selector| selector.matches(&other.metadata.labels))
     }
 
     pub fn allows(&self, access: &Access) -> bool {
@@ -73,7 +85,10 @@ impl Role {
 impl PolicyRule {
     pub fn allows(&self, access: &Access) -> bool {
         let any_parent = || {
-            access.resource.split_once('/').is_some_and(|(_, sub)| self.resources.has(&format!("*/{sub}")))
+            access
+                .resource
+                .split_once('/')
+                .is_some_and(|(_, sub)| self.resources.has(&format!("*/{sub}")))
         };
         self.verbs.covers(&access.verb)
             && self.api_groups.covers(&access.group)
@@ -95,20 +110,32 @@ impl Binding {
     }
 
     pub fn accounts(&self) -> impl Iterator<Item = ObjectId> {
-        self.subjects.iter().filter(|subject| subject.kind == "ServiceAccount").map(|subject| {
-            let namespace = subject.namespace.non_empty().unwrap_or(&self.metadata.namespace);
-            ObjectId::new(kind::SERVICE_ACCOUNT, namespace, &subject.name)
-        })
+        self.subjects
+            .iter()
+            .filter(|subject| subject.kind == "ServiceAccount")
+            .map(|subject| {
+                let namespace = subject
+                    .namespace
+                    .non_empty()
+                    .unwrap_or(&self.metadata.namespace);
+                ObjectId::new(kind::SERVICE_ACCOUNT, namespace, &subject.name)
+            })
     }
 
     pub fn binds(&self, identity: &Identity) -> bool {
-        let account =
-            identity.user.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':'));
-        self.accounts().any(|bound| account == Some((&bound.namespace, &bound.name)))
-            || self.subjects.iter().any(|subject| match subject.kind.as_str() {
-                "User" => subject.name == identity.user,
-                "Group" => identity.groups.contains(&subject.name),
-                _ => false,
-            })
+        let account = identity
+            .user
+            .strip_prefix("system:serviceaccount:")
+            .and_then(|rest| rest.split_once(':'));
+        self.accounts()
+            .any(|bound| account == Some((&bound.namespace, &bound.name)))
+            || self
+                .subjects
+                .iter()
+                .any(|subject| match subject.kind.as_str() {
+                    "User" => subject.name == identity.user,
+                    "Group" => identity.groups.contains(&subject.name),
+                    _ => false,
+                })
     }
 }

@@ -2,11 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{NameReference, ObjectReference, slim};
-use crate::model::{Labels, List, Meta, ObjectId, Text, kind};
+use super::{NameReference, ObjectReference};
+use crate::model::id::ObjectId;
+use crate::model::kind;
+use crate::model::labels::Labels;
+use crate::model::list::List;
+use crate::model::meta::Meta;
+use crate::model::slim::slim;
+use crate::model::text::Text;
 
 slim! {
-    pub struct Claim {
+    pub struct Pvc {
         pub metadata: Meta,
         pub spec: ClaimSpec,
         pub status: ClaimStatus,
@@ -24,7 +30,7 @@ slim! {
         pub phase: ClaimPhase,
     }
 
-    pub struct Volume {
+    pub struct Pv {
         pub metadata: Meta,
         pub spec: VolumeSpec,
         pub status: VolumeStatus,
@@ -73,7 +79,7 @@ slim! {
         pub drivers: List<NameReference>,
     }
 
-    pub struct Attachment {
+    pub struct VolumeAttachment {
         pub metadata: Meta,
         pub spec: AttachmentSpec,
         pub status: AttachmentStatus,
@@ -161,9 +167,12 @@ impl ReclaimPolicy {
     }
 }
 
-impl Claim {
+impl Pvc {
     pub fn volume(&self) -> Option<ObjectId> {
-        self.spec.volume_name.non_empty().map(|name| ObjectId::cluster(kind::VOLUME, name))
+        self.spec
+            .volume_name
+            .non_empty()
+            .map(|name| ObjectId::cluster(kind::PV, name))
     }
 }
 
@@ -171,7 +180,11 @@ impl VolumeSnapshot {
     /// For a content: whether the stored snapshot goes with it. A policy that is not set is taken to destroy.
     pub fn destroys_data(&self) -> bool {
         self.metadata.kind == kind::SNAPSHOT_CONTENT
-            && self.spec.deletion_policy.unwrap_or_default().destroys_data()
+            && self
+                .spec
+                .deletion_policy
+                .unwrap_or_default()
+                .destroys_data()
     }
 
     pub fn content(&self) -> Option<ObjectId> {
@@ -180,13 +193,19 @@ impl VolumeSnapshot {
     }
 }
 
-impl Volume {
+impl Pv {
     /// Whether its claim is gone, and its reclaim is due or has failed.
     pub fn is_released(&self) -> bool {
-        matches!(self.status.phase, VolumePhase::Released | VolumePhase::Failed)
+        matches!(
+            self.status.phase,
+            VolumePhase::Released | VolumePhase::Failed
+        )
     }
 
     pub fn claim(&self) -> Option<ObjectId> {
-        self.spec.claim_ref.as_ref().map(|claim| ObjectId::new(kind::CLAIM, &claim.namespace, &claim.name))
+        self.spec
+            .claim_ref
+            .as_ref()
+            .map(|claim| ObjectId::new(kind::PVC, &claim.namespace, &claim.name))
     }
 }

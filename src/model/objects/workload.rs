@@ -1,7 +1,12 @@
 //! The kinds that keep pods running, in one shape, and the budgets that guard their pods.
 
-use super::{PodSpec, slim};
-use crate::model::{Conditions, Labels, List, Meta, Selector, Text, kind};
+use super::PodSpec;
+use crate::model::kind;
+use crate::model::labels::{Labels, Selector};
+use crate::model::list::List;
+use crate::model::meta::{Conditions, Meta};
+use crate::model::slim::slim;
+use crate::model::text::Text;
 
 slim! {
     pub struct Workload {
@@ -49,7 +54,7 @@ slim! {
         pub conditions: Conditions,
     }
 
-    pub struct Budget {
+    pub struct Pdb {
         pub metadata: Meta,
         pub spec: BudgetSpec,
         pub status: BudgetStatus,

@@ -24,13 +24,22 @@ impl Bulk {
             _ if content.is_empty() => false,
             Some(block) if indent > block.indent => {
                 let is_field = indent == *block.inner.get_or_insert(indent);
-                let is_kept =
-                    |value: &[u8]| value.iter().all(|byte| byte.is_ascii_digit() || b"\"'".contains(byte));
-                !(is_field && KEPT.iter().any(|key| content.strip_prefix(*key).is_some_and(is_kept)))
+                let is_kept = |value: &[u8]| {
+                    value
+                        .iter()
+                        .all(|byte| byte.is_ascii_digit() || b"\"'".contains(byte))
+                };
+                !(is_field
+                    && KEPT
+                        .iter()
+                        .any(|key| content.strip_prefix(*key).is_some_and(is_kept)))
             }
             _ => {
                 let opens = content == SCHEMA || (indent == object && DATA.contains(&content));
-                self.0 = opens.then_some(Block { indent, inner: None });
+                self.0 = opens.then_some(Block {
+                    indent,
+                    inner: None,
+                });
                 false
             }
         }

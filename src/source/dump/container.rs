@@ -1,11 +1,9 @@
 //! Walks the files of a folder, an archive or a stream. Names are only labels: nothing is written or followed.
 
-use std::{
-    fs::File,
-    io::{self, BufRead, BufReader, Cursor, Read},
-    ops::ControlFlow,
-    path::{Path, PathBuf},
-};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 use jiff::Timestamp;
@@ -13,18 +11,16 @@ use lzma_rust2::XzReader;
 use walkdir::WalkDir;
 use zip::ZipArchive;
 
-use super::{
-    limits::{self, Counted, Limit, Meter},
-    zip_stream,
-};
-use crate::source::file::Fault;
+use super::limits::{Counted, Limit, Meter};
+use super::{limits, zip_stream};
+use crate::source::file::FileFault;
 
 const GZIP: &[u8] = b"\x1f\x8b";
 const XZ: &[u8] = b"\xfd7zXZ\0";
 const TAR_BLOCK: u64 = 512;
 const TAR_MAGIC: std::ops::Range<usize> = 257..262;
 
-pub enum Container<'a> {
+pub enum Archive<'a> {
     Folder(PathBuf),
     Tar(Box<dyn Read + 'a>),
     Zip(ZipArchive<BufReader<File>>),
@@ -38,7 +34,7 @@ pub enum Container<'a> {
     },
 }
 
-pub struct Entry<'a> {
+pub struct ArchiveEntry<'a> {
     /// With `/` between its parts. Empty for a container that is one file.
     pub path: String,
     pub size: Option<u64>,
@@ -46,19 +42,27 @@ pub struct Entry<'a> {
     pub content: io::Result<&'a mut dyn Read>,
 }
 
-pub type Visit<'v> = dyn FnMut(Entry) -> ControlFlow<()> + 'v;
+pub type Visit<'v> = dyn FnMut(ArchiveEntry) -> ControlFlow<()> + 'v;
 
-impl<'a> Container<'a> {
-    pub fn open(path: &Path, meter: &'a Meter) -> Result<Self, Fault> {
+impl<'a> Archive<'a> {
+    pub fn open(path: &Path, meter: &'a Meter) -> Result<Self, FileFault> {
         if path == "-" {
-            return Self::unpack(Box::new(meter.packed(io::stdin())), Some(Timestamp::now()), meter);
+            return Self::unpack(
+                Box::new(meter.packed(io::stdin())),
+                Some(Timestamp::now()),
+                meter,
+            );
         }
         let metadata = path.metadata()?;
         if metadata.is_dir() {
             return Ok(Self::Folder(path.canonicalize()?));
         }
         meter.expect(metadata.len());
-        let container = Self::unpack(Box::new(meter.packed(File::open(path)?)), modified(&metadata), meter)?;
+        let container = Self::unpack(
+            Box::new(meter.packed(File::open(path)?)),
+            modified(&metadata),
+            meter,
+        )?;
         if matches!(container, Self::ZipStream(_))
             && metadata.is_file()
             && let Ok(archive) = ZipArchive::new(BufReader::new(File::open(path)?))
@@ -72,47 +76,73 @@ impl<'a> Container<'a> {
         mut input: Box<dyn Read + 'a>,
         modified: Option<Timestamp>,
         meter: &'a Meter,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, FileFault> {
         for _ in 0..=limits::LAYERS {
             let mut start = Vec::new();
             let failure = input.by_ref().take(TAR_BLOCK).read_to_end(&mut start).err();
-            let content = Cursor::new(start.clone()).chain(Failing(failure)).chain(input);
+            let content = Cursor::new(start.clone())
+                .chain(Failing(failure))
+                .chain(input);
             let content = Box::new(BufReader::with_capacity(1 << 16, content));
             input = if start.starts_with(GZIP) {
                 Box::new(meter.unpacked(MultiGzDecoder::new(content)))
             } else if start.starts_with(XZ) {
-                Box::new(meter.unpacked(XzReader::new_mem_limit(content, true, limits::XZ_MEMORY_KIB)))
+                Box::new(meter.unpacked(XzReader::new_mem_limit(
+                    content,
+                    true,
+                    limits::XZ_MEMORY_KIB,
+                )))
             } else if start.starts_with(&zip_stream::ENTRY) {
                 return Ok(Self::ZipStream(content));
             } else if start.get(TAR_MAGIC) == Some(b"ustar") {
                 return Ok(Self::Tar(content));
             } else {
-                return Ok(Self::Text { start, content, modified });
+                return Ok(Self::Text {
+                    start,
+                    content,
+                    modified,
+                });
             };
         }
         Err(Limit::Layers.into())
     }
 
     /// Visits each regular file. `Fault::Io` means that the archive is damaged after those visited.
-    pub fn walk(self, meter: &Meter, mut visit: impl FnMut(Entry) -> ControlFlow<()>) -> Result<(), Fault> {
+    pub fn walk(
+        self,
+        meter: &Meter,
+        mut visit: impl FnMut(ArchiveEntry) -> ControlFlow<()>,
+    ) -> Result<(), FileFault> {
         let (mut entries, mut limit) = (0, None);
-        let mut counted = |entry: Entry| {
+        let mut counted = |entry: ArchiveEntry| {
             entries += 1;
             limit = match entry.size {
                 Some(size) if size > limits::UNPACKED_BYTES => Some(Limit::Unpacked),
                 _ if entries > limits::ENTRIES => Some(Limit::Entries),
                 _ => meter.check().err(),
             };
-            if limit.is_some() { ControlFlow::Break(()) } else { visit(entry) }
+            if limit.is_some() {
+                ControlFlow::Break(())
+            } else {
+                visit(entry)
+            }
         };
         match self {
             Self::Folder(root) => walk_folder(&root, meter, &mut counted),
             Self::Tar(content) => walk_tar(content, &mut counted)?,
             Self::Zip(archive) => walk_zip(archive, meter, &mut counted),
             Self::ZipStream(content) => zip_stream::walk(content, meter, &mut counted)?,
-            Self::Text { mut content, modified, .. } => {
-                let _ =
-                    counted(Entry { path: String::new(), size: None, modified, content: Ok(&mut content) });
+            Self::Text {
+                mut content,
+                modified,
+                ..
+            } => {
+                let _ = counted(ArchiveEntry {
+                    path: String::new(),
+                    size: None,
+                    modified,
+                    content: Ok(&mut content),
+                });
             }
         }
         limit.map_or(Ok(()), |limit| Err(limit.into()))
@@ -135,23 +165,47 @@ fn modified(metadata: &std::fs::Metadata) -> Option<Timestamp> {
 /// Paths start with the folder's own name, as they would in an archive of it.
 fn walk_folder(root: &Path, meter: &Meter, visit: &mut Visit) {
     let label = |path: &Path| {
-        path.strip_prefix(root.parent().unwrap_or(root)).unwrap_or(path).to_string_lossy().replace('\\', "/")
+        path.strip_prefix(root.parent().unwrap_or(root))
+            .unwrap_or(path)
+            .to_string_lossy()
+            .replace('\\', "/")
     };
     let files: Vec<_> = WalkDir::new(root)
         .into_iter()
-        .filter(|found| found.as_ref().map_or(true, |found| found.file_type().is_file()))
+        .filter(|found| {
+            found
+                .as_ref()
+                .map_or(true, |found| found.file_type().is_file())
+        })
         .map(|found| found.and_then(|found| Ok((found.metadata()?, found.into_path()))))
         .take(limits::ENTRIES + 1)
         .collect();
-    meter.expect(files.iter().flatten().map(|(metadata, _)| metadata.len()).sum());
+    meter.expect(
+        files
+            .iter()
+            .flatten()
+            .map(|(metadata, _)| metadata.len())
+            .sum(),
+    );
     for found in files {
         let (path, metadata, file) = match found {
             Ok((metadata, path)) => (label(&path), Some(metadata), File::open(path)),
-            Err(error) => (error.path().map(label).unwrap_or_default(), None, Err(error.into())),
+            Err(error) => (
+                error.path().map(label).unwrap_or_default(),
+                None,
+                Err(error.into()),
+            ),
         };
         let (size, mut opened) = (metadata.as_ref().map(|metadata| metadata.len()), None);
         let content = file.map(|file| opened.insert(file) as &mut dyn Read);
-        if visit(Entry { path, size, modified: metadata.as_ref().and_then(modified), content }).is_break() {
+        if visit(ArchiveEntry {
+            path,
+            size,
+            modified: metadata.as_ref().and_then(modified),
+            content,
+        })
+        .is_break()
+        {
             break;
         }
         meter.advance(size.unwrap_or(0));
@@ -166,30 +220,58 @@ fn walk_tar(content: impl Read, visit: &mut Visit) -> io::Result<()> {
             continue;
         }
         let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let seconds = entry.header().mtime().ok().and_then(|seconds| seconds.try_into().ok());
+        let seconds = entry
+            .header()
+            .mtime()
+            .ok()
+            .and_then(|seconds| seconds.try_into().ok());
         let modified = seconds.and_then(|seconds| Timestamp::from_second(seconds).ok());
         let size = entry.size();
         let (size, mut content) = (Some(size), exactly(entry, size));
-        if visit(Entry { path, size, modified, content: Ok(&mut content) }).is_break() {
+        if visit(ArchiveEntry {
+            path,
+            size,
+            modified,
+            content: Ok(&mut content),
+        })
+        .is_break()
+        {
             return Ok(());
         }
     }
     // Two empty blocks end an archive, and the entries stop at the first.
-    archive.into_inner().read_exact(&mut [0]).map_err(|_| cut_short())
+    archive
+        .into_inner()
+        .read_exact(&mut [0])
+        .map_err(|_| cut_short())
 }
 
 /// A zip's times have no zone, so they are not used.
 fn walk_zip(mut archive: ZipArchive<BufReader<File>>, meter: &Meter, visit: &mut Visit) {
     for index in 0..archive.len() {
-        let path = archive.name_for_index(index).and_then(Result::ok).unwrap_or_default().replace('\\', "/");
+        let path = archive
+            .name_for_index(index)
+            .and_then(Result::ok)
+            .unwrap_or_default()
+            .replace('\\', "/");
         let flow = match archive.by_index(index) {
             Ok(file) if !file.is_file() => continue,
             Ok(file) => {
                 meter.advance(file.compressed_size());
                 let size = Some(file.size());
-                visit(Entry { path, size, modified: None, content: Ok(&mut meter.unpacked(file)) })
+                visit(ArchiveEntry {
+                    path,
+                    size,
+                    modified: None,
+                    content: Ok(&mut meter.unpacked(file)),
+                })
             }
-            Err(error) => visit(Entry { path, size: None, modified: None, content: Err(error.into()) }),
+            Err(error) => visit(ArchiveEntry {
+                path,
+                size: None,
+                modified: None,
+                content: Err(error.into()),
+            }),
         };
         if flow.is_break() {
             break;
@@ -201,7 +283,11 @@ fn walk_zip(mut archive: ZipArchive<BufReader<File>>, meter: &Meter, visit: &mut
 pub fn exactly(input: impl Read, mut size: u64) -> impl Read {
     Counted(input.take(size), move |length| {
         size -= length;
-        if length == 0 && size > 0 { Err(cut_short()) } else { Ok(()) }
+        if length == 0 && size > 0 {
+            Err(cut_short())
+        } else {
+            Ok(())
+        }
     })
 }
 

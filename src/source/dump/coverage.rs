@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    ObjectFile,
-    document::{Document, Shape},
-    layout::Place,
-};
+use super::ObjectFile;
+use super::document::{Manifest, Shape};
+use super::layout::FileScope;
 use crate::model::{Kind, Query, Text, kind};
 
 /// What `kubectl cluster-info dump` prints for each namespace, in its order, with its file names.
@@ -25,11 +23,21 @@ pub fn complete_lists(files: &[ObjectFile]) -> BTreeSet<Query> {
     let node_folders: BTreeSet<&str> = files.iter().filter_map(cluster_info_root).collect();
     for file in files {
         match (&file.place, file.documents.as_slice()) {
-            (Place::InspectList { namespace }, [list @ Document { shape: Shape::ListOf(kind), .. }]) => {
+            (
+                FileScope::InspectList { namespace },
+                [
+                    list @ Manifest {
+                        shape: Shape::ListOf(kind),
+                        ..
+                    },
+                ],
+            ) => {
                 complete.extend(proved(list, *kind, namespace));
             }
-            (Place::BundleList { namespace, kind }, [list]) => {
-                complete.extend(bundle_kind(list, *kind).and_then(|kind| proved(list, kind, namespace)));
+            (FileScope::BundleList { namespace, kind }, [list]) => {
+                complete.extend(
+                    bundle_kind(list, *kind).and_then(|kind| proved(list, kind, namespace)),
+                );
             }
             (_, [list]) => complete.extend(cluster_info_file(&file.path, list, &node_folders)),
             (_, lists) => complete.extend(cluster_info_stream(lists)),
@@ -39,14 +47,18 @@ pub fn complete_lists(files: &[ObjectFile]) -> BTreeSet<Query> {
 }
 
 /// The list's query, unless its content shows that it is not what its place suggests.
-fn proved(list: &Document, kind: Kind, namespace: &str) -> Option<Query> {
-    let scope_fits = kind.well_known().is_none_or(|known| known.namespaced != namespace.is_empty());
-    let all_fit =
-        list.objects.iter().all(|object| object.meta().kind == kind && object.meta().namespace == namespace);
+fn proved(list: &Manifest, kind: Kind, namespace: &str) -> Option<Query> {
+    let scope_fits = kind
+        .well_known()
+        .is_none_or(|known| known.namespaced != namespace.is_empty());
+    let all_fit = list
+        .objects
+        .iter()
+        .all(|object| object.meta().kind == kind && object.meta().namespace == namespace);
     (scope_fits && all_fit).then(|| Query::within(kind, namespace))
 }
 
-fn bundle_kind(list: &Document, implied: Option<Kind>) -> Option<Kind> {
+fn bundle_kind(list: &Manifest, implied: Option<Kind>) -> Option<Kind> {
     match list.shape {
         Shape::ListOf(kind) => Some(kind),
         // A bundle of chosen namespaces writes just those, as an array.
@@ -64,36 +76,53 @@ fn split(path: &str) -> (&str, &str) {
 
 fn cluster_info_root(file: &ObjectFile) -> Option<&str> {
     let (folder, name) = split(&file.path);
-    (name == "nodes" && file.documents.first()?.shape == Shape::ListOf(kind::NODE)).then_some(folder)
+    (name == "nodes" && file.documents.first()?.shape == Shape::ListOf(kind::NODE))
+        .then_some(folder)
 }
 
-fn cluster_info_file(path: &str, list: &Document, roots: &BTreeSet<&str>) -> Option<Query> {
-    let Shape::ListOf(kind) = list.shape else { return None };
+fn cluster_info_file(path: &str, list: &Manifest, roots: &BTreeSet<&str>) -> Option<Query> {
+    let Shape::ListOf(kind) = list.shape else {
+        return None;
+    };
     let (folder, name) = split(path);
     let (root, namespace) = folder.rsplit_once('/').unwrap_or(("", folder));
     match kind {
         kind::NODE if name == "nodes" => proved(list, kind, ""),
-        _ if roots.contains(root) && CLUSTER_INFO.contains(&(kind, name)) => proved(list, kind, namespace),
+        _ if roots.contains(root) && CLUSTER_INFO.contains(&(kind, name)) => {
+            proved(list, kind, namespace)
+        }
         _ => None,
     }
 }
 
 /// The stream does not name its namespaces, so one that is empty in all seven lists stays unseen.
-fn cluster_info_stream(documents: &[Document]) -> Vec<Query> {
-    let Some((nodes, lists)) = documents.split_first() else { return Vec::new() };
+fn cluster_info_stream(documents: &[Manifest]) -> Vec<Query> {
+    let Some((nodes, lists)) = documents.split_first() else {
+        return Vec::new();
+    };
     let groups = lists.windows(CLUSTER_INFO.len()).filter(|group| {
-        group.iter().zip(CLUSTER_INFO).all(|(list, (kind, _))| list.shape == Shape::ListOf(kind))
+        group
+            .iter()
+            .zip(CLUSTER_INFO)
+            .all(|(list, (kind, _))| list.shape == Shape::ListOf(kind))
     });
     let mut complete = Vec::new();
     for group in groups {
         let first = group.iter().flat_map(|list| &list.objects).next();
-        let namespace: Text = first.map(|object| object.meta().namespace.clone()).unwrap_or_default();
+        let namespace: Text = first
+            .map(|object| object.meta().namespace.clone())
+            .unwrap_or_default();
         complete.extend(
-            group.iter().zip(CLUSTER_INFO).filter_map(|(list, (kind, _))| proved(list, kind, &namespace)),
+            group
+                .iter()
+                .zip(CLUSTER_INFO)
+                .filter_map(|(list, (kind, _))| proved(list, kind, &namespace)),
         );
     }
     if nodes.shape == Shape::ListOf(kind::NODE)
-        && lists.first().is_some_and(|next| next.shape == Shape::ListOf(kind::EVENT))
+        && lists
+            .first()
+            .is_some_and(|next| next.shape == Shape::ListOf(kind::EVENT))
     {
         complete.push(Query::all(kind::NODE));
     }

@@ -6,7 +6,7 @@ use crate::model::{Kind, Object};
 
 /// One object, or one list.
 #[derive(Debug)]
-pub struct Document {
+pub struct Manifest {
     pub shape: Shape,
     pub objects: Vec<Object>,
 }
@@ -23,15 +23,15 @@ pub enum Shape {
 
 /// What one file holds.
 #[derive(Debug, Default)]
-pub struct Contents {
-    pub documents: Vec<Document>,
+pub struct FileContents {
+    pub documents: Vec<Manifest>,
     /// The first thing in it that could not be read.
     pub problem: Option<String>,
 }
 
 /// The items of a list whose end has not been read yet.
 #[derive(Default)]
-pub struct Items {
+pub struct OpenList {
     objects: Vec<Object>,
     /// The API server leaves the kind out of items, and YAML names it only after them.
     untyped: Vec<String>,
@@ -41,7 +41,7 @@ pub struct Items {
     problem: Option<String>,
 }
 
-impl Items {
+impl OpenList {
     pub fn push(&mut self, item: Value, implied: Option<Kind>) {
         if !item["metadata"]["name"].is_string() && !item["metadata"]["name"].is_number() {
             return;
@@ -83,16 +83,18 @@ impl Items {
     }
 }
 
-impl Contents {
+impl FileContents {
     /// Ends a document. `rest` is all of it but the items, and null for a bare array.
-    pub fn close(&mut self, mut items: Items, rest: Value, implied: Option<Kind>) {
+    pub fn close(&mut self, mut items: OpenList, rest: Value, implied: Option<Kind>) {
         let listed = listed_kind(&rest);
         if let Some(kind) = listed.or(implied) {
             for item in std::mem::take(&mut items.untyped) {
                 items.decode(kind, serde_json::from_str(&item).unwrap_or_default());
             }
         }
-        let is_paged = rest["metadata"]["continue"].as_str().is_some_and(|token| !token.is_empty());
+        let is_paged = rest["metadata"]["continue"]
+            .as_str()
+            .is_some_and(|token| !token.is_empty());
         let shape = match listed {
             _ if items.problem.is_some() || !items.untyped.is_empty() || is_paged => Shape::Loose,
             Some(kind) => Shape::ListOf(kind),
@@ -102,7 +104,10 @@ impl Contents {
         items.push(rest, implied);
         self.problem = self.problem.take().or(items.problem);
         if shape != Shape::Loose || !items.objects.is_empty() {
-            self.documents.push(Document { shape, objects: items.objects });
+            self.documents.push(Manifest {
+                shape,
+                objects: items.objects,
+            });
         }
     }
 }
@@ -114,8 +119,13 @@ fn kind_of(object: &Value) -> Option<Kind> {
 
 /// The kind of the items of a `PodList` or the like.
 pub fn listed_kind(list: &Value) -> Option<Kind> {
-    let name = list["kind"].as_str()?.strip_suffix("List").filter(|name| !name.is_empty())?;
-    list["metadata"]["name"].is_null().then_some(Kind::of(list["apiVersion"].as_str()?, name))
+    let name = list["kind"]
+        .as_str()?
+        .strip_suffix("List")
+        .filter(|name| !name.is_empty())?;
+    list["metadata"]["name"]
+        .is_null()
+        .then_some(Kind::of(list["apiVersion"].as_str()?, name))
 }
 
 /// To the API, a null field is an unset one, whatever its type.

@@ -3,10 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ObjectFile, coverage};
-use crate::model::{
-    ApiResource, Kind, Object, Observation, Query, Slim, Text, kind,
-    objects::{Crd, Pod},
-};
+use crate::model::objects::{Crd, Pod};
+use crate::model::{ApiResource, Kind, Object, Observation, Query, Slim, Text, kind};
 
 pub struct Inventory {
     objects: BTreeMap<Kind, BTreeMap<(Text, Text), Object>>,
@@ -15,9 +13,14 @@ pub struct Inventory {
 
 impl Inventory {
     pub fn new(files: Vec<ObjectFile>) -> Self {
-        let mut inventory = Self { objects: BTreeMap::new(), complete: coverage::complete_lists(&files) };
+        let mut inventory = Self {
+            objects: BTreeMap::new(),
+            complete: coverage::complete_lists(&files),
+        };
         let documents = files.into_iter().flat_map(|file| file.documents);
-        documents.flat_map(|document| document.objects).for_each(|object| inventory.add(object));
+        documents
+            .flat_map(|document| document.objects)
+            .for_each(|object| inventory.add(object));
         inventory
     }
 
@@ -26,7 +29,12 @@ impl Inventory {
         let revision = |object: &Object| object.meta().resource_version.parse::<u64>().unwrap_or(0);
         let meta = object.meta();
         let key = (meta.namespace.clone(), meta.name.clone());
-        let kept = self.objects.entry(meta.kind).or_default().entry(key).or_insert_with(|| object.clone());
+        let kept = self
+            .objects
+            .entry(meta.kind)
+            .or_default()
+            .entry(key)
+            .or_insert_with(|| object.clone());
         if revision(&object) > revision(kept) {
             *kept = object;
         }
@@ -41,22 +49,40 @@ impl Inventory {
     }
 
     pub fn of<'a, T: Slim + 'a>(&'a self, kind: Kind) -> impl Iterator<Item = &'a T> {
-        self.objects.get(&kind).into_iter().flat_map(BTreeMap::values).filter_map(T::from_object)
+        self.objects
+            .get(&kind)
+            .into_iter()
+            .flat_map(BTreeMap::values)
+            .filter_map(T::from_object)
     }
 
     /// The kinds in it that are not well known, spelled as their definitions say or else as is usual.
     pub fn custom_kinds(&self) -> impl Iterator<Item = ApiResource> {
-        let definitions: BTreeMap<Kind, &Crd> =
-            self.of::<Crd>(kind::CRD).map(|crd| (crd.defines(), crd)).collect();
-        self.objects.iter().filter(|(kind, _)| kind.well_known().is_none()).map(move |(kind, objects)| {
-            let is_namespaced = objects.keys().any(|(namespace, _)| !namespace.is_empty());
-            let usual =
-                ApiResource::assumed(*kind, "", &plural(&kind.name.to_lowercase()), "", is_namespaced);
-            match definitions.get(kind).map(|crd| crd.spec.names.clone()) {
-                Some(names) => ApiResource { plural: names.plural, short_names: names.short_names, ..usual },
-                None => usual,
-            }
-        })
+        let definitions: BTreeMap<Kind, &Crd> = self
+            .of::<Crd>(kind::CRD)
+            .map(|crd| (crd.defines(), crd))
+            .collect();
+        self.objects
+            .iter()
+            .filter(|(kind, _)| kind.well_known().is_none())
+            .map(move |(kind, objects)| {
+                let is_namespaced = objects.keys().any(|(namespace, _)| !namespace.is_empty());
+                let usual = ApiResource::assumed(
+                    *kind,
+                    "",
+                    &plural(&kind.name.to_lowercase()),
+                    "",
+                    is_namespaced,
+                );
+                match definitions.get(kind).map(|crd| crd.spec.names.clone()) {
+                    Some(names) => ApiResource {
+                        plural: names.plural,
+                        short_names: names.short_names,
+                        ..usual
+                    },
+                    None => usual,
+                }
+            })
     }
 
     pub fn declare_complete(&mut self, kind: Kind) {
@@ -66,41 +92,62 @@ impl Inventory {
     /// Whether it holds nodes, and among them each one that a pod runs on.
     pub fn holds_the_nodes_of_its_pods(&self) -> bool {
         self.objects.get(&kind::NODE).is_some_and(|nodes| {
-            let mut names = self.of::<Pod>(kind::POD).filter_map(|pod| pod.spec.node_name.non_empty());
+            let mut names = self
+                .of::<Pod>(kind::POD)
+                .filter_map(|pod| pod.spec.node_name.non_empty());
             names.all(|name| nodes.contains_key(&(Text::default(), name.clone())))
         })
     }
 
     /// A kind that is listed in every namespace is listed whole.
     fn is_whole(&self, kind: Kind) -> bool {
-        let mut namespaces =
-            self.of::<Object>(kind::NAMESPACE).map(|namespace| &namespace.meta().name).peekable();
+        let mut namespaces = self
+            .of::<Object>(kind::NAMESPACE)
+            .map(|namespace| &namespace.meta().name)
+            .peekable();
         self.complete.contains(&Query::all(kind))
             || (self.complete.contains(&Query::all(kind::NAMESPACE))
                 && namespaces.peek().is_some()
-                && namespaces.all(|namespace| self.complete.contains(&Query::within(kind, namespace))))
+                && namespaces
+                    .all(|namespace| self.complete.contains(&Query::within(kind, namespace))))
     }
 
     pub fn observations(&self) -> Vec<Observation> {
-        let kinds: BTreeSet<Kind> =
-            self.objects.keys().copied().chain(self.complete.iter().map(|query| query.kind)).collect();
+        let kinds: BTreeSet<Kind> = self
+            .objects
+            .keys()
+            .copied()
+            .chain(self.complete.iter().map(|query| query.kind))
+            .collect();
         let mut observations = Vec::new();
         for kind in kinds {
             let all = self.of::<Object>(kind).cloned();
             if self.is_whole(kind) {
-                observations.push(Observation::Listed { query: Query::all(kind), objects: all.collect() });
+                observations.push(Observation::Listed {
+                    query: Query::all(kind),
+                    objects: all.collect(),
+                });
                 continue;
             }
-            let queries = self.complete.range(Query::all(kind)..).take_while(|query| query.kind == kind);
-            let mut lists: BTreeMap<&Text, Vec<Object>> =
-                queries.map(|query| (&query.namespace, Vec::new())).collect();
+            let queries = self
+                .complete
+                .range(Query::all(kind)..)
+                .take_while(|query| query.kind == kind);
+            let mut lists: BTreeMap<&Text, Vec<Object>> = queries
+                .map(|query| (&query.namespace, Vec::new()))
+                .collect();
             let mut loose = Vec::new();
             for object in all {
-                lists.get_mut(&object.meta().namespace).unwrap_or(&mut loose).push(object);
+                lists
+                    .get_mut(&object.meta().namespace)
+                    .unwrap_or(&mut loose)
+                    .push(object);
             }
-            observations.extend(lists.into_iter().map(|(namespace, objects)| Observation::Listed {
-                query: Query::within(kind, namespace),
-                objects,
+            observations.extend(lists.into_iter().map(|(namespace, objects)| {
+                Observation::Listed {
+                    query: Query::within(kind, namespace),
+                    objects,
+                }
             }));
             observations.extend((!loose.is_empty()).then_some(Observation::Found(loose)));
         }

@@ -1,33 +1,41 @@
 //! Reads a stream of JSON documents without ever holding a whole list.
 
-use std::{
-    cell::Cell,
-    fmt,
-    io::{self, BufReader, Read},
-};
+use std::cell::Cell;
+use std::fmt;
+use std::io::{self, BufReader, Read};
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use super::{
-    document::{Contents, Items, listed_kind},
-    limits::{Counted, Limit, OBJECT_BYTES},
-};
+use super::document::{FileContents, OpenList, listed_kind};
+use super::limits::{Counted, Limit, OBJECT_BYTES};
 use crate::model::Kind;
 
-pub fn read(input: impl Read, implied: Option<Kind>) -> Contents {
+pub fn read(input: impl Read, implied: Option<Kind>) -> FileContents {
     let since_item = Cell::new(0);
     let bounded = Counted(input, |bytes| {
         since_item.set(since_item.get() + bytes);
-        if since_item.get() > OBJECT_BYTES { Err(io::Error::other(Limit::Object)) } else { Ok(()) }
+        if since_item.get() > OBJECT_BYTES {
+            Err(io::Error::other(Limit::Object))
+        } else {
+            Ok(())
+        }
     });
     let mut parser = serde_json::Deserializer::from_reader(BufReader::new(bounded));
-    let mut contents = Contents::default();
+    let mut contents = FileContents::default();
     // To the parser, the next document is trailing characters.
     while let Err(trailing) = parser.end() {
-        let mut reader =
-            Reader { items: Items::default(), rest: Value::Null, implied, since_item: &since_item };
-        let outcome = if trailing.is_io() { Err(trailing) } else { (&mut reader).deserialize(&mut parser) };
+        let mut reader = ManifestVisitor {
+            items: OpenList::default(),
+            rest: Value::Null,
+            implied,
+            since_item: &since_item,
+        };
+        let outcome = if trailing.is_io() {
+            Err(trailing)
+        } else {
+            (&mut reader).deserialize(&mut parser)
+        };
         if let Err(error) = &outcome {
             reader.items.fail(error.to_string());
             // An object that was read in part would look like a sick one.
@@ -45,14 +53,14 @@ pub fn read(input: impl Read, implied: Option<Kind>) -> Contents {
 }
 
 /// Visits a document, and again the `items` in it.
-struct Reader<'a> {
-    items: Items,
+struct ManifestVisitor<'a> {
+    items: OpenList,
     rest: Value,
     implied: Option<Kind>,
     since_item: &'a Cell<u64>,
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Reader<'_> {
+impl<'de> DeserializeSeed<'de> for &mut ManifestVisitor<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<(), D::Error> {
@@ -60,7 +68,7 @@ impl<'de> DeserializeSeed<'de> for &mut Reader<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for &mut Reader<'_> {
+impl<'de> Visitor<'de> for &mut ManifestVisitor<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -3,8 +3,8 @@
 use crate::model::{Kind, ObjectId, Text, kind};
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Role {
-    Objects(Place),
+pub enum FileRole {
+    Objects(FileScope),
     Log {
         pod: ObjectId,
         container: Text,
@@ -23,7 +23,7 @@ pub enum Role {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Place {
+pub enum FileScope {
     /// Where `oc adm inspect` writes a whole list. The namespace is empty for the cluster's own kinds.
     InspectList {
         namespace: Text,
@@ -36,21 +36,30 @@ pub enum Place {
     Elsewhere,
 }
 
-pub fn role(path: &str) -> Role {
+pub fn role(path: &str) -> FileRole {
     let parts: Vec<&str> = path.split('/').collect();
     let (file, folders) = parts.split_last().unwrap_or((&"", &[]));
     let (stem, extension) = file.rsplit_once('.').unwrap_or((file, ""));
-    let log = |namespace: &str, pod: &str, container: &str, previous| Role::Log {
+    let log = |namespace: &str, pod: &str, container: &str, previous| FileRole::Log {
         pod: ObjectId::new(kind::POD, namespace, pod),
         container: container.into(),
         previous,
     };
     match (folders, stem, extension.to_ascii_lowercase().as_str()) {
-        _ if path.is_empty() => Role::Objects(Place::Elsewhere),
+        _ if path.is_empty() => FileRole::Objects(FileScope::Elsewhere),
         // The attributes that macOS stores beside each file that it archives.
-        _ if file.starts_with("._") => Role::Other,
+        _ if file.starts_with("._") => FileRole::Other,
         (
-            [.., "namespaces", namespace, "pods", pod, container, _, "logs"],
+            [
+                ..,
+                "namespaces",
+                namespace,
+                "pods",
+                pod,
+                container,
+                _,
+                "logs",
+            ],
             "current" | "previous" | "current.insecure" | "previous.insecure",
             "log",
         ) => log(namespace, pod, container, stem.starts_with("previous")),
@@ -59,34 +68,40 @@ pub fn role(path: &str) -> Role {
             log(namespace, pod, previous.unwrap_or(stem), previous.is_some())
         }
         ([.., namespace, pod], "logs", "txt") => log(namespace, pod, "", false),
-        (_, "timestamp", "") => Role::Timestamp,
-        (_, "version", "") => Role::GatherImage,
-        ([.., "cluster-info"], "cluster_version", "json") => Role::ServerVersion,
-        ([.., "cluster-resources"], "groups", "json") => Role::ApiGroups,
-        ([.., "cluster-resources"], "resources", "json") => Role::ApiResources,
+        (_, "timestamp", "") => FileRole::Timestamp,
+        (_, "version", "") => FileRole::GatherImage,
+        ([.., "cluster-info"], "cluster_version", "json") => FileRole::ServerVersion,
+        ([.., "cluster-resources"], "groups", "json") => FileRole::ApiGroups,
+        ([.., "cluster-resources"], "resources", "json") => FileRole::ApiResources,
         ([.., "cluster-resources"], _, "json") => bundle_list("", stem),
         ([.., "cluster-resources", "custom-resources"], _, "json") => bundle_list("", ""),
         ([.., "cluster-resources", "custom-resources", _], _, "json") => bundle_list(stem, ""),
         ([.., "cluster-resources", resource], _, "json") => bundle_list(stem, resource),
         ([.., "cluster-scoped-resources", _], _, "yaml") => inspect_list(""),
         ([.., "namespaces", namespace, _], _, "yaml") => inspect_list(namespace),
-        (_, _, "yaml" | "yml" | "json") => Role::Objects(Place::Elsewhere),
-        (_, _, "tar" | "tgz" | "gz" | "xz" | "zip") => Role::Archive,
-        _ => Role::Other,
+        (_, _, "yaml" | "yml" | "json") => FileRole::Objects(FileScope::Elsewhere),
+        (_, _, "tar" | "tgz" | "gz" | "xz" | "zip") => FileRole::Archive,
+        _ => FileRole::Other,
     }
 }
 
-fn inspect_list(namespace: &str) -> Role {
-    Role::Objects(Place::InspectList { namespace: namespace.into() })
+fn inspect_list(namespace: &str) -> FileRole {
+    FileRole::Objects(FileScope::InspectList {
+        namespace: namespace.into(),
+    })
 }
 
 /// A bundle spells kinds loosely: `storage-classes`, `pvcs`, `resource-quota`.
-fn bundle_list(namespace: &str, resource: &str) -> Role {
+fn bundle_list(namespace: &str, resource: &str) -> FileRole {
     let spelling = resource.replace('-', "");
     let singular = spelling.strip_suffix('s').unwrap_or(&spelling);
-    let known =
-        kind::well_known().iter().find(|known| known.is_spelled(&spelling) || known.is_spelled(singular));
-    Role::Objects(Place::BundleList { namespace: namespace.into(), kind: known.map(|known| known.kind) })
+    let known = kind::well_known()
+        .iter()
+        .find(|known| known.is_spelled(&spelling) || known.is_spelled(singular));
+    FileRole::Objects(FileScope::BundleList {
+        namespace: namespace.into(),
+        kind: known.map(|known| known.kind),
+    })
 }
 
 #[cfg(test)]
@@ -96,20 +111,37 @@ mod tests {
     #[test]
     fn a_bundle_names_kinds_by_path() {
         for (path, namespace, kind) in [
-            ("b/cluster-resources/pvs.json", "", Some(kind::VOLUME)),
-            ("b/cluster-resources/storage-classes.json", "", Some(kind::STORAGE_CLASS)),
-            ("b/cluster-resources/resource-quota/shop.json", "shop", Some(kind::QUOTA)),
+            ("b/cluster-resources/pvs.json", "", Some(kind::PV)),
+            (
+                "b/cluster-resources/storage-classes.json",
+                "",
+                Some(kind::STORAGE_CLASS),
+            ),
+            (
+                "b/cluster-resources/resource-quota/shop.json",
+                "shop",
+                Some(kind::QUOTA),
+            ),
             ("b/cluster-resources/pods-errors.json", "", None),
             ("b/cluster-resources/auth-cani-list/shop.json", "shop", None),
         ] {
-            assert_eq!(role(path), Role::Objects(Place::BundleList { namespace: namespace.into(), kind }));
+            assert_eq!(
+                role(path),
+                FileRole::Objects(FileScope::BundleList {
+                    namespace: namespace.into(),
+                    kind
+                })
+            );
         }
     }
 
     #[test]
     fn a_file_of_one_object_is_no_list() {
-        for path in ["namespaces/shop/pods/web/web.yaml", "cluster-scoped-resources/core/nodes/a.yaml"] {
-            assert_eq!(role(path), Role::Objects(Place::Elsewhere));
+        for path in [
+            "namespaces/shop/pods/web/web.yaml",
+            "cluster-scoped-resources/core/nodes/a.yaml",
+        ] {
+            assert_eq!(role(path), FileRole::Objects(FileScope::Elsewhere));
         }
     }
 }

@@ -1,12 +1,10 @@
 //! The bounds on what a file may cost, and the meter that holds a load to them.
 
-use std::{
-    cell::Cell,
-    io::{self, Read},
-    sync::atomic::Ordering::Relaxed,
-};
+use std::cell::Cell;
+use std::io::{self, Read};
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::source::Progress;
+use crate::source::file::LoadProgress;
 
 const MIB: u64 = 1 << 20;
 /// etcd stores no object above 1.5 MiB by default.
@@ -43,13 +41,16 @@ pub enum Limit {
 
 /// Counts the bytes that go into a load and those that come out of its decompressors.
 pub struct Meter<'a> {
-    progress: &'a Progress,
+    progress: &'a LoadProgress,
     unpacked: Cell<u64>,
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(progress: &'a Progress) -> Self {
-        Self { progress, unpacked: Cell::new(0) }
+    pub fn new(progress: &'a LoadProgress) -> Self {
+        Self {
+            progress,
+            unpacked: Cell::new(0),
+        }
     }
 
     pub fn expect(&self, bytes: u64) {
@@ -61,10 +62,16 @@ impl<'a> Meter<'a> {
     }
 
     pub fn check(&self) -> Result<(), Limit> {
-        let packed = self.progress.total.load(Relaxed).max(self.progress.done.load(Relaxed));
+        let packed = self
+            .progress
+            .total
+            .load(Relaxed)
+            .max(self.progress.done.load(Relaxed));
         match self.unpacked.get() {
             unpacked if unpacked > UNPACKED_BYTES => Err(Limit::Unpacked),
-            unpacked if unpacked > FREE_BYTES.max(packed.saturating_mul(EXPANSION)) => Err(Limit::Expansion),
+            unpacked if unpacked > FREE_BYTES.max(packed.saturating_mul(EXPANSION)) => {
+                Err(Limit::Expansion)
+            }
             _ => Ok(()),
         }
     }

@@ -1,33 +1,24 @@
 //! One pass over a dump's files: this thread unpacks, and the other cores parse.
 
-use std::{
-    collections::BTreeMap,
-    io::{self, BufRead, BufReader, Cursor, Read},
-    ops::ControlFlow,
-    sync::mpsc,
-};
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::ops::ControlFlow;
+use std::sync::mpsc;
 
 use encoding_rs_io::DecodeReaderBytes;
 use jiff::Timestamp;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::de::DeserializeOwned;
 
-use super::{
-    Container, Meter, ObjectFile,
-    container::Entry,
-    document::Contents,
-    json,
-    layout::{self, Place, Role},
-    limits::OBJECT_BYTES,
-    logs::LogFile,
-    moment, server,
-    sieve::{Section, Sieve},
-    yaml,
-};
-use crate::{
-    model::{ObjectId, ServerVersion},
-    source::file::Fault,
-};
+use super::container::{Archive, ArchiveEntry};
+use super::document::FileContents;
+use super::layout::{FileRole, FileScope};
+use super::limits::{Meter, OBJECT_BYTES};
+use super::log_filter::{LogFilter, LogSection};
+use super::logs::LogFile;
+use super::{ObjectFile, json, layout, moment, server, yaml};
+use crate::model::{ObjectId, ServerVersion};
+use crate::source::file::FileFault;
 
 /// A smaller file is handed to another core whole. A larger one is read as it comes.
 const HANDOVER_BYTES: u64 = 4 << 20;
@@ -47,20 +38,23 @@ pub struct Load {
     pub stated_time: Option<Timestamp>,
     pub modified: Option<Timestamp>,
     pub version: Option<ServerVersion>,
-    pub groups: Vec<server::Group>,
+    pub groups: Vec<server::DumpedGroup>,
     pub resources: Vec<server::GroupVersion>,
 }
 
 struct Parsed {
     path: String,
-    place: Place,
-    contents: Contents,
-    sections: Vec<Section>,
+    place: FileScope,
+    contents: FileContents,
+    sections: Vec<LogSection>,
 }
 
 impl Load {
-    pub fn run(container: Container, meter: &Meter) -> Result<Self, Fault> {
-        let pool = &ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(io::Error::other)?;
+    pub fn run(container: Archive, meter: &Meter) -> Result<Self, FileFault> {
+        let pool = &ThreadPoolBuilder::new()
+            .stack_size(STACK_BYTES)
+            .build()
+            .map_err(io::Error::other)?;
         let mut load = Self::default();
         let (sender, results) = mpsc::channel();
         let mut in_flight = 0;
@@ -71,13 +65,18 @@ impl Load {
                     Ok(None) => {}
                     Ok(Some((place, bytes))) => {
                         let sender = sender.clone();
-                        scope.spawn(move |_| drop(sender.send(parse(path, place, bytes.as_slice(), pool))));
+                        scope.spawn(move |_| {
+                            drop(sender.send(parse(path, place, bytes.as_slice(), pool)))
+                        });
                         in_flight += 1;
                     }
                     Err(error) => drop(load.problems.insert(path, error.to_string())),
                 }
                 if in_flight > 4 * pool.current_num_threads() {
-                    results.recv().into_iter().for_each(|parsed| load.add(parsed));
+                    results
+                        .recv()
+                        .into_iter()
+                        .for_each(|parsed| load.add(parsed));
                     in_flight -= 1;
                 }
                 ControlFlow::Continue(())
@@ -87,18 +86,27 @@ impl Load {
         load.files.sort_by(|a, b| a.path.cmp(&b.path));
         match walked {
             Ok(()) => {}
-            Err(Fault::Io(damage)) => load.damage = Some(damage),
+            Err(FileFault::Io(damage)) => load.damage = Some(damage),
             Err(refusal) => return Err(refusal),
         }
         Ok(load)
     }
 
     /// Reads or notes a file, or returns it to be parsed elsewhere.
-    fn visit(&mut self, entry: Entry, pool: &ThreadPool) -> io::Result<Option<(Place, Vec<u8>)>> {
-        let Entry { path, size, modified, content } = entry;
+    fn visit(
+        &mut self,
+        entry: ArchiveEntry,
+        pool: &ThreadPool,
+    ) -> io::Result<Option<(FileScope, Vec<u8>)>> {
+        let ArchiveEntry {
+            path,
+            size,
+            modified,
+            content,
+        } = entry;
         match layout::role(&path) {
             _ if size == Some(0) => {}
-            Role::Objects(place) => {
+            FileRole::Objects(place) => {
                 self.modified = self.modified.max(modified);
                 let content = content?;
                 if size.is_some_and(|size| size <= HANDOVER_BYTES) {
@@ -111,30 +119,67 @@ impl Load {
                 }
                 self.add(parse(path, place, content, pool));
             }
-            Role::Log { pod, container, previous } => {
-                self.logs.entry(pod).or_default().push(LogFile { container, previous, path, section: None });
+            FileRole::Log {
+                pod,
+                container,
+                previous,
+            } => {
+                self.logs.entry(pod).or_default().push(LogFile {
+                    container,
+                    previous,
+                    path,
+                    section: None,
+                });
             }
-            Role::Timestamp => self.stated_time = self.stated_time.max(moment::stated_in(&note(content?))),
-            Role::GatherImage => self.is_must_gather |= note(content?).starts_with("openshift/must-gather"),
-            Role::ServerVersion => self.version = Some(from_json::<server::ClusterVersion>(content?)?.info),
-            Role::ApiGroups => self.groups = from_json::<Option<_>>(content?)?.unwrap_or_default(),
-            Role::ApiResources => self.resources = from_json::<Option<_>>(content?)?.unwrap_or_default(),
-            Role::Archive => self.inner_archive = Some(path),
+            FileRole::Timestamp => {
+                self.stated_time = self.stated_time.max(moment::stated_in(&note(content?)))
+            }
+            FileRole::GatherImage => {
+                self.is_must_gather |= note(content?).starts_with("openshift/must-gather")
+            }
+            FileRole::ServerVersion => {
+                self.version = Some(from_json::<server::ClusterVersion>(content?)?.info)
+            }
+            FileRole::ApiGroups => {
+                self.groups = from_json::<Option<_>>(content?)?.unwrap_or_default()
+            }
+            FileRole::ApiResources => {
+                self.resources = from_json::<Option<_>>(content?)?.unwrap_or_default()
+            }
+            FileRole::Archive => self.inner_archive = Some(path),
             // With no size, it is a folder that could not be listed.
-            Role::Other if size.is_none() => drop(content?),
-            Role::Other => {}
+            FileRole::Other if size.is_none() => drop(content?),
+            FileRole::Other => {}
         }
         Ok(None)
     }
 
-    fn add(&mut self, Parsed { path, place, contents, sections }: Parsed) {
+    fn add(
+        &mut self,
+        Parsed {
+            path,
+            place,
+            contents,
+            sections,
+        }: Parsed,
+    ) {
         for section in sections {
             let (pod, container) = (section.pod.clone(), section.container.clone());
-            let log = LogFile { container, previous: false, path: path.clone(), section: Some(section) };
+            let log = LogFile {
+                container,
+                previous: false,
+                path: path.clone(),
+                section: Some(section),
+            };
             self.logs.entry(pod).or_default().push(log);
         }
-        self.problems.extend(contents.problem.map(|problem| (path.clone(), problem)));
-        self.files.push(ObjectFile { path, place, documents: contents.documents });
+        self.problems
+            .extend(contents.problem.map(|problem| (path.clone(), problem)));
+        self.files.push(ObjectFile {
+            path,
+            place,
+            documents: contents.documents,
+        });
     }
 }
 
@@ -151,15 +196,31 @@ fn from_json<T: DeserializeOwned>(content: impl Read) -> io::Result<T> {
     Ok(serde_json::from_reader(text(content).take(OBJECT_BYTES))?)
 }
 
-fn parse(path: String, place: Place, content: impl Read, pool: &ThreadPool) -> Parsed {
-    let implied = if let Place::BundleList { kind, .. } = place { kind } else { None };
-    let (mut sieve, mut start) = (Sieve::new(text(content)), Vec::new());
-    let contents = match sieve.by_ref().take(256).read_to_end(&mut start) {
-        Err(error) => Contents { problem: Some(error.to_string()), ..Contents::default() },
-        Ok(_) if is_json(&start) => json::read(Cursor::new(start).chain(&mut sieve), implied),
-        Ok(_) => yaml::read(BufReader::new(Cursor::new(start).chain(&mut sieve)), implied, pool),
+fn parse(path: String, place: FileScope, content: impl Read, pool: &ThreadPool) -> Parsed {
+    let implied = if let FileScope::BundleList { kind, .. } = place {
+        kind
+    } else {
+        None
     };
-    Parsed { path, place, contents, sections: sieve.sections }
+    let (mut log_filter, mut start) = (LogFilter::new(text(content)), Vec::new());
+    let contents = match log_filter.by_ref().take(256).read_to_end(&mut start) {
+        Err(error) => FileContents {
+            problem: Some(error.to_string()),
+            ..FileContents::default()
+        },
+        Ok(_) if is_json(&start) => json::read(Cursor::new(start).chain(&mut log_filter), implied),
+        Ok(_) => yaml::read(
+            BufReader::new(Cursor::new(start).chain(&mut log_filter)),
+            implied,
+            pool,
+        ),
+    };
+    Parsed {
+        path,
+        place,
+        contents,
+        sections: log_filter.sections,
+    }
 }
 
 /// YAML in flow style starts with the same brackets, but not with a quoted key.

@@ -1,20 +1,18 @@
 //! The container logs in a dump. A load only notes where they are; each is read when it is opened.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    io::{self, BufRead, BufReader, Read},
-    ops::ControlFlow,
-    path::PathBuf,
-    sync::Arc,
-};
+use std::collections::{BTreeMap, VecDeque};
+use std::io::{self, BufRead, BufReader, Read};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytes;
 
-use super::{Container, Meter, sieve::Section};
-use crate::{
-    model::{ObjectId, Text},
-    source::file::{Fault, FileError, Progress},
-};
+use super::container::Archive;
+use super::limits::Meter;
+use super::log_filter::LogSection;
+use crate::model::{ObjectId, Text};
+use crate::source::file::{FileError, FileFault, LoadProgress};
 
 const TAIL_LINES: usize = 5000;
 /// A longer line is shown as several.
@@ -22,7 +20,7 @@ const LINE_BYTES: u64 = 16 << 10;
 
 /// Cheap to clone. Empty for what is no dump.
 #[derive(Clone, Debug, Default)]
-pub struct Logs {
+pub struct DumpLogs {
     pub(super) dump: PathBuf,
     pub(super) by_pod: Arc<BTreeMap<ObjectId, Vec<LogFile>>>,
 }
@@ -35,10 +33,10 @@ pub struct LogFile {
     pub previous: bool,
     pub(super) path: String,
     /// Set if it is only a part of the file.
-    pub(super) section: Option<Section>,
+    pub(super) section: Option<LogSection>,
 }
 
-impl Logs {
+impl DumpLogs {
     pub fn of(&self, pod: &ObjectId) -> Vec<LogFile> {
         let mut files = self.by_pod.get(pod).cloned().unwrap_or_default();
         files.sort_by_key(|file| (file.previous, file.container.clone()));
@@ -47,37 +45,50 @@ impl Logs {
 
     /// Its last lines. Blocks: a compressed archive is unpacked again as far as the log.
     pub fn read(&self, file: &LogFile) -> Result<Vec<Text>, FileError> {
-        self.find(file).map_err(|fault| FileError::new(&self.dump, fault))
+        self.find(file)
+            .map_err(|fault| FileError::new(&self.dump, fault))
     }
 
-    fn find(&self, file: &LogFile) -> Result<Vec<Text>, Fault> {
-        if self.dump.as_os_str() == "-" || self.dump.metadata().is_ok_and(|is| !is.is_file() && !is.is_dir())
+    fn find(&self, file: &LogFile) -> Result<Vec<Text>, FileFault> {
+        if self.dump.as_os_str() == "-"
+            || self
+                .dump
+                .metadata()
+                .is_ok_and(|is| !is.is_file() && !is.is_dir())
         {
-            return Err(Fault::NotRereadable);
+            return Err(FileFault::NotRereadable);
         }
-        let progress = Progress::default();
+        let progress = LoadProgress::default();
         let meter = Meter::new(&progress);
         let mut lines = Err(io::Error::other("the log is no longer in it"));
-        Container::open(&self.dump, &meter)?.walk(&meter, |entry| {
+        Archive::open(&self.dump, &meter)?.walk(&meter, |entry| {
             if entry.path != file.path {
                 return ControlFlow::Continue(());
             }
-            lines = entry.content.and_then(|content| tail(content, file.section.as_ref()));
+            lines = entry
+                .content
+                .and_then(|content| tail(content, file.section.as_ref()));
             ControlFlow::Break(())
         })?;
         Ok(lines?)
     }
 }
 
-fn tail(content: impl Read, section: Option<&Section>) -> io::Result<Vec<Text>> {
+fn tail(content: impl Read, section: Option<&LogSection>) -> io::Result<Vec<Text>> {
     let mut input = BufReader::new(DecodeReaderBytes::new(content));
-    let (mut awaited, end) = (section, section.map(Section::end_marker));
+    let (mut awaited, end) = (section, section.map(LogSection::end_marker));
     let (mut lines, mut line) = (VecDeque::new(), Vec::new());
-    while input.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
+    while input
+        .by_ref()
+        .take(LINE_BYTES)
+        .read_until(b'\n', &mut line)?
+        > 0
+    {
         if awaited.is_some() {
-            awaited.take_if(|section| Section::started_by(&line).as_ref() == Some(section));
-        } else if let Some(last) =
-            end.as_ref().and_then(|end| line.trim_ascii_end().strip_suffix(end.as_bytes()))
+            awaited.take_if(|section| LogSection::started_by(&line).as_ref() == Some(section));
+        } else if let Some(last) = end
+            .as_ref()
+            .and_then(|end| line.trim_ascii_end().strip_suffix(end.as_bytes()))
         {
             lines.extend((!last.is_empty()).then(|| last.to_vec()));
             break;
@@ -89,5 +100,8 @@ fn tail(content: impl Read, section: Option<&Section>) -> io::Result<Vec<Text>> 
         }
         line.clear();
     }
-    Ok(lines.iter().map(|line| Text::new(String::from_utf8_lossy(line).trim_end())).collect())
+    Ok(lines
+        .iter()
+        .map(|line| Text::new(String::from_utf8_lossy(line).trim_end()))
+        .collect())
 }

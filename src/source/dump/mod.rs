@@ -9,38 +9,44 @@ mod json;
 mod layout;
 pub mod limits;
 mod load;
+mod log_filter;
 mod logs;
 mod moment;
 mod server;
-mod sieve;
 mod yaml;
 mod zip_stream;
 
-use std::{path::Path, sync::Arc};
+use std::path::Path;
+use std::sync::Arc;
 
-pub use self::{container::Container, limits::Meter, logs::Logs};
-use self::{inventory::Inventory, load::Load};
-use super::file::{Capture, Fault, display_name};
+use self::inventory::Inventory;
+use self::load::Load;
+use super::file::{Capture, FileFault, display_name};
 use crate::model::{Answer, List, Medium, Observation, Origin, Question, Text, Timed, kind};
+
+pub use self::container::Archive;
+pub use self::limits::Meter;
+pub use self::logs::DumpLogs;
 
 /// Unreadable files that are named one by one.
 const NAMED_PROBLEMS: usize = 10;
 
 struct ObjectFile {
     path: String,
-    place: layout::Place,
-    documents: Vec<document::Document>,
+    place: layout::FileScope,
+    documents: Vec<document::Manifest>,
 }
 
-pub fn read(path: &Path, container: Container, meter: &Meter) -> Result<Capture, Fault> {
+pub fn read(path: &Path, container: Archive, meter: &Meter) -> Result<Capture, FileFault> {
     let mut load = Load::run(container, meter)?;
     let mut inventory = Inventory::new(std::mem::take(&mut load.files));
     if inventory.is_empty() {
-        return Err(Fault::NoObjects(why_empty(&load)));
+        return Err(FileFault::NoObjects(why_empty(&load)));
     }
 
     // A must-gather takes every node, though it writes no list of them.
-    let has_lost_a_node = load.damage.is_some() || load.problems.keys().any(|path| path.contains("/nodes/"));
+    let has_lost_a_node =
+        load.damage.is_some() || load.problems.keys().any(|path| path.contains("/nodes/"));
     if load.is_must_gather && !has_lost_a_node && inventory.holds_the_nodes_of_its_pods() {
         inventory.declare_complete(kind::NODE);
     }
@@ -59,11 +65,18 @@ pub fn read(path: &Path, container: Container, meter: &Meter) -> Result<Capture,
         context: display_name(path.file_name().map_or(path, Path::new)),
         namespace: "default".into(),
         remarks: remarks(&load).into_iter().chain(guess).collect(),
-        kinds: if discovery.is_some() { List::default() } else { inventory.custom_kinds().collect() },
+        kinds: if discovery.is_some() {
+            List::default()
+        } else {
+            inventory.custom_kinds().collect()
+        },
         ..Origin::default()
     };
-    let version = load.version.map(|version| (Question::Version, Answer::Version(version)));
-    let discovery = discovery.map(|discovery| (Question::Discovery, Answer::Discovery(Arc::new(discovery))));
+    let version = load
+        .version
+        .map(|version| (Question::Version, Answer::Version(version)));
+    let discovery =
+        discovery.map(|discovery| (Question::Discovery, Answer::Discovery(Arc::new(discovery))));
     let answers = version.into_iter().chain(discovery);
     let observations = [Observation::Origin(origin)]
         .into_iter()
@@ -71,17 +84,27 @@ pub fn read(path: &Path, container: Container, meter: &Meter) -> Result<Capture,
         .chain(inventory.observations())
         .map(|observation| Timed { at, observation })
         .collect();
-    Ok(Capture { observations, logs: Logs { dump: path.to_owned(), by_pod: Arc::new(load.logs) } })
+    Ok(Capture {
+        observations,
+        logs: DumpLogs {
+            dump: path.to_owned(),
+            by_pod: Arc::new(load.logs),
+        },
+    })
 }
 
 fn remarks(load: &Load) -> Vec<Text> {
     let damage = load.damage.iter().map(|error| {
         format!("The archive is truncated or damaged ({error}). What came before that was read.")
     });
-    let named = load.problems.iter().take(NAMED_PROBLEMS).map(|(path, problem)| match path.as_str() {
-        "" => format!("Part of the file could not be read: {problem}."),
-        path => format!("Could not read all of {path}: {problem}."),
-    });
+    let named = load
+        .problems
+        .iter()
+        .take(NAMED_PROBLEMS)
+        .map(|(path, problem)| match path.as_str() {
+            "" => format!("Part of the file could not be read: {problem}."),
+            path => format!("Could not read all of {path}: {problem}."),
+        });
     let others = load.problems.len().saturating_sub(NAMED_PROBLEMS);
     let others = (others > 0).then(|| format!("Other files that could not be read: {others}."));
     damage.chain(named).chain(others).map(Text::from).collect()
@@ -89,11 +112,17 @@ fn remarks(load: &Load) -> Vec<Text> {
 
 fn why_empty(load: &Load) -> Text {
     let nothing = "it holds no Kubernetes objects";
-    match (load.problems.first_key_value(), &load.damage, &load.inner_archive) {
+    match (
+        load.problems.first_key_value(),
+        &load.damage,
+        &load.inner_archive,
+    ) {
         (_, Some(damage), _) => {
             format!("the archive is truncated or damaged before its first object ({damage})")
         }
-        (Some((path, problem)), ..) if path.is_empty() => format!("{nothing} that can be read: {problem}"),
+        (Some((path, problem)), ..) if path.is_empty() => {
+            format!("{nothing} that can be read: {problem}")
+        }
         (Some((path, problem)), ..) => format!("{nothing} that can be read: {path}: {problem}"),
         (.., Some(inner)) => {
             format!("{nothing}, and an archive within it is not opened: name {inner} itself")

@@ -3,10 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::inventory::Inventory;
-use crate::model::{
-    Object, Text, kind,
-    objects::{Event, Lease},
-};
+use crate::model::objects::{Event, Lease};
+use crate::model::{Object, Text, kind};
 
 /// Events expire after an hour, so a dump that holds some was taken within an hour of the newest.
 const EVENT_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
@@ -22,14 +20,21 @@ pub fn of_capture(
     let written = inventory.all().filter_map(last_write).max();
     // A node's clock may be wrong, so the leases of the control plane come first.
     let renewals = inventory.of::<Lease>(kind::LEASE).filter_map(|lease| {
-        Some((lease.metadata.namespace != "kube-node-lease", lease.written().or(lease.spec.renew_time)?))
+        Some((
+            lease.metadata.namespace != "kube-node-lease",
+            lease.written().or(lease.spec.renew_time)?,
+        ))
     });
     if let Some(known) = renewals.max().map(|(_, renewed)| renewed).max(stated) {
         return (written.map_or(known, |written| written.max(known)), None);
     }
 
     let has_events = inventory.of::<Event>(kind::EVENT).next().is_some();
-    let longest = if has_events { EVENT_LIFETIME } else { LONGEST_QUIET };
+    let longest = if has_events {
+        EVENT_LIFETIME
+    } else {
+        LONGEST_QUIET
+    };
     let newest = inventory.all().filter_map(last_report).max().max(written);
     let (moment, basis) = match (newest, modified) {
         (Some(newest), Some(modified))
@@ -38,9 +43,13 @@ pub fn of_capture(
             (modified, "when it was saved")
         }
         (Some(newest), _) => (newest, "the newest time in it"),
-        (None, modified) => (modified.unwrap_or(Timestamp::UNIX_EPOCH), "when it was saved"),
+        (None, modified) => (
+            modified.unwrap_or(Timestamp::UNIX_EPOCH),
+            "when it was saved",
+        ),
     };
-    let remark = format!("The dump does not say when it was taken. Ages count from {moment:.0}, {basis}.");
+    let remark =
+        format!("The dump does not say when it was taken. Ages count from {moment:.0}, {basis}.");
     (moment, Some(remark.into()))
 }
 
@@ -48,7 +57,9 @@ pub fn of_capture(
 fn last_write(object: &Object) -> Option<Timestamp> {
     let meta = object.meta();
     let grace = SignedDuration::from_secs(meta.deletion_grace_period_seconds.unwrap_or(0).into());
-    let deleted = meta.deletion_timestamp.and_then(|due| due.checked_sub(grace).ok());
+    let deleted = meta
+        .deletion_timestamp
+        .and_then(|due| due.checked_sub(grace).ok());
     meta.managed_fields
         .iter()
         .filter_map(|entry| entry.time)
@@ -76,7 +87,9 @@ fn last_report(object: &Object) -> Option<Timestamp> {
 pub fn stated_in(text: &str) -> Option<Timestamp> {
     let read = |line: &str| {
         let mut words = line.split_whitespace();
-        format!("{}T{}{}", words.next()?, words.next()?, words.next()?).parse().ok()
+        format!("{}T{}{}", words.next()?, words.next()?, words.next()?)
+            .parse()
+            .ok()
     };
     text.lines().filter_map(read).max()
 }

@@ -12,7 +12,7 @@ pub struct ClusterVersion {
 }
 
 #[derive(Deserialize)]
-pub struct Group {
+pub struct DumpedGroup {
     #[serde(default)]
     versions: List<GroupVersion>,
 }
@@ -22,12 +22,12 @@ pub struct Group {
 pub struct GroupVersion {
     group_version: Text,
     #[serde(default)]
-    resources: List<Resource>,
+    resources: List<DumpedResource>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct Resource {
+struct DumpedResource {
     name: Text,
     kind: Text,
     namespaced: bool,
@@ -36,15 +36,22 @@ struct Resource {
 }
 
 /// A version that its group announces and that lists no resources did not answer.
-pub fn discovery(groups: &[Group], answered: &[GroupVersion]) -> Discovery {
+pub fn discovery(groups: &[DumpedGroup], answered: &[GroupVersion]) -> Discovery {
     let (mut discovery, mut kinds) = (Discovery::default(), BTreeSet::new());
     // A group announces its preferred version first.
     for GroupVersion { group_version, .. } in groups.iter().flat_map(|group| &group.versions) {
-        let Some(list) = answered.iter().find(|list| list.group_version == *group_version) else {
+        let Some(list) = answered
+            .iter()
+            .find(|list| list.group_version == *group_version)
+        else {
             discovery.broken.push(group_version.clone());
             continue;
         };
-        for resource in list.resources.iter().filter(|resource| !resource.name.contains('/')) {
+        for resource in list
+            .resources
+            .iter()
+            .filter(|resource| !resource.name.contains('/'))
+        {
             let kind = Kind::of(group_version, &resource.kind);
             if kinds.insert(kind) {
                 discovery.resources.push(ApiResource {

@@ -2,20 +2,17 @@
 //!
 //! The pieces are parsed side by side, so one huge list uses every core and is never held whole.
 
-use std::{
-    io::{self, BufRead, Read},
-    mem::take,
-};
+use std::io::{self, BufRead, Read};
+use std::mem::take;
 
-use rayon::{ThreadPool, prelude::*};
+use rayon::ThreadPool;
+use rayon::prelude::*;
 use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 
-use super::{
-    bulk::Bulk,
-    document::{Contents, Items},
-    limits::{DEPTH, Limit, OBJECT_BYTES},
-};
+use super::bulk::Bulk;
+use super::document::{FileContents, OpenList};
+use super::limits::{DEPTH, Limit, OBJECT_BYTES};
 use crate::model::Kind;
 
 /// Items are parsed together until they reach this size.
@@ -62,8 +59,11 @@ impl Cutter {
     fn push(&mut self, line: &[u8]) -> Result<(), Limit> {
         let content = line.trim_ascii();
         let indent = line.len() - line.trim_ascii_start().len();
-        let starts_with_word =
-            |word: &[u8]| content.strip_prefix(word).is_some_and(|rest| matches!(rest, [] | [b' ', ..]));
+        let starts_with_word = |word: &[u8]| {
+            content
+                .strip_prefix(word)
+                .is_some_and(|rest| matches!(rest, [] | [b' ', ..]))
+        };
         match self.position {
             _ if indent == 0 && starts_with_word(b"---") => self.end_document(),
             _ if content.is_empty() || content.starts_with(b"#") => {}
@@ -73,7 +73,9 @@ impl Cutter {
                     self.end_items();
                 }
             }
-            Position::BeforeItems if starts_with_word(b"-") => self.position = Position::InItems { indent },
+            Position::BeforeItems if starts_with_word(b"-") => {
+                self.position = Position::InItems { indent }
+            }
             _ if indent == 0 && content == b"items:" => self.position = Position::BeforeItems,
             _ => self.position = Position::InRest,
         }
@@ -82,14 +84,22 @@ impl Cutter {
             Position::BeforeItems | Position::InRest => (&mut self.rest, 0),
         };
         // Its line break stays, so that errors name the right line.
-        let line = if self.bulk.covers(indent, content, object_indent) { b"\n" } else { line };
+        let line = if self.bulk.covers(indent, content, object_indent) {
+            b"\n"
+        } else {
+            line
+        };
         if piece.text.is_empty() {
             piece.offset = self.lines;
         }
         piece.text.extend_from_slice(line);
         self.lines += 1;
         self.waiting_bytes += line.len();
-        if piece.text.len() as u64 > OBJECT_BYTES { Err(Limit::Object) } else { Ok(()) }
+        if piece.text.len() as u64 > OBJECT_BYTES {
+            Err(Limit::Object)
+        } else {
+            Ok(())
+        }
     }
 
     fn end_items(&mut self) {
@@ -105,12 +115,20 @@ impl Cutter {
     }
 }
 
-pub fn read(mut input: impl BufRead, implied: Option<Kind>, pool: &ThreadPool) -> Contents {
-    let (mut cutter, mut contents, mut open) = (Cutter::default(), Contents::default(), Items::default());
+pub fn read(mut input: impl BufRead, implied: Option<Kind>, pool: &ThreadPool) -> FileContents {
+    let (mut cutter, mut contents, mut open) = (
+        Cutter::default(),
+        FileContents::default(),
+        OpenList::default(),
+    );
     let mut line = Vec::new();
     let outcome = loop {
         line.clear();
-        let pushed = match input.by_ref().take(OBJECT_BYTES + 1).read_until(b'\n', &mut line) {
+        let pushed = match input
+            .by_ref()
+            .take(OBJECT_BYTES + 1)
+            .read_until(b'\n', &mut line)
+        {
             Ok(0) => break Ok(()),
             Ok(_) => cutter.push(&line).map_err(io::Error::other),
             Err(error) => Err(error),
@@ -134,12 +152,18 @@ pub fn read(mut input: impl BufRead, implied: Option<Kind>, pool: &ThreadPool) -
     contents
 }
 
-fn fold(cuts: Vec<Cut>, open: &mut Items, contents: &mut Contents, implied: Option<Kind>) {
-    let parsed: Vec<_> = cuts.into_par_iter().map(|cut| parse_cut(cut, implied)).collect();
+fn fold(cuts: Vec<Cut>, open: &mut OpenList, contents: &mut FileContents, implied: Option<Kind>) {
+    let parsed: Vec<_> = cuts
+        .into_par_iter()
+        .map(|cut| parse_cut(cut, implied))
+        .collect();
     for (items, rest) in parsed {
         open.append(items);
         let Some(rest) = rest else { continue };
-        if rest.get("items").is_some() && rest.get("apiVersion").is_some() && rest.get("kind").is_none() {
+        if rest.get("items").is_some()
+            && rest.get("apiVersion").is_some()
+            && rest.get("kind").is_none()
+        {
             open.drop_last();
             open.fail("the list is cut short".into());
         }
@@ -147,15 +171,19 @@ fn fold(cuts: Vec<Cut>, open: &mut Items, contents: &mut Contents, implied: Opti
     }
 }
 
-fn parse_cut(cut: Cut, implied: Option<Kind>) -> (Items, Option<Value>) {
+fn parse_cut(cut: Cut, implied: Option<Kind>) -> (OpenList, Option<Value>) {
     let (Cut::Items(piece) | Cut::Rest(piece)) = &cut;
-    let mut items = Items::default();
+    let mut items = OpenList::default();
     let mut value = parse(piece).unwrap_or_else(|problem| {
         items.fail(problem);
         Value::Null
     });
     // A list in flow style is not cut, and arrives with the rest.
-    let list = if value.is_array() { Some(&mut value) } else { value.get_mut("items") };
+    let list = if value.is_array() {
+        Some(&mut value)
+    } else {
+        value.get_mut("items")
+    };
     if let Some(Value::Array(list)) = list.map(Value::take) {
         list.into_iter().for_each(|item| items.push(item, implied));
     }

@@ -2,17 +2,13 @@
 //!
 //! The `zip` crate cannot, where an entry's size follows its content, as in what macOS and Go write.
 
-use std::{
-    io::{self, BufRead, Read},
-    ops::ControlFlow,
-};
+use std::io::{self, BufRead, Read};
+use std::ops::ControlFlow;
 
 use flate2::bufread::DeflateDecoder;
 
-use super::{
-    container::{Entry, Visit, exactly},
-    limits::Meter,
-};
+use super::container::{ArchiveEntry, Visit, exactly};
+use super::limits::Meter;
 
 pub const ENTRY: [u8; 4] = *b"PK\x03\x04";
 const INDEX: [u8; 4] = *b"PK\x01\x02";
@@ -38,14 +34,23 @@ pub fn walk(mut input: impl BufRead, meter: &Meter, visit: &mut Visit) -> io::Re
             STORED if flags & SIZE_FOLLOWS == 0 || path.ends_with('/') => {
                 Box::new(exactly(&mut input, packed_size))
             }
-            _ => return Err(io::Error::other(format!("{path} cannot be read without the archive's index"))),
+            _ => {
+                return Err(io::Error::other(format!(
+                    "{path} cannot be read without the archive's index"
+                )));
+            }
         };
         // Looking ahead tells an empty file, which is all that the size is needed for.
         let mut first = Vec::new();
         content.by_ref().take(1).read_to_end(&mut first)?;
         let size = first.is_empty().then_some(0);
         let mut whole = first.as_slice().chain(&mut content);
-        if let ControlFlow::Break(()) = visit(Entry { path, size, modified: None, content: Ok(&mut whole) }) {
+        if let ControlFlow::Break(()) = visit(ArchiveEntry {
+            path,
+            size,
+            modified: None,
+            content: Ok(&mut whole),
+        }) {
             break;
         }
         io::copy(&mut content, &mut io::sink())?;

@@ -3,11 +3,12 @@
 //! The wording is that of `pkg/servicemanager` and `pkg/cmd/run.go` in openshift/microshift.
 
 use super::line::{Klog, field};
-use crate::model::{Text, journal::Ending};
+use crate::model::Text;
+use crate::model::journal::Ending;
 
 #[derive(Debug, PartialEq)]
-pub enum Event {
-    Begins(Stage),
+pub enum JournalEvent {
+    Begins(OpeningLine),
     Release(Text),
     ServiceStarts(Text),
     ServiceReady(Text),
@@ -17,71 +18,100 @@ pub enum Event {
 
 /// The lines that open a run, in their order. Any of them may be missing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
+pub enum OpeningLine {
     Unit,
     Version,
     Process,
     Services,
 }
 
-pub fn of_systemd(message: &str) -> Option<Event> {
-    if matches!(message, "Starting MicroShift..." | "Starting microshift.service - MicroShift...") {
-        return Some(Event::Begins(Stage::Unit));
+pub fn of_systemd(message: &str) -> Option<JournalEvent> {
+    if matches!(
+        message,
+        "Starting MicroShift..." | "Starting microshift.service - MicroShift..."
+    ) {
+        return Some(JournalEvent::Begins(OpeningLine::Unit));
     }
     match message.strip_prefix("microshift.service: ")? {
-        news if news.starts_with("start operation timed out") => Some(Event::Ends(Ending::TimedOut)),
-        news if news.starts_with("Main process exited") => Some(Event::Ends(Ending::Died(news.into()))),
-        "Deactivated successfully." | "Succeeded." => Some(Event::Ends(Ending::Stopped)),
+        news if news.starts_with("start operation timed out") => {
+            Some(JournalEvent::Ends(Ending::TimedOut))
+        }
+        news if news.starts_with("Main process exited") => {
+            Some(JournalEvent::Ends(Ending::Died(news.into())))
+        }
+        "Deactivated successfully." | "Succeeded." => Some(JournalEvent::Ends(Ending::Stopped)),
         _ => None,
     }
 }
 
-pub fn of_microshift(klog: &Klog) -> Option<Event> {
+pub fn of_microshift(klog: &Klog) -> Option<JournalEvent> {
     let text = klog.text;
     let is_whole = |name: &String| text.contains(&format!("service=\"{name}\""));
-    let service = || field(text, "service").filter(is_whole).as_deref().or(klog.service).map(Text::new);
-    if let Some((service, error)) =
-        text.split_once(" panicked: ").filter(|(name, _)| Some(*name) == klog.service)
+    let service = || {
+        field(text, "service")
+            .filter(is_whole)
+            .as_deref()
+            .or(klog.service)
+            .map(Text::new)
+    };
+    if let Some((service, error)) = text
+        .split_once(" panicked: ")
+        .filter(|(name, _)| Some(*name) == klog.service)
     {
         let error = format!("panic: {}", error.split(" trace: ").next().unwrap_or(error));
-        return Some(Event::Ends(Ending::ServiceFailed { service: service.into(), error: error.into() }));
+        return Some(JournalEvent::Ends(Ending::ServiceFailed {
+            service: service.into(),
+            error: error.into(),
+        }));
     }
-    Some(match text.strip_prefix('"').and_then(|quoted| quoted.split('"').next()).unwrap_or(text) {
-        "Version" => Event::Release(field(text, "microshift")?.into()),
-        "MICROSHIFT STARTING" => Event::Begins(Stage::Process),
-        "MICROSHIFT STARTING SERVICES" => Event::Begins(Stage::Services),
-        "SERVICE STARTING" => Event::ServiceStarts(service()?),
-        "SERVICE READY" => Event::ServiceReady(service()?),
-        "SERVICE FAILED - stopping MicroShift" => {
-            let error = field(text, "err").unwrap_or_default().into();
-            Event::Ends(Ending::ServiceFailed { service: service()?, error })
-        }
-        "MICROSHIFT READY" => Event::Ready,
-        "MICROSHIFT STOPPING" | "MICROSHIFT STOPPED" => Event::Ends(Ending::Stopped),
-        _ if klog.level == 'F' => Event::Ends(Ending::Died(text.into())),
-        _ => return None,
-    })
+    Some(
+        match text
+            .strip_prefix('"')
+            .and_then(|quoted| quoted.split('"').next())
+            .unwrap_or(text)
+        {
+            "Version" => JournalEvent::Release(field(text, "microshift")?.into()),
+            "MICROSHIFT STARTING" => JournalEvent::Begins(OpeningLine::Process),
+            "MICROSHIFT STARTING SERVICES" => JournalEvent::Begins(OpeningLine::Services),
+            "SERVICE STARTING" => JournalEvent::ServiceStarts(service()?),
+            "SERVICE READY" => JournalEvent::ServiceReady(service()?),
+            "SERVICE FAILED - stopping MicroShift" => {
+                let error = field(text, "err").unwrap_or_default().into();
+                JournalEvent::Ends(Ending::ServiceFailed {
+                    service: service()?,
+                    error,
+                })
+            }
+            "MICROSHIFT READY" => JournalEvent::Ready,
+            "MICROSHIFT STOPPING" | "MICROSHIFT STOPPED" => JournalEvent::Ends(Ending::Stopped),
+            _ if klog.level == 'F' => JournalEvent::Ends(Ending::Died(text.into())),
+            _ => return None,
+        },
+    )
 }
 
 /// Up to 4.14. Its words are common ones, so they count only from the right file or the service itself.
-pub fn in_old_wording(klog: &Klog) -> Option<Event> {
+pub fn in_old_wording(klog: &Klog) -> Option<JournalEvent> {
     let text = klog.text;
     match (klog.file, klog.service) {
         ("run.go", None) => match text {
-            "Starting MicroShift" => Some(Event::Begins(Stage::Process)),
-            "MicroShift is ready" => Some(Event::Ready),
+            "Starting MicroShift" => Some(JournalEvent::Begins(OpeningLine::Process)),
+            "MicroShift is ready" => Some(JournalEvent::Ready),
             "Stopping services" | "Interrupt received. Stopping services" => {
-                Some(Event::Ends(Ending::Stopped))
+                Some(JournalEvent::Ends(Ending::Stopped))
             }
             _ => None,
         },
         ("manager.go", Some(service)) if text.strip_prefix("Starting ") == Some(service) => {
-            Some(Event::ServiceStarts(service.into()))
+            Some(JournalEvent::ServiceStarts(service.into()))
         }
         ("manager.go", Some(service)) => {
             let error = text.strip_prefix(&format!("service {service} exited with error: "))?;
             let error = error.trim_end_matches(", stopping MicroShift").into();
-            Some(Event::Ends(Ending::ServiceFailed { service: service.into(), error }))
+            Some(JournalEvent::Ends(Ending::ServiceFailed {
+                service: service.into(),
+                error,
+            }))
         }
         _ => None,
     }
@@ -89,17 +119,26 @@ pub fn in_old_wording(klog: &Klog) -> Option<Event> {
 
 /// Up to 4.14 a service says so itself, if it does at all.
 pub fn says_it_is_ready<'a>(klog: &Klog<'a>) -> Option<&'a str> {
-    let name =
-        klog.text.trim_end_matches('!').strip_suffix(" is ready").or(klog.text.strip_suffix(" completed"))?;
-    klog.service.filter(|service| *service == name.trim_matches('"'))
+    let name = klog
+        .text
+        .trim_end_matches('!')
+        .strip_suffix(" is ready")
+        .or(klog.text.strip_suffix(" completed"))?;
+    klog.service
+        .filter(|service| *service == name.trim_matches('"'))
 }
 
 /// Whether admission is waiting for a UID range, and for which namespace if the message says.
 pub fn range_wait(message: &str) -> Option<Option<Text>> {
-    let has_given_up =
-        message.contains("failed to mutate object for PSA using SCC") && message.contains("deadline");
-    (has_given_up || message.contains("unable to find annotation openshift.io/sa.scc.")).then(|| {
-        let (_, rest) = message.split_once("error fetching namespace ")?;
-        rest.trim_start_matches(['\\', '"']).split(['\\', '"']).next().map(Text::new)
-    })
+    let has_given_up = message.contains("failed to mutate object for PSA using SCC")
+        && message.contains("deadline");
+    (has_given_up || message.contains("unable to find annotation openshift.io/sa.scc.")).then(
+        || {
+            let (_, rest) = message.split_once("error fetching namespace ")?;
+            rest.trim_start_matches(['\\', '"'])
+                .split(['\\', '"'])
+                .next()
+                .map(Text::new)
+        },
+    )
 }

@@ -2,14 +2,10 @@
 
 use jiff::{Timestamp, Zoned};
 
-use super::{
-    event::{self, Event, Stage},
-    line::{Klog, Line, field},
-};
-use crate::model::{
-    Text,
-    journal::{End, Ending, Journal, Run, ServiceRun},
-};
+use super::event::{self, JournalEvent, OpeningLine};
+use super::line::{JournalLine, Klog, field};
+use crate::model::Text;
+use crate::model::journal::{End, Ending, Journal, Run, ServiceRun};
 
 const KEPT_RUNS: usize = 10;
 /// Of services in a run, and of namespaces without a range. Real runs have far fewer.
@@ -20,7 +16,7 @@ const LONGEST_MESSAGE: usize = 600;
 pub struct Fold {
     pub journal: Journal,
     /// How far the last run had come at its last opening line.
-    stage: Option<Stage>,
+    stage: Option<OpeningLine>,
     /// Its process. etcd and `microshift healthcheck` log under the same name.
     pid: Option<u32>,
     /// Whether a line without a prefix would continue one of MicroShift's.
@@ -37,7 +33,9 @@ impl Fold {
             }
             return;
         }
-        let Some(line) = Line::parse(text, now) else { return };
+        let Some(line) = JournalLine::parse(text, now) else {
+            return;
+        };
         self.follows_microshift = line.program == "microshift";
         if self.follows_microshift {
             let mut parts = line.message.lines();
@@ -51,9 +49,11 @@ impl Fold {
         }
     }
 
-    fn message(&mut self, message: &str, line: &Line, now: &Zoned) {
+    fn message(&mut self, message: &str, line: &JournalLine, now: &Zoned) {
         let klog = Klog::parse(message);
-        let at = klog.as_ref().map_or(line.at, |klog| klog.time(line.at, now));
+        let at = klog
+            .as_ref()
+            .map_or(line.at, |klog| klog.time(line.at, now));
         self.journal.until = at.unwrap_or(self.journal.until);
         let Some(klog) = klog else {
             // What the command prints as it exits, as for a bad configuration.
@@ -68,7 +68,7 @@ impl Fold {
         }
         let is_other_process = self.pid.is_some() && line.pid != self.pid;
         match event::of_microshift(&klog) {
-            Some(Event::Ends(Ending::Died(_))) if is_other_process => {}
+            Some(JournalEvent::Ends(Ending::Died(_))) if is_other_process => {}
             Some(event) => {
                 self.error_is_open = self.apply(event, line.pid) && klog.text.ends_with("err=<");
             }
@@ -79,7 +79,7 @@ impl Fold {
                 } else if let Some(service) = event::says_it_is_ready(&klog)
                     && self.run().has_old_wording
                 {
-                    self.apply(Event::ServiceReady(service.into()), line.pid);
+                    self.apply(JournalEvent::ServiceReady(service.into()), line.pid);
                 } else if klog.level == 'E' && !is_other_process {
                     self.note_error(&klog);
                 }
@@ -93,9 +93,18 @@ impl Fold {
         let text = text.trim();
         self.note_range_wait(text);
         self.error_is_open &= !text.starts_with('>');
-        let end = self.journal.runs.last_mut().and_then(|run| run.end.as_mut());
-        if let (true, Some(End { cause: Ending::ServiceFailed { error, .. }, .. })) =
-            (self.error_is_open, end)
+        let end = self
+            .journal
+            .runs
+            .last_mut()
+            .and_then(|run| run.end.as_mut());
+        if let (
+            true,
+            Some(End {
+                cause: Ending::ServiceFailed { error, .. },
+                ..
+            }),
+        ) = (self.error_is_open, end)
         {
             *error = clipped(format!("{error} {text}").trim_start());
         }
@@ -105,41 +114,52 @@ impl Fold {
         let run = self.run();
         if run.end.is_none() {
             run.last_error = clipped(klog.text);
-            if let Some(service) = run.services.iter_mut().find(|known| klog.service == Some(&known.name)) {
+            if let Some(service) = run
+                .services
+                .iter_mut()
+                .find(|known| klog.service == Some(&known.name))
+            {
                 service.last_error = run.last_error.clone();
             }
         }
     }
 
     fn note_range_wait(&mut self, text: &str) {
-        let Some(namespace) = event::range_wait(text) else { return };
+        let Some(namespace) = event::range_wait(text) else {
+            return;
+        };
         let wait = self.run().range_wait.get_or_insert_default();
         if wait.first_message.is_empty() {
             wait.first_message = clipped(field(text, "err").as_deref().unwrap_or(text));
         }
-        let is_new = |name: &Text| !wait.namespaces.contains(name) && wait.namespaces.len() < MOST_NAMES;
+        let is_new =
+            |name: &Text| !wait.namespaces.contains(name) && wait.namespaces.len() < MOST_NAMES;
         let namespace = namespace.filter(is_new);
         wait.namespaces.extend(namespace);
     }
 
     /// Returns whether the event changed the run. After a run's end, its services say nothing reliable.
-    fn apply(&mut self, event: Event, pid: Option<u32>) -> bool {
+    fn apply(&mut self, event: JournalEvent, pid: Option<u32>) -> bool {
         self.separate_runs(&event, pid);
         let at = self.journal.until;
         let run = self.run();
         match (event, run.ending()) {
             // systemd tells how the process died only after the process has told why.
-            (Event::Ends(cause @ Ending::Died(_)), Some(Ending::Stopped)) if run.ready.is_none() => {
+            (JournalEvent::Ends(cause @ Ending::Died(_)), Some(Ending::Stopped))
+                if run.ready.is_none() =>
+            {
                 run.end = Some(End { at, cause });
             }
-            (_, Some(_)) | (Event::Begins(_), _) => return false,
-            (Event::Release(release), _) => run.release = release,
-            (Event::ServiceStarts(name), _) => change(run, name, |service| service.started = Some(at)),
-            (Event::ServiceReady(name), _) => {
-                change(run, name, |service| service.ready = service.ready.or(Some(at)))
+            (_, Some(_)) | (JournalEvent::Begins(_), _) => return false,
+            (JournalEvent::Release(release), _) => run.release = release,
+            (JournalEvent::ServiceStarts(name), _) => {
+                change(run, name, |service| service.started = Some(at))
             }
-            (Event::Ready, _) => run.ready = Some(at),
-            (Event::Ends(mut cause), _) => {
+            (JournalEvent::ServiceReady(name), _) => change(run, name, |service| {
+                service.ready = service.ready.or(Some(at))
+            }),
+            (JournalEvent::Ready, _) => run.ready = Some(at),
+            (JournalEvent::Ends(mut cause), _) => {
                 if let Ending::ServiceFailed { service, error } = &mut cause {
                     *error = clipped(error);
                     change(run, service.clone(), |service| service.ready = None);
@@ -150,17 +170,22 @@ impl Fold {
         true
     }
 
-    fn separate_runs(&mut self, event: &Event, pid: Option<u32>) {
+    fn separate_runs(&mut self, event: &JournalEvent, pid: Option<u32>) {
         let stage = match event {
-            Event::Begins(stage) => Some(*stage),
-            Event::Release(_) => Some(Stage::Version),
+            JournalEvent::Begins(stage) => Some(*stage),
+            JournalEvent::Release(_) => Some(OpeningLine::Version),
             _ => None,
         };
         let is_new_process = pid.zip(self.pid).is_some_and(|(new, old)| new != old);
-        let is_over =
-            self.journal.runs.last().is_none_or(|run| run.end.is_some() || !run.services.is_empty());
+        let is_over = self
+            .journal
+            .runs
+            .last()
+            .is_none_or(|run| run.end.is_some() || !run.services.is_empty());
         let follows_stray_lines = self.stage.is_none();
-        if is_new_process || (stage.is_some() && (is_over || follows_stray_lines || stage <= self.stage)) {
+        if is_new_process
+            || (stage.is_some() && (is_over || follows_stray_lines || stage <= self.stage))
+        {
             self.begin(stage.is_none());
         }
         self.stage = stage.or(self.stage);
@@ -177,7 +202,11 @@ impl Fold {
             journal.runs.remove(0);
             journal.earlier_runs += 1;
         }
-        journal.runs.push(Run { began: journal.until, is_partial, ..Run::default() });
+        journal.runs.push(Run {
+            began: journal.until,
+            is_partial,
+            ..Run::default()
+        });
         (self.stage, self.pid, self.error_is_open) = (None, None, false);
     }
 
@@ -197,7 +226,10 @@ impl Fold {
 
 fn change(run: &mut Run, name: Text, apply: impl FnOnce(&mut ServiceRun)) {
     if run.service(&name).is_none() && run.services.len() < MOST_NAMES {
-        run.services.push(ServiceRun { name: name.clone(), ..ServiceRun::default() });
+        run.services.push(ServiceRun {
+            name: name.clone(),
+            ..ServiceRun::default()
+        });
     }
     if let Some(service) = run.services.iter_mut().find(|service| service.name == name) {
         apply(service);

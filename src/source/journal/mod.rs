@@ -4,27 +4,22 @@ mod event;
 mod fold;
 mod line;
 
-use std::{
-    fs::File,
-    io::{self, BufRead, BufReader, Read},
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
 use encoding_rs_io::DecodeReaderBytes;
 use jiff::{Timestamp, Zoned};
-use tokio::{
-    sync::{mpsc, watch},
-    time::{Instant, sleep, timeout, timeout_at},
-};
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use self::fold::Fold;
-use super::{
-    Clock, Link,
-    file::{Fault, FileError, display_name},
-};
-use crate::model::{Medium, Observation, Origin, Timed, Wants, journal::Journal};
+use super::file::{FileError, FileFault, display_name};
+use super::link::{Clock, Link};
+use crate::model::journal::Journal;
+use crate::model::{Medium, Observation, Origin, Timed, Wants};
 
 /// journald cuts lines far below this, so a longer one is not the journal's.
 const LINE_BYTES: u64 = 1 << 20;
@@ -42,7 +37,7 @@ pub struct JournalFeed {
 impl JournalFeed {
     /// `-` is standard input.
     pub async fn open(path: &Path) -> Result<Self, FileError> {
-        let refuse = |fault: Fault| FileError::new(path, fault);
+        let refuse = |fault: FileFault| FileError::new(path, fault);
         let (fold, mut reading) = watch::channel(Fold::default());
         let (done, mut outcome) = tokio::sync::oneshot::channel();
         let source = path.to_owned();
@@ -50,15 +45,24 @@ impl JournalFeed {
         std::thread::spawn(move || drop(done.send(read_path(&source, &fold))));
 
         if path != "-" && path.is_file() {
-            outcome.await.unwrap_or(Ok(())).map_err(|error| refuse(error.into()))?;
+            outcome
+                .await
+                .unwrap_or(Ok(()))
+                .map_err(|error| refuse(error.into()))?;
         } else {
             let _ = timeout_at(Instant::now() + BACKLOG_LIMIT, backlog(&mut reading)).await;
-            outcome.try_recv().unwrap_or(Ok(())).map_err(|error| refuse(error.into()))?;
+            outcome
+                .try_recv()
+                .unwrap_or(Ok(()))
+                .map_err(|error| refuse(error.into()))?;
         }
         if reading.borrow().journal.runs.is_empty() {
-            return Err(refuse(Fault::NoMicroShift));
+            return Err(refuse(FileFault::NoMicroShift));
         }
-        Ok(Self { path: path.to_owned(), reading })
+        Ok(Self {
+            path: path.to_owned(),
+            reading,
+        })
     }
 
     pub fn is_followed(&self) -> bool {
@@ -71,14 +75,25 @@ impl JournalFeed {
 
     /// The origin of a diagnosis that has the journal and no cluster.
     pub fn origin(&self) -> Origin {
-        Origin { medium: Medium::Journal, context: display_name(&self.path), ..Origin::default() }
+        Origin {
+            medium: Medium::Journal,
+            context: display_name(&self.path),
+            ..Origin::default()
+        }
     }
 
     pub fn alone(self) -> Link {
         let (sender, observations) = mpsc::channel(1);
-        let origin = Timed { at: Timestamp::now(), observation: Observation::Origin(self.origin()) };
+        let origin = Timed {
+            at: Timestamp::now(),
+            observation: Observation::Origin(self.origin()),
+        };
         let _ = sender.try_send(origin);
-        self.beside(Link { wants: watch::Sender::new(Wants::new()), observations, clock: Clock::default() })
+        self.beside(Link {
+            wants: watch::Sender::new(Wants::new()),
+            observations,
+            clock: Clock::default(),
+        })
     }
 
     /// Adds the journal to what a link observes, ahead of all else.
@@ -86,7 +101,10 @@ impl JournalFeed {
         let (merged, observations) = mpsc::channel(link.observations.max_capacity() + 1);
         let mut others = std::mem::replace(&mut link.observations, observations);
         let clock = link.clock.clone();
-        let observe = move |journal| Timed { at: clock.now(), observation: Observation::Journal(journal) };
+        let observe = move |journal| Timed {
+            at: clock.now(),
+            observation: Observation::Journal(journal),
+        };
         let _ = merged.try_send(observe(self.latest()));
         let forwarded = merged.clone();
         tokio::spawn(async move {
@@ -95,7 +113,9 @@ impl JournalFeed {
             {}
         });
         tokio::spawn(async move {
-            while self.reading.changed().await.is_ok() && merged.send(observe(self.latest())).await.is_ok() {
+            while self.reading.changed().await.is_ok()
+                && merged.send(observe(self.latest())).await.is_ok()
+            {
                 sleep(UPDATE_INTERVAL).await;
             }
         });
@@ -110,14 +130,29 @@ async fn backlog(reading: &mut watch::Receiver<Fold>) {
         is_open = matches!(timeout(QUIET, reading.changed()).await, Ok(Ok(())));
     }
     // What was logged in the last moments comes straight after.
-    let _ = timeout(UPDATE_INTERVAL, async { while reading.changed().await.is_ok() {} }).await;
+    let _ = timeout(UPDATE_INTERVAL, async {
+        while reading.changed().await.is_ok() {}
+    })
+    .await;
 }
 
 fn read_path(path: &Path, fold: &watch::Sender<Fold>) -> io::Result<()> {
-    let input: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let input: Box<dyn Read> = if path == "-" {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path)?)
+    };
     let (mut input, mut line) = (BufReader::new(DecodeReaderBytes::new(input)), Vec::new());
-    while !fold.is_closed() && input.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
-        fold.send_modify(|fold| fold.push(String::from_utf8_lossy(&line).trim_end(), &Zoned::now()));
+    while !fold.is_closed()
+        && input
+            .by_ref()
+            .take(LINE_BYTES)
+            .read_until(b'\n', &mut line)?
+            > 0
+    {
+        fold.send_modify(|fold| {
+            fold.push(String::from_utf8_lossy(&line).trim_end(), &Zoned::now())
+        });
         line.clear();
     }
     Ok(())

@@ -13,14 +13,26 @@ const START: &[(u8, &str, &str)] = &[
         "microshift[77]",
         r#"??? I0821 10:15:01.250000      77 run.go:76] "Version" microshift="4.21.3" base="4.21.3""#,
     ),
-    (1, "microshift[77]", r#"??? I0821 10:15:01.300000      77 startuprecorder.go:9] "MICROSHIFT STARTING""#),
+    (
+        1,
+        "microshift[77]",
+        r#"??? I0821 10:15:01.300000      77 startuprecorder.go:9] "MICROSHIFT STARTING""#,
+    ),
     (
         2,
         "microshift[77]",
         r#"etcd I0821 10:15:02.000000      77 manager.go:120] "SERVICE STARTING" service="etcd""#,
     ),
-    (2, "crio[12]", r#"level=info msg="SERVICE READY" service="kubelet""#),
-    (3, "microshift[91]", r#"{"level":"warn","msg":"etcd's own process"}"#),
+    (
+        2,
+        "crio[12]",
+        r#"level=info msg="SERVICE READY" service="kubelet""#,
+    ),
+    (
+        3,
+        "microshift[91]",
+        r#"{"level":"warn","msg":"etcd's own process"}"#,
+    ),
     (
         4,
         "microshift[77]",
@@ -33,22 +45,39 @@ const START: &[(u8, &str, &str)] = &[
     ),
     (9, "microshift[77]", "\tcannot reach"),
     (9, "microshift[77]", "\tthe runtime"),
-    (9, "microshift[77]", r#" > service="kubelet" since-start="1s""#),
+    (
+        9,
+        "microshift[77]",
+        r#" > service="kubelet" since-start="1s""#,
+    ),
     (
         9,
         "microshift[77]",
         r#"kubelet I0821 10:15:09.100000      77 startuprecorder.go:61] "SERVICE READY" service="kubelet""#,
     ),
-    (9, "microshift[77]", "??? I0821 10:15:09.200000      77 run.go:341] MICROSHIFT STOPPING"),
-    (10, "systemd[1]", "microshift.service: Main process exited, code=exited, status=1/FAILURE"),
+    (
+        9,
+        "microshift[77]",
+        "??? I0821 10:15:09.200000      77 run.go:341] MICROSHIFT STOPPING",
+    ),
+    (
+        10,
+        "systemd[1]",
+        "microshift.service: Main process exited, code=exited, status=1/FAILURE",
+    ),
 ];
 
 fn written(form: impl Fn(u8, &str, &str) -> String) -> String {
-    START.iter().map(|(second, program, message)| form(*second, program, message) + "\n").collect()
+    START
+        .iter()
+        .map(|(second, program, message)| form(*second, program, message) + "\n")
+        .collect()
 }
 
 fn short() -> String {
-    written(|second, program, message| format!("Aug 21 10:15:{second:02} edge {program}: {message}"))
+    written(|second, program, message| {
+        format!("Aug 21 10:15:{second:02} edge {program}: {message}")
+    })
 }
 
 #[test]
@@ -60,22 +89,48 @@ fn every_form_tells_the_same_run() {
     };
     let as_json = written(|second, program, message| {
         let (name, pid) = program.trim_end_matches(']').split_once('[').unwrap();
-        let at =
-            format!("2026-08-21T10:15:{second:02}Z").parse::<jiff::Timestamp>().unwrap().as_microsecond();
-        let message = if message.contains('\t') { json!(message.as_bytes()) } else { json!(message) };
+        let at = format!("2026-08-21T10:15:{second:02}Z")
+            .parse::<jiff::Timestamp>()
+            .unwrap()
+            .as_microsecond();
+        let message = if message.contains('\t') {
+            json!(message.as_bytes())
+        } else {
+            json!(message)
+        };
         json!({"MESSAGE": message, "SYSLOG_IDENTIFIER": name, "_PID": pid, "__REALTIME_TIMESTAMP": at.to_string()}).to_string()
     });
     let journal = parse(&short());
-    for other in [iso("+0200"), iso("+02:00"), as_json, short().replace(" edge ", " ")] {
+    for other in [
+        iso("+0200"),
+        iso("+02:00"),
+        as_json,
+        short().replace(" edge ", " "),
+    ] {
         assert_eq!(parse(&other), journal);
     }
 
-    let [run] = &journal.runs[..] else { panic!("{journal:?}") };
+    let [run] = &journal.runs[..] else {
+        panic!("{journal:?}")
+    };
     assert_eq!((run.release.as_str(), run.is_partial), ("4.21.3", false));
-    assert_eq!(run.service("etcd").unwrap().ready, "2026-08-21T10:15:04.5Z".parse().ok());
-    assert_eq!(run.service("kubelet").unwrap().ready, None, "a failed service also logs that it is ready");
+    assert_eq!(
+        run.service("etcd").unwrap().ready,
+        "2026-08-21T10:15:04.5Z".parse().ok()
+    );
+    assert_eq!(
+        run.service("kubelet").unwrap().ready,
+        None,
+        "a failed service also logs that it is ready"
+    );
     let error = "cannot reach the runtime".into();
-    assert_eq!(run.ending(), Some(&Ending::ServiceFailed { service: "kubelet".into(), error }));
+    assert_eq!(
+        run.ending(),
+        Some(&Ending::ServiceFailed {
+            service: "kubelet".into(),
+            error
+        })
+    );
 }
 
 #[test]
@@ -93,7 +148,9 @@ fn a_month_in_another_language_takes_its_date_from_klog() {
 #[test]
 fn a_date_that_is_still_to_come_is_last_years() {
     assert_eq!(
-        parse("Dec 31 23:00:00 edge systemd[1]: Starting MicroShift...").until.to_string(),
+        parse("Dec 31 23:00:00 edge systemd[1]: Starting MicroShift...")
+            .until
+            .to_string(),
         "2025-12-31T23:00:00Z"
     );
 }
@@ -105,16 +162,30 @@ fn restarts_are_counted_past_the_runs_that_are_kept() {
 
 #[test]
 fn a_new_process_is_a_new_run_even_without_its_first_lines() {
-    let later: Vec<_> = short().lines().skip(3).map(|line| line.replace("[77]", "[78]")).collect();
+    let later: Vec<_> = short()
+        .lines()
+        .skip(3)
+        .map(|line| line.replace("[77]", "[78]"))
+        .collect();
     let journal = parse(&(short() + &later.join("\n")));
-    assert_eq!(journal.runs.iter().map(|run| run.is_partial).collect::<Vec<_>>(), [false, true]);
+    assert_eq!(
+        journal
+            .runs
+            .iter()
+            .map(|run| run.is_partial)
+            .collect::<Vec<_>>(),
+        [false, true]
+    );
 }
 
 #[test]
 fn a_journal_cut_anywhere_reads_as_far_as_it_goes() {
     let text = short();
     for cut in 0..text.len() {
-        assert!(parse(&text[..cut]).runs.len() <= 1 && parse(&text[cut..]).runs.len() <= 1, "{cut}");
+        assert!(
+            parse(&text[..cut]).runs.len() <= 1 && parse(&text[cut..]).runs.len() <= 1,
+            "{cut}"
+        );
     }
 }
 
@@ -128,16 +199,26 @@ fn the_wording_of_old_releases_is_understood() {
         "kubelet I0821 10:15:01.000000 7 manager.go:1] Starting Device Plugin manager",
         "kubelet E0821 10:15:01.000000 7 manager.go:1] service kubelet exited with error: no cgroup, stopping MicroShift",
     ];
-    let journal = parse(&lines.map(|line| format!("Aug 21 10:15:01 edge microshift[7]: {line}\n")).concat());
+    let journal = parse(
+        &lines
+            .map(|line| format!("Aug 21 10:15:01 edge microshift[7]: {line}\n"))
+            .concat(),
+    );
     let run = &journal.runs[0];
     assert!(run.has_old_wording && run.services.len() == 2 && run.services[0].ready.is_some());
     assert_eq!(
         run.ending(),
-        Some(&Ending::ServiceFailed { service: "kubelet".into(), error: "no cgroup".into() })
+        Some(&Ending::ServiceFailed {
+            service: "kubelet".into(),
+            error: "no cgroup".into()
+        })
     );
 }
 
 #[test]
 fn other_units_make_no_run() {
-    assert_eq!(parse("-- No entries --\nAug 21 10:15:01 edge sshd[4]: Starting MicroShift...\n").runs, []);
+    assert_eq!(
+        parse("-- No entries --\nAug 21 10:15:01 edge sshd[4]: Starting MicroShift...\n").runs,
+        []
+    );
 }

@@ -1,20 +1,17 @@
 //! Finds out which kinds the cluster serves, and at which paths.
 
-use std::{
-    collections::BTreeSet,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
-};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
-use tokio::{sync::Mutex, time::Instant};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
 
-use super::connect::{Call, RequestError, Session, shape};
+use super::connect::{ApiSession, Call, RequestError, shape};
 use crate::model::{ApiResource, Discovery, Kind, List, ObjectId, Text};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
@@ -27,18 +24,18 @@ type Discovered = Result<Arc<Discovery>, RequestError>;
 
 /// The last discovery, shared by all who need it.
 #[derive(Default)]
-pub struct Catalogue {
+pub struct DiscoveryCache {
     last: Mutex<Option<(Instant, Discovered)>>,
     outdated: AtomicBool,
 }
 
-impl Catalogue {
+impl DiscoveryCache {
     pub fn invalidate(&self) {
         self.outdated.store(true, Ordering::Relaxed);
     }
 }
 
-pub async fn discover(session: &Session) -> Result<Arc<Discovery>, RequestError> {
+pub async fn discover(session: &ApiSession) -> Result<Arc<Discovery>, RequestError> {
     let mut last = session.catalogue.last.lock().await;
     let outdated = session.catalogue.outdated.swap(false, Ordering::Relaxed);
     last.take_if(|(expiry, _)| outdated || *expiry <= Instant::now());
@@ -46,19 +43,26 @@ pub async fn discover(session: &Session) -> Result<Arc<Discovery>, RequestError>
         return outcome.clone();
     }
     let outcome = fetch(session).await.map(Arc::new);
-    let life = if outcome.is_ok() { KEPT_FOR } else { FAILURE_KEPT_FOR };
+    let life = if outcome.is_ok() {
+        KEPT_FOR
+    } else {
+        FAILURE_KEPT_FOR
+    };
     last.insert((Instant::now() + life, outcome)).1.clone()
 }
 
-pub async fn resolve(session: &Session, kind: Kind) -> Result<ApiResource, RequestError> {
-    match kind.well_known().filter(|resource| !resource.version.is_empty()) {
+pub async fn resolve(session: &ApiSession, kind: Kind) -> Result<ApiResource, RequestError> {
+    match kind
+        .well_known()
+        .filter(|resource| !resource.version.is_empty())
+    {
         Some(resource) => Ok(resource.clone()),
         None => look_up(session, kind).await,
     }
 }
 
 /// As this server serves it, whatever is usual.
-pub async fn look_up(session: &Session, kind: Kind) -> Result<ApiResource, RequestError> {
+pub async fn look_up(session: &ApiSession, kind: Kind) -> Result<ApiResource, RequestError> {
     let discovery = discover(session).await?;
     match discovery.find(kind) {
         Some(resource) => Ok(resource.clone()),
@@ -69,12 +73,23 @@ pub async fn look_up(session: &Session, kind: Kind) -> Result<ApiResource, Reque
 
 /// Makes text safe as one segment of a path or one value of a query.
 pub fn escape(text: &str) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_')
+        .remove(b':');
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
 fn api_path(api_version: &str) -> String {
-    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+    format!(
+        "/{}/{api_version}",
+        if api_version.contains('/') {
+            "apis"
+        } else {
+            "api"
+        }
+    )
 }
 
 pub fn collection_path(resource: &ApiResource, namespace: &str) -> String {
@@ -86,7 +101,7 @@ pub fn collection_path(resource: &ApiResource, namespace: &str) -> String {
     }
 }
 
-pub async fn object_path(session: &Session, id: &ObjectId) -> Result<String, RequestError> {
+pub async fn object_path(session: &ApiSession, id: &ObjectId) -> Result<String, RequestError> {
     // With such a name the path would be that of the whole collection, or of its namespace.
     if matches!(id.name.as_str(), "" | "." | "..") || id.name.contains('/') {
         return Err(RequestError::Status {
@@ -95,22 +110,26 @@ pub async fn object_path(session: &Session, id: &ObjectId) -> Result<String, Req
         });
     }
     let resource = resolve(session, id.kind).await?;
-    Ok(format!("{}/{}", collection_path(&resource, &id.namespace), escape(&id.name)))
+    Ok(format!(
+        "{}/{}",
+        collection_path(&resource, &id.namespace),
+        escape(&id.name)
+    ))
 }
 
 /// Both the aggregated document and the older ones, whose fields do not collide.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Document {
+struct DiscoveryDocument {
     kind: Text,
-    items: List<Group>,
-    groups: List<Group>,
-    resources: List<Resource>,
+    items: List<DiscoveredGroup>,
+    groups: List<DiscoveredGroup>,
+    resources: List<DiscoveredResource>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Group {
+struct DiscoveredGroup {
     metadata: Named,
     name: Text,
     /// The preferred one comes first.
@@ -128,12 +147,12 @@ struct Named {
 struct Version {
     version: Text,
     freshness: Text,
-    resources: List<Resource>,
+    resources: List<DiscoveredResource>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct Resource {
+struct DiscoveredResource {
     #[serde(alias = "name")]
     resource: Text,
     kind: Text,
@@ -150,34 +169,56 @@ struct ResponseKind {
     kind: Text,
 }
 
-async fn fetch(session: &Session) -> Result<Discovery, RequestError> {
-    let [core, named] = ["/api", "/apis"].map(|path| Call { accept: AGGREGATED, ..Call::get(path) });
-    let (core, named) = tokio::try_join!(session.json::<Document>(&core), session.json::<Document>(&named))?;
+async fn fetch(session: &ApiSession) -> Result<Discovery, RequestError> {
+    let [core, named] = ["/api", "/apis"].map(|path| Call {
+        accept: AGGREGATED,
+        ..Call::get(path)
+    });
+    let (core, named) = tokio::try_join!(
+        session.json::<DiscoveryDocument>(&core),
+        session.json::<DiscoveryDocument>(&named)
+    )?;
     // Every server has named groups. Without the core one, that is asked for by itself below.
-    let has_groups =
-        !named.groups.is_empty() || (named.kind == "APIGroupDiscoveryList" && !named.items.is_empty());
+    let has_groups = !named.groups.is_empty()
+        || (named.kind == "APIGroupDiscoveryList" && !named.items.is_empty());
     shape::unless(has_groups, "a list of API groups")?;
     let mut discovery = Discovery::default();
     for group in core.items.iter().chain(&named.items) {
         for version in &group.versions {
             let resources = (version.freshness != "Stale").then_some(&version.resources);
-            add(&mut discovery, &group.metadata.name, &version.version, resources);
+            add(
+                &mut discovery,
+                &group.metadata.name,
+                &version.version,
+                resources,
+            );
         }
     }
     // A server without aggregated discovery is asked group by group.
     let mut apis: Vec<(Text, Text)> = Vec::new();
     apis.extend(
-        core.items.iter().all(|group| group.versions.is_empty()).then(|| (Text::default(), "v1".into())),
+        core.items
+            .iter()
+            .all(|group| group.versions.is_empty())
+            .then(|| (Text::default(), "v1".into())),
     );
     for group in &named.groups {
-        apis.extend(group.versions.iter().map(|version| (group.name.clone(), version.version.clone())));
+        apis.extend(
+            group
+                .versions
+                .iter()
+                .map(|version| (group.name.clone(), version.version.clone())),
+        );
     }
     let ask = |(group, version): (Text, Text)| async move {
         let path = api_path(format!("{group}/{version}").trim_start_matches('/'));
-        let answer = session.json::<Document>(&Call::get(path)).await.and_then(|document| {
-            let is_list = document.kind == "APIResourceList" || !document.resources.is_empty();
-            shape::unless(is_list, "a list of API resources").map(|()| document)
-        });
+        let answer = session
+            .json::<DiscoveryDocument>(&Call::get(path))
+            .await
+            .and_then(|document| {
+                let is_list = document.kind == "APIResourceList" || !document.resources.is_empty();
+                shape::unless(is_list, "a list of API resources").map(|()| document)
+            });
         (group, version, answer)
     };
     let mut answers = stream::iter(apis).map(ask).buffered(4);
@@ -188,26 +229,46 @@ async fn fetch(session: &Session) -> Result<Discovery, RequestError> {
         {
             return Err(error.clone());
         }
-        add(&mut discovery, &group, &version, answer.as_ref().ok().map(|document| &document.resources));
+        add(
+            &mut discovery,
+            &group,
+            &version,
+            answer.as_ref().ok().map(|document| &document.resources),
+        );
     }
     let mut seen = BTreeSet::new();
-    discovery.resources.retain(|resource| seen.insert(resource.kind));
+    discovery
+        .resources
+        .retain(|resource| seen.insert(resource.kind));
     Ok(discovery)
 }
 
-fn add(discovery: &mut Discovery, group: &str, version: &Text, resources: Option<&List<Resource>>) {
+fn add(
+    discovery: &mut Discovery,
+    group: &str,
+    version: &Text,
+    resources: Option<&List<DiscoveredResource>>,
+) {
     let Some(resources) = resources else {
         return discovery.broken.push(format!("{group}/{version}").into());
     };
-    for resource in resources.iter().filter(|resource| !resource.resource.contains('/')) {
-        let kind = resource.response_kind.as_ref().map_or(&resource.kind, |response| &response.kind);
-        discovery.resources.extend(kind.non_empty().map(|kind| ApiResource {
-            kind: Kind::new(group, kind),
-            version: version.clone(),
-            plural: resource.resource.clone(),
-            short_names: resource.short_names.clone(),
-            namespaced: resource.namespaced || resource.scope == "Namespaced",
-            verbs: resource.verbs.clone(),
-        }));
+    for resource in resources
+        .iter()
+        .filter(|resource| !resource.resource.contains('/'))
+    {
+        let kind = resource
+            .response_kind
+            .as_ref()
+            .map_or(&resource.kind, |response| &response.kind);
+        discovery
+            .resources
+            .extend(kind.non_empty().map(|kind| ApiResource {
+                kind: Kind::new(group, kind),
+                version: version.clone(),
+                plural: resource.resource.clone(),
+                short_names: resource.short_names.clone(),
+                namespaced: resource.namespaced || resource.scope == "Namespaced",
+                verbs: resource.verbs.clone(),
+            }));
     }
 }

@@ -5,23 +5,24 @@ mod discovery;
 mod objects;
 mod plan;
 mod questions;
-mod roster;
 mod slots;
 mod supervisor;
 mod whole;
 mod worker;
+mod workers;
 
 use std::sync::Arc;
 
 use tokio::sync::{mpsc, watch};
 
-use self::{connect::Session, slots::Slots, supervisor::Supervisor};
-pub use self::{
-    connect::{KubeconfigError, RequestError, Target, shape},
-    whole::{LogRequest, redact},
-};
-use super::Link;
+use self::connect::ApiSession;
+use self::slots::Slots;
+use self::supervisor::Supervisor;
+use super::link::Link;
 use crate::model::{Origin, Wants};
+
+pub use self::connect::{KubeconfigError, RequestError, Target, shape};
+pub use self::whole::{LogRequest, redact};
 
 /// Observations that may wait for the engine. Beyond that the watches stop reading, so a storm queues in the server.
 const BACKLOG: usize = 2048;
@@ -39,14 +40,17 @@ pub enum Mode {
 /// One context of a kubeconfig. Clones share their credentials, their connections and the limit on lists.
 #[derive(Clone)]
 pub struct Cluster {
-    session: Arc<Session>,
+    session: Arc<ApiSession>,
     lists: Arc<Slots>,
 }
 
 impl Cluster {
     /// Reads the kubeconfig, and nothing else: no request is made and no plugin is run.
     pub fn open(target: &Target) -> Result<Self, KubeconfigError> {
-        Ok(Self { session: Arc::new(Session::open(target)?), lists: Arc::default() })
+        Ok(Self {
+            session: Arc::new(ApiSession::open(target)?),
+            lists: Arc::default(),
+        })
     }
 
     pub fn origin(&self) -> Origin {
@@ -69,7 +73,11 @@ impl Cluster {
         let (wants, wanted) = watch::channel(Wants::new());
         let (observed, observations) = mpsc::channel(BACKLOG);
         tokio::spawn(Supervisor::run(self.clone(), mode, wanted, observed));
-        Link { wants, observations, clock: self.session.clock.clone() }
+        Link {
+            wants,
+            observations,
+            clock: self.session.clock.clone(),
+        }
     }
 
     /// A client that never resends a request and has no deadline of its own.

@@ -10,7 +10,7 @@ const NAMESPACES_TRIED: usize = 12;
 
 /// How the server has answered a query so far.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum QueryState {
     Unanswered,
     Current,
     Forbidden,
@@ -20,30 +20,51 @@ pub enum Standing {
 type Queries = BTreeMap<Query, Urgency>;
 
 /// `home` is the context's namespace.
-pub fn plan(wants: &Wants, home: &Text, standing: impl Fn(&Query) -> Standing) -> Wants {
+pub fn plan(wants: &Wants, home: &Text, standing: impl Fn(&Query) -> QueryState) -> Wants {
     let mut planned = Wants::new();
     let mut by_kind = BTreeMap::<Kind, Queries>::new();
     for (want, urgency) in wants {
         match want {
-            Want::Objects(query) => add(by_kind.entry(query.kind).or_default(), query.clone(), *urgency),
+            Want::Objects(query) => add(
+                by_kind.entry(query.kind).or_default(),
+                query.clone(),
+                *urgency,
+            ),
             Want::Answer(_) => drop(planned.insert(want.clone(), *urgency)),
         }
     }
-    let named: BTreeSet<&Text> =
-        by_kind.values().flat_map(Queries::keys).filter_map(|query| query.namespace.non_empty()).collect();
+    let named: BTreeSet<&Text> = by_kind
+        .values()
+        .flat_map(Queries::keys)
+        .filter_map(|query| query.namespace.non_empty())
+        .collect();
     let others = named.into_iter().filter(|namespace| *namespace != home);
-    let namespaces: Vec<Text> = [home].into_iter().chain(others).take(NAMESPACES_TRIED).cloned().collect();
+    let namespaces: Vec<Text> = [home]
+        .into_iter()
+        .chain(others)
+        .take(NAMESPACES_TRIED)
+        .cloned()
+        .collect();
     for (kind, mut queries) in by_kind {
         for (query, urgency) in queries.clone() {
-            if query.namespace.is_empty() && standing(&query) == Standing::Forbidden {
-                narrowings(&query, &namespaces).for_each(|narrow| add(&mut queries, narrow, urgency));
+            if query.namespace.is_empty() && standing(&query) == QueryState::Forbidden {
+                narrowings(&query, &namespaces)
+                    .for_each(|narrow| add(&mut queries, narrow, urgency));
             }
         }
         let (in_namespace, in_cluster) = crowd(kind);
-        merge(&mut queries, in_namespace, &standing, |query| Query::within(kind, &query.namespace));
-        merge(&mut queries, in_cluster, &standing, |query| Query::all(kind).filtered(query.filter.clone()));
+        merge(&mut queries, in_namespace, &standing, |query| {
+            Query::within(kind, &query.namespace)
+        });
+        merge(&mut queries, in_cluster, &standing, |query| {
+            Query::all(kind).filtered(query.filter.clone())
+        });
         merge(&mut queries, in_cluster, &standing, |_| Query::all(kind));
-        planned.extend(queries.into_iter().map(|(query, urgency)| (Want::Objects(query), urgency)));
+        planned.extend(
+            queries
+                .into_iter()
+                .map(|(query, urgency)| (Want::Objects(query), urgency)),
+        );
     }
     planned
 }
@@ -53,31 +74,42 @@ fn crowd(kind: Kind) -> (usize, usize) {
     match kind {
         kind::POD | kind::SECRET => (12, CROWD_OF_NAMESPACES),
         kind::EVENT | kind::CONFIG_MAP => (6, 24),
-        kind::NAMESPACE | kind::VOLUME | kind::CRD => (16, 16),
+        kind::NAMESPACE | kind::PV | kind::CRD => (16, 16),
         _ => (4, 6),
     }
 }
 
 fn add(queries: &mut Queries, query: Query, urgency: Urgency) {
-    queries.entry(query).and_modify(|known| *known = urgency.min(*known)).or_insert(urgency);
+    queries
+        .entry(query)
+        .and_modify(|known| *known = urgency.min(*known))
+        .or_insert(urgency);
 }
 
 /// What a user who may not ask this of the whole cluster may still be allowed.
 fn narrowings(query: &Query, namespaces: &[Text]) -> impl Iterator<Item = Query> {
-    let namespaced = query.kind.well_known().is_none_or(|resource| resource.namespaced);
-    namespaces.iter().filter_map(move |namespace| match query.kind {
-        kind::NAMESPACE if query.filter == Filter::All => {
-            Some(query.clone().filtered(Filter::Name(namespace.clone())))
-        }
-        _ => namespaced.then(|| Query { namespace: namespace.clone(), ..query.clone() }),
-    })
+    let namespaced = query
+        .kind
+        .well_known()
+        .is_none_or(|resource| resource.namespaced);
+    namespaces
+        .iter()
+        .filter_map(move |namespace| match query.kind {
+            kind::NAMESPACE if query.filter == Filter::All => {
+                Some(query.clone().filtered(Filter::Name(namespace.clone())))
+            }
+            _ => namespaced.then(|| Query {
+                namespace: namespace.clone(),
+                ..query.clone()
+            }),
+        })
 }
 
 /// Adds the wider query of each crowd, and then removes every query that another one covers.
 fn merge(
     queries: &mut Queries,
     crowd: usize,
-    standing: &impl Fn(&Query) -> Standing,
+    standing: &impl Fn(&Query) -> QueryState,
     widen: impl Fn(&Query) -> Query,
 ) {
     if queries.len() < 2 {
@@ -97,50 +129,85 @@ fn merge(
     let before = queries.clone();
     queries.retain(|query, urgency| {
         let covers = |wider: &Query| {
-            before.get(wider).is_some_and(|wider_urgency| match standing(wider) {
-                Standing::Forbidden => false,
-                Standing::Current => true,
-                Standing::Unanswered | Standing::Failed => wider_urgency <= urgency,
-            })
+            before
+                .get(wider)
+                .is_some_and(|wider_urgency| match standing(wider) {
+                    QueryState::Forbidden => false,
+                    QueryState::Current => true,
+                    QueryState::Unanswered | QueryState::Failed => wider_urgency <= urgency,
+                })
         };
-        query.needs_own_answer() || !query.widenings().iter().any(|wider| wider != query && covers(wider))
+        query.needs_own_answer()
+            || !query
+                .widenings()
+                .iter()
+                .any(|wider| wider != query && covers(wider))
     });
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Standing::*, *};
-    use crate::model::{
-        ObjectId,
-        Urgency::{Background, Startup},
-    };
+    use super::QueryState::*;
+    use super::*;
+    use crate::model::ObjectId;
+    use crate::model::Urgency::{Background, Startup};
 
-    fn planned(wants: impl IntoIterator<Item = (Query, Urgency)>, known: &[(Query, Standing)]) -> Vec<Query> {
-        let wants = wants.into_iter().map(|(query, urgency)| (Want::Objects(query), urgency)).collect();
-        let standing =
-            |query: &Query| known.iter().find(|(other, _)| other == query).map_or(Unanswered, |it| it.1);
+    fn planned(
+        wants: impl IntoIterator<Item = (Query, Urgency)>,
+        known: &[(Query, QueryState)],
+    ) -> Vec<Query> {
+        let wants = wants
+            .into_iter()
+            .map(|(query, urgency)| (Want::Objects(query), urgency))
+            .collect();
+        let standing = |query: &Query| {
+            known
+                .iter()
+                .find(|(other, _)| other == query)
+                .map_or(Unanswered, |it| it.1)
+        };
         let queries = plan(&wants, &"home".into(), standing).into_keys();
-        queries.filter_map(|want| if let Want::Objects(query) = want { Some(query) } else { None }).collect()
+        queries
+            .filter_map(|want| {
+                if let Want::Objects(query) = want {
+                    Some(query)
+                } else {
+                    None
+                }
+            })
+            .collect()
     }
 
     #[test]
     fn a_mass_delete_costs_one_request_for_each_kind() {
         let kinds = [kind::POD, kind::SECRET, kind::SERVICE];
-        let wants =
-            (0..500).flat_map(|n| kinds.map(|kind| (Query::within(kind, format!("n{n}")), Background)));
+        let wants = (0..500)
+            .flat_map(|n| kinds.map(|kind| (Query::within(kind, format!("n{n}")), Background)));
         assert_eq!(planned(wants, &[]), kinds.map(Query::all));
     }
 
     #[test]
     fn one_name_in_many_namespaces_is_one_request_for_that_name() {
-        let account = |n| Query::one(&ObjectId::new(kind::SERVICE_ACCOUNT, format!("n{n}"), "default"));
+        let account = |n| {
+            Query::one(&ObjectId::new(
+                kind::SERVICE_ACCOUNT,
+                format!("n{n}"),
+                "default",
+            ))
+        };
         let everywhere = Query::all(kind::SERVICE_ACCOUNT).filtered(Filter::Name("default".into()));
-        assert_eq!(planned((0..50).map(|n| (account(n), Startup)), &[]), [everywhere]);
+        assert_eq!(
+            planned((0..50).map(|n| (account(n), Startup)), &[]),
+            [everywhere]
+        );
     }
 
     #[test]
     fn an_urgent_query_does_not_wait_for_a_background_list() {
-        let (all, system) = (Query::all(kind::DEPLOYMENT), Query::within(kind::DEPLOYMENT, "kube-system"));
+        let (all, system) = (
+            Query::all(kind::DEPLOYMENT),
+            Query::within(kind::DEPLOYMENT, "kube-system"),
+        );
         let wants = [(all.clone(), Background), (system.clone(), Startup)];
         assert_eq!(planned(wants.clone(), &[]), [all.clone(), system]);
         assert_eq!(planned(wants, &[(all.clone(), Current)]), [all]);
@@ -149,15 +216,28 @@ mod tests {
     #[test]
     fn a_forbidden_list_is_tried_in_the_namespaces_at_hand() {
         let (pods, leases) = (Query::all(kind::POD), Query::within(kind::LEASE, "shop"));
-        let plan =
-            planned([(pods.clone(), Startup), (leases.clone(), Startup)], &[(pods.clone(), Forbidden)]);
-        assert_eq!(plan, [leases, pods, Query::within(kind::POD, "home"), Query::within(kind::POD, "shop")]);
+        let plan = planned(
+            [(pods.clone(), Startup), (leases.clone(), Startup)],
+            &[(pods.clone(), Forbidden)],
+        );
+        assert_eq!(
+            plan,
+            [
+                leases,
+                pods,
+                Query::within(kind::POD, "home"),
+                Query::within(kind::POD, "shop")
+            ]
+        );
     }
 
     #[test]
     fn a_forbidden_merger_gives_back_the_narrow_queries() {
         let narrow = |n| Query::within(kind::SERVICE, format!("n{n}"));
-        let plan = planned((0..9).map(|n| (narrow(n), Startup)), &[(Query::all(kind::SERVICE), Forbidden)]);
+        let plan = planned(
+            (0..9).map(|n| (narrow(n), Startup)),
+            &[(Query::all(kind::SERVICE), Forbidden)],
+        );
         assert!((0..9).all(|n| plan.contains(&narrow(n))));
     }
 }

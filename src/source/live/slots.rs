@@ -20,7 +20,10 @@ pub struct Slot<'a> {
 
 impl Default for Slots {
     fn default() -> Self {
-        Self { all: Semaphore::new(IN_FLIGHT), background: Semaphore::new(BACKGROUND_IN_FLIGHT) }
+        Self {
+            all: Semaphore::new(IN_FLIGHT),
+            background: Semaphore::new(BACKGROUND_IN_FLIGHT),
+        }
     }
 }
 
@@ -32,7 +35,9 @@ impl Slots {
             _ = urgency.wait_for(|urgency| *urgency == Urgency::Startup) => None,
             permit = self.background.acquire() => permit.ok(),
         };
-        Slot { _permits: [background, self.all.acquire().await.ok()] }
+        Slot {
+            _permits: [background, self.all.acquire().await.ok()],
+        }
     }
 }
 
@@ -47,7 +52,9 @@ mod tests {
         let slots = Slots::default();
         let fill = |urgency| {
             let (_sender, urgency) = watch::channel(urgency);
-            (0..20).filter_map(|_| slots.take(urgency.clone()).now_or_never()).collect::<Vec<_>>()
+            (0..20)
+                .filter_map(|_| slots.take(urgency.clone()).now_or_never())
+                .collect::<Vec<_>>()
         };
         let (background, urgent) = (fill(Urgency::Background), fill(Urgency::Startup));
         assert_eq!((background.len(), urgent.len()), (5, 3));

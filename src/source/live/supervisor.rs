@@ -1,23 +1,21 @@
 //! Runs one link: wants and changes of the connection come in, and the workers' observations go out in one order.
 
-use std::{mem::take, sync::Arc, time::Duration};
+use std::mem::take;
+use std::sync::Arc;
+use std::time::Duration;
 
-use tokio::{
-    sync::{mpsc, watch},
-    time::{Instant, sleep_until},
-};
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{
-    Cluster, Mode,
-    connect::monitor,
-    plan::Standing,
-    questions,
-    roster::Roster,
-    worker::{Report, Shared},
-};
+use super::connect::monitor;
+use super::plan::QueryState;
+use super::worker::{Shared, WorkerMessage};
+use super::workers::Workers;
+use super::{Cluster, Mode, questions};
 use crate::model::{
-    Answer, Connection, Filter, Gap, Kind, Object, Observation, Query, Timed, Urgency, Want, Wants, kind,
+    Answer, Connection, Filter, Gap, Kind, Object, Observation, Query, Timed, Urgency, Want, Wants,
+    kind,
 };
 
 /// On a slow line the startup verdict needs all of it, so background work waits for at most this long.
@@ -31,7 +29,7 @@ const REPORT_BACKLOG: usize = 256;
 pub struct Supervisor {
     shared: Arc<Shared>,
     wants: Wants,
-    roster: Roster,
+    workers: Workers,
     /// Refusals that the engine hears of only once the narrower tries have ended, or it would settle without them.
     withheld: Vec<Query>,
     /// Failures from before the monitor's first word. If they are a gateway's, they are told as one outage.
@@ -68,7 +66,14 @@ impl Supervisor {
         let (mut this, mut batch) = (Self::new(shared, reports), Vec::new());
         loop {
             for observation in take(&mut this.outbox) {
-                if out.send(Timed { at: this.shared.session.clock.now(), observation }).await.is_err() {
+                if out
+                    .send(Timed {
+                        at: this.shared.session.clock.now(),
+                        observation,
+                    })
+                    .await
+                    .is_err()
+                {
                     return;
                 }
             }
@@ -91,10 +96,10 @@ impl Supervisor {
         }
     }
 
-    fn new(shared: Arc<Shared>, reports: mpsc::Sender<Report>) -> Self {
+    fn new(shared: Arc<Shared>, reports: mpsc::Sender<WorkerMessage>) -> Self {
         Self {
             outbox: vec![Observation::Origin(shared.session.origin.clone())],
-            roster: Roster::new(shared.clone(), reports),
+            workers: Workers::new(shared.clone(), reports),
             shared,
             wants: Wants::new(),
             withheld: Vec::new(),
@@ -115,24 +120,40 @@ impl Supervisor {
             self.shared.session.catalogue.invalidate();
             self.withheld.clear();
             self.early.clear();
-            let answered = self.roster.stop_all().into_iter();
-            self.outbox.extend(answered.map(|want| Observation::Failed { want, gap: Gap::Stale }));
+            let answered = self.workers.stop_all().into_iter();
+            self.outbox.extend(answered.map(|want| Observation::Failed {
+                want,
+                gap: Gap::Stale,
+            }));
         } else {
             (self.connected_at, self.last_urgent_answer) = (Instant::now(), Instant::now());
             self.outbox.append(&mut self.early);
         }
-        self.outbox.push(Observation::Connection(connection.clone()));
+        self.outbox
+            .push(Observation::Connection(connection.clone()));
         self.connection = connection;
         self.review();
     }
 
-    fn receive(&mut self, Report { worker, want, observation }: Report) {
-        let Some(entry) = self.roster.entry_of(&want, worker) else { return };
+    fn receive(
+        &mut self,
+        WorkerMessage {
+            worker,
+            want,
+            observation,
+        }: WorkerMessage,
+    ) {
+        let Some(entry) = self.workers.entry_of(&want, worker) else {
+            return;
+        };
         let told = match &observation {
-            Observation::Listed { .. } | Observation::Answered { .. } => Some(Standing::Current),
-            Observation::Failed { gap: Gap::Forbidden, .. } => Some(Standing::Forbidden),
-            Observation::Failed { gap, .. } if gap.is_passing() => Some(Standing::Unanswered),
-            Observation::Failed { .. } => Some(Standing::Failed),
+            Observation::Listed { .. } | Observation::Answered { .. } => Some(QueryState::Current),
+            Observation::Failed {
+                gap: Gap::Forbidden,
+                ..
+            } => Some(QueryState::Forbidden),
+            Observation::Failed { gap, .. } if gap.is_passing() => Some(QueryState::Unanswered),
+            Observation::Failed { .. } => Some(QueryState::Failed),
             _ => None,
         };
         let before = entry.update(told);
@@ -144,29 +165,34 @@ impl Supervisor {
             self.review_at(Instant::now() + REVIEW_DELAY.max(self.planning_time * 2));
         }
         match &observation {
-            Observation::Failed { want: Want::Objects(query), gap: Gap::Forbidden }
-                if before == Standing::Unanswered && query.namespace.is_empty() =>
-            {
+            Observation::Failed {
+                want: Want::Objects(query),
+                gap: Gap::Forbidden,
+            } if before == QueryState::Unanswered && query.namespace.is_empty() => {
                 return self.withheld.push(query.clone());
             }
-            Observation::Changed { object: Object::Node(node), .. } if !node.is_ready() => {
+            Observation::Changed {
+                object: Object::Node(node),
+                ..
+            } if !node.is_ready() => {
                 let troubled = Want::Objects(Query::all(kind::POD).filtered(Filter::Troubled));
-                self.roster.nudge(|want, _| *want == troubled);
+                self.workers.nudge(|want, _| *want == troubled);
             }
             Observation::Changed { query, .. } | Observation::Deleted { query, .. } => {
                 self.nudge_for(query.kind)
             }
             // A server that was not ready has refused what it now allows.
-            Observation::Answered { answer: Answer::Health(health), .. }
-                if health.ready && before != Standing::Unanswered =>
-            {
+            Observation::Answered {
+                answer: Answer::Health(health),
+                ..
+            } if health.ready && before != QueryState::Unanswered => {
                 self.shared.session.catalogue.invalidate();
-                self.roster.nudge(|_, _| true);
+                self.workers.nudge(|_, _| true);
             }
             _ => {}
         }
         // An answer can overtake the monitor's first ping, and proves as much.
-        if self.connection == Connection::Unknown && standing == Standing::Current {
+        if self.connection == Connection::Unknown && standing == QueryState::Current {
             self.connection_changed(Connection::Up);
         }
         match self.connection {
@@ -183,8 +209,8 @@ impl Supervisor {
         } else if !questions::bears_on_admission(changed) {
             return;
         }
-        self.roster.nudge(|want, standing| match want {
-            _ if standing == Standing::Forbidden => changed.group == kind::ROLE.group,
+        self.workers.nudge(|want, standing| match want {
+            _ if standing == QueryState::Forbidden => changed.group == kind::ROLE.group,
             Want::Objects(query) => is_api && !query.kind.is_built_in(),
             Want::Answer(question) => questions::depends_on(question, changed),
         });
@@ -201,18 +227,21 @@ impl Supervisor {
             return;
         }
         let started = Instant::now();
-        self.roster.replan(&self.wants);
+        self.workers.replan(&self.wants);
         self.planning_time = started.elapsed();
-        self.roster.start(Urgency::Startup);
+        self.workers.start(Urgency::Startup);
         let head_start_ends = self.head_start_ends();
-        self.shared.in_head_start.send_replace(head_start_ends.is_some());
+        self.shared
+            .in_head_start
+            .send_replace(head_start_ends.is_some());
         match head_start_ends {
             Some(moment) => self.review_at(moment),
-            None => self.roster.start(Urgency::Background),
+            None => self.workers.start(Urgency::Background),
         }
         if self.shared.mode == Mode::Follow {
-            self.outbox.extend(self.roster.retire().into_iter().map(Observation::Dropped));
-            if let Some(moment) = self.roster.next_retirement() {
+            self.outbox
+                .extend(self.workers.retire().into_iter().map(Observation::Dropped));
+            if let Some(moment) = self.workers.next_retirement() {
                 self.review_at(moment);
             }
         }
@@ -222,7 +251,7 @@ impl Supervisor {
     /// `None` once background work may start. Only someone who follows sees a verdict before the end.
     fn head_start_ends(&self) -> Option<Instant> {
         let mut end = self.connected_at + HEAD_START;
-        if !self.roster.awaits_urgent_list() {
+        if !self.workers.awaits_urgent_list() {
             end = end.min(self.last_urgent_answer + NEXT_ROUND);
         }
         (self.shared.mode == Mode::Follow && Instant::now() < end).then_some(end)
@@ -230,13 +259,16 @@ impl Supervisor {
 
     fn release_refusals(&mut self) {
         for query in take(&mut self.withheld) {
-            if self.roster.standing(&query) != Standing::Forbidden {
+            if self.workers.standing(&query) != QueryState::Forbidden {
                 continue;
             }
-            if self.roster.awaits_list_of(query.kind) {
+            if self.workers.awaits_list_of(query.kind) {
                 self.withheld.push(query);
             } else {
-                self.outbox.push(Observation::Failed { want: Want::Objects(query), gap: Gap::Forbidden });
+                self.outbox.push(Observation::Failed {
+                    want: Want::Objects(query),
+                    gap: Gap::Forbidden,
+                });
             }
         }
     }

@@ -2,11 +2,9 @@
 
 use serde_json::Value;
 
-use super::{
-    Cluster, RequestError,
-    connect::{Call, Session, shape},
-    discovery::{escape, object_path},
-};
+use super::Cluster;
+use super::connect::{ApiSession, Call, RequestError, shape};
+use super::discovery::{escape, object_path};
 use crate::model::{ObjectId, Text};
 
 const LONGEST_LOG: usize = 2 << 20;
@@ -36,30 +34,57 @@ impl Cluster {
     }
 
     pub async fn logs(&self, request: &LogRequest) -> Result<Vec<Text>, RequestError> {
-        let LogRequest { pod, container, previous, tail_lines } = request;
+        let LogRequest {
+            pod,
+            container,
+            previous,
+            tail_lines,
+        } = request;
         let path = format!(
             "{}/log?container={}&previous={previous}&tailLines={tail_lines}&limitBytes={LONGEST_LOG}",
             self.path(pod).await?,
             escape(container),
         );
-        Ok(self.session.send(&Call::get(path)).await?.text().await?.lines().map(Text::new).collect())
+        Ok(self
+            .session
+            .send(&Call::get(path))
+            .await?
+            .text()
+            .await?
+            .lines()
+            .map(Text::new)
+            .collect())
     }
 }
 
-pub(super) async fn read(session: &Session, id: &ObjectId) -> Result<Value, RequestError> {
-    let whole = session.json(&Call::get(object_path(session, id).await?)).await?;
+pub(super) async fn read(session: &ApiSession, id: &ObjectId) -> Result<Value, RequestError> {
+    let whole = session
+        .json(&Call::get(object_path(session, id).await?))
+        .await?;
     shape::object(&whole, id).map(|()| whole)
 }
 
 /// Hides a Secret's values, and the annotations that hold a copy of an object or a token.
 pub fn redact(object: &mut Value) {
-    const COPIES: [&str; 3] = ["last-applied", "kapp.k14s.io/original", "openshift.io/token-secret.value"];
+    const COPIES: [&str; 3] = [
+        "last-applied",
+        "kapp.k14s.io/original",
+        "openshift.io/token-secret.value",
+    ];
     let is_secret = object["kind"] == "Secret";
     let mut hide = |pointer: &str, is_hidden: &dyn Fn(&str) -> bool| {
-        let entries = object.pointer_mut(pointer).and_then(Value::as_object_mut).into_iter().flatten();
-        entries.filter(|(key, _)| is_hidden(key)).for_each(|(_, value)| *value = "(hidden)".into());
+        let entries = object
+            .pointer_mut(pointer)
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flatten();
+        entries
+            .filter(|(key, _)| is_hidden(key))
+            .for_each(|(_, value)| *value = "(hidden)".into());
     };
-    hide("/metadata/annotations", &|key| COPIES.iter().any(|part| key.contains(part)));
+    hide("/metadata/annotations", &|key| {
+        COPIES.iter().any(|part| key.contains(part))
+    });
     hide("/data", &|_| is_secret);
     hide("/stringData", &|_| is_secret);
 }
@@ -72,9 +97,9 @@ mod tests {
 
     #[test]
     fn a_secret_keeps_its_keys_and_loses_its_values() {
-        let applied = json!({"kubectl.kubernetes.io/last-applied-configuration": "hunter2", "team": "shop"});
-        let mut secret =
-            json!({"kind": "Secret", "metadata": {"annotations": applied}, "data": {"pass": "hunter2"}});
+        let applied =
+            json!({"kubectl.kubernetes.io/last-applied-configuration": "hunter2", "team": "shop"});
+        let mut secret = json!({"kind": "Secret", "metadata": {"annotations": applied}, "data": {"pass": "hunter2"}});
         redact(&mut secret);
         assert!(!secret.to_string().contains("hunter2"));
         assert_eq!(secret["data"], json!({"pass": "(hidden)"}));

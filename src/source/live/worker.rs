@@ -1,17 +1,14 @@
 //! What the task that serves one want has at hand.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
-use tokio::{
-    sync::{Notify, Semaphore, mpsc, watch},
-    time::{Instant, sleep, sleep_until, timeout},
-};
+use tokio::sync::{Notify, Semaphore, mpsc, watch};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::{
-    Cluster, Mode,
-    connect::{RequestError, Session},
-    slots::Slots,
-};
+use super::connect::{ApiSession, RequestError};
+use super::slots::Slots;
+use super::{Cluster, Mode};
 use crate::model::{Observation, Urgency, Want};
 
 /// Each watch holds a TLS connection. Feeds beyond this many are polled.
@@ -25,7 +22,7 @@ const PATIENCE_WITHOUT_ETCD: Duration = Duration::from_secs(2);
 
 /// Shared by the workers of one link.
 pub struct Shared {
-    pub session: Arc<Session>,
+    pub session: Arc<ApiSession>,
     pub mode: Mode,
     pub lists: Arc<Slots>,
     /// Apart from the lists, because a probe can hang on a webhook.
@@ -56,7 +53,7 @@ impl Shared {
 }
 
 /// An observation, and the worker that made it.
-pub struct Report {
+pub struct WorkerMessage {
     pub worker: tokio::task::Id,
     pub want: Arc<Want>,
     pub observation: Observation,
@@ -68,11 +65,11 @@ pub struct Worker {
     pub urgency: watch::Receiver<Urgency>,
     /// Something changed that could change this want's answer.
     pub nudge: Arc<Notify>,
-    pub reports: mpsc::Sender<Report>,
+    pub reports: mpsc::Sender<WorkerMessage>,
 }
 
 impl Worker {
-    pub fn session(&self) -> &Session {
+    pub fn session(&self) -> &ApiSession {
         &self.shared.session
     }
 
@@ -84,7 +81,11 @@ impl Worker {
         // Without a supervisor this task is about to be stopped.
         drop(
             self.reports
-                .send(Report { worker: tokio::task::id(), want: self.want.clone(), observation })
+                .send(WorkerMessage {
+                    worker: tokio::task::id(),
+                    want: self.want.clone(),
+                    observation,
+                })
                 .await,
         );
     }
@@ -111,7 +112,13 @@ impl Worker {
         read: impl Future<Output = Result<T, RequestError>>,
     ) -> Result<T, RequestError> {
         let hung = async {
-            drop(self.shared.etcd_is_down.subscribe().wait_for(|is_down| *is_down).await);
+            drop(
+                self.shared
+                    .etcd_is_down
+                    .subscribe()
+                    .wait_for(|is_down| *is_down)
+                    .await,
+            );
             sleep(PATIENCE_WITHOUT_ETCD).await;
         };
         tokio::select! {

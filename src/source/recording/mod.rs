@@ -4,8 +4,8 @@ mod reader;
 mod wire;
 mod writer;
 
-pub use reader::{is_recording, read};
-pub use writer::{Existing, Recorder, is_stdout};
+pub use self::reader::{is_recording, read};
+pub use self::writer::{Existing, Recorder, is_stdout};
 
 #[cfg(test)]
 mod tests;

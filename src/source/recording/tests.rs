@@ -1,21 +1,23 @@
 //! The format's promises: old files read, and a failure loses nothing.
 
-use std::{fs, path::Path};
+use std::fs;
+use std::path::Path;
 
 use serde_json::json;
 
 use super::*;
-use crate::{
-    model::{objects::Workload, *},
-    source::{Progress, file::Fault, open_file},
-};
+use crate::model::objects::Workload;
+use crate::model::*;
+use crate::source::file::{FileFault, LoadProgress, open_file};
 
 /// Written once, by hand. If a change makes it read differently, the change is wrong.
 const FORMAT_1: &str = include_str!("format-1.jsonl");
 
 fn fold(observations: Vec<Timed>) -> Snapshot {
     let mut snapshot = Snapshot::default();
-    observations.into_iter().for_each(|timed| snapshot.apply(timed));
+    observations
+        .into_iter()
+        .for_each(|timed| snapshot.apply(timed));
     snapshot
 }
 
@@ -24,24 +26,49 @@ fn golden() -> Vec<Timed> {
 }
 
 fn opened(path: &Path) -> Vec<Timed> {
-    open_file(path, &Progress::default()).unwrap().observations
+    open_file(path, &LoadProgress::default())
+        .unwrap()
+        .observations
 }
 
 fn assert_holds_the_golden_state(snapshot: &Snapshot) {
     let inquiry = Inquiry::new(snapshot, jiff::Timestamp::UNIX_EPOCH);
     let in_shop = |kind, name| ObjectId::new(kind, "shop", name);
-    assert_eq!((snapshot.origin.medium, snapshot.origin.remarks.as_slice()), (Medium::Recording, &[][..]));
+    assert_eq!(
+        (snapshot.origin.medium, snapshot.origin.remarks.as_slice()),
+        (Medium::Recording, &[][..])
+    );
     assert_eq!(snapshot.last_outage, "2026-03-01T10:00:01Z".parse().ok());
-    assert_eq!(inquiry.get::<Workload>(&in_shop(kind::DEPLOYMENT, "web")).present().unwrap().desired(), 0);
-    assert!(inquiry.object(&in_shop(kind::DEPLOYMENT, "old")).is_absent());
-    assert_eq!(inquiry.object(&in_shop(kind::SECRET, "tls")), Known::Unseen(Gap::Forbidden));
+    assert_eq!(
+        inquiry
+            .get::<Workload>(&in_shop(kind::DEPLOYMENT, "web"))
+            .present()
+            .unwrap()
+            .desired(),
+        0
+    );
+    assert!(
+        inquiry
+            .object(&in_shop(kind::DEPLOYMENT, "old"))
+            .is_absent()
+    );
+    assert_eq!(
+        inquiry.object(&in_shop(kind::SECRET, "tls")),
+        Known::Unseen(Gap::Forbidden)
+    );
     let widget = Kind::new("example.com", "Widget");
     assert!(inquiry.object(&in_shop(widget, "gear")).present().is_some());
-    assert_eq!(inquiry.object(&in_shop(widget, "cog")), Known::Unseen(Gap::NotCaptured));
+    assert_eq!(
+        inquiry.object(&in_shop(widget, "cog")),
+        Known::Unseen(Gap::NotCaptured)
+    );
     assert_eq!(inquiry.metrics(), Err(Gap::NotCaptured));
     assert_eq!(snapshot.journal.as_ref().unwrap().restarts(), 2);
     let probe = Probe::CreatePod(in_shop(kind::DEPLOYMENT, "web"));
-    assert_eq!(inquiry.probe(probe), Ok(&ProbeOutcome::Refused("no such account".into())));
+    assert_eq!(
+        inquiry.probe(probe),
+        Ok(&ProbeOutcome::Refused("no such account".into()))
+    );
 }
 
 #[test]
@@ -54,8 +81,14 @@ fn format_1_still_reads() {
 fn a_snapshot_written_out_folds_into_the_same_state() {
     let folder = tempfile::tempdir().unwrap();
     let (path, at) = (folder.path().join("saved"), golden().last().unwrap().at);
-    let mut recorder = Recorder::create(&path, super::Existing::Keep).unwrap();
-    recorder.write(fold(golden()).observations().map(|observation| Timed { at, observation })).unwrap();
+    let mut recorder = Recorder::create(&path, super::writer::Existing::Keep).unwrap();
+    recorder
+        .write(
+            fold(golden())
+                .observations()
+                .map(|observation| Timed { at, observation }),
+        )
+        .unwrap();
     recorder.finish().unwrap();
     assert_holds_the_golden_state(&fold(opened(&path)));
 }
@@ -66,14 +99,17 @@ fn only_unset_fields_are_left_out() {
         "metadata": {"name": "web", "labels": {"role": ""}},
         "spec": {"automountServiceAccountToken": false, "volumes": [{"name": "scratch", "emptyDir": {}}]},
     });
-    assert_eq!(serde_json::to_value(Object::decode(kind::POD, &pod).unwrap()).unwrap(), pod);
+    assert_eq!(
+        serde_json::to_value(Object::decode(kind::POD, &pod).unwrap()).unwrap(),
+        pod
+    );
 }
 
 #[test]
 fn a_killed_recorder_leaves_what_it_flushed() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("restart");
-    let mut recorder = Recorder::create(&path, super::Existing::Keep).unwrap();
+    let mut recorder = Recorder::create(&path, super::writer::Existing::Keep).unwrap();
     recorder.write(golden()).unwrap();
     recorder.flush().unwrap();
     recorder.write(golden()).unwrap();
@@ -87,14 +123,20 @@ fn an_unfinished_write_leaves_the_earlier_file_and_nothing_else() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("baseline");
     fs::write(&path, "earlier").unwrap();
-    Recorder::create(&path, super::Existing::Replace).unwrap().write(golden()).unwrap();
+    Recorder::create(&path, super::writer::Existing::Replace)
+        .unwrap()
+        .write(golden())
+        .unwrap();
     assert_eq!(fs::read_to_string(&path).unwrap(), "earlier");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }
 
 #[test]
 fn lines_of_a_later_release_are_skipped_and_counted() {
-    let later = format!("{FORMAT_1}{}\n", r#"{"at":"2026-03-01T10:00:31Z","observed":{"weather":{}}}"#);
+    let later = format!(
+        "{FORMAT_1}{}\n",
+        r#"{"at":"2026-03-01T10:00:31Z","observed":{"weather":{}}}"#
+    );
     let observations = read(later.as_bytes()).unwrap();
     assert_eq!(observations.len(), golden().len());
     assert!(fold(observations).origin.remarks[0].ends_with("skipped: 1."));
@@ -102,8 +144,13 @@ fn lines_of_a_later_release_are_skipped_and_counted() {
 
 #[test]
 fn a_newer_format_says_to_upgrade() {
-    let fault = read(FORMAT_1.replacen("\"version\":1", "\"version\":2", 1).as_bytes()).unwrap_err();
-    assert!(matches!(fault, Fault::NewerFormat { found: 2, .. }));
+    let fault = read(
+        FORMAT_1
+            .replacen("\"version\":1", "\"version\":2", 1)
+            .as_bytes(),
+    )
+    .unwrap_err();
+    assert!(matches!(fault, FileFault::NewerFormat { found: 2, .. }));
     assert!(fault.to_string().contains("Upgrade"));
 }
 
@@ -111,9 +158,12 @@ fn a_newer_format_says_to_upgrade() {
 fn a_file_that_appears_while_recording_is_kept() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("baseline");
-    let recorder = Recorder::create(&path, super::Existing::Keep).unwrap();
+    let recorder = Recorder::create(&path, super::writer::Existing::Keep).unwrap();
     fs::write(&path, "meanwhile").unwrap();
-    assert_eq!(recorder.finish().unwrap_err().kind(), std::io::ErrorKind::AlreadyExists);
+    assert_eq!(
+        recorder.finish().unwrap_err().kind(),
+        std::io::ErrorKind::AlreadyExists
+    );
     assert_eq!(fs::read_to_string(&path).unwrap(), "meanwhile");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }
@@ -121,10 +171,18 @@ fn a_file_that_appears_while_recording_is_kept() {
 #[test]
 fn a_released_recording_is_read_whole() {
     use std::io::BufRead;
-    let path = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/released/recording-1.unwedge"));
+    let path = Path::new(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/fixtures/released/recording-1.unwedge"
+    ));
     let lines = |path: &Path| -> Vec<serde_json::Value> {
-        let unpacked = std::io::BufReader::new(flate2::read::GzDecoder::new(fs::File::open(path).unwrap()));
-        unpacked.lines().skip(1).map(|line| serde_json::from_str(&line.unwrap()).unwrap()).collect()
+        let unpacked =
+            std::io::BufReader::new(flate2::read::GzDecoder::new(fs::File::open(path).unwrap()));
+        unpacked
+            .lines()
+            .skip(1)
+            .map(|line| serde_json::from_str(&line.unwrap()).unwrap())
+            .collect()
     };
     let folder = tempfile::tempdir().unwrap();
     let again = folder.path().join("again");
@@ -134,8 +192,10 @@ fn a_released_recording_is_read_whole() {
     let (released, again) = (lines(path), lines(&again));
     assert_eq!(again.len(), released.len());
     // Reading adds to the origin that it is a file.
-    for (released, again) in
-        released.iter().zip(&again).filter(|(line, _)| line["observed"]["origin"].is_null())
+    for (released, again) in released
+        .iter()
+        .zip(&again)
+        .filter(|(line, _)| line["observed"]["origin"].is_null())
     {
         assert_eq!(again, released);
     }

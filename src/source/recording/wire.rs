@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize, de::Error};
+use serde::de::Error;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::model::journal::Journal;
 use crate::model::{
-    Answer, Connection, Discovery, Gap, Kind, Object, Observation, Origin, Query, Question, Text, Timed,
-    Want, journal::Journal,
+    Answer, Connection, Discovery, Gap, Kind, Object, Observation, Origin, Query, Question, Text,
+    Timed, Want,
 };
 
 pub const FORMAT: &str = "unwedge-recording";
@@ -23,9 +25,9 @@ pub struct Header {
     pub writer: Text,
 }
 
-/// `{"at": …, "observed": {"listed": …}}`. An object is a `Typed` on its way out, and raw JSON on its way in.
+/// `{"at": …, "observed": {"listed": …}}`. An object is a `TypedObject` on its way out, and raw JSON on its way in.
 #[derive(Serialize, Deserialize)]
-pub struct Line<O> {
+pub struct RecordingLine<O> {
     at: Timestamp,
     observed: Observed<O>,
 }
@@ -35,28 +37,50 @@ pub struct Line<O> {
 enum Observed<O> {
     Origin(Origin),
     Connection(Connection),
-    Listed { query: Query, objects: Vec<O> },
-    Found { objects: Vec<O> },
-    Changed { query: Query, object: O },
-    Deleted { query: Query, namespace: Text, name: Text },
-    Answered { question: Question, answer: Answer },
-    Failed { want: Want, gap: Gap },
-    Dropped { want: Want },
+    Listed {
+        query: Query,
+        objects: Vec<O>,
+    },
+    Found {
+        objects: Vec<O>,
+    },
+    Changed {
+        query: Query,
+        object: O,
+    },
+    Deleted {
+        query: Query,
+        namespace: Text,
+        name: Text,
+    },
+    Answered {
+        question: Question,
+        answer: Answer,
+    },
+    Failed {
+        want: Want,
+        gap: Gap,
+    },
+    Dropped {
+        want: Want,
+    },
     Journal(Arc<Journal>),
     Tick {},
-    WasDown { at: Timestamp },
+    WasDown {
+        at: Timestamp,
+    },
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Typed {
+pub struct TypedObject {
     api_version: String,
     kind: &'static str,
     #[serde(flatten)]
     object: Object,
 }
 
-impl Typed {
+impl TypedObject {
     /// A version that no server has told is left empty: readers go by the group and the kind.
     fn new(object: Object, discovery: &Discovery) -> Self {
         let kind = object.meta().kind;
@@ -66,21 +90,41 @@ impl Typed {
             (None, "") => "v1".to_owned(),
             (None, group) => format!("{group}/"),
         };
-        Self { api_version, kind: kind.name, object }
+        Self {
+            api_version,
+            kind: kind.name,
+            object,
+        }
     }
 }
 
-impl Line<Typed> {
+impl RecordingLine<TypedObject> {
     pub fn new(Timed { at, observation }: Timed, discovery: &Discovery) -> Self {
-        let typed = |object| Typed::new(object, discovery);
+        let typed = |object| TypedObject::new(object, discovery);
         let all = |objects: Vec<Object>| objects.into_iter().map(typed).collect();
         let observed = match observation {
             Observation::Origin(origin) => Observed::Origin(origin),
             Observation::Connection(connection) => Observed::Connection(connection),
-            Observation::Listed { query, objects } => Observed::Listed { query, objects: all(objects) },
-            Observation::Found(objects) => Observed::Found { objects: all(objects) },
-            Observation::Changed { query, object } => Observed::Changed { query, object: typed(object) },
-            Observation::Deleted { query, namespace, name } => Observed::Deleted { query, namespace, name },
+            Observation::Listed { query, objects } => Observed::Listed {
+                query,
+                objects: all(objects),
+            },
+            Observation::Found(objects) => Observed::Found {
+                objects: all(objects),
+            },
+            Observation::Changed { query, object } => Observed::Changed {
+                query,
+                object: typed(object),
+            },
+            Observation::Deleted {
+                query,
+                namespace,
+                name,
+            } => Observed::Deleted {
+                query,
+                namespace,
+                name,
+            },
             Observation::Answered { question, answer } => Observed::Answered { question, answer },
             Observation::Failed { want, gap } => Observed::Failed { want, gap },
             Observation::Dropped(want) => Observed::Dropped { want },
@@ -92,17 +136,32 @@ impl Line<Typed> {
     }
 }
 
-impl Line<&RawValue> {
+impl RecordingLine<&RawValue> {
     /// Fails whole if one object does, because a list without it would prove it absent.
     pub fn into_timed(self) -> serde_json::Result<Timed> {
-        let all = |objects: Vec<&RawValue>| objects.into_iter().map(decode).collect::<Result<_, _>>();
+        let all =
+            |objects: Vec<&RawValue>| objects.into_iter().map(decode).collect::<Result<_, _>>();
         let observation = match self.observed {
             Observed::Origin(origin) => Observation::Origin(origin),
             Observed::Connection(connection) => Observation::Connection(connection),
-            Observed::Listed { query, objects } => Observation::Listed { query, objects: all(objects)? },
+            Observed::Listed { query, objects } => Observation::Listed {
+                query,
+                objects: all(objects)?,
+            },
             Observed::Found { objects } => Observation::Found(all(objects)?),
-            Observed::Changed { query, object } => Observation::Changed { query, object: decode(object)? },
-            Observed::Deleted { query, namespace, name } => Observation::Deleted { query, namespace, name },
+            Observed::Changed { query, object } => Observation::Changed {
+                query,
+                object: decode(object)?,
+            },
+            Observed::Deleted {
+                query,
+                namespace,
+                name,
+            } => Observation::Deleted {
+                query,
+                namespace,
+                name,
+            },
             Observed::Answered { question, answer } => Observation::Answered { question, answer },
             Observed::Failed { want, gap } => Observation::Failed { want, gap },
             Observed::Dropped { want } => Observation::Dropped(want),
@@ -110,7 +169,10 @@ impl Line<&RawValue> {
             Observed::Tick {} => Observation::Tick,
             Observed::WasDown { at } => Observation::WasDown(at),
         };
-        Ok(Timed { at: self.at, observation })
+        Ok(Timed {
+            at: self.at,
+            observation,
+        })
     }
 }
 

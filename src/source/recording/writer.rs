@@ -1,27 +1,24 @@
 //! Writes a recording so that a failure costs neither an earlier file nor what was flushed.
 
-use std::{
-    fs::{self, File},
-    io::{self, BufWriter, IsTerminal, Write},
-    os::{
-        fd::AsFd,
-        unix::fs::{FileTypeExt, MetadataExt},
-    },
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use flate2::{Compression, write::GzEncoder};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde::Serialize;
 use tempfile::{NamedTempFile, TempPath};
 
-use super::wire::{FORMAT, Header, Line, VERSION};
+use super::wire::{FORMAT, Header, RecordingLine, VERSION};
 use crate::model::{Answer, Discovery, Observation, Timed};
 
 pub struct Recorder {
     out: BufWriter<GzEncoder<File>>,
     /// Until the first flush the file is a draft beside its destination, removed if this is dropped.
-    draft: Option<Draft>,
+    draft: Option<PartialFile>,
     /// Supplies each object's `apiVersion`.
     discovery: Arc<Discovery>,
 }
@@ -34,7 +31,7 @@ pub enum Existing {
     Replace,
 }
 
-struct Draft {
+struct PartialFile {
     path: TempPath,
     destination: PathBuf,
     existing: Existing,
@@ -43,28 +40,43 @@ struct Draft {
 /// Whether the path is `-`, or another name of standard output such as `/dev/stdout`.
 pub fn is_stdout(path: &Path) -> bool {
     let identity = |it: fs::Metadata| (it.dev(), it.ino());
-    let stdout = io::stdout().as_fd().try_clone_to_owned().and_then(|it| File::from(it).metadata());
-    path == "-" || path.metadata().is_ok_and(|it| stdout.is_ok_and(|stdout| identity(stdout) == identity(it)))
+    let stdout = io::stdout()
+        .as_fd()
+        .try_clone_to_owned()
+        .and_then(|it| File::from(it).metadata());
+    path == "-"
+        || path
+            .metadata()
+            .is_ok_and(|it| stdout.is_ok_and(|stdout| identity(stdout) == identity(it)))
 }
 
 /// Renaming over a pipe, a device or the name of a descriptor would replace that, and not write to it.
 fn is_stream(path: &Path) -> bool {
-    let is_descriptor =
-        path == "/dev/stderr" || ["/dev/fd", "/proc/self/fd"].iter().any(|it| path.starts_with(it));
+    let is_descriptor = path == "/dev/stderr"
+        || ["/dev/fd", "/proc/self/fd"]
+            .iter()
+            .any(|it| path.starts_with(it));
     is_descriptor || path.metadata().is_ok_and(|it| !it.is_file())
 }
 
 impl Recorder {
     /// What is at `path` stays as it is until the first `flush` or `finish` succeeds. `-` is standard output.
     pub fn create(path: &Path, existing: Existing) -> io::Result<Self> {
-        let is_disk = path.metadata().is_ok_and(|it| it.file_type().is_block_device());
+        let is_disk = path
+            .metadata()
+            .is_ok_and(|it| it.file_type().is_block_device());
         let (file, draft) = if is_stdout(path) {
             if io::stdout().is_terminal() {
-                return Err(io::Error::other("it is a terminal, and a recording is binary"));
+                return Err(io::Error::other(
+                    "it is a terminal, and a recording is binary",
+                ));
             }
             (io::stdout().as_fd().try_clone_to_owned()?.into(), None)
         } else if is_stream(path) && (!is_disk || existing == Existing::Replace) {
-            (File::options().write(true).append(!is_disk).open(path)?, None)
+            (
+                File::options().write(true).append(!is_disk).open(path)?,
+                None,
+            )
         } else if existing == Existing::Keep && path.symlink_metadata().is_ok() {
             // This only spares the wait. `publish` has the last word.
             return Err(io::ErrorKind::AlreadyExists.into());
@@ -72,14 +84,30 @@ impl Recorder {
             let destination = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
             let folder = destination.parent().unwrap_or(&destination);
             // The error would name the draft, which the user has never heard of.
-            let draft = NamedTempFile::with_prefix_in(".unwedge-", folder).map_err(|error| error.kind())?;
+            let draft =
+                NamedTempFile::with_prefix_in(".unwedge-", folder).map_err(|error| error.kind())?;
             let (file, path) = draft.into_parts();
-            (file, Some(Draft { path, destination, existing }))
+            (
+                file,
+                Some(PartialFile {
+                    path,
+                    destination,
+                    existing,
+                }),
+            )
         };
         let out = BufWriter::new(GzEncoder::new(file, Compression::default()));
-        let mut recorder = Self { out, draft, discovery: Arc::default() };
+        let mut recorder = Self {
+            out,
+            draft,
+            discovery: Arc::default(),
+        };
         let writer = concat!("unwedge ", env!("CARGO_PKG_VERSION")).into();
-        recorder.line(&Header { format: FORMAT.into(), version: VERSION, writer })?;
+        recorder.line(&Header {
+            format: FORMAT.into(),
+            version: VERSION,
+            writer,
+        })?;
         Ok(recorder)
     }
 
@@ -92,10 +120,14 @@ impl Recorder {
 
     pub fn write(&mut self, observations: impl IntoIterator<Item = Timed>) -> io::Result<()> {
         observations.into_iter().try_for_each(|timed| {
-            if let Observation::Answered { answer: Answer::Discovery(discovery), .. } = &timed.observation {
+            if let Observation::Answered {
+                answer: Answer::Discovery(discovery),
+                ..
+            } = &timed.observation
+            {
                 self.discovery = discovery.clone();
             }
-            self.line(&Line::new(timed, &self.discovery))
+            self.line(&RecordingLine::new(timed, &self.discovery))
         })
     }
 
@@ -115,8 +147,15 @@ impl Recorder {
     }
 }
 
-fn publish(file: &File, draft: Option<Draft>) -> io::Result<()> {
-    let Some(Draft { path, destination, existing }) = draft else { return Ok(()) };
+fn publish(file: &File, draft: Option<PartialFile>) -> io::Result<()> {
+    let Some(PartialFile {
+        path,
+        destination,
+        existing,
+    }) = draft
+    else {
+        return Ok(());
+    };
     file.sync_all()?;
     Ok(match existing {
         Existing::Keep => path.persist_noclobber(destination),

@@ -29,11 +29,18 @@ fn policy_of(cluster: &Cluster, volume: &str) -> Value {
 
 /// What the policy says against a delete, or nothing.
 fn refusal(cluster: &Cluster, object: &str) -> String {
-    cluster.dry_run_delete(object).err().map(|error| error.message).unwrap_or_default()
+    cluster
+        .dry_run_delete(object)
+        .err()
+        .map(|error| error.message)
+        .unwrap_or_default()
 }
 
 fn history(product: &Product) -> Vec<Value> {
-    product.run("history -o json").exits(0).json()["entries"].as_array().unwrap().clone()
+    product.run("history -o json").exits(0).json()["entries"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 /// Asserts that the command is refused for this reason, and sends no write.
@@ -41,5 +48,9 @@ fn history(product: &Product) -> Vec<Value> {
 fn refuses(product: &Product, line: &str, reason: &str) {
     let before = product.writes().len();
     product.run(line).exits(REFUSED).says(reason);
-    assert_eq!(product.writes().len(), before, "`{line}` was refused, and yet wrote");
+    assert_eq!(
+        product.writes().len(),
+        before,
+        "`{line}` was refused, and yet wrote"
+    );
 }

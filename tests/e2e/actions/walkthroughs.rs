@@ -9,7 +9,9 @@ const PATIENT: &str = "--timeout 170s";
 
 #[test]
 fn deletions_are_walked_to_their_end() {
-    let Some(cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
     a_claim_deleted_by_mistake_gets_its_data_back(&cluster);
     a_machine_stuck_in_its_drain_goes(&cluster);
     the_infra_namespace_finishes_and_is_made_again(&cluster);
@@ -17,7 +19,9 @@ fn deletions_are_walked_to_their_end() {
 
 #[test]
 fn a_cluster_that_does_not_start_is_walked_up() {
-    let Some(cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
     a_webhook_deadlock_is_cut_and_put_back(&cluster);
     expired_kubelet_certificates_are_approved(&cluster);
 }
@@ -25,10 +29,13 @@ fn a_cluster_that_does_not_start_is_walked_up() {
 #[test]
 fn a_suspended_webhook_is_put_back_only_once_it_answers() {
     const GATE: &str = "validatingwebhookconfiguration/by-url";
-    let Some(cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
     let (product, backend) = (cluster.product(), WebhookBackend::dead());
     let suspend = |resource: &str, operation: &str| {
-        let note = json!({"version": 1, "items": [{"what": "suspension", "webhook": "url.example.com"}]});
+        let note =
+            json!({"version": 1, "items": [{"what": "suspension", "webhook": "url.example.com"}]});
         cluster.apply(json!({
             "apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
             "metadata": {"name": "by-url", "labels": {"unwedge/put-back": "true"}, "annotations": {"unwedge/put-back": note.to_string()}},
@@ -44,14 +51,24 @@ fn a_suspended_webhook_is_put_back_only_once_it_answers() {
     refuses(&product, "recover --yes", "cannot be seen to answer");
 
     suspend("configmaps", "CREATE");
-    until("the failure shows", || product.run("recover --yes --timeout 1s").mentions("does not answer"));
-    refuses(&product, "recover --with put-back --yes", "--accept backend-down");
+    until("the failure shows", || {
+        product
+            .run("recover --yes --timeout 1s")
+            .mentions("does not answer")
+    });
+    refuses(
+        &product,
+        "recover --with put-back --yes",
+        "--accept backend-down",
+    );
     assert_eq!(policy(), "Ignore");
 
     backend.revive();
-    for (resource, operation) in
-        [("configmaps", "CREATE"), ("serviceaccounts", "UPDATE"), ("serviceaccounts", "DELETE")]
-    {
+    for (resource, operation) in [
+        ("configmaps", "CREATE"),
+        ("serviceaccounts", "UPDATE"),
+        ("serviceaccounts", "DELETE"),
+    ] {
         suspend(resource, operation);
         product.run("recover --yes").exits(0);
         assert_eq!(policy(), "Fail", "{operation}");
@@ -62,29 +79,50 @@ fn a_suspended_webhook_is_put_back_only_once_it_answers() {
 fn a_claim_deleted_by_mistake_gets_its_data_back(cluster: &Cluster) {
     let product = cluster.product();
     let volume = cluster.bound_claim("shop/data", "Delete");
-    let lasting = json!({"example.com/token": "planted-51c2", "notes": "a \"line\"\n".repeat(24_000)});
+    let lasting =
+        json!({"example.com/token": "planted-51c2", "notes": "a \"line\"\n".repeat(24_000)});
     let transient = json!({
         "kubectl.kubernetes.io/last-applied-configuration": "{}",
         "volume.beta.kubernetes.io/storage-provisioner": "disk.example.com",
         "volume.kubernetes.io/selected-node": "node-a",
     });
-    cluster.patch("pvc/shop/data", json!({"metadata": {"annotations": transient}}));
-    let old = cluster
-        .patch("pvc/shop/data", json!({"metadata": {"labels": {"app": "db"}, "annotations": lasting}}));
+    cluster.patch(
+        "pvc/shop/data",
+        json!({"metadata": {"annotations": transient}}),
+    );
+    let old = cluster.patch(
+        "pvc/shop/data",
+        json!({"metadata": {"labels": {"app": "db"}, "annotations": lasting}}),
+    );
     cluster.running_pod_with_claim("shop/db", "data");
     cluster.running_pod_with_claim("shop/report", "data");
     cluster.finish_pod("shop/report");
     cluster.delete("pvc/shop/data");
-    refuses(&product, "finalize pvc/shop/data --confirm data", "in use by Pod shop/db");
+    refuses(
+        &product,
+        "finalize pvc/shop/data --confirm data",
+        "in use by Pod shop/db",
+    );
 
-    let mut first = product.spawn(&format!("recover pvc/shop/data --yes --confirm report {PATIENT}"));
+    let mut first = product.spawn(&format!(
+        "recover pvc/shop/data --yes --confirm report {PATIENT}"
+    ));
     first.wait_for("to be done by hand");
     first.signal("KILL");
-    assert_eq!((policy_of(cluster, &volume), cluster.exists("pod/shop/report")), (json!("Retain"), false));
+    assert_eq!(
+        (
+            policy_of(cluster, &volume),
+            cluster.exists("pod/shop/report")
+        ),
+        (json!("Retain"), false)
+    );
 
     // Another machine, with no history, finishes the job.
     let elsewhere = cluster.product();
-    elsewhere.run("check").exits(1).says("rescue of its claim is not finished");
+    elsewhere
+        .run("check")
+        .exits(1)
+        .says("rescue of its claim is not finished");
     elsewhere.run("snapshot saved").exits(0);
     let saved = crate::recordings::unpacked(&elsewhere, "saved");
     assert!(
@@ -98,14 +136,26 @@ fn a_claim_deleted_by_mistake_gets_its_data_back(cluster: &Cluster) {
     let new = cluster.get("pvc/shop/data");
     assert_ne!(new["metadata"]["uid"], old["metadata"]["uid"]);
     assert_eq!(
-        [&new["status"]["phase"], &new["spec"]["volumeName"], &new["metadata"]["labels"]["app"]],
+        [
+            &new["status"]["phase"],
+            &new["spec"]["volumeName"],
+            &new["metadata"]["labels"]["app"]
+        ],
         ["Bound", &volume, "db"]
     );
     let mut annotations = new["metadata"]["annotations"].as_object().unwrap().clone();
     annotations.remove("pv.kubernetes.io/bind-completed");
-    assert!(json!(annotations) == lasting, "{:?}", annotations.keys().collect::<Vec<_>>());
+    assert!(
+        json!(annotations) == lasting,
+        "{:?}",
+        annotations.keys().collect::<Vec<_>>()
+    );
     assert_eq!(policy_of(cluster, &volume), "Delete");
-    assert!(!cluster.get(&format!("pv/{volume}"))["metadata"]["annotations"].to_string().contains("unwedge"));
+    assert!(
+        !cluster.get(&format!("pv/{volume}"))["metadata"]["annotations"]
+            .to_string()
+            .contains("unwedge")
+    );
 }
 
 fn a_machine_stuck_in_its_drain_goes(cluster: &Cluster) {
@@ -132,15 +182,29 @@ fn a_machine_stuck_in_its_drain_goes(cluster: &Cluster) {
         spec: {lifecycleHooks: {preDrain: [{name: Audit, owner: security}]}}
         status: {nodeRef: {name: node-a}}",
     );
-    cluster.await_object("pdb/shop/ledger", |budget| budget["status"]["currentHealthy"] == 1);
+    cluster.await_object("pdb/shop/ledger", |budget| {
+        budget["status"]["currentHealthy"] == 1
+    });
     cluster.delete(MACHINE);
-    refuses(&product, &format!("recover {MACHINE} --yes"), "--confirm worker");
+    refuses(
+        &product,
+        &format!("recover {MACHINE} --yes"),
+        "--confirm worker",
+    );
 
-    let mut walk = product.spawn(&format!("recover {MACHINE} --yes --confirm worker {PATIENT}"));
+    let mut walk = product.spawn(&format!(
+        "recover {MACHINE} --yes --confirm worker {PATIENT}"
+    ));
     walk.wait_for("to be done by hand");
     walk.so_far().says("PodDisruptionBudget shop/ledger");
     assert!(cluster.get(MACHINE)["spec"]["lifecycleHooks"]["preDrain"].is_null());
-    assert!(product.writes().iter().all(|write| write.resource == "machines"), "a budget is only printed");
+    assert!(
+        product
+            .writes()
+            .iter()
+            .all(|write| write.resource == "machines"),
+        "a budget is only printed"
+    );
     // The admin relaxes the budget, and the test plays the machine controller.
     cluster.patch("pdb/shop/ledger", json!({"spec": {"minAvailable": 0}}));
     cluster.patch(MACHINE, json!({"metadata": {"finalizers": null}}));
@@ -151,7 +215,9 @@ fn the_infra_namespace_finishes_and_is_made_again(cluster: &Cluster) {
     const ACCOUNTS: [&str; 2] = ["build-controller", "deployer-controller"];
     let product = cluster.product();
     cluster.define("config.openshift.io/v1", "ClusterVersion", Scope::Cluster);
-    cluster.apply("{apiVersion: config.openshift.io/v1, kind: ClusterVersion, metadata: {name: version}}");
+    cluster.apply(
+        "{apiVersion: config.openshift.io/v1, kind: ClusterVersion, metadata: {name: version}}",
+    );
     cluster.namespace("openshift-infra");
     for account in ACCOUNTS {
         cluster.apply(format!(
@@ -167,19 +233,31 @@ fn the_infra_namespace_finishes_and_is_made_again(cluster: &Cluster) {
             subjects: [{{kind: ServiceAccount, namespace: openshift-infra, name: {account}}}]"
         ));
     }
-    stuck_map(cluster, "openshift-infra", "nightly", &["quux.invalid/upload"]);
+    stuck_map(
+        cluster,
+        "openshift-infra",
+        "nightly",
+        &["quux.invalid/upload"],
+    );
     cluster.delete("namespace/openshift-infra");
     cluster.await_gone("sa/openshift-infra/build-controller");
     refuses(&product, "restore --yes", "has to finish first");
     product.run("snapshot saved").exits(0);
     let can_protect = cluster.has_admission_policies();
-    let last_step =
-        if can_protect { "Protect Namespace openshift-infra (later)" } else { "cannot be protected" };
-    product.run("recover namespace/openshift-infra --from saved").exits(0).says(last_step);
+    let last_step = if can_protect {
+        "Protect Namespace openshift-infra (later)"
+    } else {
+        "cannot be protected"
+    };
+    product
+        .run("recover namespace/openshift-infra --from saved")
+        .exits(0)
+        .says(last_step);
 
     // The crowd is deleted later, so that the namespace controller comes to it last.
-    let mut walk =
-        product.spawn(&format!("recover namespace/openshift-infra --yes --confirm nightly {PATIENT}"));
+    let mut walk = product.spawn(&format!(
+        "recover namespace/openshift-infra --yes --confirm nightly {PATIENT}"
+    ));
     for index in 0..200 {
         let metadata = json!({"name": format!("project-{index}"), "labels": {"crowd": "yes"}});
         cluster.create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
@@ -188,14 +266,24 @@ fn the_infra_namespace_finishes_and_is_made_again(cluster: &Cluster) {
     (0..200).for_each(|index| cluster.delete(&format!("namespace/project-{index}")));
     let walked = walk.finish().exits(0);
     assert_eq!(walked.mentions("came with Kubernetes 1.30"), !can_protect);
-    assert!(ACCOUNTS.iter().all(|account| cluster.exists(&format!("sa/openshift-infra/{account}"))));
-    assert_eq!(refusal(cluster, "namespace/openshift-infra").contains("is protected"), can_protect);
+    assert!(
+        ACCOUNTS
+            .iter()
+            .all(|account| cluster.exists(&format!("sa/openshift-infra/{account}")))
+    );
+    assert_eq!(
+        refusal(cluster, "namespace/openshift-infra").contains("is protected"),
+        can_protect
+    );
     let actions: Vec<_> = history(&product)
         .iter()
         .map(|entry| entry["action"].clone())
         .filter(|action| action != "nudge")
         .collect();
-    assert_eq!(actions, ["finalize", "restore", "protect"][..2 + usize::from(can_protect)]);
+    assert_eq!(
+        actions,
+        ["finalize", "restore", "protect"][..2 + usize::from(can_protect)]
+    );
 }
 
 fn a_webhook_deadlock_is_cut_and_put_back(cluster: &Cluster) {
@@ -219,7 +307,11 @@ fn a_webhook_deadlock_is_cut_and_put_back(cluster: &Cluster) {
     let probe = harness::pod("kube-flannel/probe", json!({}));
     until("the webhook is in force", || {
         cluster
-            .request("POST", "/api/v1/namespaces/kube-flannel/pods?dryRun=All", Some(&probe))
+            .request(
+                "POST",
+                "/api/v1/namespaces/kube-flannel/pods?dryRun=All",
+                Some(&probe),
+            )
             .is_err_and(|error| error.message.contains("gate.example.com"))
     });
     cluster.delete_all("pods/kube-flannel");
@@ -230,16 +322,25 @@ fn a_webhook_deadlock_is_cut_and_put_back(cluster: &Cluster) {
     }
     cluster.delete_all("pods/shop");
     let mut last = None;
-    let shows = holds_within(harness::PATIENCE, || last.insert(product.run("check")).mentions("cut here"));
+    let shows = holds_within(harness::PATIENCE, || {
+        last.insert(product.run("check")).mentions("cut here")
+    });
     assert!(shows, "no loop shows: {}", last.unwrap());
-    product.run("recover --with suspend-webhook --dry-run").exits(0).says("--confirm gate");
+    product
+        .run("recover --with suspend-webhook --dry-run")
+        .exits(0)
+        .says("--confirm gate");
 
     // The harness's pods read Ready, and answer nothing.
     let mut walk = product.spawn(&format!("recover --yes {PATIENT}"));
     walk.wait_for("gate.example.com does not answer");
     walk.signal("KILL");
     assert!(cluster.is_healthy());
-    refuses(&product, "recover --with put-back --yes", "--accept backend-down");
+    refuses(
+        &product,
+        "recover --with put-back --yes",
+        "--accept backend-down",
+    );
     refuses(&product, "undo 1 --yes", "--accept backend-down");
     product.run("recover --yes --accept backend-down").exits(0);
     let after = cluster.get(GATE);
@@ -267,8 +368,12 @@ fn expired_kubelet_certificates_are_approved(cluster: &Cluster) {
         let request = json!({"apiVersion": "certificates.k8s.io/v1", "kind": "CertificateSigningRequest", "metadata": {"name": name}, "spec": spec});
         let api = cluster.plane.api_as(requester, groups);
         until("the request is taken", || {
-            api.request("POST", "/apis/certificates.k8s.io/v1/certificatesigningrequests", Some(&request))
-                .is_ok()
+            api.request(
+                "POST",
+                "/apis/certificates.k8s.io/v1/certificatesigningrequests",
+                Some(&request),
+            )
+            .is_ok()
         });
     };
     cluster.apply(
@@ -282,14 +387,22 @@ fn expired_kubelet_certificates_are_approved(cluster: &Cluster) {
     let nodes = ["node-a", "node-b", "node-c"];
     for node in nodes {
         cluster.kubelet.power_off(node);
-        ask("system:bootstrap:abcdef", &["system:bootstrappers"], &format!("csr-{node}"), node);
+        ask(
+            "system:bootstrap:abcdef",
+            &["system:bootstrappers"],
+            &format!("csr-{node}"),
+            node,
+        );
     }
     nodes.iter().for_each(|node| {
         drop(cluster.await_object(&format!("node/{node}"), |it| {
             it["status"].to_string().contains("NodeStatusUnknown")
         }))
     });
-    product.run("recover --yes").exits(REFUSED).says("--confirm csr-node-c");
+    product
+        .run("recover --yes")
+        .exits(REFUSED)
+        .says("--confirm csr-node-c");
 
     let walk = product.spawn(&format!(
         "recover --yes --confirm csr-node-a --confirm csr-node-b --confirm csr-node-c {PATIENT}"

@@ -36,11 +36,22 @@ pub fn run(seeds: &[u64]) -> Vec<Trial> {
     let mut worlds: Vec<World> = seeds.iter().copied().map(generate::world).collect();
     stage::build(cluster, &mut worlds);
     await_rest(cluster, &worlds, &[]);
-    let bindings: Vec<_> = stopped.iter().map(|controller| stage::stop(cluster, controller)).collect();
+    let bindings: Vec<_> = stopped
+        .iter()
+        .map(|controller| stage::stop(cluster, controller))
+        .collect();
     for world in &worlds {
-        world.history.iter().for_each(|change| change.make(world, cluster));
+        world
+            .history
+            .iter()
+            .for_each(|change| change.make(world, cluster));
     }
-    let mut batch = Batch { cluster, worlds: &worlds, stopped, state: await_rest(cluster, &worlds, stopped) };
+    let mut batch = Batch {
+        cluster,
+        worlds: &worlds,
+        stopped,
+        state: await_rest(cluster, &worlds, stopped),
+    };
 
     let mut trials = batch.try_own_changes();
     for binding in &bindings {
@@ -53,16 +64,29 @@ impl<'a> Batch<'a> {
     fn try_own_changes(&mut self) -> Vec<Trial> {
         let (cluster, product) = (self.cluster, self.cluster.product());
         let choose = |world: &'a World| {
-            Some((world, world.candidates.iter().find_map(|change| change.possible(world, &self.state))?))
+            Some((
+                world,
+                world
+                    .candidates
+                    .iter()
+                    .find_map(|change| change.possible(world, &self.state))?,
+            ))
         };
         let changes: Vec<(&World, Change)> = self.worlds.iter().filter_map(choose).collect();
         let ask = |(world, change): &(&'a World, Change)| {
             let question = change.question(world);
-            Asked { world, sort: change.sort(world), answer: prediction::ask(&product, &question), question }
+            Asked {
+                world,
+                sort: change.sort(world),
+                answer: prediction::ask(&product, &question),
+                question,
+            }
         };
         let asked = changes.iter().map(ask).collect();
         self.judge(asked, self.stopped, || {
-            changes.iter().for_each(|(world, change)| change.make(world, cluster))
+            changes
+                .iter()
+                .for_each(|(world, change)| change.make(world, cluster))
         })
     }
 
@@ -71,10 +95,16 @@ impl<'a> Batch<'a> {
         let (cluster, controller) = (self.cluster, self.stopped[0]);
         let question = format!("restore {} --dry-run", binding_of(controller));
         let answer = prediction::ask(&cluster.product(), &question);
-        let asked =
-            |world| Asked { world, sort: "controller", question: question.clone(), answer: answer.clone() };
+        let asked = |world| Asked {
+            world,
+            sort: "controller",
+            question: question.clone(),
+            answer: answer.clone(),
+        };
         let asked = self.worlds.iter().map(asked).collect();
-        self.judge(asked, &self.stopped[1..], || stage::revive(cluster, controller, binding))
+        self.judge(asked, &self.stopped[1..], || {
+            stage::revive(cluster, controller, binding)
+        })
     }
 
     fn judge(
@@ -97,19 +127,29 @@ impl<'a> Batch<'a> {
         let was_stopped = std::mem::replace(&mut self.stopped, still_stopped);
         self.state = await_rest(self.cluster, self.worlds, self.stopped);
 
-        let trial = |Asked { world, sort, question, answer }| {
+        let trial = |Asked {
+                         world,
+                         sort,
+                         question,
+                         answer,
+                     }| {
             let lost_before = before.lost_disks(world);
             let volumes = world.all("PersistentVolume");
             let is_at_stake = |disk: &String| {
-                volumes.iter().any(|&id| world.address(id).name == *disk) && !lost_before.contains(disk)
+                volumes.iter().any(|&id| world.address(id).name == *disk)
+                    && !lost_before.contains(disk)
             };
             let [then, now] = [&before, &self.state].map(|state| describe::world(world, state));
             Trial {
                 seed: world.seed,
                 sort,
                 question,
-                predicted: answer
-                    .map(|disks| disks.into_iter().filter(|(disk, _)| is_at_stake(disk)).collect()),
+                predicted: answer.map(|disks| {
+                    disks
+                        .into_iter()
+                        .filter(|(disk, _)| is_at_stake(disk))
+                        .collect()
+                }),
                 lost: &self.state.lost_disks(world) - &lost_before,
                 story: format!("  before, with {was_stopped:?} stopped:\n{then}  after:\n{now}"),
             }

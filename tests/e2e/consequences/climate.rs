@@ -37,8 +37,12 @@ pub struct Climate {
 
 impl Climate {
     pub fn of(seed: u64) -> Self {
-        let (stopped, has_mortal_nodes) = CLIMATES[(seed / SEEDS_IN_A_ROW) as usize % CLIMATES.len()];
-        Self { stopped, has_mortal_nodes }
+        let (stopped, has_mortal_nodes) =
+            CLIMATES[(seed / SEEDS_IN_A_ROW) as usize % CLIMATES.len()];
+        Self {
+            stopped,
+            has_mortal_nodes,
+        }
     }
 }
 

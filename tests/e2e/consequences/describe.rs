@@ -11,9 +11,17 @@ pub fn world(world: &World, state: &State) -> String {
     let is_telling = |object: &Value| {
         object["kind"] != "ServiceAccount" && object["metadata"]["name"] != "kube-root-ca.crt"
     };
-    let own = state.0.iter().filter(|(address, object)| world.has(address) && is_telling(object));
+    let own = state
+        .0
+        .iter()
+        .filter(|(address, object)| world.has(address) && is_telling(object));
     own.map(|(address, object)| {
-        format!("    {} {}: {}\n", address.kind, address.name, facts(world, object).join("; "))
+        format!(
+            "    {} {}: {}\n",
+            address.kind,
+            address.name,
+            facts(world, object).join("; ")
+        )
     })
     .collect()
 }
@@ -21,18 +29,45 @@ pub fn world(world: &World, state: &State) -> String {
 fn facts(world: &World, object: &Value) -> Vec<String> {
     let (metadata, spec) = (&object["metadata"], &object["spec"]);
     let owner = |it: &Value| {
-        let blocking = if it["blockOwnerDeletion"] == true { " (blocking)" } else { "" };
+        let blocking = if it["blockOwnerDeletion"] == true {
+            " (blocking)"
+        } else {
+            ""
+        };
         format!("{} {}{blocking}", text(&it["kind"]), text(&it["name"]))
     };
-    let owners: Vec<String> = items(&metadata["ownerReferences"]).iter().map(owner).collect();
-    let shown =
-        |value: &Value| if value.is_null() { String::new() } else { value.to_string().replace('"', "") };
-    let flag = |holds: bool, word: &str| if holds { word.to_owned() } else { String::new() };
+    let owners: Vec<String> = items(&metadata["ownerReferences"])
+        .iter()
+        .map(owner)
+        .collect();
+    let shown = |value: &Value| {
+        if value.is_null() {
+            String::new()
+        } else {
+            value.to_string().replace('"', "")
+        }
+    };
+    let flag = |holds: bool, word: &str| {
+        if holds {
+            word.to_owned()
+        } else {
+            String::new()
+        }
+    };
     let facts = [
         ("", flag(is_deleting(object), "DELETING")),
-        ("", flag(object["kind"] == "Node" && !is_ready(object), "dead")),
+        (
+            "",
+            flag(object["kind"] == "Node" && !is_ready(object), "dead"),
+        ),
         ("", shown(&object["status"]["phase"])),
-        ("in ", flag(metadata["namespace"] != world.namespace(), text(&metadata["namespace"]))),
+        (
+            "in ",
+            flag(
+                metadata["namespace"] != world.namespace(),
+                text(&metadata["namespace"]),
+            ),
+        ),
         ("on ", shown(&spec["nodeName"])),
         ("mounts ", claims_of(object).join(", ")),
         ("replicas ", shown(&spec["replicas"])),

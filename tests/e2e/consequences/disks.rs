@@ -29,8 +29,19 @@ struct Builder<'a> {
 }
 
 /// `needs_workload` asks for something to scale, and `needs_pod` for something to evict.
-pub fn add(world: &mut World, dice: &mut Dice, node: &str, needs_pod: bool, needs_workload: bool) -> Storage {
-    let mut builder = Builder { world, dice, node, storage: Storage::default() };
+pub fn add(
+    world: &mut World,
+    dice: &mut Dice,
+    node: &str,
+    needs_pod: bool,
+    needs_workload: bool,
+) -> Storage {
+    let mut builder = Builder {
+        world,
+        dice,
+        node,
+        storage: Storage::default(),
+    };
     match builder.dice.below(10) + if needs_workload { 2 } else { 0 } {
         0..5 => builder.shared_claim(needs_pod, needs_workload),
         5..7 => builder.ephemeral_claim(needs_workload),
@@ -50,25 +61,55 @@ impl Builder<'_> {
 
     fn volume(&mut self) -> String {
         let name = self.world.own_name(&self.name("disk"));
-        self.world.add(props::volume(&name, if self.dice.chance(85) { "Delete" } else { "Retain" }));
+        self.world.add(props::volume(
+            &name,
+            if self.dice.chance(85) {
+                "Delete"
+            } else {
+                "Retain"
+            },
+        ));
         if self.dice.chance(12) {
             let attachment = self.world.own_name(&self.name("attachment"));
-            self.storage.attachments.push(self.world.add(props::attachment(&attachment, &name, self.node)));
+            self.storage
+                .attachments
+                .push(
+                    self.world
+                        .add(props::attachment(&attachment, &name, self.node)),
+                );
         }
         name
     }
 
     fn claim(&mut self, name: &str) -> Id {
         let volume = self.volume();
-        let claim = self.world.add(props::claim(&self.world.namespace(), name, &volume));
+        let claim = self
+            .world
+            .add(props::claim(&self.world.namespace(), name, &volume));
         self.storage.claims.push(claim);
         claim
     }
 
     fn bare_pod(&mut self, volumes: Value) -> Id {
-        let phase = self.dice.pick(&["Running", "Running", "Running", "Running", "Succeeded", "Pending"]);
-        let spec = props::pod_spec(if phase == "Pending" { props::NO_NODE } else { self.node }, volumes);
-        let pod = self.world.add(harness::pod(&self.place(&self.name("pod")), spec));
+        let phase = self.dice.pick(&[
+            "Running",
+            "Running",
+            "Running",
+            "Running",
+            "Succeeded",
+            "Pending",
+        ]);
+        let spec = props::pod_spec(
+            if phase == "Pending" {
+                props::NO_NODE
+            } else {
+                self.node
+            },
+            volumes,
+        );
+        let pod = self
+            .world
+            .add(harness::pod(&self.place(&self.name("pod")), spec));
         self.world.things[pod].is_finished = phase == "Succeeded";
         self.storage.anchors.push(pod);
         self.storage.pods.push(pod);
@@ -80,14 +121,20 @@ impl Builder<'_> {
         self.storage.anchors.push(workload);
         self.storage.workloads.push((workload, replicas));
         for name in pod_names {
-            let pod = self.world.expect(&harness::pod(&self.place(&name), json!({})));
+            let pod = self
+                .world
+                .expect(&harness::pod(&self.place(&name), json!({})));
             self.storage.pods.push(pod);
         }
     }
 
     fn deployment(&mut self, replicas: u32, volumes: Value) {
         let name = self.name("web");
-        let manifest = harness::deployment(&self.place(&name), replicas, props::pod_spec(self.node, volumes));
+        let manifest = harness::deployment(
+            &self.place(&name),
+            replicas,
+            props::pod_spec(self.node, volumes),
+        );
         self.workload(manifest, replicas, vec![format!("{name}-{ANY_SUFFIX}")]);
     }
 
@@ -95,7 +142,11 @@ impl Builder<'_> {
         let name = self.name("data");
         let claim = self.claim(&name);
         self.storage.anchors.push(claim);
-        for _ in 0..self.dice.pick(&[0, 0, 1, 1, 1, 2]).max(usize::from(needs_pod)) {
+        for _ in 0..self
+            .dice
+            .pick(&[0, 0, 1, 1, 1, 2])
+            .max(usize::from(needs_pod))
+        {
             if (needs_workload && self.storage.workloads.is_empty()) || self.dice.chance(40) {
                 let replicas = self.dice.pick(&[1, 1, 2]);
                 self.deployment(replicas, props::claim_mount(&name));
@@ -115,7 +166,11 @@ impl Builder<'_> {
         }
         let pod = self.bare_pod(props::ephemeral_mount(&volume));
         let name = format!("{}-data", self.world.address(pod).name);
-        self.storage.claims.push(self.world.expect(&props::claim(&self.world.namespace(), &name, &volume)));
+        self.storage.claims.push(self.world.expect(&props::claim(
+            &self.world.namespace(),
+            &name,
+            &volume,
+        )));
     }
 
     fn stateful_set(&mut self) {
@@ -123,14 +178,25 @@ impl Builder<'_> {
         // One more is the claim that an earlier scale-down left behind.
         for ordinal in 0..replicas + u32::from(self.dice.chance(15)) {
             let claim = self.claim(&format!("data-{name}-{ordinal}"));
-            self.world.things[claim].manifest.as_mut().unwrap()["metadata"]["labels"] = json!({"app": name});
+            self.world.things[claim].manifest.as_mut().unwrap()["metadata"]["labels"] =
+                json!({"app": name});
         }
-        let mut set =
-            props::stateful_set(&self.place(&name), replicas, props::pod_spec(self.node, json!([])));
-        let [when_deleted, when_scaled] = [(); 2].map(|()| self.dice.pick(&["Delete", "Delete", "Retain"]));
+        let mut set = props::stateful_set(
+            &self.place(&name),
+            replicas,
+            props::pod_spec(self.node, json!([])),
+        );
+        let [when_deleted, when_scaled] =
+            [(); 2].map(|()| self.dice.pick(&["Delete", "Delete", "Retain"]));
         set["spec"]["persistentVolumeClaimRetentionPolicy"] =
             json!({"whenDeleted": when_deleted, "whenScaled": when_scaled});
         set["spec"]["podManagementPolicy"] = self.dice.pick(&["OrderedReady", "Parallel"]).into();
-        self.workload(set, replicas, (0..replicas).map(|ordinal| format!("{name}-{ordinal}")).collect());
+        self.workload(
+            set,
+            replicas,
+            (0..replicas)
+                .map(|ordinal| format!("{name}-{ordinal}"))
+                .collect(),
+        );
     }
 }

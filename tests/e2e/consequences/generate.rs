@@ -41,16 +41,32 @@ struct Author {
 }
 
 pub fn world(seed: u64) -> World {
-    let (climate, mut dice, mut world) = (Climate::of(seed), Dice(seed), World { seed, ..World::default() });
+    let (climate, mut dice, mut world) = (
+        Climate::of(seed),
+        Dice(seed),
+        World {
+            seed,
+            ..World::default()
+        },
+    );
     let plot = choose_plot(&mut dice, climate);
     let namespace = world.add(props::global("v1", "Namespace", &world.namespace()));
     let has_node = climate.has_mortal_nodes && (plot == Plot::DeleteNode || dice.chance(50));
     let node = has_node.then(|| world.add(props::global("v1", "Node", &world.own_name("node"))));
     world.dead_node = node.filter(|_| dice.chance(50));
 
-    let mut author = Author { world, dice, namespace, node, owners: Vec::new() };
+    let mut author = Author {
+        world,
+        dice,
+        namespace,
+        node,
+        owners: Vec::new(),
+    };
     author.add_owners();
-    let needs_pod = matches!(plot, Plot::DeletePod | Plot::DeleteNode | Plot::Evict | Plot::ScaleDown);
+    let needs_pod = matches!(
+        plot,
+        Plot::DeletePod | Plot::DeleteNode | Plot::Evict | Plot::ScaleDown
+    );
     let storage = author.add_storage(needs_pod, plot == Plot::ScaleDown);
     match author.dice.below(10) {
         0..2 => drop(author.add_storage(false, false)),
@@ -62,8 +78,14 @@ pub fn world(seed: u64) -> World {
     author.add_plot(plot, &storage);
     author.add_chance_events(cast);
     author.add_operator(AWAKE, 1);
-    if let Some(operator) = author.add_operator(ASLEEP, 0).filter(|_| plot == Plot::WakeOperator) {
-        author.world.candidates.insert(0, Change::WakeOperator(operator));
+    if let Some(operator) = author
+        .add_operator(ASLEEP, 0)
+        .filter(|_| plot == Plot::WakeOperator)
+    {
+        author
+            .world
+            .candidates
+            .insert(0, Change::WakeOperator(operator));
     }
     author.world
 }
@@ -88,7 +110,9 @@ fn choose_plot(dice: &mut Dice, climate: Climate) -> Plot {
 
 impl Author {
     fn node_name(&self) -> String {
-        self.node.map_or(NODES[0].into(), |node| self.world.address(node).name.clone())
+        self.node.map_or(NODES[0].into(), |node| {
+            self.world.address(node).name.clone()
+        })
     }
 
     fn own(&mut self, dependent: Id, owner: Id) {
@@ -132,7 +156,11 @@ impl Author {
         }
         for (kind, is_namespaced) in [("Fleet", false), ("Widget", true)] {
             if !self.world.all(kind).is_empty() {
-                self.world.add(props::definition(&format!("{namespace}.example"), kind, is_namespaced));
+                self.world.add(props::definition(
+                    &format!("{namespace}.example"),
+                    kind,
+                    is_namespaced,
+                ));
             }
         }
         if let Some(node) = self.node.filter(|_| self.dice.chance(20)) {
@@ -142,7 +170,13 @@ impl Author {
 
     fn add_storage(&mut self, needs_pod: bool, needs_workload: bool) -> Storage {
         let node = self.node_name();
-        let storage = disks::add(&mut self.world, &mut self.dice, &node, needs_pod, needs_workload);
+        let storage = disks::add(
+            &mut self.world,
+            &mut self.dice,
+            &node,
+            needs_pod,
+            needs_workload,
+        );
         for &anchor in &storage.anchors {
             match self.dice.below(10) {
                 0 => {}
@@ -172,14 +206,22 @@ impl Author {
 
     /// Finalizers and further owners, among them cycles and one that nothing deletes.
     fn add_obstacles(&mut self, cast: usize) {
-        let bystander =
-            self.world.add(props::namespaced("v1", "ConfigMap", &self.world.namespace(), "bystander"));
-        for id in (0..cast).filter(|&id| Some(id) != self.node).collect::<Vec<_>>() {
+        let bystander = self.world.add(props::namespaced(
+            "v1",
+            "ConfigMap",
+            &self.world.namespace(),
+            "bystander",
+        ));
+        for id in (0..cast)
+            .filter(|&id| Some(id) != self.node)
+            .collect::<Vec<_>>()
+        {
             if self.dice.chance(12) {
                 self.hold(id, &[AWAKE, AWAKE, AWAKE, ASLEEP, ABSENT]);
             }
             if self.owners.contains(&id) && self.dice.chance(12) {
-                self.world.hold(id, self.dice.pick(&["orphan", "foregroundDeletion"]));
+                self.world
+                    .hold(id, self.dice.pick(&["orphan", "foregroundDeletion"]));
             }
             if self.dice.chance(10) {
                 let (near, any) = (self.dice.pick(&self.owners), self.dice.below(cast));
@@ -210,16 +252,28 @@ impl Author {
 
     /// Starts a deletion, and holds it on its way to the disks. Returns where, and by which finalizer.
     fn jam(&mut self, storage: &Storage, operators: &[&str]) -> (Id, String) {
-        let path = [&self.owners[..], &storage.anchors, &storage.claims, &storage.pods, &storage.attachments];
+        let path = [
+            &self.owners[..],
+            &storage.anchors,
+            &storage.claims,
+            &storage.pods,
+            &storage.attachments,
+        ];
         let held = self.dice.pick(&path.concat());
-        let root = if self.dice.chance(15) { self.namespace } else { self.root() };
+        let root = if self.dice.chance(15) {
+            self.namespace
+        } else {
+            self.root()
+        };
         self.doom_claims(storage, if storage.pods.is_empty() { 0 } else { 45 });
         match storage.workloads.first() {
             Some(&(workload, _)) if storage.pods.contains(&held) && self.dice.chance(40) => {
                 self.world.history.push(Change::Scale(workload, 0))
             }
             // Any other deletion mostly passes a held owner by.
-            _ if self.owners.contains(&held) => self.world.history.push(Change::Delete(root, "Background")),
+            _ if self.owners.contains(&held) => {
+                self.world.history.push(Change::Delete(root, "Background"))
+            }
             _ => self.delete_earlier(root),
         }
         (held, self.hold(held, operators))
@@ -229,8 +283,11 @@ impl Author {
         let change = match plot {
             Plot::DeleteOwner => {
                 self.doom_claims(storage, if storage.pods.is_empty() { 0 } else { 20 });
-                let target =
-                    if self.dice.chance(80) { self.root() } else { self.dice.pick(&storage.anchors) };
+                let target = if self.dice.chance(80) {
+                    self.root()
+                } else {
+                    self.dice.pick(&storage.anchors)
+                };
                 self.deletion(target)
             }
             Plot::DeleteNamespace => self.deletion(self.namespace),
@@ -242,7 +299,11 @@ impl Author {
             Plot::DeleteNode => {
                 self.doom_claims(storage, 60);
                 if self.world.dead_node.is_some() && self.dice.chance(60) {
-                    let root = if self.dice.chance(30) { self.namespace } else { self.root() };
+                    let root = if self.dice.chance(30) {
+                        self.namespace
+                    } else {
+                        self.root()
+                    };
                     self.delete_earlier(root);
                 }
                 Change::Delete(self.node.expect("the plot has a node"), "Background")
@@ -258,13 +319,18 @@ impl Author {
             }
             Plot::Finalize if !storage.claims.is_empty() && self.dice.chance(15) => {
                 self.doom_claims(storage, 100);
-                Change::Finalize(self.dice.pick(&storage.claims), "kubernetes.io/pvc-protection".into())
+                Change::Finalize(
+                    self.dice.pick(&storage.claims),
+                    "kubernetes.io/pvc-protection".into(),
+                )
             }
             Plot::Finalize => {
                 let (held, finalizer) = self.jam(storage, &[ASLEEP, ABSENT]);
                 let change = Change::Finalize(held, finalizer);
                 // The deletion may have stopped elsewhere.
-                self.world.candidates.push(Change::FinalizeAny(self.dice.below(1000)));
+                self.world
+                    .candidates
+                    .push(Change::FinalizeAny(self.dice.below(1000)));
                 change
             }
             Plot::ScaleDown => {
@@ -298,11 +364,19 @@ impl Author {
     /// Only if something carries its finalizer. Some share the namespace, or the node, of what they tend.
     fn add_operator(&mut self, operator: &str, replicas: u32) -> Option<Id> {
         let finalizer = self.world.finalizer(operator);
-        let held = self.world.things.iter().filter(|thing| thing.finalizers.contains(&finalizer));
+        let held = self
+            .world
+            .things
+            .iter()
+            .filter(|thing| thing.finalizers.contains(&finalizer));
         let held: Vec<_> = held.map(|thing| &thing.address).collect();
         let name = operator_of(&finalizer).filter(|_| !held.is_empty())?;
         let is_apart = self.dice.chance(75);
-        let namespace = if is_apart { self.world.own_name(operator) } else { self.world.namespace() };
+        let namespace = if is_apart {
+            self.world.own_name(operator)
+        } else {
+            self.world.namespace()
+        };
         let rights = props::operator_rights(&namespace, &name, &held);
         if is_apart {
             self.world.add(props::global("v1", "Namespace", &namespace));
@@ -310,9 +384,17 @@ impl Author {
         for manifest in rights {
             self.world.add(manifest);
         }
-        let node = if self.dice.chance(25) { self.node_name() } else { NODES[1].into() };
+        let node = if self.dice.chance(25) {
+            self.node_name()
+        } else {
+            NODES[1].into()
+        };
         let mut spec = props::pod_spec(&node, json!([]));
         spec["serviceAccountName"] = name.as_str().into();
-        Some(self.world.add(harness::deployment(&format!("{namespace}/{name}"), replicas, spec)))
+        Some(self.world.add(harness::deployment(
+            &format!("{namespace}/{name}"),
+            replicas,
+            spec,
+        )))
     }
 }

@@ -30,7 +30,11 @@ const WORLDS_PER_BATCH: usize = 40;
 const BATCHES_AT_ONCE: usize = 2;
 
 fn seeds() -> Vec<u64> {
-    let number = |text: &str| text.trim().parse::<u64>().expect("UNWEDGE_SEEDS is like 7,40..52");
+    let number = |text: &str| {
+        text.trim()
+            .parse::<u64>()
+            .expect("UNWEDGE_SEEDS is like 7,40..52")
+    };
     let range = |part: &str| match part.split_once("..") {
         Some((first, end)) => number(first)..number(end),
         None => number(part)..number(part) + 1,
@@ -45,13 +49,26 @@ fn seeds() -> Vec<u64> {
 
 fn try_all(seeds: &[u64]) -> Vec<Trial> {
     let mut by_climate: BTreeMap<Climate, Vec<u64>> = BTreeMap::new();
-    seeds.iter().for_each(|&seed| by_climate.entry(Climate::of(seed)).or_default().push(seed));
-    let batches = Mutex::new(by_climate.values().flat_map(|seeds| seeds.chunks(WORLDS_PER_BATCH)));
+    seeds
+        .iter()
+        .for_each(|&seed| by_climate.entry(Climate::of(seed)).or_default().push(seed));
+    let batches = Mutex::new(
+        by_climate
+            .values()
+            .flat_map(|seeds| seeds.chunks(WORLDS_PER_BATCH)),
+    );
     let next = || batches.lock().unwrap().next();
     std::thread::scope(|scope| {
-        let work = || std::iter::from_fn(next).flat_map(batch::run).collect::<Vec<_>>();
+        let work = || {
+            std::iter::from_fn(next)
+                .flat_map(batch::run)
+                .collect::<Vec<_>>()
+        };
         let workers = [(); BATCHES_AT_ONCE].map(|()| scope.spawn(work));
-        workers.into_iter().flat_map(|worker| worker.join().expect("every batch runs to its end")).collect()
+        workers
+            .into_iter()
+            .flat_map(|worker| worker.join().expect("every batch runs to its end"))
+            .collect()
     })
 }
 
@@ -67,9 +84,20 @@ fn every_disk_that_a_change_destroys_was_predicted() {
     let tally = Tally::of(&trials);
     println!("{tally}");
 
-    assert!(tally.missing_seeds.is_empty(), "losses were not predicted, in seeds {:?}", tally.missing_seeds);
-    assert!(tally.unanswered_seeds.is_empty(), "no prediction came, in seeds {:?}", tally.unanswered_seeds);
+    assert!(
+        tally.missing_seeds.is_empty(),
+        "losses were not predicted, in seeds {:?}",
+        tally.missing_seeds
+    );
+    assert!(
+        tally.unanswered_seeds.is_empty(),
+        "no prediction came, in seeds {:?}",
+        tally.unanswered_seeds
+    );
     // A few seeds that are replayed need not lose anything.
     let enough = if seeds.len() < 12 { 0 } else { seeds.len() / 4 };
-    assert!(tally.losing_seeds.len() >= enough, "too few worlds lost a disk for the run to prove anything");
+    assert!(
+        tally.losing_seeds.len() >= enough,
+        "too few worlds lost a disk for the run to prove anything"
+    );
 }

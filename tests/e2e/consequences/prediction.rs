@@ -23,22 +23,31 @@ pub fn ask(product: &Product, question: &str) -> Result<Disks, Outcome> {
 }
 
 fn of_preview(preview: &Value) -> Disks {
-    let volumes = items(&preview["dataLoss"]).iter().filter(|row| row["kind"] == "PersistentVolume");
+    let volumes = items(&preview["dataLoss"])
+        .iter()
+        .filter(|row| row["kind"] == "PersistentVolume");
     let is_held = |loss: &Value| {
         let mut deleted = items(&preview["deleted"]).iter();
-        let removal = deleted.find(|row| row["kind"] == loss["kind"] && row["name"] == loss["name"]);
-        loss["held"].as_bool().unwrap_or(removal.is_some_and(|row| row["held"] == true))
+        let removal =
+            deleted.find(|row| row["kind"] == loss["kind"] && row["name"] == loss["name"]);
+        loss["held"]
+            .as_bool()
+            .unwrap_or(removal.is_some_and(|row| row["held"] == true))
     };
-    volumes.map(|loss| (text(&loss["name"]).into(), is_held(loss))).collect()
+    volumes
+        .map(|loss| (text(&loss["name"]).into(), is_held(loss)))
+        .collect()
 }
 
 /// Gives every word, since objections are prose. Only a world's own volumes are looked up.
 fn of_plans(document: &Value) -> Disks {
     let mut disks = Disks::new();
     let plans = items(&document["plans"]).iter();
-    for warning in
-        plans.flat_map(|plan| items(&plan["confirmations"]).iter().chain(items(&plan["objections"])))
-    {
+    for warning in plans.flat_map(|plan| {
+        items(&plan["confirmations"])
+            .iter()
+            .chain(items(&plan["objections"]))
+    }) {
         let said = warning.to_string();
         for word in said.split(|letter: char| !letter.is_alphanumeric() && letter != '-') {
             *disks.entry(word.into()).or_insert(true) &= said.contains("still waits for");

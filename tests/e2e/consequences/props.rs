@@ -27,7 +27,11 @@ pub fn definition(group: &str, kind: &str, is_namespaced: bool) -> Value {
     let plural = format!("{}s", kind.to_lowercase());
     let schema = json!({"openAPIV3Schema": {"type": "object"}});
     with_spec(
-        global("apiextensions.k8s.io/v1", "CustomResourceDefinition", &format!("{plural}.{group}")),
+        global(
+            "apiextensions.k8s.io/v1",
+            "CustomResourceDefinition",
+            &format!("{plural}.{group}"),
+        ),
         json!({
             "group": group, "scope": if is_namespaced { "Namespaced" } else { "Cluster" },
             "names": {"kind": kind, "plural": plural},
@@ -54,7 +58,10 @@ fn claim_spec(class: &str) -> Value {
 }
 
 pub fn claim(namespace: &str, name: &str, class: &str) -> Value {
-    with_spec(namespaced("v1", "PersistentVolumeClaim", namespace, name), claim_spec(class))
+    with_spec(
+        namespaced("v1", "PersistentVolumeClaim", namespace, name),
+        claim_spec(class),
+    )
 }
 
 pub fn attachment(name: &str, volume: &str, node: &str) -> Value {
@@ -81,7 +88,8 @@ pub fn stateful_set(place: &str, replicas: u32, pod_spec: Value) -> Value {
     let mut set = harness::deployment(place, replicas, pod_spec);
     set["kind"] = "StatefulSet".into();
     set["spec"]["serviceName"] = "none".into();
-    set["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}, "spec": claim_spec("none")}]);
+    set["spec"]["volumeClaimTemplates"] =
+        json!([{"metadata": {"name": "data"}, "spec": claim_spec("none")}]);
     set
 }
 
@@ -106,5 +114,9 @@ pub fn operator_rights(namespace: &str, name: &str, held: &[&Address]) -> [Value
     binding["roleRef"] =
         json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": name});
     binding["subjects"] = json!([{"kind": "ServiceAccount", "namespace": namespace, "name": name}]);
-    [namespaced("v1", "ServiceAccount", namespace, name), role, binding]
+    [
+        namespaced("v1", "ServiceAccount", namespace, name),
+        role,
+        binding,
+    ]
 }

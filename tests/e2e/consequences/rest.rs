@@ -26,12 +26,24 @@ pub fn await_rest(cluster: &Cluster, worlds: &[World], stopped: &[&str]) -> Stat
             await_sentinels(cluster, &runs);
         }
         let previous = std::mem::replace(&mut state, State::read(cluster, worlds));
-        owed = state.0.iter().find(|(_, it)| is_owed_work(&state, it, &runs)).map(|(at, _)| at.clone());
-        let has_moved = stand_ins::act(cluster, &state) || previous.fingerprint() != state.fingerprint();
-        quiet_rounds = if has_moved || owed.is_some() { 0 } else { quiet_rounds + 1 };
+        owed = state
+            .0
+            .iter()
+            .find(|(_, it)| is_owed_work(&state, it, &runs))
+            .map(|(at, _)| at.clone());
+        let has_moved =
+            stand_ins::act(cluster, &state) || previous.fingerprint() != state.fingerprint();
+        quiet_rounds = if has_moved || owed.is_some() {
+            0
+        } else {
+            quiet_rounds + 1
+        };
         quiet_rounds == QUIET_ROUNDS
     });
-    assert!(is_at_rest, "the controllers never came to rest. They still owe work to {owed:?}");
+    assert!(
+        is_at_rest,
+        "the controllers never came to rest. They still owe work to {owed:?}"
+    );
     state
 }
 
@@ -48,18 +60,26 @@ fn await_sentinels(cluster: &Cluster, runs: &impl Fn(&str) -> bool) {
         cluster.delete("pvc/default/sentinel");
         cluster.await_gone("pvc/default/sentinel");
     }
-    for (controller, kind) in
-        [(DEPLOYMENTS, "Deployment"), (REPLICA_SETS, "ReplicaSet"), (STATEFUL_SETS, "StatefulSet")]
-    {
+    for (controller, kind) in [
+        (DEPLOYMENTS, "Deployment"),
+        (REPLICA_SETS, "ReplicaSet"),
+        (STATEFUL_SETS, "StatefulSet"),
+    ] {
         if runs(controller) {
             let place = format!("default/sentinel-{controller}");
-            let (mut workload, object) =
-                (harness::deployment(&place, 0, json!({})), format!("{kind}/{place}"));
+            let (mut workload, object) = (
+                harness::deployment(&place, 0, json!({})),
+                format!("{kind}/{place}"),
+            );
             workload["kind"] = kind.into();
-            workload["spec"]["minReadySeconds"] =
-                cluster.get(&object)["metadata"]["generation"].as_u64().unwrap_or(0).into();
+            workload["spec"]["minReadySeconds"] = cluster.get(&object)["metadata"]["generation"]
+                .as_u64()
+                .unwrap_or(0)
+                .into();
             let generation = cluster.apply(workload)["metadata"]["generation"].as_u64();
-            cluster.await_object(&object, |now| now["status"]["observedGeneration"].as_u64() >= generation);
+            cluster.await_object(&object, |now| {
+                now["status"]["observedGeneration"].as_u64() >= generation
+            });
         }
     }
 }
@@ -69,10 +89,13 @@ fn is_owed_work(state: &State, object: &Value, runs: &impl Fn(&str) -> bool) -> 
         Some("Pod") => is_pod_owed_work(state, object, runs),
         Some("Namespace") => runs(NAMESPACES) && is_namespace_owed_work(state, object),
         Some("PersistentVolume") => {
-            let is_its_claim = |claim: &Value| claim["metadata"]["uid"] == object["spec"]["claimRef"]["uid"];
+            let is_its_claim =
+                |claim: &Value| claim["metadata"]["uid"] == object["spec"]["claimRef"]["uid"];
             runs(BINDER)
                 && object["status"]["phase"] == "Bound"
-                && !state.all("PersistentVolumeClaim").any(|(_, claim)| is_its_claim(claim))
+                && !state
+                    .all("PersistentVolumeClaim")
+                    .any(|(_, claim)| is_its_claim(claim))
         }
         Some("CustomResourceDefinition") => {
             let is_instance = |at: &Address| {
@@ -106,11 +129,17 @@ fn is_namespace_owed_work(state: &State, namespace: &Value) -> bool {
     if !is_deleting(namespace) || items(&namespace["spec"]["finalizers"]).is_empty() {
         return false;
     }
-    let contents = state.0.values().filter(|it| it["metadata"]["namespace"] == namespace["metadata"]["name"]);
+    let contents = state
+        .0
+        .values()
+        .filter(|it| it["metadata"]["namespace"] == namespace["metadata"]["name"]);
     let (pods, others): (Vec<&Value>, Vec<&Value>) = contents.partition(|it| it["kind"] == "Pod");
     // Its deletes are in the background, which drops these from what was deleted before.
     let is_untouched = |it: &&Value| {
-        !is_deleting(it) || finalizers(it).iter().any(|name| matches!(*name, "orphan" | "foregroundDeletion"))
+        !is_deleting(it)
+            || finalizers(it)
+                .iter()
+                .any(|name| matches!(*name, "orphan" | "foregroundDeletion"))
     };
     match pods.is_empty() {
         true => others.is_empty() || others.iter().any(is_untouched),

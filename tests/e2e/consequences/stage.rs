@@ -17,21 +17,30 @@ pub fn build(cluster: &Cluster, worlds: &mut [World]) {
     cluster.create(driver);
 
     make(cluster, worlds, |kind| kind == "CustomResourceDefinition");
-    await_all(cluster, "CustomResourceDefinition", |it| condition(it, "Established") == "True");
+    await_all(cluster, "CustomResourceDefinition", |it| {
+        condition(it, "Established") == "True"
+    });
     // Otherwise the collector takes up to 30 s to learn of the new kinds.
     restart_controllers(cluster);
     make(cluster, worlds, |kind| matches!(kind, "Namespace" | "Node"));
     for namespace in things(worlds).filter(|thing| thing.address.kind == "Namespace") {
-        cluster.await_object(&format!("serviceaccount/{}/default", namespace.address.name), Value::is_object);
+        cluster.await_object(
+            &format!("serviceaccount/{}/default", namespace.address.name),
+            Value::is_object,
+        );
     }
     let runs_pods = |kind: &str| matches!(kind, "Pod" | "Deployment" | "StatefulSet");
     make(cluster, worlds, |kind| {
         !matches!(kind, "CustomResourceDefinition" | "Namespace" | "Node") && !runs_pods(kind)
     });
-    await_all(cluster, "Node", |node| is_ready(node) && node["spec"]["taints"].is_null());
+    await_all(cluster, "Node", |node| {
+        is_ready(node) && node["spec"]["taints"].is_null()
+    });
     make(cluster, worlds, runs_pods);
 
-    await_all(cluster, "PersistentVolume", |volume| volume["status"]["phase"] == "Bound");
+    await_all(cluster, "PersistentVolume", |volume| {
+        volume["status"]["phase"] == "Bound"
+    });
     for kind in ["Deployment", "StatefulSet"] {
         await_all(cluster, kind, |it| {
             it["spec"]["replicas"] == it["status"]["readyReplicas"].as_u64().unwrap_or(0)
@@ -43,7 +52,10 @@ pub fn build(cluster: &Cluster, worlds: &mut [World]) {
     let state = State::read(cluster, worlds);
     for world in worlds.iter_mut() {
         learn_pod_names(world, &state);
-        world.things.iter().for_each(|thing| dress(cluster, world, thing, &state));
+        world
+            .things
+            .iter()
+            .for_each(|thing| dress(cluster, world, thing, &state));
     }
     silence_dead_nodes(cluster, worlds);
 }
@@ -53,7 +65,10 @@ fn things(worlds: &[World]) -> impl Iterator<Item = &Thing> {
 }
 
 fn make(cluster: &Cluster, worlds: &[World], is_wanted: impl Fn(&str) -> bool) {
-    for Thing { address, manifest, .. } in things(worlds).filter(|thing| is_wanted(&thing.address.kind)) {
+    for Thing {
+        address, manifest, ..
+    } in things(worlds).filter(|thing| is_wanted(&thing.address.kind))
+    {
         if address.kind == "Node" {
             cluster.add_node(&address.name);
         } else if manifest.is_some() {
@@ -100,10 +115,15 @@ fn dress(cluster: &Cluster, world: &World, thing: &Thing, state: &State) {
     }
     for finalizer in &thing.finalizers {
         let manager = operator_of(finalizer).unwrap_or("harness".into());
-        edit_list(cluster, address, &manager, "finalizers", |list| list.push(finalizer.as_str().into()));
+        edit_list(cluster, address, &manager, "finalizers", |list| {
+            list.push(finalizer.as_str().into())
+        });
     }
     if address.kind == "VolumeAttachment" {
-        cluster.patch_status(&format!("volumeattachment/{}", address.name), json!({"attached": true}));
+        cluster.patch_status(
+            &format!("volumeattachment/{}", address.name),
+            json!({"attached": true}),
+        );
     }
     if thing.is_finished {
         cluster.finish_pod(&format!("{}/{}", world.namespace(), address.name));
@@ -111,7 +131,11 @@ fn dress(cluster: &Cluster, world: &World, thing: &Thing, state: &State) {
 }
 
 fn silence_dead_nodes(cluster: &Cluster, worlds: &[World]) {
-    let dead = || worlds.iter().filter_map(|world| Some(&world.address(world.dead_node?).name));
+    let dead = || {
+        worlds
+            .iter()
+            .filter_map(|world| Some(&world.address(world.dead_node?).name))
+    };
     dead().for_each(|node| cluster.kubelet.power_off(node));
     for node in dead() {
         cluster.await_object(&format!("node/{node}"), |node| !is_ready(node));
@@ -142,7 +166,10 @@ pub fn revive(cluster: &Cluster, controller: &str, binding: &Value) {
 
 /// Each of the controllers that can be stopped may list pods.
 fn await_rights(cluster: &Cluster, controller: &str, is_allowed: bool) {
-    let api = cluster.plane.api_as(&format!("system:serviceaccount:kube-system:{controller}"), &[]);
+    let api = cluster.plane.api_as(
+        &format!("system:serviceaccount:kube-system:{controller}"),
+        &[],
+    );
     until(&format!("the rights of {controller} have changed"), || {
         api.try_list("pods/default").is_ok() == is_allowed
     });

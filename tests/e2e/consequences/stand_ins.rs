@@ -13,7 +13,10 @@ use crate::harness::Api;
 pub fn act(api: &Api, state: &State) -> bool {
     let mut has_acted = false;
     for (address, object) in state.0.iter().filter(|(_, object)| is_deleting(object)) {
-        for finalizer in finalizers(object).into_iter().filter(|it| has_running_operator(state, it)) {
+        for finalizer in finalizers(object)
+            .into_iter()
+            .filter(|it| has_running_operator(state, it))
+        {
             remove_finalizer(api, address, finalizer);
             has_acted = true;
         }
@@ -29,19 +32,26 @@ pub fn act(api: &Api, state: &State) -> bool {
 }
 
 fn has_running_operator(state: &State, finalizer: &str) -> bool {
-    let Some(operator) = operator_of(finalizer) else { return false };
+    let Some(operator) = operator_of(finalizer) else {
+        return false;
+    };
     let runs = |pod: &Value| {
         is_ready(pod)
             && !is_deleting(pod)
-            && state.named("Node", &pod["spec"]["nodeName"]).is_some_and(is_ready)
+            && state
+                .named("Node", &pod["spec"]["nodeName"])
+                .is_some_and(is_ready)
     };
-    state.all("Pod").any(|(_, pod)| pod["metadata"]["labels"]["app"] == operator && runs(pod))
+    state
+        .all("Pod")
+        .any(|(_, pod)| pod["metadata"]["labels"]["app"] == operator && runs(pod))
 }
 
 /// A volume stays attached while an unfinished pod on that node mounts it.
 fn is_needed(state: &State, attachment: &Value) -> bool {
     let spec = &attachment["spec"];
-    let Some(volume) = state.named("PersistentVolume", &spec["source"]["persistentVolumeName"]) else {
+    let Some(volume) = state.named("PersistentVolume", &spec["source"]["persistentVolumeName"])
+    else {
         return false;
     };
     let claim = &volume["spec"]["claimRef"];

@@ -24,26 +24,43 @@ impl Trial {
     fn missed(&self) -> Vec<&String> {
         self.lost
             .iter()
-            .filter(|disk| self.predicted.as_ref().is_ok_and(|it| !it.contains_key(*disk)))
+            .filter(|disk| {
+                self.predicted
+                    .as_ref()
+                    .is_ok_and(|it| !it.contains_key(*disk))
+            })
             .collect()
     }
 
     /// The disks that were predicted, as held or not.
     fn predicted_as(&self, is_held: bool) -> impl Iterator<Item = &String> {
-        self.predicted.iter().flatten().filter(move |(_, held)| **held == is_held).map(|(disk, _)| disk)
+        self.predicted
+            .iter()
+            .flatten()
+            .filter(move |(_, held)| **held == is_held)
+            .map(|(disk, _)| disk)
     }
 
     fn spared(&self, is_held: bool) -> Vec<&String> {
-        self.predicted_as(is_held).filter(|disk| !self.lost.contains(*disk)).collect()
+        self.predicted_as(is_held)
+            .filter(|disk| !self.lost.contains(*disk))
+            .collect()
     }
 
     /// Predicted, though with a comfort that was wrong.
     fn lost_though_held(&self) -> Vec<&String> {
-        self.predicted_as(true).filter(|disk| self.lost.contains(*disk)).collect()
+        self.predicted_as(true)
+            .filter(|disk| self.lost.contains(*disk))
+            .collect()
     }
 
     pub fn print_disagreement(&self) {
-        let Self { seed, question, story, .. } = self;
+        let Self {
+            seed,
+            question,
+            story,
+            ..
+        } = self;
         if let Err(outcome) = &self.predicted {
             println!("UNANSWERED seed {seed}: {outcome}");
         }
@@ -59,8 +76,16 @@ impl Trial {
     }
 }
 
-const COLUMNS: [&str; 8] =
-    ["trials", "unanswered", "losing", "disks lost", "missed", "not held", "held", "false"];
+const COLUMNS: [&str; 8] = [
+    "trials",
+    "unanswered",
+    "losing",
+    "disks lost",
+    "missed",
+    "not held",
+    "held",
+    "false",
+];
 
 #[derive(Default)]
 pub struct Tally {
@@ -78,8 +103,12 @@ impl Tally {
             let (is_losing, is_unanswered) = (!trial.lost.is_empty(), trial.predicted.is_err());
             tally.seeds.insert(trial.seed);
             tally.losing_seeds.extend(is_losing.then_some(trial.seed));
-            tally.missing_seeds.extend(trial.missed().first().map(|_| trial.seed));
-            tally.unanswered_seeds.extend(is_unanswered.then_some(trial.seed));
+            tally
+                .missing_seeds
+                .extend(trial.missed().first().map(|_| trial.seed));
+            tally
+                .unanswered_seeds
+                .extend(is_unanswered.then_some(trial.seed));
             let counts = [
                 1,
                 is_unanswered.into(),
@@ -92,7 +121,9 @@ impl Tally {
             ];
             for row in [trial.sort, "total"] {
                 let sums = tally.by_sort.entry(row).or_default();
-                sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
+                sums.iter_mut()
+                    .zip(counts)
+                    .for_each(|(sum, count)| *sum += count);
             }
         }
         tally
@@ -101,12 +132,24 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(out, "{:12}{}", "change", COLUMNS.map(|title| format!("{title:>12}")).concat())?;
+        writeln!(
+            out,
+            "{:12}{}",
+            "change",
+            COLUMNS.map(|title| format!("{title:>12}")).concat()
+        )?;
         for (sort, counts) in &self.by_sort {
-            writeln!(out, "{sort:12}{}", counts.map(|count| format!("{count:>12}")).concat())?;
+            writeln!(
+                out,
+                "{sort:12}{}",
+                counts.map(|count| format!("{count:>12}")).concat()
+            )?;
         }
         let [all, losing, missing] =
             [&self.seeds, &self.losing_seeds, &self.missing_seeds].map(BTreeSet::len);
-        write!(out, "Of {all} seeds, {losing} lost a disk, and {missing} lost one that was not predicted.")
+        write!(
+            out,
+            "Of {all} seeds, {losing} lost a disk, and {missing} lost one that was not predicted."
+        )
     }
 }

@@ -57,7 +57,9 @@ impl Address {
     }
 
     pub fn group(&self) -> &str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
+        self.api_version
+            .split_once('/')
+            .map_or("", |(group, _)| group)
     }
 
     pub fn plural(&self) -> String {
@@ -65,8 +67,16 @@ impl Address {
     }
 
     pub fn collection(&self) -> String {
-        let root = if self.group().is_empty() { "api" } else { "apis" };
-        let scope = self.namespace.as_ref().map(|name| format!("/namespaces/{name}")).unwrap_or_default();
+        let root = if self.group().is_empty() {
+            "api"
+        } else {
+            "apis"
+        };
+        let scope = self
+            .namespace
+            .as_ref()
+            .map(|name| format!("/namespaces/{name}"))
+            .unwrap_or_default();
         format!("/{root}/{}{scope}/{}", self.api_version, self.plural())
     }
 
@@ -78,9 +88,15 @@ impl Address {
 /// As the command line takes it.
 impl fmt::Display for Address {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let group = if self.group().is_empty() { String::new() } else { format!(".{}", self.group()) };
+        let group = if self.group().is_empty() {
+            String::new()
+        } else {
+            format!(".{}", self.group())
+        };
         write!(out, "{}{group}/{}", self.plural(), self.name)?;
-        self.namespace.iter().try_for_each(|namespace| write!(out, " -n {namespace}"))
+        self.namespace
+            .iter()
+            .try_for_each(|namespace| write!(out, " -n {namespace}"))
     }
 }
 
@@ -96,7 +112,8 @@ impl World {
 
     pub fn has(&self, address: &Address) -> bool {
         let name = address.namespace.as_ref().unwrap_or(&address.name);
-        name.split('.').any(|part| part.starts_with(&self.own_name("")))
+        name.split('.')
+            .any(|part| part.starts_with(&self.own_name("")))
     }
 
     pub fn add(&mut self, manifest: Value) -> Id {
@@ -123,12 +140,15 @@ impl World {
     }
 
     pub fn all(&self, kind: &str) -> Vec<Id> {
-        (0..self.things.len()).filter(|&id| self.address(id).kind == kind).collect()
+        (0..self.things.len())
+            .filter(|&id| self.address(id).kind == kind)
+            .collect()
     }
 
     /// Leaves out a namespaced owner of a cluster-scoped object, which the collector would retry for ever.
     pub fn own(&mut self, dependent: Id, owner: Id, blocks: bool) {
-        let is_valid = self.address(dependent).namespace.is_some() || self.address(owner).namespace.is_none();
+        let is_valid =
+            self.address(dependent).namespace.is_some() || self.address(owner).namespace.is_none();
         let owners = &mut self.things[dependent].owners;
         if is_valid && dependent != owner && owners.iter().all(|(known, _)| *known != owner) {
             owners.push((owner, blocks));
@@ -149,7 +169,9 @@ impl World {
 
 /// The name of the Deployment that clears a custom finalizer, if it exists and runs.
 pub fn operator_of(finalizer: &str) -> Option<String> {
-    finalizer.strip_suffix(FINALIZER_SUFFIX).map(|stem| format!("{stem}-operator"))
+    finalizer
+        .strip_suffix(FINALIZER_SUFFIX)
+        .map(|stem| format!("{stem}-operator"))
 }
 
 pub fn text(value: &Value) -> &str {

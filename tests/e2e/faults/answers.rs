@@ -19,12 +19,20 @@ fn answer(gateway: &Gateway, part: &'static str, status: u16, body: &'static str
 
 #[test]
 fn a_wrong_answer_is_no_empty_list_and_no_unserved_kind() {
-    let Some(cluster) = harness::shared() else { return };
+    let Some(cluster) = harness::shared() else {
+        return;
+    };
     let (gateway, product) = behind_gateway(cluster);
     let why = "why sa/coredns -n kube-system -o json --timeout 4s";
     product.run(why).exits(0);
     let nameless = r#"{"kind":"ServiceAccountList","metadata":{},"items":[{}]}"#;
-    for (status, body) in [(429, "{}"), (200, "{}"), (200, STATUS), (200, OTHER_LIST), (200, nameless)] {
+    for (status, body) in [
+        (429, "{}"),
+        (200, "{}"),
+        (200, STATUS),
+        (200, OTHER_LIST),
+        (200, nameless),
+    ] {
         answer(&gateway, "/serviceaccounts", status, body);
         let report = product.run(why).exits(3).json();
         assert_eq!(report["unseen"][0]["resource"], "serviceaccounts", "{body}");
@@ -33,22 +41,29 @@ fn a_wrong_answer_is_no_empty_list_and_no_unserved_kind() {
     product.run(unknown).exits(2).says("has no kind");
     for body in ["{}", STATUS] {
         gateway.answer(move |request| (request == "GET /apis").then(|| (200, body.into())));
-        product.run(unknown).exits(3).says("not a list of API groups");
+        product
+            .run(unknown)
+            .exits(3)
+            .says("not a list of API groups");
     }
 }
 
 #[test]
 fn a_wrong_answer_lets_no_write_through_and_confirms_none() {
-    let Some(cluster) = harness::shared() else { return };
+    let Some(cluster) = harness::shared() else {
+        return;
+    };
     let ((gateway, product), namespace) = (behind_gateway(cluster), cluster.own_namespace());
-    let metadata = json!({"namespace": namespace, "name": "held", "finalizers": ["quux.invalid/a"]});
+    let metadata =
+        json!({"namespace": namespace, "name": "held", "finalizers": ["quux.invalid/a"]});
     cluster.apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}));
     let held = format!("configmap/{namespace}/held");
     cluster.delete(&held);
     let finalize = format!("finalize {held} --confirm held");
     for body in ["{}", "null", STATUS] {
-        gateway
-            .answer(move |it| (it.starts_with("GET") && it.ends_with("/held")).then(|| (200, body.into())));
+        gateway.answer(move |it| {
+            (it.starts_with("GET") && it.ends_with("/held")).then(|| (200, body.into()))
+        });
         product.run(&finalize).exits(4).says("cannot be read");
     }
     answer(&gateway, "dryRun=All&", 200, "{}");

@@ -10,15 +10,26 @@ use crate::harness;
 
 #[test]
 fn a_certificate_that_expires_is_replaced_by_the_next_login() {
-    let Some(cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
     let lasting = |seconds| {
         let expiry = SystemTime::now() + Duration::from_secs(seconds);
-        cluster.plane.kubeconfig_for_certificate_until("dana", "system:masters", expiry)
+        cluster
+            .plane
+            .kubeconfig_for_certificate_until("dana", "system:masters", expiry)
     };
     let kubeconfig = lasting(15);
     let watcher = Watcher::start(&cluster, cluster.product().kubeconfig(&kubeconfig));
     watcher.console.wait_for("credentials rejected");
-    assert!(watcher.product.reads().iter().any(|read| read.user == "dana"), "it was never valid");
+    assert!(
+        watcher
+            .product
+            .reads()
+            .iter()
+            .any(|read| read.user == "dana"),
+        "it was never valid"
+    );
     watcher.crash("crash-unseen");
     fs::copy(lasting(3600), kubeconfig).unwrap();
     watcher.agrees_with_check(&["crash-unseen"]);
@@ -27,7 +38,9 @@ fn a_certificate_that_expires_is_replaced_by_the_next_login() {
 
 #[test]
 fn a_token_that_lapses_is_fetched_again_from_its_plugin() {
-    let Some(cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
     let metadata = json!({"namespace": "default", "name": "operator"});
     cluster.apply(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}));
     cluster.apply(json!({
@@ -36,22 +49,29 @@ fn a_token_that_lapses_is_fetched_again_from_its_plugin() {
         "subjects": [{"kind": "ServiceAccount", "namespace": "default", "name": "operator"}],
     }));
     let path = format!("{}/token", cluster.path("sa/default/operator"));
-    let issued = cluster.request("POST", &path, Some(&json!({"spec": {}}))).unwrap();
-    let exec =
-        json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "cat", "args": ["credential"]});
-    let product = cluster
-        .product()
-        .kubeconfig(cluster.plane.kubeconfig_with(cluster.plane.address(), &json!({"exec": exec})));
-    product.write("credential", json!({"status": {"token": issued["status"]["token"]}}).to_string());
+    let issued = cluster
+        .request("POST", &path, Some(&json!({"spec": {}})))
+        .unwrap();
+    let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "cat", "args": ["credential"]});
+    let product = cluster.product().kubeconfig(
+        cluster
+            .plane
+            .kubeconfig_with(cluster.plane.address(), &json!({"exec": exec})),
+    );
+    product.write(
+        "credential",
+        json!({"status": {"token": issued["status"]["token"]}}).to_string(),
+    );
     let watcher = Watcher::open(&cluster, product);
 
     cluster.delete("sa/default/operator");
     watcher.await_stale();
     cluster.delete("clusterrolebinding/operator");
     watcher.crash("crash-unseen");
-    watcher
-        .product
-        .write("credential", json!({"status": {"token": cluster.plane.token("admin")}}).to_string());
+    watcher.product.write(
+        "credential",
+        json!({"status": {"token": cluster.plane.token("admin")}}).to_string(),
+    );
     watcher.agrees_with_check(&["crash-unseen"]);
     watcher.mend("crash-unseen");
 }

@@ -7,7 +7,9 @@ use crate::harness::{self, Part};
 
 #[test]
 fn twenty_outages_leave_no_connections_behind() {
-    let Some(cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
     let proxy = cluster.plane.proxy();
     let watcher = Watcher::open(&cluster, cluster.product().through(&proxy));
     let connections = proxy.connections_open();
@@ -19,7 +21,9 @@ fn twenty_outages_leave_no_connections_behind() {
         } else {
             proxy.reject_connections()
         }
-        watcher.console.wait_until("the outage", |screen| header(screen).contains("no connection"));
+        watcher.console.wait_until("the outage", |screen| {
+            header(screen).contains("no connection")
+        });
         if outage == 1 {
             watcher.crash("crash-meanwhile");
         }
@@ -28,14 +32,18 @@ fn twenty_outages_leave_no_connections_behind() {
         watcher.console.wait_until("the return", is_live);
     }
     watcher.agrees_with_check(&["crash-meanwhile"]);
-    harness::until("the old connections are closed", || proxy.connections_open() < 2 * connections);
+    harness::until("the old connections are closed", || {
+        proxy.connections_open() < 2 * connections
+    });
     watcher.mend("crash-meanwhile");
     watcher.agrees_with_check(&[]);
 }
 
 #[test]
 fn a_line_that_goes_silent_is_noticed_and_replaced() {
-    let Some(cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
     let proxy = cluster.plane.proxy();
     let watcher = Watcher::open(&cluster, cluster.product().through(&proxy));
     proxy.go_silent();
@@ -54,7 +62,9 @@ fn a_line_that_goes_silent_is_noticed_and_replaced() {
 
 #[test]
 fn a_health_check_on_a_dead_connection_is_not_blamed_on_etcd() {
-    let Some(cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
     let proxy = cluster.plane.proxy();
     let watcher = Watcher::open(&cluster, cluster.product().through(&proxy));
     let checks = || -> Vec<String> {
@@ -75,11 +85,17 @@ fn a_health_check_on_a_dead_connection_is_not_blamed_on_etcd() {
 
 #[test]
 fn on_a_slow_line_the_startup_verdict_comes_first() {
-    let Some(cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
     let proxy = cluster.plane.proxy();
     proxy.set_latency(Duration::from_millis(150));
     proxy.set_bandwidth(1_000_000 / 8);
     let watcher = Watcher::start(&cluster, cluster.product().through(&proxy));
-    watcher.console.wait_until("the startup verdict alone", |screen| header(screen).contains("STARTED"));
+    watcher
+        .console
+        .wait_until("the startup verdict alone", |screen| {
+            header(screen).contains("STARTED")
+        });
     watcher.agrees_with_check(&[]);
 }

@@ -9,13 +9,18 @@ use crate::harness::{self, PodFault, Product, Scope, pod};
 
 fn requests(product: &Product, verb: &str, resource: &str) -> Vec<String> {
     let reads = product.reads().into_iter();
-    reads.filter(|read| read.verb == verb && read.resource == resource).map(|read| read.uri).collect()
+    reads
+        .filter(|read| read.verb == verb && read.resource == resource)
+        .map(|read| read.uri)
+        .collect()
 }
 
 /// Events are watched in etcd itself, where other kinds have a cache that keeps its history.
 #[test]
 fn a_watch_that_is_answered_with_410_gone_starts_over() {
-    let Some(cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
     let watcher = Watcher::open(&cluster, cluster.product());
     let fault = PodFault::Waiting("CreateContainerConfigError".into(), "no settings".into());
     cluster.kubelet.afflict("shop/crash-waiting", fault);
@@ -35,9 +40,16 @@ fn a_watch_that_is_answered_with_410_gone_starts_over() {
         cluster.plane.compact_etcd();
         requests(&watcher.product, "list", "events").len() > listed
     });
-    let is_gone =
-        |uri: &String| cluster.request("GET", uri, None).is_ok_and(|event| event["object"]["code"] == 410);
-    assert!(requests(&watcher.product, "watch", "events").iter().any(is_gone));
+    let is_gone = |uri: &String| {
+        cluster
+            .request("GET", uri, None)
+            .is_ok_and(|event| event["object"]["code"] == 410)
+    };
+    assert!(
+        requests(&watcher.product, "watch", "events")
+            .iter()
+            .any(is_gone)
+    );
     complain("AfterCompaction");
     watcher.agrees_with_check(&["crash-waiting"]);
     watcher.mend("crash-waiting");
@@ -45,7 +57,9 @@ fn a_watch_that_is_answered_with_410_gone_starts_over() {
 
 #[test]
 fn what_a_restored_etcd_has_forgotten_leaves_the_screen() {
-    let Some(cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
     let backup = cluster.plane.save_etcd();
     let watcher = Watcher::open(&cluster, cluster.product());
     watcher.crash("crash-forgotten");
@@ -59,7 +73,9 @@ fn what_a_restored_etcd_has_forgotten_leaves_the_screen() {
 #[test]
 fn a_kind_is_followed_as_it_comes_changes_and_goes() {
     const DEFINITION: &str = "crd/machines.cluster.x-k8s.io";
-    let Some(cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
     let product = cluster.product();
     let watcher = Watcher::open(&cluster, product);
     let add_machine = |name: &str| {
@@ -76,30 +92,45 @@ fn a_kind_is_followed_as_it_comes_changes_and_goes() {
 
     // A changed definition gets a new cache, which ends the watches on the old one.
     let listed = lists();
-    cluster.patch(DEFINITION, json!({"spec": {"names": {"shortNames": ["ma"]}}}));
+    cluster.patch(
+        DEFINITION,
+        json!({"spec": {"names": {"shortNames": ["ma"]}}}),
+    );
     harness::until("the machines are listed again", || lists() > listed);
     add_machine("second-machine");
 
-    cluster.patch_status("machine/default/first-machine", json!({"nodeRef": "no object"}));
-    watcher.console.wait_until("the readable machine alone", |screen| {
-        screen.contains("Unreadable")
-            && screen.contains("second-machine")
-            && !screen.contains("first-machine")
-    });
+    cluster.patch_status(
+        "machine/default/first-machine",
+        json!({"nodeRef": "no object"}),
+    );
+    watcher
+        .console
+        .wait_until("the readable machine alone", |screen| {
+            screen.contains("Unreadable")
+                && screen.contains("second-machine")
+                && !screen.contains("first-machine")
+        });
     let report = cluster.product().run("check -o json").report();
     let is_failed = |gap: &Value| gap["resource"] == "machines" && gap["reason"] == "failed";
-    assert!(report.0["unseen"].as_array().unwrap().iter().any(is_failed), "{report}");
+    assert!(
+        report.0["unseen"].as_array().unwrap().iter().any(is_failed),
+        "{report}"
+    );
 
     cluster.delete(DEFINITION);
     cluster.await_gone(DEFINITION);
-    watcher.console.wait_until("no machine", |screen| !screen.contains("-machine"));
+    watcher
+        .console
+        .wait_until("no machine", |screen| !screen.contains("-machine"));
     watcher.console.press("1");
     watcher.agrees_with_check(&[]);
 }
 
 #[test]
 fn keys_work_in_a_storm_and_the_console_catches_up() {
-    let Some(cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
     let watcher = Watcher::open(&cluster, cluster.product());
     scope(|scope| {
         scope.spawn(|| cluster.plane.storm(8000, 1000));
@@ -110,7 +141,10 @@ fn keys_work_in_a_storm_and_the_console_catches_up() {
     assert!(cluster.get("namespace/shop")["metadata"]["annotations"]["storm"].is_string());
     // It comes on the same watch as the storm, and after all of it.
     let label = |value| {
-        cluster.patch("namespace/shop", json!({"metadata": {"labels": {"unwedge/protected": value}}}))
+        cluster.patch(
+            "namespace/shop",
+            json!({"metadata": {"labels": {"unwedge/protected": value}}}),
+        )
     };
     label(json!("guard"));
     watcher.console.wait_for("as a guard");
@@ -122,7 +156,9 @@ fn keys_work_in_a_storm_and_the_console_catches_up() {
 
 #[test]
 fn a_user_who_may_not_watch_sees_changes_all_the_same() {
-    let Some(cluster) = harness::exclusive() else { return };
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
     cluster.apply(
         "
         apiVersion: rbac.authorization.k8s.io/v1
@@ -136,11 +172,24 @@ fn a_user_who_may_not_watch_sees_changes_all_the_same() {
         roleRef: {kind: ClusterRole, name: lister}
         subjects: [{kind: User, name: bob}]",
     );
-    let watcher = Watcher::open(&cluster, cluster.product().kubeconfig(cluster.plane.kubeconfig("bob")));
+    let watcher = Watcher::open(
+        &cluster,
+        cluster
+            .product()
+            .kubeconfig(cluster.plane.kubeconfig("bob")),
+    );
     watcher.crash("crash-polled");
     watcher.agrees_with_check(&["crash-polled"]);
-    let watches: Vec<_> = watcher.product.reads().into_iter().filter(|read| read.verb == "watch").collect();
-    assert!(!watches.is_empty() && watches.iter().all(|watch| watch.code != Some(200)), "{watches:?}");
+    let watches: Vec<_> = watcher
+        .product
+        .reads()
+        .into_iter()
+        .filter(|read| read.verb == "watch")
+        .collect();
+    assert!(
+        !watches.is_empty() && watches.iter().all(|watch| watch.code != Some(200)),
+        "{watches:?}"
+    );
     watcher.mend("crash-polled");
     cluster.delete("clusterrolebinding/lister");
     cluster.delete("clusterrole/lister");

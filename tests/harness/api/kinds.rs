@@ -24,7 +24,9 @@ pub struct Kind {
 impl Kind {
     pub fn collection(&self, namespace: Option<&str>) -> String {
         let root = if self.group.is_empty() { "api" } else { "apis" };
-        let scope = namespace.map(|name| format!("/namespaces/{name}")).unwrap_or_default();
+        let scope = namespace
+            .map(|name| format!("/namespaces/{name}"))
+            .unwrap_or_default();
         format!("/{root}/{}{scope}/{}", self.api_version, self.plural)
     }
 }
@@ -36,15 +38,20 @@ impl Kinds {
     /// A kind as `kubectl` spells it: `pvc`, `Machine`, `machines.cluster.x-k8s.io`.
     pub fn named(&self, server: &Transport, spelling: &str) -> Kind {
         let spelling = spelling.to_lowercase();
-        let (name, group) =
-            spelling.split_once('.').map_or((&*spelling, None), |(name, group)| (name, Some(group)));
+        let (name, group) = spelling
+            .split_once('.')
+            .map_or((&*spelling, None), |(name, group)| (name, Some(group)));
         self.find(server, &spelling, |kind| {
-            kind.names.iter().any(|known| known == name) && group.is_none_or(|group| group == kind.group)
+            kind.names.iter().any(|known| known == name)
+                && group.is_none_or(|group| group == kind.group)
         })
     }
 
     pub fn of(&self, server: &Transport, object: &Value) -> Kind {
-        let name = object["kind"].as_str().expect("a manifest has a kind").to_lowercase();
+        let name = object["kind"]
+            .as_str()
+            .expect("a manifest has a kind")
+            .to_lowercase();
         let wanted = format!("{} {name}", object["apiVersion"]);
         self.find(server, &wanted, |kind| {
             object["apiVersion"] == kind.api_version && kind.names.contains(&name)
@@ -52,7 +59,14 @@ impl Kinds {
     }
 
     fn find(&self, server: &Transport, wanted: &str, matches: impl Fn(&Kind) -> bool) -> Kind {
-        let known = || self.0.lock().expect("unpoisoned").iter().find(|kind| matches(kind)).cloned();
+        let known = || {
+            self.0
+                .lock()
+                .expect("unpoisoned")
+                .iter()
+                .find(|kind| matches(kind))
+                .cloned()
+        };
         known().unwrap_or_else(|| {
             eventually(&format!("the server knows the kind {wanted}"), || {
                 let kinds = discover(server)?;
@@ -68,14 +82,18 @@ fn discover(server: &Transport) -> Option<Vec<Kind>> {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_lowercase();
     let mut kinds = Vec::new();
     for root in ["/api", "/apis"] {
-        let groups = server.send(http::Request::get(root).header("Accept", AGGREGATED), None).ok()?;
+        let groups = server
+            .send(http::Request::get(root).header("Accept", AGGREGATED), None)
+            .ok()?;
         for listed in each(&groups["items"]) {
             let group = text(&listed["metadata"]["name"]);
             for version in each(&listed["versions"]) {
                 let api_version = format!("{group}/{}", text(&version["version"]));
                 kinds.extend(each(&version["resources"]).iter().map(|resource| {
-                    let mut names =
-                        vec![text(&resource["responseKind"]["kind"]), text(&resource["resource"])];
+                    let mut names = vec![
+                        text(&resource["responseKind"]["kind"]),
+                        text(&resource["resource"]),
+                    ];
                     names.extend(each(&resource["shortNames"]).iter().map(text));
                     Kind {
                         group: group.clone(),

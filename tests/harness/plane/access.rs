@@ -50,8 +50,11 @@ impl Access {
     }
 
     pub fn token_file(&self) -> String {
-        let users = USERS.iter().map(|&(name, group)| (name, name.to_owned(), group));
-        let seats = (0..SEATS).map(|seat| ("admin", format!("{SEAT_PREFIX}{seat}"), "system:masters"));
+        let users = USERS
+            .iter()
+            .map(|&(name, group)| (name, name.to_owned(), group));
+        let seats =
+            (0..SEATS).map(|seat| ("admin", format!("{SEAT_PREFIX}{seat}"), "system:masters"));
         users
             .chain(seats)
             .map(|(name, uid, group)| format!("{},{name},{uid},{group}\n", self.token(&uid)))
@@ -83,7 +86,10 @@ contexts:
 impl ControlPlane {
     /// The token of `admin`, or of `nobody`, `alice`, `bob` or `carol`, who start with no rights.
     pub fn token(&self, user: &str) -> String {
-        assert!(USERS.iter().any(|&(name, _)| name == user), "{user} has no token; use a certificate");
+        assert!(
+            USERS.iter().any(|&(name, _)| name == user),
+            "{user} has no token; use a certificate"
+        );
         self.access.token(user)
     }
 
@@ -98,8 +104,14 @@ impl ControlPlane {
 
     /// A kubeconfig for the existing service account `NAMESPACE/NAME`.
     pub fn kubeconfig_for_account(&self, account: &str) -> PathBuf {
-        let path = format!("{}/token", self.api.path(&format!("serviceaccount/{account}")));
-        let issued = self.api.request("POST", &path, Some(&json!({"spec": {}}))).expect("a token is issued");
+        let path = format!(
+            "{}/token",
+            self.api.path(&format!("serviceaccount/{account}"))
+        );
+        let issued = self
+            .api
+            .request("POST", &path, Some(&json!({"spec": {}})))
+            .expect("a token is issued");
         self.kubeconfig_with(self.address(), &json!({"token": issued["status"]["token"]}))
     }
 
@@ -108,14 +120,22 @@ impl ControlPlane {
         self.kubeconfig_with_credential(&self.access.authority.client(user, group))
     }
 
-    pub fn kubeconfig_for_certificate_until(&self, user: &str, group: &str, expiry: SystemTime) -> PathBuf {
+    pub fn kubeconfig_for_certificate_until(
+        &self,
+        user: &str,
+        group: &str,
+        expiry: SystemTime,
+    ) -> PathBuf {
         self.kubeconfig_with_credential(&self.access.authority.client_until(user, group, expiry))
     }
 
     /// A kubeconfig that trusts this plane, with any `user` entry, such as an exec plugin.
     pub fn kubeconfig_with(&self, server: SocketAddr, user: &Value) -> PathBuf {
         let number = self.access.files_written.fetch_add(1, Ordering::Relaxed);
-        self.scratch.write(&format!("{number}.kubeconfig"), self.access.kubeconfig(server, user))
+        self.scratch.write(
+            &format!("{number}.kubeconfig"),
+            self.access.kubeconfig(server, user),
+        )
     }
 
     /// A client that acts as any user, in the given groups.

@@ -50,15 +50,28 @@ impl AuditedRequest {
 
     /// Whether it would change the cluster, had it succeeded. Reviews are questions, although they are posted.
     pub fn is_write(&self) -> bool {
-        let is_review = ["/apis/authorization.k8s.io/", "/apis/authentication.k8s.io/"]
-            .iter()
-            .any(|group| self.uri.starts_with(group));
+        let is_review = [
+            "/apis/authorization.k8s.io/",
+            "/apis/authentication.k8s.io/",
+        ]
+        .iter()
+        .any(|group| self.uri.starts_with(group));
         !self.is_read() && !self.is_dry_run() && !is_review
     }
 
     fn from_event(event: &Value) -> Self {
-        let text = |pointer| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
-        let resource = format!("{}/{}", text("/objectRef/resource"), text("/objectRef/subresource"));
+        let text = |pointer| {
+            event
+                .pointer(pointer)
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+                .to_owned()
+        };
+        let resource = format!(
+            "{}/{}",
+            text("/objectRef/resource"),
+            text("/objectRef/subresource")
+        );
         Self {
             verb: text("/verb"),
             uri: text("/requestURI"),
@@ -90,7 +103,9 @@ impl AuditTrail {
     pub fn requests(&self) -> Vec<AuditedRequest> {
         let log = std::fs::read(&self.log).expect("the API server keeps an audit log");
         // A line that does not parse is one that the server is still writing.
-        let events = log[self.start..].split(|&byte| byte == b'\n').flat_map(serde_json::from_slice::<Value>);
+        let events = log[self.start..]
+            .split(|&byte| byte == b'\n')
+            .flat_map(serde_json::from_slice::<Value>);
         let mut requests = Vec::new();
         let mut positions = HashMap::new();
         for event in events.filter(|event| self.is_ours(event)) {
@@ -107,7 +122,9 @@ impl AuditTrail {
 
     fn is_ours(&self, event: &Value) -> bool {
         let uid = event["user"]["uid"].as_str().unwrap_or_default();
-        let from_unwedge = event["userAgent"].as_str().is_some_and(|agent| agent.starts_with("unwedge"));
+        let from_unwedge = event["userAgent"]
+            .as_str()
+            .is_some_and(|agent| agent.starts_with("unwedge"));
         uid == self.seat || (from_unwedge && !uid.starts_with(SEAT_PREFIX))
     }
 }

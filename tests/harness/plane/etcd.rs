@@ -37,7 +37,9 @@ impl ControlPlane {
     /// Forgets all history, so that a watch from any earlier revision is answered with 410 Gone.
     pub fn compact_etcd(&self) {
         let etcd = self.etcd();
-        let status = etcd.request("POST", "/v3/maintenance/status", Some(&json!({}))).expect("etcd answers");
+        let status = etcd
+            .request("POST", "/v3/maintenance/status", Some(&json!({})))
+            .expect("etcd answers");
         // It fails if nothing was written since the last time.
         let _ = etcd.request(
             "POST",
@@ -61,8 +63,15 @@ fn put(etcd: &Api, mut namespace: Value, change: usize) {
     (namespace["apiVersion"], namespace["kind"]) = ("v1".into(), "Namespace".into());
     namespace["metadata"]["resourceVersion"].take();
     namespace["metadata"]["annotations"]["storm"] = change.to_string().into();
-    let key = format!("/registry/namespaces/{}", namespace["metadata"]["name"].as_str().expect("a name"));
+    let key = format!(
+        "/registry/namespaces/{}",
+        namespace["metadata"]["name"].as_str().expect("a name")
+    );
     let [key, value] = [key, namespace.to_string()].map(|text| BASE64_STANDARD.encode(text));
-    etcd.request("POST", "/v3/kv/put", Some(&json!({"key": key, "value": value})))
-        .expect("etcd takes a write");
+    etcd.request(
+        "POST",
+        "/v3/kv/put",
+        Some(&json!({"key": key, "value": value})),
+    )
+    .expect("etcd takes a write");
 }

@@ -42,10 +42,17 @@ impl ControlPlane {
         let scratch = Scratch::new("unwedge-plane-");
         let supervisor = Supervisor::new(programs.clone(), scratch.path().to_owned());
         let access = Access::new();
-        let kubeconfig =
-            |user: &str| access.kubeconfig(supervisor.api.address, &json!({"token": access.token(user)}));
+        let kubeconfig = |user: &str| {
+            access.kubeconfig(
+                supervisor.api.address,
+                &json!({"token": access.token(user)}),
+            )
+        };
 
-        for (name, credential) in [("ca", access.authority.own()), ("server", access.authority.server())] {
+        for (name, credential) in [
+            ("ca", access.authority.own()),
+            ("server", access.authority.server()),
+        ] {
             scratch.write(&format!("{name}.crt"), credential.certificate);
             scratch.write(&format!("{name}.key"), credential.key);
         }
@@ -55,9 +62,17 @@ impl ControlPlane {
         scratch.write("tokens.csv", access.token_file());
         scratch.write("audit.yaml", audit::POLICY);
         for program in [Part::ControllerManager.program(), Part::Scheduler.program()] {
-            scratch.write(&format!("{program}.kubeconfig"), kubeconfig(&format!("system:{program}")));
+            scratch.write(
+                &format!("{program}.kubeconfig"),
+                kubeconfig(&format!("system:{program}")),
+            );
         }
-        Self { api: Api::connect(&kubeconfig("harness")), supervisor, access, scratch }
+        Self {
+            api: Api::connect(&kubeconfig("harness")),
+            supervisor,
+            access,
+            scratch,
+        }
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -90,18 +105,27 @@ impl ControlPlane {
         for part in storage {
             self.supervisor.start(part);
         }
-        let serving = self.supervisor.is_running(Part::Etcd) && self.supervisor.is_running(Part::ApiServer);
+        let serving =
+            self.supervisor.is_running(Part::Etcd) && self.supervisor.is_running(Part::ApiServer);
         if serving {
-            self.await_part(Part::ApiServer, || self.api.request("GET", "/readyz", None).is_ok());
+            self.await_part(Part::ApiServer, || {
+                self.api.request("GET", "/readyz", None).is_ok()
+            });
         }
         let lease = |part: Part| {
-            format!("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{}", part.program())
+            format!(
+                "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{}",
+                part.program()
+            )
         };
         for &part in &leaders {
             if serving && !self.supervisor.is_running(part) {
                 // Spares the new leader the wait for its killed predecessor's lease, if there is one.
-                let _ =
-                    self.api.request("PATCH", &lease(part), Some(&json!({"spec": {"holderIdentity": ""}})));
+                let _ = self.api.request(
+                    "PATCH",
+                    &lease(part),
+                    Some(&json!({"spec": {"holderIdentity": ""}})),
+                );
             }
             self.supervisor.start(part);
         }
@@ -122,7 +146,9 @@ impl ControlPlane {
     /// Stops etcd for as long as the copy takes.
     pub fn save_etcd(&self) -> EtcdBackup {
         let backup = Scratch::new("unwedge-etcd-");
-        self.while_stopped(&[Part::Etcd], || copy_etcd(self.scratch.path(), backup.path()));
+        self.while_stopped(&[Part::Etcd], || {
+            copy_etcd(self.scratch.path(), backup.path())
+        });
         EtcdBackup(backup)
     }
 
@@ -154,7 +180,11 @@ impl ControlPlane {
     }
 
     fn while_stopped(&self, parts: &[Part], work: impl FnOnce()) {
-        let stopped: Vec<Part> = parts.iter().copied().filter(|&part| self.supervisor.stop(part)).collect();
+        let stopped: Vec<Part> = parts
+            .iter()
+            .copied()
+            .filter(|&part| self.supervisor.stop(part))
+            .collect();
         work();
         self.start_parts(&stopped);
     }
@@ -178,6 +208,13 @@ impl Drop for ControlPlane {
 }
 
 fn copy_etcd(from: &Path, into: &Path) {
-    let copied = Command::new("cp").arg("-Rp").arg(from.join("etcd")).arg(into).status();
-    assert!(copied.is_ok_and(|status| status.success()), "cannot copy etcd's data");
+    let copied = Command::new("cp")
+        .arg("-Rp")
+        .arg(from.join("etcd"))
+        .arg(into)
+        .status();
+    assert!(
+        copied.is_ok_and(|status| status.success()),
+        "cannot copy etcd's data"
+    );
 }

@@ -21,7 +21,12 @@ pub enum Part {
 
 impl Part {
     /// In starting order.
-    pub const ALL: [Self; 4] = [Self::Etcd, Self::ApiServer, Self::ControllerManager, Self::Scheduler];
+    pub const ALL: [Self; 4] = [
+        Self::Etcd,
+        Self::ApiServer,
+        Self::ControllerManager,
+        Self::Scheduler,
+    ];
 
     pub fn program(self) -> &'static str {
         match self {
@@ -54,7 +59,11 @@ impl Supervisor {
         });
         let watched = Arc::downgrade(&supervisor);
         std::thread::spawn(move || {
-            while watched.upgrade().map(|supervisor| supervisor.revive()).is_some() {
+            while watched
+                .upgrade()
+                .map(|supervisor| supervisor.revive())
+                .is_some()
+            {
                 std::thread::sleep(Duration::from_secs(1));
             }
         });
@@ -62,7 +71,9 @@ impl Supervisor {
     }
 
     pub fn start(&self, part: Part) {
-        self.running().entry(part).or_insert_with(|| self.spawn(part));
+        self.running()
+            .entry(part)
+            .or_insert_with(|| self.spawn(part));
     }
 
     /// Whether the part had been running.
@@ -92,7 +103,11 @@ impl Supervisor {
     }
 
     fn spawn(&self, part: Part) -> Process {
-        let log = File::options().create(true).append(true).open(self.log_path(part)).expect("a log file");
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(self.log_path(part))
+            .expect("a log file");
         Process::spawn(
             Command::new(self.programs.path(part.program()))
                 .args(self.flags(part).split_whitespace())
@@ -107,7 +122,11 @@ impl Supervisor {
     }
 
     fn flags(&self, part: Part) -> String {
-        let (etcd, peer, port) = (self.etcd.address, self.etcd_peer.address, self.api.address.port());
+        let (etcd, peer, port) = (
+            self.etcd.address,
+            self.etcd_peer.address,
+            self.api.address.port(),
+        );
         let leader = format!(
             "--kubeconfig={}.kubeconfig --secure-port=0 --leader-elect-renew-deadline=13s",
             part.program()

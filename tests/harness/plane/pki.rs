@@ -4,8 +4,8 @@ use std::time::SystemTime;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rcgen::{
-    BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType, ExtendedKeyUsagePurpose,
-    IsCa, KeyPair, KeyUsagePurpose, date_time_ymd,
+    BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType,
+    ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose, date_time_ymd,
 };
 
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
@@ -20,12 +20,18 @@ impl Authority {
     pub fn new() -> Self {
         let mut params = subject("test-ca", None, &[]);
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
+        params.key_usages = vec![
+            KeyUsagePurpose::KeyCertSign,
+            KeyUsagePurpose::DigitalSignature,
+        ];
         Self(CertifiedIssuer::self_signed(params, new_key()).expect("a valid authority"))
     }
 
     pub fn own(&self) -> Credential {
-        Credential { certificate: self.0.pem(), key: self.0.key().serialize_pem() }
+        Credential {
+            certificate: self.0.pem(),
+            key: self.0.key().serialize_pem(),
+        }
     }
 
     pub fn server(&self) -> Credential {
@@ -34,7 +40,10 @@ impl Authority {
     }
 
     pub fn client(&self, user: &str, group: &str) -> Credential {
-        self.issue(subject(user, Some(group), &[]), ExtendedKeyUsagePurpose::ClientAuth)
+        self.issue(
+            subject(user, Some(group), &[]),
+            ExtendedKeyUsagePurpose::ClientAuth,
+        )
     }
 
     pub fn client_until(&self, user: &str, group: &str, expiry: SystemTime) -> Credential {
@@ -46,15 +55,24 @@ impl Authority {
     fn issue(&self, mut params: CertificateParams, purpose: ExtendedKeyUsagePurpose) -> Credential {
         params.extended_key_usages = vec![purpose];
         let key = new_key();
-        let certificate = params.signed_by(&key, &self.0).expect("a valid certificate");
-        Credential { certificate: certificate.pem(), key: key.serialize_pem() }
+        let certificate = params
+            .signed_by(&key, &self.0)
+            .expect("a valid certificate");
+        Credential {
+            certificate: certificate.pem(),
+            key: key.serialize_pem(),
+        }
     }
 }
 
 /// The `spec.request` of a CertificateSigningRequest.
 pub fn signing_request(user: &str, group: &str) -> String {
     let request = subject(user, Some(group), &[]).serialize_request(&new_key());
-    BASE64_STANDARD.encode(request.and_then(|request| request.pem()).expect("a valid request"))
+    BASE64_STANDARD.encode(
+        request
+            .and_then(|request| request.pem())
+            .expect("a valid request"),
+    )
 }
 
 /// P-256, which Go signs with far faster than with RSA or P-384.
@@ -69,7 +87,9 @@ fn subject(name: &str, organization: Option<&str>, hosts: &[&str]) -> Certificat
     params.not_after = date_time_ymd(2120, 1, 1);
     params.distinguished_name = DistinguishedName::new();
     if let Some(organization) = organization {
-        params.distinguished_name.push(DnType::OrganizationName, organization);
+        params
+            .distinguished_name
+            .push(DnType::OrganizationName, organization);
     }
     params.distinguished_name.push(DnType::CommonName, name);
     params

@@ -15,14 +15,21 @@ pub struct Port {
 
 impl Port {
     pub fn reserve() -> Self {
-        CANDIDATES.into_iter().find_map(Self::try_reserve).expect("a free port on loopback")
+        CANDIDATES
+            .into_iter()
+            .find_map(Self::try_reserve)
+            .expect("a free port on loopback")
     }
 
     fn try_reserve(number: u16) -> Option<Self> {
-        let lock = File::create(std::env::temp_dir().join(format!("unwedge-port-{number}.lock"))).ok()?;
+        let lock =
+            File::create(std::env::temp_dir().join(format!("unwedge-port-{number}.lock"))).ok()?;
         lock.try_lock().ok()?;
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, number));
         TcpListener::bind(address).ok()?;
-        Some(Self { address, _lock: lock })
+        Some(Self {
+            address,
+            _lock: lock,
+        })
     }
 }

@@ -20,14 +20,21 @@ impl Programs {
     pub fn for_tests() -> Option<&'static Self> {
         static FOUND: OnceLock<Option<Programs>> = OnceLock::new();
         let found = FOUND.get_or_init(|| match std::env::var_os("UNWEDGE_KUBE_BIN") {
-            Some(folder) => Some(Self(std::path::absolute(folder).expect("UNWEDGE_KUBE_BIN is a path"))),
-            None => Self::install(&std::env::var("UNWEDGE_KUBE_VERSION").unwrap_or(DEFAULT_VERSION.into())),
+            Some(folder) => Some(Self(
+                std::path::absolute(folder).expect("UNWEDGE_KUBE_BIN is a path"),
+            )),
+            None => Self::install(
+                &std::env::var("UNWEDGE_KUBE_VERSION").unwrap_or(DEFAULT_VERSION.into()),
+            ),
         });
         if found.is_none() {
             let why = "no control plane: install micromamba, mamba or conda, or set UNWEDGE_KUBE_BIN to a \
                        folder with etcd and the Kubernetes servers";
             assert!(!std::env::var("CI").is_ok_and(|ci| ci == "true"), "{why}");
-            announce(&format!("SKIPPED {}: {why}", std::thread::current().name().unwrap_or("a test")));
+            announce(&format!(
+                "SKIPPED {}: {why}",
+                std::thread::current().name().unwrap_or("a test")
+            ));
         }
         found.as_ref()
     }
@@ -39,8 +46,10 @@ impl Programs {
 
     /// Any packages of conda-forge, cached under that name.
     pub fn install_packages(name: &str, packages: &[&str]) -> Option<Self> {
-        let cache =
-            etcetera::choose_base_strategy().expect("a home folder").cache_dir().join("unwedge-tests");
+        let cache = etcetera::choose_base_strategy()
+            .expect("a home folder")
+            .cache_dir()
+            .join("unwedge-tests");
         fs::create_dir_all(&cache).expect("the cache is writable");
         let lock = File::create(cache.join(format!("{name}.lock"))).expect("the cache is writable");
         lock.lock().expect("the cache can be locked");
@@ -48,9 +57,14 @@ impl Programs {
         let prefix = cache.join(name);
         let finished = prefix.join("installed");
         if !finished.exists() {
-            let installer =
-                INSTALLERS.into_iter().find(|name| Command::new(name).arg("--version").output().is_ok())?;
-            announce(&format!("Installing {} into {}", packages.join(" and "), prefix.display()));
+            let installer = INSTALLERS
+                .into_iter()
+                .find(|name| Command::new(name).arg("--version").output().is_ok())?;
+            announce(&format!(
+                "Installing {} into {}",
+                packages.join(" and "),
+                prefix.display()
+            ));
             create_environment(installer, &prefix, packages);
             File::create(finished).expect("the cache is writable");
         }
@@ -67,14 +81,25 @@ fn create_environment(installer: &str, prefix: &Path, packages: &[&str]) {
         fs::remove_dir_all(prefix).expect("an interrupted installation can be removed");
     }
     let done = Command::new(installer)
-        .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"])
+        .args([
+            "create",
+            "--yes",
+            "--quiet",
+            "--override-channels",
+            "--channel",
+            "conda-forge",
+            "--prefix",
+        ])
         .arg(prefix)
         .args(packages)
         .stdin(Stdio::null())
         .output()
         .expect("the installer starts");
     let complaint = String::from_utf8_lossy(&done.stderr);
-    assert!(done.status.success(), "{installer} could not install {packages:?}:\n{complaint}");
+    assert!(
+        done.status.success(),
+        "{installer} could not install {packages:?}:\n{complaint}"
+    );
 }
 
 /// Unlike `eprintln!`, this is not captured by the test runner.

@@ -46,20 +46,30 @@ impl Product {
             ("XDG_DATA_HOME", "data"),
             ("XDG_STATE_HOME", "state"),
         ];
-        let environment =
-            places.map(|(name, place)| (name.to_owned(), home.path().join(place).into())).into();
+        let environment = places
+            .map(|(name, place)| (name.to_owned(), home.path().join(place).into()))
+            .into();
         let program = std::path::absolute(program).expect("a path to the program");
-        Self { program, home, environment, audit: None }
-            .env("PATH", std::env::var_os("PATH").unwrap_or_default())
-            .env("LANG", "C.UTF-8")
-            .env("TERM", "xterm-256color")
+        Self {
+            program,
+            home,
+            environment,
+            audit: None,
+        }
+        .env("PATH", std::env::var_os("PATH").unwrap_or_default())
+        .env("LANG", "C.UTF-8")
+        .env("TERM", "xterm-256color")
     }
 
     /// Reaches the plane as `admin`.
     pub fn on(self, plane: &ControlPlane) -> Self {
         let (seat, token) = plane.take_seat();
         let kubeconfig = plane.kubeconfig_with(plane.address(), &json!({"token": token}));
-        Self { audit: Some(plane.audit_trail(seat)), ..self }.kubeconfig(kubeconfig)
+        Self {
+            audit: Some(plane.audit_trail(seat)),
+            ..self
+        }
+        .kubeconfig(kubeconfig)
     }
 
     pub fn kubeconfig(self, path: impl AsRef<Path>) -> Self {
@@ -68,17 +78,23 @@ impl Product {
 
     /// Keeps the identity of the present kubeconfig, and connects through the proxy.
     pub fn through(self, proxy: &Proxy) -> Self {
-        let direct = std::fs::read_to_string(&self.environment["KUBECONFIG"]).expect("a kubeconfig");
+        let direct =
+            std::fs::read_to_string(&self.environment["KUBECONFIG"]).expect("a kubeconfig");
         let (before, rest) = direct.split_once("https://").expect("a server");
-        let (_, after) = rest.split_once('\n').expect("a server on a line of its own");
-        let proxied =
-            self.write("proxied.kubeconfig", format!("{before}https://{}\n{after}", proxy.address()));
+        let (_, after) = rest
+            .split_once('\n')
+            .expect("a server on a line of its own");
+        let proxied = self.write(
+            "proxied.kubeconfig",
+            format!("{before}https://{}\n{after}", proxy.address()),
+        );
         self.kubeconfig(proxied)
     }
 
     /// Nothing but `PATH` is inherited.
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
-        self.environment.insert(name.to_owned(), value.as_ref().to_owned());
+        self.environment
+            .insert(name.to_owned(), value.as_ref().to_owned());
         self
     }
 
@@ -120,21 +136,33 @@ impl Product {
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(&self.program);
         command.args(shlex::split(line).expect("balanced quotes"));
-        command.current_dir(self.home.path()).env_clear().envs(&self.environment);
+        command
+            .current_dir(self.home.path())
+            .env_clear()
+            .envs(&self.environment);
         command
     }
 
     /// What the API server has received from these runs. With a kubeconfig of another user on the shared
     /// cluster, that includes other tests' runs under such kubeconfigs.
     pub fn requests(&self) -> Vec<AuditedRequest> {
-        self.audit.as_ref().expect("a product on a cluster").requests()
+        self.audit
+            .as_ref()
+            .expect("a product on a cluster")
+            .requests()
     }
 
     pub fn reads(&self) -> Vec<AuditedRequest> {
-        self.requests().into_iter().filter(AuditedRequest::is_read).collect()
+        self.requests()
+            .into_iter()
+            .filter(AuditedRequest::is_read)
+            .collect()
     }
 
     pub fn writes(&self) -> Vec<AuditedRequest> {
-        self.requests().into_iter().filter(AuditedRequest::is_write).collect()
+        self.requests()
+            .into_iter()
+            .filter(AuditedRequest::is_write)
+            .collect()
     }
 }

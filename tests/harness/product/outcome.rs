@@ -23,12 +23,24 @@ impl Running {
     pub(super) fn start(mut command: Command, input: Vec<u8>) -> Self {
         let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().expect("a temporary file"));
         let sink = |file: &NamedTempFile| file.reopen().expect("a temporary file");
-        let mut process =
-            Process::spawn(command.stdin(Stdio::piped()).stdout(sink(&stdout)).stderr(sink(&stderr)));
+        let mut process = Process::spawn(
+            command
+                .stdin(Stdio::piped())
+                .stdout(sink(&stdout))
+                .stderr(sink(&stderr)),
+        );
         let mut stdin = process.child.stdin.take().expect("piped above");
         std::thread::spawn(move || stdin.write_all(&input));
-        let arguments: Vec<_> = command.get_args().map(|argument| argument.to_string_lossy()).collect();
-        Self { process, arguments: arguments.join(" "), stdout, stderr }
+        let arguments: Vec<_> = command
+            .get_args()
+            .map(|argument| argument.to_string_lossy())
+            .collect();
+        Self {
+            process,
+            arguments: arguments.join(" "),
+            stdout,
+            stderr,
+        }
     }
 
     pub fn id(&self) -> u32 {
@@ -49,14 +61,17 @@ impl Running {
     /// Waits for the text on either stream.
     #[track_caller]
     pub fn wait_for(&mut self, text: &str) {
-        holds_within(PATIENCE, || self.has_ended() || self.so_far().mentions(text));
+        holds_within(PATIENCE, || {
+            self.has_ended() || self.so_far().mentions(text)
+        });
         self.so_far().says(text);
     }
 
     pub fn so_far(&mut self) -> Outcome {
         let code = self.process.exit_status().and_then(|status| status.code());
-        let read =
-            |file| String::from_utf8_lossy(&std::fs::read(file).expect("a temporary file")).into_owned();
+        let read = |file| {
+            String::from_utf8_lossy(&std::fs::read(file).expect("a temporary file")).into_owned()
+        };
         Outcome {
             arguments: self.arguments.clone(),
             code,
@@ -67,7 +82,11 @@ impl Running {
 
     #[track_caller]
     pub fn finish(mut self) -> Outcome {
-        assert!(holds_within(PATIENCE, || self.has_ended()), "it never ended: {}", self.so_far());
+        assert!(
+            holds_within(PATIENCE, || self.has_ended()),
+            "it never ended: {}",
+            self.so_far()
+        );
         self.so_far()
     }
 }
@@ -116,7 +135,12 @@ impl Outcome {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self { arguments, code, stdout, stderr } = self;
+        let Self {
+            arguments,
+            code,
+            stdout,
+            stderr,
+        } = self;
         write!(
             out,
             "`unwedge {arguments}` gave exit code {code:?}\n--- stdout\n{stdout}\n--- stderr\n{stderr}"

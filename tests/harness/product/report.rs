@@ -14,7 +14,10 @@ impl Report {
 
     /// The state of a phase.
     pub fn phase(&self, id: &str) -> Option<&str> {
-        items(&self.0["phases"]).iter().find(|phase| phase["id"] == id)?["state"].as_str()
+        items(&self.0["phases"])
+            .iter()
+            .find(|phase| phase["id"] == id)?["state"]
+            .as_str()
     }
 
     pub fn findings(&self) -> &[Value] {
@@ -24,7 +27,11 @@ impl Report {
     /// The first finding about the object.
     #[track_caller]
     pub fn finding(&self, object: &str) -> &Value {
-        match self.findings().iter().find(|finding| subject(finding) == object) {
+        match self
+            .findings()
+            .iter()
+            .find(|finding| subject(finding) == object)
+        {
             Some(finding) => finding,
             None => panic!("no finding about {object} in {self}"),
         }
@@ -32,24 +39,43 @@ impl Report {
 
     /// The sorted objects of the findings that are a `blocker`, `warning` or `note`.
     pub fn objects(&self, severity: &str) -> Vec<String> {
-        sorted(self.findings().iter().filter(|finding| finding["severity"] == severity).map(subject))
+        sorted(
+            self.findings()
+                .iter()
+                .filter(|finding| finding["severity"] == severity)
+                .map(subject),
+        )
     }
 
     /// The root causes, sorted. A cycle is one root: its sorted objects, joined by ` + `.
     pub fn roots(&self) -> Vec<String> {
-        let is_root =
-            |finding: &&Value| finding["severity"] == "blocker" && items(&finding["blockedBy"]).is_empty();
+        let is_root = |finding: &&Value| {
+            finding["severity"] == "blocker" && items(&finding["blockedBy"]).is_empty()
+        };
         let cycles = items(&self.0["cycles"]).iter().map(|ids| {
-            let members = self.findings().iter().filter(|finding| items(ids).contains(&finding["id"]));
+            let members = self
+                .findings()
+                .iter()
+                .filter(|finding| items(ids).contains(&finding["id"]));
             sorted(members.map(subject)).join(" + ")
         });
-        sorted(self.findings().iter().filter(is_root).map(subject).chain(cycles))
+        sorted(
+            self.findings()
+                .iter()
+                .filter(is_root)
+                .map(subject)
+                .chain(cycles),
+        )
     }
 
     /// Asserts that these are all the [roots](Self::roots), in any order.
     #[track_caller]
     pub fn has_roots(self, expected: &[&str]) -> Self {
-        assert_eq!(self.roots(), sorted(expected.iter().map(ToString::to_string)), "in {self}");
+        assert_eq!(
+            self.roots(),
+            sorted(expected.iter().map(ToString::to_string)),
+            "in {self}"
+        );
         self
     }
 }
@@ -61,8 +87,13 @@ impl fmt::Display for Report {
 }
 
 fn subject(finding: &Value) -> String {
-    let parts = ["kind", "namespace", "name"].iter().filter_map(|part| finding["object"][part].as_str());
-    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/")
+    let parts = ["kind", "namespace", "name"]
+        .iter()
+        .filter_map(|part| finding["object"][part].as_str());
+    parts
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("/")
 }
 
 fn items(list: &Value) -> &[Value] {

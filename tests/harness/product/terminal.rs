@@ -52,9 +52,14 @@ impl Emulator {
         self.parser.process(bytes);
         self.written.extend(bytes);
         self.last_written = Instant::now();
-        if bytes.windows(CURSOR_QUERY.len()).any(|window| window == CURSOR_QUERY) {
+        if bytes
+            .windows(CURSOR_QUERY.len())
+            .any(|window| window == CURSOR_QUERY)
+        {
             let (row, column) = self.parser.screen().cursor_position();
-            let _ = self.keyboard.write_all(format!("\x1b[{};{}R", row + 1, column + 1).as_bytes());
+            let _ = self
+                .keyboard
+                .write_all(format!("\x1b[{};{}R", row + 1, column + 1).as_bytes());
         }
     }
 }
@@ -70,16 +75,24 @@ impl Terminal {
         }
         builder.cwd(command.get_current_dir().unwrap_or(".".as_ref()));
 
-        let pair = native_pty_system().openpty(size(columns, rows)).expect("a pseudo-terminal");
+        let pair = native_pty_system()
+            .openpty(size(columns, rows))
+            .expect("a pseudo-terminal");
         let first_modes = modes(&*pair.master);
-        let child = pair.slave.spawn_command(builder).expect("the program starts");
+        let child = pair
+            .slave
+            .spawn_command(builder)
+            .expect("the program starts");
         let emulator = Arc::new(Mutex::new(Emulator {
             parser: vt100::Parser::new(cells(rows), cells(columns), 0),
             written: Vec::new(),
             last_written: Instant::now(),
             keyboard: pair.master.take_writer().expect("a keyboard"),
         }));
-        let (mut output, fed) = (pair.master.try_clone_reader().expect("a screen"), emulator.clone());
+        let (mut output, fed) = (
+            pair.master.try_clone_reader().expect("a screen"),
+            emulator.clone(),
+        );
         let reader = std::thread::spawn(move || {
             let mut buffer = [0; 16 * 1024];
             while let Ok(count @ 1..) = output.read(&mut buffer) {
@@ -87,7 +100,14 @@ impl Terminal {
             }
         });
         let tether = child.process_id().map(Tether::process);
-        Self { child, tether, pty: pair.master, emulator, reader, first_modes }
+        Self {
+            child,
+            tether,
+            pty: pair.master,
+            emulator,
+            reader,
+            first_modes,
+        }
     }
 
     pub fn id(&self) -> u32 {
@@ -96,7 +116,10 @@ impl Terminal {
 
     /// Types text, or a [`key`].
     pub fn press(&self, keys: &str) {
-        self.emulator().keyboard.write_all(keys.as_bytes()).expect("the terminal takes keys");
+        self.emulator()
+            .keyboard
+            .write_all(keys.as_bytes())
+            .expect("the terminal takes keys");
     }
 
     pub fn text(&self) -> String {
@@ -139,13 +162,19 @@ impl Terminal {
 
     pub fn resize(&self, columns: u16, rows: u16) {
         self.emulator().parser.set_size(cells(rows), cells(columns));
-        self.pty.resize(size(columns, rows)).expect("the terminal resizes");
+        self.pty
+            .resize(size(columns, rows))
+            .expect("the terminal resizes");
     }
 
     /// Sends a signal such as `TERM`, `HUP` or `KILL`.
     #[track_caller]
     pub fn signal(&mut self, name: &str) {
-        assert!(self.exit_status().is_none(), "too late for {name}:\n{}", self.text());
+        assert!(
+            self.exit_status().is_none(),
+            "too late for {name}:\n{}",
+            self.text()
+        );
         signal(self.id(), name);
     }
 
@@ -159,7 +188,9 @@ impl Terminal {
     /// Waits until the program has ended and all its output is on the screen.
     #[track_caller]
     pub fn wait_for_exit(&mut self) -> ExitStatus {
-        let ended = holds_within(PATIENCE, || self.exit_status().is_some() && self.reader.is_finished());
+        let ended = holds_within(PATIENCE, || {
+            self.exit_status().is_some() && self.reader.is_finished()
+        });
         assert!(ended, "the program never ended:\n{}", self.text());
         self.exit_status().expect("it has ended")
     }
@@ -190,11 +221,22 @@ impl Drop for Terminal {
 
 fn modes(pty: &dyn MasterPty) -> String {
     let termios = pty.get_termios().expect("a terminal has modes");
-    format!("{:?}", (termios.input_flags, termios.output_flags, termios.local_flags))
+    format!(
+        "{:?}",
+        (
+            termios.input_flags,
+            termios.output_flags,
+            termios.local_flags
+        )
+    )
 }
 
 fn size(cols: u16, rows: u16) -> PtySize {
-    PtySize { rows, cols, ..PtySize::default() }
+    PtySize {
+        rows,
+        cols,
+        ..PtySize::default()
+    }
 }
 
 fn cells(count: u16) -> NonZeroU16 {

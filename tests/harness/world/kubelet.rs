@@ -32,7 +32,11 @@ impl Kubelet {
     pub(super) fn start(api: &Api) -> Self {
         let (nudge, nudges) = channel();
         let orders = Arc::<Mutex<Orders>>::default();
-        let kubelet = Self { orders: orders.clone(), _watch: api.on_change("pods", nudge.clone()), nudge };
+        let kubelet = Self {
+            orders: orders.clone(),
+            _watch: api.on_change("pods", nudge.clone()),
+            nudge,
+        };
         let api = api.clone();
         std::thread::spawn(move || run(&api, &orders, &nudges));
         kubelet
@@ -54,7 +58,11 @@ impl Kubelet {
 
     /// Lifts the faults whose pods start with `pods`.
     pub fn cure(&self, pods: &str) {
-        self.order(|orders| orders.faults.retain(|afflicted, _| !afflicted.starts_with(pods)));
+        self.order(|orders| {
+            orders
+                .faults
+                .retain(|afflicted, _| !afflicted.starts_with(pods))
+        });
     }
 
     /// Waits for a round under way, so that no write follows on the old orders.
@@ -89,8 +97,14 @@ fn round(api: &Api, orders: &Mutex<Orders>, heartbeat: bool) -> Result<(), ApiEr
     }
     let (nodes, pods) = (api.try_list("nodes")?, api.try_list("pods")?);
     let orders = orders.lock().expect("unpoisoned");
-    for node in nodes.iter().filter(|node| orders.powered.contains(name(node))) {
-        let pods = || pods.iter().filter(|pod| pod["spec"]["nodeName"] == name(node));
+    for node in nodes
+        .iter()
+        .filter(|node| orders.powered.contains(name(node)))
+    {
+        let pods = || {
+            pods.iter()
+                .filter(|pod| pod["spec"]["nodeName"] == name(node))
+        };
         let networked = pods().any(|pod| name(pod).starts_with("kube-flannel") && is_ready(pod));
         if heartbeat {
             let renewal = json!({"spec": {"renewTime": timestamp(0)}});
@@ -110,7 +124,10 @@ fn report_node(api: &Api, node: &Value, networked: bool) -> Result<(), ApiError>
         true => ("True", "KubeletReady", "kubelet is posting ready status"),
         false => ("False", "KubeletNotReady", NO_NETWORK),
     };
-    let mut conditions = node["status"]["conditions"].as_array().into_iter().flatten();
+    let mut conditions = node["status"]["conditions"]
+        .as_array()
+        .into_iter()
+        .flatten();
     if conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == status) {
         return Ok(());
     }
@@ -119,30 +136,53 @@ fn report_node(api: &Api, node: &Value, networked: bool) -> Result<(), ApiError>
         "lastHeartbeatTime": timestamp(0), "lastTransitionTime": timestamp(0),
     });
     let patch = json!({"status": {"conditions": [ready]}});
-    api.request("PATCH", &format!("/api/v1/nodes/{}/status", name(node)), Some(&patch)).map(drop)
+    api.request(
+        "PATCH",
+        &format!("/api/v1/nodes/{}/status", name(node)),
+        Some(&patch),
+    )
+    .map(drop)
 }
 
 fn tend_pod(api: &Api, orders: &Orders, pod: &Value, networked: bool) -> Result<(), ApiError> {
     let metadata = &pod["metadata"];
-    let place = format!("{}/{}", metadata["namespace"].as_str().unwrap_or_default(), name(pod));
-    let fault = orders.faults.iter().rfind(|(pods, _)| place.starts_with(*pods)).map(|(_, fault)| fault);
+    let place = format!(
+        "{}/{}",
+        metadata["namespace"].as_str().unwrap_or_default(),
+        name(pod)
+    );
+    let fault = orders
+        .faults
+        .iter()
+        .rfind(|(pods, _)| place.starts_with(*pods))
+        .map(|(_, fault)| fault);
     let object = format!("pod/{place}");
     let write = |status: Value| {
-        let patch = json!({"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": status});
-        api.request("PATCH", &format!("{}/status", api.path(&object)), Some(&patch)).map(drop)
+        let patch =
+            json!({"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": status});
+        api.request(
+            "PATCH",
+            &format!("{}/status", api.path(&object)),
+            Some(&patch),
+        )
+        .map(drop)
     };
 
     if matches!(fault, Some(PodFault::Untended)) {
         return Ok(());
     }
-    if metadata["deletionGracePeriodSeconds"].as_u64().is_some_and(|seconds| seconds > 0) {
+    if metadata["deletionGracePeriodSeconds"]
+        .as_u64()
+        .is_some_and(|seconds| seconds > 0)
+    {
         // A kubelet reports the containers' end before it lets the pod go, which shows if a finalizer holds it.
         write(pod_status::succeeded(pod))?;
         let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}});
         return api.try_delete(&object, options).map(drop);
     }
     let phase = &pod["status"]["phase"];
-    let finished = metadata["deletionTimestamp"].is_string() || phase == "Succeeded" || phase == "Failed";
+    let finished =
+        metadata["deletionTimestamp"].is_string() || phase == "Succeeded" || phase == "Failed";
     if finished || !(networked || pod["spec"]["hostNetwork"] == true) {
         return Ok(());
     }

@@ -42,7 +42,10 @@ impl Cluster {
     pub fn empty(programs: &Programs) -> Self {
         let plane = ControlPlane::new(programs);
         plane.start_all();
-        Self { kubelet: Kubelet::start(&plane.api), plane }
+        Self {
+            kubelet: Kubelet::start(&plane.api),
+            plane,
+        }
     }
 
     /// Adds the nodes and workloads, and waits until they are healthy.
@@ -82,7 +85,12 @@ impl Cluster {
 
     /// Kubernetes has ValidatingAdmissionPolicies from 1.30 on.
     pub fn has_admission_policies(&self) -> bool {
-        self.request("GET", "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies", None).is_ok()
+        self.request(
+            "GET",
+            "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies",
+            None,
+        )
+        .is_ok()
     }
 
     #[track_caller]
@@ -92,27 +100,43 @@ impl Cluster {
 
     /// Whether the nodes and workloads that the cluster began with are all ready.
     pub fn is_healthy(&self) -> bool {
-        self.nodes_are_ready() && WORKLOADS.iter().all(|&(kind, place, pods)| self.runs(kind, place, pods))
+        self.nodes_are_ready()
+            && WORKLOADS
+                .iter()
+                .all(|&(kind, place, pods)| self.runs(kind, place, pods))
     }
 
     fn nodes_are_ready(&self) -> bool {
         let is_fit = |node: &Value| pod_status::is_ready(node) && node["spec"]["taints"].is_null();
-        self.try_list("nodes").is_ok_and(|nodes| nodes.len() >= NODES.len() && nodes.iter().all(is_fit))
+        self.try_list("nodes")
+            .is_ok_and(|nodes| nodes.len() >= NODES.len() && nodes.iter().all(is_fit))
     }
 
     fn runs(&self, kind: &str, place: &str, wanted: usize) -> bool {
         let (namespace, name) = stage::split(place);
         let is_serving = |pod: &&Value| {
-            pod["metadata"]["name"].as_str().is_some_and(|pod| pod.starts_with(name))
+            pod["metadata"]["name"]
+                .as_str()
+                .is_some_and(|pod| pod.starts_with(name))
                 && pod["metadata"]["deletionTimestamp"].is_null()
                 && pod_status::is_ready(pod)
         };
-        let pods = self.try_list(&format!("pods/{namespace}")).unwrap_or_default();
-        let available = if kind == "daemonset" { "numberAvailable" } else { "availableReplicas" };
+        let pods = self
+            .try_list(&format!("pods/{namespace}"))
+            .unwrap_or_default();
+        let available = if kind == "daemonset" {
+            "numberAvailable"
+        } else {
+            "availableReplicas"
+        };
         pods.iter().filter(is_serving).count() >= wanted
-            && self.request("GET", &self.path(&format!("{kind}/{place}")), None).is_ok_and(|workload| {
-                workload["status"][available].as_u64().is_some_and(|count| count >= wanted as u64)
-            })
+            && self
+                .request("GET", &self.path(&format!("{kind}/{place}")), None)
+                .is_ok_and(|workload| {
+                    workload["status"][available]
+                        .as_u64()
+                        .is_some_and(|count| count >= wanted as u64)
+                })
     }
 }
 

@@ -18,21 +18,32 @@ pub enum PodFault {
 }
 
 pub fn is_ready(object: &Value) -> bool {
-    let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
+    let mut conditions = object["status"]["conditions"]
+        .as_array()
+        .into_iter()
+        .flatten();
     conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
 }
 
 /// The status to write, or `None` if the pod's own already says as much.
 pub fn update(pod: &Value, fault: Option<&PodFault>) -> Option<Value> {
     let now = timestamp(0);
-    let waiting = |reason: &str, message: &str| json!({"waiting": {"reason": reason, "message": message}});
+    let waiting =
+        |reason: &str, message: &str| json!({"waiting": {"reason": reason, "message": message}});
     let (phase, state) = match fault {
         None | Some(PodFault::NeverReady) => ("Running", json!({"running": {"startedAt": now}})),
-        Some(PodFault::CrashLoop(_)) => {
-            ("Running", waiting("CrashLoopBackOff", "back-off 5m0s restarting failed container"))
-        }
+        Some(PodFault::CrashLoop(_)) => (
+            "Running",
+            waiting(
+                "CrashLoopBackOff",
+                "back-off 5m0s restarting failed container",
+            ),
+        ),
         Some(PodFault::ImagePull) => {
-            let message = format!("Back-off pulling image {}", pod["spec"]["containers"][0]["image"]);
+            let message = format!(
+                "Back-off pulling image {}",
+                pod["spec"]["containers"][0]["image"]
+            );
             ("Pending", waiting("ImagePullBackOff", &message))
         }
         Some(PodFault::Waiting(reason, message)) => ("Pending", waiting(reason, message)),
@@ -40,7 +51,10 @@ pub fn update(pod: &Value, fault: Option<&PodFault>) -> Option<Value> {
     };
     let ready = fault.is_none();
     let reason = &pod["status"]["containerStatuses"][0]["state"]["waiting"]["reason"];
-    if pod["status"]["phase"] == phase && is_ready(pod) == ready && *reason == state["waiting"]["reason"] {
+    if pod["status"]["phase"] == phase
+        && is_ready(pod) == ready
+        && *reason == state["waiting"]["reason"]
+    {
         return None;
     }
 
@@ -57,7 +71,8 @@ pub fn update(pod: &Value, fault: Option<&PodFault>) -> Option<Value> {
 }
 
 pub fn succeeded(pod: &Value) -> Value {
-    let state = json!({"terminated": {"exitCode": 0, "reason": "Completed", "finishedAt": timestamp(0)}});
+    let state =
+        json!({"terminated": {"exitCode": 0, "reason": "Completed", "finishedAt": timestamp(0)}});
     let containers = container_statuses(pod, &state, false);
     json!({"phase": "Succeeded", "conditions": conditions(false), "containerStatuses": containers})
 }
@@ -69,7 +84,12 @@ fn container_statuses(pod: &Value, state: &Value, ready: bool) -> Vec<Value> {
             "ready": ready, "restartCount": 0, "state": state,
         })
     };
-    pod["spec"]["containers"].as_array().into_iter().flatten().map(status).collect()
+    pod["spec"]["containers"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(status)
+        .collect()
 }
 
 fn conditions(ready: bool) -> [Value; 4] {

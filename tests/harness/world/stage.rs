@@ -60,10 +60,10 @@ impl Cluster {
         let plural = plural(&kind.to_lowercase());
         let mut metadata = json!({"name": format!("{plural}.{group}")});
         if group.ends_with(".k8s.io") {
-            metadata["annotations"] = json!({"api-approved.kubernetes.io": "unapproved, for tests"});
+            metadata["annotations"] =
+                json!({"api-approved.kubernetes.io": "unapproved, for tests"});
         }
-        let schema =
-            json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
         self.apply(json!({
             "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": metadata,
             "spec": {
@@ -74,7 +74,9 @@ impl Cluster {
                 }],
             },
         }));
-        until(&format!("{kind} is served"), || self.try_list(&format!("{plural}.{group}")).is_ok());
+        until(&format!("{kind} is served"), || {
+            self.try_list(&format!("{plural}.{group}")).is_ok()
+        });
     }
 
     /// Binds a new claim to a new CSI volume with the policy `Delete` or `Retain`. Returns the volume's name.
@@ -108,7 +110,9 @@ impl Cluster {
               volumeName: {volume}
             "
         ));
-        self.await_object(&format!("pvc/{place}"), |claim| claim["status"]["phase"] == "Bound");
+        self.await_object(&format!("pvc/{place}"), |claim| {
+            claim["status"]["phase"] == "Bound"
+        });
         volume
     }
 

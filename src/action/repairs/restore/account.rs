@@ -1,34 +1,39 @@
 //! Re-creates a service account, and shows what the bindings that are left will grant it.
 
-use super::definitions::{self, Source};
-use crate::{
-    action::{
-        change::Change,
-        draft::{Draft, Planned},
-    },
-    diagnose::{Case, Unseen, facts::dependents, words},
-    model::{
-        Identity, Object, ObjectId, kind,
-        objects::{Binding, PolicyRule, Role},
-    },
-};
+use super::definitions;
+use crate::action::plan::{Draft, Planned, PlannedWrite};
+use crate::diagnose::Case;
+use crate::diagnose::facts::definitions::DefinitionSource;
+use crate::diagnose::facts::{dependents, unseen};
+use crate::diagnose::vocabulary::words;
+use crate::model::objects::{Binding, PolicyRule, Role};
+use crate::model::{Identity, Object, ObjectId, kind};
 
 pub fn create(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
-    draft.change(Change::create(definitions::or_bare(case, id)));
+    draft.change(PlannedWrite::create(definitions::or_bare(case, id)));
     let (bindings, gaps) = case.optionally(|| case.tracking(|| bindings(case, id)));
-    if case.optionally(|| dependents::of(case, id)).iter().any(|user| user.kind.is_workload()) {
+    if case
+        .optionally(|| dependents::of(case, id))
+        .iter()
+        .any(|user| user.kind.is_workload())
+    {
         draft.note(
             "A controller in back-off can take minutes to notice. `unwedge recover` nudges it, and waits.",
         );
     }
     if bindings.is_empty() && gaps.is_empty() {
-        draft.note(format!("{id} will have no grant beyond those of every account."));
+        draft.note(format!(
+            "{id} will have no grant beyond those of every account."
+        ));
     }
     for binding in bindings {
         let role = case.optionally(|| case.get::<Role>(&binding.role()).present());
         let (name, grant) = (binding.metadata.id(), describe(binding, role));
         draft.note(format!("{id} will have {grant}, through {name}."));
-        let is_named = binding.binds(&Identity { groups: Vec::new(), ..Identity::account(id) });
+        let is_named = binding.binds(&Identity {
+            groups: Vec::new(),
+            ..Identity::account(id)
+        });
         let is_sweeping = role.is_none_or(|role| role.rules.iter().any(PolicyRule::has_wildcard));
         if (is_named || is_sweeping) && !is_listed(case, binding, id) {
             draft.confirm(
@@ -44,7 +49,7 @@ pub fn create(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
             id,
             format!(
                 "What the account will be granted is unseen: {} could not be read.",
-                Unseen::in_words(case, gaps)
+                unseen::in_words(case, gaps)
             ),
         );
     }
@@ -54,7 +59,9 @@ pub fn create(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
 /// Those that apply to it anywhere, but not to every account alike.
 fn bindings<'a>(case: &Case<'a>, account: &ObjectId) -> Vec<&'a Binding> {
     let mut identity = Identity::account(account);
-    identity.groups.retain(|group| group.starts_with("system:serviceaccounts:"));
+    identity
+        .groups
+        .retain(|group| group.starts_with("system:serviceaccounts:"));
     let all = [kind::CLUSTER_ROLE_BINDING, kind::ROLE_BINDING]
         .into_iter()
         .flat_map(|kind| case.all::<Binding>(kind).seen);
@@ -66,10 +73,12 @@ fn is_listed(case: &Case, binding: &Binding, account: &ObjectId) -> bool {
     let id = binding.metadata.id();
     let is_delta = binding.role().name == id.name
         && super::rbac::origin_of_delta(&id.name).is_some_and(|role| {
-            case.profile.controller_using(account).is_some_and(|controller| controller.role_name == role)
+            case.profile
+                .controller_using(account)
+                .is_some_and(|controller| controller.role_name == role)
         });
     is_delta
-        || definitions::find(case, &id).filter(|it| it.source != Source::Baseline).is_some_and(|definition| {
+        || definitions::find(case, &id).filter(|it| it.source != DefinitionSource::Baseline).is_some_and(|definition| {
             matches!(&definition.object, Object::Binding(known) if known.role() == binding.role() && known.accounts().any(|it| it == *account))
         })
 }
@@ -81,9 +90,18 @@ fn describe(binding: &Binding, role: Option<&Role>) -> String {
         .non_empty()
         .map_or("cluster-wide".into(), |namespace| format!("in {namespace}"));
     let rule = |rule: &PolicyRule| {
-        let joined =
-            |list: &[crate::model::Text]| list.iter().map(|item| item.as_str()).collect::<Vec<_>>().join(",");
-        format!("{} {}{}", joined(&rule.verbs), joined(&rule.resources), joined(&rule.non_resource_urls))
+        let joined = |list: &[crate::model::Text]| {
+            list.iter()
+                .map(|item| item.as_str())
+                .collect::<Vec<_>>()
+                .join(",")
+        };
+        format!(
+            "{} {}{}",
+            joined(&rule.verbs),
+            joined(&rule.resources),
+            joined(&rule.non_resource_urls)
+        )
     };
     let rules = match role {
         None => "its rules are not there to read".into(),

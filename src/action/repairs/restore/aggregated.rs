@@ -2,47 +2,52 @@
 
 use serde_json::json;
 
-use super::{
-    definitions::{self, Source},
-    rbac,
+use super::{definitions, rbac};
+use crate::action::plan::{
+    CannotPlan, Draft, FieldEdit, FieldPath, Planned, PlannedWrite, halt, need,
 };
-use crate::{
-    action::{
-        change::Change,
-        draft::{Draft, Halt, Planned, halt, need},
-        field::{Alter, Path},
-    },
-    diagnose::{
-        Case, Nature,
-        facts::{
-            aggregation::{self, CONTROLLER, Supply},
-            definitions::cluster_roles,
-            rbac::lost_rules,
-        },
-        rules::startup::controller,
-        words,
-    },
-    model::{Labels, Object, Selector, Text, objects::Role},
-};
+use crate::diagnose::facts::aggregation::{self, CONTROLLER, Supply};
+use crate::diagnose::facts::definitions::{DefinitionSource, cluster_roles};
+use crate::diagnose::facts::rbac::lost_rules;
+use crate::diagnose::rules::startup::controller;
+use crate::diagnose::vocabulary::words;
+use crate::diagnose::{Case, Nature};
+use crate::model::objects::Role;
+use crate::model::{Labels, Object, Selector, Text};
 
 /// For a role that is aggregated, or is defined so.
 pub fn mend(case: &Case, present: &Role, draft: &mut Draft) -> Planned {
     let id = present.metadata.id();
     let mut mended = present.clone();
-    if let Some(Object::Role(wanted)) = definitions::find(case, &id).map(|definition| definition.object) {
+    if let Some(Object::Role(wanted)) =
+        definitions::find(case, &id).map(|definition| definition.object)
+    {
         if aggregation::has_lost_selectors(present, &wanted) {
-            let lost = wanted.selectors().iter().filter(|selector| !present.selectors().contains(selector));
-            let selectors = present.selectors().iter().chain(lost.clone()).cloned().collect();
-            mended.aggregation_rule.get_or_insert_default().cluster_role_selectors = selectors;
-            let change = Change::edit(need(case, &id)?).with(
-                Path::new("aggregationRule.clusterRoleSelectors"),
-                Alter::Add(lost.map(spelled).collect()),
+            let lost = wanted
+                .selectors()
+                .iter()
+                .filter(|selector| !present.selectors().contains(selector));
+            let selectors = present
+                .selectors()
+                .iter()
+                .chain(lost.clone())
+                .cloned()
+                .collect();
+            mended
+                .aggregation_rule
+                .get_or_insert_default()
+                .cluster_role_selectors = selectors;
+            let change = PlannedWrite::edit(need(case, &id)?).with(
+                FieldPath::new("aggregationRule.clusterRoleSelectors"),
+                FieldEdit::Add(lost.map(spelled).collect()),
             );
             draft.change(change.saved());
             if !present.is_aggregated() {
                 draft.confirm(
                     &id,
-                    format!("{id} is aggregated again, which overwrites the rules that it has now."),
+                    format!(
+                        "{id} is aggregated again, which overwrites the rules that it has now."
+                    ),
                 );
             }
             rbac::confirm_if_frozen(present, draft);
@@ -56,7 +61,11 @@ pub fn mend(case: &Case, present: &Role, draft: &mut Draft) -> Planned {
         return Ok(());
     }
     let supply = supply(case, present)?;
-    let needs = case.profile.controller_using(&id).into_iter().flat_map(|controller| &controller.needs);
+    let needs = case
+        .profile
+        .controller_using(&id)
+        .into_iter()
+        .flat_map(|controller| &controller.needs);
     let unfed = words::some_of(needs.filter(|need| !supply.grants(need)));
     if !unfed.is_empty() {
         halt(format!(
@@ -81,9 +90,12 @@ pub fn mend_feeders(case: &Case, role: &Role, draft: &mut Draft) -> Planned {
         .try_for_each(|broken| rbac::role(case, &broken.defined.metadata.id(), draft))
 }
 
-fn supply<'a>(case: &Case<'a>, role: &'a Role) -> Result<Supply<'a>, Halt> {
+fn supply<'a>(case: &Case<'a>, role: &'a Role) -> Result<Supply<'a>, CannotPlan> {
     Supply::of(case, role).map_err(|gap| {
-        Halt(format!("The ClusterRoles that feed {} cannot be read ({gap}).", role.metadata.id()))
+        CannotPlan(format!(
+            "The ClusterRoles that feed {} cannot be read ({gap}).",
+            role.metadata.id()
+        ))
     })
 }
 
@@ -99,30 +111,55 @@ fn spelled(selector: &Selector) -> serde_json::Value {
 /// The labels of a definition that an aggregated role, live or defined, selects it by.
 pub fn selected_labels(case: &Case, wanted: &Role) -> Labels {
     let mut parents = aggregation::fed_by(case, wanted);
-    parents.extend(cluster_roles(case).into_iter().filter(|it| it.selects(wanted)));
+    parents.extend(
+        cluster_roles(case)
+            .into_iter()
+            .filter(|it| it.selects(wanted)),
+    );
     let labels = &wanted.metadata.labels;
-    let selectors: Vec<&Selector> =
-        parents.iter().flat_map(|it| it.selectors()).filter(|it| it.matches(labels)).collect();
+    let selectors: Vec<&Selector> = parents
+        .iter()
+        .flat_map(|it| it.selectors())
+        .filter(|it| it.matches(labels))
+        .collect();
     let is_read = |key: &str| {
-        selectors
-            .iter()
-            .any(|it| it.match_labels.has(key) || it.match_expressions.iter().any(|term| term.key == key))
+        selectors.iter().any(|it| {
+            it.match_labels.has(key) || it.match_expressions.iter().any(|term| term.key == key)
+        })
     };
-    labels.iter().filter(|(key, _)| is_read(key)).map(|(key, value)| (key.clone(), value.clone())).collect()
+    labels
+        .iter()
+        .filter(|(key, _)| is_read(key))
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
 }
 
 /// Gives a feeder its labels again. That grants it as it is now, and not as it was defined.
 pub fn relabel(case: &Case, present: &Role, wanted: &Role, draft: &mut Draft) -> Planned {
     let (id, labels) = (present.metadata.id(), selected_labels(case, wanted));
-    if labels.iter().all(|(key, value)| present.metadata.labels.is(key, value)) {
+    if labels
+        .iter()
+        .all(|(key, value)| present.metadata.labels.is(key, value))
+    {
         return Ok(());
     }
-    let label = |change: Change, (key, value): (&Text, _)| change.with(Path::label(key), Alter::set(value));
+    let label = |change: PlannedWrite, (key, value): (&Text, _)| {
+        change.with(FieldPath::label(key), FieldEdit::set(value))
+    };
     draft.change(
-        labels.iter().fold(Change::edit(need(case, &id)?), label).because("it is aggregated by these labels"),
+        labels
+            .iter()
+            .fold(PlannedWrite::edit(need(case, &id)?), label)
+            .because("it is aggregated by these labels"),
     );
     if !present.is_aggregated() {
-        rbac::guard_wildcards(case, &id, &lost_rules(present, &[wanted]), Source::Profile, draft);
+        rbac::guard_wildcards(
+            case,
+            &id,
+            &lost_rules(present, &[wanted]),
+            DefinitionSource::Profile,
+            draft,
+        );
     }
     rbac::confirm_if_frozen(present, draft);
     feed(case, wanted, draft);
@@ -142,7 +179,10 @@ pub fn feed(case: &Case, feeder: &Role, draft: &mut Draft) {
         return;
     }
     let faults = case.optionally(|| controller::examine(case, &CONTROLLER.into()));
-    if let Some(fault) = faults.iter().find(|finding| finding.nature > Nature::Remark) {
+    if let Some(fault) = faults
+        .iter()
+        .find(|finding| finding.nature > Nature::Remark)
+    {
         draft.warn(format!(
             "No aggregated role gains a rule until {CONTROLLER} works. {}: {}",
             fault.object(),

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-pub use crate::diagnose::facts::definitions::{Definition, Source, upstream};
-use crate::{
-    action::field::Path,
-    diagnose::{Case, facts::definitions::baseline},
-    model::{ObjectId, kind},
-};
+use crate::action::plan::FieldPath;
+use crate::diagnose::Case;
+use crate::diagnose::facts::definitions::baseline;
+use crate::model::{ObjectId, kind};
+
+pub use crate::diagnose::facts::definitions::{Definition, DefinitionSource, upstream};
 
 pub fn find(case: &Case, id: &ObjectId) -> Option<Definition> {
     upstream(case)
@@ -22,14 +22,25 @@ fn from_baseline(case: &Case, id: &ObjectId) -> Option<Definition> {
     let object = baseline(case)?.definition(id)?;
     let (saved, mut manifest) = (json!(object), skeleton(id));
     // The rules of an aggregated role are only a copy.
-    let grant = if saved["aggregationRule"].is_null() { "rules" } else { "aggregationRule" };
-    for key in [grant, "roleRef", "subjects"].into_iter().filter(|key| !saved[key].is_null()) {
+    let grant = if saved["aggregationRule"].is_null() {
+        "rules"
+    } else {
+        "aggregationRule"
+    };
+    for key in [grant, "roleRef", "subjects"]
+        .into_iter()
+        .filter(|key| !saved[key].is_null())
+    {
         manifest[key] = saved[key].clone();
     }
     // A namespace's labels hold its Pod Security level, and a role's say where it is aggregated.
-    let labels = object.meta().labels.iter().filter(|(key, _)| !key.starts_with("unwedge/"));
-    labels.for_each(|(key, value)| Path::label(key).write(&mut manifest, json!(value)));
-    Definition::new(manifest, Source::Baseline)
+    let labels = object
+        .meta()
+        .labels
+        .iter()
+        .filter(|(key, _)| !key.starts_with("unwedge/"));
+    labels.for_each(|(key, value)| FieldPath::label(key).write(&mut manifest, json!(value)));
+    Definition::new(manifest, DefinitionSource::Baseline)
 }
 
 /// A namespace or an account needs no definition, but takes its labels from one.
@@ -38,15 +49,26 @@ pub fn or_bare(case: &Case, id: &ObjectId) -> Value {
 }
 
 fn from_profile(case: &Case, id: &ObjectId) -> Option<Definition> {
-    let controller = case.profile.controller_using(id).filter(|_| id.kind == kind::CLUSTER_ROLE_BINDING)?;
+    let controller = case
+        .profile
+        .controller_using(id)
+        .filter(|_| id.kind == kind::CLUSTER_ROLE_BINDING)?;
     let account = controller.account.as_ref()?;
-    let subjects = json!([{"kind": "ServiceAccount", "namespace": account.namespace, "name": account.name}]);
-    Definition::new(binding(id, &controller.role(), subjects), Source::Profile)
+    let subjects =
+        json!([{"kind": "ServiceAccount", "namespace": account.namespace, "name": account.name}]);
+    Definition::new(
+        binding(id, &controller.role(), subjects),
+        DefinitionSource::Profile,
+    )
 }
 
 /// The start of a role's or a binding's manifest.
 pub fn skeleton(id: &ObjectId) -> Value {
-    let api_version = if id.kind.group.is_empty() { "v1".into() } else { format!("{}/v1", id.kind.group) };
+    let api_version = if id.kind.group.is_empty() {
+        "v1".into()
+    } else {
+        format!("{}/v1", id.kind.group)
+    };
     let mut manifest =
         json!({"apiVersion": api_version, "kind": id.kind.name, "metadata": {"name": id.name}});
     if let Some(namespace) = id.namespace.non_empty() {
@@ -57,7 +79,8 @@ pub fn skeleton(id: &ObjectId) -> Value {
 
 pub fn binding(id: &ObjectId, role: &ObjectId, subjects: Value) -> Value {
     let mut manifest = skeleton(id);
-    manifest["roleRef"] = json!({"apiGroup": role.kind.group, "kind": role.kind.name, "name": role.name});
+    manifest["roleRef"] =
+        json!({"apiGroup": role.kind.group, "kind": role.kind.name, "name": role.name});
     manifest["subjects"] = subjects;
     manifest
 }

@@ -7,25 +7,14 @@ mod rbac;
 
 use std::collections::BTreeSet;
 
-use crate::{
-    action::{
-        change::Change,
-        draft::{Draft, Halt, Planned, halt, look},
-    },
-    diagnose::{
-        Case,
-        facts::{
-            aggregation::Supply,
-            rbac::{self as grants, Permission},
-            system as system_facts,
-        },
-        profile::{Controller, Presence, Trait},
-    },
-    model::{
-        Object, ObjectId, kind,
-        objects::{Binding, Role},
-    },
-};
+use crate::action::plan::{CannotPlan, Draft, Planned, PlannedWrite, halt, look};
+use crate::diagnose::Case;
+use crate::diagnose::facts::aggregation::Supply;
+use crate::diagnose::facts::rbac::Permission;
+use crate::diagnose::facts::{rbac as grants, system as system_facts};
+use crate::diagnose::knowledge::profile::{Controller, Presence, Trait};
+use crate::model::objects::{Binding, Role};
+use crate::model::{Object, ObjectId, kind};
 
 pub fn system(case: &Case, draft: &mut Draft) -> Planned {
     each(case, &lacking(case), draft);
@@ -43,7 +32,7 @@ pub fn one(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
 /// One that cannot be restored does not keep the others from it.
 fn each(case: &Case, ids: &[ObjectId], draft: &mut Draft) {
     for id in ids {
-        if let Err(Halt(why)) = restore(case, id, draft)
+        if let Err(CannotPlan(why)) = restore(case, id, draft)
             && !draft.left_out.contains(&why)
         {
             draft.left_out.push(why);
@@ -56,10 +45,12 @@ fn restore(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         return Ok(());
     }
     if let Some(namespace) = id.namespace_id() {
-        let is_ours =
-            case.profile.is_system_namespace(&namespace.name) || lacking_in(case, &namespace).contains(id);
+        let is_ours = case.profile.is_system_namespace(&namespace.name)
+            || lacking_in(case, &namespace).contains(id);
         if !is_ours && look::<Object>(case, &namespace)?.is_none() {
-            return halt(format!("{namespace} does not exist. Restore that first, by its name."));
+            return halt(format!(
+                "{namespace} does not exist. Restore that first, by its name."
+            ));
         }
         restore(case, &namespace, draft)?;
     }
@@ -73,7 +64,7 @@ fn restore(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     match (id.kind, present) {
         (kind::NAMESPACE | kind::SERVICE_ACCOUNT, Some(_)) => Ok(()),
         (kind::NAMESPACE, None) => {
-            draft.change(Change::create(definitions::or_bare(case, id)));
+            draft.change(PlannedWrite::create(definitions::or_bare(case, id)));
             Ok(())
         }
         (kind::SERVICE_ACCOUNT, None) => account::create(case, id, draft),
@@ -88,20 +79,36 @@ fn restore(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
 /// What the system should have and has not: the profile's objects, and the accounts of its workloads.
 pub fn lacking(case: &Case) -> Vec<ObjectId> {
     let is_absent = |id: &ObjectId| case.object(id).is_absent();
-    let required = case.profile.namespaces.iter().filter(|(_, presence)| **presence == Presence::Required);
-    let mut lacking: Vec<ObjectId> =
-        required.map(|(name, _)| ObjectId::cluster(kind::NAMESPACE, name)).filter(is_absent).collect();
-    for controller in case.profile.controllers.iter().filter(|controller| is_installed(case, controller)) {
+    let required = case
+        .profile
+        .namespaces
+        .iter()
+        .filter(|(_, presence)| **presence == Presence::Required);
+    let mut lacking: Vec<ObjectId> = required
+        .map(|(name, _)| ObjectId::cluster(kind::NAMESPACE, name))
+        .filter(is_absent)
+        .collect();
+    for controller in case
+        .profile
+        .controllers
+        .iter()
+        .filter(|controller| is_installed(case, controller))
+    {
         lacking.extend(
-            controller.account.clone().filter(|account| is_absent(account) && uses_account(case, controller)),
+            controller
+                .account
+                .clone()
+                .filter(|account| is_absent(account) && uses_account(case, controller)),
         );
         let (role, binding) = (controller.role(), controller.binding());
         let is_denied = is_denied(case, controller);
-        let is_short = |role: &Role| is_denied && !controller.needs.iter().all(|need| role.allows(need));
+        let is_short =
+            |role: &Role| is_denied && !controller.needs.iter().all(|need| role.allows(need));
         let is_astray = |binding: &Binding| {
             is_denied && !(binding.role() == role && binding.binds(&controller.identity()))
         };
-        let lacks_binding = is_absent(&binding) || case.get(&binding).present().is_some_and(is_astray);
+        let lacks_binding =
+            is_absent(&binding) || case.get(&binding).present().is_some_and(is_astray);
         let lacks_role = match case.get::<Role>(&role).present() {
             Some(present) if present.is_aggregated() => {
                 lacking.extend(broken_feeders(case, present, controller));
@@ -109,11 +116,22 @@ pub fn lacking(case: &Case) -> Vec<ObjectId> {
             }
             present => is_absent(&role) || present.is_some_and(is_short),
         };
-        lacking.extend(lacks_role.then_some(role).into_iter().chain(lacks_binding.then_some(binding)));
+        lacking.extend(
+            lacks_role
+                .then_some(role)
+                .into_iter()
+                .chain(lacks_binding.then_some(binding)),
+        );
     }
-    let workloads = system_facts::workloads(case).into_iter().map(|(_, workload)| workload);
-    let accounts = workloads
-        .map(|workload| workload.metadata.id().sibling(kind::SERVICE_ACCOUNT, workload.pod_spec().account()));
+    let workloads = system_facts::workloads(case)
+        .into_iter()
+        .map(|(_, workload)| workload);
+    let accounts = workloads.map(|workload| {
+        workload
+            .metadata
+            .id()
+            .sibling(kind::SERVICE_ACCOUNT, workload.pod_spec().account())
+    });
     lacking.extend(accounts.filter(is_absent));
     let mut met = BTreeSet::new();
     lacking.retain(|id| met.insert(id.clone()));
@@ -122,23 +140,40 @@ pub fn lacking(case: &Case) -> Vec<ObjectId> {
 
 fn broken_feeders(case: &Case, role: &Role, controller: &Controller) -> Vec<ObjectId> {
     let needs: Vec<_> = controller.needs.iter().collect();
-    let broken = Supply::of(case, role).map(|supply| supply.broken_for(&needs)).unwrap_or_default();
-    broken.iter().map(|broken| broken.defined.metadata.id()).collect()
+    let broken = Supply::of(case, role)
+        .map(|supply| supply.broken_for(&needs))
+        .unwrap_or_default();
+    broken
+        .iter()
+        .map(|broken| broken.defined.metadata.id())
+        .collect()
 }
 
 pub fn lacking_in(case: &Case, namespace: &ObjectId) -> Vec<ObjectId> {
-    lacking(case).into_iter().filter(|id| id.namespace == namespace.name).collect()
+    lacking(case)
+        .into_iter()
+        .filter(|id| id.namespace == namespace.name)
+        .collect()
 }
 
 /// A provider may leave out what upstream always has.
 fn is_installed(case: &Case, controller: &Controller) -> bool {
-    let has_trace =
-        [controller.role(), controller.binding()].iter().any(|id| case.object(id).present().is_some());
+    let has_trace = [controller.role(), controller.binding()]
+        .iter()
+        .any(|id| case.object(id).present().is_some());
     // Without the account that it acts as, an optional controller is not taken to be there.
     let is_relied_on = !controller.needs.is_empty() && controller.presence == Presence::Optional;
-    let has_account = || controller.account.iter().any(|account| case.object(account).present().is_some());
-    let was_there =
-        case.handbook.baseline.iter().any(|baseline| baseline.definition(&controller.binding()).is_some());
+    let has_account = || {
+        controller
+            .account
+            .iter()
+            .any(|account| case.object(account).present().is_some())
+    };
+    let was_there = case
+        .knowledge
+        .baseline
+        .iter()
+        .any(|baseline| baseline.definition(&controller.binding()).is_some());
     has_trace
         || was_there
         || (is_relied_on && has_account())
@@ -147,7 +182,11 @@ fn is_installed(case: &Case, controller: &Controller) -> bool {
 
 /// A controller manager that is not told to use one account for each controller makes none.
 fn uses_account(case: &Case, controller: &Controller) -> bool {
-    let siblings = case.profile.controllers.iter().filter(|other| other.host == controller.host);
+    let siblings = case
+        .profile
+        .controllers
+        .iter()
+        .filter(|other| other.host == controller.host);
     let (present, absent): (Vec<_>, Vec<_>) = siblings
         .filter_map(|other| other.account.as_ref())
         .partition(|account| case.object(account).present().is_some());
@@ -159,6 +198,9 @@ fn is_denied(case: &Case, controller: &Controller) -> bool {
     let roles = grants::roles_of(case, &identity, "");
     let mut needs = controller.needs.iter();
     needs.any(|access| {
-        matches!(grants::permission(case, &identity, &roles, access), Permission::Denied { .. })
+        matches!(
+            grants::permission(case, &identity, &roles, access),
+            Permission::Denied { .. }
+        )
     })
 }

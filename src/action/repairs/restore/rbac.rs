@@ -2,23 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    aggregated,
-    definitions::{self, Definition, Source},
+use super::{aggregated, definitions};
+use crate::action::plan::{
+    CannotPlan, Draft, FieldEdit, FieldPath, Guard, Planned, PlannedWrite, halt, look, need,
 };
-use crate::{
-    action::{
-        Guard,
-        change::Change,
-        draft::{Draft, Halt, Planned, halt, look, need},
-        field::{Alter, Path},
-    },
-    diagnose::{Case, facts::rbac::lost_rules, words},
-    model::{
-        Kind, Object, ObjectId, kind,
-        objects::{Binding, PolicyRule, Role},
-    },
-};
+use crate::diagnose::Case;
+use crate::diagnose::facts::definitions::{Definition, DefinitionSource};
+use crate::diagnose::facts::rbac::lost_rules;
+use crate::diagnose::vocabulary::words;
+use crate::model::objects::{Binding, PolicyRule, Role};
+use crate::model::{Kind, Object, ObjectId, kind};
 
 const DELTA: &str = "unwedge:delta:";
 
@@ -26,11 +19,11 @@ pub fn origin_of_delta(name: &str) -> Option<&str> {
     name.strip_prefix(DELTA)
 }
 
-fn defined(case: &Case, id: &ObjectId) -> Result<Definition, Halt> {
+fn defined(case: &Case, id: &ObjectId) -> Result<Definition, CannotPlan> {
     definitions::find(case, id).ok_or_else(|| {
         let needs = case.profile.controller_using(id).map(|controller| words::some_of(&controller.needs)).filter(|it| !it.is_empty());
         let needs = needs.map(|needs| format!(" Its controller needs at least: {needs}.")).unwrap_or_default();
-        Halt(format!(
+        CannotPlan(format!(
             "There is no definition of {id} for this cluster's version, and none is made up. Take it from a healthy \
              cluster of the same version, or give a snapshot of one with --baseline.{needs}"
         ))
@@ -38,24 +31,32 @@ fn defined(case: &Case, id: &ObjectId) -> Result<Definition, Halt> {
 }
 
 pub fn role(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
-    if draft
-        .changes
-        .iter()
-        .any(|change| change.object == *id || origin_of_delta(&change.object.name) == Some(&id.name))
-    {
+    if draft.changes.iter().any(|change| {
+        change.object == *id || origin_of_delta(&change.object.name) == Some(&id.name)
+    }) {
         return Ok(());
     }
     if let Some(present) = look::<Role>(case, id)?.filter(|role| role.is_aggregated()) {
         return aggregated::mend(case, present, draft);
     }
     let definition = defined(case, id)?;
-    let Object::Role(wanted) = &definition.object else { return halt(format!("{id} is not a role.")) };
-    let binding_kind = if id.namespace.is_empty() { kind::CLUSTER_ROLE_BINDING } else { kind::ROLE_BINDING };
+    let Object::Role(wanted) = &definition.object else {
+        return halt(format!("{id} is not a role."));
+    };
+    let binding_kind = if id.namespace.is_empty() {
+        kind::CLUSTER_ROLE_BINDING
+    } else {
+        kind::ROLE_BINDING
+    };
     let Some(present) = look::<Role>(case, id)? else {
         guard_wildcards(case, id, &wanted.rules, definition.source, draft);
-        draft.change(Change::create(definition.manifest.clone()));
+        draft.change(PlannedWrite::create(definition.manifest.clone()));
         aggregated::feed(case, wanted, draft);
-        return if wanted.is_aggregated() { aggregated::mend_feeders(case, wanted, draft) } else { Ok(()) };
+        return if wanted.is_aggregated() {
+            aggregated::mend_feeders(case, wanted, draft)
+        } else {
+            Ok(())
+        };
     };
     if wanted.is_aggregated() {
         return aggregated::mend(case, present, draft);
@@ -69,18 +70,25 @@ pub fn role(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         return Ok(());
     }
     let before = draft.changes.len();
-    let missing = lost_rules(wanted, &[present].into_iter().chain(delta).collect::<Vec<_>>());
+    let missing = lost_rules(
+        wanted,
+        &[present].into_iter().chain(delta).collect::<Vec<_>>(),
+    );
     guard_wildcards(case, id, &missing, definition.source, draft);
     let purpose = format!("what {id} has lost");
     if delta.is_none() {
         let mut manifest = marked(definitions::skeleton(&delta_id));
         manifest["rules"] = json!(missing);
-        labels.iter().for_each(|(key, value)| Path::label(key).write(&mut manifest, json!(value)));
-        draft.change(Change::create(manifest).because(purpose));
+        labels
+            .iter()
+            .for_each(|(key, value)| FieldPath::label(key).write(&mut manifest, json!(value)));
+        draft.change(PlannedWrite::create(manifest).because(purpose));
     } else if !missing.is_empty() {
         let rules = missing.iter().map(|rule| json!(rule)).collect();
         draft.change(
-            Change::edit(need(case, &delta_id)?).with(Path::new("rules"), Alter::Add(rules)).because(purpose),
+            PlannedWrite::edit(need(case, &delta_id)?)
+                .with(FieldPath::new("rules"), FieldEdit::Add(rules))
+                .because(purpose),
         );
     }
     let subjects = subjects_of(case, id, binding_kind);
@@ -124,35 +132,44 @@ fn bind_delta(
     let manifest = marked(definitions::binding(&id, delta, subjects.into()));
 
     if look::<Object>(case, &id)?.is_none() {
-        draft.change(Change::create(manifest));
+        draft.change(PlannedWrite::create(manifest));
     }
     Ok(())
 }
 
 pub fn binding(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     let definition = defined(case, id)?;
-    let Object::Binding(wanted) = &definition.object else { return halt(format!("{id} is not a binding.")) };
+    let Object::Binding(wanted) = &definition.object else {
+        return halt(format!("{id} is not a binding."));
+    };
     let present = look::<Binding>(case, id)?;
-    let subjects = definition.manifest["subjects"].as_array().into_iter().flatten();
+    let subjects = definition.manifest["subjects"]
+        .as_array()
+        .into_iter()
+        .flatten();
     let change = match present {
-        None => Change::create(definition.manifest.clone()),
+        None => PlannedWrite::create(definition.manifest.clone()),
         // The role of a binding cannot be edited, and deleting it could take something else away.
         Some(present) if present.role() != wanted.role() => {
             let beside = id.sibling(id.kind, format!("unwedge:restored:{}", id.name));
             if look::<Object>(case, &beside)?.is_some() {
                 return Ok(());
             }
-            let manifest = definitions::binding(&beside, &wanted.role(), subjects.cloned().collect());
-            Change::create(marked(manifest)).because(format!("{id} now gives {} instead", present.role()))
+            let manifest =
+                definitions::binding(&beside, &wanted.role(), subjects.cloned().collect());
+            PlannedWrite::create(marked(manifest))
+                .because(format!("{id} now gives {} instead", present.role()))
         }
         Some(present) => {
-            let lost =
-                subjects.zip(&wanted.subjects).filter(|(_, subject)| !present.subjects.contains(subject));
+            let lost = subjects
+                .zip(&wanted.subjects)
+                .filter(|(_, subject)| !present.subjects.contains(subject));
             let lost: Vec<Value> = lost.map(|(subject, _)| subject.clone()).collect();
             if lost.is_empty() {
                 return Ok(());
             }
-            Change::edit(need(case, id)?).with(Path::new("subjects"), Alter::Add(lost))
+            PlannedWrite::edit(need(case, id)?)
+                .with(FieldPath::new("subjects"), FieldEdit::Add(lost))
         }
     };
     let role_id = wanted.role();
@@ -163,21 +180,35 @@ pub fn binding(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         Some(live) => {
             confirm_if_frozen(live, draft);
             match definitions::find(case, &role_id).map(|known| known.object) {
-                _ if definition.source == Source::Baseline => {
-                    guard_wildcards(case, &role_id, &live.rules, Source::Baseline, draft)
-                }
+                _ if definition.source == DefinitionSource::Baseline => guard_wildcards(
+                    case,
+                    &role_id,
+                    &live.rules,
+                    DefinitionSource::Baseline,
+                    draft,
+                ),
                 // An aggregated role is defined without rules.
                 Some(Object::Role(known)) if known.rules.is_empty() => {}
                 Some(Object::Role(known))
-                    if lost_rules(live, &[&known]).iter().any(PolicyRule::has_wildcard) =>
+                    if lost_rules(live, &[&known])
+                        .iter()
+                        .any(PolicyRule::has_wildcard) =>
                 {
                     draft.object(
                         Guard::Wildcard,
-                        format!("{role_id} has gained a wildcard that its definition does not have."),
+                        format!(
+                            "{role_id} has gained a wildcard that its definition does not have."
+                        ),
                     );
                 }
                 Some(_) => {}
-                None => guard_wildcards(case, &role_id, &live.rules, Source::Profile, draft),
+                None => guard_wildcards(
+                    case,
+                    &role_id,
+                    &live.rules,
+                    DefinitionSource::Profile,
+                    draft,
+                ),
             }
         }
     }
@@ -190,14 +221,21 @@ pub fn binding(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     draft.change(change);
     draft.note(format!(
         "{id} gives {role_id} to {}.",
-        words::some_of(wanted.subjects.iter().map(|it| format!("{} {}", it.kind, it.name)))
+        words::some_of(
+            wanted
+                .subjects
+                .iter()
+                .map(|it| format!("{} {}", it.kind, it.name))
+        )
     ));
     Ok(())
 }
 
 pub(super) fn confirm_if_frozen(role: &Role, draft: &mut Draft) {
     let id = role.metadata.id();
-    if role.metadata.opts_out_of_autoupdate() && draft.confirmations.iter().all(|known| known.object != id) {
+    if role.metadata.opts_out_of_autoupdate()
+        && draft.confirmations.iter().all(|known| known.object != id)
+    {
         draft.confirm(
             &id,
             format!("{id} has autoupdate: \"false\", so someone may have changed it on purpose."),
@@ -210,16 +248,19 @@ pub(super) fn guard_wildcards(
     case: &Case,
     role: &ObjectId,
     rules: &[PolicyRule],
-    source: Source,
+    source: DefinitionSource,
     draft: &mut Draft,
 ) {
-    let is_expected = |controller: &crate::diagnose::profile::Controller| {
+    let is_expected = |controller: &crate::diagnose::knowledge::profile::Controller| {
         controller.has_wildcards || controller.needs.iter().any(|need| need.resource == "*")
     };
-    let is_by_design =
-        source == Source::Upstream || case.profile.controller_using(role).is_some_and(is_expected);
+    let is_by_design = source == DefinitionSource::Upstream
+        || case.profile.controller_using(role).is_some_and(is_expected);
     if !is_by_design && rules.iter().any(PolicyRule::has_wildcard) {
-        draft.object(Guard::Wildcard, format!("{role} would grant a wildcard that the profile does not."));
+        draft.object(
+            Guard::Wildcard,
+            format!("{role} would grant a wildcard that the profile does not."),
+        );
     }
 }
 

@@ -1,11 +1,13 @@
 //! Which certificate requests are taken to be a silent kubelet's own.
 
-use base64::{Engine, engine::general_purpose::STANDARD};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use rcgen::{CertificateParams, DistinguishedName, DnType, KeyPair};
 use serde_json::{Value, json};
 
 use super::{gist, id};
-use crate::diagnose::{Repair, fixture::Fixture};
+use crate::diagnose::Repair;
+use crate::diagnose::fixture::Fixture;
 
 const SILENT: &str = "
     {id: Lease/kube-node-lease/node-a, spec: {renewTime: -48h}}
@@ -17,9 +19,17 @@ fn against(node: &str, organization: &str, hosts: &[&str], spec: Value) -> Strin
     let mut params =
         CertificateParams::new(hosts.iter().map(ToString::to_string).collect::<Vec<_>>()).unwrap();
     params.distinguished_name = DistinguishedName::new();
-    params.distinguished_name.push(DnType::OrganizationName, organization);
-    params.distinguished_name.push(DnType::CommonName, format!("system:node:{node}"));
-    let pem = params.serialize_request(&KeyPair::generate().unwrap()).unwrap().pem().unwrap();
+    params
+        .distinguished_name
+        .push(DnType::OrganizationName, organization);
+    params
+        .distinguished_name
+        .push(DnType::CommonName, format!("system:node:{node}"));
+    let pem = params
+        .serialize_request(&KeyPair::generate().unwrap())
+        .unwrap()
+        .pem()
+        .unwrap();
     let usual = json!({"id": "CertificateSigningRequest/csr", "spec": {
         "request": STANDARD.encode(pem),
         "signerName": "kubernetes.io/kube-apiserver-client-kubelet",
@@ -28,9 +38,15 @@ fn against(node: &str, organization: &str, hosts: &[&str], spec: Value) -> Strin
         "groups": ["system:bootstrappers"],
     }});
     let special = json!({"id": "CertificateSigningRequest/csr", "spec": spec});
-    let cluster = Fixture::healthy().with(SILENT).with(&usual.to_string()).with(&special.to_string());
-    gist(&cluster, Repair::ApproveCertificate(id("CertificateSigningRequest/csr")))
-        .replace("writes csr; confirm csr", "")
+    let cluster = Fixture::healthy()
+        .with(SILENT)
+        .with(&usual.to_string())
+        .with(&special.to_string());
+    gist(
+        &cluster,
+        Repair::ApproveCertificate(id("CertificateSigningRequest/csr")),
+    )
+    .replace("writes csr; confirm csr", "")
 }
 
 #[test]
@@ -40,12 +56,27 @@ fn a_client_request_must_come_from_a_bootstrapper_for_a_node_that_is_silent() {
     assert_eq!(client("node-b", json!({})), "; guard node-alive");
     assert_eq!(client("node-z", json!({})), "; guard node-unknown");
     assert_eq!(
-        client("node-a", json!({"username": "mallory", "groups": ["developers"]})),
+        client(
+            "node-a",
+            json!({"username": "mallory", "groups": ["developers"]})
+        ),
         "; guard requester"
     );
-    assert_eq!(client("node-a", json!({"usages": ["client auth", "cert sign"]})), "refused");
-    assert_eq!(client("node-a", json!({"signerName": "kubernetes.io/kube-apiserver-client"})), "refused");
-    assert_eq!(against("node-a", "system:masters", &[], json!({})), "refused");
+    assert_eq!(
+        client("node-a", json!({"usages": ["client auth", "cert sign"]})),
+        "refused"
+    );
+    assert_eq!(
+        client(
+            "node-a",
+            json!({"signerName": "kubernetes.io/kube-apiserver-client"})
+        ),
+        "refused"
+    );
+    assert_eq!(
+        against("node-a", "system:masters", &[], json!({})),
+        "refused"
+    );
 }
 
 #[test]
@@ -55,6 +86,12 @@ fn a_serving_request_must_come_from_the_node_for_its_own_addresses() {
         against("node-a", "system:nodes", hosts, spec)
     };
     assert_eq!(serving("system:node:node-a", &["192.0.2.7"]), "");
-    assert_eq!(serving("system:node:node-a", &["192.0.2.7", "api.example"]), "; guard requester");
-    assert_eq!(serving("system:node:node-b", &["192.0.2.7"]), "; guard requester");
+    assert_eq!(
+        serving("system:node:node-a", &["192.0.2.7", "api.example"]),
+        "; guard requester"
+    );
+    assert_eq!(
+        serving("system:node:node-b", &["192.0.2.7"]),
+        "; guard requester"
+    );
 }

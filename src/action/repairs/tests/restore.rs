@@ -1,11 +1,10 @@
 //! What `restore` takes to be missing, and what it will not make up.
 
 use super::{draft, gist, id};
-use crate::{
-    action::Intent,
-    diagnose::{Repair, fixture::Fixture},
-    model::{Answer, Question, ServerVersion, kind},
-};
+use crate::action::plan::Intent;
+use crate::diagnose::Repair;
+use crate::diagnose::fixture::Fixture;
+use crate::model::{Answer, Question, ServerVersion, kind};
 
 const ROLE: &str = "ClusterRole/system:controller:job-controller";
 const BINDING: &str = "ClusterRoleBinding/system:controller:job-controller";
@@ -15,41 +14,81 @@ fn a_healthy_cluster_needs_nothing_and_an_applications_account_must_be_named() {
     let cluster = Fixture::healthy()
         .with("{id: Deployment/shop/web, spec: {template: {spec: {serviceAccountName: web}}}}");
     assert_eq!(gist(&cluster, Intent::RestoreSystem), "");
-    assert_eq!(gist(&cluster, Repair::Restore(id("ServiceAccount/shop/web"))), "writes web");
-    assert_eq!(gist(&cluster, Repair::Restore(id("ServiceAccount/absent/web"))), "refused");
-    assert_eq!(gist(&cluster, Repair::Restore(id("ConfigMap/shop/settings"))), "refused");
+    assert_eq!(
+        gist(&cluster, Repair::Restore(id("ServiceAccount/shop/web"))),
+        "writes web"
+    );
+    assert_eq!(
+        gist(&cluster, Repair::Restore(id("ServiceAccount/absent/web"))),
+        "refused"
+    );
+    assert_eq!(
+        gist(&cluster, Repair::Restore(id("ConfigMap/shop/settings"))),
+        "refused"
+    );
 }
 
 #[test]
 fn a_role_comes_only_from_the_clusters_own_version() {
     let cluster = Fixture::healthy().without(ROLE);
-    assert_eq!(gist(&cluster, Intent::RestoreSystem), "writes system:controller:job-controller");
-    let later = Answer::Version(ServerVersion { git_version: "v1.99.0".into() });
-    assert_eq!(gist(&cluster.answering(Question::Version, later), Intent::RestoreSystem), "refused");
+    assert_eq!(
+        gist(&cluster, Intent::RestoreSystem),
+        "writes system:controller:job-controller"
+    );
+    let later = Answer::Version(ServerVersion {
+        git_version: "v1.99.0".into(),
+    });
+    assert_eq!(
+        gist(
+            &cluster.answering(Question::Version, later),
+            Intent::RestoreSystem
+        ),
+        "refused"
+    );
 }
 
 #[test]
 fn a_binding_is_not_restored_to_a_role_that_has_gained_a_wildcard() {
-    let widened = format!("{{id: '{ROLE}', rules: [{{apiGroups: ['*'], resources: ['*'], verbs: ['*']}}]}}");
-    let gist = gist(&Fixture::healthy().without(BINDING).with(&widened), Repair::Restore(id(BINDING)));
+    let widened =
+        format!("{{id: '{ROLE}', rules: [{{apiGroups: ['*'], resources: ['*'], verbs: ['*']}}]}}");
+    let gist = gist(
+        &Fixture::healthy().without(BINDING).with(&widened),
+        Repair::Restore(id(BINDING)),
+    );
     assert!(gist.ends_with("guard wildcard"), "{gist}");
 }
 
 #[test]
 fn a_binding_that_only_has_a_known_name_is_not_trusted() {
     let account = "ServiceAccount/kube-system/job-controller";
-    assert_eq!(gist(&Fixture::healthy(), Repair::Restore(id(account))), "writes job-controller");
-    let cluster = Fixture::healthy().with(&format!("{{id: '{BINDING}', roleRef: {{name: cluster-admin}}}}"));
-    assert_eq!(gist(&cluster, Repair::Restore(id(account))), "writes job-controller; confirm job-controller");
-    assert!(draft(&cluster, Repair::Restore(id(account))).notes[0].text.contains("cluster-admin"));
+    assert_eq!(
+        gist(&Fixture::healthy(), Repair::Restore(id(account))),
+        "writes job-controller"
+    );
+    let cluster = Fixture::healthy().with(&format!(
+        "{{id: '{BINDING}', roleRef: {{name: cluster-admin}}}}"
+    ));
+    assert_eq!(
+        gist(&cluster, Repair::Restore(id(account))),
+        "writes job-controller; confirm job-controller"
+    );
+    assert!(
+        draft(&cluster, Repair::Restore(id(account))).notes[0]
+            .text
+            .contains("cluster-admin")
+    );
 }
 
 #[test]
 fn grants_that_are_unseen_need_the_accounts_name() {
-    let cluster =
-        Fixture::healthy().without("ServiceAccount/kube-system/coredns").forbidding(kind::ROLE_BINDING);
+    let cluster = Fixture::healthy()
+        .without("ServiceAccount/kube-system/coredns")
+        .forbidding(kind::ROLE_BINDING);
     assert_eq!(
-        gist(&cluster, Repair::Restore(id("ServiceAccount/kube-system/coredns"))),
+        gist(
+            &cluster,
+            Repair::Restore(id("ServiceAccount/kube-system/coredns"))
+        ),
         "writes coredns; confirm coredns"
     );
 }
@@ -58,17 +97,37 @@ fn grants_that_are_unseen_need_the_accounts_name() {
 fn an_aggregated_role_is_restored_by_way_of_its_feeders() {
     const FEEDER: &str = "ClusterRole/system:aggregate-to-view";
     let admin = |cluster: &Fixture| gist(cluster, Repair::Restore(id("ClusterRole/admin")));
-    let edited = |name: &str, fields: &str| Fixture::healthy().with(&format!("{{id: '{name}', {fields}}}"));
-    assert_eq!(admin(&Fixture::healthy().without(FEEDER)), "writes system:aggregate-to-view");
+    let edited =
+        |name: &str, fields: &str| Fixture::healthy().with(&format!("{{id: '{name}', {fields}}}"));
     assert_eq!(
-        admin(&Fixture::healthy().without(FEEDER).without("ClusterRole/view")),
+        admin(&Fixture::healthy().without(FEEDER)),
+        "writes system:aggregate-to-view"
+    );
+    assert_eq!(
+        admin(
+            &Fixture::healthy()
+                .without(FEEDER)
+                .without("ClusterRole/view")
+        ),
         "writes view system:aggregate-to-view"
     );
-    assert_eq!(admin(&edited(FEEDER, "metadata: {labels: null}")), "writes system:aggregate-to-view");
-    assert_eq!(admin(&edited(FEEDER, "rules: []")), "writes unwedge:delta:system:aggregate-to-view");
-    assert_eq!(admin(&edited("ClusterRole/view", "aggregationRule: null")), "writes view; confirm view");
+    assert_eq!(
+        admin(&edited(FEEDER, "metadata: {labels: null}")),
+        "writes system:aggregate-to-view"
+    );
+    assert_eq!(
+        admin(&edited(FEEDER, "rules: []")),
+        "writes unwedge:delta:system:aggregate-to-view"
+    );
+    assert_eq!(
+        admin(&edited("ClusterRole/view", "aggregationRule: null")),
+        "writes view; confirm view"
+    );
     // No controller has run here, so the feeders are whole and nothing has been copied.
     assert_eq!(admin(&Fixture::healthy()), "refused");
-    let unfed = edited(ROLE, "rules: [], aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: b}}]}");
+    let unfed = edited(
+        ROLE,
+        "rules: [], aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: b}}]}",
+    );
     assert_eq!(gist(&unfed, Repair::Restore(id(ROLE))), "refused");
 }

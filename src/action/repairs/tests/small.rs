@@ -1,18 +1,25 @@
 //! The guards of the smaller actions.
 
 use super::{draft, gist, id, with_claim};
-use crate::{
-    diagnose::{Repair, fixture::Fixture},
-    model::{Answer, Probe, ProbeOutcome, Question},
-};
+use crate::diagnose::Repair;
+use crate::diagnose::fixture::Fixture;
+use crate::model::{Answer, Probe, ProbeOutcome, Question};
 
 #[test]
 fn only_a_silent_node_is_marked_out_of_service_and_a_person_is_asked() {
     let mark = || Repair::MarkOutOfService(id("Node/node-a"));
-    assert_eq!(gist(&Fixture::healthy(), mark()), "writes node-a; confirm node-a; guard node-alive");
-    let silent = Fixture::healthy().with("{id: Lease/kube-node-lease/node-a, spec: {renewTime: -48h}}");
+    assert_eq!(
+        gist(&Fixture::healthy(), mark()),
+        "writes node-a; confirm node-a; guard node-alive"
+    );
+    let silent =
+        Fixture::healthy().with("{id: Lease/kube-node-lease/node-a, spec: {renewTime: -48h}}");
     assert_eq!(gist(&silent, mark()), "writes node-a; confirm node-a");
-    assert!(draft(&silent, mark()).confirmations[0].why.starts_with("Is node-a powered off?"));
+    assert!(
+        draft(&silent, mark()).confirmations[0]
+            .why
+            .starts_with("Is node-a powered off?")
+    );
 }
 
 #[test]
@@ -20,8 +27,14 @@ fn an_api_is_deleted_only_once_its_service_is_gone() {
     let cluster = Fixture::healthy()
         .with("{id: APIService/v1.a.example, spec: {service: {namespace: shop, name: api}}}");
     let delete = || Repair::DeleteApiService(id("APIService/v1.a.example"));
-    assert_eq!(gist(&cluster, delete()), "writes v1.a.example; confirm v1.a.example");
-    assert_eq!(gist(&cluster.with("{id: Service/shop/api}"), delete()), "refused");
+    assert_eq!(
+        gist(&cluster, delete()),
+        "writes v1.a.example; confirm v1.a.example"
+    );
+    assert_eq!(
+        gist(&cluster.with("{id: Service/shop/api}"), delete()),
+        "refused"
+    );
 }
 
 #[test]
@@ -30,11 +43,21 @@ fn the_hook_that_guards_etcd_has_a_guard_of_its_own() {
     let cluster = Fixture::healthy().with(&format!(
         "{{id: Machine/shop/m, metadata: {{deletionTimestamp: -1h}}, spec: {{lifecycleHooks: {hooks}}}}}"
     ));
-    let remove =
-        |hook: &str| gist(&cluster, Repair::RemoveHook { machine: id("Machine/shop/m"), hook: hook.into() });
+    let remove = |hook: &str| {
+        gist(
+            &cluster,
+            Repair::RemoveHook {
+                machine: id("Machine/shop/m"),
+                hook: hook.into(),
+            },
+        )
+    };
     assert_eq!(
         [remove("Audit"), remove("EtcdQuorumOperator")],
-        ["writes m; confirm m", "writes m; confirm m; guard etcd-hook"]
+        [
+            "writes m; confirm m",
+            "writes m; confirm m; guard etcd-hook"
+        ]
     );
 }
 
@@ -50,11 +73,17 @@ fn a_webhook_is_not_put_back_while_its_backend_is_down() {
         "#,
     );
     let put_back = || Repair::PutBack(id("ValidatingWebhookConfiguration/gate"));
-    assert_eq!(gist(&cluster, put_back()), "writes gate; guard backend-down");
+    assert_eq!(
+        gist(&cluster, put_back()),
+        "writes gate; guard backend-down"
+    );
     let pod = "{id: Pod/shop/gate, metadata: {labels: {app: gate}}, spec: {nodeName: node-a}, status: {conditions: [{type: Ready, status: 'True'}]}}";
     let ready = cluster.with(pod);
     assert_eq!(gist(&ready, put_back()), "writes gate; guard backend-down");
-    let called = Question::Probe(Probe::Webhook { name: "g".into(), trials: Vec::new() });
+    let called = Question::Probe(Probe::Webhook {
+        name: "g".into(),
+        trials: Vec::new(),
+    });
     let answering = ready.answering(called, Answer::Probe(ProbeOutcome::Admitted));
     assert_eq!(gist(&answering, put_back()), "writes gate");
 }
@@ -62,9 +91,14 @@ fn a_webhook_is_not_put_back_while_its_backend_is_down() {
 #[test]
 fn what_is_on_its_way_out_is_not_protected() {
     let protect = || Repair::Protect(id("PersistentVolumeClaim/shop/data"));
-    assert_eq!(gist(&with_claim(), protect()), "writes unwedge-protect data shop pv-data");
+    assert_eq!(
+        gist(&with_claim(), protect()),
+        "writes unwedge-protect data shop pv-data"
+    );
     for leaving in ["Namespace/shop", "PersistentVolumeClaim/shop/data"] {
-        let cluster = with_claim().with(&format!("{{id: {leaving}, metadata: {{deletionTimestamp: -1m}}}}"));
+        let cluster = with_claim().with(&format!(
+            "{{id: {leaving}, metadata: {{deletionTimestamp: -1m}}}}"
+        ));
         assert_eq!(gist(&cluster, protect()), "refused");
     }
 }
@@ -80,11 +114,21 @@ fn protecting_a_machine_names_what_stalls_and_opts_out_where_it_can() {
         ---
         {id: MachineHealthCheck.cluster.x-k8s.io/shop/check}",
     );
-    let draft = draft(&cluster, Repair::Protect(id("Machine.cluster.x-k8s.io/shop/m")));
+    let draft = draft(
+        &cluster,
+        Repair::Protect(id("Machine.cluster.x-k8s.io/shop/m")),
+    );
     let said = |text: &str| draft.notes.iter().any(|note| note.text.contains(text));
-    assert!(said("MachineSet set stalls") && said("MachineHealthCheck check"), "{:?}", draft.notes);
-    let mut paths =
-        draft.changes.iter().flat_map(|change| change.alterations()).map(|(path, _)| path.to_string());
+    assert!(
+        said("MachineSet set stalls") && said("MachineHealthCheck check"),
+        "{:?}",
+        draft.notes
+    );
+    let mut paths = draft
+        .changes
+        .iter()
+        .flat_map(|change| change.alterations())
+        .map(|(path, _)| path.to_string());
     assert!(paths.any(|path| path.contains("skip-remediation")));
 }
 
@@ -93,7 +137,15 @@ fn a_plan_names_the_tool_that_would_revert_it() {
     let managed = "{id: Deployment/shop/web, metadata: {labels: {argocd.argoproj.io/instance: shop}}, spec: {replicas: 0}}";
     let draft = draft(
         &Fixture::healthy().with(managed),
-        Repair::Scale { workload: id("Deployment/shop/web"), replicas: 1 },
+        Repair::Scale {
+            workload: id("Deployment/shop/web"),
+            replicas: 1,
+        },
     );
-    assert!(draft.notes.iter().any(|note| note.text.starts_with("Argo CD (application shop) manages")));
+    assert!(
+        draft
+            .notes
+            .iter()
+            .any(|note| note.text.starts_with("Argo CD (application shop) manages"))
+    );
 }

@@ -2,73 +2,74 @@
 
 use ratatui::text::Line;
 
-use super::script::Reply;
-use crate::{
-    action::{Consent, Guard, Need, Offer, Plan},
-    console::{
-        keys::Command,
-        prompt::entry,
-        scene::Scene,
-        theme::Role,
-        widgets::{cursor::moved, document::Document, signs},
-    },
-    model::Text,
-};
+use super::script::UserReply;
+use crate::action::{Consent, Guard, NextConsent, Offer, Plan};
+use crate::console::keys::Command;
+use crate::console::prompt::entry;
+use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
+use crate::console::widgets::cursor::moved;
+use crate::console::widgets::document::Document;
+use crate::console::widgets::signs;
+use crate::model::Text;
 
-pub struct Question {
+pub struct ConsentQuestion {
     pub plan: Plan,
     consent: Consent,
-    stage: Stage,
+    stage: ConsentStage,
     typed: String,
     is_mistyped: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Stage {
+enum ConsentStage {
     /// Among the safer ways, or after the last of them, going on with the plan.
     Choosing(usize),
     Asking,
     Overriding(Guard),
 }
 
-impl Question {
+impl ConsentQuestion {
     pub fn new(plan: Plan) -> Self {
         let mut question = Self {
             plan,
             consent: Consent::default(),
-            stage: Stage::Asking,
+            stage: ConsentStage::Asking,
             typed: String::new(),
             is_mistyped: false,
         };
-        if question.safer().next().is_some() && question.need() != Need::Nothing {
-            question.stage = Stage::Choosing(0);
+        if question.safer().next().is_some() && question.need() != NextConsent::Nothing {
+            question.stage = ConsentStage::Choosing(0);
         }
         question
     }
 
-    fn need(&self) -> Need {
+    fn need(&self) -> NextConsent {
         self.plan.need(&self.consent)
     }
 
     fn safer(&self) -> impl Iterator<Item = &Offer> {
-        self.plan.safer.iter().filter(|offer| offer.disabled.is_none())
+        self.plan
+            .safer
+            .iter()
+            .filter(|offer| offer.disabled.is_none())
     }
 
     pub fn is_choosing(&self) -> bool {
-        matches!(self.stage, Stage::Choosing(_))
+        matches!(self.stage, ConsentStage::Choosing(_))
     }
 
     pub fn move_choice(&mut self, command: Command) {
-        if let Stage::Choosing(index) = self.stage {
-            self.stage = Stage::Choosing(moved(index, command, 1).min(self.safer().count()));
+        if let ConsentStage::Choosing(index) = self.stage {
+            self.stage = ConsentStage::Choosing(moved(index, command, 1).min(self.safer().count()));
         }
     }
 
     pub fn is_typed_for(&self) -> bool {
         match self.stage {
-            Stage::Choosing(_) => false,
-            Stage::Asking => matches!(self.need(), Need::Yes | Need::Name(_)),
-            Stage::Overriding(_) => true,
+            ConsentStage::Choosing(_) => false,
+            ConsentStage::Asking => matches!(self.need(), NextConsent::Yes | NextConsent::Name(_)),
+            ConsentStage::Overriding(_) => true,
         }
     }
 
@@ -78,54 +79,75 @@ impl Question {
 
     /// The first guard in the way, if overriding guards could let the plan go ahead at all.
     pub fn overridable(&self) -> Option<Guard> {
-        let guards: Option<Vec<Guard>> =
-            self.plan.standing_objections(&self.consent).map(|objection| objection.guard).collect();
-        guards?.first().copied().filter(|_| self.stage == Stage::Asking && self.plan.read_only().is_none())
+        let guards: Option<Vec<Guard>> = self
+            .plan
+            .standing_objections(&self.consent)
+            .map(|objection| objection.guard)
+            .collect();
+        guards?
+            .first()
+            .copied()
+            .filter(|_| self.stage == ConsentStage::Asking && self.plan.read_only().is_none())
     }
 
     pub fn begin_override(&mut self) {
-        self.stage = self.overridable().map_or(self.stage, Stage::Overriding);
+        self.stage = self
+            .overridable()
+            .map_or(self.stage, ConsentStage::Overriding);
     }
 
     /// Takes Enter, and gives the reply if that was the last thing to ask.
-    pub fn enter(&mut self) -> Option<Reply> {
+    pub fn enter(&mut self) -> Option<UserReply> {
         let typed = std::mem::take(&mut self.typed).trim().to_owned();
         let before = (self.need(), self.stage);
         match (self.stage, self.need()) {
-            (Stage::Choosing(index), _) => {
+            (ConsentStage::Choosing(index), _) => {
                 if let Some(offer) = self.safer().nth(index) {
-                    return Some(Reply::Instead(offer.intent.clone()));
+                    return Some(UserReply::Instead(offer.intent.clone()));
                 }
-                self.stage = Stage::Asking;
+                self.stage = ConsentStage::Asking;
                 self.is_mistyped = false;
                 return None;
             }
-            (Stage::Overriding(guard), _) if typed == guard.to_string() => {
+            (ConsentStage::Overriding(guard), _) if typed == guard.to_string() => {
                 self.consent.accepted.push(guard);
-                self.stage = Stage::Asking;
+                self.stage = ConsentStage::Asking;
             }
-            (Stage::Overriding(_), _) => {}
-            (Stage::Asking, Need::Yes) => {
+            (ConsentStage::Overriding(_), _) => {}
+            (ConsentStage::Asking, NextConsent::Yes) => {
                 self.consent.yes = matches!(typed.to_lowercase().as_str(), "y" | "yes")
             }
-            (Stage::Asking, Need::Name(_)) => {
+            (ConsentStage::Asking, NextConsent::Name(_)) => {
                 // A name counts only for the question that it answers.
                 self.consent.confirmed.push(typed);
                 if self.need() == before.0 {
                     self.consent.confirmed.pop();
                 }
             }
-            (Stage::Asking, Need::Nothing | Need::Refused | Need::Ready) => return Some(Reply::Skip),
+            (
+                ConsentStage::Asking,
+                NextConsent::Nothing | NextConsent::Refused | NextConsent::Ready,
+            ) => return Some(UserReply::Skip),
         }
         self.is_mistyped = before == (self.need(), self.stage);
-        self.plan.consent(&self.consent).map(|consented| Reply::Apply(Box::new(consented)))
+        self.plan
+            .consent(&self.consent)
+            .map(|consented| UserReply::Apply(Box::new(consented)))
     }
 
     fn refusal(&self, text: &mut Document) {
-        let objection =
-            self.plan.standing_objections(&self.consent).next().map(|objection| objection.text.as_str());
+        let objection = self
+            .plan
+            .standing_objections(&self.consent)
+            .next()
+            .map(|objection| objection.text.as_str());
         if let Some(why) = objection.or(self.plan.read_only()) {
-            text.led(Role::Bad, "✗ Refused: ", Role::Text, Text::new(why));
+            text.led(
+                ThemeRole::Bad,
+                "✗ Refused: ",
+                ThemeRole::Text,
+                Text::new(why),
+            );
         }
     }
 
@@ -133,46 +155,74 @@ impl Question {
     pub fn lines(&self, width: usize, scene: &Scene) -> Vec<Line<'_>> {
         let mut text = Document::default();
         let wanted = match (self.stage, self.need()) {
-            (Stage::Choosing(chosen), need) => {
+            (ConsentStage::Choosing(chosen), need) => {
                 self.refusal(&mut text);
-                text.line(Role::Heading, "There is a safer way.");
-                let safer =
-                    self.safer().map(|offer| format!("{} ({})", offer.title, signs::risk(offer.risk).1));
-                let last = if need == Need::Refused {
+                text.line(ThemeRole::Heading, "There is a safer way.");
+                let safer = self
+                    .safer()
+                    .map(|offer| format!("{} ({})", offer.title, signs::risk(offer.risk).1));
+                let last = if need == NextConsent::Refused {
                     "Stay with the refusal"
                 } else {
                     "Go on with this plan all the same"
                 };
                 for (index, choice) in safer.chain([last.into()]).enumerate() {
-                    let (pointer, role) =
-                        if index == chosen { ("› ", Role::Selection) } else { ("  ", Role::Text) };
-                    text.led(Role::Text, pointer, role, Text::from(choice));
+                    let (pointer, role) = if index == chosen {
+                        ("› ", ThemeRole::Selection)
+                    } else {
+                        ("  ", ThemeRole::Text)
+                    };
+                    text.led(ThemeRole::Text, pointer, role, Text::from(choice));
                 }
                 None
             }
-            (Stage::Overriding(guard), _) => {
-                text.line(Role::Bad, "Overriding a guard can lose data. It is recorded in the history.");
+            (ConsentStage::Overriding(guard), _) => {
+                text.line(
+                    ThemeRole::Bad,
+                    "Overriding a guard can lose data. It is recorded in the history.",
+                );
                 Some(guard.to_string())
             }
-            (Stage::Asking, Need::Yes) => Some("yes".into()),
-            (Stage::Asking, Need::Name(confirmation)) => {
-                text.led(Role::Bad, "! ", Role::Bad, Text::new(&confirmation.why));
+            (ConsentStage::Asking, NextConsent::Yes) => Some("yes".into()),
+            (ConsentStage::Asking, NextConsent::Name(confirmation)) => {
+                text.led(
+                    ThemeRole::Bad,
+                    "! ",
+                    ThemeRole::Bad,
+                    Text::new(&confirmation.why),
+                );
                 Some(confirmation.word)
             }
-            (Stage::Asking, Need::Nothing | Need::Ready) => {
-                text.led(Role::Good, "✓ ", Role::Text, "There is nothing to change.");
+            (ConsentStage::Asking, NextConsent::Nothing | NextConsent::Ready) => {
+                text.led(
+                    ThemeRole::Good,
+                    "✓ ",
+                    ThemeRole::Text,
+                    "There is nothing to change.",
+                );
                 None
             }
-            (Stage::Asking, Need::Refused) => {
+            (ConsentStage::Asking, NextConsent::Refused) => {
                 self.refusal(&mut text);
                 None
             }
         };
         if let Some(word) = &wanted {
             let place = self.plan.place();
-            let user = place.user.non_empty().map(|user| format!(" as {user}")).unwrap_or_default();
-            let again = if self.is_mistyped { "That was not it. " } else { "" };
-            text.text(format!("{again}To go ahead on {}{user}, type {word} and press Enter.", place.context));
+            let user = place
+                .user
+                .non_empty()
+                .map(|user| format!(" as {user}"))
+                .unwrap_or_default();
+            let again = if self.is_mistyped {
+                "That was not it. "
+            } else {
+                ""
+            };
+            text.text(format!(
+                "{again}To go ahead on {}{user}, type {word} and press Enter.",
+                place.context
+            ));
         }
         let mut lines = text.wrap(width, &scene.theme);
         lines.extend(wanted.map(|_| entry("> ", &self.typed, &scene.theme)));

@@ -1,37 +1,37 @@
 //! An action or a walkthrough on screen: the plan above, and below it the question or what is going on.
 
-use ratatui::{buffer::Buffer, layout::Rect, text::Line as ScreenLine, widgets::Widget};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Line as ScreenLine;
+use ratatui::widgets::Widget;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{
-    consent::Question,
-    document,
-    script::{Beat, Doing, Reply, Script},
-};
-use crate::{
-    action::{Aim, Intent, Line, Walkthrough},
-    console::{
-        job::Job,
-        keys::{Command, Offer, unhinted},
-        scene::Scene,
-        theme::Role,
-        views::{Effect, View},
-        widgets::{cursor::MOVES, document::Document, panes::Pane, reader::Reader},
-    },
-    diagnose::Verdict,
-    model::Text,
-};
+use super::consent::ConsentQuestion;
+use super::document;
+use super::script::{Doing, Script, ScriptEvent, UserReply};
+use crate::action::{Aim, Intent, Line, Walkthrough};
+use crate::console::job::Job;
+use crate::console::keys::{Command, KeyHint, unhinted};
+use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
+use crate::console::views::{View, ViewEffect};
+use crate::console::widgets::cursor::MOVES;
+use crate::console::widgets::document::Document;
+use crate::console::widgets::panes::Pane;
+use crate::console::widgets::reader::Reader;
+use crate::diagnose::Verdict;
+use crate::model::Text;
 
 pub struct Dialogue {
     title: String,
     is_walkthrough: bool,
-    beats: mpsc::UnboundedReceiver<Beat>,
+    beats: mpsc::UnboundedReceiver<ScriptEvent>,
     _script: Job<()>,
     overview: Vec<Line>,
     /// Of the plan that was last asked about.
     plan: Vec<Line>,
     told: Vec<Line>,
-    question: Option<(Question, oneshot::Sender<Reply>)>,
+    question: Option<(ConsentQuestion, oneshot::Sender<UserReply>)>,
     /// The cluster's verdict when the question was put.
     asked_at: Option<Verdict>,
     doing: Doing,
@@ -46,7 +46,9 @@ fn verdict(scene: &Scene) -> Option<Verdict> {
 
 impl Dialogue {
     pub fn action(intent: Intent, scene: &Scene) -> Self {
-        Self::start("Plan".into(), false, scene, |script| async move { script.act(intent).await })
+        Self::start("Plan".into(), false, scene, |script| async move {
+            script.act(intent).await
+        })
     }
 
     pub fn walkthrough(aim: Aim, scene: &Scene) -> Self {
@@ -55,7 +57,9 @@ impl Dialogue {
             Aim::Cluster => "Walkthrough".into(),
         };
         let walk = Walkthrough::new(scene.actor.clone(), aim);
-        Self::start(title, true, scene, |script| async move { script.walk(walk).await })
+        Self::start(title, true, scene, |script| async move {
+            script.walk(walk).await
+        })
     }
 
     fn start<F: Future<Output = ()> + Send + 'static>(
@@ -67,7 +71,11 @@ impl Dialogue {
         let (sender, beats) = mpsc::unbounded_channel();
         let script = Job::start(
             &scene.wake,
-            run(Script { actor: scene.actor.clone(), beats: sender, wake: scene.wake.clone() }),
+            run(Script {
+                actor: scene.actor.clone(),
+                beats: sender,
+                wake: scene.wake.clone(),
+            }),
         );
         Self {
             title,
@@ -85,12 +93,16 @@ impl Dialogue {
         }
     }
 
-    fn reply(&mut self, reply: Reply) -> Option<Effect> {
+    fn reply(&mut self, reply: UserReply) -> Option<ViewEffect> {
         let (_, asker) = self.question.take()?;
-        if matches!(reply, Reply::Skip) && !self.is_walkthrough {
-            return Some(Effect::Close);
+        if matches!(reply, UserReply::Skip) && !self.is_walkthrough {
+            return Some(ViewEffect::Close);
         }
-        self.doing = if matches!(reply, Reply::Apply(_)) { Doing::Writing } else { Doing::Planning };
+        self.doing = if matches!(reply, UserReply::Apply(_)) {
+            Doing::Writing
+        } else {
+            Doing::Planning
+        };
         let _ = asker.send(reply);
         None
     }
@@ -107,7 +119,11 @@ impl Dialogue {
 
     /// How many of the lines that were told stay in view below the plan.
     fn latest(&self) -> usize {
-        if self.question.is_some() || self.is_walkthrough { 1 } else { 3 }
+        if self.question.is_some() || self.is_walkthrough {
+            1
+        } else {
+            3
+        }
     }
 
     fn foot(&self, width: usize, scene: &Scene) -> Vec<ScreenLine<'_>> {
@@ -119,35 +135,48 @@ impl Dialogue {
             Doing::Watching => Some("Watching the cluster. The next step comes by itself."),
             Doing::Nothing => None,
         };
-        status.inspect(|status| foot.led(Role::Busy, "◐ ", Role::Text, status));
+        status.inspect(|status| foot.led(ThemeRole::Busy, "◐ ", ThemeRole::Text, status));
         if let Some((question, _)) = self.question.as_ref().filter(|_| self.is_walkthrough) {
-            foot.led(Role::Heading, "Next: ", Role::Heading, Text::new(&question.plan.title));
+            foot.led(
+                ThemeRole::Heading,
+                "Next: ",
+                ThemeRole::Heading,
+                Text::new(&question.plan.title),
+            );
             // The plan is not swapped under someone who may be typing their consent to it.
-            if let Some((_, now)) = self.asked_at.zip(verdict(scene)).filter(|(then, now)| then != now) {
+            if let Some((_, now)) = self
+                .asked_at
+                .zip(verdict(scene))
+                .filter(|(then, now)| then != now)
+            {
                 foot.line(
-                    Role::Warning,
+                    ThemeRole::Warning,
                     format!("The cluster has become {now}, so this may no longer be needed."),
                 );
             }
         }
         let mut lines = foot.wrap(width, &scene.theme);
-        lines.extend(self.question.iter().flat_map(|(question, _)| question.lines(width, scene)));
+        lines.extend(
+            self.question
+                .iter()
+                .flat_map(|(question, _)| question.lines(width, scene)),
+        );
         lines
     }
 }
 
 impl View for Dialogue {
-    fn refresh(&mut self, scene: &Scene) -> Option<Effect> {
+    fn refresh(&mut self, scene: &Scene) -> Option<ViewEffect> {
         while let Ok(beat) = self.beats.try_recv() {
             match beat {
-                Beat::Overview(lines) => (self.overview, self.plan) = (lines, Vec::new()),
-                Beat::Told(line) if self.told.last() == Some(&line) => {}
-                Beat::Told(line) => self.told.push(line),
-                Beat::Doing(doing) => self.doing = doing,
-                Beat::Ask(plan, asker) => {
+                ScriptEvent::Overview(lines) => (self.overview, self.plan) = (lines, Vec::new()),
+                ScriptEvent::Told(line) if self.told.last() == Some(&line) => {}
+                ScriptEvent::Told(line) => self.told.push(line),
+                ScriptEvent::Doing(doing) => self.doing = doing,
+                ScriptEvent::Ask(plan, asker) => {
                     self.asked_at = verdict(scene);
                     (self.plan, self.doing) = (plan.lines(), Doing::Nothing);
-                    self.question = Some((Question::new(*plan), asker));
+                    self.question = Some((ConsentQuestion::new(*plan), asker));
                     self.reader.scroll(Command::Top);
                 }
             }
@@ -155,7 +184,7 @@ impl View for Dialogue {
         None
     }
 
-    fn offers(&self, _: &Scene) -> Vec<Offer> {
+    fn offers(&self, _: &Scene) -> Vec<KeyHint> {
         let mut offers = Vec::new();
         match &self.question {
             Some((question, _)) => {
@@ -165,8 +194,15 @@ impl View for Dialogue {
                     _ if self.is_walkthrough => "go on without it",
                     _ => "close",
                 }));
-                offers.extend(question.overridable().map(|_| Command::Override.hinted("override")));
-                offers.extend(self.is_walkthrough.then(|| Command::NextView.hinted("skip this step")));
+                offers.extend(
+                    question
+                        .overridable()
+                        .map(|_| Command::Override.hinted("override")),
+                );
+                offers.extend(
+                    self.is_walkthrough
+                        .then(|| Command::NextView.hinted("skip this step")),
+                );
             }
             None if self.doing == Doing::Nothing => offers.push(Command::Open.hinted("close")),
             None => {}
@@ -176,24 +212,32 @@ impl View for Dialogue {
         offers
     }
 
-    fn handle(&mut self, command: Command, _: &Scene) -> Option<Effect> {
-        match (command, self.question.as_mut().map(|(question, _)| question)) {
-            (Command::Open, None) => return Some(Effect::Close),
-            (Command::Open, Some(question)) => match question.field().is_some_and(|typed| typed.is_empty()) {
-                // Every keyboard has Enter, and the letters are taken.
-                true => self.reader.turn_page(),
-                false => return question.enter().and_then(|reply| self.reply(reply)),
-            },
+    fn handle(&mut self, command: Command, _: &Scene) -> Option<ViewEffect> {
+        match (
+            command,
+            self.question.as_mut().map(|(question, _)| question),
+        ) {
+            (Command::Open, None) => return Some(ViewEffect::Close),
+            (Command::Open, Some(question)) => {
+                match question.field().is_some_and(|typed| typed.is_empty()) {
+                    // Every keyboard has Enter, and the letters are taken.
+                    true => self.reader.turn_page(),
+                    false => return question.enter().and_then(|reply| self.reply(reply)),
+                }
+            }
             (Command::Override, Some(question)) => question.begin_override(),
-            (Command::NextView, _) => return self.reply(Reply::Skip),
+            (Command::NextView, _) => return self.reply(UserReply::Skip),
             (Command::Copy, Some(question)) => {
-                return Some(Effect::Copy {
+                return Some(ViewEffect::Copy {
                     text: question.plan.commands(),
                     what: "the kubectl lines".into(),
                 });
             }
             (Command::Copy, None) => {
-                return Some(Effect::Copy { text: self.reader.document().plain(), what: "this page".into() });
+                return Some(ViewEffect::Copy {
+                    text: self.reader.document().plain(),
+                    what: "this page".into(),
+                });
             }
             (_, Some(question)) if question.is_choosing() && MOVES.contains(&command) => {
                 question.move_choice(command)
@@ -213,11 +257,18 @@ impl View for Dialogue {
 
     fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
         let foot = self.foot(Pane::whole(area).inner().width.into(), scene);
-        let height = if foot.is_empty() { 0 } else { u16::try_from(foot.len() + 1).unwrap_or(u16::MAX) };
+        let height = if foot.is_empty() {
+            0
+        } else {
+            u16::try_from(foot.len() + 1).unwrap_or(u16::MAX)
+        };
         let [upper, lower] = Pane::stacked(area, height.min(area.height));
         lower.draw(frame, scene);
         // If it does not all fit, the end does, where the typing is.
-        foot.iter().rev().zip(lower.inner().rows().rev()).for_each(|(line, row)| line.render(row, frame));
+        foot.iter()
+            .rev()
+            .zip(lower.inner().rows().rev())
+            .for_each(|(line, row)| line.render(row, frame));
         let more = match &self.question {
             Some((question, _)) if question.is_typed_for() => Command::Open,
             _ => Command::DetailDown,
@@ -225,13 +276,16 @@ impl View for Dialogue {
         // What is being consented to comes first.
         let (mut body, progress) = (document(&self.plan), self.progress());
         self.aside.set(progress.clone());
-        let halves = upper.halves().filter(|_| !self.plan.is_empty() && !self.overview.is_empty());
+        let halves = upper
+            .halves()
+            .filter(|_| !self.plan.is_empty() && !self.overview.is_empty());
         let fits = |[left, _]: &[Pane; 2]| {
             self.aside.measure(left.inner().width, &scene.theme) <= left.inner().height.into()
         };
         let pane = match halves.filter(fits) {
             Some([left, right]) => {
-                self.aside.draw(left.titled(&self.title), more, frame, scene);
+                self.aside
+                    .draw(left.titled(&self.title), more, frame, scene);
                 right.titled("This step")
             }
             None => {

@@ -1,38 +1,32 @@
 //! What unwedge has changed, newest first, and the way to undo it.
 
-use ratatui::{
-    buffer::Buffer,
-    layout::{Position, Rect},
-    text::Span,
-    widgets::Widget,
-};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Span;
+use ratatui::widgets::Widget;
 
-use super::{dialogue::Dialogue, document};
-use crate::{
-    action::{Entry, Intent, State},
-    console::{
-        job::Job,
-        keys::{Command, Offer, unhinted},
-        scene::Scene,
-        theme::Role,
-        views::{Effect, View, page::Notice},
-        widgets::{
-            cursor::{Cursor, MOVES},
-            document::Document,
-            panes::Pane,
-            reader::Reader,
-            signs,
-            text::spread,
-        },
-    },
-    model::Text,
-};
+use super::dialogue::Dialogue;
+use super::document;
+use crate::action::{EntryState, HistoryEntry, Intent};
+use crate::console::job::Job;
+use crate::console::keys::{Command, KeyHint, unhinted};
+use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
+use crate::console::views::page::Notice;
+use crate::console::views::{View, ViewEffect};
+use crate::console::widgets::cursor::{Cursor, MOVES};
+use crate::console::widgets::document::Document;
+use crate::console::widgets::panes::Pane;
+use crate::console::widgets::reader::Reader;
+use crate::console::widgets::signs;
+use crate::console::widgets::text::spread;
+use crate::model::Text;
 
 #[derive(Default)]
 pub struct HistoryView {
-    reading: Option<Job<Result<Vec<Entry>, String>>>,
+    reading: Option<Job<Result<Vec<HistoryEntry>, String>>>,
     /// `None` until it has been read.
-    entries: Option<Result<Vec<Entry>, String>>,
+    entries: Option<Result<Vec<HistoryEntry>, String>>,
     filter: String,
     cursor: Cursor,
     list: Rect,
@@ -40,17 +34,23 @@ pub struct HistoryView {
 }
 
 impl HistoryView {
-    fn shown(&self) -> Vec<&Entry> {
+    fn shown(&self) -> Vec<&HistoryEntry> {
         let filter = self.filter.to_lowercase();
-        let matches = |entry: &&Entry| {
+        let matches = |entry: &&HistoryEntry| {
             format!("{} {} {}", entry.title, entry.place.context, entry.state())
                 .to_lowercase()
                 .contains(&filter)
         };
-        self.entries.iter().flatten().flatten().rev().filter(matches).collect()
+        self.entries
+            .iter()
+            .flatten()
+            .flatten()
+            .rev()
+            .filter(matches)
+            .collect()
     }
 
-    fn selected(&self) -> Option<&Entry> {
+    fn selected(&self) -> Option<&HistoryEntry> {
         self.shown().get(self.cursor.index).copied()
     }
 }
@@ -60,40 +60,59 @@ impl View for HistoryView {
         let history = scene.actor.history().clone();
         self.reading = Some(Job::start(&scene.wake, async move {
             let read = tokio::task::spawn_blocking(move || history.read()).await;
-            read.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
+            read.map_err(|error| error.to_string())?
+                .map_err(|error| error.to_string())
         }));
     }
 
-    fn refresh(&mut self, _: &Scene) -> Option<Effect> {
+    fn refresh(&mut self, _: &Scene) -> Option<ViewEffect> {
         let read = self.reading.as_mut()?.take()?;
-        let selected = self.selected().map(|entry| entry.id).filter(|_| self.cursor.index > 0);
+        let selected = self
+            .selected()
+            .map(|entry| entry.id)
+            .filter(|_| self.cursor.index > 0);
         self.entries = Some(read);
-        self.cursor.follow(self.shown().iter().position(|entry| Some(entry.id) == selected).unwrap_or(0));
+        self.cursor.follow(
+            self.shown()
+                .iter()
+                .position(|entry| Some(entry.id) == selected)
+                .unwrap_or(0),
+        );
         None
     }
 
-    fn offers(&self, scene: &Scene) -> Vec<Offer> {
+    fn offers(&self, scene: &Scene) -> Vec<KeyHint> {
         let mut offers = Vec::new();
         if let Some(entry) = self.selected() {
             offers.push(Command::Open.hinted("open"));
-            let is_undoable =
-                entry.undone_by.is_none() && entry.landed().next().is_some() && !scene.is_readonly();
+            let is_undoable = entry.undone_by.is_none()
+                && entry.landed().next().is_some()
+                && !scene.is_readonly();
             offers.extend(is_undoable.then(|| Command::Undo.hinted("undo")));
         }
-        offers.extend([Command::Filter.hinted("filter"), Command::Reload.hinted("reload")]);
+        offers.extend([
+            Command::Filter.hinted("filter"),
+            Command::Reload.hinted("reload"),
+        ]);
         offers.extend(unhinted(&[Command::DetailDown, Command::DetailUp]).chain(unhinted(MOVES)));
         offers
     }
 
-    fn handle(&mut self, command: Command, scene: &Scene) -> Option<Effect> {
+    fn handle(&mut self, command: Command, scene: &Scene) -> Option<ViewEffect> {
         match command {
             Command::Open => {
                 return self.selected().and_then(|entry| {
-                    Effect::open(Notice::page(format!("Entry {}", entry.id), document(&entry.lines())))
+                    ViewEffect::open(Notice::page(
+                        format!("Entry {}", entry.id),
+                        document(&entry.lines()),
+                    ))
                 });
             }
             Command::Undo => {
-                return Effect::open(Dialogue::action(Intent::Undo(Some(self.selected()?.id)), scene));
+                return ViewEffect::open(Dialogue::action(
+                    Intent::Undo(Some(self.selected()?.id)),
+                    scene,
+                ));
             }
             Command::Reload => self.enter(scene),
             Command::DetailDown | Command::DetailUp => self.detail.scroll(command),
@@ -116,7 +135,8 @@ impl View for HistoryView {
 
     fn click(&mut self, at: Position) {
         if self.list.contains(at) {
-            self.cursor.point((at.y - self.list.y).into(), self.shown().len());
+            self.cursor
+                .point((at.y - self.list.y).into(), self.shown().len());
         }
     }
 
@@ -124,29 +144,39 @@ impl View for HistoryView {
         let (theme, count) = (&scene.theme, self.shown().len());
         if count == 0 {
             self.detail.set(match &self.entries {
-                None => Document::saying(Role::Muted, "Loading…"),
-                Some(Err(error)) => Document::saying(Role::Unknown, Text::new(error)),
-                Some(Ok(entries)) if entries.is_empty() => {
-                    Document::saying(Role::Muted, "unwedge has changed nothing from this machine.")
-                }
-                Some(Ok(_)) => Document::saying(Role::Muted, "No entry matches the filter."),
+                None => Document::saying(ThemeRole::Muted, "Loading…"),
+                Some(Err(error)) => Document::saying(ThemeRole::Unknown, Text::new(error)),
+                Some(Ok(entries)) if entries.is_empty() => Document::saying(
+                    ThemeRole::Muted,
+                    "unwedge has changed nothing from this machine.",
+                ),
+                Some(Ok(_)) => Document::saying(ThemeRole::Muted, "No entry matches the filter."),
             });
-            return self.detail.draw(Pane::whole(area).titled("History"), Command::DetailDown, frame, scene);
+            return self.detail.draw(
+                Pane::whole(area).titled("History"),
+                Command::DetailDown,
+                frame,
+                scene,
+            );
         }
         let [pane, detail] = Pane::list_and_detail(area, count);
         self.list = pane.inner();
         let visible = self.cursor.fit(count, self.list.height.into());
-        pane.titled("History").noting(format!("{} of {count}", self.cursor.index + 1)).draw(frame, scene);
+        pane.titled("History")
+            .noting(format!("{} of {count}", self.cursor.index + 1))
+            .draw(frame, scene);
         let shown = self.shown();
         for (index, row) in visible.zip(self.list.rows()) {
             let (entry, is_selected) = (shown[index], index == self.cursor.index);
             let (sign, state) = match entry.state() {
                 _ if entry.undone_by.is_some() => (signs::NOTHING, "undone".into()),
-                state @ State::Done => (signs::GOOD, state.to_string()),
-                state @ State::Running => (signs::BUSY, state.to_string()),
-                state @ State::Refused => (signs::NOTHING, state.to_string()),
-                state @ State::Failed => (signs::BAD, state.to_string()),
-                state @ (State::Unknown | State::Interrupted) => (signs::WARNING, state.to_string()),
+                state @ EntryState::Done => (signs::GOOD, state.to_string()),
+                state @ EntryState::Running => (signs::BUSY, state.to_string()),
+                state @ EntryState::Refused => (signs::NOTHING, state.to_string()),
+                state @ EntryState::Failed => (signs::BAD, state.to_string()),
+                state @ (EntryState::Unknown | EntryState::Interrupted) => {
+                    (signs::WARNING, state.to_string())
+                }
             };
             let elsewhere = if entry.place.context == scene.origin.context {
                 String::new()
@@ -156,12 +186,18 @@ impl View for HistoryView {
             let left = vec![
                 Span::raw(if is_selected { "› " } else { "  " }),
                 theme.span(sign.role, sign.glyph),
-                theme.span(Role::Muted, format!(" {} {} ", entry.id, entry.at.strftime("%m-%d %R"))),
+                theme.span(
+                    ThemeRole::Muted,
+                    format!(" {} {} ", entry.id, entry.at.strftime("%m-%d %R")),
+                ),
                 Span::raw(Text::new(&entry.title).to_string()),
             ];
             spread(
                 left,
-                vec![theme.span(Role::Muted, elsewhere), theme.span(sign.role, state)],
+                vec![
+                    theme.span(ThemeRole::Muted, elsewhere),
+                    theme.span(sign.role, state),
+                ],
                 row.width.into(),
             )
             .render(row, frame);
@@ -169,8 +205,16 @@ impl View for HistoryView {
                 frame.set_style(row, theme.selection());
             }
         }
-        let (id, lines) = (shown[self.cursor.index].id, shown[self.cursor.index].lines());
+        let (id, lines) = (
+            shown[self.cursor.index].id,
+            shown[self.cursor.index].lines(),
+        );
         self.detail.set(document(&lines));
-        self.detail.draw(detail.titled(format!("Entry {id}")), Command::DetailDown, frame, scene);
+        self.detail.draw(
+            detail.titled(format!("Entry {id}")),
+            Command::DetailDown,
+            frame,
+            scene,
+        );
     }
 }

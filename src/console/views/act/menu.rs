@@ -1,33 +1,25 @@
 //! What can be done about an object. Choosing writes nothing: it opens the plan.
 
-use ratatui::{
-    buffer::Buffer,
-    layout::{Position, Rect},
-    text::Span,
-    widgets::Widget,
-};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Span;
+use ratatui::widgets::Widget;
 
 use super::dialogue::Dialogue;
-use crate::{
-    action::Offer as Action,
-    console::{
-        analysis::{Focus, Study},
-        keys::{Command, Offer, unhinted},
-        scene::Scene,
-        theme::Role,
-        views::{Effect, Selection, View, finding},
-        widgets::{
-            cursor::{Cursor, MOVES},
-            document::Document,
-            panes::Pane,
-            reader::Reader,
-            signs,
-            text::spread,
-        },
-    },
-    diagnose::{Remedy, Risk},
-    model::Text,
-};
+use crate::action::Offer as Action;
+use crate::console::analysis::{Focus, FocusResult};
+use crate::console::keys::{Command, KeyHint, unhinted};
+use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
+use crate::console::views::{Selection, View, ViewEffect, finding};
+use crate::console::widgets::cursor::{Cursor, MOVES};
+use crate::console::widgets::document::Document;
+use crate::console::widgets::panes::Pane;
+use crate::console::widgets::reader::Reader;
+use crate::console::widgets::signs;
+use crate::console::widgets::text::spread;
+use crate::diagnose::{Remedy, Risk};
+use crate::model::Text;
 
 #[derive(Clone)]
 enum Item {
@@ -70,10 +62,12 @@ impl Menu {
     }
 
     fn remedy_of(&self, action: &Action) -> Option<usize> {
-        self.selection
-            .remedies
-            .iter()
-            .position(|remedy| remedy.repair.clone().is_some_and(|repair| action.intent == repair.into()))
+        self.selection.remedies.iter().position(|remedy| {
+            remedy
+                .repair
+                .clone()
+                .is_some_and(|repair| action.intent == repair.into())
+        })
     }
 
     /// The remedies in the rules' order, whoever carries them out, and then the other actions.
@@ -84,13 +78,15 @@ impl Menu {
             .iter()
             .enumerate()
             .filter(|(_, remedy)| remedy.repair.is_none() && remedy.risk != Risk::ReadOnly);
-        let mut items: Vec<(usize, Item)> =
-            by_hand.map(|(index, remedy)| (index, Item::ByHand(remedy.clone()))).collect();
-        items.extend(
-            actions
-                .iter()
-                .map(|action| (self.remedy_of(action).unwrap_or(usize::MAX), Item::Action(action.clone()))),
-        );
+        let mut items: Vec<(usize, Item)> = by_hand
+            .map(|(index, remedy)| (index, Item::ByHand(remedy.clone())))
+            .collect();
+        items.extend(actions.iter().map(|action| {
+            (
+                self.remedy_of(action).unwrap_or(usize::MAX),
+                Item::Action(action.clone()),
+            )
+        }));
         items.sort_by_key(|(index, _)| *index);
         items.into_iter().map(|(_, item)| item).collect()
     }
@@ -99,23 +95,32 @@ impl Menu {
         let mut document = Document::default();
         let remedy = match item {
             Item::ByHand(remedy) => Some(remedy),
-            Item::Action(action) => self.remedy_of(action).map(|index| &self.selection.remedies[index]),
+            Item::Action(action) => self
+                .remedy_of(action)
+                .map(|index| &self.selection.remedies[index]),
         };
         document.text(remedy.map_or_else(|| item.title(), |remedy| remedy.summary.clone()));
         finding::details(&mut document, remedy.into_iter().flat_map(Remedy::details));
         document.gap();
         let enter = scene.keymap.label(Command::Open);
         match item {
-            Item::Action(Action { disabled: Some(why), .. }) => {
-                document.led(Role::Warning, "Disabled: ", Role::Text, Text::new(why))
-            }
+            Item::Action(Action {
+                disabled: Some(why),
+                ..
+            }) => document.led(
+                ThemeRole::Warning,
+                "Disabled: ",
+                ThemeRole::Text,
+                Text::new(why),
+            ),
             Item::Action(_) => document.line(
-                Role::Muted,
+                ThemeRole::Muted,
                 format!("Press {enter} to see the plan. Nothing is written until you confirm it."),
             ),
-            Item::ByHand(_) => {
-                document.line(Role::Muted, "This is a step for a person: unwedge does not take it.")
-            }
+            Item::ByHand(_) => document.line(
+                ThemeRole::Muted,
+                "This is a step for a person: unwedge does not take it.",
+            ),
         }
         document
     }
@@ -123,23 +128,35 @@ impl Menu {
 
 impl View for Menu {
     fn focus(&self, _: &Scene) -> Focus {
-        Focus::Actions(self.selection.object.clone(), self.selection.remedies.clone())
+        Focus::Actions(
+            self.selection.object.clone(),
+            self.selection.remedies.clone(),
+        )
     }
 
-    fn refresh(&mut self, scene: &Scene) -> Option<Effect> {
-        if let Some(Study::Actions(actions)) = scene.study(&self.focus(scene)) {
-            let (selected, items) =
-                (self.items().get(self.cursor.index).map(Item::title), self.arrange(actions));
-            self.cursor.follow(items.iter().position(|item| Some(item.title()) == selected).unwrap_or(0));
+    fn refresh(&mut self, scene: &Scene) -> Option<ViewEffect> {
+        if let Some(FocusResult::Actions(actions)) = scene.study(&self.focus(scene)) {
+            let (selected, items) = (
+                self.items().get(self.cursor.index).map(Item::title),
+                self.arrange(actions),
+            );
+            self.cursor.follow(
+                items
+                    .iter()
+                    .position(|item| Some(item.title()) == selected)
+                    .unwrap_or(0),
+            );
             self.items = Some(items);
         }
         None
     }
 
-    fn offers(&self, _: &Scene) -> Vec<Offer> {
+    fn offers(&self, _: &Scene) -> Vec<KeyHint> {
         let open = match self.items().get(self.cursor.index) {
             Some(Item::Action(Action { disabled: None, .. })) => Some("see the plan"),
-            Some(Item::ByHand(Remedy { command: Some(_), .. })) => Some("copy the command"),
+            Some(Item::ByHand(Remedy {
+                command: Some(_), ..
+            })) => Some("copy the command"),
             _ => None,
         };
         let open = open.map(|hint| Command::Open.hinted(hint));
@@ -149,13 +166,19 @@ impl View for Menu {
             .collect()
     }
 
-    fn handle(&mut self, command: Command, scene: &Scene) -> Option<Effect> {
+    fn handle(&mut self, command: Command, scene: &Scene) -> Option<ViewEffect> {
         match (command, self.items().get(self.cursor.index)) {
             (Command::Open, Some(Item::Action(action))) => {
-                return Some(Effect::Replace(Box::new(Dialogue::action(action.intent.clone(), scene))));
+                return Some(ViewEffect::Replace(Box::new(Dialogue::action(
+                    action.intent.clone(),
+                    scene,
+                ))));
             }
             (Command::Open, Some(Item::ByHand(remedy))) => {
-                return remedy.command.clone().map(|text| Effect::Copy { what: text.clone(), text });
+                return remedy.command.clone().map(|text| ViewEffect::Copy {
+                    what: text.clone(),
+                    text,
+                });
             }
             (Command::DetailDown | Command::DetailUp, _) => self.detail.scroll(command),
             _ => self.cursor.go(command, self.items().len()),
@@ -165,12 +188,16 @@ impl View for Menu {
 
     fn click(&mut self, at: Position) {
         if self.list.contains(at) {
-            self.cursor.point((at.y - self.list.y).into(), self.items().len());
+            self.cursor
+                .point((at.y - self.list.y).into(), self.items().len());
         }
     }
 
     fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
-        let (theme, title) = (&scene.theme, format!("Actions for {}", self.selection.object));
+        let (theme, title) = (
+            &scene.theme,
+            format!("Actions for {}", self.selection.object),
+        );
         let count = self.items().len();
         if count == 0 {
             let text = if self.items.is_some() {
@@ -178,21 +205,37 @@ impl View for Menu {
             } else {
                 "Checking what you may do…"
             };
-            self.detail.set(Document::saying(Role::Muted, text));
-            return self.detail.draw(Pane::whole(area).titled(title), Command::DetailDown, frame, scene);
+            self.detail.set(Document::saying(ThemeRole::Muted, text));
+            return self.detail.draw(
+                Pane::whole(area).titled(title),
+                Command::DetailDown,
+                frame,
+                scene,
+            );
         }
         let [pane, detail] = Pane::list_and_detail(area, count + 1);
         self.list = pane.inner();
         pane.titled(title).draw(frame, scene);
-        for (index, row) in self.cursor.fit(count, self.list.height.into()).zip(self.list.rows()) {
+        for (index, row) in self
+            .cursor
+            .fit(count, self.list.height.into())
+            .zip(self.list.rows())
+        {
             let (item, is_selected) = (&self.items()[index], index == self.cursor.index);
             let (role, (tag_role, tag)) = match item {
-                Item::Action(Action { disabled: Some(_), .. }) => (Role::Muted, (Role::Muted, "disabled")),
+                Item::Action(Action {
+                    disabled: Some(_), ..
+                }) => (ThemeRole::Muted, (ThemeRole::Muted, "disabled")),
                 Item::Action(action) => {
-                    let of_remedy = self.remedy_of(action).map(|index| self.selection.remedies[index].risk);
-                    (Role::Text, signs::risk(of_remedy.map_or(action.risk, |risk| risk.max(action.risk))))
+                    let of_remedy = self
+                        .remedy_of(action)
+                        .map(|index| self.selection.remedies[index].risk);
+                    (
+                        ThemeRole::Text,
+                        signs::risk(of_remedy.map_or(action.risk, |risk| risk.max(action.risk))),
+                    )
                 }
-                Item::ByHand(_) => (Role::Text, (Role::Muted, "by hand")),
+                Item::ByHand(_) => (ThemeRole::Text, (ThemeRole::Muted, "by hand")),
             };
             let left = vec![
                 Span::raw(if is_selected { "› " } else { "  " }),

@@ -6,28 +6,29 @@ pub mod history;
 pub mod menu;
 mod script;
 
-use crate::{
-    action::{Line, Tone},
-    console::{theme::Role, widgets::document::Document},
-};
+use crate::action::{Line, Tone};
+use crate::console::theme::ThemeRole;
+use crate::console::widgets::document::Document;
 
 fn document<'a>(lines: impl IntoIterator<Item = &'a Line>) -> Document {
     let mut document = Document::default();
     for line in lines {
-        let (indent, rest) = line.text.split_at(line.text.len() - line.text.trim_start().len());
+        let (indent, rest) = line
+            .text
+            .split_at(line.text.len() - line.text.trim_start().len());
         let role = match line.tone {
             Tone::Heading => {
                 document.gap();
-                Role::Heading
+                ThemeRole::Heading
             }
-            Tone::Plain => Role::Text,
-            Tone::Quiet => Role::Muted,
-            Tone::Added | Tone::Good => Role::Good,
-            Tone::Removed | Tone::Warning => Role::Warning,
-            Tone::Command => Role::Code,
-            Tone::Bad => Role::Bad,
+            Tone::Plain => ThemeRole::Text,
+            Tone::Quiet => ThemeRole::Muted,
+            Tone::Added | Tone::Good => ThemeRole::Good,
+            Tone::Removed | Tone::Warning => ThemeRole::Warning,
+            Tone::Command => ThemeRole::Code,
+            Tone::Bad => ThemeRole::Bad,
         };
-        document.led(Role::Text, indent, role, rest);
+        document.led(ThemeRole::Text, indent, role, rest);
     }
     document
 }

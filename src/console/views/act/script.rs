@@ -1,19 +1,20 @@
 //! The steps of one action or of a walkthrough, run in the background and told to the dialogue.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::{Notify, mpsc, oneshot};
 
-use crate::action::{Actor, Consented, Intent, Line, Next, Outcome, Plan, Tone, Walkthrough};
+use crate::action::{Actor, ApplyOutcome, Consented, Intent, Line, Next, Plan, Tone, Walkthrough};
 
 /// How long a walkthrough watches for a symptom to clear before it takes stock again.
 const WATCH: Duration = Duration::from_secs(30);
 
-pub enum Beat {
+pub enum ScriptEvent {
     /// Where a walkthrough stands.
     Overview(Vec<Line>),
     Told(Line),
-    Ask(Box<Plan>, oneshot::Sender<Reply>),
+    Ask(Box<Plan>, oneshot::Sender<UserReply>),
     Doing(Doing),
 }
 
@@ -25,7 +26,7 @@ pub enum Doing {
     Nothing,
 }
 
-pub enum Reply {
+pub enum UserReply {
     Apply(Box<Consented>),
     Instead(Intent),
     Skip,
@@ -33,35 +34,39 @@ pub enum Reply {
 
 pub struct Script {
     pub actor: Actor,
-    pub beats: mpsc::UnboundedSender<Beat>,
+    pub beats: mpsc::UnboundedSender<ScriptEvent>,
     pub wake: Arc<Notify>,
 }
 
 impl Script {
-    fn send(&self, beat: Beat) {
+    fn send(&self, beat: ScriptEvent) {
         if self.beats.send(beat).is_ok() {
             self.wake.notify_one();
         }
     }
 
     fn tell(&self) -> impl FnMut(Line) + Send {
-        |line| self.send(Beat::Told(line))
+        |line| self.send(ScriptEvent::Told(line))
     }
 
-    async fn ask(&self, plan: Plan) -> Reply {
+    async fn ask(&self, plan: Plan) -> UserReply {
         let (reply, replied) = oneshot::channel();
-        self.send(Beat::Ask(Box::new(plan), reply));
-        replied.await.unwrap_or(Reply::Skip)
+        self.send(ScriptEvent::Ask(Box::new(plan), reply));
+        replied.await.unwrap_or(UserReply::Skip)
     }
 
     /// Returns the plan to ask about anew, if the cluster changed under the last one.
-    fn conclude(&self, outcome: Outcome) -> Option<Plan> {
-        self.send(Beat::Told(outcome.line()));
-        if let Outcome::Changed(plan) = outcome { Some(*plan) } else { None }
+    fn conclude(&self, outcome: ApplyOutcome) -> Option<Plan> {
+        self.send(ScriptEvent::Told(outcome.line()));
+        if let ApplyOutcome::Changed(plan) = outcome {
+            Some(*plan)
+        } else {
+            None
+        }
     }
 
     async fn prepare(&self, intent: Intent) -> Plan {
-        self.send(Beat::Doing(Doing::Planning));
+        self.send(ScriptEvent::Doing(Doing::Planning));
         self.actor.prepare(intent).await
     }
 
@@ -69,23 +74,25 @@ impl Script {
         let mut next = Some(self.prepare(intent).await);
         while let Some(plan) = next {
             next = match self.ask(plan).await {
-                Reply::Apply(consented) => self.conclude(self.actor.apply(*consented, self.tell()).await),
-                Reply::Instead(intent) => Some(self.prepare(intent).await),
-                Reply::Skip => None,
+                UserReply::Apply(consented) => {
+                    self.conclude(self.actor.apply(*consented, self.tell()).await)
+                }
+                UserReply::Instead(intent) => Some(self.prepare(intent).await),
+                UserReply::Skip => None,
             };
         }
-        self.send(Beat::Doing(Doing::Nothing));
+        self.send(ScriptEvent::Doing(Doing::Nothing));
     }
 
     pub async fn walk(&self, mut walk: Walkthrough) {
         let ending = loop {
-            self.send(Beat::Doing(Doing::Planning));
+            self.send(ScriptEvent::Doing(Doing::Planning));
             let turn = walk.next().await;
-            self.send(Beat::Overview(turn.lines()));
+            self.send(ScriptEvent::Overview(turn.lines()));
             match turn.next {
                 Next::Act(plan) => self.step(&mut walk, *plan).await,
                 Next::Watch => {
-                    self.send(Beat::Doing(Doing::Watching));
+                    self.send(ScriptEvent::Doing(Doing::Watching));
                     walk.watch(WATCH, self.tell()).await;
                 }
                 Next::Done => {
@@ -95,20 +102,24 @@ impl Script {
                     );
                 }
                 Next::Stop(why) => break Line::new(Tone::Bad, format!("✗ Stopped. {why}")),
-                Next::Read => break Line::new(Tone::Quiet, "On a file, a walkthrough is a plan to read."),
+                Next::Read => {
+                    break Line::new(Tone::Quiet, "On a file, a walkthrough is a plan to read.");
+                }
             }
         };
-        self.send(Beat::Told(ending));
-        self.send(Beat::Doing(Doing::Nothing));
+        self.send(ScriptEvent::Told(ending));
+        self.send(ScriptEvent::Doing(Doing::Nothing));
     }
 
     async fn step(&self, walk: &mut Walkthrough, plan: Plan) {
         let mut next = Some(plan);
         while let Some(plan) = next.take() {
             match self.ask(plan).await {
-                Reply::Apply(consented) => next = self.conclude(walk.apply(*consented, self.tell()).await),
-                Reply::Instead(intent) => self.act(intent).await,
-                Reply::Skip => walk.skip(),
+                UserReply::Apply(consented) => {
+                    next = self.conclude(walk.apply(*consented, self.tell()).await)
+                }
+                UserReply::Instead(intent) => self.act(intent).await,
+                UserReply::Skip => walk.skip(),
             }
         }
     }

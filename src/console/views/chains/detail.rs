@@ -1,39 +1,45 @@
 //! What the detail pane says about a row of the tree.
 
-use crate::{
-    console::{
-        analysis::outline::{Id, Node},
-        scene::Scene,
-        theme::Role,
-        views::finding,
-        widgets::{
-            document::Document,
-            signs::{self, Sign},
-        },
-    },
-    diagnose::{PhaseReport, PhaseState, Report, Verdict, words},
-    model::Gap,
-};
+use crate::console::analysis::outline::{Id, OutlineNode};
+use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
+use crate::console::views::finding;
+use crate::console::widgets::document::Document;
+use crate::console::widgets::signs::{self, Sign};
+use crate::diagnose::vocabulary::words;
+use crate::diagnose::{PhaseReport, PhaseState, Report, Verdict};
+use crate::model::Gap;
 
 /// The pane's title and its text.
-pub fn of(report: &Report, node: Option<&Node>, scene: &Scene) -> (String, Document) {
+pub fn of(report: &Report, node: Option<&OutlineNode>, scene: &Scene) -> (String, Document) {
     let mut document = Document::default();
     let Some(node) = node else {
         overall(&mut document, report);
         return (
-            report.subject.as_ref().map(|subject| format!("Why {subject}")).unwrap_or_default(),
+            report
+                .subject
+                .as_ref()
+                .map(|subject| format!("Why {subject}"))
+                .unwrap_or_default(),
             document,
         );
     };
     let first = node.findings.first().and_then(|id| report.get(id));
     let title = match (&node.id, first) {
         (Id::Finding(_), Some(first)) => {
-            return (first.object().to_string(), finding::document(report, first, scene));
+            return (
+                first.object().to_string(),
+                finding::document(report, first, scene),
+            );
         }
         (Id::Alike { .. } | Id::Members, Some(first)) => {
             document.line(
-                Role::Muted,
-                format!("{} are alike. The first is {}.", node.findings.len(), first.object()),
+                ThemeRole::Muted,
+                format!(
+                    "{} are alike. The first is {}.",
+                    node.findings.len(),
+                    first.object()
+                ),
             );
             document.append(finding::document(report, first, scene));
             format!("{} × {}", node.findings.len(), first.object().kind)
@@ -46,7 +52,11 @@ pub fn of(report: &Report, node: Option<&Node>, scene: &Scene) -> (String, Docum
                 .unwrap_or_default()
         }
         (Id::Remarks, _) => {
-            report.origin.remarks.iter().for_each(|remark| document.bullet(remark));
+            report
+                .origin
+                .remarks
+                .iter()
+                .for_each(|remark| document.bullet(remark));
             report.origin.context.to_string()
         }
         (Id::Unseen, _) => {
@@ -77,20 +87,23 @@ pub fn of(report: &Report, node: Option<&Node>, scene: &Scene) -> (String, Docum
 fn describe_phase(document: &mut Document, report: &Report, phase: &PhaseReport, scene: &Scene) {
     let (sign, text) = match (phase.state, &phase.gap) {
         (_, Some(Gap::Loading)) => (signs::WAITING, "It is still being read.".into()),
-        (state, Some(gap)) => {
-            (state.into(), format!("It could not be judged ({gap}). It may be well, or not."))
-        }
-        (state @ PhaseState::Waiting, _) => {
-            (state.into(), format!("It waits for an earlier phase: it {}.", phase.detail))
-        }
-        (state @ PhaseState::Starting, _) => {
-            (state.into(), "It is starting, and nothing is known to stop it.".into())
-        }
+        (state, Some(gap)) => (
+            state.into(),
+            format!("It could not be judged ({gap}). It may be well, or not."),
+        ),
+        (state @ PhaseState::Waiting, _) => (
+            state.into(),
+            format!("It waits for an earlier phase: it {}.", phase.detail),
+        ),
+        (state @ PhaseState::Starting, _) => (
+            state.into(),
+            "It is starting, and nothing is known to stop it.".into(),
+        ),
         (state @ PhaseState::Degraded, _) => (state.into(), "It is up, with a warning.".into()),
         (state @ PhaseState::Absent, _) => (state.into(), "This cluster has no such part.".into()),
         (state, _) => (Sign::from(state), format!("It is {state}.")),
     };
-    document.led(sign.role, format!("{} ", sign.glyph), Role::Text, text);
+    document.led(sign.role, format!("{} ", sign.glyph), ThemeRole::Text, text);
     finding::causes(document, report, &phase.findings, scene);
     document.gap();
     let needs: Vec<&str> = report
@@ -103,13 +116,26 @@ fn describe_phase(document: &mut Document, report: &Report, phase: &PhaseReport,
         document.field("Needs", needs.join(", "));
     }
     if let Some(timing) = phase.timing {
-        document
-            .field("Ready", format!("{} after the start was first seen", words::span(timing.ready_after)));
-        let critical =
-            if timing.critical { ". It is on the critical chain: the start waited for it" } else { "" };
+        document.field(
+            "Ready",
+            format!(
+                "{} after the start was first seen",
+                words::span(timing.ready_after)
+            ),
+        );
+        let critical = if timing.critical {
+            ". It is on the critical chain: the start waited for it"
+        } else {
+            ""
+        };
         document.field("Took", format!("{}{critical}", words::span(timing.took)));
     }
-    if report.verdict == Verdict::Ready && scene.picture.as_ref().is_some_and(|picture| picture.is_complete) {
+    if report.verdict == Verdict::Ready
+        && scene
+            .picture
+            .as_ref()
+            .is_some_and(|picture| picture.is_complete)
+    {
         document.heading("The cluster");
         overall(document, report);
     }
@@ -117,21 +143,31 @@ fn describe_phase(document: &mut Document, report: &Report, phase: &PhaseReport,
 
 fn overall(document: &mut Document, report: &Report) {
     let is_loading = report.unseen.iter().any(|unseen| unseen.gap.is_passing());
-    let sign = if is_loading { signs::WAITING } else { Sign::from(report.verdict) };
+    let sign = if is_loading {
+        signs::WAITING
+    } else {
+        Sign::from(report.verdict)
+    };
     let text = match (&report.subject, report.verdict) {
         _ if is_loading => "Looking…".into(),
         (Some(subject), Verdict::Ready) => format!("Nothing holds {subject} up."),
-        (Some(subject), _) => format!("Nothing that was seen holds {subject} up, but not all could be seen."),
+        (Some(subject), _) => {
+            format!("Nothing that was seen holds {subject} up, but not all could be seen.")
+        }
         (None, Verdict::Ready) => "Nothing that was seen is wrong.".into(),
         (None, verdict) => format!("The cluster is {verdict}."),
     };
-    document.led(sign.role, format!("{} ", sign.glyph), Role::Text, text);
-    document.line(Role::Muted, &report.scope);
+    document.led(sign.role, format!("{} ", sign.glyph), ThemeRole::Text, text);
+    document.line(ThemeRole::Muted, &report.scope);
 }
 
 fn unseen(document: &mut Document, report: &Report) {
     document.text("These could not be read. They are taken as neither missing nor healthy.");
-    for unseen in report.unseen.iter().filter(|unseen| !unseen.gap.is_passing()) {
+    for unseen in report
+        .unseen
+        .iter()
+        .filter(|unseen| !unseen.gap.is_passing())
+    {
         let place = if unseen.namespaces.is_empty() {
             String::new()
         } else {

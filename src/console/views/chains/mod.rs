@@ -3,37 +3,28 @@
 mod detail;
 mod rows;
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use ratatui::{
-    buffer::Buffer,
-    layout::{Constraint, Layout, Margin, Position, Rect},
-    text::Text,
-    widgets::{StatefulWidget, Widget},
-};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
+use ratatui::text::Text;
+use ratatui::widgets::{StatefulWidget, Widget};
 use tui_tree_widget::{Tree, TreeState};
 
 use self::rows::Rows;
-use super::{Effect, Selection, View, finding};
-use crate::{
-    console::{
-        analysis::{
-            Focus, Study,
-            outline::{Id, Node, Outline, roots_behind},
-        },
-        keys::{Command, Offer, unhinted},
-        scene::Scene,
-        theme::Role,
-        widgets::{
-            cursor::{MOVES, moved},
-            document::Document,
-            panes::Pane,
-            reader::Reader,
-        },
-    },
-    diagnose::Severity,
-    model::ObjectId,
-};
+use super::{Selection, View, ViewEffect, finding};
+use crate::console::analysis::outline::{Id, Outline, OutlineNode, roots_behind};
+use crate::console::analysis::{Focus, FocusResult};
+use crate::console::keys::{Command, KeyHint, unhinted};
+use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
+use crate::console::widgets::cursor::{MOVES, moved};
+use crate::console::widgets::document::Document;
+use crate::console::widgets::panes::Pane;
+use crate::console::widgets::reader::Reader;
+use crate::diagnose::Severity;
+use crate::model::ObjectId;
 
 #[derive(Default)]
 pub struct Chains {
@@ -56,10 +47,13 @@ pub struct Chains {
 
 impl Chains {
     pub fn why(subject: ObjectId) -> Self {
-        Self { subject: Some(subject), ..Self::default() }
+        Self {
+            subject: Some(subject),
+            ..Self::default()
+        }
     }
 
-    fn selected(&self) -> Option<(&Outline, &Node)> {
+    fn selected(&self) -> Option<(&Outline, &OutlineNode)> {
         let outline = self.outline.as_deref()?;
         Some((outline, outline.node(self.tree.selected())?))
     }
@@ -90,20 +84,35 @@ impl Chains {
         self.is_steered = true;
     }
 
-    fn go_to_root(&mut self, command: Command) -> Option<Effect> {
+    fn go_to_root(&mut self, command: Command) -> Option<ViewEffect> {
         let roots = &self.outline.as_ref()?.roots;
-        let index = match (roots.iter().position(|root| root == self.tree.selected()), command) {
+        let index = match (
+            roots.iter().position(|root| root == self.tree.selected()),
+            command,
+        ) {
             (Some(at), Command::Next) => (at + 1) % roots.len(),
             (Some(at), _) => (at + roots.len() - 1) % roots.len(),
-            (None, _) => roots.iter().position(|root| root.starts_with(self.tree.selected())).unwrap_or(0),
+            (None, _) => roots
+                .iter()
+                .position(|root| root.starts_with(self.tree.selected()))
+                .unwrap_or(0),
         };
         self.filter.clear();
         self.steer(roots.get(index)?.clone());
         None
     }
 
-    fn draw_tree(&mut self, outline: &Outline, area: Rect, frame: &mut Buffer, scene: &Scene) -> Pane {
-        let title = self.subject.as_ref().map_or("Startup".into(), |subject| format!("Why {subject}"));
+    fn draw_tree(
+        &mut self,
+        outline: &Outline,
+        area: Rect,
+        frame: &mut Buffer,
+        scene: &Scene,
+    ) -> Pane {
+        let title = self
+            .subject
+            .as_ref()
+            .map_or("Startup".into(), |subject| format!("Why {subject}"));
         let width = Pane::list_and_detail(area, 1)[0].inner().width.into();
         let selected = self.tree.selected().to_vec();
         let mut rows = Rows::new(outline, &self.folds, &selected, &self.filter, width, scene);
@@ -121,16 +130,35 @@ impl Chains {
         let inner = pane.inner();
         self.page = inner.height.into();
         // The widget would leave lines empty below the last row rather than scroll back.
-        self.tree.scroll_up(self.tree.get_offset().saturating_sub(self.rows.len().saturating_sub(self.page)));
+        self.tree.scroll_up(
+            self.tree
+                .get_offset()
+                .saturating_sub(self.rows.len().saturating_sub(self.page)),
+        );
         self.tree.scroll_selected_into_view();
         if let Ok(tree) = Tree::new(&items) {
-            let tree = tree.node_open_symbol("").node_closed_symbol("").node_no_children_symbol("");
-            let tree = tree.highlight_symbol("› ").highlight_style(scene.theme.selection());
+            let tree = tree
+                .node_open_symbol("")
+                .node_closed_symbol("")
+                .node_no_children_symbol("");
+            let tree = tree
+                .highlight_symbol("› ")
+                .highlight_style(scene.theme.selection());
             StatefulWidget::render(tree, inner, frame, &mut self.tree);
         }
-        let (above, below) =
-            (self.tree.get_offset(), self.rows.len().saturating_sub(self.tree.get_offset() + self.page));
-        let count = |arrow, rows| if rows == 0 { String::new() } else { format!("{arrow} {rows}") };
+        let (above, below) = (
+            self.tree.get_offset(),
+            self.rows
+                .len()
+                .saturating_sub(self.tree.get_offset() + self.page),
+        );
+        let count = |arrow, rows| {
+            if rows == 0 {
+                String::new()
+            } else {
+                format!("{arrow} {rows}")
+            }
+        };
         let filter = if self.filter.is_empty() {
             String::new()
         } else {
@@ -148,15 +176,22 @@ impl Chains {
 /// What the source says of itself, such as a demo's story. Its row in the tree has what does not fit.
 fn draw_remarks(area: Rect, frame: &mut Buffer, scene: &Scene) -> Rect {
     let mut remarks = Document::default();
-    scene.origin.remarks.iter().for_each(|remark| remarks.line(Role::Busy, remark));
+    scene
+        .origin
+        .remarks
+        .iter()
+        .for_each(|remark| remarks.line(ThemeRole::Busy, remark));
     let mut lines = remarks.wrap(area.width.saturating_sub(4).into(), &scene.theme);
-    let height = u16::try_from(lines.len()).unwrap_or(u16::MAX).min(area.height / 8);
+    let height = u16::try_from(lines.len())
+        .unwrap_or(u16::MAX)
+        .min(area.height / 8);
     if lines.drain(usize::from(height)..).next().is_some()
         && let Some(last) = lines.last_mut()
     {
-        last.push_span(scene.theme.span(Role::Muted, " …"));
+        last.push_span(scene.theme.span(ThemeRole::Muted, " …"));
     }
-    let [above, rest] = Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);
+    let [above, rest] =
+        Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);
     Text::from(lines).render(above.inner(Margin::new(1, 0)), frame);
     rest
 }
@@ -166,10 +201,10 @@ impl View for Chains {
         self.subject.clone().map_or(Focus::Nothing, Focus::Why)
     }
 
-    fn refresh(&mut self, scene: &Scene) -> Option<Effect> {
+    fn refresh(&mut self, scene: &Scene) -> Option<ViewEffect> {
         let outline = match (&self.subject, scene.study(&self.focus(scene))) {
             (None, _) => &scene.picture.as_ref()?.outline,
-            (Some(_), Some(Study::Why(outline))) => outline,
+            (Some(_), Some(FocusResult::Why(outline))) => outline,
             (Some(_), _) => return None,
         };
         self.outline = Some(outline.clone());
@@ -180,7 +215,7 @@ impl View for Chains {
         None
     }
 
-    fn offers(&self, _: &Scene) -> Vec<Offer> {
+    fn offers(&self, _: &Scene) -> Vec<KeyHint> {
         let mut offers = Vec::new();
         if self.is_zoomed {
             offers.push(Command::Back.hinted("back"));
@@ -194,7 +229,11 @@ impl View for Chains {
                 Command::DetailUp,
             ]));
         }
-        match self.outline.as_ref().map_or(&[][..], |outline| &outline.roots) {
+        match self
+            .outline
+            .as_ref()
+            .map_or(&[][..], |outline| &outline.roots)
+        {
             [] => {}
             [only] if only == self.tree.selected() => {
                 offers.extend(unhinted(&[Command::Next, Command::Previous]))
@@ -206,21 +245,30 @@ impl View for Chains {
         offers
     }
 
-    fn handle(&mut self, command: Command, _: &Scene) -> Option<Effect> {
+    fn handle(&mut self, command: Command, _: &Scene) -> Option<ViewEffect> {
         let is_group = self.selected().is_some_and(|(_, node)| {
             !node.children.is_empty() && !matches!(node.id, Id::Finding(_) | Id::Alike { .. })
         });
         match command {
             Command::Back => self.is_zoomed = false,
             Command::Open if !is_group => (self.is_zoomed, self.is_steered) = (true, true),
-            Command::Open | Command::Fold | Command::Unfold | Command::ToggleFold => self.fold(command),
+            Command::Open | Command::Fold | Command::Unfold | Command::ToggleFold => {
+                self.fold(command)
+            }
             Command::Next | Command::Previous => return self.go_to_root(command),
             Command::Copy => return self.selection().map(finding::copy),
             Command::DetailDown | Command::DetailUp => self.detail.scroll(command),
             _ if self.is_zoomed => self.detail.scroll(command),
             _ => {
-                let at = self.rows.iter().position(|path| path == self.tree.selected()).unwrap_or(0);
-                let path = self.rows.get(moved(at, command, self.page)).or(self.rows.last())?;
+                let at = self
+                    .rows
+                    .iter()
+                    .position(|path| path == self.tree.selected())
+                    .unwrap_or(0);
+                let path = self
+                    .rows
+                    .get(moved(at, command, self.page))
+                    .or(self.rows.last())?;
                 self.steer(path.clone());
             }
         }
@@ -233,7 +281,9 @@ impl View for Chains {
         };
         let finding = match node.id {
             Id::Finding(_) | Id::Alike { .. } => outline.report.get(node.findings.first()?),
-            _ => roots_behind(&outline.report, &node.findings).first().copied(),
+            _ => roots_behind(&outline.report, &node.findings)
+                .first()
+                .copied(),
         };
         finding
             .map(|finding| finding::selection(&outline.report, finding))
@@ -269,23 +319,42 @@ impl View for Chains {
     }
 
     fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
-        let area =
-            if self.subject.is_none() && !self.is_zoomed { draw_remarks(area, frame, scene) } else { area };
+        let area = if self.subject.is_none() && !self.is_zoomed {
+            draw_remarks(area, frame, scene)
+        } else {
+            area
+        };
         let whole = Pane::whole(area);
         let (pane, (title, document)) = match self.outline.clone() {
             None => {
-                let title =
-                    self.subject.as_ref().map_or("Startup".into(), |subject| format!("Why {subject}"));
-                (whole, (title, Document::saying(Role::Muted, "Looking…")))
+                let title = self
+                    .subject
+                    .as_ref()
+                    .map_or("Startup".into(), |subject| format!("Why {subject}"));
+                (
+                    whole,
+                    (title, Document::saying(ThemeRole::Muted, "Looking…")),
+                )
             }
             Some(outline) => {
                 let is_alone = self.is_zoomed || outline.nodes.is_empty();
-                let pane = if is_alone { whole } else { self.draw_tree(&outline, area, frame, scene) };
-                (pane, detail::of(&outline.report, outline.node(self.tree.selected()), scene))
+                let pane = if is_alone {
+                    whole
+                } else {
+                    self.draw_tree(&outline, area, frame, scene)
+                };
+                (
+                    pane,
+                    detail::of(&outline.report, outline.node(self.tree.selected()), scene),
+                )
             }
         };
         self.detail.set(document);
-        let more = if self.is_zoomed { Command::Down } else { Command::DetailDown };
+        let more = if self.is_zoomed {
+            Command::Down
+        } else {
+            Command::DetailDown
+        };
         self.detail.draw(pane.titled(title), more, frame, scene);
     }
 }

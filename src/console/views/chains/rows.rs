@@ -6,19 +6,15 @@ use ratatui::text::{Line, Span};
 use tui_tree_widget::TreeItem;
 use unicode_width::UnicodeWidthStr;
 
-use crate::{
-    console::{
-        analysis::outline::{Id, Node, Outline, is_root},
-        scene::Scene,
-        theme::Role,
-        widgets::{
-            signs::{self, Sign},
-            text::{abridge, clip, spread, width_of},
-        },
-    },
-    diagnose::{Judged, Mark, PhaseReport, PhaseState, Severity, words},
-    model::{Gap, Medium, kind::COMPONENT},
-};
+use crate::console::analysis::outline::{Id, Outline, OutlineNode, is_root};
+use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
+use crate::console::widgets::signs::{self, Sign};
+use crate::console::widgets::text::{abridge, clip, spread, width_of};
+use crate::diagnose::vocabulary::words;
+use crate::diagnose::{Judged, Mark, PhaseReport, PhaseState, Severity};
+use crate::model::kind::COMPONENT;
+use crate::model::{Gap, Medium};
 
 /// The widget's pointer, and each level of its indent.
 const STEP: usize = 2;
@@ -63,7 +59,12 @@ impl<'a> Rows<'a> {
     }
 
     /// What lies below a match is shown with it.
-    fn level(&mut self, nodes: &[Node], parent: &[Id], is_matched: bool) -> Vec<TreeItem<'static, Id>> {
+    fn level(
+        &mut self,
+        nodes: &[OutlineNode],
+        parent: &[Id],
+        is_matched: bool,
+    ) -> Vec<TreeItem<'static, Id>> {
         let mut items = Vec::new();
         for node in nodes {
             let is_matched = is_matched || self.matches(node);
@@ -71,20 +72,26 @@ impl<'a> Rows<'a> {
                 continue;
             }
             let path = [parent, std::slice::from_ref(&node.id)].concat();
-            let holds_selection = self.selected.len() > path.len() && self.selected.starts_with(&path);
-            let is_wanted =
-                holds_selection || !is_matched || self.folds.get(&path).copied().unwrap_or(node.starts_open);
+            let holds_selection =
+                self.selected.len() > path.len() && self.selected.starts_with(&path);
+            let is_wanted = holds_selection
+                || !is_matched
+                || self.folds.get(&path).copied().unwrap_or(node.starts_open);
             let is_open = is_wanted && !node.children.is_empty();
             let line = self.line(node, parent.len(), !is_open && !node.children.is_empty());
             self.paths.push(path.clone());
-            let children = if is_open { self.level(&node.children, &path, is_matched) } else { Vec::new() };
+            let children = if is_open {
+                self.level(&node.children, &path, is_matched)
+            } else {
+                Vec::new()
+            };
             self.opened.extend(is_open.then_some(path));
             items.extend(TreeItem::new(node.id.clone(), line, children));
         }
         items
     }
 
-    fn matches(&self, node: &Node) -> bool {
+    fn matches(&self, node: &OutlineNode) -> bool {
         let report = &self.outline.report;
         let text = match &node.id {
             Id::Phase(id) => report
@@ -92,27 +99,32 @@ impl<'a> Rows<'a> {
                 .iter()
                 .find(|phase| phase.id == *id)
                 .map(|phase| format!("{} {}", phase.title, phase.state)),
-            Id::Finding(id) => {
-                report.get(id).map(|finding| format!("{} {}", finding.object(), finding.state))
-            }
+            Id::Finding(id) => report
+                .get(id)
+                .map(|finding| format!("{} {}", finding.object(), finding.state)),
             _ => None,
         };
         text.is_some_and(|text| text.to_lowercase().contains(&self.filter))
     }
 
-    fn leads_to_match(&self, node: &Node) -> bool {
-        node.children.iter().any(|child| self.matches(child) || self.leads_to_match(child))
+    fn leads_to_match(&self, node: &OutlineNode) -> bool {
+        node.children
+            .iter()
+            .any(|child| self.matches(child) || self.leads_to_match(child))
     }
 
-    fn span(&self, role: Role, text: impl Into<String>) -> Span<'static> {
+    fn span(&self, role: ThemeRole, text: impl Into<String>) -> Span<'static> {
         self.scene.theme.span(role, text.into())
     }
 
-    fn line(&self, node: &Node, depth: usize, is_folded: bool) -> Line<'static> {
+    fn line(&self, node: &OutlineNode, depth: usize, is_folded: bool) -> Line<'static> {
         let report = &self.outline.report;
         let width = self.width.saturating_sub(STEP * (depth + 1));
         let signed = |sign: Sign, role, text: String| {
-            vec![self.span(sign.role, format!("{} ", sign.glyph)), self.span(role, text)]
+            vec![
+                self.span(sign.role, format!("{} ", sign.glyph)),
+                self.span(role, text),
+            ]
         };
         let count = node.findings.len();
         let (mut left, right) = match &node.id {
@@ -126,21 +138,43 @@ impl<'a> Rows<'a> {
                 let finding = node.findings.first().and_then(|id| report.get(id));
                 finding
                     .map(|finding| {
-                        self.finding(node, finding, depth, width.saturating_sub(2 * usize::from(is_folded)))
+                        self.finding(
+                            node,
+                            finding,
+                            depth,
+                            width.saturating_sub(2 * usize::from(is_folded)),
+                        )
                     })
                     .unwrap_or_default()
             }
-            Id::Members => (vec![self.span(Role::Muted, format!("· each of the {count}"))], Vec::new()),
-            Id::Warnings => (signed(signs::WARNING, Role::Text, words::count(count, "warning")), Vec::new()),
-            Id::Notes => (signed(signs::NOTE, Role::Muted, words::count(count, "note")), Vec::new()),
+            Id::Members => (
+                vec![self.span(ThemeRole::Muted, format!("· each of the {count}"))],
+                Vec::new(),
+            ),
+            Id::Warnings => (
+                signed(
+                    signs::WARNING,
+                    ThemeRole::Text,
+                    words::count(count, "warning"),
+                ),
+                Vec::new(),
+            ),
+            Id::Notes => (
+                signed(signs::NOTE, ThemeRole::Muted, words::count(count, "note")),
+                Vec::new(),
+            ),
             Id::Remarks => {
-                let what = if report.origin.medium == Medium::Dump { "dump" } else { "recording" };
+                let what = if report.origin.medium == Medium::Dump {
+                    "dump"
+                } else {
+                    "recording"
+                };
                 let about = if report.origin.medium == Medium::Live {
                     "About this connection".into()
                 } else {
                     format!("About this {what}")
                 };
-                (signed(signs::NOTE, Role::Muted, about), Vec::new())
+                (signed(signs::NOTE, ThemeRole::Muted, about), Vec::new())
             }
             Id::Unseen => {
                 let unseen = report
@@ -149,30 +183,52 @@ impl<'a> Rows<'a> {
                     .filter(|unseen| !unseen.gap.is_passing())
                     .map(|unseen| &unseen.resource);
                 (
-                    signed(signs::UNKNOWN, Role::Muted, format!("Unseen: {}", words::some_of(unseen))),
+                    signed(
+                        signs::UNKNOWN,
+                        ThemeRole::Muted,
+                        format!("Unseen: {}", words::some_of(unseen)),
+                    ),
                     Vec::new(),
                 )
             }
         };
-        left.extend(is_folded.then(|| self.span(Role::Muted, " ▸")));
+        left.extend(is_folded.then(|| self.span(ThemeRole::Muted, " ▸")));
         spread(left, right, width)
     }
 
     fn phase(&self, phase: &PhaseReport) -> (Spans, Spans) {
         let is_loading = phase.gap == Some(Gap::Loading);
-        let sign = if is_loading { signs::WAITING } else { Sign::from(phase.state) };
-        let role = match phase.state {
-            PhaseState::Blocked => Role::Heading,
-            PhaseState::Waiting | PhaseState::Absent => Role::Muted,
-            _ => Role::Text,
+        let sign = if is_loading {
+            signs::WAITING
+        } else {
+            Sign::from(phase.state)
         };
-        let mut left =
-            vec![self.span(sign.role, format!("{} ", sign.glyph)), self.span(role, phase.title.as_str())];
+        let role = match phase.state {
+            PhaseState::Blocked => ThemeRole::Heading,
+            PhaseState::Waiting | PhaseState::Absent => ThemeRole::Muted,
+            _ => ThemeRole::Text,
+        };
+        let mut left = vec![
+            self.span(sign.role, format!("{} ", sign.glyph)),
+            self.span(role, phase.title.as_str()),
+        ];
         if matches!(phase.state, PhaseState::Waiting | PhaseState::Unknown) {
-            return (left, vec![self.span(sign.role, clip(&phase.detail, self.width / 2))]);
+            return (
+                left,
+                vec![self.span(sign.role, clip(&phase.detail, self.width / 2))],
+            );
         }
-        left.extend(phase.detail.non_empty().map(|detail| self.span(Role::Muted, format!(" {detail}"))));
-        let since = phase.findings.iter().filter_map(|id| self.outline.report.get(id)?.since).min();
+        left.extend(
+            phase
+                .detail
+                .non_empty()
+                .map(|detail| self.span(ThemeRole::Muted, format!(" {detail}"))),
+        );
+        let since = phase
+            .findings
+            .iter()
+            .filter_map(|id| self.outline.report.get(id)?.since)
+            .min();
         let mut right = match (phase.state, since) {
             (PhaseState::Ready, _) => Vec::new(),
             (PhaseState::Absent, _) => vec![self.span(sign.role, "none here")],
@@ -184,32 +240,44 @@ impl<'a> Rows<'a> {
         if let Some(timing) = phase.timing {
             let [after, took] = [("@", timing.ready_after), ("+", timing.took)]
                 .map(|(sign, span)| format!("{sign}{}", words::span(span)));
-            let (role, mark) = if timing.critical { (Role::Warning, '*') } else { (Role::Muted, ' ') };
+            let (role, mark) = if timing.critical {
+                (ThemeRole::Warning, '*')
+            } else {
+                (ThemeRole::Muted, ' ')
+            };
             right.push(self.span(role, format!(" {after:>5} {took:>5} {mark}")));
         }
         (left, right)
     }
 
-    fn finding(&self, node: &Node, finding: &Judged, depth: usize, width: usize) -> (Spans, Spans) {
+    fn finding(
+        &self,
+        node: &OutlineNode,
+        finding: &Judged,
+        depth: usize,
+        width: usize,
+    ) -> (Spans, Spans) {
         let (sign, object) = (Sign::from(finding.severity), finding.object());
         let is_end = is_root(&self.outline.report, finding)
             && node.mark != Mark::Loop
             && (node.mark != Mark::Link || !finding.blocked_by.is_empty());
-        let state_role = if is_end { sign.role } else { Role::Muted };
+        let state_role = if is_end { sign.role } else { ThemeRole::Muted };
         let mut right = vec![self.span(state_role, clip(&finding.state, self.width / 3))];
         match node.mark {
             Mark::Loop => right = vec![self.span(sign.role, "closes the loop")],
-            Mark::Repeat => right.push(self.span(Role::Muted, ", as above")),
+            Mark::Repeat => right.push(self.span(ThemeRole::Muted, ", as above")),
             _ if !is_end => {}
             _ if !finding.blocked_by.is_empty() => right.push(self.span(sign.role, " ◀ cut here")),
-            _ if finding.severity == Severity::Blocker => right.push(self.span(sign.role, " ◀ root")),
+            _ if finding.severity == Severity::Blocker => {
+                right.push(self.span(sign.role, " ◀ root"))
+            }
             _ => right.push(self.span(sign.role, " ◀")),
         }
         let lead = match node.mark {
             Mark::Loop => self.span(sign.role, "↺ "),
-            Mark::Distant => self.span(Role::Muted, "… "),
+            Mark::Distant => self.span(ThemeRole::Muted, "… "),
             _ if depth == 0 => self.span(sign.role, format!("{} ", sign.glyph)),
-            _ => self.span(Role::Muted, "└ "),
+            _ => self.span(ThemeRole::Muted, "└ "),
         };
         let room = width.saturating_sub(lead.width() + width_of(&right) + 1);
         let (kind, name) = match node.findings.len() {
@@ -226,17 +294,38 @@ impl<'a> Rows<'a> {
             name
         };
         let kind = match room.saturating_sub(name.width()).max(room / 3) {
-            spare if spare < kind.width() && object.kind == COMPONENT && node.findings.len() == 1 => {
+            spare
+                if spare < kind.width() && object.kind == COMPONENT && node.findings.len() == 1 =>
+            {
                 String::new()
             }
             spare if spare < kind.width() => clip(kind.trim_end(), spare.saturating_sub(1)) + " ",
             _ => kind,
         };
-        let fit = if node.findings.len() == 1 { abridge } else { clip };
+        let fit = if node.findings.len() == 1 {
+            abridge
+        } else {
+            clip
+        };
         let name = fit(&name, room.saturating_sub(kind.width()));
-        let role = if is_end { Role::Heading } else { Role::Text };
+        let role = if is_end {
+            ThemeRole::Heading
+        } else {
+            ThemeRole::Text
+        };
         (
-            vec![lead, self.span(if is_end { Role::Text } else { Role::Muted }, kind), self.span(role, name)],
+            vec![
+                lead,
+                self.span(
+                    if is_end {
+                        ThemeRole::Text
+                    } else {
+                        ThemeRole::Muted
+                    },
+                    kind,
+                ),
+                self.span(role, name),
+            ],
             right,
         )
     }

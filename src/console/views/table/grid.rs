@@ -5,17 +5,11 @@ use std::cmp::Reverse;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use crate::{
-    console::{
-        scene::Scene,
-        theme::Role,
-        widgets::{
-            signs::Sign,
-            text::{abridge, clip, pad},
-        },
-    },
-    diagnose::inventory::{Cell, Column, Outlook, Row, Standing},
-};
+use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
+use crate::console::widgets::signs::Sign;
+use crate::console::widgets::text::{abridge, clip, pad};
+use crate::diagnose::questions::inventory::{Cell, Column, Row, RowHealth, TableOptions};
 
 /// The pointer and the sign.
 const MARGIN: usize = 4;
@@ -38,7 +32,9 @@ pub struct Grid {
 pub fn text(cell: &Cell, scene: &Scene) -> String {
     match cell {
         Cell::Text(text) => text.to_string(),
-        Cell::Since(word, Reverse(since)) => format!("{word} {}", scene.age(*since)).trim_start().to_owned(),
+        Cell::Since(word, Reverse(since)) => format!("{word} {}", scene.age(*since))
+            .trim_start()
+            .to_owned(),
         Cell::Pending => "…".into(),
     }
 }
@@ -46,12 +42,21 @@ pub fn text(cell: &Cell, scene: &Scene) -> String {
 impl Grid {
     pub fn new(columns: &'static [Column]) -> Self {
         let widest = columns.iter().map(|column| column.title.len()).collect();
-        Self { columns, widest, has_reasons: false, shown: Vec::new(), reason_width: 0 }
+        Self {
+            columns,
+            widest,
+            has_reasons: false,
+            shown: Vec::new(),
+            reason_width: 0,
+        }
     }
 
     /// The next column that shows, and after the last one none.
     pub fn column_after(&self, column: Option<usize>) -> Option<usize> {
-        self.shown.iter().map(|(index, _)| *index).find(|index| Some(*index) > column)
+        self.shown
+            .iter()
+            .map(|(index, _)| *index)
+            .find(|index| Some(*index) > column)
     }
 
     pub fn fit(&mut self, rows: &[Row], width: usize, scene: &Scene) {
@@ -61,22 +66,35 @@ impl Grid {
                 *widest = text(cell, scene).width().max(*widest);
             }
         }
-        let room =
-            |percent| width.saturating_sub(MARGIN + if self.has_reasons { width * percent / 100 } else { 0 });
+        let room = |percent| {
+            width.saturating_sub(
+                MARGIN
+                    + if self.has_reasons {
+                        width * percent / 100
+                    } else {
+                        0
+                    },
+            )
+        };
         let (room, most_room) = (room(REASON_PERCENT), room(REASON_PERCENT / 2));
-        let taken = |shown: &[(usize, usize)]| shown.iter().map(|(_, width)| width + GUTTER).sum::<usize>();
+        let taken =
+            |shown: &[(usize, usize)]| shown.iter().map(|(_, width)| width + GUTTER).sum::<usize>();
         self.shown = self.widest.iter().copied().enumerate().collect();
         while taken(&self.shown) > room {
             let widest = self.shown.iter_mut().max_by_key(|(_, width)| *width);
             if let Some((_, width)) = widest.filter(|(_, width)| *width > ENOUGH) {
                 *width -= 1;
-            } else if let Some(optional) =
-                self.shown.iter().rposition(|(index, _)| self.columns[*index].is_optional)
+            } else if let Some(optional) = self
+                .shown
+                .iter()
+                .rposition(|(index, _)| self.columns[*index].is_optional)
             {
                 self.shown.remove(optional);
             } else if taken(&self.shown) <= most_room {
                 break;
-            } else if let Some((_, widest @ 1..)) = self.shown.iter_mut().max_by_key(|(_, width)| *width) {
+            } else if let Some((_, widest @ 1..)) =
+                self.shown.iter_mut().max_by_key(|(_, width)| *width)
+            {
                 *widest -= 1;
             } else {
                 break;
@@ -85,27 +103,43 @@ impl Grid {
         self.reason_width = width.saturating_sub(MARGIN + taken(&self.shown));
     }
 
-    pub fn header(&self, outlook: &Outlook, scene: &Scene) -> Line<'static> {
+    pub fn header(&self, outlook: &TableOptions, scene: &Scene) -> Line<'static> {
         let arrow = if outlook.reversed { "▼" } else { "▲" };
         let mut spans = vec![Span::raw(" ".repeat(MARGIN))];
         for (index, width) in &self.shown {
-            let (role, arrow) =
-                if outlook.sort == Some(*index) { (Role::Key, arrow) } else { (Role::Muted, "") };
-            spans.push(
-                scene.theme.span(role, pad(clip(self.columns[*index].title, *width) + arrow, width + GUTTER)),
-            );
+            let (role, arrow) = if outlook.sort == Some(*index) {
+                (ThemeRole::Key, arrow)
+            } else {
+                (ThemeRole::Muted, "")
+            };
+            spans.push(scene.theme.span(
+                role,
+                pad(
+                    clip(self.columns[*index].title, *width) + arrow,
+                    width + GUTTER,
+                ),
+            ));
         }
-        spans.extend(self.has_reasons.then(|| scene.theme.span(Role::Muted, "REASON")));
+        spans.extend(
+            self.has_reasons
+                .then(|| scene.theme.span(ThemeRole::Muted, "REASON")),
+        );
         Line::from(spans)
     }
 
-    pub fn line(&self, row: &Row, is_selected: bool, is_stale: bool, scene: &Scene) -> Line<'static> {
+    pub fn line(
+        &self,
+        row: &Row,
+        is_selected: bool,
+        is_stale: bool,
+        scene: &Scene,
+    ) -> Line<'static> {
         let sign = Sign::from(row.standing);
         let (role, reason_role) = match row.standing {
-            _ if is_stale => (Role::Stale, Role::Stale),
-            Standing::Idle => (Role::Muted, Role::Muted),
-            Standing::Blocked | Standing::Troubled => (Role::Text, sign.role),
-            _ => (Role::Text, Role::Muted),
+            _ if is_stale => (ThemeRole::Stale, ThemeRole::Stale),
+            RowHealth::Idle => (ThemeRole::Muted, ThemeRole::Muted),
+            RowHealth::Blocked | RowHealth::Troubled => (ThemeRole::Text, sign.role),
+            _ => (ThemeRole::Text, ThemeRole::Muted),
         };
         let theme = &scene.theme;
         let mut spans = vec![
@@ -114,7 +148,11 @@ impl Grid {
             Span::raw(" "),
         ];
         for (index, width) in &self.shown {
-            let cell = row.cells.get(*index).map(|cell| text(cell, scene)).unwrap_or_default();
+            let cell = row
+                .cells
+                .get(*index)
+                .map(|cell| text(cell, scene))
+                .unwrap_or_default();
             spans.push(theme.span(role, pad(abridge(&cell, *width), width + GUTTER)));
         }
         spans.push(theme.span(reason_role, clip(&row.reason, self.reason_width)));

@@ -1,10 +1,9 @@
 //! A custom kind that cannot be read, because its conversion webhook fails.
 
-use super::Rule;
-use crate::{
-    diagnose::{Case, Finding, Remedy},
-    model::{Gap, Kind, ObjectId, kind, objects::Crd},
-};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Remedy, Rule};
+use crate::model::objects::Crd;
+use crate::model::{Gap, Kind, ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "conversion-failing",
@@ -33,28 +32,47 @@ pub fn named_in(case: &Case, message: &str) -> Vec<Finding> {
         let (api_version, rest) = rest.split_once(", Kind=")?;
         let name = rest.split(' ').next()?;
         let kind = [name, name.trim_end_matches("List")].map(|name| Kind::of(api_version, name));
-        let id = ObjectId::cluster(kind::CRD, kind.iter().find_map(|kind| case.resource(*kind))?.qualified());
-        Some(failing(case.get::<Crd>(&id).present()?)?.observed(format!("The controller reports: {message}")))
+        let id = ObjectId::cluster(
+            kind::CRD,
+            kind.iter()
+                .find_map(|kind| case.resource(*kind))?
+                .qualified(),
+        );
+        Some(
+            failing(case.get::<Crd>(&id).present()?)?
+                .observed(format!("The controller reports: {message}")),
+        )
     };
-    message.split("conversion webhook for ").skip(1).filter_map(named).collect()
+    message
+        .split("conversion webhook for ")
+        .skip(1)
+        .filter_map(named)
+        .collect()
 }
 
 fn failing(crd: &Crd) -> Option<Finding> {
     let (id, webhook) = (crd.metadata.id(), crd.spec.conversion.webhook.as_ref()?);
-    let summary =
-        format!("Its conversion webhook fails, so no {} can be listed or deleted.", crd.spec.names.kind);
+    let summary = format!(
+        "Its conversion webhook fails, so no {} can be listed or deleted.",
+        crd.spec.names.kind
+    );
     let without = "If the webhook is gone for good, set spec.conversion.strategy to None; objects are then served unconverted";
-    let finding =
-        RULE.fault(id.clone(), "conversion fails", summary).remedy(Remedy::edit(without, &id).cutting_loop());
-    Some(webhook.client_config.service.iter().fold(finding, |finding, service| finding.needs(service.id())))
+    let finding = RULE
+        .fault(id.clone(), "conversion fails", summary)
+        .remedy(Remedy::edit(without, &id).cutting_loop());
+    Some(
+        webhook
+            .client_config
+            .service
+            .iter()
+            .fold(finding, |finding, service| finding.needs(service.id())),
+    )
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::{
-        diagnose::rules::deletion::scenes::*,
-        model::{Gap, Kind, Observation, Query, Want},
-    };
+    use crate::diagnose::rules::deletion::scenes::*;
+    use crate::model::{Gap, Kind, Observation, Query, Want};
 
     fn unreadable(gap: Gap) -> Fixture {
         let webhook = "{clientConfig: {service: {namespace: default, name: converter}}}";
@@ -79,15 +97,24 @@ mod tests {
             unreadable(Gap::Failed(message.into())),
             unreadable(Gap::Forbidden).set("Namespace/shop", &reported),
         ] {
-            assert_eq!(cluster.why("ns/shop").gist(), "blocked object-missing:Service/default/converter");
+            assert_eq!(
+                cluster.why("ns/shop").gist(),
+                "blocked object-missing:Service/default/converter"
+            );
         }
     }
 
     #[test]
     fn a_namespace_that_the_controller_got_through_is_not_held() {
-        let passed = "status: {conditions: [{type: NamespaceDeletionContentFailure, status: 'False'}]}";
-        let report = unreadable(Gap::TimedOut).set("Namespace/shop", passed).why("ns/shop");
-        assert_eq!(report.gist(), "blocked namespace-terminating:Namespace/shop");
+        let passed =
+            "status: {conditions: [{type: NamespaceDeletionContentFailure, status: 'False'}]}";
+        let report = unreadable(Gap::TimedOut)
+            .set("Namespace/shop", passed)
+            .why("ns/shop");
+        assert_eq!(
+            report.gist(),
+            "blocked namespace-terminating:Namespace/shop"
+        );
     }
 
     #[test]

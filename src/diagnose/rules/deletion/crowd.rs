@@ -1,7 +1,9 @@
 //! The note that sums up a mass delete of namespaces.
 
-use super::Rule;
-use crate::diagnose::{Case, Finding, Remedy, kubectl, teardown, words};
+use crate::diagnose::facts::namespaces;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::questions::teardown;
+use crate::diagnose::vocabulary::{Finding, Remedy, Rule, kubectl, words};
 
 pub const RULE: Rule = Rule {
     id: "namespaces-terminating",
@@ -12,15 +14,25 @@ pub const RULE: Rule = Rule {
 const MOST_CAUSES: usize = 6;
 
 pub fn survey(case: &Case) -> Vec<Finding> {
-    if !teardown::is_crowded(case) {
+    if !namespaces::is_mass_delete(case) {
         return Vec::new();
     }
     let all = teardown::teardown(case);
-    let Some(first) = all.groups.iter().flat_map(|group| &group.namespaces).next() else { return Vec::new() };
+    let Some(first) = all.groups.iter().flat_map(|group| &group.namespaces).next() else {
+        return Vec::new();
+    };
     let lines = all.groups.iter().map(|group| {
         let names = words::some_of(group.namespaces.iter().map(|namespace| &namespace.name));
-        let system = if group.has_system { ", with system namespaces" } else { "" };
-        format!("{}: {}{system} ({names})", group.title, words::count(group.namespaces.len(), "namespace"))
+        let system = if group.has_system {
+            ", with system namespaces"
+        } else {
+            ""
+        };
+        format!(
+            "{}: {}{system} ({names})",
+            group.title,
+            words::count(group.namespaces.len(), "namespace")
+        )
     });
     let causes: Vec<_> = all
         .groups
@@ -40,10 +52,16 @@ pub fn survey(case: &Case) -> Vec<Finding> {
         causes.join("; "),
         rest.unwrap_or_default()
     );
-    let finding = RULE.remark(first.clone(), format!("1 of {}", all.total()), summary).observed_all(lines);
+    let finding = RULE
+        .remark(first.clone(), format!("1 of {}", all.total()), summary)
+        .observed_all(lines);
     vec![finding.remedy(Remedy::look(
         "List them",
-        kubectl(&["get", "namespaces", "--field-selector=status.phase=Terminating"]),
+        kubectl(&[
+            "get",
+            "namespaces",
+            "--field-selector=status.phase=Terminating",
+        ]),
     ))]
 }
 
@@ -53,7 +71,8 @@ mod tests {
 
     use jiff::SignedDuration;
 
-    use crate::diagnose::{rules::deletion::scenes::*, teardown};
+    use crate::diagnose::questions::teardown;
+    use crate::diagnose::rules::deletion::scenes::*;
 
     fn mass_delete(count: usize) -> Fixture {
         (0..count).fold(Fixture::healthy(), |cluster, n| {
@@ -75,30 +94,48 @@ mod tests {
         assert_eq!(report.gist(), "ready");
         assert!(report.says("Finalizer example.com/cleanup: no controller: 10 namespaces"));
         assert!(report.says("Waiting for the namespace controller: 20 namespaces"));
-        assert!(!mass_delete(5).check().says("namespaces that are terminating"));
+        assert!(
+            !mass_delete(5)
+                .check()
+                .says("namespaces that are terminating")
+        );
     }
 
     #[test]
     fn system_namespaces_come_first() {
         let all = mass_delete(30)
             .deleting("Namespace/kube-node-lease", "")
-            .deleting("Widget.example.com/kube-node-lease/w", "example.com/cleanup");
+            .deleting(
+                "Widget.example.com/kube-node-lease/w",
+                "example.com/cleanup",
+            );
         let groups = all.examine(teardown::teardown).groups.clone();
         let shape: Vec<_> = groups
             .iter()
-            .map(|group| (group.namespaces[0].name.as_str(), group.namespaces.len(), group.is_stuck))
+            .map(|group| {
+                (
+                    group.namespaces[0].name.as_str(),
+                    group.namespaces.len(),
+                    group.is_stuck,
+                )
+            })
             .collect();
         assert_eq!(shape, [("kube-node-lease", 11, true), ("n1", 20, false)]);
     }
 
     #[test]
     fn the_time_left_counts_only_those_that_move() {
-        let (before, mut after) =
-            (mass_delete(30).examine(teardown::teardown), mass_delete(24).examine(teardown::teardown));
+        let (before, mut after) = (
+            mass_delete(30).examine(teardown::teardown),
+            mass_delete(24).examine(teardown::teardown),
+        );
         Arc::make_mut(&mut after).report.at += SignedDuration::from_secs(30);
         let mut pace = teardown::Pace::default();
         assert_eq!(pace.observe(&before), None);
         let rate = pace.observe(&after).unwrap();
-        assert_eq!((rate.per_minute, rate.time_left), (12.0, Some(SignedDuration::from_secs(80))));
+        assert_eq!(
+            (rate.per_minute, rate.time_left),
+            (12.0, Some(SignedDuration::from_secs(80)))
+        );
     }
 }

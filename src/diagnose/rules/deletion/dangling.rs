@@ -4,17 +4,11 @@ use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
 
-use super::Rule;
-use crate::{
-    diagnose::{
-        Case, Finding, Nature, Remedy,
-        facts::{
-            contents,
-            owners::{self, Owner},
-        },
-    },
-    model::{Meta, OwnerReference, Text},
-};
+use crate::diagnose::facts::owners::Owner;
+use crate::diagnose::facts::{contents, owners};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Nature, Remedy, Rule};
+use crate::model::{Meta, OwnerReference, Text};
 
 pub const RULE: Rule = Rule {
     id: "owner-dangling",
@@ -31,10 +25,18 @@ pub fn survey(case: &Case) -> Vec<Finding> {
     if case.is_dump() {
         return Vec::new();
     }
-    let all: Vec<&Meta> = contents::everything(case).seen.into_iter().map(|object| object.meta()).collect();
+    let all: Vec<&Meta> = contents::everything(case)
+        .seen
+        .into_iter()
+        .map(|object| object.meta())
+        .collect();
     let by_uid: BTreeMap<&Text, &Meta> = all.iter().map(|meta| (&meta.uid, *meta)).collect();
-    let owned = all.iter().filter(|meta| !meta.owner_references.is_empty() && !meta.is_terminating());
-    owned.filter_map(|meta| examine(case, meta, &by_uid)).collect()
+    let owned = all
+        .iter()
+        .filter(|meta| !meta.owner_references.is_empty() && !meta.is_terminating());
+    owned
+        .filter_map(|meta| examine(case, meta, &by_uid))
+        .collect()
 }
 
 fn examine(case: &Case, meta: &Meta, by_uid: &BTreeMap<&Text, &Meta>) -> Option<Finding> {
@@ -43,14 +45,23 @@ fn examine(case: &Case, meta: &Meta, by_uid: &BTreeMap<&Text, &Meta>) -> Option<
         .iter()
         .map(|reference| (reference, owners::resolve(case, meta, reference)))
         .collect();
-    if resolved.iter().any(|(_, owner)| matches!(owner, Owner::Present(_) | Owner::Unseen)) {
+    if resolved
+        .iter()
+        .any(|(_, owner)| matches!(owner, Owner::Present(_) | Owner::Unseen))
+    {
         return None;
     }
     let elsewhere = |reference: &OwnerReference| {
-        by_uid.get(&reference.uid).filter(|owner| owner.namespace != meta.namespace)
+        by_uid
+            .get(&reference.uid)
+            .filter(|owner| owner.namespace != meta.namespace)
     };
-    let is_settled = resolved.iter().all(|(reference, _)| elsewhere(reference).is_some())
-        || meta.creation_timestamp.is_some_and(|made| case.has_lasted(made, SETTLED));
+    let is_settled = resolved
+        .iter()
+        .all(|(reference, _)| elsewhere(reference).is_some())
+        || meta
+            .creation_timestamp
+            .is_some_and(|made| case.has_lasted(made, SETTLED));
     let explain = |(reference, owner): &(&OwnerReference, Owner)| {
         let named = format!("Its owner {} {}", reference.kind, reference.name);
         match (owner, elsewhere(reference)) {
@@ -65,9 +76,13 @@ fn examine(case: &Case, meta: &Meta, by_uid: &BTreeMap<&Text, &Meta>) -> Option<
             (_, None) => format!("{named} does not exist with the UID {}.", reference.uid),
         }
     };
-    let finding = if resolved.iter().all(|(_, owner)| matches!(owner, Owner::Dangling)) {
+    let finding = if resolved
+        .iter()
+        .all(|(_, owner)| matches!(owner, Owner::Dangling))
+    {
         let summary = "None of its owners counts, so the garbage collector deletes it when it next looks, at the latest when it restarts.";
-        RULE.fault(meta.id(), "dangling owner", summary).of_nature(Nature::Overdue)
+        RULE.fault(meta.id(), "dangling owner", summary)
+            .of_nature(Nature::Overdue)
     } else {
         RULE.remark(
             meta.id(),
@@ -75,8 +90,15 @@ fn examine(case: &Case, meta: &Meta, by_uid: &BTreeMap<&Text, &Meta>) -> Option<
             "The garbage collector cannot look up its owner, so it is never collected.",
         )
     };
-    let remedy = Remedy::edit("To keep it, remove or correct metadata.ownerReferences", &meta.id());
-    is_settled.then(|| finding.observed_all(resolved.iter().map(explain)).remedy(remedy))
+    let remedy = Remedy::edit(
+        "To keep it, remove or correct metadata.ownerReferences",
+        &meta.id(),
+    );
+    is_settled.then(|| {
+        finding
+            .observed_all(resolved.iter().map(explain))
+            .remedy(remedy)
+    })
 }
 
 #[cfg(test)]
@@ -99,15 +121,27 @@ mod tests {
 
     #[test]
     fn a_restored_owner_has_another_uid() {
-        let cluster = owned_by(&["v1 ConfigMap near"]).set("ConfigMap/shop/near", "metadata: {uid: new}");
-        assert_eq!(cluster.check_deeply().gist(), "degraded owner-dangling:Secret/shop/keys");
+        let cluster =
+            owned_by(&["v1 ConfigMap near"]).set("ConfigMap/shop/near", "metadata: {uid: new}");
+        assert_eq!(
+            cluster.check_deeply().gist(),
+            "degraded owner-dangling:Secret/shop/keys"
+        );
     }
 
     #[test]
     fn one_owner_that_exists_or_may_exist_keeps_it() {
-        assert_eq!(owned_by(&["v1 ConfigMap far", "v1 ConfigMap near"]).check_deeply().gist(), "ready");
         assert_eq!(
-            owned_by(&["v1 ConfigMap far"]).forbidding(crate::model::kind::CONFIG_MAP).check_deeply().gist(),
+            owned_by(&["v1 ConfigMap far", "v1 ConfigMap near"])
+                .check_deeply()
+                .gist(),
+            "ready"
+        );
+        assert_eq!(
+            owned_by(&["v1 ConfigMap far"])
+                .forbidding(crate::model::kind::CONFIG_MAP)
+                .check_deeply()
+                .gist(),
             "ready"
         );
         let report = owned_by(&["example.com/v1 Unserved thing"]).check_deeply();

@@ -1,28 +1,50 @@
 //! A deleted CustomResourceDefinition, which waits for its instances.
 
-use super::{conversion, hold::Hold};
-use crate::{
-    diagnose::{Case, facts::contents},
-    model::{Object, Truth, objects::Crd},
-};
+use super::conversion;
+use super::hold::Hold;
+use crate::diagnose::facts::contents;
+use crate::diagnose::knowledge::Case;
+use crate::model::objects::Crd;
+use crate::model::{Object, Truth};
 
 pub fn hold(case: &Case, crd: &Crd) -> Hold {
     let kind = crd.defines();
     let instances = case.all::<Object>(kind);
-    let report = crd.status.conditions.when("Terminating", Truth::True).map(|condition| &condition.message);
+    let report = crd
+        .status
+        .conditions
+        .when("Terminating", Truth::True)
+        .map(|condition| &condition.message);
     // The API server deletes them without admission, so one that is not yet terminating only awaits its turn.
-    let held = instances.seen.iter().copied().filter(|instance| instance.meta().is_terminating());
-    let left = (!instances.seen.is_empty())
-        .then(|| format!("Still there: {}.", contents::tally(instances.seen.iter().copied())));
-    let unreadable = instances.gap.as_ref().and_then(|gap| conversion::examine(case, kind, gap));
+    let held = instances
+        .seen
+        .iter()
+        .copied()
+        .filter(|instance| instance.meta().is_terminating());
+    let left = (!instances.seen.is_empty()).then(|| {
+        format!(
+            "Still there: {}.",
+            contents::tally(instances.seen.iter().copied())
+        )
+    });
+    let unreadable = instances
+        .gap
+        .as_ref()
+        .and_then(|gap| conversion::examine(case, kind, gap));
     Hold::until_gone(held)
         .and(Hold::by(
-            unreadable
-                .into_iter()
-                .chain(report.iter().flat_map(|message| conversion::named_in(case, message))),
+            unreadable.into_iter().chain(
+                report
+                    .iter()
+                    .flat_map(|message| conversion::named_in(case, message)),
+            ),
         ))
         .observed(left)
-        .observed(instances.gap.map(|gap| format!("Its instances are unseen ({gap}).")))
+        .observed(
+            instances
+                .gap
+                .map(|gap| format!("Its instances are unseen ({gap}).")),
+        )
         .observed(report.map(|message| format!("The API server reports: {message}")))
 }
 
@@ -38,9 +60,12 @@ mod tests {
         });
         let report = cluster
             .set(crd, "spec: {group: example.com, names: {kind: Widget}}")
-            .deleting(crd, crate::diagnose::finalizers::CRD_CLEANUP)
+            .deleting(crd, crate::model::finalizer::CRD_CLEANUP)
             .why(crd);
-        assert_eq!(report.gist(), "blocked finalizer-abandoned:Finalizer/example.com/cleanup");
+        assert_eq!(
+            report.gist(),
+            "blocked finalizer-abandoned:Finalizer/example.com/cleanup"
+        );
         assert!(report.says("Still there: 10 Widget"));
     }
 }

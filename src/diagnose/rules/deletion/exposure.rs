@@ -2,18 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::{Rule, machine};
-use crate::{
-    diagnose::{
-        Case, Finding, Remedy, Repair, Risk,
-        facts::{contents::IMMORTAL_NAMESPACES, protection, storage, system},
-        kubectl, kubectl_on, words,
-    },
-    model::{
-        Object, ObjectId, kind,
-        objects::{Machine, Volume, VolumePhase},
-    },
+use super::machine;
+use crate::diagnose::facts::contents::IMMORTAL_NAMESPACES;
+use crate::diagnose::facts::{protection, storage, system};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{
+    Finding, Remedy, Repair, Risk, Rule, kubectl, kubectl_on, words,
 };
+use crate::model::objects::{Machine, Pv, VolumePhase};
+use crate::model::{Object, ObjectId, kind};
 
 pub const SYSTEM: Rule = Rule {
     id: "system-unprotected",
@@ -33,7 +30,12 @@ pub const MACHINE: Rule = Rule {
 };
 
 pub fn survey(case: &Case) -> Vec<Finding> {
-    case.optionally(|| [of_system(case), of_volumes(case), of_machine(case)].into_iter().flatten().collect())
+    case.optionally(|| {
+        [of_system(case), of_volumes(case), of_machine(case)]
+            .into_iter()
+            .flatten()
+            .collect()
+    })
 }
 
 fn is_exposed(object: &Object) -> bool {
@@ -42,37 +44,64 @@ fn is_exposed(object: &Object) -> bool {
 
 fn of_system(case: &Case) -> Option<Finding> {
     let workloads = system::workloads(case);
-    let of_workloads = workloads
-        .iter()
-        .map(|(_, it)| it.metadata.id().sibling(kind::SERVICE_ACCOUNT, it.pod_spec().account()));
+    let of_workloads = workloads.iter().map(|(_, it)| {
+        it.metadata
+            .id()
+            .sibling(kind::SERVICE_ACCOUNT, it.pod_spec().account())
+    });
     // The controller manager makes its own accounts again, and every namespace's default one.
-    let controllers =
-        case.profile.controllers.iter().filter(|controller| controller.host != "kube-controller-manager");
-    let mut accounts: BTreeSet<ObjectId> =
-        of_workloads.chain(controllers.filter_map(|it| it.account.clone())).collect();
-    let named = case.profile.namespaces.keys().map(|name| ObjectId::cluster(kind::NAMESPACE, name));
-    let mut namespaces: BTreeSet<ObjectId> =
-        named.chain(accounts.iter().filter_map(ObjectId::namespace_id)).collect();
+    let controllers = case
+        .profile
+        .controllers
+        .iter()
+        .filter(|controller| controller.host != "kube-controller-manager");
+    let mut accounts: BTreeSet<ObjectId> = of_workloads
+        .chain(controllers.filter_map(|it| it.account.clone()))
+        .collect();
+    let named = case
+        .profile
+        .namespaces
+        .keys()
+        .map(|name| ObjectId::cluster(kind::NAMESPACE, name));
+    let mut namespaces: BTreeSet<ObjectId> = named
+        .chain(accounts.iter().filter_map(ObjectId::namespace_id))
+        .collect();
     accounts.retain(|id| id.name != "default" && case.object(id).present().is_some_and(is_exposed));
     namespaces.retain(|id| {
-        !IMMORTAL_NAMESPACES.contains(&id.name.as_str()) && case.object(id).present().is_some_and(is_exposed)
+        !IMMORTAL_NAMESPACES.contains(&id.name.as_str())
+            && case.object(id).present().is_some_and(is_exposed)
     });
 
     let first = namespaces.first().or(accounts.first())?;
-    let groups =
-        [("namespace", &namespaces), ("account", &accounts)].into_iter().filter(|(_, ids)| !ids.is_empty());
-    let counts =
-        words::some_of(groups.clone().map(|(noun, ids)| words::count(ids.len(), &format!("system {noun}"))));
-    let lists =
-        groups.map(|(noun, ids)| format!("By {noun}: {}.", words::some_of(ids.iter().map(ObjectId::path))));
+    let groups = [("namespace", &namespaces), ("account", &accounts)]
+        .into_iter()
+        .filter(|(_, ids)| !ids.is_empty());
+    let counts = words::some_of(
+        groups
+            .clone()
+            .map(|(noun, ids)| words::count(ids.len(), &format!("system {noun}"))),
+    );
+    let lists = groups.map(|(noun, ids)| {
+        format!(
+            "By {noun}: {}.",
+            words::some_of(ids.iter().map(ObjectId::path))
+        )
+    });
     let protect = Remedy::new(Risk::Reversible, "Have the API server refuse such deletes");
-    let finding =
-        SYSTEM.remark(first.clone(), "unprotected", format!("One mistyped delete could take {counts}."));
-    Some(finding.observed_all(lists).remedy(protect.repair(Repair::ProtectSystem)))
+    let finding = SYSTEM.remark(
+        first.clone(),
+        "unprotected",
+        format!("One mistyped delete could take {counts}."),
+    );
+    Some(
+        finding
+            .observed_all(lists)
+            .remedy(protect.repair(Repair::ProtectSystem)),
+    )
 }
 
 fn of_volumes(case: &Case) -> Option<Finding> {
-    let mut volumes = case.all::<Volume>(kind::VOLUME).seen;
+    let mut volumes = case.all::<Pv>(kind::PV).seen;
     volumes.retain(|volume| {
         volume.status.phase == VolumePhase::Bound && volume.spec.reclaim_policy.destroys_data()
     });
@@ -81,16 +110,24 @@ fn of_volumes(case: &Case) -> Option<Finding> {
         "Deleting a claim or its namespace destroys the data of {}.",
         words::count(volumes.len(), "bound volume")
     );
-    let pairs = volumes
-        .iter()
-        .filter_map(|volume| Some(format!("{} on {}", volume.claim()?.path(), storage::sized(volume))));
+    let pairs = volumes.iter().filter_map(|volume| {
+        Some(format!(
+            "{} on {}",
+            volume.claim()?.path(),
+            storage::sized(volume)
+        ))
+    });
     let columns = "-o=custom-columns=NAME:.metadata.name,POLICY:.spec.persistentVolumeReclaimPolicy,CLAIM:.spec.claimRef.name";
     let finding = VOLUMES.remark(first.metadata.id(), "deleted with its claim", summary);
     let list = Remedy::look(
         "List them, and run `unwedge protect pvc/NAME` for those that matter",
         kubectl(&["get", "pv", columns]),
     );
-    Some(finding.observed(format!("Claims: {}.", words::some_of(pairs))).remedy(list))
+    Some(
+        finding
+            .observed(format!("Claims: {}.", words::some_of(pairs)))
+            .remedy(list),
+    )
 }
 
 fn of_machine(case: &Case) -> Option<Finding> {
@@ -98,9 +135,11 @@ fn of_machine(case: &Case) -> Option<Finding> {
         .into_iter()
         .flat_map(|kind| case.all::<Object>(kind).seen);
     machines.find_map(|object| {
-        let Object::Machine(machine) = object else { return None };
-        let pod =
-            is_exposed(object).then(|| machine::self_hosted::controller_pod_on(case, object, machine))??;
+        let Object::Machine(machine) = object else {
+            return None;
+        };
+        let pod = is_exposed(object)
+            .then(|| machine::self_hosted::controller_pod_on(case, object, machine))??;
         Some(hosting(machine, &pod))
     })
 }
@@ -124,7 +163,11 @@ mod tests {
     fn notes(cluster: &Fixture) -> Vec<String> {
         let report = cluster.check();
         assert_eq!(report.gist(), "ready");
-        report.findings.iter().map(|judged| judged.id.to_string()).collect()
+        report
+            .findings
+            .iter()
+            .map(|judged| judged.id.to_string())
+            .collect()
     }
 
     #[test]
@@ -134,7 +177,10 @@ mod tests {
             notes(&bound_claim("Delete"))
                 .contains(&"volumes-deleted-with-claim:PersistentVolume/disk".into())
         );
-        assert_eq!(notes(&bound_claim("Retain")), ["system-unprotected:Namespace/kube-flannel"]);
+        assert_eq!(
+            notes(&bound_claim("Retain")),
+            ["system-unprotected:Namespace/kube-flannel"]
+        );
         let hosting = machine().set(MACHINE, "status: {nodeRef: {name: node-b}}");
         assert!(notes(&hosting).contains(&format!("machine-controller-exposed:{MACHINE}")));
         assert_eq!(notes(&machine()).len(), 1);
@@ -147,7 +193,10 @@ mod tests {
             "ServiceAccount/kube-flannel/flannel",
         ];
         assert_eq!(
-            exposed.iter().fold(hosting, |cluster, id| cluster.set(id, PROTECTED)).examine(super::survey),
+            exposed
+                .iter()
+                .fold(hosting, |cluster, id| cluster.set(id, PROTECTED))
+                .examine(super::survey),
             []
         );
     }

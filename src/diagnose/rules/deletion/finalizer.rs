@@ -2,17 +2,15 @@
 
 use jiff::SignedDuration;
 
-use super::{Rule, forbidden, held, hold::Hold, refused};
-use crate::{
-    diagnose::{
-        Basis, Case, Finding, Lead, Nature, Remedy, Risk,
-        finalizers::{self, Clearer, Entry, Standing},
-        kubectl_on,
-        profile::Trait,
-        remedies::{self, remove_finalizer},
-    },
-    model::{Object, ObjectId, Text, kind},
-};
+use super::hold::Hold;
+use super::{forbidden, held, refused};
+use crate::diagnose::consequences::remedies::remove_finalizer;
+use crate::diagnose::facts::finalizers::{self, ControllerState, FinalizerController};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::catalogue::CatalogueEntry;
+use crate::diagnose::knowledge::profile::Trait;
+use crate::diagnose::vocabulary::{Basis, Finding, Lead, Nature, Remedy, Risk, Rule, kubectl_on};
+use crate::model::{Object, ObjectId, Text, kind};
 
 pub const RULE: Rule = Rule {
     id: "finalizer-abandoned",
@@ -24,13 +22,18 @@ pub const RULE: Rule = Rule {
 /// A controller outside the cluster would have acted by then.
 const OUTSIDER_WOULD_HAVE_ACTED: SignedDuration = SignedDuration::from_secs(10);
 
-fn entry<'a>(case: &Case<'a>, object: &Object, name: &str) -> Option<&'a Entry> {
-    case.handbook.finalizers.find(object.meta().kind, name)
+fn entry<'a>(case: &Case<'a>, object: &Object, name: &str) -> Option<&'a CatalogueEntry> {
+    case.knowledge.finalizers.find(object.meta().kind, name)
 }
 
 pub fn describe(case: &Case, object: &Object, name: &Text) -> String {
     match entry(case, object, name) {
-        Some(Entry { controller, waits_for, removal, .. }) => {
+        Some(CatalogueEntry {
+            controller,
+            waits_for,
+            removal,
+            ..
+        }) => {
             format!(
                 "Finalizer {name}: {} clears it, and waits for {waits_for}. Removing it by hand {removal}.",
                 controller.title
@@ -44,44 +47,52 @@ pub fn describe(case: &Case, object: &Object, name: &Text) -> String {
 
 /// Why the controller has not cleared it.
 pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
-    let (entry, clearer) = (entry(case, object, name), finalizers::clearer(case, object, name));
-    let standing = finalizers::standing_of(case, object, &clearer);
-    let mut hold =
-        Hold::by(refused::removal_of(case, object, name)).observed(held::complaint(case, object.meta()));
-    let is_unexplained = standing == Standing::Able && !hold.blocks();
+    let (entry, clearer) = (
+        entry(case, object, name),
+        finalizers::controller_of(case, object, name),
+    );
+    let standing = finalizers::state_of(case, object, &clearer);
+    let mut hold = Hold::by(refused::removal_of(case, object, name))
+        .observed(held::complaint(case, object.meta()));
+    let is_unexplained = standing == ControllerState::Able && !hold.blocks();
 
     hold.remedies.extend(
-        entry.and_then(|entry| entry.advice.as_ref()).map(|advice| Remedy::new(Risk::Reversible, advice)),
+        entry
+            .and_then(|entry| entry.advice.as_ref())
+            .map(|advice| Remedy::new(Risk::Reversible, advice)),
     );
     let runner = match clearer {
-        Clearer::BuiltIn(controller) => {
+        FinalizerController::BuiltIn(controller) => {
             hold.leads.push(Lead::Controller(controller));
             None
         }
-        Clearer::Component(component) => {
+        FinalizerController::Component(component) => {
             hold.leads.push(Lead::Working(component));
             None
         }
-        Clearer::Workload { id, clues } => {
+        FinalizerController::Workload { id, clues } => {
             if !clues.is_empty() {
                 hold.cautions.push((
                     Basis::Inferred,
-                    format!("{id} is taken to be the controller of {name}: {}.", clues.join("; ")),
+                    format!(
+                        "{id} is taken to be the controller of {name}: {}.",
+                        clues.join("; ")
+                    ),
                 ));
             }
             Some(id)
         }
-        Clearer::Unseen(gap) => {
+        FinalizerController::Unseen(gap) => {
             return hold.observed([format!(
                 "The controller of {name} was not looked for everywhere: workloads are unseen ({gap})."
             )]);
         }
-        Clearer::Outside => return by_outsider(case, object, name, hold),
+        FinalizerController::Outside => return by_outsider(case, object, name, hold),
         // Where a provider runs the control plane, it runs controllers of its own beside it.
-        Clearer::NotFound { is_gone: false, .. } if case.profile.is(Trait::Managed) => {
+        FinalizerController::NotFound { is_gone: false, .. } if case.profile.is(Trait::Managed) => {
             return by_outsider(case, object, name, hold);
         }
-        Clearer::NotFound { traces, is_gone } => {
+        FinalizerController::NotFound { traces, is_gone } => {
             let finding = abandoned(case, object, name, is_gone).observed_all(traces);
             return Hold::by([hold.onto(finding)]);
         }
@@ -97,10 +108,12 @@ pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
         hold.remedies.push(nudge(&object.id()));
     }
     match (runner, standing) {
-        (Some(workload), Standing::Forbidden) => {
-            hold.causes.extend(forbidden::examine(case, &workload, object))
+        (Some(workload), ControllerState::Forbidden) => hold
+            .causes
+            .extend(forbidden::examine(case, &workload, object)),
+        (Some(workload), ControllerState::Down | ControllerState::Unknown) => {
+            hold.leads.push(Lead::Working(workload))
         }
-        (Some(workload), Standing::Down | Standing::Unknown) => hold.leads.push(Lead::Working(workload)),
         _ => {}
     }
     hold
@@ -127,16 +140,26 @@ fn abandoned(case: &Case, object: &Object, name: &Text, is_gone: bool) -> Findin
     let meta = object.meta();
     let summary = match entry(case, object, name) {
         Some(entry) => {
-            format!("It is cleared by {}, which was not found in this cluster.", entry.controller.title)
+            format!(
+                "It is cleared by {}, which was not found in this cluster.",
+                entry.controller.title
+            )
         }
         None if is_gone => "Its controller is gone, so nothing will clear it.".to_owned(),
-        None => "No controller for it was found, so nothing in this cluster will clear it.".to_owned(),
+        None => {
+            "No controller for it was found, so nothing in this cluster will clear it.".to_owned()
+        }
     };
     let is_home_going = held::is_home_going(case, meta);
     let is_definite = is_gone
         || is_home_going
-        || meta.deletion_timestamp.is_some_and(|since| case.has_lasted(since, OUTSIDER_WOULD_HAVE_ACTED));
-    let setter = meta.managed_fields.iter().find(|manager| manager.set_finalizer(name));
+        || meta
+            .deletion_timestamp
+            .is_some_and(|since| case.has_lasted(since, OUTSIDER_WOULD_HAVE_ACTED));
+    let setter = meta
+        .managed_fields
+        .iter()
+        .find(|manager| manager.set_finalizer(name));
     let set_by = setter
         .map(|setter| format!(", where the field manager {} set it", setter.manager))
         .unwrap_or_default();
@@ -156,34 +179,48 @@ fn abandoned(case: &Case, object: &Object, name: &Text, is_gone: bool) -> Findin
     // Where the controller would destroy something, or is not known at all, bringing it back is not the first advice.
     let mut remedies: Vec<Remedy> = remove_finalizer(case, object, name).into_iter().collect();
     let is_known_harmless = entry(case, object, name).is_some_and(|entry| !entry.is_destructive());
-    remedies.insert(if is_known_harmless { 0 } else { remedies.len() }, reinstall);
+    remedies.insert(
+        if is_known_harmless { 0 } else { remedies.len() },
+        reinstall,
+    );
     remedies.into_iter().fold(finding, Finding::remedy)
 }
 
 /// Whether two findings are about finalizers that one missing controller set, going by their domain.
 pub fn share_a_controller(one: &Finding, other: &Finding) -> bool {
     let domain = |finding: &Finding| {
-        let (domain, _) = finding.object().name.split_once('/').filter(|_| finding.id.rule == RULE.id)?;
+        let (domain, _) = finding
+            .object()
+            .name
+            .split_once('/')
+            .filter(|_| finding.id.rule == RULE.id)?;
         Some(domain.to_owned())
     };
     domain(one).is_some_and(|own| Some(own) == domain(other))
 }
 
 pub fn nudge(object: &ObjectId) -> Remedy {
-    remedies::nudge("Touch it, so that a controller in back-off looks again now", object)
+    Remedy::nudge(
+        "Touch it, so that a controller in back-off looks again now",
+        object,
+    )
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::{
-        diagnose::{Basis, Severity, rules::deletion::scenes::*},
-        model::kind,
-    };
+    use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::{Basis, Severity};
+    use crate::model::kind;
 
     #[test]
     fn finalizers_of_one_missing_controller_are_one_root() {
-        let report = held_widget().deleting(WIDGET, "example.com/cleanup, example.com/audit").why(WIDGET);
-        assert_eq!(report.gist(), "blocked finalizer-abandoned:Finalizer/example.com/cleanup");
+        let report = held_widget()
+            .deleting(WIDGET, "example.com/cleanup, example.com/audit")
+            .why(WIDGET);
+        assert_eq!(
+            report.gist(),
+            "blocked finalizer-abandoned:Finalizer/example.com/cleanup"
+        );
         assert!(report.says("Remove example.com/audit from Widget shop/orders"));
         assert!(report.says(r#"{"op":"remove","path":"/metadata/finalizers/1"}"#));
     }
@@ -197,13 +234,27 @@ mod tests {
                 "keeper",
                 "lets the account ops/keeper write to example.com",
             ),
-            (held_widget().deployed("ops/keeper").set(WIDGET, manager), "keeper", "field manager keeper set"),
-            (held_widget().deployed("ops/widget-operator"), "widget-operator", "named after \"widget\""),
+            (
+                held_widget().deployed("ops/keeper").set(WIDGET, manager),
+                "keeper",
+                "field manager keeper set",
+            ),
+            (
+                held_widget().deployed("ops/widget-operator"),
+                "widget-operator",
+                "named after \"widget\"",
+            ),
         ] {
             let report = cluster.scaled_to_zero(&format!("ops/{name}")).why(WIDGET);
-            assert_eq!(report.gist(), format!("blocked scaled-to-zero:Deployment/ops/{name}"));
+            assert_eq!(
+                report.gist(),
+                format!("blocked scaled-to-zero:Deployment/ops/{name}")
+            );
             let mut evidence = report.findings.iter().flat_map(|judged| &judged.evidence);
-            assert!(evidence.any(|it| it.text.contains(clue) && it.basis == Basis::Inferred), "{clue}");
+            assert!(
+                evidence.any(|it| it.text.contains(clue) && it.basis == Basis::Inferred),
+                "{clue}"
+            );
         }
     }
 
@@ -211,13 +262,21 @@ mod tests {
     fn a_working_controller_is_not_blamed() {
         let report = with_operator(held_widget(), "update").why(WIDGET);
         assert_eq!(report.gist(), "blocked deletion-held:Widget/shop/orders");
-        assert!(report.says("runs and may edit this object") && !report.says("Remove example.com/cleanup"));
+        assert!(
+            report.says("runs and may edit this object")
+                && !report.says("Remove example.com/cleanup")
+        );
     }
 
     #[test]
     fn a_role_that_outlived_its_workload_shows_that_the_controller_is_gone() {
-        let report = with_operator(held_widget(), "update").without(OPERATOR).why(WIDGET);
-        assert!(report.says("Its controller is gone") && report.says("no workload runs as that account"));
+        let report = with_operator(held_widget(), "update")
+            .without(OPERATOR)
+            .why(WIDGET);
+        assert!(
+            report.says("Its controller is gone")
+                && report.says("no workload runs as that account")
+        );
     }
 
     #[test]
@@ -229,35 +288,53 @@ mod tests {
     #[test]
     fn reviving_a_controller_that_destroys_comes_with_a_warning() {
         let application = "Application.argoproj.io/shop/site";
-        let cluster =
-            Fixture::healthy().deleting(application, "resources-finalizer.argocd.argoproj.io/background");
+        let cluster = Fixture::healthy().deleting(
+            application,
+            "resources-finalizer.argocd.argoproj.io/background",
+        );
         let report = cluster
             .deployed("argocd/argocd-application-controller")
             .scaled_to_zero("argocd/argocd-application-controller")
             .why(application);
-        assert_eq!(report.gist(), "blocked scaled-to-zero:Deployment/argocd/argocd-application-controller");
+        assert_eq!(
+            report.gist(),
+            "blocked scaled-to-zero:Deployment/argocd/argocd-application-controller"
+        );
         let root = report.roots(Severity::Blocker)[0].finding;
-        let [keep, scale] = &root.remedies[..] else { panic!("{:?}", root.remedies) };
-        assert!(keep.summary.starts_with("To keep") && keep.destroys.is_empty(), "{keep:?}");
-        assert!(scale.destroys[0].contains("destroys everything that the application deployed"), "{scale:?}");
+        let [keep, scale] = &root.remedies[..] else {
+            panic!("{:?}", root.remedies)
+        };
+        assert!(
+            keep.summary.starts_with("To keep") && keep.destroys.is_empty(),
+            "{keep:?}"
+        );
+        assert!(
+            scale.destroys[0].contains("destroys everything that the application deployed"),
+            "{scale:?}"
+        );
     }
 
     #[test]
     fn a_removal_that_destroys_is_never_proposed() {
         let secret = "Secret/shop/mon";
-        let report = Fixture::healthy().deleting(secret, "ceph.rook.io/disaster-protection").why(secret);
+        let report = Fixture::healthy()
+            .deleting(secret, "ceph.rook.io/disaster-protection")
+            .why(secret);
         assert!(report.says("loses the identity") && !report.says("kubectl patch"));
     }
 
     #[test]
     fn a_webhook_that_refuses_the_edit_stands_behind_the_finalizer() {
-        held_widget().guarded("UPDATE", "widgets").why(WIDGET).assert_outline(
-            "
+        held_widget()
+            .guarded("UPDATE", "widgets")
+            .why(WIDGET)
+            .assert_outline(
+                "
             blocked
             deletion-held:Widget/shop/orders
               finalizer-abandoned:Finalizer/example.com/cleanup
                 webhook-down:ValidatingWebhookConfiguration/guard
                   object-missing:Service/shop/guard",
-        );
+            );
     }
 }

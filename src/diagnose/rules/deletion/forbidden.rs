@@ -1,13 +1,11 @@
 //! A finalizer's controller runs, but may not edit the object.
 
-use super::{Rule, startup::aggregated_role};
-use crate::{
-    diagnose::{Case, Finding, Lead, Remedy, Risk, facts::rbac, kubectl},
-    model::{
-        Access, Identity, Known, Object, ObjectId, kind,
-        objects::{Role, Workload},
-    },
-};
+use crate::diagnose::facts::rbac;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::startup::aggregated_role;
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Risk, Rule, kubectl};
+use crate::model::objects::{Role, Workload};
+use crate::model::{Access, Identity, Known, Object, ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "finalizer-controller-forbidden",
@@ -19,32 +17,57 @@ pub fn examine(case: &Case, controller: &ObjectId, object: &Object) -> Option<Fi
     let (meta, workload) = (object.meta(), case.get::<Workload>(controller).present()?);
     let account = controller.sibling(kind::SERVICE_ACCOUNT, workload.pod_spec().account());
     let (identity, resource) = (Identity::account(&account), case.resource(meta.kind)?);
-    let mut bindings = case.optionally(|| rbac::bindings_of(case, &identity, &meta.namespace)).seen;
+    let mut bindings = case
+        .optionally(|| rbac::bindings_of(case, &identity, &meta.namespace))
+        .seen;
     bindings.retain(|binding| binding.accounts().any(|bound| bound == account));
-    let roles: Vec<_> =
-        bindings.iter().map(|binding| (binding.role(), case.get::<Role>(&binding.role()))).collect();
+    let roles: Vec<_> = bindings
+        .iter()
+        .map(|binding| (binding.role(), case.get::<Role>(&binding.role())))
+        .collect();
     let covers_kind = |role: &Role| {
-        role.rules
-            .iter()
-            .any(|rule| rule.api_groups.has(meta.kind.group) && rule.resources.covers(&resource.plural))
+        role.rules.iter().any(|rule| {
+            rule.api_groups.has(meta.kind.group) && rule.resources.covers(&resource.plural)
+        })
     };
-    let weak = roles.iter().find(|(_, role)| matches!(role, Known::Present(role) if covers_kind(role)));
+    let weak = roles
+        .iter()
+        .find(|(_, role)| matches!(role, Known::Present(role) if covers_kind(role)));
     let (plural, user) = (resource.qualified(), format!("--as={}", identity.user));
-    let summary =
-        format!("{controller} may neither update nor patch {plural}, so it cannot clear its finalizer.");
+    let summary = format!(
+        "{controller} may neither update nor patch {plural}, so it cannot clear its finalizer."
+    );
     let finding = match weak {
         Some((id, Known::Present(role))) if role.is_aggregated() => {
             let (group, resource) = (meta.kind.group.into(), resource.plural.clone());
-            let update = Access { verb: "update".into(), group, resource, ..Access::default() };
-            aggregated_role::explain(case, role, &[&update], RULE.fault(id.clone(), "lacks verbs", summary))
+            let update = Access {
+                verb: "update".into(),
+                group,
+                resource,
+                ..Access::default()
+            };
+            aggregated_role::explain(
+                case,
+                role,
+                &[&update],
+                RULE.fault(id.clone(), "lacks verbs", summary),
+            )
         }
         Some((role, _)) => RULE
             .fault(role.clone(), "lacks verbs", summary)
-            .observed(format!("This role gives the account {} other verbs on {plural}.", account.path()))
-            .remedy(Remedy::edit(format!("Add update and patch on {plural}"), role)),
+            .observed(format!(
+                "This role gives the account {} other verbs on {plural}.",
+                account.path()
+            ))
+            .remedy(Remedy::edit(
+                format!("Add update and patch on {plural}"),
+                role,
+            )),
         None => RULE
             .fault(account.clone(), "forbidden", summary)
-            .observed(format!("No role that is bound to this account names {plural}."))
+            .observed(format!(
+                "No role that is bound to this account names {plural}."
+            ))
             .suspects(
                 roles
                     .iter()
@@ -57,7 +80,12 @@ pub fn examine(case: &Case, controller: &ObjectId, object: &Object) -> Option<Fi
             )),
     };
     let mut question = vec!["auth", "can-i", "update", &plural, &user];
-    question.extend(meta.namespace.non_empty().iter().flat_map(|namespace| ["-n", namespace.as_str()]));
+    question.extend(
+        meta.namespace
+            .non_empty()
+            .iter()
+            .flat_map(|namespace| ["-n", namespace.as_str()]),
+    );
     Some(finding.remedy(Remedy::look("Ask the API server", kubectl(&question))))
 }
 
@@ -68,13 +96,21 @@ mod tests {
     #[test]
     fn it_names_the_role_that_lacks_the_verbs() {
         let report = with_operator(held_widget(), "watch").why(WIDGET);
-        assert_eq!(report.gist(), "blocked finalizer-controller-forbidden:ClusterRole/keeper");
+        assert_eq!(
+            report.gist(),
+            "blocked finalizer-controller-forbidden:ClusterRole/keeper"
+        );
     }
 
     #[test]
     fn without_its_binding_it_names_the_account() {
-        let report = with_operator(held_widget(), "update").without("ClusterRoleBinding/keeper").why(WIDGET);
-        assert_eq!(report.gist(), "blocked finalizer-controller-forbidden:ServiceAccount/ops/keeper");
+        let report = with_operator(held_widget(), "update")
+            .without("ClusterRoleBinding/keeper")
+            .why(WIDGET);
+        assert_eq!(
+            report.gist(),
+            "blocked finalizer-controller-forbidden:ServiceAccount/ops/keeper"
+        );
     }
 
     #[test]
@@ -82,9 +118,14 @@ mod tests {
         let cluster = with_operator(held_widget(), "update")
             .without("ClusterRole/keeper")
             .deployed("ops/widget-operator");
-        let cluster = cluster
-            .set("Deployment/ops/widget-operator", "spec: {template: {spec: {serviceAccountName: keeper}}}");
-        assert_eq!(cluster.why(WIDGET).gist(), "blocked object-missing:ClusterRole/keeper");
+        let cluster = cluster.set(
+            "Deployment/ops/widget-operator",
+            "spec: {template: {spec: {serviceAccountName: keeper}}}",
+        );
+        assert_eq!(
+            cluster.why(WIDGET).gist(),
+            "blocked object-missing:ClusterRole/keeper"
+        );
     }
 
     #[test]

@@ -1,15 +1,12 @@
 //! A foreground deletion, which waits for the dependents that block it.
 
 use super::hold::Hold;
-use crate::{
-    diagnose::{
-        Case, Lead,
-        facts::{contents, owners},
-        finalizers::FOREGROUND,
-        remedies::remove_finalizer,
-    },
-    model::Object,
-};
+use crate::diagnose::consequences::remedies::remove_finalizer;
+use crate::diagnose::facts::{contents, owners};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::Lead;
+use crate::model::Object;
+use crate::model::finalizer::FOREGROUND;
 
 pub fn hold(case: &Case, owner: &Object) -> Hold {
     let dependents = owners::dependents(case, owner.meta());
@@ -19,8 +16,12 @@ pub fn hold(case: &Case, owner: &Object) -> Hold {
     };
     let blocking: Vec<&Object> = dependents.seen.iter().copied().filter(blocks).collect();
     let mut hold = Hold::until_gone(blocking.iter().copied());
-    if blocking.iter().any(|dependent| !dependent.meta().is_terminating()) {
-        hold.leads.push(Lead::Controller("generic-garbage-collector".into()));
+    if blocking
+        .iter()
+        .any(|dependent| !dependent.meta().is_terminating())
+    {
+        hold.leads
+            .push(Lead::Controller("generic-garbage-collector".into()));
     }
     if blocking.is_empty() {
         hold.inferred.push(
@@ -28,14 +29,21 @@ pub fn hold(case: &Case, owner: &Object) -> Hold {
                 .into(),
         );
     } else {
-        hold.observed.push(format!("Dependents that block it: {}.", contents::tally(blocking)));
-        hold.remedies
-            .extend(remove_finalizer(case, owner, &FOREGROUND.into()).map(|remedy| remedy.cutting_loop()));
+        hold.observed.push(format!(
+            "Dependents that block it: {}.",
+            contents::tally(blocking)
+        ));
+        hold.remedies.extend(
+            remove_finalizer(case, owner, &FOREGROUND.into()).map(|remedy| remedy.cutting_loop()),
+        );
     }
     let gaps = dependents.gaps();
-    hold.observed(
-        (!gaps.is_empty()).then(|| format!("It may have more dependents. Not listed: {}.", gaps.join("; "))),
-    )
+    hold.observed((!gaps.is_empty()).then(|| {
+        format!(
+            "It may have more dependents. Not listed: {}.",
+            gaps.join("; ")
+        )
+    }))
 }
 
 #[cfg(test)]
@@ -48,27 +56,43 @@ mod tests {
             Fixture::healthy().deleting("ConfigMap/shop/c0", "foregroundDeletion"),
             |cluster, n| {
                 let id = format!("ConfigMap/shop/c{n}");
-                cluster.deleting(&id, "foregroundDeletion").owned(&id, &[&format!("v1 ConfigMap c{}", n - 1)])
+                cluster
+                    .deleting(&id, "foregroundDeletion")
+                    .owned(&id, &[&format!("v1 ConfigMap c{}", n - 1)])
             },
         )
     }
 
     #[test]
     fn a_deep_chain_is_followed_to_its_last_dependent() {
-        let report = chain(200).deleting("ConfigMap/shop/c199", "example.com/cleanup").why("cm/shop/c0");
-        assert_eq!(report.gist(), "blocked finalizer-abandoned:Finalizer/example.com/cleanup");
+        let report = chain(200)
+            .deleting("ConfigMap/shop/c199", "example.com/cleanup")
+            .why("cm/shop/c0");
+        assert_eq!(
+            report.gist(),
+            "blocked finalizer-abandoned:Finalizer/example.com/cleanup"
+        );
     }
 
     #[test]
     fn owners_that_own_each_other_are_a_loop() {
-        let report = chain(3).owned("ConfigMap/shop/c0", &["v1 ConfigMap c2"]).why("cm/shop/c1");
-        assert_eq!(report.gist(), "blocked deletion-held:ConfigMap/shop/c0 (loop)");
+        let report = chain(3)
+            .owned("ConfigMap/shop/c0", &["v1 ConfigMap c2"])
+            .why("cm/shop/c1");
+        assert_eq!(
+            report.gist(),
+            "blocked deletion-held:ConfigMap/shop/c0 (loop)"
+        );
     }
 
     #[test]
     fn a_dependent_that_does_not_block_is_no_cause() {
-        let loose = "metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: c0, uid: c0}]}";
-        let report = chain(1).deleting(WIDGET, "example.com/cleanup").set(WIDGET, loose).why("cm/shop/c0");
+        let loose =
+            "metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: c0, uid: c0}]}";
+        let report = chain(1)
+            .deleting(WIDGET, "example.com/cleanup")
+            .set(WIDGET, loose)
+            .why("cm/shop/c0");
         assert_eq!(report.gist(), "blocked deletion-held:ConfigMap/shop/c0");
     }
 }

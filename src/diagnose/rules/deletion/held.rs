@@ -2,16 +2,14 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Rule, definition, finalizer, foreground, hold::Hold, machine, namespace, storage};
-use crate::{
-    diagnose::{
-        Case, Finding,
-        facts::{contents, events, owners},
-        finalizers::{self, FOREGROUND, NAMESPACE_CONTENT, Prerequisite},
-        teardown, words,
-    },
-    model::{Meta, Object, Text},
-};
+use super::hold::Hold;
+use super::{definition, finalizer, foreground, machine, namespace, storage};
+use crate::diagnose::facts::{contents, events, finalizers, namespaces, owners};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::catalogue::Prerequisite;
+use crate::diagnose::vocabulary::{Finding, Rule, words};
+use crate::model::finalizer::{CRD_CLEANUP, FOREGROUND, NAMESPACE_CONTENT};
+use crate::model::{Meta, Object, Text};
 
 pub const RULE: Rule = Rule {
     id: "deletion-held",
@@ -23,47 +21,78 @@ pub const RULE: Rule = Rule {
 pub fn examine(case: &Case, object: &Object) -> Finding {
     let finalizers = &object.meta().finalizers;
     let summary = match finalizers.len() {
-        0 => {
-            "It was deleted, and no finalizer holds it. It stays until its grace period is ended.".to_owned()
-        }
-        1 => format!("It was deleted, and the finalizer {} holds it.", finalizers[0]),
-        _ => format!("It was deleted, and the finalizers {} hold it.", words::some_of(finalizers)),
+        0 => "It was deleted, and no finalizer holds it. It stays until its grace period is ended."
+            .to_owned(),
+        1 => format!(
+            "It was deleted, and the finalizer {} holds it.",
+            finalizers[0]
+        ),
+        _ => format!(
+            "It was deleted, and the finalizers {} hold it.",
+            words::some_of(finalizers)
+        ),
     };
     by_finalizers(case, object).onto(opening(&RULE, case, object.meta(), summary))
 }
 
 /// When the delete was asked for. The deletion timestamp is the end of the grace period.
 pub fn requested(meta: &Meta) -> Option<Timestamp> {
-    let grace = SignedDuration::from_secs(meta.deletion_grace_period_seconds.unwrap_or_default().into());
+    let grace = SignedDuration::from_secs(
+        meta.deletion_grace_period_seconds
+            .unwrap_or_default()
+            .into(),
+    );
     meta.deletion_timestamp?.checked_sub(grace).ok()
 }
 
 /// What every rule about a terminating object starts from.
 pub fn opening(rule: &Rule, case: &Case, meta: &Meta, summary: impl Into<Text>) -> Finding {
-    let when = requested(meta)
-        .map(|moment| format!("Deleted {}. A deletion cannot be taken back.", case.ago(moment)));
-    rule.waiting(meta.id(), "terminating", summary).since(meta.deletion_timestamp).observed_all(when)
+    let when = requested(meta).map(|moment| {
+        format!(
+            "Deleted {}. A deletion cannot be taken back.",
+            case.ago(moment)
+        )
+    });
+    rule.waiting(meta.id(), "terminating", summary)
+        .since(meta.deletion_timestamp)
+        .observed_all(when)
 }
 
 pub fn by_finalizers(case: &Case, object: &Object) -> Hold {
-    finalizers::on(object).map(|name| by_finalizer(case, object, name)).fold(Hold::default(), Hold::and)
+    object
+        .finalizers()
+        .map(|name| by_finalizer(case, object, name))
+        .fold(Hold::default(), Hold::and)
 }
 
 /// The finalizers as evidence only, while an earlier step holds them all up.
 pub fn awaiting_their_turn(case: &Case, object: &Object) -> Hold {
-    Hold::default().observed(finalizers::on(object).map(|name| finalizer::describe(case, object, name)))
+    Hold::default().observed(
+        object
+            .finalizers()
+            .map(|name| finalizer::describe(case, object, name)),
+    )
 }
 
 fn by_finalizer(case: &Case, object: &Object, name: &Text) -> Hold {
     let awaited = prerequisite(case, object, name);
-    let blame = if awaited.blocks() { Hold::default() } else { finalizer::blame(case, object, name) };
-    Hold::default().observed([finalizer::describe(case, object, name)]).and(awaited).and(blame)
+    let blame = if awaited.blocks() {
+        Hold::default()
+    } else {
+        finalizer::blame(case, object, name)
+    };
+    Hold::default()
+        .observed([finalizer::describe(case, object, name)])
+        .and(awaited)
+        .and(blame)
 }
 
 /// What the finalizer's controller is right to wait for.
 fn prerequisite(case: &Case, object: &Object, name: &Text) -> Hold {
-    let entry = case.handbook.finalizers.find(object.meta().kind, name);
-    let awaited = entry.map(|entry| finalizers::teardown::awaited(case, object, entry)).unwrap_or_default();
+    let entry = case.knowledge.finalizers.find(object.meta().kind, name);
+    let awaited = entry
+        .map(|entry| finalizers::teardown::awaited(case, object, entry))
+        .unwrap_or_default();
     if !awaited.is_empty() {
         let listed = format!(
             "Its controller waits for these to be deleted: {}.",
@@ -75,7 +104,7 @@ fn prerequisite(case: &Case, object: &Object, name: &Text) -> Hold {
     match (object, name.as_str(), entry.and_then(|entry| entry.after)) {
         (_, FOREGROUND, _) => foreground::hold(case, object),
         (Object::Namespace(namespace), NAMESPACE_CONTENT, _) => namespace::hold(case, namespace),
-        (Object::Crd(crd), finalizers::CRD_CLEANUP, _) => definition::hold(case, crd),
+        (Object::Crd(crd), CRD_CLEANUP, _) => definition::hold(case, crd),
         (Object::Machine(machine), name, _) if machine.own_finalizer() == name => {
             machine::hold(case, object, machine)
         }
@@ -93,17 +122,20 @@ fn prerequisite(case: &Case, object: &Object, name: &Text) -> Hold {
 
 /// Whether its namespace is seen to be terminating.
 pub fn is_home_going(case: &Case, meta: &Meta) -> bool {
-    let home = meta.id().namespace_id().and_then(|id| case.optionally(|| case.object(&id)).present());
+    let home = meta
+        .id()
+        .namespace_id()
+        .and_then(|id| case.optionally(|| case.object(&id)).present());
     home.is_some_and(|namespace| namespace.meta().is_terminating())
 }
 
 /// The latest warning about the object since it was deleted.
 pub fn complaint(case: &Case, meta: &Meta) -> Option<String> {
     // Asking for each object of a mass delete would mean reading every event in the cluster.
-    if is_home_going(case, meta) && teardown::is_crowded(case) {
+    if is_home_going(case, meta) && namespaces::is_mass_delete(case) {
         return None;
     }
-    let event =
-        events::last_warning(case, &meta.id()).filter(|event| event.last_seen() >= requested(meta))?;
+    let event = events::last_warning(case, &meta.id())
+        .filter(|event| event.last_seen() >= requested(meta))?;
     Some(events::quote(case, event))
 }

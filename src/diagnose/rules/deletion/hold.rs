@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::finalizer;
-use crate::{
-    diagnose::{Basis, Finding, Lead, Remedy, finalizers::FOREGROUND},
-    model::{Object, Text},
-};
+use crate::diagnose::vocabulary::{Basis, Finding, Lead, Remedy};
+use crate::model::finalizer::FOREGROUND;
+use crate::model::{Object, Text};
 
 /// Objects followed from one finding, at most.
 const MOST_FOLLOWED: usize = 50;
@@ -23,12 +22,20 @@ pub struct Hold {
 
 impl Hold {
     pub fn by(causes: impl IntoIterator<Item = Finding>) -> Self {
-        Self { causes: causes.into_iter().collect(), ..Self::default() }
+        Self {
+            causes: causes.into_iter().collect(),
+            ..Self::default()
+        }
     }
 
     /// By objects that must go first.
     pub fn until_gone<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Self {
-        Self { leads: unlike(objects).map(|object| Lead::Gone(object.id())).collect(), ..Self::default() }
+        Self {
+            leads: unlike(objects)
+                .map(|object| Lead::Gone(object.id()))
+                .collect(),
+            ..Self::default()
+        }
     }
 
     pub fn suspecting(mut self, lead: Lead) -> Self {
@@ -48,7 +55,11 @@ impl Hold {
 
     pub fn and(mut self, other: Self) -> Self {
         for cause in other.causes {
-            match self.causes.iter_mut().find(|known| finalizer::share_a_controller(known, &cause)) {
+            match self
+                .causes
+                .iter_mut()
+                .find(|known| finalizer::share_a_controller(known, &cause))
+            {
                 Some(known) => known.absorb(cause),
                 None => self.causes.push(cause),
             }
@@ -62,18 +73,30 @@ impl Hold {
     }
 
     pub fn onto(self, finding: Finding) -> Finding {
-        let finding = finding.caused_by(self.causes).suspects(self.leads).observed_all(self.observed);
+        let finding = finding
+            .caused_by(self.causes)
+            .suspects(self.leads)
+            .observed_all(self.observed);
         let finding = self.inferred.into_iter().fold(finding, Finding::inferred);
-        let finding =
-            self.cautions.into_iter().fold(finding, |finding, (basis, text)| finding.caution(basis, text));
+        let finding = self
+            .cautions
+            .into_iter()
+            .fold(finding, |finding, (basis, text)| {
+                finding.caution(basis, text)
+            });
         self.remedies.into_iter().fold(finding, Finding::remedy)
     }
 }
 
 /// Of the objects that are held alike, one stands for all.
-pub fn unlike<'a>(objects: impl IntoIterator<Item = &'a Object>) -> impl Iterator<Item = &'a Object> {
+pub fn unlike<'a>(
+    objects: impl IntoIterator<Item = &'a Object>,
+) -> impl Iterator<Item = &'a Object> {
     let mut met = BTreeSet::new();
-    objects.into_iter().filter(move |object| met.insert(likeness(object))).take(MOST_FOLLOWED)
+    objects
+        .into_iter()
+        .filter(move |object| met.insert(likeness(object)))
+        .take(MOST_FOLLOWED)
 }
 
 /// Equal for objects whose deletions have the same explanation.
@@ -81,10 +104,13 @@ fn likeness(object: &Object) -> impl Ord {
     let meta = object.meta();
     let own: Option<&Text> = match object {
         _ if meta.finalizers.has(FOREGROUND) => Some(&meta.name),
-        Object::Pod(pod) if meta.deletion_grace_period_seconds != Some(0) => Some(&pod.spec.node_name),
-        Object::Claim(_) | Object::Volume(_) | Object::Attachment(_) | Object::VolumeSnapshot(_) => {
-            Some(&meta.name)
+        Object::Pod(pod) if meta.deletion_grace_period_seconds != Some(0) => {
+            Some(&pod.spec.node_name)
         }
+        Object::Pvc(_)
+        | Object::Pv(_)
+        | Object::VolumeAttachment(_)
+        | Object::VolumeSnapshot(_) => Some(&meta.name),
         Object::Namespace(_) | Object::Crd(_) | Object::Node(_) => Some(&meta.name),
         Object::Machine(_) | Object::MachineGroup(_) => Some(&meta.name),
         _ => None,

@@ -21,11 +21,10 @@ pub mod scenes;
 mod storage;
 pub(super) mod stranded;
 
-use super::{Rule, startup};
-use crate::{
-    diagnose::{Case, Finding},
-    model::{Gap, Object, ObjectId, kind},
-};
+use super::startup;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Rule};
+use crate::model::{Gap, Object, ObjectId, kind};
 
 pub const RULES: &[&Rule] = &[
     &held::RULE,
@@ -62,14 +61,16 @@ pub(super) fn examine(case: &Case, object: &Object) -> Vec<Finding> {
     if !object.meta().is_terminating() {
         return refused::examine(case, object).into_iter().collect();
     }
-    vec![stranded::examine(case, object).unwrap_or_else(|| match object {
-        Object::Namespace(namespace) => namespace::examine(case, object, namespace),
-        Object::Pod(pod) => pod::examine(case, object, pod),
-        Object::Claim(claim) => storage::claim::examine(case, object, claim),
-        Object::Volume(volume) => storage::volume::examine(case, object, volume),
-        Object::Machine(machine) => machine::examine(case, object, machine),
-        _ => held::examine(case, object),
-    })]
+    vec![
+        stranded::examine(case, object).unwrap_or_else(|| match object {
+            Object::Namespace(namespace) => namespace::examine(case, object, namespace),
+            Object::Pod(pod) => pod::examine(case, object, pod),
+            Object::Pvc(claim) => storage::claim::examine(case, object, claim),
+            Object::Pv(volume) => storage::volume::examine(case, object, volume),
+            Object::Machine(machine) => machine::examine(case, object, machine),
+            _ => held::examine(case, object),
+        }),
+    ]
 }
 
 /// How another deletion, stuck or forced, harms an object that is not being deleted itself.
@@ -80,10 +81,16 @@ pub(super) fn examine_bystander(case: &Case, object: &Object) -> Option<Finding>
 /// As the startup rules tell it, and for a namespace with what it left behind.
 pub(super) fn examine_absent(case: &Case, id: &ObjectId) -> Vec<Finding> {
     let missing = startup::missing::examine(case, id);
-    if id.kind == kind::NAMESPACE { stranded::with_leftovers(case, id, missing) } else { missing }
+    if id.kind == kind::NAMESPACE {
+        stranded::with_leftovers(case, id, missing)
+    } else {
+        missing
+    }
 }
 
 /// Why a kind cannot be read, where the cluster is at fault.
 pub(super) fn examine_unseen(case: &Case, id: &ObjectId, gap: &Gap) -> Vec<Finding> {
-    conversion::examine(case, id.kind, gap).into_iter().collect()
+    conversion::examine(case, id.kind, gap)
+        .into_iter()
+        .collect()
 }

@@ -1,25 +1,15 @@
 //! A terminating namespace, judged by what is really left in it.
 
-use super::{
-    Rule, conversion, finalizer, held,
-    hold::{self, Hold},
-    refused, startup,
-};
-use crate::{
-    diagnose::{
-        Case, Finding, Lead,
-        facts::{
-            contents::{self, Contents},
-            webhooks::{Operation, Request},
-        },
-        finalizers::NAMESPACE_CONTENT,
-        words,
-    },
-    model::{
-        Object, Truth, kind,
-        objects::{ApiService, Namespace},
-    },
-};
+use super::hold::Hold;
+use super::{conversion, finalizer, held, hold, refused};
+use crate::diagnose::facts::contents::{self, Contents};
+use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::startup;
+use crate::diagnose::vocabulary::{Finding, Lead, Rule, words};
+use crate::model::finalizer::NAMESPACE_CONTENT;
+use crate::model::objects::{ApiService, Namespace};
+use crate::model::{Object, Truth, kind};
 
 pub const RULE: Rule = Rule {
     id: "namespace-terminating",
@@ -39,9 +29,12 @@ pub fn examine(case: &Case, object: &Object, namespace: &Namespace) -> Finding {
     } else {
         "It is Terminating, and its contents are no longer waited for. Another finalizer holds it."
     };
-    let progress = meta.deletion_timestamp.max(namespace.conditions().last_change());
-    let finding =
-        held::by_finalizers(case, object).onto(held::opening(&RULE, case, meta, summary)).since(progress);
+    let progress = meta
+        .deletion_timestamp
+        .max(namespace.conditions().last_change());
+    let finding = held::by_finalizers(case, object)
+        .onto(held::opening(&RULE, case, meta, summary))
+        .since(progress);
     namespace
         .conditions()
         .iter()
@@ -56,9 +49,13 @@ pub fn hold(case: &Case, namespace: &Namespace) -> Hold {
         .and(by_conversion(case, namespace, &left));
     let gaps = left.gaps();
     if !gaps.is_empty() {
-        hold.observed.push(format!("There may be more in it. Not listed: {}.", gaps.join("; ")));
+        hold.observed.push(format!(
+            "There may be more in it. Not listed: {}.",
+            gaps.join("; ")
+        ));
     } else if left.seen.is_empty() {
-        hold.observed.push("Every kind was listed, and nothing is left in it.".into());
+        hold.observed
+            .push("Every kind was listed, and nothing is left in it.".into());
     }
     if !hold.blocks() {
         hold.inferred.push(
@@ -66,22 +63,35 @@ pub fn hold(case: &Case, namespace: &Namespace) -> Hold {
              and retries a failed one within a minute."
                 .into(),
         );
-        hold.remedies.push(finalizer::nudge(&namespace.metadata.id()));
+        hold.remedies
+            .push(finalizer::nudge(&namespace.metadata.id()));
         for subresource in ["status", "finalize"] {
-            let request = Request::new(Operation::Update, "", "namespaces", "", &namespace.metadata.labels);
-            hold.causes.extend(startup::webhook::refusing(case, &request.subresource(subresource)));
+            let request = AdmissionRequest::new(
+                Operation::Update,
+                "",
+                "namespaces",
+                "",
+                &namespace.metadata.labels,
+            );
+            hold.causes.extend(startup::webhook::refusing(
+                case,
+                &request.subresource(subresource),
+            ));
         }
     }
     hold.suspecting(Lead::Controller("namespace-controller".into()))
 }
 
 fn by_contents(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
-    let (going, untouched): (Vec<&Object>, Vec<&Object>) =
-        left.seen.iter().partition(|object| object.meta().is_terminating());
+    let (going, untouched): (Vec<&Object>, Vec<&Object>) = left
+        .seen
+        .iter()
+        .partition(|object| object.meta().is_terminating());
     let has_pods = going.iter().any(|object| object.meta().kind == kind::POD);
     let mut hold = Hold::until_gone(going.iter().copied());
     if !going.is_empty() {
-        hold.observed.push(format!("Deleted but held: {}.", contents::tally(going)));
+        hold.observed
+            .push(format!("Deleted but held: {}.", contents::tally(going)));
     }
     if !untouched.is_empty() {
         let why = if has_pods {
@@ -89,9 +99,17 @@ fn by_contents(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
         } else {
             "Not deleted yet"
         };
-        hold.observed.push(format!("{why}: {}.", contents::tally(untouched.iter().copied())));
+        hold.observed.push(format!(
+            "{why}: {}.",
+            contents::tally(untouched.iter().copied())
+        ));
     }
-    if !left.seen.is_empty() && namespace.conditions().when(CONTENT_REMAINING, Truth::False).is_some() {
+    if !left.seen.is_empty()
+        && namespace
+            .conditions()
+            .when(CONTENT_REMAINING, Truth::False)
+            .is_some()
+    {
         hold.observed.push(format!(
             "Its conditions say that all content was removed, but it holds {}.",
             words::count(left.seen.len(), "object")
@@ -100,7 +118,9 @@ fn by_contents(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
 
     let is_due = |object: &&Object| !has_pods || object.meta().kind == kind::POD;
     let due = hold::unlike(untouched.into_iter().filter(is_due));
-    let refused: Vec<Finding> = due.filter_map(|object| refused::examine(case, object)).collect();
+    let refused: Vec<Finding> = due
+        .filter_map(|object| refused::examine(case, object))
+        .collect();
     if refused.is_empty() && !has_pods {
         hold.causes.extend(reported_refusal(case, namespace, left));
     }
@@ -109,17 +129,27 @@ fn by_contents(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
 
 /// Where no dry run was made, the controller's own report. It may be a minute old.
 fn reported_refusal(case: &Case, namespace: &Namespace, left: &Contents) -> Vec<Finding> {
-    let Some(failure) = namespace.conditions().when(CONTENT_FAILURE, Truth::True) else { return Vec::new() };
-    let may_remain =
-        !left.unlisted.is_empty() || left.seen.iter().any(|object| !object.meta().is_terminating());
-    startup::admission::refusal(case, &failure.message).filter(|_| may_remain).into_iter().collect()
+    let Some(failure) = namespace.conditions().when(CONTENT_FAILURE, Truth::True) else {
+        return Vec::new();
+    };
+    let may_remain = !left.unlisted.is_empty()
+        || left
+            .seen
+            .iter()
+            .any(|object| !object.meta().is_terminating());
+    startup::admission::refusal(case, &failure.message)
+        .filter(|_| may_remain)
+        .into_iter()
+        .collect()
 }
 
 /// One API that does not answer stops every namespace, whether or not they hold any of its kinds.
 fn by_apis(case: &Case, namespace: &Namespace) -> Hold {
     let apis = case.all::<ApiService>(kind::API_SERVICE).seen;
     let reported = namespace.conditions().when(DISCOVERY_FAILURE, Truth::True);
-    let broken = case.discovery().map_or(&[][..], |discovery| &discovery.broken);
+    let broken = case
+        .discovery()
+        .map_or(&[][..], |discovery| &discovery.broken);
     let is_failing = |api: &&ApiService| {
         let (version, group) = api.metadata.name.split_once('.').unwrap_or_default();
         let api_version = format!("{group}/{version}");
@@ -128,11 +158,20 @@ fn by_apis(case: &Case, namespace: &Namespace) -> Hold {
                 || (broken.iter().any(|name| *name == *api_version)
                     && reported.is_some_and(|it| it.message.contains(&api_version))))
     };
-    let failing: Vec<_> = apis.into_iter().filter(is_failing).map(|api| api.metadata.id()).collect();
+    let failing: Vec<_> = apis
+        .into_iter()
+        .filter(is_failing)
+        .map(|api| api.metadata.id())
+        .collect();
     let names = words::some_of(failing.iter().map(|id| &id.name));
-    let evidence = (!failing.is_empty())
-        .then(|| format!("No namespace can finish while an aggregated API does not answer: {names}."));
-    Hold { leads: failing.into_iter().map(Lead::Working).collect(), ..Hold::default() }.observed(evidence)
+    let evidence = (!failing.is_empty()).then(|| {
+        format!("No namespace can finish while an aggregated API does not answer: {names}.")
+    });
+    Hold {
+        leads: failing.into_iter().map(Lead::Working).collect(),
+        ..Hold::default()
+    }
+    .observed(evidence)
 }
 
 /// A kind that cannot be listed holds only the namespaces that have its objects, which the controller's report shows.
@@ -144,13 +183,18 @@ fn by_conversion(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
     match named {
         Some(named) if !named.is_empty() => Hold::by(named),
         _ if conditions.when(CONTENT_FAILURE, Truth::False).is_some() => Hold::default(),
-        _ => Hold::by(left.unlisted.iter().filter_map(|(kind, gap)| conversion::examine(case, *kind, gap))),
+        _ => Hold::by(
+            left.unlisted
+                .iter()
+                .filter_map(|(kind, gap)| conversion::examine(case, *kind, gap)),
+        ),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::{diagnose::rules::deletion::scenes::*, model::kind};
+    use crate::diagnose::rules::deletion::scenes::*;
+    use crate::model::kind;
 
     fn terminating() -> Fixture {
         Fixture::healthy().deleting("Namespace/shop", "")
@@ -168,7 +212,10 @@ mod tests {
             .set("Secret/shop/keys", "metadata: {}")
             .guarded("DELETE", "secrets")
             .why("ns/shop");
-        assert_eq!(report.gist(), "blocked finalizer-abandoned:Finalizer/example.com/flush");
+        assert_eq!(
+            report.gist(),
+            "blocked finalizer-abandoned:Finalizer/example.com/flush"
+        );
         assert!(
             report.says("still time to copy them: Secret keys")
                 && report.says("say that all content was removed")
@@ -181,22 +228,38 @@ mod tests {
             .deleting("Namespace/shop", "")
             .deleting("Pod/shop/agent", "example.com/flush");
         let report = cluster.why("ns/shop");
-        let root = report.roots(crate::diagnose::Severity::Blocker)[0].finding;
-        assert!(root.evidence.iter().any(|it| it.text.contains("disk (5Gi) and its disk are destroyed")));
+        let root = report.roots(crate::diagnose::vocabulary::Severity::Blocker)[0].finding;
+        assert!(
+            root.evidence
+                .iter()
+                .any(|it| it.text.contains("disk (5Gi) and its disk are destroyed"))
+        );
         let text = crate::output::text::report(&report, crate::output::Style::default());
-        assert!(text.contains("still time to copy them: PersistentVolumeClaim data"), "{text}");
+        assert!(
+            text.contains("still time to copy them: PersistentVolumeClaim data"),
+            "{text}"
+        );
     }
 
     #[test]
     fn its_own_webhook_makes_a_loop() {
-        let report = terminating().set(WIDGET, "metadata: {}").guarded("DELETE", "widgets").why("ns/shop");
-        assert_eq!(report.gist(), "blocked webhook-down:ValidatingWebhookConfiguration/guard (loop)");
+        let report = terminating()
+            .set(WIDGET, "metadata: {}")
+            .guarded("DELETE", "widgets")
+            .why("ns/shop");
+        assert_eq!(
+            report.gist(),
+            "blocked webhook-down:ValidatingWebhookConfiguration/guard (loop)"
+        );
     }
 
     #[test]
     fn a_webhook_for_kinds_that_it_does_not_hold_is_not_blamed() {
         assert_eq!(
-            terminating().guarded("DELETE", "widgets").why("ns/shop").gist(),
+            terminating()
+                .guarded("DELETE", "widgets")
+                .why("ns/shop")
+                .gist(),
             "blocked namespace-terminating:Namespace/shop"
         );
     }
@@ -204,8 +267,13 @@ mod tests {
     #[test]
     fn any_unavailable_api_holds_it() {
         let api = "spec: {service: {namespace: default, name: metrics}}, status: {conditions: [{type: Available, status: 'False'}]}";
-        let report = terminating().set("APIService/v1.metrics.example.com", api).why("ns/shop");
-        assert_eq!(report.gist(), "blocked object-missing:Service/default/metrics");
+        let report = terminating()
+            .set("APIService/v1.metrics.example.com", api)
+            .why("ns/shop");
+        assert_eq!(
+            report.gist(),
+            "blocked object-missing:Service/default/metrics"
+        );
     }
 
     #[test]
@@ -213,15 +281,20 @@ mod tests {
         let empty = terminating().without("ServiceAccount/shop/default");
         assert!(empty.why("ns/shop").says("nothing is left in it"));
         let report = empty.forbidding(kind::SECRET).why("ns/shop");
-        assert!(report.says("Not listed: Secret (forbidden)") && !report.says("nothing is left in it"));
+        assert!(
+            report.says("Not listed: Secret (forbidden)") && !report.says("nothing is left in it")
+        );
     }
 
     #[test]
     fn a_controller_without_its_binding_is_the_root() {
-        let report =
-            terminating().without("ClusterRoleBinding/system:controller:namespace-controller").why("ns/shop");
+        let report = terminating()
+            .without("ClusterRoleBinding/system:controller:namespace-controller")
+            .why("ns/shop");
         assert!(
-            report.gist().ends_with("ClusterRoleBinding/system:controller:namespace-controller"),
+            report
+                .gist()
+                .ends_with("ClusterRoleBinding/system:controller:namespace-controller"),
             "{}",
             report.gist()
         );

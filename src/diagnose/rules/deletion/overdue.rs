@@ -2,16 +2,16 @@
 
 use jiff::SignedDuration;
 
-use crate::{
-    diagnose::{Case, Finding, Nature, facts::contents, words},
-    model::{Filter, Gap, Kind, Object, Query, kind},
-};
+use crate::diagnose::facts::contents;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Nature, words};
+use crate::model::{Filter, Gap, Kind, Object, Query, kind};
 
 const WATCHED: [Kind; 10] = [
     kind::NAMESPACE,
     kind::POD,
-    kind::CLAIM,
-    kind::VOLUME,
+    kind::PVC,
+    kind::PV,
     kind::DEPLOYMENT,
     kind::STATEFUL_SET,
     kind::DAEMON_SET,
@@ -22,23 +22,36 @@ const WATCHED: [Kind; 10] = [
 
 /// Counted from the end of the grace period.
 fn usual_time(case: &Case, kind: Kind) -> SignedDuration {
-    let (times, resource) = (&case.handbook.overdue, case.optionally(|| case.resource(kind)));
-    let own =
-        times.iter().find(|(spelling, _)| resource.is_some_and(|resource| resource.is_spelled(spelling)));
+    let (times, resource) = (
+        &case.knowledge.overdue,
+        case.optionally(|| case.resource(kind)),
+    );
+    let own = times
+        .iter()
+        .find(|(spelling, _)| resource.is_some_and(|resource| resource.is_spelled(spelling)));
     let configured = own.map(|(_, time)| time).or(times.get("default"));
-    configured.copied().unwrap_or(SignedDuration::from_mins(match kind {
-        kind::POD => 5,
-        kind::NAMESPACE | kind::CLAIM | kind::VOLUME => 10,
-        kind::NODE | kind::OPENSHIFT_MACHINE | kind::CAPI_MACHINE => 60,
-        _ => 30,
-    }))
+    configured
+        .copied()
+        .unwrap_or(SignedDuration::from_mins(match kind {
+            kind::POD => 5,
+            kind::NAMESPACE | kind::PVC | kind::PV => 10,
+            kind::NODE | kind::OPENSHIFT_MACHINE | kind::CAPI_MACHINE => 60,
+            _ => 30,
+        }))
 }
 
 pub fn among_watched(case: &Case) -> Vec<Finding> {
-    let troubled = |kind| case.list::<Object>(Query::all(kind).filtered(Filter::Troubled)).seen;
+    let troubled = |kind| {
+        case.list::<Object>(Query::all(kind).filtered(Filter::Troubled))
+            .seen
+    };
     // Most clusters have no machines, and a dump's format may not say so.
-    let of_kind =
-        |kind: Kind| case.excusing(|gap| *gap == Gap::NotCaptured && !kind.is_built_in(), || troubled(kind));
+    let of_kind = |kind: Kind| {
+        case.excusing(
+            |gap| *gap == Gap::NotCaptured && !kind.is_built_in(),
+            || troubled(kind),
+        )
+    };
     among(case, WATCHED.into_iter().flat_map(of_kind).collect())
 }
 
@@ -51,25 +64,36 @@ pub fn among_all(case: &Case) -> Vec<Finding> {
 fn among(case: &Case, mut objects: Vec<&Object>) -> Vec<Finding> {
     objects.retain(|object| object.meta().is_terminating());
     let is_system = |object: &Object| {
-        object.meta().kind == kind::NAMESPACE && case.profile.is_system_namespace(&object.meta().name)
+        object.meta().kind == kind::NAMESPACE
+            && case.profile.is_system_namespace(&object.meta().name)
     };
     objects.sort_by_key(|object| !is_system(object));
     let verdict = |object: &Object| {
-        let (since, usual) = (object.meta().deletion_timestamp?, usual_time(case, object.meta().kind));
+        let (since, usual) = (
+            object.meta().deletion_timestamp?,
+            usual_time(case, object.meta().kind),
+        );
         match object {
-            _ if case.has_lasted(since, usual) => {
-                Some(format!("It has taken longer than the {} allowed for its kind.", words::span(usual)))
-            }
+            _ if case.has_lasted(since, usual) => Some(format!(
+                "It has taken longer than the {} allowed for its kind.",
+                words::span(usual)
+            )),
             _ if is_system(object) => Some("It is a system namespace.".to_owned()),
 
             _ => None,
         }
     };
-    let late = objects.into_iter().filter(|object| verdict(object).is_some());
+    let late = objects
+        .into_iter()
+        .filter(|object| verdict(object).is_some());
     let explain = |object: &Object| {
         let findings = super::examine(case, object).into_iter();
         findings
-            .map(|finding| finding.of_nature(Nature::Overdue).observed_all(verdict(object)))
+            .map(|finding| {
+                finding
+                    .of_nature(Nature::Overdue)
+                    .observed_all(verdict(object))
+            })
             .collect::<Vec<_>>()
     };
     late.flat_map(explain).collect()
@@ -78,14 +102,12 @@ fn among(case: &Case, mut objects: Vec<&Object>) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{
-        diagnose::{
-            Depth, Handbook, check,
-            fixture::{HANDBOOK, NOW},
-            rules::deletion::scenes::*,
-        },
-        model::{Inquiry, Observation, Want},
-    };
+    use crate::diagnose::fixture::{KNOWLEDGE, NOW};
+    use crate::diagnose::knowledge::Knowledge;
+    use crate::diagnose::questions::check::check;
+    use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Depth;
+    use crate::model::{Inquiry, Observation, Want};
 
     fn deleted(id: &str, when: &str) -> Fixture {
         Fixture::healthy()
@@ -105,8 +127,14 @@ mod tests {
     fn machines_that_cannot_be_read_are_unseen_unless_a_dump_merely_lacks_them() {
         let unseen = |gap| {
             let want = Want::Objects(Query::all(kind::CAPI_MACHINE));
-            let report = Fixture::healthy().observing(Observation::Failed { want, gap }).check();
-            report.unseen.into_iter().map(|unseen| unseen.gap).collect::<Vec<_>>()
+            let report = Fixture::healthy()
+                .observing(Observation::Failed { want, gap })
+                .check();
+            report
+                .unseen
+                .into_iter()
+                .map(|unseen| unseen.gap)
+                .collect::<Vec<_>>()
         };
         for gap in [Gap::Forbidden, Gap::TimedOut, Gap::Unreadable] {
             assert_eq!(unseen(gap.clone()), [gap]);
@@ -117,7 +145,10 @@ mod tests {
     #[test]
     fn other_kinds_take_a_deep_check() {
         let cluster = deleted(WIDGET, "-2h");
-        assert_eq!([cluster.check().gist(), cluster.check_deeply().gist()], ["ready", WARNED]);
+        assert_eq!(
+            [cluster.check().gist(), cluster.check_deeply().gist()],
+            ["ready", WARNED]
+        );
     }
 
     #[test]
@@ -127,9 +158,18 @@ mod tests {
                 .iter()
                 .map(|(kind, seconds)| ((*kind).to_owned(), SignedDuration::from_secs(*seconds)))
                 .collect();
-            let (handbook, snapshot) =
-                (Handbook { overdue, ..HANDBOOK.clone() }, deleted("Namespace/shop", "-1m").snapshot());
-            check(&Case::open(&Inquiry::new(&snapshot, NOW), &handbook), Depth::Watched).gist()
+            let (knowledge, snapshot) = (
+                Knowledge {
+                    overdue,
+                    ..KNOWLEDGE.clone()
+                },
+                deleted("Namespace/shop", "-1m").snapshot(),
+            );
+            check(
+                &Case::open(&Inquiry::new(&snapshot, NOW), &knowledge),
+                Depth::Watched,
+            )
+            .gist()
         };
         assert_eq!(gist(&[("default", 30)]), WARNED);
         assert_eq!(gist(&[("default", 30), ("ns", 90)]), "ready");
@@ -137,7 +177,16 @@ mod tests {
 
     #[test]
     fn data_that_hangs_on_a_running_pod_does_not_wait_for_the_time() {
-        let gist = |policy| deleted_claim(policy).running("shop/db", "node-a").mounting("db").check().gist();
-        assert_eq!([gist("Delete"), gist("Retain")], ["degraded claim-held-by-pod:Pod/shop/db", "ready"]);
+        let gist = |policy| {
+            deleted_claim(policy)
+                .running("shop/db", "node-a")
+                .mounting("db")
+                .check()
+                .gist()
+        };
+        assert_eq!(
+            [gist("Delete"), gist("Retain")],
+            ["degraded claim-held-by-pod:Pod/shop/db", "ready"]
+        );
     }
 }

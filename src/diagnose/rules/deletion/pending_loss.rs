@@ -4,16 +4,13 @@ use std::collections::BTreeSet;
 
 use jiff::SignedDuration;
 
-use super::Rule;
-use crate::{
-    diagnose::{
-        Case, Depth, Finding, Nature,
-        consequences::{self, Loss, Reach},
-        finalizers::{self, Stake, Standing},
-        remedies, words,
-    },
-    model::{Object, ObjectId, kind},
-};
+use crate::diagnose::consequences::{self, Loss, Reach, remedies};
+use crate::diagnose::facts::finalizers::{self, ControllerState};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::catalogue::Stake;
+use crate::diagnose::vocabulary::{Depth, Finding, Nature, Rule, words};
+use crate::model::finalizer::PROVISIONER;
+use crate::model::{Object, ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "data-loss-pending",
@@ -31,11 +28,17 @@ const SETTLED: SignedDuration = SignedDuration::from_secs(20);
 const RECLAIM_TIME: SignedDuration = SignedDuration::from_secs(30);
 
 pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
-    let reach = if depth == Depth::Deep { Reach::Everything } else { Reach::Watched };
+    let reach = if depth == Depth::Deep {
+        Reach::Everything
+    } else {
+        Reach::Watched
+    };
     let pending = case.optionally(|| consequences::pending(case, reach));
     let mut met = BTreeSet::new();
-    let mut losses =
-        pending.losses.iter().filter(|loss| is_alarming(case, loss) && met.insert(loss.chain.first()));
+    let mut losses = pending
+        .losses
+        .iter()
+        .filter(|loss| is_alarming(case, loss) && met.insert(loss.chain.first()));
     let reported = losses
         .by_ref()
         .take(MOST_REPORTED)
@@ -58,32 +61,47 @@ pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
 
 /// For `why`: what is due to happen to the data of an object that looks untouched.
 pub fn examine(case: &Case, id: &ObjectId) -> Option<Finding> {
-    let object = case.object(id).present().filter(|object| !object.meta().is_terminating())?;
-    let holds_data = matches!(object, Object::Claim(_) | Object::Volume(_) | Object::VolumeSnapshot(_));
+    let object = case
+        .object(id)
+        .present()
+        .filter(|object| !object.meta().is_terminating())?;
+    let holds_data = matches!(
+        object,
+        Object::Pvc(_) | Object::Pv(_) | Object::VolumeSnapshot(_)
+    );
     if !holds_data && finalizers::teardown::destructive(case, object).is_empty() {
         return None;
     }
     let pending = case.optionally(|| consequences::pending(case, Reach::Everything));
-    let loss = pending.losses.iter().find(|loss| loss.object == *id || loss.handle.as_ref() == Some(id))?;
+    let loss = pending
+        .losses
+        .iter()
+        .find(|loss| loss.object == *id || loss.handle.as_ref() == Some(id))?;
     Some(finding(case, id.clone(), loss))
 }
 
 fn is_alarming(case: &Case, loss: &Loss) -> bool {
     let stored = |id: &ObjectId| case.optionally(|| case.object(id)).present();
-    let Some(first) = loss.chain.first().and_then(stored).filter(|_| loss.stake == Stake::Data) else {
+    let Some(first) = loss
+        .chain
+        .first()
+        .and_then(stored)
+        .filter(|_| loss.stake == Stake::Data)
+    else {
         return false;
     };
     let meta = first.meta();
-    let is_ephemeral = meta
-        .controller()
-        .is_some_and(|owner| owner.kind() == kind::POD && meta.name.starts_with(&format!("{}-", owner.name)));
-    let has_lasted = |moment: Option<_>, span| moment.is_none_or(|moment| case.has_lasted(moment, span));
+    let is_ephemeral = meta.controller().is_some_and(|owner| {
+        owner.kind() == kind::POD && meta.name.starts_with(&format!("{}-", owner.name))
+    });
+    let has_lasted =
+        |moment: Option<_>, span| moment.is_none_or(|moment| case.has_lasted(moment, span));
     match first {
-        Object::Claim(_) if is_ephemeral => false,
-        Object::Volume(volume) => {
+        Object::Pvc(_) if is_ephemeral => false,
+        Object::Pv(volume) => {
             let standing =
-                case.optionally(|| finalizers::standing(case, first, &finalizers::PROVISIONER.into()));
-            !matches!(standing, Standing::Able | Standing::Outside)
+                case.optionally(|| finalizers::controller_state(case, first, &PROVISIONER.into()));
+            !matches!(standing, ControllerState::Able | ControllerState::Outside)
                 || has_lasted(volume.status.last_phase_transition_time, RECLAIM_TIME)
         }
         // It all began with an owner that is not there.
@@ -97,24 +115,33 @@ fn is_alarming(case: &Case, loss: &Loss) -> bool {
 fn finding(case: &Case, id: ObjectId, loss: &Loss) -> Finding {
     let state = |cause: &ObjectId| match case.optionally(|| case.object(cause)).present() {
         Some(cause) if cause.meta().is_terminating() => format!("{} is being deleted", cause.id()),
-        Some(Object::Volume(_)) => format!("The PVC of {cause} is gone"),
+        Some(Object::Pv(_)) => format!("The PVC of {cause} is gone"),
         Some(Object::Workload(_)) => format!("{cause} was scaled down"),
         Some(_) => format!("What {cause} belongs to is gone"),
         None => format!("{cause} is gone"),
     };
     let cause = loss.chain.last().map(state).unwrap_or_default();
     let summary = format!("{cause}. With no further step by anyone, {}.", loss.fate);
-    let path = loss.chain.iter().rev().map(ToString::to_string).collect::<Vec<_>>().join(", then ");
+    let path = loss
+        .chain
+        .iter()
+        .rev()
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(", then ");
     let finding = RULE.fault(id, "data due to be destroyed", summary);
-    let finding =
-        finding.observed_all((loss.chain.len() > 1).then(|| format!("The order of the deletion: {path}.")));
-    remedies::keep(case, loss).into_iter().fold(finding, Finding::remedy)
+    let finding = finding.observed_all(
+        (loss.chain.len() > 1).then(|| format!("The order of the deletion: {path}.")),
+    );
+    remedies::keep(case, loss)
+        .into_iter()
+        .fold(finding, Finding::remedy)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::scenes::*;
-    use crate::diagnose::Risk;
+    use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Risk;
 
     const CLAIM: &str = "PersistentVolumeClaim/shop/data";
 
@@ -127,14 +154,20 @@ mod tests {
 
     #[test]
     fn a_claim_in_a_terminating_namespace_is_next_in_line() {
-        assert_eq!(next_in_line("Delete").check().gist(), format!("degraded data-loss-pending:{CLAIM}"));
+        assert_eq!(
+            next_in_line("Delete").check().gist(),
+            format!("degraded data-loss-pending:{CLAIM}")
+        );
         let report = next_in_line("Delete").why(CLAIM);
         assert!(
             report.says("Namespace shop is being deleted")
                 && report.says("unwedge repair retain persistentvolume/disk")
         );
         assert_eq!(
-            [next_in_line("Retain").check().gist(), next_in_line("Retain").why(CLAIM).gist()],
+            [
+                next_in_line("Retain").check().gist(),
+                next_in_line("Retain").why(CLAIM).gist()
+            ],
             ["ready"; 2]
         );
     }
@@ -145,15 +178,24 @@ mod tests {
             .set(CLAIM, "metadata: {deletionTimestamp: -0s}")
             .running("shop/db", "node-a")
             .mounting("db");
-        assert_eq!(cluster.check().gist(), "degraded claim-held-by-pod:Pod/shop/db");
+        assert_eq!(
+            cluster.check().gist(),
+            "degraded claim-held-by-pod:Pod/shop/db"
+        );
     }
 
     #[test]
     fn an_ephemeral_volume_is_meant_to_go_with_its_pod() {
         let cluster = bound_claim("Delete")
             .without(CLAIM)
-            .set("PersistentVolumeClaim/shop/db-scratch", "spec: {volumeName: disk}, status: {phase: Bound}")
-            .set("PersistentVolume/disk", "spec: {claimRef: {name: db-scratch, uid: db-scratch}}")
+            .set(
+                "PersistentVolumeClaim/shop/db-scratch",
+                "spec: {volumeName: disk}, status: {phase: Bound}",
+            )
+            .set(
+                "PersistentVolume/disk",
+                "spec: {claimRef: {name: db-scratch, uid: db-scratch}}",
+            )
             .running("shop/db", "node-a")
             .deleting("Pod/shop/db", "")
             .owned("PersistentVolumeClaim/shop/db-scratch", &["v1 Pod db"]);
@@ -165,12 +207,25 @@ mod tests {
         let report = deleted_claim("Delete")
             .without("ClusterRoleBinding/system:controller:pvc-protection-controller")
             .why(CLAIM);
-        let root = report.findings.iter().find(|it| it.blocked_by.is_empty()).unwrap();
-        let [keep, restore] = &root.remedies[..] else { panic!("{:?}", root.remedies) };
-        assert_eq!((keep.risk, restore.risk), (Risk::Reversible, Risk::Irreversible));
+        let root = report
+            .findings
+            .iter()
+            .find(|it| it.blocked_by.is_empty())
+            .unwrap();
+        let [keep, restore] = &root.remedies[..] else {
+            panic!("{:?}", root.remedies)
+        };
+        assert_eq!(
+            (keep.risk, restore.risk),
+            (Risk::Reversible, Risk::Irreversible)
+        );
         assert!(
             restore.destroys[0].contains("disk")
-                && restore.command.as_ref().unwrap().starts_with("unwedge restore ")
+                && restore
+                    .command
+                    .as_ref()
+                    .unwrap()
+                    .starts_with("unwedge restore ")
         );
     }
 
@@ -178,13 +233,24 @@ mod tests {
     fn scaling_down_is_advised_only_after_the_other_claims_are_safe() {
         let remedies = |policy| {
             let report = database(policy)
-                .deleting("PersistentVolumeClaim/shop/data-db-0", "kubernetes.io/pvc-protection")
+                .deleting(
+                    "PersistentVolumeClaim/shop/data-db-0",
+                    "kubernetes.io/pvc-protection",
+                )
                 .why("pvc/shop/data-db-0");
             report.findings.last().unwrap().remedies.clone()
         };
-        let [.., spare, scale] = &remedies("Delete")[..] else { panic!() };
-        assert!(spare.summary.contains("whenScaled") && spare.summary.contains("data-db-1"), "{spare:?}");
-        assert!(scale.destroys.iter().any(|loss| loss.contains("pv-1")), "{scale:?}");
+        let [.., spare, scale] = &remedies("Delete")[..] else {
+            panic!()
+        };
+        assert!(
+            spare.summary.contains("whenScaled") && spare.summary.contains("data-db-1"),
+            "{spare:?}"
+        );
+        assert!(
+            scale.destroys.iter().any(|loss| loss.contains("pv-1")),
+            "{scale:?}"
+        );
         assert!(!format!("{:?}", remedies("Retain")).contains("pv-1"));
     }
 }

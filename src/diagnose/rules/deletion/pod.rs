@@ -1,20 +1,14 @@
 //! A terminating pod: first its kubelet must confirm that it has stopped, then its finalizers count.
 
-use super::{Rule, held, hold::Hold, refused, startup};
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Remedy, Repair, Risk,
-        facts::{
-            leases::Pulse,
-            nodes::{self, OUT_OF_SERVICE},
-        },
-        kubectl_on, words,
-    },
-    model::{
-        Known, Object, ObjectId, kind,
-        objects::{Node, Pod},
-    },
-};
+use super::hold::Hold;
+use super::{held, refused};
+use crate::diagnose::facts::leases::LeaseState;
+use crate::diagnose::facts::nodes::{self, OUT_OF_SERVICE};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::startup;
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Repair, Risk, Rule, kubectl_on, words};
+use crate::model::objects::{Node, Pod};
+use crate::model::{Known, Object, ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "pod-terminating",
@@ -24,7 +18,8 @@ pub const RULE: Rule = Rule {
 
 pub fn examine(case: &Case, object: &Object, pod: &Pod) -> Finding {
     let meta = &pod.metadata;
-    let awaits_kubelet = !pod.spec.node_name.is_empty() && meta.deletion_grace_period_seconds != Some(0);
+    let awaits_kubelet =
+        !pod.spec.node_name.is_empty() && meta.deletion_grace_period_seconds != Some(0);
     if !awaits_kubelet {
         let summary = format!(
             "It was deleted, and only {} keeps it.",
@@ -36,7 +31,8 @@ pub fn examine(case: &Case, object: &Object, pod: &Pod) -> Finding {
         return held::by_finalizers(case, object).onto(held::opening(&RULE, case, meta, summary));
     }
     let (summary, hold) = by_kubelet(case, object, pod);
-    hold.and(held::awaiting_their_turn(case, object)).onto(held::opening(&RULE, case, meta, summary))
+    hold.and(held::awaiting_their_turn(case, object))
+        .onto(held::opening(&RULE, case, meta, summary))
 }
 
 fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
@@ -45,7 +41,10 @@ fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
     let node = match case.get::<Node>(&id) {
         Known::Absent => {
             return (
-                format!("Its node {} is gone. Such pods are collected within a minute.", id.name),
+                format!(
+                    "Its node {} is gone. Such pods are collected within a minute.",
+                    id.name
+                ),
                 collector(),
             );
         }
@@ -53,27 +52,44 @@ fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
     };
     if node.is_some_and(nodes::is_out_of_service) {
         return (
-            format!("Its node {} is out of service. Such pods are collected within 20 s.", id.name),
+            format!(
+                "Its node {} is out of service. Such pods are collected within 20 s.",
+                id.name
+            ),
             collector(),
         );
     }
-    if node.is_some_and(|node| nodes::pulse(case, node) == Pulse::Lapsed) {
+    if node.is_some_and(|node| nodes::lease_state(case, node) == LeaseState::Lapsed) {
         let mut hold = by_node(case, &id);
         hold.observed.push("A forced delete removes only the record. If the node still runs, so does the pod, and a StatefulSet then runs two.".into());
         hold.remedies.push(out_of_service(&id));
         return (
-            format!("Only the kubelet can confirm that it has stopped, and its node {} is silent.", id.name),
+            format!(
+                "Only the kubelet can confirm that it has stopped, and its node {} is silent.",
+                id.name
+            ),
             hold,
         );
     }
-    match pod.metadata.deletion_timestamp.filter(|end| !case.has_reached(*end)) {
+    match pod
+        .metadata
+        .deletion_timestamp
+        .filter(|end| !case.has_reached(*end))
+    {
         Some(end) => (
-            format!("Its containers have another {} to stop.", words::span(end.duration_since(case.now))),
+            format!(
+                "Its containers have another {} to stop.",
+                words::span(end.duration_since(case.now))
+            ),
             Hold::default(),
         ),
         None => {
             let refusals = refused::delete_of(case, object);
-            let mut hold = if refusals.is_empty() { by_node(case, &id) } else { Hold::by(refusals) };
+            let mut hold = if refusals.is_empty() {
+                by_node(case, &id)
+            } else {
+                Hold::by(refusals)
+            };
             hold.remedies.push(
                 Remedy::new(
                     Risk::ReadOnly,
@@ -92,7 +108,11 @@ fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
 
 /// That a node is being deleted explains nothing here: its drain waits for the pod, not the pod for it.
 pub fn by_node(case: &Case, node: &ObjectId) -> Hold {
-    match case.object(node).present().filter(|node| node.meta().is_terminating()) {
+    match case
+        .object(node)
+        .present()
+        .filter(|node| node.meta().is_terminating())
+    {
         Some(node) => Hold::by(startup::examine_object(case, node)),
         None => Hold::default().suspecting(Lead::Working(node.clone())),
     }
@@ -101,22 +121,32 @@ pub fn by_node(case: &Case, node: &ObjectId) -> Hold {
 pub fn out_of_service(node: &ObjectId) -> Remedy {
     Remedy::new(
         Risk::Irreversible,
-        format!("If {} is powered off, mark it out of service, which frees its pods and volumes", node.name),
+        format!(
+            "If {} is powered off, mark it out of service, which frees its pods and volumes",
+            node.name
+        ),
     )
-    .command(kubectl_on("taint", node, &[&format!("{OUT_OF_SERVICE}=nodeshutdown:NoExecute")]))
+    .command(kubectl_on(
+        "taint",
+        node,
+        &[&format!("{OUT_OF_SERVICE}=nodeshutdown:NoExecute")],
+    ))
     .repair(Repair::MarkOutOfService(node.clone()))
     .cutting_loop()
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::{fixture::NOW, rules::deletion::scenes::*};
+    use crate::diagnose::fixture::NOW;
+    use crate::diagnose::rules::deletion::scenes::*;
 
     fn stopping(end: &str) -> Fixture {
         let marks = format!(
             "metadata: {{deletionTimestamp: '{end}', deletionGracePeriodSeconds: 30, finalizers: [example.com/flush]}}"
         );
-        Fixture::healthy().running("shop/db", "node-a").set("Pod/shop/db", &marks)
+        Fixture::healthy()
+            .running("shop/db", "node-a")
+            .set("Pod/shop/db", &marks)
     }
 
     #[test]
@@ -128,7 +158,8 @@ mod tests {
 
     #[test]
     fn within_its_grace_period_nothing_else_is_blamed() {
-        let report = stopping(&(NOW + jiff::SignedDuration::from_secs(20)).to_string()).why("pod/shop/db");
+        let report =
+            stopping(&(NOW + jiff::SignedDuration::from_secs(20)).to_string()).why("pod/shop/db");
         assert_eq!(report.gist(), "blocked pod-terminating:Pod/shop/db");
         assert!(report.says("another 20s to stop"));
     }
@@ -136,7 +167,10 @@ mod tests {
     #[test]
     fn a_node_that_is_gone_is_not_to_be_brought_back() {
         assert_eq!(
-            stopping("-5s").without("Node/node-a").why("pod/shop/db").gist(),
+            stopping("-5s")
+                .without("Node/node-a")
+                .why("pod/shop/db")
+                .gist(),
             "blocked pod-terminating:Pod/shop/db"
         );
     }

@@ -1,17 +1,12 @@
 //! Admission that refuses a delete, or the edit that takes a finalizer off.
 
-use super::{Rule, startup};
-use crate::{
-    diagnose::{
-        Case, Finding, Remedy, Repair, Risk,
-        facts::{
-            protection,
-            webhooks::{self, Operation, Request},
-        },
-        kubectl_on, teardown,
-    },
-    model::{Object, Probe, ProbeOutcome, Text, kind, objects::Policy},
-};
+use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
+use crate::diagnose::facts::{namespaces, protection, webhooks};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::startup;
+use crate::diagnose::vocabulary::{Finding, Remedy, Repair, Risk, Rule, kubectl_on};
+use crate::model::objects::Policy;
+use crate::model::{Object, Probe, ProbeOutcome, Text, kind};
 
 pub const RULE: Rule = Rule {
     id: "delete-refused",
@@ -32,19 +27,30 @@ pub fn examine(case: &Case, object: &Object) -> Option<Finding> {
             "delete refused",
             "It must go, and admission refuses its delete. The controller retries for ever.",
         )
-        .remedy(Remedy::look("See the refusal", kubectl_on("delete", &id, &["--dry-run=server"])));
+        .remedy(Remedy::look(
+            "See the refusal",
+            kubectl_on("delete", &id, &["--dry-run=server"]),
+        ));
     if !protection::is_protected(object.meta()) {
         return Some(finding.caused_by(causes));
     }
     // The policy does what it was asked to. The decision lies with this object.
-    let lift = Remedy::new(Risk::Irreversible, format!("Lift the protection of {id}, which is then deleted"))
-        .command(kubectl_on("label", &id, &["unwedge/protected-"]))
-        .repair(Repair::Unprotect(id));
-    let (own, others): (Vec<_>, Vec<_>) =
-        causes.into_iter().partition(|cause| cause.object().name == protection::POLICY_NAME);
-    let evidence = own.into_iter().flat_map(|policy| policy.evidence).map(|evidence| evidence.text);
-    let mut finding =
-        finding.observed("It is protected. Copy what it holds before you let it go.").observed_all(evidence);
+    let lift = Remedy::new(
+        Risk::Irreversible,
+        format!("Lift the protection of {id}, which is then deleted"),
+    )
+    .command(kubectl_on("label", &id, &["unwedge/protected-"]))
+    .repair(Repair::Unprotect(id));
+    let (own, others): (Vec<_>, Vec<_>) = causes
+        .into_iter()
+        .partition(|cause| cause.object().name == protection::POLICY_NAME);
+    let evidence = own
+        .into_iter()
+        .flat_map(|policy| policy.evidence)
+        .map(|evidence| evidence.text);
+    let mut finding = finding
+        .observed("It is protected. Copy what it holds before you let it go.")
+        .observed_all(evidence);
     finding.remedies.insert(0, lift);
     Some(finding.caused_by(others))
 }
@@ -59,46 +65,71 @@ pub fn removal_of(case: &Case, object: &Object, finalizer: &Text) -> Vec<Finding
     if !all.contains(finalizer) {
         return Vec::new();
     }
-    let remaining = all.iter().filter(|other| *other != finalizer).cloned().collect();
-    refusals(case, object, Operation::Update, Probe::SetFinalizers(object.id(), remaining))
+    let remaining = all
+        .iter()
+        .filter(|other| *other != finalizer)
+        .cloned()
+        .collect();
+    refusals(
+        case,
+        object,
+        Operation::Update,
+        Probe::SetFinalizers(object.id(), remaining),
+    )
 }
 
 fn refusals(case: &Case, object: &Object, operation: Operation, probe: Probe) -> Vec<Finding> {
-    let Some(request) = Request::on(case, operation, object.meta()) else { return Vec::new() };
+    let Some(request) = AdmissionRequest::on(case, operation, object.meta()) else {
+        return Vec::new();
+    };
     let dead = startup::webhook::refusing(case, &request);
     if !dead.is_empty() || !is_worth_a_probe(case, &request) {
         return dead;
     }
-    let Ok(ProbeOutcome::Refused(message)) = case.optionally(|| case.probe(probe)) else { return dead };
-    let quote = format!("A dry run of the {} of {} was refused: {message}", operation.verb(), object.id());
-    startup::admission::refusal(case, message).map(|finding| finding.observed(quote)).into_iter().collect()
+    let Ok(ProbeOutcome::Refused(message)) = case.optionally(|| case.probe(probe)) else {
+        return dead;
+    };
+    let quote = format!(
+        "A dry run of the {} of {} was refused: {message}",
+        operation.verb(),
+        object.id()
+    );
+    startup::admission::refusal(case, message)
+        .map(|finding| finding.observed(quote))
+        .into_iter()
+        .collect()
 }
 
 /// In a mass delete there would be thousands of probes, and the namespaces' conditions quote the refusals anyway.
-fn is_worth_a_probe(case: &Case, request: &Request) -> bool {
+fn is_worth_a_probe(case: &Case, request: &AdmissionRequest) -> bool {
     let policies = case.optionally(|| case.all::<Policy>(kind::POLICY));
     let covers = |policy: &&Policy| {
         let wanted = &policy.spec.match_constraints;
-        wanted.resource_rules.iter().any(|rule| request.is_covered_by(rule))
+        wanted
+            .resource_rules
+            .iter()
+            .any(|rule| request.is_covered_by(rule))
             && wanted.object_selector.matches(&request.labels)
     };
     (policies.seen.iter().any(covers) || !webhooks::meeting(case, request).is_empty())
-        && (case.profile.is_system_namespace(&request.namespace) || !teardown::is_crowded(case))
+        && (case.profile.is_system_namespace(&request.namespace)
+            || !namespaces::is_mass_delete(case))
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::{
-        diagnose::rules::deletion::scenes::*,
-        model::{Answer, ObjectId, Probe, ProbeOutcome, Question, kind},
-    };
+    use crate::diagnose::rules::deletion::scenes::*;
+    use crate::model::{Answer, ObjectId, Probe, ProbeOutcome, Question, kind};
 
     fn under_policy(name: &str, labels: &str, outcome: ProbeOutcome) -> Fixture {
         let rules = "[{operations: [DELETE], apiGroups: ['*'], resources: ['*']}]";
         let probe = Probe::Delete(ObjectId::new(kind::SECRET, "shop", "keys"));
         Fixture::healthy()
             .deleting("Namespace/shop", "")
-            .set("Secret/shop/keys", &format!("metadata: {{labels: {{{labels}}}}}"))
+            .set(
+                "Secret/shop/keys",
+                &format!("metadata: {{labels: {{{labels}}}}}"),
+            )
             .set(
                 &format!("ValidatingAdmissionPolicy/{name}"),
                 &format!("spec: {{matchConstraints: {{resourceRules: {rules}}}}}"),
@@ -113,14 +144,24 @@ mod tests {
     #[test]
     fn a_policy_is_the_root_only_if_a_dry_run_is_refused() {
         let gist = |outcome| under_policy("keep", "", outcome).why("ns/shop").gist();
-        assert_eq!(gist(denial("keep")), "blocked admission-denied:ValidatingAdmissionPolicy/keep");
-        assert_eq!(gist(ProbeOutcome::Admitted), "blocked namespace-terminating:Namespace/shop");
+        assert_eq!(
+            gist(denial("keep")),
+            "blocked admission-denied:ValidatingAdmissionPolicy/keep"
+        );
+        assert_eq!(
+            gist(ProbeOutcome::Admitted),
+            "blocked namespace-terminating:Namespace/shop"
+        );
     }
 
     #[test]
     fn a_protected_object_is_the_root_rather_than_the_policy() {
-        let report = under_policy("unwedge-protect", "unwedge/protected: 'true'", denial("unwedge-protect"))
-            .why("ns/shop");
+        let report = under_policy(
+            "unwedge-protect",
+            "unwedge/protected: 'true'",
+            denial("unwedge-protect"),
+        )
+        .why("ns/shop");
         assert_eq!(report.gist(), "blocked delete-refused:Secret/shop/keys");
         assert!(report.says("Lift the protection"));
     }

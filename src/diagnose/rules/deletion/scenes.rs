@@ -1,7 +1,8 @@
 //! The clusters that the deletion rules' tests start from.
 
 pub use crate::diagnose::fixture::Fixture;
-use crate::diagnose::{Depth, Report, check};
+use crate::diagnose::questions::check::check;
+use crate::diagnose::vocabulary::{Depth, Report};
 
 pub const WIDGET: &str = "Widget.example.com/shop/orders";
 pub const OPERATOR: &str = "Deployment/ops/keeper";
@@ -21,18 +22,26 @@ impl Fixture {
     /// Marks it as deleted a minute ago, with these finalizers.
     pub fn deleting(self, id: &str, finalizers: &str) -> Self {
         let times = "deletionTimestamp: -1m, deletionGracePeriodSeconds: 0";
-        self.set(id, &format!("metadata: {{{times}, finalizers: [{finalizers}]}}"))
+        self.set(
+            id,
+            &format!("metadata: {{{times}, finalizers: [{finalizers}]}}"),
+        )
     }
 
     /// The owners, each `apiVersion Kind name`, block their own deletion. The first controls the object.
     pub fn owned(self, id: &str, owners: &[&str]) -> Self {
         let reference = |(index, owner): (usize, &&str)| {
-            let [version, kind, name] = owner.split(' ').collect::<Vec<_>>()[..] else { panic!("{owner}") };
+            let [version, kind, name] = owner.split(' ').collect::<Vec<_>>()[..] else {
+                panic!("{owner}")
+            };
             let flags = format!("blockOwnerDeletion: true, controller: {}", index == 0);
             format!("{{apiVersion: {version}, kind: {kind}, name: {name}, uid: {name}, {flags}}}")
         };
         let references: Vec<String> = owners.iter().enumerate().map(reference).collect();
-        self.set(id, &format!("metadata: {{ownerReferences: [{}]}}", references.join(", ")))
+        self.set(
+            id,
+            &format!("metadata: {{ownerReferences: [{}]}}", references.join(", ")),
+        )
     }
 
     /// A ready pod labelled `app: NAME`. `place` is `NAMESPACE/NAME`.
@@ -52,27 +61,40 @@ impl Fixture {
         let spec = format!(
             "spec: {{selector: {{matchLabels: {labels}}}, template: {{metadata: {{labels: {labels}}}}}}}"
         );
-        self.set(&format!("Namespace/{namespace}"), "spec: {finalizers: [kubernetes]}")
-            .set(&format!("ServiceAccount/{namespace}/default"), "metadata: {}")
-            .set(
-                &format!("Deployment/{place}"),
-                &format!("{spec}, status: {{replicas: 1, readyReplicas: 1}}"),
-            )
-            .running(place, "node-b")
+        self.set(
+            &format!("Namespace/{namespace}"),
+            "spec: {finalizers: [kubernetes]}",
+        )
+        .set(
+            &format!("ServiceAccount/{namespace}/default"),
+            "metadata: {}",
+        )
+        .set(
+            &format!("Deployment/{place}"),
+            &format!("{spec}, status: {{replicas: 1, readyReplicas: 1}}"),
+        )
+        .running(place, "node-b")
     }
 
     pub fn scaled_to_zero(self, place: &str) -> Self {
-        self.set(&format!("Deployment/{place}"), "spec: {replicas: 0}, status: null")
-            .without(&format!("Pod/{place}"))
+        self.set(
+            &format!("Deployment/{place}"),
+            "spec: {replicas: 0}, status: null",
+        )
+        .without(&format!("Pod/{place}"))
     }
 
     pub fn mounting(self, pod: &str) -> Self {
-        self.set(&format!("Pod/shop/{pod}"), "spec: {volumes: [{persistentVolumeClaim: {claimName: data}}]}")
+        self.set(
+            &format!("Pod/shop/{pod}"),
+            "spec: {volumes: [{persistentVolumeClaim: {claimName: data}}]}",
+        )
     }
 
     /// A closed webhook `guard`, whose Service `shop/guard` is not made.
     pub fn guarded(self, operation: &str, resource: &str) -> Self {
-        let rule = format!("{{operations: [{operation}], apiGroups: ['*'], resources: [{resource}]}}");
+        let rule =
+            format!("{{operations: [{operation}], apiGroups: ['*'], resources: [{resource}]}}");
         let client = "{service: {namespace: shop, name: guard}}";
         self.set(
             "ValidatingWebhookConfiguration/guard",
@@ -85,7 +107,10 @@ impl Fixture {
             &format!("Node/{node}"),
             "status: {conditions: [{type: Ready, status: Unknown, lastTransitionTime: -9m}]}",
         )
-        .set(&format!("Lease/kube-node-lease/{node}"), "spec: {renewTime: -10m}")
+        .set(
+            &format!("Lease/kube-node-lease/{node}"),
+            "spec: {renewTime: -10m}",
+        )
     }
 
     pub fn check_deeply(&self) -> Report {
@@ -121,7 +146,10 @@ pub fn bound_claim(policy: &str) -> Fixture {
 }
 
 pub fn deleted_claim(policy: &str) -> Fixture {
-    bound_claim(policy).deleting("PersistentVolumeClaim/shop/data", "kubernetes.io/pvc-protection")
+    bound_claim(policy).deleting(
+        "PersistentVolumeClaim/shop/data",
+        "kubernetes.io/pvc-protection",
+    )
 }
 
 /// An OpenShift machine on `node-a`, with its controller on `node-b`.
@@ -153,9 +181,10 @@ pub fn with_budget(cluster: Fixture, expected: i32, allowed: i32) -> Fixture {
         "status: {{expectedPods: {expected}, desiredHealthy: 1, currentHealthy: 1, disruptionsAllowed: {allowed}}}"
     );
     let spec = "spec: {minAvailable: 1, selector: {matchLabels: {app: ledger}}}";
-    cluster
-        .running("shop/ledger", "node-a")
-        .set("PodDisruptionBudget/shop/ledger", &format!("{spec}, {status}"))
+    cluster.running("shop/ledger", "node-a").set(
+        "PodDisruptionBudget/shop/ledger",
+        &format!("{spec}, {status}"),
+    )
 }
 
 /// The StatefulSet `shop/db` with two pods, each with a claim whose volume is deleted with it.

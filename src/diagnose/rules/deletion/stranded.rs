@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
 
-use super::{Rule, held};
-use crate::{
-    diagnose::{Case, Finding, Remedy, Repair, Risk, facts::contents, kubectl},
-    model::{Object, ObjectId, Text},
-};
+use super::held;
+use crate::diagnose::facts::contents;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Remedy, Repair, Risk, Rule, kubectl};
+use crate::model::{Object, ObjectId, Text};
 
 pub const OBJECT: Rule = Rule {
     id: "object-stranded",
@@ -27,9 +27,14 @@ const SETTLED: SignedDuration = SignedDuration::from_secs(3);
 
 fn lost_namespace(case: &Case, object: &Object) -> Option<ObjectId> {
     let meta = object.meta();
-    let namespace = meta.id().namespace_id().filter(|id| case.optionally(|| case.object(id)).is_absent())?;
-    let is_settled =
-        meta.is_terminating() || meta.creation_timestamp.is_some_and(|made| case.has_lasted(made, SETTLED));
+    let namespace = meta
+        .id()
+        .namespace_id()
+        .filter(|id| case.optionally(|| case.object(id)).is_absent())?;
+    let is_settled = meta.is_terminating()
+        || meta
+            .creation_timestamp
+            .is_some_and(|made| case.has_lasted(made, SETTLED));
     // What was collected into a dump, and when, is the collector's choice.
     (is_settled && !case.is_dump()).then_some(namespace)
 }
@@ -37,18 +42,29 @@ fn lost_namespace(case: &Case, object: &Object) -> Option<ObjectId> {
 pub fn examine(case: &Case, object: &Object) -> Option<Finding> {
     let namespace = lost_namespace(case, object)?;
     let summary = "Its namespace is gone, but it is still stored. Every edit is refused, so no finalizer can be taken off.";
-    let finding = OBJECT.fault(object.id(), "stranded", summary).since(object.meta().deletion_timestamp);
-    Some(held::awaiting_their_turn(case, object).onto(finding).needs(namespace))
+    let finding = OBJECT
+        .fault(object.id(), "stranded", summary)
+        .since(object.meta().deletion_timestamp);
+    Some(
+        held::awaiting_their_turn(case, object)
+            .onto(finding)
+            .needs(namespace),
+    )
 }
 
 pub fn survey(case: &Case) -> Vec<Finding> {
     let mut one_of_each: BTreeMap<&Text, &Object> = BTreeMap::new();
     for object in contents::everything(case).seen {
-        if !one_of_each.contains_key(&object.meta().namespace) && lost_namespace(case, object).is_some() {
+        if !one_of_each.contains_key(&object.meta().namespace)
+            && lost_namespace(case, object).is_some()
+        {
             one_of_each.insert(&object.meta().namespace, object);
         }
     }
-    one_of_each.into_values().filter_map(|object| examine(case, object)).collect()
+    one_of_each
+        .into_values()
+        .filter_map(|object| examine(case, object))
+        .collect()
 }
 
 /// Adds to what is said of an absent namespace. A system namespace keeps its finding, so that it has one.
@@ -57,11 +73,20 @@ pub fn with_leftovers(case: &Case, namespace: &ObjectId, missing: Vec<Finding>) 
     if left.seen.is_empty() || case.is_dump() {
         return missing;
     }
-    let stored = format!("Still stored in it: {}.", contents::tally(left.seen.iter().copied()));
-    let evidence =
-        [stored].into_iter().chain(left.gaps().into_iter().map(|gap| format!("Not listed: {gap}.")));
+    let stored = format!(
+        "Still stored in it: {}.",
+        contents::tally(left.seen.iter().copied())
+    );
+    let evidence = [stored].into_iter().chain(
+        left.gaps()
+            .into_iter()
+            .map(|gap| format!("Not listed: {gap}.")),
+    );
     if case.profile.is_system_namespace(&namespace.name) {
-        return missing.into_iter().map(|finding| finding.observed_all(evidence.clone())).collect();
+        return missing
+            .into_iter()
+            .map(|finding| finding.observed_all(evidence.clone()))
+            .collect();
     }
     let again = Remedy::new(
         Risk::Reversible,
@@ -70,7 +95,9 @@ pub fn with_leftovers(case: &Case, namespace: &ObjectId, missing: Vec<Finding>) 
     .command(kubectl(&["create", "namespace", &namespace.name]))
     .repair(Repair::Restore(namespace.clone()));
     let summary = "It is gone, but its contents are not. Nothing cleans them up, and they return in a new namespace of this name.";
-    let finding = NAMESPACE.fault(namespace.clone(), "forced away", summary).observed_all(evidence);
+    let finding = NAMESPACE
+        .fault(namespace.clone(), "forced away", summary)
+        .observed_all(evidence);
     vec![
         finding
             .inferred("Only removing its finalizer by force leaves a namespace's contents behind.")
@@ -92,14 +119,20 @@ mod tests {
                 "{subject}"
             );
         }
-        assert_eq!(cluster.check_deeply().gist(), "degraded namespace-forced-away:Namespace/shop");
+        assert_eq!(
+            cluster.check_deeply().gist(),
+            "degraded namespace-forced-away:Namespace/shop"
+        );
         assert_eq!(cluster.check().gist(), "ready");
     }
 
     #[test]
     fn an_unseen_namespace_strands_nothing() {
         assert_eq!(
-            Fixture::healthy().forbidding(crate::model::kind::NAMESPACE).why("sa/shop/default").gist(),
+            Fixture::healthy()
+                .forbidding(crate::model::kind::NAMESPACE)
+                .why("sa/shop/default")
+                .gist(),
             "ready"
         );
     }

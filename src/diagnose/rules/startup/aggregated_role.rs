@@ -1,19 +1,14 @@
 //! An aggregated ClusterRole that lacks rules. Writing them into it would not last, so its feeders are the cause.
 
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Nature, Remedy, Repair, Risk,
-        facts::{
-            aggregation::{Broken, CONTROLLER, Flaw, Supply},
-            rbac,
-        },
-        kubectl,
-        profile::Controller,
-        rules::Rule,
-        words,
-    },
-    model::{Access, objects::Role},
+use crate::diagnose::facts::aggregation::{Broken, CONTROLLER, Flaw, Supply};
+use crate::diagnose::facts::rbac;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::Controller;
+use crate::diagnose::vocabulary::{
+    Finding, Lead, Nature, Remedy, Repair, Risk, Rule, kubectl, words,
 };
+use crate::model::Access;
+use crate::model::objects::Role;
 
 pub const RULE: Rule = Rule {
     id: "role-aggregation",
@@ -24,13 +19,25 @@ pub const RULE: Rule = Rule {
 
 /// For a role that has been asked about.
 pub(super) fn examine(case: &Case, role: &Role) -> Vec<Finding> {
-    let Some(supply) = role.is_aggregated().then(|| Supply::of(case, role).ok()).flatten() else {
+    let Some(supply) = role
+        .is_aggregated()
+        .then(|| Supply::of(case, role).ok())
+        .flatten()
+    else {
         return Vec::new();
     };
-    let mut findings: Vec<Finding> = supply.broken().iter().map(|broken| feeder(broken, role)).collect();
+    let mut findings: Vec<Finding> = supply
+        .broken()
+        .iter()
+        .map(|broken| feeder(broken, role))
+        .collect();
     if supply.is_uncopied() {
         let summary = "It lacks rules of the ClusterRoles that feed it.";
-        findings.push(uncopied(RULE.waiting(role.metadata.id(), "not aggregated", summary), role, &supply));
+        findings.push(uncopied(
+            RULE.waiting(role.metadata.id(), "not aggregated", summary),
+            role,
+            &supply,
+        ));
     }
     findings
 }
@@ -41,7 +48,9 @@ pub fn explain(case: &Case, role: &Role, lacking: &[&Access], finding: Finding) 
         "It is aggregated from the ClusterRoles with {}.",
         words::some_of(role.selectors())
     ));
-    let Ok(supply) = Supply::of(case, role) else { return finding };
+    let Ok(supply) = Supply::of(case, role) else {
+        return finding;
+    };
     if lacking.iter().all(|need| supply.grants(need)) {
         return uncopied(finding.of_nature(Nature::Waiting), role, &supply);
     }
@@ -49,7 +58,11 @@ pub fn explain(case: &Case, role: &Role, lacking: &[&Access], finding: Finding) 
     if !broken.is_empty() {
         return finding.caused_by(broken.iter().map(|broken| feeder(broken, role)));
     }
-    let selector = role.selectors().first().map(ToString::to_string).unwrap_or_default();
+    let selector = role
+        .selectors()
+        .first()
+        .map(ToString::to_string)
+        .unwrap_or_default();
     let summary = "Apply the ClusterRole that fed it again, from its installation. Rules written into this one are overwritten";
     finding
         .observed("None of those grants it, and no definition says which one did.")
@@ -62,27 +75,52 @@ pub fn explain(case: &Case, role: &Role, lacking: &[&Access], finding: Finding) 
 
 /// Feeders that are broken while the controller still works from the old copy, as with the aggregation controller down.
 pub(super) fn living_on_a_copy(case: &Case, controller: &Controller) -> Vec<Finding> {
-    let Some(role) = case.get::<Role>(&controller.role()).present().filter(|role| role.is_aggregated())
+    let Some(role) = case
+        .get::<Role>(&controller.role())
+        .present()
+        .filter(|role| role.is_aggregated())
     else {
         return Vec::new();
     };
-    let Ok(supply) = Supply::of(case, role) else { return Vec::new() };
+    let Ok(supply) = Supply::of(case, role) else {
+        return Vec::new();
+    };
     let mut others = rbac::roles_of(case, &controller.identity(), "").seen;
     others.retain(|other| other.metadata.name != role.metadata.name);
-    let needs: Vec<&Access> =
-        controller.needs.iter().filter(|need| !others.iter().any(|it| it.allows(need))).collect();
-    let outlook = format!("{} loses those rules when {CONTROLLER} next runs.", controller.name);
-    supply.broken_for(&needs).iter().map(|broken| feeder(broken, role).inferred(outlook.as_str())).collect()
+    let needs: Vec<&Access> = controller
+        .needs
+        .iter()
+        .filter(|need| !others.iter().any(|it| it.allows(need)))
+        .collect();
+    let outlook = format!(
+        "{} loses those rules when {CONTROLLER} next runs.",
+        controller.name
+    );
+    supply
+        .broken_for(&needs)
+        .iter()
+        .map(|broken| feeder(broken, role).inferred(outlook.as_str()))
+        .collect()
 }
 
 fn uncopied(finding: Finding, role: &Role, supply: &Supply) -> Finding {
-    let metas = supply.feeders().into_iter().chain([role]).map(|it| &it.metadata);
+    let metas = supply
+        .feeders()
+        .into_iter()
+        .chain([role])
+        .map(|it| &it.metadata);
     let changed = metas
-        .filter_map(|meta| meta.last_edit().and_then(|edit| edit.time).max(meta.creation_timestamp))
+        .filter_map(|meta| {
+            meta.last_edit()
+                .and_then(|edit| edit.time)
+                .max(meta.creation_timestamp)
+        })
         .max();
     finding
         .since(changed)
-        .observed(format!("The ClusterRoles that feed it grant that, and {CONTROLLER} has not copied it."))
+        .observed(format!(
+            "The ClusterRoles that feed it grant that, and {CONTROLLER} has not copied it."
+        ))
         .suspects([Lead::Controller(CONTROLLER.into())])
 }
 
@@ -90,16 +128,25 @@ fn feeder(broken: &Broken, fed: &Role) -> Finding {
     let id = broken.defined.metadata.id();
     let (state, what) = match broken.flaw {
         Flaw::Missing => ("missing", "It does not exist"),
-        Flaw::Unselected => ("not selected", "It has lost the label that it is aggregated by"),
+        Flaw::Unselected => (
+            "not selected",
+            "It has lost the label that it is aggregated by",
+        ),
         Flaw::Weakened => ("lacks rules", "It grants less than its definition"),
     };
-    RULE.fault(id.clone(), state, format!("{what}, so {} is not fed its rules.", fed.metadata.id()))
-        .observed(format!(
-            "{} is aggregated from the ClusterRoles with {}.",
-            fed.metadata.name,
-            words::some_of(fed.selectors())
-        ))
-        .remedy(Remedy::new(Risk::Reversible, "Restore it from its definition").repair(Repair::Restore(id)))
+    RULE.fault(
+        id.clone(),
+        state,
+        format!("{what}, so {} is not fed its rules.", fed.metadata.id()),
+    )
+    .observed(format!(
+        "{} is aggregated from the ClusterRoles with {}.",
+        fed.metadata.name,
+        words::some_of(fed.selectors())
+    ))
+    .remedy(
+        Remedy::new(Risk::Reversible, "Restore it from its definition").repair(Repair::Restore(id)),
+    )
 }
 
 #[cfg(test)]
@@ -143,8 +190,12 @@ mod tests {
 
     #[test]
     fn rules_that_were_not_copied_lead_to_the_aggregation_controller() {
-        const BINDING: &str = "ClusterRoleBinding/system:controller:clusterrole-aggregation-controller";
+        const BINDING: &str =
+            "ClusterRoleBinding/system:controller:clusterrole-aggregation-controller";
         let report = aggregated("").without(BINDING).why(ROLE);
-        assert_eq!(report.gist(), format!("blocked controller-binding:{BINDING}"));
+        assert_eq!(
+            report.gist(),
+            format!("blocked controller-binding:{BINDING}")
+        );
     }
 }

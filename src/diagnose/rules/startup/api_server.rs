@@ -1,18 +1,12 @@
 //! The API server does not answer, or says that it is not ready.
 
 use super::etcd;
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Nature, Remedy, Risk,
-        case::PATIENCE,
-        journal, kubectl,
-        phases::Examined,
-        profile::{Check, Phase, Trait},
-        rules::Rule,
-        words,
-    },
-    model::{Connection, Gap, Health, HealthCheck, ObjectId, Outage, Text},
-};
+use crate::diagnose::facts::journal;
+use crate::diagnose::knowledge::profile::{Check, Phase, Trait};
+use crate::diagnose::knowledge::{Case, PATIENCE};
+use crate::diagnose::rules::examined::Examined;
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Risk, Rule, kubectl, words};
+use crate::model::{Connection, Gap, Health, HealthCheck, ObjectId, Outage, Text};
 
 pub const UNREACHABLE: Rule = Rule {
     id: "api-server-unreachable",
@@ -42,7 +36,12 @@ pub fn is_reachable(case: &Case) -> bool {
 pub fn examine(case: &Case) -> Vec<Finding> {
     match &case.snapshot.connection {
         Connection::Down { outage, detail } => vec![unreachable(case, *outage, detail)],
-        _ => case.health().ok().and_then(|health| not_ready(case, health)).into_iter().collect(),
+        _ => case
+            .health()
+            .ok()
+            .and_then(|health| not_ready(case, health))
+            .into_iter()
+            .collect(),
     }
 }
 
@@ -64,7 +63,10 @@ pub(super) fn phase(case: &Case) -> Examined {
 /// A provider may hide `/readyz`, and then a server that answers is all that can be asked for.
 pub(super) fn without_health(case: &Case, gap: Gap) -> Examined {
     if case.profile.is(Trait::Managed) && gap == Gap::Forbidden {
-        Examined { detail: Some("hidden by the provider".into()), ..Examined::present([]) }
+        Examined {
+            detail: Some("hidden by the provider".into()),
+            ..Examined::present([])
+        }
     } else {
         Examined::unseen(gap)
     }
@@ -129,7 +131,8 @@ fn unreachable(case: &Case, outage: Outage, detail: &Text) -> Finding {
         ),
         Outage::CredentialsRejected | Outage::NoCredentials => return no_access(outage, detail),
     };
-    let host = matches!(outage, Outage::Refused | Outage::TimedOut | Outage::Other).then(journal::process);
+    let host =
+        matches!(outage, Outage::Refused | Outage::TimedOut | Outage::Other).then(journal::process);
     UNREACHABLE
         .fault(id(), state, summary)
         .observed(detail)
@@ -139,23 +142,32 @@ fn unreachable(case: &Case, outage: Outage, detail: &Text) -> Finding {
 
 fn no_access(outage: Outage, detail: &Text) -> Finding {
     let (state, summary) = match outage {
-        Outage::NoCredentials => {
-            ("no credentials", "The kubeconfig's credentials could not be produced, so nothing was asked.")
-        }
+        Outage::NoCredentials => (
+            "no credentials",
+            "The kubeconfig's credentials could not be produced, so nothing was asked.",
+        ),
         _ => (
             "credentials rejected",
             "It answers, but rejects your credentials. The cluster itself may be fine.",
         ),
     };
-    let log_in =
-        Remedy::look("Log in again, or use a kubeconfig that is still valid", kubectl(&["auth", "whoami"]));
-    CREDENTIALS.remark(id(), state, summary).observed(detail).remedy(log_in)
+    let log_in = Remedy::look(
+        "Log in again, or use a kubeconfig that is still valid",
+        kubectl(&["auth", "whoami"]),
+    );
+    CREDENTIALS
+        .remark(id(), state, summary)
+        .observed(detail)
+        .remedy(log_in)
 }
 
 /// Checks that fail in every normal start or stop.
 pub(super) fn is_transitional(check: &HealthCheck) -> bool {
     check.name.starts_with("poststarthook/")
-        || matches!(check.name.as_str(), "informer-sync" | "autoregister-completion" | "shutdown")
+        || matches!(
+            check.name.as_str(),
+            "informer-sync" | "autoregister-completion" | "shutdown"
+        )
 }
 
 pub(super) fn failing(health: &Health) -> impl Iterator<Item = &HealthCheck> {
@@ -163,7 +175,11 @@ pub(super) fn failing(health: &Health) -> impl Iterator<Item = &HealthCheck> {
 }
 
 pub(super) fn quote(check: &HealthCheck) -> String {
-    format!("/readyz/{}: {}", check.name, check.failure.as_deref().unwrap_or_default())
+    format!(
+        "/readyz/{}: {}",
+        check.name,
+        check.failure.as_deref().unwrap_or_default()
+    )
 }
 
 /// Whether the server is still within the time that a normal start takes.
@@ -180,33 +196,48 @@ fn not_ready(case: &Case, health: &Health) -> Option<Finding> {
         return None;
     }
     let summary = match words::some_of(failing(health).map(|check| &check.name)) {
-        names if names.is_empty() => "It answers, but says that it is not ready, and not why.".to_owned(),
+        names if names.is_empty() => {
+            "It answers, but says that it is not ready, and not why.".to_owned()
+        }
         names => format!("It answers, but is not ready. Failing: {names}."),
     };
     let step = Remedy::new(Risk::ReadOnly, "Read its log for these checks")
         .command(kubectl(&["get", "--raw=/readyz?verbose"]));
     let finding = NOT_READY
         .fault(id(), "not ready", summary)
-        .of_nature(if is_starting(case, health) { Nature::Waiting } else { Nature::Fault })
+        .of_nature(if is_starting(case, health) {
+            Nature::Waiting
+        } else {
+            Nature::Fault
+        })
         .observed_all(failing(health).map(quote));
     Some(finding.remedy(step).caused_by(etcd::examine(case)))
 }
 
 #[cfg(test)]
 pub(super) mod tests {
-    use crate::{
-        diagnose::fixture::Fixture,
-        model::{Answer, Connection, Health, HealthCheck, Observation, Outage, Question},
-    };
+    use crate::diagnose::fixture::Fixture;
+    use crate::model::{Answer, Connection, Health, HealthCheck, Observation, Outage, Question};
 
     pub fn failing(check: &str) -> Fixture {
-        let checks = vec![HealthCheck { name: check.into(), failure: Some("reason withheld".into()) }];
-        Fixture::healthy().answering(Question::Health, Answer::Health(Health { ready: false, checks }))
+        let checks = vec![HealthCheck {
+            name: check.into(),
+            failure: Some("reason withheld".into()),
+        }];
+        Fixture::healthy().answering(
+            Question::Health,
+            Answer::Health(Health {
+                ready: false,
+                checks,
+            }),
+        )
     }
 
     fn down(outage: Outage) -> Fixture {
-        Fixture::healthy()
-            .observing(Observation::Connection(Connection::Down { outage, detail: "error".into() }))
+        Fixture::healthy().observing(Observation::Connection(Connection::Down {
+            outage,
+            detail: "error".into(),
+        }))
     }
 
     #[test]
@@ -220,7 +251,10 @@ pub(super) mod tests {
         ];
         let steps = outages.map(|outage| {
             let report = down(outage).check();
-            assert_eq!(report.gist(), "blocked api-server-unreachable:Component/kube-apiserver");
+            assert_eq!(
+                report.gist(),
+                "blocked api-server-unreachable:Component/kube-apiserver"
+            );
             report.findings[0].remedies[0].summary.clone()
         });
         assert_eq!(std::collections::BTreeSet::from(steps).len(), outages.len());
@@ -235,7 +269,10 @@ pub(super) mod tests {
 
     #[test]
     fn an_unfinished_hook_is_waited_for_and_another_check_is_not() {
-        assert_eq!(failing("poststarthook/rbac/bootstrap-roles").check().gist(), "starting");
+        assert_eq!(
+            failing("poststarthook/rbac/bootstrap-roles").check().gist(),
+            "starting"
+        );
         assert_eq!(
             failing("kms-providers").check().gist(),
             "blocked api-server-not-ready:Component/kube-apiserver"

@@ -1,9 +1,10 @@
 //! An aggregated API that is unavailable.
 
-use crate::{
-    diagnose::{Case, Finding, Remedy, Repair, Risk, kubectl_on, phases::Examined, rules::Rule},
-    model::{Truth, kind, objects::ApiService},
-};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::examined::Examined;
+use crate::diagnose::vocabulary::{Finding, Remedy, Repair, Risk, Rule, kubectl_on};
+use crate::model::objects::ApiService;
+use crate::model::{Truth, kind};
 
 pub const RULE: Rule = Rule {
     id: "api-unavailable",
@@ -24,8 +25,10 @@ pub(super) fn phase(case: &Case) -> Examined {
 pub(super) fn examine(api: &ApiService) -> Option<Finding> {
     let (id, service) = (api.metadata.id(), api.spec.service.as_ref()?.id());
     let condition = api.status.conditions.when("Available", Truth::False)?;
-    let summary =
-        format!("The API {} is unavailable. Until it is back, no namespace can finish deleting.", id.name);
+    let summary = format!(
+        "The API {} is unavailable. Until it is back, no namespace can finish deleting.",
+        id.name
+    );
     let mut finding = RULE
         .waiting(id.clone(), "unavailable", summary)
         .since(condition.last_transition_time)
@@ -35,8 +38,11 @@ pub(super) fn examine(api: &ApiService) -> Option<Finding> {
             Risk::Irreversible,
             "If its add-on was removed for good, delete the APIService that it left behind",
         );
-        finding = finding
-            .remedy(delete.command(kubectl_on("delete", &id, &[])).repair(Repair::DeleteApiService(id)));
+        finding = finding.remedy(
+            delete
+                .command(kubectl_on("delete", &id, &[]))
+                .repair(Repair::DeleteApiService(id)),
+        );
     }
     Some(finding.needs(service))
 }

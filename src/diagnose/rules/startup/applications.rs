@@ -3,17 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::{claim, missing, pod, workload};
-use crate::{
-    diagnose::{
-        Case,
-        facts::{pods, system},
-        phases::Examined,
-    },
-    model::{
-        Filter, Kind, Listing, Meta, ObjectId, Query, Slim, kind,
-        objects::{Claim, ClaimPhase, Pod, Workload},
-    },
-};
+use crate::diagnose::facts::{pods, system};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::examined::Examined;
+use crate::model::objects::{ClaimPhase, Pod, Pvc, Workload};
+use crate::model::{Filter, Kind, Listing, Meta, ObjectId, Query, Slim, kind};
 
 fn troubled<'a, T: Slim>(case: &Case<'a>, kind: Kind, namespace: &str) -> Listing<'a, T> {
     case.list(Query::within(kind, namespace).filtered(Filter::Troubled))
@@ -34,10 +28,9 @@ pub(super) fn phase(case: &Case) -> Examined {
         .collect();
     let is_leaving = |meta: &Meta| {
         meta.is_terminating()
-            || meta
-                .id()
-                .namespace_id()
-                .is_some_and(|namespace| case.optionally(|| missing::takes_no_objects(case, &namespace)))
+            || meta.id().namespace_id().is_some_and(|namespace| {
+                case.optionally(|| missing::takes_no_objects(case, &namespace))
+            })
     };
     let unready = troubled_pods(case, "");
     let mut examined = Examined {
@@ -45,28 +38,42 @@ pub(super) fn phase(case: &Case) -> Examined {
         gap: unready.gap,
         ..Examined::default()
     };
-    for kind in [kind::DEPLOYMENT, kind::STATEFUL_SET, kind::DAEMON_SET, kind::REPLICATION_CONTROLLER] {
+    for kind in [
+        kind::DEPLOYMENT,
+        kind::STATEFUL_SET,
+        kind::DAEMON_SET,
+        kind::REPLICATION_CONTROLLER,
+    ] {
         let workloads = troubled::<Workload>(case, kind, "");
         examined = examined.and(workloads.gap.map(Examined::unseen).unwrap_or_default());
         for workload in workloads.seen {
             if !is_leaving(&workload.metadata) && told.insert(workload.metadata.id()) {
-                examined.impairing.extend(workload::assess(case, workload).findings);
+                examined
+                    .impairing
+                    .extend(workload::assess(case, workload).findings);
             }
         }
     }
     // A workload's status can be stale, and a pod may have no workload.
-    for pod in unready.seen.into_iter().filter(|pod| !is_leaving(&pod.metadata)) {
-        let subject =
-            case.optionally(|| pods::workload_of(case, &pod.metadata)).unwrap_or_else(|| pod.metadata.id());
+    for pod in unready
+        .seen
+        .into_iter()
+        .filter(|pod| !is_leaving(&pod.metadata))
+    {
+        let subject = case
+            .optionally(|| pods::workload_of(case, &pod.metadata))
+            .unwrap_or_else(|| pod.metadata.id());
         if !told.contains(&subject) {
             examined.impairing.extend(pod::examine(case, pod, &subject));
         }
     }
-    let claims = case.optionally(|| troubled::<Claim>(case, kind::CLAIM, "").seen);
+    let claims = case.optionally(|| troubled::<Pvc>(case, kind::PVC, "").seen);
     let lost = claims
         .into_iter()
         .filter(|claim| claim.status.phase == ClaimPhase::Lost && !is_leaving(&claim.metadata));
-    examined.impairing.extend(lost.flat_map(|claim| claim::examine(case, claim)));
+    examined
+        .impairing
+        .extend(lost.flat_map(|claim| claim::examine(case, claim)));
     examined
 }
 
@@ -88,17 +95,22 @@ mod tests {
 
     #[test]
     fn a_crash_loop_is_a_warning_even_under_a_healthy_status() {
-        let report =
-            web("{phase: Running, containerStatuses: [{state: {waiting: {reason: CrashLoopBackOff}}}]}")
-                .check();
-        assert_eq!(report.gist(), "degraded crash-loop:ReplicationController/shop/web");
+        let report = web(
+            "{phase: Running, containerStatuses: [{state: {waiting: {reason: CrashLoopBackOff}}}]}",
+        )
+        .check();
+        assert_eq!(
+            report.gist(),
+            "degraded crash-loop:ReplicationController/shop/web"
+        );
     }
 
     #[test]
     fn pods_that_are_starting_or_finished_raise_nothing() {
-        for status in
-            ["{conditions: [{type: Ready, status: 'False', lastTransitionTime: -9s}]}", "{phase: Failed}"]
-        {
+        for status in [
+            "{conditions: [{type: Ready, status: 'False', lastTransitionTime: -9s}]}",
+            "{phase: Failed}",
+        ] {
             assert_eq!(web(status).check().gist(), "ready");
         }
     }

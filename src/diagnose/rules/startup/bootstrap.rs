@@ -1,18 +1,13 @@
 //! What the API server makes for itself at start: system namespaces and bootstrap RBAC.
 
 use super::{api_server, controller, missing};
-use crate::{
-    diagnose::{
-        Case, Finding, Lead,
-        phases::Examined,
-        profile::Presence,
-        rules::{self},
-    },
-    model::{
-        Known, Object, ObjectId, Text, kind,
-        objects::{Binding, Role},
-    },
-};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::Presence;
+use crate::diagnose::rules;
+use crate::diagnose::rules::examined::Examined;
+use crate::diagnose::vocabulary::{Finding, Lead};
+use crate::model::objects::{Binding, Role};
+use crate::model::{Known, Object, ObjectId, Text, kind};
 
 pub(super) fn phase(case: &Case) -> Examined {
     let mut examined = Examined::default();
@@ -21,18 +16,30 @@ pub(super) fn phase(case: &Case) -> Examined {
         examined = examined.and(match case.object(&id) {
             Known::Present(namespace) if namespace.meta().is_terminating() => lost(case, &id),
             Known::Present(_) => Examined::present([]),
-            Known::Absent if *presence == Presence::Required || !bound_accounts(case, name).is_empty() => {
+            Known::Absent
+                if *presence == Presence::Required || !bound_accounts(case, name).is_empty() =>
+            {
                 lost(case, &id)
             }
             Known::Unseen(gap) if *presence == Presence::Required => Examined::unseen(gap),
             Known::Absent | Known::Unseen(_) => Examined::default(),
         });
     }
-    let gap =
-        case.all::<Role>(kind::CLUSTER_ROLE).gap.or(case.all::<Binding>(kind::CLUSTER_ROLE_BINDING).gap);
-    let own_roles = case.profile.components.keys().filter_map(|name| case.profile.controller(name));
+    let gap = case
+        .all::<Role>(kind::CLUSTER_ROLE)
+        .gap
+        .or(case.all::<Binding>(kind::CLUSTER_ROLE_BINDING).gap);
+    let own_roles = case
+        .profile
+        .components
+        .keys()
+        .filter_map(|name| case.profile.controller(name));
     let denied = own_roles.flat_map(|own| controller::permissions(case, own));
-    examined.and(Examined { stopping: denied.collect(), gap, ..Examined::default() })
+    examined.and(Examined {
+        stopping: denied.collect(),
+        gap,
+        ..Examined::default()
+    })
 }
 
 /// A system namespace that is gone or going, and the controllers that have lost their accounts with it.
@@ -50,10 +57,15 @@ fn lost(case: &Case, namespace: &ObjectId) -> Examined {
 
 fn bound_accounts(case: &Case, namespace: &Text) -> Vec<ObjectId> {
     let installed = case.profile.controllers.iter().filter(|controller| {
-        controller.account.as_ref().is_some_and(|account| account.namespace == *namespace)
+        controller
+            .account
+            .as_ref()
+            .is_some_and(|account| account.namespace == *namespace)
             && case.object(&controller.binding()).present().is_some()
     });
-    installed.filter_map(|controller| controller.account.clone()).collect()
+    installed
+        .filter_map(|controller| controller.account.clone())
+        .collect()
 }
 
 #[cfg(test)]
@@ -68,7 +80,10 @@ mod tests {
     #[test]
     fn a_required_namespace_is_named_as_itself() {
         let report = Fixture::healthy().without("Namespace/kube-public").check();
-        assert_eq!(report.gist(), "blocked object-missing:Namespace/kube-public");
+        assert_eq!(
+            report.gist(),
+            "blocked object-missing:Namespace/kube-public"
+        );
     }
 
     #[test]

@@ -1,17 +1,11 @@
 //! A claim that has no volume.
 
 use super::missing;
-use crate::{
-    diagnose::{
-        Case, Finding, Lead,
-        facts::{events, system},
-        rules::Rule,
-    },
-    model::{
-        ObjectId, kind,
-        objects::{Claim, ClaimPhase, StorageClass},
-    },
-};
+use crate::diagnose::facts::{events, system};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Lead, Rule};
+use crate::model::objects::{ClaimPhase, Pvc, StorageClass};
+use crate::model::{ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "claim-unbound",
@@ -19,9 +13,13 @@ pub const RULE: Rule = Rule {
                   provisioner, or the binder. One that waits for its first pod to be placed is no finding.",
 };
 
-pub(super) fn examine(case: &Case, claim: &Claim) -> Vec<Finding> {
+pub(super) fn examine(case: &Case, claim: &Pvc) -> Vec<Finding> {
     let id = claim.metadata.id();
-    let lost_volume = || claim.volume().and_then(|volume| missing::if_absent(case, &volume));
+    let lost_volume = || {
+        claim
+            .volume()
+            .and_then(|volume| missing::if_absent(case, &volume))
+    };
     let finding = match claim.status.phase {
         ClaimPhase::Bound => return Vec::new(),
         ClaimPhase::Lost => RULE.fault(
@@ -34,7 +32,9 @@ pub(super) fn examine(case: &Case, claim: &Claim) -> Vec<Finding> {
             None => return Vec::new(),
         },
     };
-    let latest = events::about(case, &id).first().map(|event| events::quote(case, event));
+    let latest = events::about(case, &id)
+        .first()
+        .map(|event| events::quote(case, event));
     vec![
         finding
             .observed(format!("Its phase is {:?}.", claim.status.phase))
@@ -43,7 +43,7 @@ pub(super) fn examine(case: &Case, claim: &Claim) -> Vec<Finding> {
     ]
 }
 
-fn pending(case: &Case, claim: &Claim) -> Option<Finding> {
+fn pending(case: &Case, claim: &Pvc) -> Option<Finding> {
     let class_id = claim
         .spec
         .storage_class_name
@@ -51,9 +51,15 @@ fn pending(case: &Case, claim: &Claim) -> Option<Finding> {
         .and_then(|name| name.non_empty())
         .filter(|_| claim.volume().is_none());
     let class_id = class_id.map(|name| ObjectId::cluster(kind::STORAGE_CLASS, name));
-    let class = class_id.as_ref().and_then(|id| case.get::<StorageClass>(id).present());
-    let is_placed = claim.metadata.annotations.has("volume.kubernetes.io/selected-node");
-    if class.is_some_and(|class| class.volume_binding_mode == "WaitForFirstConsumer") && !is_placed {
+    let class = class_id
+        .as_ref()
+        .and_then(|id| case.get::<StorageClass>(id).present());
+    let is_placed = claim
+        .metadata
+        .annotations
+        .has("volume.kubernetes.io/selected-node");
+    if class.is_some_and(|class| class.volume_binding_mode == "WaitForFirstConsumer") && !is_placed
+    {
         return None;
     }
     let mut finding = RULE
@@ -63,18 +69,28 @@ fn pending(case: &Case, claim: &Claim) -> Option<Finding> {
         .caused_by(class_id.and_then(|id| missing::if_absent(case, &id)));
     if let Some(class) = class {
         let provisions = |workload: &crate::model::objects::Workload| {
-            workload.pod_spec().containers.iter().any(|container| container.image.contains("provisioner"))
+            workload
+                .pod_spec()
+                .containers
+                .iter()
+                .any(|container| container.image.contains("provisioner"))
         };
         let provisioners: Vec<_> = system::workloads(case)
             .into_iter()
             .map(|(_, workload)| workload)
             .filter(|workload| provisions(workload))
             .collect();
-        finding = finding.observed(format!("Its class is provisioned by {}.", class.provisioner));
+        finding = finding.observed(format!(
+            "Its class is provisioned by {}.",
+            class.provisioner
+        ));
         // Which driver a workload serves is in its arguments, which are not kept.
         if let [only] = provisioners[..] {
             finding = finding
-                .inferred(format!("{} is the only provisioner seen.", only.metadata.id()))
+                .inferred(format!(
+                    "{} is the only provisioner seen.",
+                    only.metadata.id()
+                ))
                 .needs(only.metadata.id());
         }
     }
@@ -87,9 +103,12 @@ mod tests {
 
     #[test]
     fn a_missing_class_is_the_root_and_a_late_binding_one_is_no_fault() {
-        let cluster =
-            Fixture::healthy().with("id: PersistentVolumeClaim/shop/data\nspec: {storageClassName: fast}");
-        assert_eq!(cluster.why("pvc/shop/data").gist(), "blocked object-missing:StorageClass/fast");
+        let cluster = Fixture::healthy()
+            .with("id: PersistentVolumeClaim/shop/data\nspec: {storageClassName: fast}");
+        assert_eq!(
+            cluster.why("pvc/shop/data").gist(),
+            "blocked object-missing:StorageClass/fast"
+        );
         let late = cluster.with("id: StorageClass/fast\nvolumeBindingMode: WaitForFirstConsumer");
         assert_eq!(late.why("pvc/shop/data").gist(), "ready");
     }

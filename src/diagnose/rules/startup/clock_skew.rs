@@ -2,18 +2,11 @@
 
 use jiff::SignedDuration;
 
-use crate::{
-    diagnose::{
-        Case, Finding, Remedy,
-        facts::{
-            leases::{self, Pulse},
-            nodes,
-        },
-        rules::Rule,
-        words,
-    },
-    model::objects::Node,
-};
+use crate::diagnose::facts::leases::LeaseState;
+use crate::diagnose::facts::{leases, nodes};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Remedy, Rule, words};
+use crate::model::objects::Node;
 
 pub const RULE: Rule = Rule {
     id: "clock-skew",
@@ -25,19 +18,32 @@ const TOLERATED: SignedDuration = SignedDuration::from_secs(30);
 
 pub(super) fn examine(case: &Case, node: &Node) -> Option<Finding> {
     let lease = nodes::lease(case, node)?;
-    let skew = leases::skew(lease)
-        .filter(|skew| skew.abs() > TOLERATED && leases::pulse(case, lease) == Pulse::Fresh)?;
-    let amount =
-        format!("{} {}", words::span(skew.abs()), if skew.is_positive() { "ahead" } else { "behind" });
+    let skew = leases::skew(lease).filter(|skew| {
+        skew.abs() > TOLERATED && leases::lease_state(case, lease) == LeaseState::Fresh
+    })?;
+    let amount = format!(
+        "{} {}",
+        words::span(skew.abs()),
+        if skew.is_positive() {
+            "ahead"
+        } else {
+            "behind"
+        }
+    );
     let summary = format!(
         "Its clock is {amount}, so new certificates and tokens can look expired or not yet valid there."
     );
-    let finding = RULE.fault(node.metadata.id(), format!("clock {amount}"), summary).observed(format!(
-        "Its lease says {:.0}, and the API server stored it at {}.",
-        lease.spec.renew_time?,
-        lease.written()?
-    ));
-    Some(finding.remedy(Remedy::look("On the node, check time synchronisation", "timedatectl".into())))
+    let finding = RULE
+        .fault(node.metadata.id(), format!("clock {amount}"), summary)
+        .observed(format!(
+            "Its lease says {:.0}, and the API server stored it at {}.",
+            lease.spec.renew_time?,
+            lease.written()?
+        ));
+    Some(finding.remedy(Remedy::look(
+        "On the node, check time synchronisation",
+        "timedatectl".into(),
+    )))
 }
 
 #[cfg(test)]
@@ -52,6 +58,9 @@ mod tests {
             );
             Fixture::healthy().with(&lease).check().gist()
         };
-        assert_eq!([gist("-10m"), gist("-9s")], ["degraded clock-skew:Node/node-a", "ready"]);
+        assert_eq!(
+            [gist("-10m"), gist("-9s")],
+            ["degraded clock-skew:Node/node-a", "ready"]
+        );
     }
 }

@@ -3,24 +3,15 @@
 use jiff::Timestamp;
 
 use super::{api_server, controller, etcd, microshift, node, service_order, webhook};
-use crate::{
-    diagnose::{
-        Case, Finding, Nature, Remedy,
-        facts::{
-            leases::{self, Pulse},
-            pods, system,
-            webhooks::{Operation, Request},
-        },
-        kubectl_on,
-        phases::Examined,
-        profile::{Component, Presence},
-        rules::Rule,
-    },
-    model::{
-        Gap, Known, ObjectId, Text, kind,
-        objects::{Lease, Pod},
-    },
-};
+use crate::diagnose::facts::leases::LeaseState;
+use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
+use crate::diagnose::facts::{leases, pods, system};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::{Component, Presence};
+use crate::diagnose::rules::examined::Examined;
+use crate::diagnose::vocabulary::{Finding, Nature, Remedy, Rule, kubectl_on};
+use crate::model::objects::{Lease, Pod};
+use crate::model::{Gap, Known, ObjectId, Text, kind};
 
 pub const LAPSED: Rule = Rule {
     id: "leader-lease-lapsed",
@@ -50,7 +41,9 @@ pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
 }
 
 pub(super) fn phase(case: &Case, name: &Text) -> Examined {
-    let Some(component) = case.profile.components.get(name) else { return Examined::default() };
+    let Some(component) = case.profile.components.get(name) else {
+        return Examined::default();
+    };
     let denied = case
         .profile
         .controller(name)
@@ -68,7 +61,11 @@ pub(super) fn phase(case: &Case, name: &Text) -> Examined {
     };
     examined.stopping = match examined.stopping.pop() {
         Some(stopped) => {
-            vec![with_its_pods(case, component, stopped).caused_by(denied).needs(api_server::id())]
+            vec![
+                with_its_pods(case, component, stopped)
+                    .caused_by(denied)
+                    .needs(api_server::id()),
+            ]
         }
         None => denied,
     };
@@ -84,32 +81,39 @@ fn lapsed(case: &Case, name: &Text, lease: &Lease) -> Option<Finding> {
         SCHEDULER => " New pods get no node.",
         _ => "",
     };
-    let finding = match leases::pulse(case, lease) {
-        Pulse::Fresh => return None,
-        Pulse::Returning => {
-            LAPSED.waiting(id, "not back yet", "It has not renewed its lease since the API server came back.")
-        }
-        Pulse::Lapsed => LAPSED.fault(
+    let finding = match leases::lease_state(case, lease) {
+        LeaseState::Fresh => return None,
+        LeaseState::Returning => LAPSED.waiting(
+            id,
+            "not back yet",
+            "It has not renewed its lease since the API server came back.",
+        ),
+        LeaseState::Lapsed => LAPSED.fault(
             id,
             "lease lapsed",
             format!("It has stopped renewing its lease, so it is down or cut off.{consequence}"),
         ),
     };
     let renewed = lease.last_renewal();
-    let holder = lease.spec.holder_identity.non_empty().map_or("nobody", Text::as_str);
+    let holder = lease
+        .spec
+        .holder_identity
+        .non_empty()
+        .map_or("nobody", Text::as_str);
     let evidence = format!(
         "{} lasts {}s and was last renewed {}, held by {holder}.",
         lease.metadata.id(),
         lease.spec.lease_duration_seconds,
         renewed.map_or_else(|| "never".into(), |moment| case.ago(moment)),
     );
-    let renewal = Request::on(case, Operation::Update, &lease.metadata);
+    let renewal = AdmissionRequest::on(case, Operation::Update, &lease.metadata);
     let since = renewed.filter(|_| finding.nature == Nature::Fault);
     Some(
-        finding
-            .since(since)
-            .observed(evidence)
-            .caused_by(renewal.iter().flat_map(|request| webhook::refusing(case, request))),
+        finding.since(since).observed(evidence).caused_by(
+            renewal
+                .iter()
+                .flat_map(|request| webhook::refusing(case, request)),
+        ),
     )
 }
 
@@ -124,25 +128,45 @@ fn idle(case: &Case, name: &Text) -> Option<Finding> {
         "no sign of it",
         "It holds no lease, and its work is left undone.",
     );
-    Some(finding.since(since).observed(undone).inferred("It is probably not running."))
+    Some(
+        finding
+            .since(since)
+            .observed(undone)
+            .inferred("It is probably not running."),
+    )
 }
 
 fn unmanaged(case: &Case) -> Option<(String, Option<Timestamp>)> {
-    let namespace = case.object(&ObjectId::cluster(kind::NAMESPACE, "default")).present()?;
-    if case
-        .optionally(|| case.object(&ObjectId::new(kind::SERVICE_ACCOUNT, "default", "default")).is_absent())
-    {
+    let namespace = case
+        .object(&ObjectId::cluster(kind::NAMESPACE, "default"))
+        .present()?;
+    if case.optionally(|| {
+        case.object(&ObjectId::new(kind::SERVICE_ACCOUNT, "default", "default"))
+            .is_absent()
+    }) {
         return Some((
             "The namespace default has no default account.".into(),
             namespace.meta().creation_timestamp,
         ));
     }
-    let mut workloads = case.optionally(|| system::workloads(case)).into_iter().map(|(_, workload)| workload);
+    let mut workloads = case
+        .optionally(|| system::workloads(case))
+        .into_iter()
+        .map(|(_, workload)| workload);
     let meta = &workloads
         .find(|workload| workload.status.observed_generation < workload.metadata.generation)?
         .metadata;
-    let edited = meta.last_edit().and_then(|edit| edit.time).or(meta.creation_timestamp);
-    Some((format!("No controller has looked at the latest change to {}.", meta.id()), edited))
+    let edited = meta
+        .last_edit()
+        .and_then(|edit| edit.time)
+        .or(meta.creation_timestamp);
+    Some((
+        format!(
+            "No controller has looked at the latest change to {}.",
+            meta.id()
+        ),
+        edited,
+    ))
 }
 
 fn unscheduled(case: &Case) -> Option<(String, Option<Timestamp>)> {
@@ -152,16 +176,22 @@ fn unscheduled(case: &Case) -> Option<(String, Option<Timestamp>)> {
             .flat_map(|(_, workload)| pods::of(case, workload).seen)
             .collect::<Vec<_>>()
     });
-    let is_unconsidered =
-        |pod: &&Pod| pod.is_active() && pod.spec.node_name.is_empty() && pod.status.conditions.is_empty();
+    let is_unconsidered = |pod: &&Pod| {
+        pod.is_active() && pod.spec.node_name.is_empty() && pod.status.conditions.is_empty()
+    };
     let meta = &pods.into_iter().find(is_unconsidered)?.metadata;
-    Some((format!("No scheduler has considered {}.", meta.id()), meta.creation_timestamp))
+    Some((
+        format!("No scheduler has considered {}.", meta.id()),
+        meta.creation_timestamp,
+    ))
 }
 
 /// Adds what its mirror pods say, and the way to its log.
 fn with_its_pods(case: &Case, component: &Component, mut finding: Finding) -> Finding {
-    let pods =
-        component.pods.iter().flat_map(|matcher| case.optionally(|| case.list::<Pod>(matcher.query()).seen));
+    let pods = component
+        .pods
+        .iter()
+        .flat_map(|matcher| case.optionally(|| case.list::<Pod>(matcher.query()).seen));
     for pod in pods.filter(|pod| !pod.is_ready()) {
         let id = pod.metadata.id();
         finding = finding.observed_all(super::pod::container_states(case, pod));
@@ -184,14 +214,13 @@ fn with_its_pods(case: &Case, component: &Component, mut finding: Finding) -> Fi
 
 #[cfg(test)]
 mod tests {
-    use crate::{
-        diagnose::fixture::{Fixture, NOW},
-        model::{Answer, Metrics, Question},
-    };
+    use crate::diagnose::fixture::{Fixture, NOW};
+    use crate::model::{Answer, Metrics, Question};
 
     fn renewed(when: &str) -> Fixture {
-        Fixture::healthy()
-            .with(&format!("id: Lease/kube-system/kube-controller-manager\nspec: {{renewTime: {when}}}"))
+        Fixture::healthy().with(&format!(
+            "id: Lease/kube-system/kube-controller-manager\nspec: {{renewTime: {when}}}"
+        ))
     }
 
     #[test]
@@ -205,10 +234,15 @@ mod tests {
 
     #[test]
     fn a_lease_from_before_the_restart_is_waited_for() {
-        let metrics =
-            Metrics { process_start: Some(NOW - jiff::SignedDuration::from_secs(30)), ..Metrics::default() };
+        let metrics = Metrics {
+            process_start: Some(NOW - jiff::SignedDuration::from_secs(30)),
+            ..Metrics::default()
+        };
         assert_eq!(
-            renewed("-9h").answering(Question::Metrics, Answer::Metrics(metrics)).check().gist(),
+            renewed("-9h")
+                .answering(Question::Metrics, Answer::Metrics(metrics))
+                .check()
+                .gist(),
             "starting"
         );
     }
@@ -225,6 +259,9 @@ mod tests {
         let cluster = Fixture::healthy().without("Lease/kube-system/*");
         assert_eq!(cluster.check().gist(), "ready");
         let idle = cluster.without("ServiceAccount/default/default");
-        assert_eq!(idle.check().gist(), "blocked component-idle:Component/kube-controller-manager");
+        assert_eq!(
+            idle.check().gist(),
+            "blocked component-idle:Component/kube-controller-manager"
+        );
     }
 }

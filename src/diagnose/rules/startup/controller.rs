@@ -1,51 +1,67 @@
 //! Whether a controller is able to work. One that may do nothing writes no event, so this is checked unprompted.
 
 use super::{aggregated_role, component, controller_binding, controller_role, missing};
-use crate::{
-    diagnose::{
-        Case, Finding,
-        facts::rbac::{self, Permission},
-        profile::{Controller, Presence},
-        words,
-    },
-    model::{
-        Access, Known, ObjectId, Text,
-        objects::{Binding, Role},
-    },
-};
+use crate::diagnose::facts::rbac::{self, Permission};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::{Controller, Presence};
+use crate::diagnose::vocabulary::{Finding, words};
+use crate::model::objects::{Binding, Role};
+use crate::model::{Access, Known, ObjectId, Text};
 
 /// For a lead: its process must run, and it must have credentials and permissions.
 pub fn examine(case: &Case, name: &Text) -> Vec<Finding> {
-    let Some(controller) = case.profile.controller(name) else { return Vec::new() };
+    let Some(controller) = case.profile.controller(name) else {
+        return Vec::new();
+    };
     let mut findings = component::examine(case, &ObjectId::component(&controller.host));
     findings.extend(permissions(case, controller));
     let is_homeless = |account: &&ObjectId| {
-        account.namespace_id().is_some_and(|namespace| missing::takes_no_objects(case, &namespace))
+        account
+            .namespace_id()
+            .is_some_and(|namespace| missing::takes_no_objects(case, &namespace))
     };
     findings.extend(
-        controller.account.iter().filter(is_homeless).filter_map(|account| missing::if_absent(case, account)),
+        controller
+            .account
+            .iter()
+            .filter(is_homeless)
+            .filter_map(|account| missing::if_absent(case, account)),
     );
     findings
 }
 
 /// For a role or binding: what is wrong with the controller that uses it.
 pub(super) fn examine_own(case: &Case, object: &ObjectId) -> Vec<Finding> {
-    case.profile.controller_using(object).map(|controller| permissions(case, controller)).unwrap_or_default()
+    case.profile
+        .controller_using(object)
+        .map(|controller| permissions(case, controller))
+        .unwrap_or_default()
 }
 
 pub fn survey(case: &Case) -> Vec<Finding> {
     let is_installed = |controller: &&Controller| {
         controller.presence == Presence::Required
-            || [controller.role(), controller.binding()].iter().any(|id| case.object(id).present().is_some())
+            || [controller.role(), controller.binding()]
+                .iter()
+                .any(|id| case.object(id).present().is_some())
     };
     let judge = |controller| {
         let mut faults = permissions(case, controller);
         if faults.is_empty() {
             faults = aggregated_role::living_on_a_copy(case, controller);
         }
-        if faults.is_empty() { controller_role::remarks(case, controller) } else { faults }
+        if faults.is_empty() {
+            controller_role::remarks(case, controller)
+        } else {
+            faults
+        }
     };
-    case.profile.controllers.iter().filter(is_installed).flat_map(judge).collect()
+    case.profile
+        .controllers
+        .iter()
+        .filter(is_installed)
+        .flat_map(judge)
+        .collect()
 }
 
 /// What a controller needs and may not do.
@@ -67,7 +83,9 @@ impl Denial<'_> {
     pub fn as_evidence_on(&self, finding: Finding) -> Finding {
         let user = self.controller.identity().user;
         match (self.denied.first(), self.reviewed) {
-            (Some(access), true) => finding.observed(format!("Access review: {user} may not {access}.")),
+            (Some(access), true) => {
+                finding.observed(format!("Access review: {user} may not {access}."))
+            }
             (Some(access), false) => finding.inferred(format!(
                 "No role that is bound to {user} lets it {access}. No access review could be made."
             )),
@@ -82,14 +100,20 @@ pub(super) fn permissions(case: &Case, controller: &Controller) -> Vec<Finding> 
     let roles = rbac::roles_of(case, &identity, "");
     // With the roles unseen each need costs a review, so the first stands for the rest.
     let tried = if roles.gap.is_some() { 1 } else { usize::MAX };
-    let mut denial = Denial { controller, denied: Vec::new(), reviewed: true };
+    let mut denial = Denial {
+        controller,
+        denied: Vec::new(),
+        reviewed: true,
+    };
     for need in controller.needs.iter().take(tried) {
         if let Permission::Denied { reviewed } = rbac::permission(case, &identity, &roles, need) {
             denial.denied.push(need);
             denial.reviewed &= reviewed;
         }
     }
-    if (denial.denied.is_empty() && !controller.needs.is_empty()) || acts_as_its_host(case, controller) {
+    if (denial.denied.is_empty() && !controller.needs.is_empty())
+        || acts_as_its_host(case, controller)
+    {
         return Vec::new();
     }
     let role = case.get::<Role>(&controller.role());
@@ -107,41 +131,64 @@ pub(super) fn permissions(case: &Case, controller: &Controller) -> Vec<Finding> 
 
 /// Without `--use-service-account-credentials`, the controller manager has been given every right itself.
 fn acts_as_its_host(case: &Case, controller: &Controller) -> bool {
-    let host = case.profile.controller(&controller.host).filter(|host| host.name != controller.name);
-    let everything =
-        Access { verb: "*".into(), group: "*".into(), resource: "*".into(), ..Access::default() };
+    let host = case
+        .profile
+        .controller(&controller.host)
+        .filter(|host| host.name != controller.name);
+    let everything = Access {
+        verb: "*".into(),
+        group: "*".into(),
+        resource: "*".into(),
+        ..Access::default()
+    };
     host.is_some_and(|host| {
-        rbac::roles_of(case, &host.identity(), "").seen.iter().any(|role| role.allows(&everything))
+        rbac::roles_of(case, &host.identity(), "")
+            .seen
+            .iter()
+            .any(|role| role.allows(&everything))
     })
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::{
-        diagnose::fixture::{Fixture, HANDBOOK},
-        model::{Access, Answer, Question, objects::Role},
-    };
+    use crate::diagnose::fixture::{Fixture, KNOWLEDGE};
+    use crate::model::objects::Role;
+    use crate::model::{Access, Answer, Question};
 
     const BINDING: &str = "ClusterRoleBinding/system:controller:replicaset-controller";
 
     #[test]
     fn every_supported_version_grants_what_the_profile_says_is_needed() {
-        let profile = HANDBOOK.profiles.named("kubernetes").unwrap();
+        let profile = KNOWLEDGE.profiles.named("kubernetes").unwrap();
         let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/roles"))
             .unwrap()
             .map(|entry| entry.unwrap().path());
-        let files: Vec<_> =
-            files.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect();
+        let files: Vec<_> = files
+            .filter(|path| {
+                path.extension()
+                    .is_some_and(|extension| extension == "json")
+            })
+            .collect();
         assert!(!files.is_empty());
         for path in files {
             let roles: Vec<Role> = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
             for controller in &profile.controllers {
                 let role = roles
                     .iter()
-                    .find(|role| role.metadata.name == controller.role_name && !role.rules.is_empty())
+                    .find(|role| {
+                        role.metadata.name == controller.role_name && !role.rules.is_empty()
+                    })
                     .unwrap();
-                let lacking: Vec<_> = controller.needs.iter().filter(|need| !role.allows(need)).collect();
-                assert!(lacking.is_empty(), "{path:?}: {} lacks {lacking:?}", controller.name);
+                let lacking: Vec<_> = controller
+                    .needs
+                    .iter()
+                    .filter(|need| !role.allows(need))
+                    .collect();
+                assert!(
+                    lacking.is_empty(),
+                    "{path:?}: {} lacks {lacking:?}",
+                    controller.name
+                );
                 assert_eq!(
                     controller.has_wildcards,
                     role.rules.iter().any(|rule| rule.has_wildcard()),
@@ -155,34 +202,54 @@ mod tests {
     #[test]
     fn a_lost_binding_is_a_warning_until_startup_waits_for_its_controller() {
         let cluster = Fixture::healthy().without(BINDING);
-        assert_eq!(cluster.check().gist(), format!("degraded controller-binding:{BINDING}"));
-        cluster.without("Pod/kube-system/coredns-*").check().assert_outline(&format!(
-            "
+        assert_eq!(
+            cluster.check().gist(),
+            format!("degraded controller-binding:{BINDING}")
+        );
+        cluster
+            .without("Pod/kube-system/coredns-*")
+            .check()
+            .assert_outline(&format!(
+                "
             blocked
             workload-short:Deployment/kube-system/coredns
               controller-binding:{BINDING}"
-        ));
+            ));
     }
 
     #[test]
     fn a_review_that_allows_overrules_the_objects() {
-        let controller =
-            HANDBOOK.profiles.named("kubernetes").unwrap().controller("replicaset-controller").unwrap();
+        let controller = KNOWLEDGE
+            .profiles
+            .named("kubernetes")
+            .unwrap()
+            .controller("replicaset-controller")
+            .unwrap();
         let allow = |cluster: Fixture, need: &Access| {
             cluster.answering(
-                Question::Access(Access { who: Some(controller.identity()), ..need.clone() }),
+                Question::Access(Access {
+                    who: Some(controller.identity()),
+                    ..need.clone()
+                }),
                 Answer::Allowed(true),
             )
         };
         assert_eq!(
-            controller.needs.iter().fold(Fixture::healthy().without(BINDING), allow).check().gist(),
+            controller
+                .needs
+                .iter()
+                .fold(Fixture::healthy().without(BINDING), allow)
+                .check()
+                .gist(),
             "ready"
         );
     }
 
     #[test]
     fn forbidden_bindings_are_not_missing_bindings() {
-        let report = Fixture::healthy().forbidding(crate::model::kind::CLUSTER_ROLE_BINDING).check();
+        let report = Fixture::healthy()
+            .forbidding(crate::model::kind::CLUSTER_ROLE_BINDING)
+            .check();
         assert_eq!(report.gist(), "unknown");
     }
 }

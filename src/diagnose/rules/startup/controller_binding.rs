@@ -1,12 +1,14 @@
 //! A controller's binding is gone, or does not give its role to its account.
 
-use super::{controller::Denial, controller_role};
-use crate::{
-    diagnose::{
-        Case, Finding, Remedy, Repair, Risk, kubectl, kubectl_on, profile::Controller, rules::Rule, words,
-    },
-    model::{Known, objects::Binding},
+use super::controller::Denial;
+use super::controller_role;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::Controller;
+use crate::diagnose::vocabulary::{
+    Finding, Remedy, Repair, Risk, Rule, kubectl, kubectl_on, words,
 };
+use crate::model::Known;
+use crate::model::objects::Binding;
 
 pub const RULE: Rule = Rule {
     id: "controller-binding",
@@ -19,15 +21,30 @@ pub(super) fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -
     let controller = denial.controller;
     let (id, consequence) = (controller.binding(), denial.consequence());
     let restore = |summary: &str, line| {
-        Remedy::new(Risk::Reversible, summary).command(line).repair(Repair::Restore(id.clone()))
+        Remedy::new(Risk::Reversible, summary)
+            .command(line)
+            .repair(Repair::Restore(id.clone()))
     };
     let role_flag = format!("--clusterrole={}", controller.role_name);
-    let create = kubectl(&["create", "clusterrolebinding", &id.name, &role_flag, &subject_flag(controller)]);
+    let create = kubectl(&[
+        "create",
+        "clusterrolebinding",
+        &id.name,
+        &role_flag,
+        &subject_flag(controller),
+    ]);
     let (finding, meta) = match binding {
         Known::Unseen(_) => return None,
         Known::Absent => {
-            let finding = RULE.fault(id.clone(), "missing", format!("It does not exist, so {consequence}."));
-            (finding.remedy(restore("Re-create the binding", create)), None)
+            let finding = RULE.fault(
+                id.clone(),
+                "missing",
+                format!("It does not exist, so {consequence}."),
+            );
+            (
+                finding.remedy(restore("Re-create the binding", create)),
+                None,
+            )
         }
         Known::Present(binding) if binding.role() != controller.role() => {
             let summary = format!(
@@ -35,27 +52,54 @@ pub(super) fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -
                 binding.role()
             );
             let replace = format!("{} && {create}", kubectl_on("delete", &id, &[]));
-            let remedy =
-                Remedy::new(Risk::Irreversible, "A binding's role cannot be edited: replace the binding")
-                    .command(replace);
-            (RULE.fault(id.clone(), "wrong role", summary).remedy(remedy), Some(&binding.metadata))
+            let remedy = Remedy::new(
+                Risk::Irreversible,
+                "A binding's role cannot be edited: replace the binding",
+            )
+            .command(replace);
+            (
+                RULE.fault(id.clone(), "wrong role", summary).remedy(remedy),
+                Some(&binding.metadata),
+            )
         }
         Known::Present(binding) if !binding.binds(&controller.identity()) => {
             let own = controller.account.as_ref();
-            let namesake = binding.accounts().find(|bound| own.is_some_and(|own| own.name == bound.name));
+            let namesake = binding
+                .accounts()
+                .find(|bound| own.is_some_and(|own| own.name == bound.name));
             let (state, mistake) = match namesake.zip(own) {
                 Some((bound, own)) => (
                     "wrong namespace",
-                    format!("names the account in {} instead of {}", bound.namespace, own.namespace),
+                    format!(
+                        "names the account in {} instead of {}",
+                        bound.namespace, own.namespace
+                    ),
                 ),
-                None => ("wrong subject", format!("does not name {}", controller.identity().user)),
+                None => (
+                    "wrong subject",
+                    format!("does not name {}", controller.identity().user),
+                ),
             };
             let subjects = words::some_of(
-                binding.subjects.iter().map(|subject| format!("{} {}", subject.kind, subject.name)),
+                binding
+                    .subjects
+                    .iter()
+                    .map(|subject| format!("{} {}", subject.kind, subject.name)),
             );
             let finding = RULE
-                .fault(id.clone(), state, format!("It {mistake}, so {consequence}."))
-                .observed(format!("Its subjects: {}.", if subjects.is_empty() { "none" } else { &subjects }))
+                .fault(
+                    id.clone(),
+                    state,
+                    format!("It {mistake}, so {consequence}."),
+                )
+                .observed(format!(
+                    "Its subjects: {}.",
+                    if subjects.is_empty() {
+                        "none"
+                    } else {
+                        &subjects
+                    }
+                ))
                 .remedy(restore(
                     "Bind the role to the right identity",
                     kubectl_on("set subject", &id, &[&subject_flag(controller)]),
@@ -64,7 +108,12 @@ pub(super) fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -
         }
         Known::Present(_) => return None,
     };
-    Some(controller_role::with_prospects(case, controller, meta, denial.as_evidence_on(finding)))
+    Some(controller_role::with_prospects(
+        case,
+        controller,
+        meta,
+        denial.as_evidence_on(finding),
+    ))
 }
 
 /// A review says no, and the objects that would say why may not be read.
@@ -75,7 +124,10 @@ pub(super) fn unseen(denial: &Denial) -> Option<Finding> {
         .fault(
             id.clone(),
             "denied",
-            format!("{}. This binding or its role is at fault; neither could be read.", denial.consequence()),
+            format!(
+                "{}. This binding or its role is at fault; neither could be read.",
+                denial.consequence()
+            ),
         )
         .remedy(Remedy::look(
             "Have someone who may read them look at both",

@@ -1,15 +1,14 @@
 //! A controller's role is gone, short of a verb, or wider than it should be.
 
-use super::{aggregated_role, controller::Denial};
-use crate::{
-    diagnose::{
-        Case, Finding, Remedy, Repair, Risk, kubectl, kubectl_on,
-        profile::{Controller, Presence, Trait},
-        rules::Rule,
-        words,
-    },
-    model::{Known, Meta, objects::Role},
+use super::aggregated_role;
+use super::controller::Denial;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::{Controller, Presence, Trait};
+use crate::diagnose::vocabulary::{
+    Finding, Remedy, Repair, Risk, Rule, kubectl, kubectl_on, words,
 };
+use crate::model::objects::Role;
+use crate::model::{Known, Meta};
 
 pub const RULE: Rule = Rule {
     id: "controller-role",
@@ -33,24 +32,48 @@ const AUTOUPDATE_ON: &str = "rbac.authorization.kubernetes.io/autoupdate=true";
 pub(super) fn examine(case: &Case, denial: &Denial, role: &Known<&Role>) -> Option<Finding> {
     let controller = denial.controller;
     let id = controller.role();
-    let restore = |summary: &str| Remedy::new(Risk::Reversible, summary).repair(Repair::Restore(id.clone()));
+    let restore =
+        |summary: &str| Remedy::new(Risk::Reversible, summary).repair(Repair::Restore(id.clone()));
     let (finding, meta) = match role {
         Known::Unseen(_) => return None,
         Known::Absent => {
-            let finding =
-                RULE.fault(id.clone(), "missing", format!("It does not exist, so {}.", denial.consequence()));
+            let finding = RULE.fault(
+                id.clone(),
+                "missing",
+                format!("It does not exist, so {}.", denial.consequence()),
+            );
             let copy = kubectl(&["auth", "reconcile", "-f", "role.yaml"]);
-            (finding.remedy(restore("Re-create the role as this version defines it").command(copy)), None)
+            (
+                finding
+                    .remedy(restore("Re-create the role as this version defines it").command(copy)),
+                None,
+            )
         }
         Known::Present(role) => {
-            let lacking: Vec<_> = denial.denied.iter().filter(|need| !role.allows(need)).collect();
+            let lacking: Vec<_> = denial
+                .denied
+                .iter()
+                .filter(|need| !role.allows(need))
+                .collect();
             let first = lacking.first()?;
-            let summary = format!("It no longer lets {} {}.", controller.name, words::some_of(&lacking));
+            let summary = format!(
+                "It no longer lets {} {}.",
+                controller.name,
+                words::some_of(&lacking)
+            );
             if role.is_aggregated() {
-                let finding =
-                    RULE.fault(id.clone(), format!("lacks {} {}", first.verb, first.resource), summary);
+                let finding = RULE.fault(
+                    id.clone(),
+                    format!("lacks {} {}", first.verb, first.resource),
+                    summary,
+                );
                 let lacking: Vec<_> = lacking.into_iter().copied().collect();
-                return Some(aggregated_role::explain(case, role, &lacking, denial.as_evidence_on(finding)));
+                return Some(aggregated_role::explain(
+                    case,
+                    role,
+                    &lacking,
+                    denial.as_evidence_on(finding),
+                ));
             }
             let rule = |need: &&&crate::model::Access| {
                 let names: Vec<_> = need.name.non_empty().into_iter().collect();
@@ -64,13 +87,22 @@ pub(super) fn examine(case: &Case, denial: &Denial, role: &Known<&Role>) -> Opti
                 &["--type=json", "-p", &patch],
             ));
             (
-                RULE.fault(id.clone(), format!("lacks {} {}", first.verb, first.resource), summary)
-                    .remedy(remedy),
+                RULE.fault(
+                    id.clone(),
+                    format!("lacks {} {}", first.verb, first.resource),
+                    summary,
+                )
+                .remedy(remedy),
                 Some(&role.metadata),
             )
         }
     };
-    Some(with_prospects(case, controller, meta, denial.as_evidence_on(finding)))
+    Some(with_prospects(
+        case,
+        controller,
+        meta,
+        denial.as_evidence_on(finding),
+    ))
 }
 
 /// Says whether a restart would repair this role or binding.
@@ -81,11 +113,13 @@ pub(super) fn with_prospects(
     finding: Finding,
 ) -> Finding {
     match meta.filter(|meta| meta.opts_out_of_autoupdate()) {
-        Some(meta) => {
-            finding.observed("It has autoupdate: \"false\", so no restart will repair it.").remedy(thaw(meta))
-        }
+        Some(meta) => finding
+            .observed("It has autoupdate: \"false\", so no restart will repair it.")
+            .remedy(thaw(meta)),
         None if controller.presence == Presence::Required && !case.profile.is(Trait::Managed) => {
-            finding.inferred("The API server repairs bootstrap RBAC when it starts, and at no other time.")
+            finding.inferred(
+                "The API server repairs bootstrap RBAC when it starts, and at no other time.",
+            )
         }
         None => finding,
     }
@@ -93,18 +127,30 @@ pub(super) fn with_prospects(
 
 fn thaw(meta: &Meta) -> Remedy {
     let line = kubectl_on("annotate", &meta.id(), &[AUTOUPDATE_ON, "--overwrite"]);
-    Remedy::new(Risk::Reversible, "Let the API server keep it up to date again, from its next start")
-        .command(line)
+    Remedy::new(
+        Risk::Reversible,
+        "Let the API server keep it up to date again, from its next start",
+    )
+    .command(line)
 }
 
 /// What is worth a note on a controller that has all that it needs.
 pub(super) fn remarks(case: &Case, controller: &Controller) -> Vec<Finding> {
     let objects = [controller.role(), controller.binding()].map(|id| case.object(&id).present());
-    let frozen =
-        objects.iter().flatten().map(|object| object.meta()).filter(|meta| meta.opts_out_of_autoupdate());
-    let summary = "It has autoupdate: \"false\", so no restart or upgrade will repair or extend it.";
-    let mut remarks: Vec<_> =
-        frozen.map(|meta| FROZEN.remark(meta.id(), "autoupdate off", summary).remedy(thaw(meta))).collect();
+    let frozen = objects
+        .iter()
+        .flatten()
+        .map(|object| object.meta())
+        .filter(|meta| meta.opts_out_of_autoupdate());
+    let summary =
+        "It has autoupdate: \"false\", so no restart or upgrade will repair or extend it.";
+    let mut remarks: Vec<_> = frozen
+        .map(|meta| {
+            FROZEN
+                .remark(meta.id(), "autoupdate off", summary)
+                .remedy(thaw(meta))
+        })
+        .collect();
 
     // Only a role whose needs the profile spells out is known to need no wildcard.
     let role = case
@@ -116,10 +162,20 @@ pub(super) fn remarks(case: &Case, controller: &Controller) -> Vec<Finding> {
             .remark(
                 controller.role(),
                 "wildcard",
-                format!("It has a wildcard, which {} does not need.", controller.name),
+                format!(
+                    "It has a wildcard, which {} does not need.",
+                    controller.name
+                ),
             )
-            .observed(format!("It grants {} on {}.", rule.verbs.join(", "), rule.resources.join(", ")));
-        remarks.push(finding.remedy(Remedy::edit("Name the verbs and resources", &controller.role())));
+            .observed(format!(
+                "It grants {} on {}.",
+                rule.verbs.join(", "),
+                rule.resources.join(", ")
+            ));
+        remarks.push(finding.remedy(Remedy::edit(
+            "Name the verbs and resources",
+            &controller.role(),
+        )));
     }
     remarks
 }
@@ -143,7 +199,10 @@ mod tests {
     fn a_forgotten_watch_is_named_with_what_keeps_it_from_healing() {
         let report = granting("create, delete, list, update").check();
         assert_eq!(report.gist(), format!("degraded controller-role:{ROLE}"));
-        assert!(report.says("replication-controller watch pods") && report.says("no restart will repair it"));
+        assert!(
+            report.says("replication-controller watch pods")
+                && report.says("no restart will repair it")
+        );
     }
 
     #[test]
@@ -155,7 +214,10 @@ mod tests {
 
     #[test]
     fn a_role_and_binding_lost_together_have_one_root() {
-        let report = Fixture::healthy().without(ROLE).without(&ROLE.replace("Role", "RoleBinding")).check();
+        let report = Fixture::healthy()
+            .without(ROLE)
+            .without(&ROLE.replace("Role", "RoleBinding"))
+            .check();
         assert_eq!(report.gist(), format!("degraded controller-role:{ROLE}"));
     }
 }

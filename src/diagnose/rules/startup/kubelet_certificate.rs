@@ -4,18 +4,11 @@ use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
 
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Nature, Remedy, Repair, Risk,
-        facts::rbac::{self, Permission},
-        kubectl,
-        rules::Rule,
-    },
-    model::{
-        Access, Identity, Text, kind,
-        objects::{CertificateRequest, KUBELET_CLIENT_SIGNER, KUBELET_SERVING_SIGNER},
-    },
-};
+use crate::diagnose::facts::rbac::{self, Permission};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Repair, Risk, Rule, kubectl};
+use crate::model::objects::{Csr, KUBELET_CLIENT_SIGNER, KUBELET_SERVING_SIGNER};
+use crate::model::{Access, Identity, Text, kind};
 
 pub const CLIENT: Rule = Rule {
     id: "kubelet-certificate-pending",
@@ -33,14 +26,20 @@ pub const SERVING: Rule = Rule {
 const APPROVAL: SignedDuration = SignedDuration::from_secs(5);
 
 /// The newest request of each node to this signer. A kubelet that waits asks again, and the older ones are void.
-fn newest<'a>(case: &Case<'a>, signer: &str) -> BTreeMap<Text, &'a CertificateRequest> {
-    let mut requests = case.optionally(|| case.all::<CertificateRequest>(kind::CERTIFICATE_REQUEST).seen);
+fn newest<'a>(case: &Case<'a>, signer: &str) -> BTreeMap<Text, &'a Csr> {
+    let mut requests = case.optionally(|| case.all::<Csr>(kind::CSR).seen);
     requests.retain(|request| request.spec.signer_name == signer);
-    if !requests.iter().any(|request| request.is_pending() || request.awaits_signer()) {
+    if !requests
+        .iter()
+        .any(|request| request.is_pending() || request.awaits_signer())
+    {
         return BTreeMap::new();
     }
     requests.sort_by_key(|request| request.metadata.creation_timestamp);
-    requests.into_iter().filter_map(|request| Some((request.node()?, request))).collect()
+    requests
+        .into_iter()
+        .filter_map(|request| Some((request.node()?, request)))
+        .collect()
 }
 
 /// The client certificate that this node waits for, or that any does.
@@ -48,15 +47,24 @@ pub(super) fn awaited_by(case: &Case, node: Option<&Text>) -> Vec<Finding> {
     let requests = newest(case, KUBELET_CLIENT_SIGNER)
         .into_iter()
         .filter(|(name, _)| node.is_none_or(|node| node == name));
-    requests.filter_map(|(_, request)| examine(case, request)).collect()
+    requests
+        .filter_map(|(_, request)| examine(case, request))
+        .collect()
 }
 
 pub(super) fn serving(case: &Case) -> Vec<Finding> {
-    newest(case, KUBELET_SERVING_SIGNER).into_values().filter_map(|request| examine(case, request)).collect()
+    newest(case, KUBELET_SERVING_SIGNER)
+        .into_values()
+        .filter_map(|request| examine(case, request))
+        .collect()
 }
 
-pub(super) fn examine(case: &Case, request: &CertificateRequest) -> Option<Finding> {
-    let (id, node, asked) = (request.metadata.id(), request.node()?, request.metadata.creation_timestamp);
+pub(super) fn examine(case: &Case, request: &Csr) -> Option<Finding> {
+    let (id, node, asked) = (
+        request.metadata.id(),
+        request.node()?,
+        request.metadata.creation_timestamp,
+    );
     let is_client = request.spec.signer_name == KUBELET_CLIENT_SIGNER;
     let (rule, need) = if is_client {
         (&CLIENT, "to reach the API server")
@@ -67,30 +75,44 @@ pub(super) fn examine(case: &Case, request: &CertificateRequest) -> Option<Findi
     let finding = |state, summary| {
         rule.waiting(id.clone(), state, summary)
             .since(asked)
-            .observed(format!("Asked by {} of {}.", request.spec.username, request.spec.signer_name))
+            .observed(format!(
+                "Asked by {} of {}.",
+                request.spec.username, request.spec.signer_name
+            ))
     };
     if request.awaits_signer() {
         return Some(
-            finding("not signed", format!("It is approved but not signed. Node {node} needs it {need}."))
-                .suspects([signer]),
+            finding(
+                "not signed",
+                format!("It is approved but not signed. Node {node} needs it {need}."),
+            )
+            .suspects([signer]),
         );
     }
     if !request.is_pending() {
         return None;
     }
-    let approve = Remedy::new(Risk::Irreversible, "Approve it, if the requester and the node are yours")
-        .command(kubectl(&["certificate", "approve", &id.name]))
-        .repair(Repair::ApproveCertificate(id.clone()));
-    let finding =
-        finding("pending", format!("Nobody has approved it. Node {node} needs it {need}.")).remedy(approve);
+    let approve = Remedy::new(
+        Risk::Irreversible,
+        "Approve it, if the requester and the node are yours",
+    )
+    .command(kubectl(&["certificate", "approve", &id.name]))
+    .repair(Repair::ApproveCertificate(id.clone()));
+    let finding = finding(
+        "pending",
+        format!("Nobody has approved it. Node {node} needs it {need}."),
+    )
+    .remedy(approve);
     if !is_client {
         return Some(finding);
     }
-    let finding = finding.of_nature(if asked.is_none_or(|asked| case.has_lasted(asked, APPROVAL)) {
-        Nature::Fault
-    } else {
-        Nature::Waiting
-    });
+    let finding = finding.of_nature(
+        if asked.is_none_or(|asked| case.has_lasted(asked, APPROVAL)) {
+            Nature::Fault
+        } else {
+            Nature::Waiting
+        },
+    );
     Some(match case.optionally(|| automatic_approval(case, request, &node)) {
         Permission::Granted => {
             finding.inferred("The controller manager should approve this by itself.").suspects([signer])
@@ -102,13 +124,19 @@ pub(super) fn examine(case: &Case, request: &CertificateRequest) -> Option<Findi
     })
 }
 
-fn automatic_approval(case: &Case, request: &CertificateRequest, node: &Text) -> Permission {
-    let requester = Identity { user: request.spec.username.clone(), groups: request.spec.groups.to_vec() };
+fn automatic_approval(case: &Case, request: &Csr, node: &Text) -> Permission {
+    let requester = Identity {
+        user: request.spec.username.clone(),
+        groups: request.spec.groups.to_vec(),
+    };
     let is_renewal = requester.user.strip_prefix("system:node:") == Some(node);
-    let resource = format!("certificatesigningrequests/{}nodeclient", if is_renewal { "self" } else { "" });
+    let resource = format!(
+        "certificatesigningrequests/{}nodeclient",
+        if is_renewal { "self" } else { "" }
+    );
     let access = Access {
         verb: "create".into(),
-        group: kind::CERTIFICATE_REQUEST.group.into(),
+        group: kind::CSR.group.into(),
         resource: resource.into(),
         ..Access::default()
     };
@@ -117,14 +145,21 @@ fn automatic_approval(case: &Case, request: &CertificateRequest, node: &Text) ->
 
 #[cfg(test)]
 mod tests {
-    use base64::{Engine, engine::general_purpose::STANDARD};
+    use base64::Engine;
+    use base64::engine::general_purpose::STANDARD;
 
     use crate::diagnose::fixture::Fixture;
 
     fn request(name: &str, signer: &str, age: &str) -> String {
         let mut params = rcgen::CertificateParams::default();
-        params.distinguished_name.push(rcgen::DnType::CommonName, "system:node:node-a");
-        let pem = params.serialize_request(&rcgen::KeyPair::generate().unwrap()).unwrap().pem().unwrap();
+        params
+            .distinguished_name
+            .push(rcgen::DnType::CommonName, "system:node:node-a");
+        let pem = params
+            .serialize_request(&rcgen::KeyPair::generate().unwrap())
+            .unwrap()
+            .pem()
+            .unwrap();
         format!(
             "
             id: CertificateSigningRequest/{name}
@@ -149,10 +184,18 @@ mod tests {
 
     #[test]
     fn a_serving_request_is_a_warning_once_it_has_waited() {
-        let gist = |age| Fixture::healthy().with(&request("csr", "kubelet-serving", age)).check().gist();
+        let gist = |age| {
+            Fixture::healthy()
+                .with(&request("csr", "kubelet-serving", age))
+                .check()
+                .gist()
+        };
         assert_eq!(
             [gist("-10s"), gist("-10m")],
-            ["ready", "degraded kubelet-serving-certificate-pending:CertificateSigningRequest/csr"]
+            [
+                "ready",
+                "degraded kubelet-serving-certificate-pending:CertificateSigningRequest/csr"
+            ]
         );
     }
 }

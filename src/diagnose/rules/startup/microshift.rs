@@ -1,16 +1,13 @@
 //! MicroShift's process and its services, from the journal.
 
-use super::microshift_deadlock::{self as deadlock, Deadlock};
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Nature, Remedy, Risk,
-        case::PATIENCE,
-        journal::{self, MICROSHIFT, Progress, Start},
-        rules::Rule,
-        words,
-    },
-    model::{ObjectId, Text, journal::Ending},
-};
+use super::microshift_deadlock as deadlock;
+use super::microshift_deadlock::Deadlock;
+use crate::diagnose::facts::journal::{self, ServiceProgress, Start};
+use crate::diagnose::knowledge::{Case, PATIENCE};
+use crate::diagnose::vocabulary::report::MICROSHIFT;
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Risk, Rule, words};
+use crate::model::journal::Ending;
+use crate::model::{ObjectId, Text};
 
 pub const PROCESS: Rule = Rule {
     id: "microshift-process",
@@ -32,17 +29,22 @@ pub const SERVICE: Rule = Rule {
 
 /// What the journal has against a component. Nothing, if there is no journal.
 pub fn examine(case: &Case, name: &str) -> Vec<Finding> {
-    let Some(start) = Start::latest(case) else { return Vec::new() };
+    let Some(start) = Start::latest(case) else {
+        return Vec::new();
+    };
     if name == MICROSHIFT {
         let mut findings = examine_process(case, &start);
         if start.run.end.is_none()
-            && matches!(start.progress("kube-apiserver"), Progress::Starting | Progress::Queued)
+            && matches!(
+                start.progress("kube-apiserver"),
+                ServiceProgress::Starting | ServiceProgress::Queued
+            )
         {
             let summary = "It is starting, and its API server is not ready yet.";
             findings.push(
                 PROCESS
                     .waiting(journal::process(), "starting", summary)
-                    .suspects(leads(start.in_state(Progress::Starting))),
+                    .suspects(leads(start.in_state(ServiceProgress::Starting))),
             );
         }
         return findings;
@@ -56,25 +58,40 @@ pub fn examine(case: &Case, name: &str) -> Vec<Finding> {
                 "It runs inside MicroShift, which has stopped.",
             );
             let holders = start.holders(name);
-            Some(if holders.is_empty() { finding.needs(journal::process()) } else { queued(name, holders) })
+            Some(if holders.is_empty() {
+                finding.needs(journal::process())
+            } else {
+                queued(name, holders)
+            })
         }
-        Progress::Queued => Some(queued(name, start.holders(name))),
+        ServiceProgress::Queued => Some(queued(name, start.holders(name))),
         _ => None,
     };
-    own_trouble(case, &start, name).or_else(held).into_iter().collect()
+    own_trouble(case, &start, name)
+        .or_else(held)
+        .into_iter()
+        .collect()
 }
 
 pub fn examine_process(case: &Case, start: &Start) -> Vec<Finding> {
     if start.run.end.is_some() {
         return ended(start).into_iter().collect();
     }
-    let Some(previous) = start.previous(case) else { return Vec::new() };
+    let Some(previous) = start.previous(case) else {
+        return Vec::new();
+    };
     let has_come_further =
         start.run.ready.is_some() || start.run.services.len() > previous.run.services.len();
-    if matches!(previous.run.ending(), Some(Ending::Died(_))) && previous.repeats() > 1 && !has_come_further {
+    if matches!(previous.run.ending(), Some(Ending::Died(_)))
+        && previous.repeats() > 1
+        && !has_come_further
+    {
         return ended(&previous).into_iter().collect();
     }
-    let summary = format!("The journal shows {}.", words::count(start.journal.restarts(), "restart"));
+    let summary = format!(
+        "The journal shows {}.",
+        words::count(start.journal.restarts(), "restart")
+    );
     let finding = RESTARTS.remark(journal::process(), "restarted", summary);
     vec![finding.observed(format!("Run {} {}.", previous.number(), ending(&previous)))]
 }
@@ -83,20 +100,34 @@ fn ended(start: &Start) -> Option<Finding> {
     let end = start.run.end.as_ref()?;
     let stopped = |state: &str| {
         let summary = format!("Run {} {}.", start.number(), ending(start));
-        with_repeats(PROCESS.fault(journal::process(), state, summary).since(end.at), start)
+        with_repeats(
+            PROCESS
+                .fault(journal::process(), state, summary)
+                .since(end.at),
+            start,
+        )
     };
     Some(match &end.cause {
-        Ending::ServiceFailed { service, .. } => stopped("stopped").needs(ObjectId::component(service)),
-        Ending::TimedOut => {
-            stopped("timed out").suspects(leads(start.in_state(Progress::Starting))).remedy(read_errors())
+        Ending::ServiceFailed { service, .. } => {
+            stopped("stopped").needs(ObjectId::component(service))
         }
+        Ending::TimedOut => stopped("timed out")
+            .suspects(leads(start.in_state(ServiceProgress::Starting)))
+            .remedy(read_errors()),
         Ending::Died(_) => {
-            let error = start.run.last_error.non_empty().map(|error| format!("Its last error: {error}"));
+            let error = start
+                .run
+                .last_error
+                .non_empty()
+                .map(|error| format!("Its last error: {error}"));
             stopped("died").observed_all(error).remedy(read_errors())
         }
-        Ending::Stopped => stopped("stopped").observed("The journal shows no later run.").remedy(
-            Remedy::new(Risk::Reversible, "Start it, on its host").command("systemctl start microshift"),
-        ),
+        Ending::Stopped => stopped("stopped")
+            .observed("The journal shows no later run.")
+            .remedy(
+                Remedy::new(Risk::Reversible, "Start it, on its host")
+                    .command("systemctl start microshift"),
+            ),
     })
 }
 
@@ -113,9 +144,13 @@ fn ending(start: &Start) -> String {
 /// What is wrong with a service itself, rather than with those before it.
 pub fn own_trouble(case: &Case, start: &Start, name: &str) -> Option<Finding> {
     // A journal of a device that keeps restarting most often ends early in a run.
-    let is_undecided = start.run.end.is_none() && !matches!(start.progress(name), Progress::Ready(_));
+    let is_undecided =
+        start.run.end.is_none() && !matches!(start.progress(name), ServiceProgress::Ready(_));
     let standing = start.previous(case).filter(|previous| {
-        let is_past_deadlock = matches!(start.progress(deadlock::INSTALLER), Progress::Ready(_));
+        let is_past_deadlock = matches!(
+            start.progress(deadlock::INSTALLER),
+            ServiceProgress::Ready(_)
+        );
         let is_deadlock = Deadlock::in_run(case, previous).is_some();
         is_undecided
             && if is_deadlock {
@@ -124,7 +159,9 @@ pub fn own_trouble(case: &Case, start: &Start, name: &str) -> Option<Finding> {
                 previous.repeats() > 1
             }
     });
-    standing.and_then(|previous| in_run(case, &previous, name)).or_else(|| in_run(case, start, name))
+    standing
+        .and_then(|previous| in_run(case, &previous, name))
+        .or_else(|| in_run(case, start, name))
 }
 
 fn in_run(case: &Case, start: &Start, name: &str) -> Option<Finding> {
@@ -133,7 +170,7 @@ fn in_run(case: &Case, start: &Start, name: &str) -> Option<Finding> {
     }
     let (object, service) = (ObjectId::component(name), start.run.service(name)?);
     let finding = match (start.progress(name), start.run.ending()) {
-        (Progress::Failed, Some(Ending::ServiceFailed { error, .. })) => {
+        (ServiceProgress::Failed, Some(Ending::ServiceFailed { error, .. })) => {
             let failed = SERVICE.fault(
                 object,
                 "failed",
@@ -143,16 +180,30 @@ fn in_run(case: &Case, start: &Start, name: &str) -> Option<Finding> {
                 .observed(format!("Run {}: {error}", start.number()))
                 .since(start.run.end.as_ref().map(|end| end.at))
         }
-        (Progress::Starting, None | Some(Ending::TimedOut)) => {
-            let until = start.run.end.as_ref().map_or(start.journal.until, |end| end.at);
+        (ServiceProgress::Starting, None | Some(Ending::TimedOut)) => {
+            let until = start
+                .run
+                .end
+                .as_ref()
+                .map_or(start.journal.until, |end| end.at);
             let waited = words::span(until.duration_since(service.started.unwrap_or(until)));
-            let summary = format!("It was not ready {waited} after it started, in run {}.", start.number());
+            let summary = format!(
+                "It was not ready {waited} after it started, in run {}.",
+                start.number()
+            );
             let finding = SERVICE.waiting(object, "starting", summary);
-            if is_stalled(start) { finding.of_nature(Nature::Fault).since(service.started) } else { finding }
+            if is_stalled(start) {
+                finding.of_nature(Nature::Fault).since(service.started)
+            } else {
+                finding
+            }
         }
         _ => return None,
     };
-    let error = service.last_error.non_empty().map(|error| format!("Its last error: {error}"));
+    let error = service
+        .last_error
+        .non_empty()
+        .map(|error| format!("Its last error: {error}"));
     Some(with_repeats(finding.observed_all(error), start).remedy(read_errors()))
 }
 
@@ -165,14 +216,24 @@ pub(super) fn is_stalled(start: &Start) -> bool {
 }
 
 fn queued(name: &str, holders: Vec<&Text>) -> Finding {
-    let turn = if holders.is_empty() { "its turn".to_owned() } else { words::some_of(&holders) };
+    let turn = if holders.is_empty() {
+        "its turn".to_owned()
+    } else {
+        words::some_of(&holders)
+    };
     SERVICE
-        .waiting(ObjectId::component(name), "queued", format!("It has not started: it waits for {turn}."))
+        .waiting(
+            ObjectId::component(name),
+            "queued",
+            format!("It has not started: it waits for {turn}."),
+        )
         .suspects(leads(holders))
 }
 
 fn leads<'a>(services: impl IntoIterator<Item = &'a Text>) -> impl Iterator<Item = Lead> {
-    services.into_iter().map(|name| Lead::Working(ObjectId::component(name)))
+    services
+        .into_iter()
+        .map(|name| Lead::Working(ObjectId::component(name)))
 }
 
 fn with_repeats(finding: Finding, start: &Start) -> Finding {

@@ -1,17 +1,12 @@
 //! The two MicroShift services that wait for each other when a namespace has no UID range.
 
 use super::microshift::is_stalled;
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Remedy, Risk,
-        journal::{Progress, Start},
-        kubectl_on,
-        profile::Release,
-        rules::Rule,
-        words,
-    },
-    model::{ObjectId, Text, journal::Ending, kind},
-};
+use crate::diagnose::facts::journal::{ServiceProgress, Start};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::MicroShiftRelease;
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Risk, Rule, kubectl_on, words};
+use crate::model::journal::Ending;
+use crate::model::{ObjectId, Text, kind};
 
 pub const RULE: Rule = Rule {
     id: "microshift-deadlock",
@@ -26,7 +21,13 @@ const ALLOCATOR: &str = "cluster-policy-controller";
 const EXPOSED: &str = "openshift-service-ca";
 const RANGE: &str = "openshift.io/sa.scc.uid-range";
 /// What the installer fails with if admission held it, rather than something else going wrong.
-const HELD: [&str; 5] = ["deadline exceeded", "timeout", "timed out", "context canceled", "sa.scc."];
+const HELD: [&str; 5] = [
+    "deadline exceeded",
+    "timeout",
+    "timed out",
+    "context canceled",
+    "sa.scc.",
+];
 
 pub struct Deadlock<'a> {
     start: &'a Start<'a>,
@@ -36,9 +37,15 @@ pub struct Deadlock<'a> {
 }
 
 /// The releases whose order this run has, if that order puts the allocator behind the installer.
-fn affected_releases(start: &Start) -> Option<(Option<Release>, Option<Release>)> {
+fn affected_releases(
+    start: &Start,
+) -> Option<(Option<MicroShiftRelease>, Option<MicroShiftRelease>)> {
     let allocator = start.step(ALLOCATOR)?.service?;
-    allocator.needs.iter().any(|need| need == INSTALLER).then_some((allocator.from, allocator.before))
+    allocator
+        .needs
+        .iter()
+        .any(|need| need == INSTALLER)
+        .then_some((allocator.from, allocator.before))
 }
 
 pub fn can_happen(start: &Start) -> bool {
@@ -49,22 +56,40 @@ impl<'a> Deadlock<'a> {
     /// A first boot logs the same complaints and gets through, so the installer must also have failed or stalled.
     pub fn in_run(case: &Case, start: &'a Start<'a>) -> Option<Self> {
         let is_held = match (start.progress(INSTALLER), start.run.ending()) {
-            (Progress::Failed, Some(Ending::ServiceFailed { error, .. })) => {
-                HELD.iter().any(|words| error.to_lowercase().contains(words))
-            }
-            (Progress::Starting, _) => is_stalled(start),
+            (ServiceProgress::Failed, Some(Ending::ServiceFailed { error, .. })) => HELD
+                .iter()
+                .any(|words| error.to_lowercase().contains(words)),
+            (ServiceProgress::Starting, _) => is_stalled(start),
             _ => false,
         };
         if !is_held || !can_happen(start) {
             return None;
         }
-        let logged = start.run.range_wait.iter().flat_map(|wait| wait.namespaces.clone()).collect::<Vec<_>>();
-        let namespaces = if logged.is_empty() { vec![EXPOSED.into()] } else { logged };
-        let lacks_range =
-            |id: &ObjectId| case.object(id).present().is_some_and(|it| !it.meta().annotations.has(RANGE));
-        let ids = namespaces.iter().map(|name| ObjectId::cluster(kind::NAMESPACE, name));
+        let logged = start
+            .run
+            .range_wait
+            .iter()
+            .flat_map(|wait| wait.namespaces.clone())
+            .collect::<Vec<_>>();
+        let namespaces = if logged.is_empty() {
+            vec![EXPOSED.into()]
+        } else {
+            logged
+        };
+        let lacks_range = |id: &ObjectId| {
+            case.object(id)
+                .present()
+                .is_some_and(|it| !it.meta().annotations.has(RANGE))
+        };
+        let ids = namespaces
+            .iter()
+            .map(|name| ObjectId::cluster(kind::NAMESPACE, name));
         let lacking: Vec<ObjectId> = case.optionally(|| ids.filter(lacks_range).collect());
-        (start.run.range_wait.is_some() || !lacking.is_empty()).then_some(Self { start, lacking, namespaces })
+        (start.run.range_wait.is_some() || !lacking.is_empty()).then_some(Self {
+            start,
+            lacking,
+            namespaces,
+        })
     }
 
     pub fn member(&self, name: &str) -> Option<Finding> {
@@ -90,12 +115,18 @@ impl<'a> Deadlock<'a> {
         let finding = RULE
             .fault(
                 ObjectId::component(INSTALLER),
-                if failure.is_some() { "failed" } else { "stalled" },
+                if failure.is_some() {
+                    "failed"
+                } else {
+                    "stalled"
+                },
                 summary,
             )
             .since(run.service(INSTALLER).and_then(|service| service.started))
             .observed_all(
-                run.range_wait.iter().map(|wait| format!("Admission logged: {}", wait.first_message)),
+                run.range_wait
+                    .iter()
+                    .map(|wait| format!("Admission logged: {}", wait.first_message)),
             )
             .observed_all(failure)
             .remedy(self.upgrade().cutting_loop());
@@ -109,25 +140,32 @@ impl<'a> Deadlock<'a> {
     }
 
     fn allocator(&self) -> Finding {
-        let summary = format!("It writes the UID ranges, but starts only once {INSTALLER} is ready.");
+        let summary =
+            format!("It writes the UID ranges, but starts only once {INSTALLER} is ready.");
         let finding = RULE
             .fault(ObjectId::component(ALLOCATOR), "queued", summary)
             .needs(ObjectId::component(INSTALLER));
         let range = match affected_releases(self.start) {
-            Some((Some(from), Some(before))) => format!("the releases from {from} and before {before}"),
+            Some((Some(from), Some(before))) => {
+                format!("the releases from {from} and before {before}")
+            }
             _ => "the affected releases".to_owned(),
         };
         match &self.start.release {
-            Some(release) => finding.observed(format!("This is {release}, and it has the order of {range}.")),
-            None => {
-                finding.inferred(format!("The release is unknown. {INSTALLER} started first, as in {range}."))
-            }
+            Some(release) => finding.observed(format!(
+                "This is {release}, and it has the order of {range}."
+            )),
+            None => finding.inferred(format!(
+                "The release is unknown. {INSTALLER} started first, as in {range}."
+            )),
         }
     }
 
     fn upgrade(&self) -> Remedy {
         let fixed = affected_releases(self.start).and_then(|(_, fixed)| fixed);
-        let target = fixed.map_or("a later release".to_owned(), |fixed| format!("{fixed} or later"));
+        let target = fixed.map_or("a later release".to_owned(), |fixed| {
+            format!("{fixed} or later")
+        });
         Remedy::new(
             Risk::Irreversible,
             format!("Upgrade MicroShift to {target}, where {ALLOCATOR} starts first"),
@@ -141,9 +179,15 @@ fn let_through(namespace: &str) -> Remedy {
         "While the API server is up, let Deployments in {namespace} skip that wait. Pods are still checked. \
          Take the labels off once MicroShift is ready"
     );
-    let labels =
-        ["pod-security.kubernetes.io/warn=privileged", "pod-security.kubernetes.io/audit=privileged"];
+    let labels = [
+        "pod-security.kubernetes.io/warn=privileged",
+        "pod-security.kubernetes.io/audit=privileged",
+    ];
     Remedy::new(Risk::Reversible, summary)
-        .command(kubectl_on("label", &ObjectId::cluster(kind::NAMESPACE, namespace), &labels))
+        .command(kubectl_on(
+            "label",
+            &ObjectId::cluster(kind::NAMESPACE, namespace),
+            &labels,
+        ))
         .cutting_loop()
 }

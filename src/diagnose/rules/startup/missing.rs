@@ -1,10 +1,11 @@
 //! An object that something needs does not exist. It is named as itself.
 
 use super::controller;
-use crate::{
-    diagnose::{Case, Finding, Lead, Nature, Remedy, Repair, Risk, facts::system, kubectl, rules::Rule},
-    model::{Known, ObjectId, Query, kind, objects::Service},
-};
+use crate::diagnose::facts::system;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Repair, Risk, Rule, kubectl};
+use crate::model::objects::Service;
+use crate::model::{Known, ObjectId, Query, kind};
 
 pub const ACCOUNT: Rule = Rule {
     id: "account-missing",
@@ -41,27 +42,50 @@ pub(super) fn takes_no_objects(case: &Case, namespace: &ObjectId) -> bool {
 }
 
 fn finding(case: &Case, id: &ObjectId) -> Finding {
-    let rule = if id.kind == kind::SERVICE_ACCOUNT { &ACCOUNT } else { &OBJECT };
-    let place = id.namespace.non_empty().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
-    let looked = format!("The API server has no {} named {}{place}.", id.kind, id.name);
-    let found = |summary: String| rule.fault(id.clone(), "missing", summary).observed(looked.as_str());
+    let rule = if id.kind == kind::SERVICE_ACCOUNT {
+        &ACCOUNT
+    } else {
+        &OBJECT
+    };
+    let place = id
+        .namespace
+        .non_empty()
+        .map(|namespace| format!(" in {namespace}"))
+        .unwrap_or_default();
+    let looked = format!(
+        "The API server has no {} named {}{place}.",
+        id.kind, id.name
+    );
+    let found = |summary: String| {
+        rule.fault(id.clone(), "missing", summary)
+            .observed(looked.as_str())
+    };
     let consequence = consequence(case, id);
     match (id.namespace_id(), maker(case, id)) {
         (Some(namespace), _) if case.optionally(|| takes_no_objects(case, &namespace)) => {
-            let obstacle = if case.object(&namespace).is_absent() { "is gone too" } else { "is terminating" };
+            let obstacle = if case.object(&namespace).is_absent() {
+                "is gone too"
+            } else {
+                "is terminating"
+            };
             let summary = format!(
                 "It does not exist{consequence}. It cannot be made again while its namespace {obstacle}."
             );
             found(summary).remedy(remedy(id)).needs(namespace)
         }
         _ if id.kind == kind::SERVICE_ACCOUNT && case.profile.controller_using(id).is_some() => {
-            found("It does not exist, which is normal: its controller makes it at its next call.".into())
-                .of_nature(Nature::Remark)
+            found(
+                "It does not exist, which is normal: its controller makes it at its next call."
+                    .into(),
+            )
+            .of_nature(Nature::Remark)
         }
         (namespace, Some(makers)) => found(format!("It has not been made yet{consequence}."))
             .of_nature(Nature::Waiting)
             .since(namespace.and_then(|namespace| {
-                case.optionally(|| case.object(&namespace).present())?.meta().creation_timestamp
+                case.optionally(|| case.object(&namespace).present())?
+                    .meta()
+                    .creation_timestamp
             }))
             .suspects(makers),
         _ => found(format!("It does not exist{consequence}.")).remedy(remedy(id)),
@@ -77,7 +101,7 @@ fn consequence(case: &Case, id: &ObjectId) -> &'static str {
             ", so no pod that names it can be created"
         }
         kind::CONFIG_MAP | kind::SECRET => ", so no pod that needs it can start",
-        kind::CLAIM => ", so no pod that mounts it can be scheduled",
+        kind::PVC => ", so no pod that mounts it can be scheduled",
         kind::STORAGE_CLASS => ", so no volume is made for claims that name it",
         kind::SERVICE => ", so calls to it fail",
         kind::NAMESPACE => ", so nothing can be made in it",
@@ -91,13 +115,20 @@ fn maker(case: &Case, id: &ObjectId) -> Option<Vec<Lead>> {
         let issuers = system::workloads(case)
             .into_iter()
             .filter(|(_, workload)| workload.metadata.name == "service-ca");
-        issuers.map(|(_, workload)| Lead::Working(workload.metadata.id())).collect()
+        issuers
+            .map(|(_, workload)| Lead::Working(workload.metadata.id()))
+            .collect()
     };
     let is_serving_certificate = || {
-        let services =
-            case.optionally(|| case.list::<Service>(Query::within(kind::SERVICE, &id.namespace)).seen);
-        let mut annotations = services.iter().flat_map(|service| service.metadata.annotations.iter());
-        annotations.any(|(key, value)| key.ends_with("/serving-cert-secret-name") && *value == id.name)
+        let services = case.optionally(|| {
+            case.list::<Service>(Query::within(kind::SERVICE, &id.namespace))
+                .seen
+        });
+        let mut annotations = services
+            .iter()
+            .flat_map(|service| service.metadata.annotations.iter());
+        annotations
+            .any(|(key, value)| key.ends_with("/serving-cert-secret-name") && *value == id.name)
     };
     match (id.kind, id.name.as_str()) {
         (kind::SERVICE_ACCOUNT, "default") => {
@@ -106,9 +137,9 @@ fn maker(case: &Case, id: &ObjectId) -> Option<Vec<Lead>> {
         (kind::CONFIG_MAP, "kube-root-ca.crt") => {
             Some(vec![Lead::Controller("root-ca-cert-publisher".into())])
         }
-        (kind::CONFIG_MAP, "openshift-service-ca.crt") => {
-            Some(vec![Lead::Working(ObjectId::component(super::component::CONTROLLER_MANAGER))])
-        }
+        (kind::CONFIG_MAP, "openshift-service-ca.crt") => Some(vec![Lead::Working(
+            ObjectId::component(super::component::CONTROLLER_MANAGER),
+        )]),
         (kind::SECRET, _) if is_serving_certificate() => Some(service_ca()),
         _ => None,
     }
@@ -116,15 +147,23 @@ fn maker(case: &Case, id: &ObjectId) -> Option<Vec<Lead>> {
 
 fn remedy(id: &ObjectId) -> Remedy {
     let restore = |summary: &str, line| {
-        Remedy::new(Risk::Reversible, summary).command(line).repair(Repair::Restore(id.clone()))
+        Remedy::new(Risk::Reversible, summary)
+            .command(line)
+            .repair(Repair::Restore(id.clone()))
     };
     match id.kind {
         kind::SERVICE_ACCOUNT => restore(
             "Re-create the account",
             kubectl(&["create", "serviceaccount", &id.name, "-n", &id.namespace]),
         ),
-        kind::NAMESPACE => restore("Re-create the namespace", kubectl(&["create", "namespace", &id.name])),
-        kind::NODE => Remedy::look("Start its kubelet, which registers it again", kubectl(&["get", "nodes"])),
+        kind::NAMESPACE => restore(
+            "Re-create the namespace",
+            kubectl(&["create", "namespace", &id.name]),
+        ),
+        kind::NODE => Remedy::look(
+            "Start its kubelet, which registers it again",
+            kubectl(&["get", "nodes"]),
+        ),
         _ => Remedy::new(
             Risk::Reversible,
             "Apply it again from where it came from: a chart, a Git repository or a backup",

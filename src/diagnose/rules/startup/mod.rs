@@ -31,11 +31,9 @@ pub mod webhook_slow;
 mod workload;
 
 pub use self::phase::examine_phase;
-use super::Rule;
-use crate::{
-    diagnose::{Case, Finding},
-    model::{Object, kind},
-};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Rule};
+use crate::model::{Object, kind};
 
 pub(super) const RULES: &[&Rule] = &[
     &api_server::UNREACHABLE,
@@ -92,14 +90,16 @@ pub(super) fn examine_object(case: &Case, object: &Object) -> Vec<Finding> {
         Object::Node(node) => node::examine(case, node),
         Object::Workload(workload) => workload::assess(case, workload).findings,
         Object::Pod(pod) => pod::examine(case, pod, &object.id()),
-        Object::Claim(claim) => claim::examine(case, claim),
+        Object::Pvc(claim) => claim::examine(case, claim),
         Object::Service(service) => service::examine(case, service),
         Object::ApiService(api) => api_service::examine(api).into_iter().collect(),
         Object::WebhookConfiguration(configuration) => webhook::examine(case, configuration),
-        Object::Namespace(namespace) => admission::uid_range::examine(case, namespace).into_iter().collect(),
-        Object::CertificateRequest(request) => {
-            kubelet_certificate::examine(case, request).into_iter().collect()
-        }
+        Object::Namespace(namespace) => admission::uid_range::examine(case, namespace)
+            .into_iter()
+            .collect(),
+        Object::Csr(request) => kubelet_certificate::examine(case, request)
+            .into_iter()
+            .collect(),
         Object::ClusterOperator(operator) if object.meta().kind == kind::CLUSTER_OPERATOR => {
             operator::examine(case, operator).into_iter().collect()
         }

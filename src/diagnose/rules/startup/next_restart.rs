@@ -1,15 +1,12 @@
 //! A system workload that runs now, and whose pods could not be made or started again.
 
 use super::{admission, missing, workload};
-use crate::{
-    diagnose::{
-        Case, Finding,
-        facts::{dependents, system},
-        profile::Phase,
-        rules::Rule,
-    },
-    model::{Probe, ProbeOutcome, kind, objects::Workload},
-};
+use crate::diagnose::facts::{dependents, system};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::Phase;
+use crate::diagnose::vocabulary::{Finding, Rule};
+use crate::model::objects::Workload;
+use crate::model::{Probe, ProbeOutcome, kind};
 
 pub const RULE: Rule = Rule {
     id: "next-restart",
@@ -31,9 +28,12 @@ fn examine(case: &Case, phase: &Phase, workload: &Workload) -> Option<Finding> {
     }
     let id = workload.metadata.id();
     let mounted = dependents::needs_of(workload.pod_spec(), &id.namespace);
-    let mounted =
-        mounted.iter().filter(|needed| matches!(needed.kind, kind::CONFIG_MAP | kind::SECRET | kind::CLAIM));
-    let mut causes: Vec<Finding> = mounted.filter_map(|needed| missing::if_absent(case, needed)).collect();
+    let mounted = mounted
+        .iter()
+        .filter(|needed| matches!(needed.kind, kind::CONFIG_MAP | kind::SECRET | kind::PVC));
+    let mut causes: Vec<Finding> = mounted
+        .filter_map(|needed| missing::if_absent(case, needed))
+        .collect();
     let mut refusals = admission::standing_refusals(case, workload);
     let mut dry_run = None;
     if case.optionally(|| admission::needs_dry_run(case, workload)) {
@@ -44,7 +44,9 @@ fn examine(case: &Case, phase: &Phase, workload: &Workload) -> Option<Finding> {
             }
             Ok(ProbeOutcome::Refused(message)) if refusals.is_empty() && !is_only_full(message) => {
                 refusals.extend(admission::named_in(case, workload, message));
-                dry_run = Some(format!("A dry run of creating its pod was refused: {message}"));
+                dry_run = Some(format!(
+                    "A dry run of creating its pod was refused: {message}"
+                ));
             }
             _ => {}
         }
@@ -57,14 +59,19 @@ fn examine(case: &Case, phase: &Phase, workload: &Workload) -> Option<Finding> {
     );
     let finding = RULE
         .fault(id, "would not restart", summary)
-        .observed(format!("{} of {} pods are ready.", assessed.ready, assessed.desired));
+        .observed(format!(
+            "{} of {} pods are ready.",
+            assessed.ready, assessed.desired
+        ));
     Some(finding.observed_all(dry_run).caused_by(causes))
 }
 
 /// A replacement takes the room of the pod that it replaces, unless the quota is already overdrawn.
 fn is_only_full(message: &str) -> bool {
     let figures = |opening| {
-        message.split_once(opening).map(|(_, rest): (&str, &str)| rest.split(", ").next().unwrap_or(rest))
+        message
+            .split_once(opening)
+            .map(|(_, rest): (&str, &str)| rest.split(", ").next().unwrap_or(rest))
     };
     let amounts = |list: Option<&str>| -> Vec<f64> {
         list.into_iter()
@@ -73,37 +80,53 @@ fn is_only_full(message: &str) -> bool {
             .collect()
     };
     let (used, limited) = (amounts(figures("used: ")), amounts(figures("limited: ")));
-    message.contains("exceeded quota") && used.iter().zip(&limited).all(|(used, limit)| used <= limit)
+    message.contains("exceeded quota")
+        && used.iter().zip(&limited).all(|(used, limit)| used <= limit)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::admission::tests::refused;
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::rules::startup::admission::tests::refused;
 
     #[test]
     fn what_running_pods_no_longer_have_is_a_warning() {
-        Fixture::healthy().without("ServiceAccount/kube-system/coredns").check().assert_outline(
-            "
+        Fixture::healthy()
+            .without("ServiceAccount/kube-system/coredns")
+            .check()
+            .assert_outline(
+                "
             degraded
             next-restart:Deployment/kube-system/coredns
               account-missing:ServiceAccount/kube-system/coredns",
-        );
+            );
         let unconfigured = Fixture::healthy().with(
             "
             id: Deployment/kube-system/coredns
             spec: {template: {spec: {volumes: [{configMap: {name: corefile}}]}}}",
         );
-        assert_eq!(unconfigured.check().gist(), "degraded object-missing:ConfigMap/kube-system/corefile");
+        assert_eq!(
+            unconfigured.check().gist(),
+            "degraded object-missing:ConfigMap/kube-system/corefile"
+        );
     }
 
     #[test]
     fn a_quota_that_is_just_full_is_fine_and_an_overdrawn_one_is_not() {
         let gist = |limit: u32| {
-            let message =
-                format!("exceeded quota: q, requested: pods=1, used: pods=2, limited: pods={limit}");
-            refused(Fixture::healthy().with("id: ResourceQuota/kube-system/q"), &message).check().gist()
+            let message = format!(
+                "exceeded quota: q, requested: pods=1, used: pods=2, limited: pods={limit}"
+            );
+            refused(
+                Fixture::healthy().with("id: ResourceQuota/kube-system/q"),
+                &message,
+            )
+            .check()
+            .gist()
         };
-        assert_eq!([gist(2), gist(0)], ["ready", "degraded quota:ResourceQuota/kube-system/q"]);
+        assert_eq!(
+            [gist(2), gist(0)],
+            ["ready", "degraded quota:ResourceQuota/kube-system/q"]
+        );
     }
 }

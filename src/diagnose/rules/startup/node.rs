@@ -1,24 +1,15 @@
 //! Nodes that are silent, not Ready or under pressure, and why.
 
 use super::{api_server, clock_skew, kubelet_certificate, service_order, webhook};
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Nature, Remedy,
-        facts::{
-            leases::Pulse,
-            nodes, placement, pods, system,
-            webhooks::{Operation, Request},
-        },
-        kubectl, kubectl_on,
-        phases::Examined,
-        profile::Trait,
-        rules::Rule,
-    },
-    model::{
-        Condition, Labels, ObjectId, Truth, kind,
-        objects::{Lease, Node},
-    },
-};
+use crate::diagnose::facts::leases::LeaseState;
+use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
+use crate::diagnose::facts::{nodes, placement, pods, system};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::Trait;
+use crate::diagnose::rules::examined::Examined;
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule, kubectl, kubectl_on};
+use crate::model::objects::{Lease, Node};
+use crate::model::{Condition, Labels, ObjectId, Truth, kind};
 
 pub const NONE: Rule = Rule {
     id: "no-nodes",
@@ -36,8 +27,10 @@ pub const NOT_READY: Rule = Rule {
                   that node. The phase is blocked once more than a quarter of the nodes are out, and degraded before.",
 };
 
-pub const PRESSURE: Rule =
-    Rule { id: "node-pressure", description: "A node is short of memory, disk or process ids." };
+pub const PRESSURE: Rule = Rule {
+    id: "node-pressure",
+    description: "A node is short of memory, disk or process ids.",
+};
 
 /// Whether so few are out that what runs on each of them still counts as up.
 pub(super) fn is_enough(up: usize, of: usize) -> bool {
@@ -47,7 +40,11 @@ pub(super) fn is_enough(up: usize, of: usize) -> bool {
 pub(super) fn phase(case: &Case) -> Examined {
     nodes::want_leases(case);
     let listing = case.all::<Node>(kind::NODE);
-    let out: Vec<_> = listing.seen.iter().filter_map(|node| outage(case, node)).collect();
+    let out: Vec<_> = listing
+        .seen
+        .iter()
+        .filter_map(|node| outage(case, node))
+        .collect();
     let (total, up) = (listing.seen.len(), listing.seen.len() - out.len());
     let mut examined = Examined {
         is_present: total > 0,
@@ -56,21 +53,37 @@ pub(super) fn phase(case: &Case) -> Examined {
         impairing: listing
             .seen
             .iter()
-            .flat_map(|node| pressure(node).into_iter().chain(clock_skew::examine(case, node)))
+            .flat_map(|node| {
+                pressure(node)
+                    .into_iter()
+                    .chain(clock_skew::examine(case, node))
+            })
             .collect(),
         gap: listing.gap,
     };
-    if is_enough(up, total) { &mut examined.impairing } else { &mut examined.stopping }.extend(out);
-    examined.impairing.extend(kubelet_certificate::serving(case));
+    if is_enough(up, total) {
+        &mut examined.impairing
+    } else {
+        &mut examined.stopping
+    }
+    .extend(out);
+    examined
+        .impairing
+        .extend(kubelet_certificate::serving(case));
     examined
 }
 
 pub(super) fn examine(case: &Case, node: &Node) -> Vec<Finding> {
-    outage(case, node).or_else(|| pressure(node)).into_iter().collect()
+    outage(case, node)
+        .or_else(|| pressure(node))
+        .into_iter()
+        .collect()
 }
 
 fn has_none(case: &Case) -> bool {
-    case.all::<Node>(kind::NODE).complete().is_ok_and(|nodes| nodes.is_empty())
+    case.all::<Node>(kind::NODE)
+        .complete()
+        .is_ok_and(|nodes| nodes.is_empty())
 }
 
 /// A managed cluster may be left without nodes on purpose, and then nothing is expected to run.
@@ -82,10 +95,17 @@ pub(super) fn none_registered(case: &Case) -> Option<Finding> {
     if !has_none(case) || is_parked(case) {
         return None;
     }
-    let founded = case.object(&ObjectId::cluster(kind::NAMESPACE, "kube-system")).present();
-    let registration = Request::new(Operation::Create, "", "nodes", "", &Labels::default());
+    let founded = case
+        .object(&ObjectId::cluster(kind::NAMESPACE, "kube-system"))
+        .present();
+    let registration =
+        AdmissionRequest::new(Operation::Create, "", "nodes", "", &Labels::default());
     let finding = NONE
-        .waiting(ObjectId::component("kubelet"), "no nodes", "No node has registered, so no pod can run.")
+        .waiting(
+            ObjectId::component("kubelet"),
+            "no nodes",
+            "No node has registered, so no pod can run.",
+        )
         .since(founded.and_then(|namespace| namespace.meta().creation_timestamp))
         .observed("The list of nodes is empty.")
         .remedy(read_kubelet_log(case))
@@ -95,7 +115,11 @@ pub(super) fn none_registered(case: &Case) -> Option<Finding> {
 }
 
 fn read_kubelet_log(case: &Case) -> Remedy {
-    let unit = if case.profile.is(Trait::OneProcess) { "microshift" } else { "kubelet" };
+    let unit = if case.profile.is(Trait::OneProcess) {
+        "microshift"
+    } else {
+        "kubelet"
+    };
     Remedy::look(
         "Check that the machine is on, then read the kubelet's log there",
         format!("journalctl -u {unit} -n 100"),
@@ -103,19 +127,19 @@ fn read_kubelet_log(case: &Case) -> Remedy {
 }
 
 fn outage(case: &Case, node: &Node) -> Option<Finding> {
-    match (nodes::pulse(case, node), nodes::lacks_network(node)) {
-        (Pulse::Fresh, Some(condition)) => Some(without_network(case, node, condition)),
-        (Pulse::Fresh, None) => (!node.is_ready()).then(|| not_ready(case, node)),
-        (pulse, _) => Some(silent(case, node, pulse)),
+    match (nodes::lease_state(case, node), nodes::lacks_network(node)) {
+        (LeaseState::Fresh, Some(condition)) => Some(without_network(case, node, condition)),
+        (LeaseState::Fresh, None) => (!node.is_ready()).then(|| not_ready(case, node)),
+        (lease_state, _) => Some(silent(case, node, lease_state)),
     }
 }
 
-fn silent(case: &Case, node: &Node, pulse: Pulse) -> Finding {
+fn silent(case: &Case, node: &Node, lease_state: LeaseState) -> Finding {
     let id = node.metadata.id();
     let lease = nodes::lease(case, node);
     let heard = lease.and_then(Lease::last_renewal);
-    let mut finding = match pulse {
-        Pulse::Lapsed => SILENT
+    let mut finding = match lease_state {
+        LeaseState::Lapsed => SILENT
             .fault(
                 id,
                 "silent",
@@ -126,20 +150,28 @@ fn silent(case: &Case, node: &Node, pulse: Pulse) -> Finding {
             SILENT.waiting(id, "not back yet", "Its kubelet has not reported since the API server came back.")
         }
     };
-    finding =
-        finding.observed_all(heard.map(|moment| format!("Its lease was last renewed {}.", case.ago(moment))));
+    finding = finding.observed_all(
+        heard.map(|moment| format!("Its lease was last renewed {}.", case.ago(moment))),
+    );
     finding = match node.status.conditions.named("Ready") {
-        Some(ready) if ready.status == Truth::True => {
-            finding.observed("It still reads Ready, which only the controller manager would change.")
-        }
+        Some(ready) if ready.status == Truth::True => finding
+            .observed("It still reads Ready, which only the controller manager would change."),
         Some(ready) => finding.quoting(ready),
         None => finding,
     };
-    let renewal = lease.and_then(|lease| Request::on(case, Operation::Update, &lease.metadata));
+    let renewal =
+        lease.and_then(|lease| AdmissionRequest::on(case, Operation::Update, &lease.metadata));
     finding
         .remedy(read_kubelet_log(case))
-        .caused_by(kubelet_certificate::awaited_by(case, Some(&node.metadata.name)))
-        .caused_by(renewal.iter().flat_map(|request| webhook::refusing(case, request)))
+        .caused_by(kubelet_certificate::awaited_by(
+            case,
+            Some(&node.metadata.name),
+        ))
+        .caused_by(
+            renewal
+                .iter()
+                .flat_map(|request| webhook::refusing(case, request)),
+        )
         .suspects(service_order::ahead_of_kubelet(case))
         .needs(api_server::id())
 }
@@ -148,7 +180,11 @@ fn not_ready(case: &Case, node: &Node) -> Finding {
     let ready = node.status.conditions.named("Ready");
     let says = |part: &str| ready.is_some_and(|ready| ready.message.contains(part));
     let (nature, state, summary) = if says("container runtime is down") {
-        (Nature::Fault, "runtime down", "Its container runtime does not answer the kubelet.")
+        (
+            Nature::Fault,
+            "runtime down",
+            "Its container runtime does not answer the kubelet.",
+        )
     } else if says("PLEG is not healthy") && !says("has yet to be successful") {
         (
             Nature::Fault,
@@ -156,16 +192,28 @@ fn not_ready(case: &Case, node: &Node) -> Finding {
             "Its container runtime has stopped telling the kubelet about containers.",
         )
     } else {
-        (Nature::Waiting, "not ready", "Its kubelet has not reported it Ready.")
+        (
+            Nature::Waiting,
+            "not ready",
+            "Its kubelet has not reported it Ready.",
+        )
     };
-    let status =
-        Request::on(case, Operation::Update, &node.metadata).map(|request| request.subresource("status"));
+    let status = AdmissionRequest::on(case, Operation::Update, &node.metadata)
+        .map(|request| request.subresource("status"));
     let finding = NOT_READY
         .fault(node.metadata.id(), state, summary)
         .of_nature(nature)
-        .since(ready.and_then(|ready| ready.last_transition_time).or(node.metadata.creation_timestamp))
+        .since(
+            ready
+                .and_then(|ready| ready.last_transition_time)
+                .or(node.metadata.creation_timestamp),
+        )
         .remedy(read_kubelet_log(case))
-        .caused_by(status.iter().flat_map(|request| webhook::refusing(case, request)));
+        .caused_by(
+            status
+                .iter()
+                .flat_map(|request| webhook::refusing(case, request)),
+        );
     ready.into_iter().fold(finding, Finding::quoting)
 }
 
@@ -179,22 +227,37 @@ fn without_network(case: &Case, node: &Node, condition: &Condition) -> Finding {
         .since(condition.last_transition_time)
         .quoting(condition);
     let providers = system::network_workloads(case);
-    let is_meant_for_it =
-        providers.seen.iter().any(|workload| placement::daemon_belongs(workload.pod_spec(), node));
+    let is_meant_for_it = providers
+        .seen
+        .iter()
+        .any(|workload| placement::daemon_belongs(workload.pod_spec(), node));
     if providers.gap.is_some() || is_meant_for_it || case.profile.is(Trait::BuiltInNetwork) {
         return finding.suspects(network_missing_on(case, &node.metadata.name));
     }
-    let all = case.all::<crate::model::objects::Workload>(kind::DAEMON_SET).seen;
+    let all = case
+        .all::<crate::model::objects::Workload>(kind::DAEMON_SET)
+        .seen;
     // A plugin that the profile does not know would still have an agent on the host's network.
     let could_provide = |workload: &&crate::model::objects::Workload| {
         workload.pod_spec().host_network && !workload.metadata.name.contains("proxy")
     };
-    let strangers: Vec<_> =
-        all.into_iter().filter(could_provide).filter(|_| providers.seen.is_empty()).collect();
+    let strangers: Vec<_> = all
+        .into_iter()
+        .filter(could_provide)
+        .filter(|_| providers.seen.is_empty())
+        .collect();
     finding
-        .of_nature(if strangers.is_empty() { Nature::Fault } else { Nature::Waiting })
+        .of_nature(if strangers.is_empty() {
+            Nature::Fault
+        } else {
+            Nature::Waiting
+        })
         .observed("No DaemonSet that the profile knows as a network plugin is meant for this node.")
-        .suspects(strangers.into_iter().map(|workload| Lead::Working(workload.metadata.id())))
+        .suspects(
+            strangers
+                .into_iter()
+                .map(|workload| Lead::Working(workload.metadata.id())),
+        )
         .remedy(Remedy::look(
             "Install the network plugin again, or let it select and tolerate this node",
             kubectl(&["get", "daemonsets", "-A", "-o", "wide"]),
@@ -204,15 +267,25 @@ fn without_network(case: &Case, node: &Node, condition: &Condition) -> Finding {
 /// The network workloads that have no ready pod on this node.
 pub(super) fn network_missing_on(case: &Case, node: &str) -> Vec<Lead> {
     let is_missing = |workload: &&_| {
-        !pods::of(case, workload).seen.iter().any(|pod| pod.spec.node_name == node && pod.is_ready())
+        !pods::of(case, workload)
+            .seen
+            .iter()
+            .any(|pod| pod.spec.node_name == node && pod.is_ready())
     };
     let providers = system::network_workloads(case).seen;
-    providers.into_iter().filter(is_missing).map(|workload| Lead::Working(workload.metadata.id())).collect()
+    providers
+        .into_iter()
+        .filter(is_missing)
+        .map(|workload| Lead::Working(workload.metadata.id()))
+        .collect()
 }
 
 fn pressure(node: &Node) -> Option<Finding> {
-    let kinds =
-        [("DiskPressure", "disk space"), ("MemoryPressure", "memory"), ("PIDPressure", "process ids")];
+    let kinds = [
+        ("DiskPressure", "disk space"),
+        ("MemoryPressure", "memory"),
+        ("PIDPressure", "process ids"),
+    ];
     let (condition, what) = kinds
         .iter()
         .find_map(|(name, what)| Some((node.status.conditions.when(name, Truth::True)?, what)))?;
@@ -250,20 +323,24 @@ pub(super) mod tests {
 
     #[test]
     fn a_lapsed_lease_outweighs_a_ready_condition() {
-        let report =
-            Fixture::healthy().with("id: Lease/kube-node-lease/node-a\nspec: {renewTime: -5m}").check();
+        let report = Fixture::healthy()
+            .with("id: Lease/kube-node-lease/node-a\nspec: {renewTime: -5m}")
+            .check();
         assert_eq!(report.gist(), "blocked node-silent:Node/node-a");
     }
 
     #[test]
     fn one_silent_node_among_many_only_degrades() {
-        let many = ["c", "d", "e"].iter().fold(Fixture::healthy(), |cluster, letter| {
-            cluster.with(&format!(
+        let many = ["c", "d", "e"]
+            .iter()
+            .fold(Fixture::healthy(), |cluster, letter| {
+                cluster.with(&format!(
                 "id: Node/node-{letter}\nstatus: {{conditions: [{{type: Ready, status: 'True'}}]}}"
             ))
-        });
-        let report =
-            many.with("id: Node/node-e\nstatus: {conditions: [{type: Ready, status: Unknown}]}").check();
+            });
+        let report = many
+            .with("id: Node/node-e\nstatus: {conditions: [{type: Ready, status: Unknown}]}")
+            .check();
         assert_eq!(report.gist(), "degraded node-silent:Node/node-e");
     }
 
@@ -284,14 +361,24 @@ pub(super) mod tests {
             id: Pod/kube-flannel/flannel-{letter}
             status: {{conditions: [], containerStatuses: [{{name: main, state: {{waiting: {{reason: CrashLoopBackOff}}}}}}]}}")
         };
-        let cluster = without_network(Fixture::healthy()).with(&crash("a")).with(&crash("b"));
-        assert_eq!(cluster.check().gist(), "blocked crash-loop:DaemonSet/kube-flannel/flannel");
+        let cluster = without_network(Fixture::healthy())
+            .with(&crash("a"))
+            .with(&crash("b"));
+        assert_eq!(
+            cluster.check().gist(),
+            "blocked crash-loop:DaemonSet/kube-flannel/flannel"
+        );
     }
 
     #[test]
     fn a_network_plugin_that_is_gone_blocks_at_once() {
-        let report = without_network(Fixture::healthy()).without("DaemonSet/kube-flannel/flannel").check();
-        assert_eq!(report.gist(), "blocked node-not-ready:Node/node-a node-not-ready:Node/node-b");
+        let report = without_network(Fixture::healthy())
+            .without("DaemonSet/kube-flannel/flannel")
+            .check();
+        assert_eq!(
+            report.gist(),
+            "blocked node-not-ready:Node/node-a node-not-ready:Node/node-b"
+        );
     }
 
     #[test]

@@ -1,18 +1,11 @@
 //! A taint keeps pods off a node that is otherwise well.
 
 use super::webhook;
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Nature, Remedy, Risk,
-        facts::{
-            placement,
-            webhooks::{Operation, Request},
-        },
-        kubectl,
-        rules::Rule,
-    },
-    model::objects::{Node, Taint},
-};
+use crate::diagnose::facts::placement;
+use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Risk, Rule, kubectl};
+use crate::model::objects::{Node, Taint};
 
 pub const RULE: Rule = Rule {
     id: "node-tainted",
@@ -23,7 +16,9 @@ pub const RULE: Rule = Rule {
 /// Whether something is meant to lift it as the node comes up.
 pub(super) fn is_temporary(taint: &Taint) -> bool {
     placement::is_from_condition(taint)
-        || ["uninitialized", "not-ready", "unregistered"].iter().any(|end| taint.key.ends_with(end))
+        || ["uninitialized", "not-ready", "unregistered"]
+            .iter()
+            .any(|end| taint.key.ends_with(end))
 }
 
 pub(super) fn finding(case: &Case, node: &Node, taint: &Taint) -> Finding {
@@ -45,14 +40,29 @@ pub(super) fn finding(case: &Case, node: &Node, taint: &Taint) -> Finding {
     if !is_temporary(taint) {
         let lift = kubectl(&["taint", "node", name, &format!("{key}-")]);
         return finding.remedy(
-            Remedy::new(Risk::Reversible, "Remove the taint, or add a toleration to the pods").command(lift),
+            Remedy::new(
+                Risk::Reversible,
+                "Remove the taint, or add a toleration to the pods",
+            )
+            .command(lift),
         );
     }
-    let lifting = Request::on(case, Operation::Update, &node.metadata);
+    let lifting = AdmissionRequest::on(case, Operation::Update, &node.metadata);
     finding
         .of_nature(Nature::Waiting)
-        .since(node.status.conditions.last_change().or(node.metadata.creation_timestamp))
+        .since(
+            node.status
+                .conditions
+                .last_change()
+                .or(node.metadata.creation_timestamp),
+        )
         .inferred("The controller that set it should lift it once the node is up.")
-        .suspects(placement::is_from_condition(taint).then(|| Lead::Controller("node-controller".into())))
-        .caused_by(lifting.iter().flat_map(|request| webhook::refusing(case, request)))
+        .suspects(
+            placement::is_from_condition(taint).then(|| Lead::Controller("node-controller".into())),
+        )
+        .caused_by(
+            lifting
+                .iter()
+                .flat_map(|request| webhook::refusing(case, request)),
+        )
 }

@@ -1,13 +1,12 @@
 //! OpenShift's ClusterOperators, followed through their messages and related objects.
 
 use super::{applications, node};
-use crate::{
-    diagnose::{Case, Finding, Lead, Nature, Remedy, facts::pods, kubectl_on, phases::Examined, rules::Rule},
-    model::{
-        Condition, Known, ObjectId, Text, Truth, kind,
-        objects::{ClusterOperator, RelatedObject},
-    },
-};
+use crate::diagnose::facts::pods;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::examined::Examined;
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule, kubectl_on};
+use crate::model::objects::{ClusterOperator, RelatedObject};
+use crate::model::{Condition, Known, ObjectId, Text, Truth, kind};
 
 pub const RULE: Rule = Rule {
     id: "operator",
@@ -18,73 +17,133 @@ pub const RULE: Rule = Rule {
 
 pub(super) fn phase(case: &Case, name: &Text) -> Examined {
     let all = case.all::<ClusterOperator>(kind::CLUSTER_OPERATOR);
-    let Some(operator) = all.seen.iter().find(|operator| operator.metadata.name == *name) else {
+    let Some(operator) = all
+        .seen
+        .iter()
+        .find(|operator| operator.metadata.name == *name)
+    else {
         return all.gap.map(Examined::unseen).unwrap_or_default();
     };
     let mut examined = Examined::present([]);
-    let is_available = operator.status.conditions.when("Available", Truth::False).is_none();
-    if is_available { &mut examined.impairing } else { &mut examined.stopping }
-        .extend(examine(case, operator));
+    let is_available = operator
+        .status
+        .conditions
+        .when("Available", Truth::False)
+        .is_none();
+    if is_available {
+        &mut examined.impairing
+    } else {
+        &mut examined.stopping
+    }
+    .extend(examine(case, operator));
     examined
 }
 
 /// The cluster starts without these, so they only degrade it.
 pub(super) fn others(case: &Case) -> Examined {
-    let is_named = |name: &Text| case.profile.phases.iter().any(|phase| phase.operators.contains(name));
+    let is_named = |name: &Text| {
+        case.profile
+            .phases
+            .iter()
+            .any(|phase| phase.operators.contains(name))
+    };
     let mut all = case.all::<ClusterOperator>(kind::CLUSTER_OPERATOR);
-    all.seen.retain(|operator| !is_named(&operator.metadata.name));
-    let impairing = all.seen.iter().filter_map(|operator| examine(case, operator)).collect();
-    Examined { is_present: !all.seen.is_empty(), impairing, gap: all.gap, ..Examined::default() }
+    all.seen
+        .retain(|operator| !is_named(&operator.metadata.name));
+    let impairing = all
+        .seen
+        .iter()
+        .filter_map(|operator| examine(case, operator))
+        .collect();
+    Examined {
+        is_present: !all.seen.is_empty(),
+        impairing,
+        gap: all.gap,
+        ..Examined::default()
+    }
 }
 
 pub(super) fn examine(case: &Case, operator: &ClusterOperator) -> Option<Finding> {
     let (id, conditions) = (operator.metadata.id(), &operator.status.conditions);
-    let (unavailable, degraded) =
-        (conditions.when("Available", Truth::False), conditions.when("Degraded", Truth::True));
+    let (unavailable, degraded) = (
+        conditions.when("Available", Truth::False),
+        conditions.when("Degraded", Truth::True),
+    );
     // An operator turns Degraded only after a wait of its own.
     let (nature, state, since) = match (unavailable, degraded) {
-        (Some(condition), None) => (Nature::Waiting, "unavailable", condition.last_transition_time),
-        (Some(condition), Some(_)) => (Nature::Fault, "unavailable", condition.last_transition_time),
+        (Some(condition), None) => (
+            Nature::Waiting,
+            "unavailable",
+            condition.last_transition_time,
+        ),
+        (Some(condition), Some(_)) => {
+            (Nature::Fault, "unavailable", condition.last_transition_time)
+        }
         (None, condition) => (Nature::Overdue, "degraded", condition?.last_transition_time),
     };
     let mut finding = RULE
-        .fault(id.clone(), state, format!("The operator reports that {} is {state}.", id.name))
+        .fault(
+            id.clone(),
+            state,
+            format!("The operator reports that {} is {state}.", id.name),
+        )
         .of_nature(nature)
         .since(since)
-        .remedy(Remedy::look("Read its conditions and related objects", kubectl_on("describe", &id, &[])));
+        .remedy(Remedy::look(
+            "Read its conditions and related objects",
+            kubectl_on("describe", &id, &[]),
+        ));
     for condition in unavailable.into_iter().chain(degraded) {
         finding = with_blamed(case, condition, finding.quoting(condition));
     }
-    let related = operator.status.related_objects.iter().flat_map(|related| failing_among(case, related));
+    let related = operator
+        .status
+        .related_objects
+        .iter()
+        .flat_map(|related| failing_among(case, related));
     Some(finding.suspects(case.optionally(|| related.collect::<Vec<_>>())))
 }
 
 fn with_blamed(case: &Case, condition: &Condition, mut finding: Finding) -> Finding {
-    if ["OAuthServerRouteEndpointAccessible", "ReadyIngressNodes", "RouteHealth"]
-        .iter()
-        .any(|part| condition.reason.contains(part))
+    if [
+        "OAuthServerRouteEndpointAccessible",
+        "ReadyIngressNodes",
+        "RouteHealth",
+    ]
+    .iter()
+    .any(|part| condition.reason.contains(part))
     {
         finding = finding.needs(ObjectId::cluster(kind::CLUSTER_OPERATOR, "ingress"));
     }
     // library-go's node controller writes: node "NAME" not ready since TIME because REASON (MESSAGE)
-    let mentions =
-        condition.message.split("node \"").skip(1).filter_map(|rest| rest.split_once("\" not ready"));
+    let mentions = condition
+        .message
+        .split("node \"")
+        .skip(1)
+        .filter_map(|rest| rest.split_once("\" not ready"));
     for (name, rest) in mentions {
         let id = ObjectId::cluster(kind::NODE, name);
         finding = match case.object(&id) {
             Known::Unseen(gap) => {
-                let state = if rest.contains("NetworkReady=false") { "no network" } else { "not ready" };
+                let state = if rest.contains("NetworkReady=false") {
+                    "no network"
+                } else {
+                    "not ready"
+                };
                 let reason = rest.split_inclusive(')').next().unwrap_or(rest);
                 let node = node::NOT_READY
                     .fault(
                         id.clone(),
                         format!("{state} (inferred)"),
-                        format!("By the operators' messages it is not ready. Nodes are unseen ({gap})."),
+                        format!(
+                            "By the operators' messages it is not ready. Nodes are unseen ({gap})."
+                        ),
                     )
                     .inferred(format!("An operator says that it is not ready{reason}"));
-                finding
-                    .caused_by([node
-                        .remedy(Remedy::look("Look at the node itself", kubectl_on("describe", &id, &[])))])
+                finding.caused_by([node.remedy(Remedy::look(
+                    "Look at the node itself",
+                    kubectl_on("describe", &id, &[]),
+                ))])
             }
             _ => finding.needs(id),
         };
@@ -94,9 +153,9 @@ fn with_blamed(case: &Case, condition: &Condition, mut finding: Finding) -> Find
 
 /// Related objects are often absent by design, so only workloads and namespaces are looked into.
 fn failing_among(case: &Case, related: &RelatedObject) -> Vec<Lead> {
-    let known = kind::well_known()
-        .iter()
-        .find(|resource| resource.plural == related.resource && related.group == resource.kind.group);
+    let known = kind::well_known().iter().find(|resource| {
+        resource.plural == related.resource && related.group == resource.kind.group
+    });
     let Some(id) = known
         .filter(|_| !related.name.is_empty())
         .map(|resource| ObjectId::new(resource.kind, &related.namespace, &related.name))
@@ -107,23 +166,30 @@ fn failing_among(case: &Case, related: &RelatedObject) -> Vec<Lead> {
         .then(|| case.object(&id).present())
         .flatten();
     let mut suspects: Vec<ObjectId> = present.map(|object| object.id()).into_iter().collect();
-    if id.kind == kind::NAMESPACE && present.is_none_or(|namespace| !namespace.meta().is_terminating()) {
+    if id.kind == kind::NAMESPACE
+        && present.is_none_or(|namespace| !namespace.meta().is_terminating())
+    {
         let workloads = pods::workloads_in(case, &id.name).seen.into_iter();
         let is_suspect = |workload: &&crate::model::objects::Workload| {
             workload.reported_ready() < workload.desired() || workload.spec.replicas == Some(0)
         };
-        suspects.extend(workloads.filter(is_suspect).map(|workload| workload.metadata.id()));
-        let pods = applications::troubled_pods(case, &id.name).seen.into_iter();
         suspects.extend(
-            pods.map(|pod| pods::workload_of(case, &pod.metadata).unwrap_or_else(|| pod.metadata.id())),
+            workloads
+                .filter(is_suspect)
+                .map(|workload| workload.metadata.id()),
         );
+        let pods = applications::troubled_pods(case, &id.name).seen.into_iter();
+        suspects.extend(pods.map(|pod| {
+            pods::workload_of(case, &pod.metadata).unwrap_or_else(|| pod.metadata.id())
+        }));
     }
     suspects.into_iter().map(Lead::Working).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::{diagnose::fixture::Fixture, model::kind};
+    use crate::diagnose::fixture::Fixture;
+    use crate::model::kind;
 
     #[test]
     fn an_unavailable_operator_is_followed_into_its_namespace() {
@@ -138,7 +204,10 @@ mod tests {
             id: Deployment/shop/console
             spec: {selector: {matchLabels: {app: console}}, template: {spec: {serviceAccountName: console}}}",
         );
-        assert_eq!(broken.check().gist(), "blocked account-missing:ServiceAccount/shop/console");
+        assert_eq!(
+            broken.check().gist(),
+            "blocked account-missing:ServiceAccount/shop/console"
+        );
     }
 
     #[test]
@@ -157,9 +226,13 @@ mod tests {
 
     #[test]
     fn an_operator_that_is_only_progressing_is_fine() {
-        let cluster = Fixture::healthy()
-            .with("id: ClusterOperator/dns\nstatus: {conditions: [{type: Progressing, status: 'True'}]}");
+        let cluster = Fixture::healthy().with(
+            "id: ClusterOperator/dns\nstatus: {conditions: [{type: Progressing, status: 'True'}]}",
+        );
         let report = cluster.check();
-        assert_eq!((report.gist().as_str(), report.profile.as_str()), ("ready", "openshift"));
+        assert_eq!(
+            (report.gist().as_str(), report.profile.as_str()),
+            ("ready", "openshift")
+        );
     }
 }

@@ -1,22 +1,14 @@
 //! A Service that has nothing behind it.
 
 use super::webhook;
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Nature, Remedy,
-        facts::{
-            pods,
-            services::{Backing, backing},
-            webhooks::{Operation, Request},
-        },
-        phases::Examined,
-        rules::Rule,
-    },
-    model::{
-        Known, Labels, ObjectId, Selector, kind,
-        objects::{Pod, Service},
-    },
-};
+use crate::diagnose::facts::pods;
+use crate::diagnose::facts::services::{Backing, backing};
+use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::examined::Examined;
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule};
+use crate::model::objects::{Pod, Service};
+use crate::model::{Known, Labels, ObjectId, Selector, kind};
 
 pub const RULE: Rule = Rule {
     id: "service-no-endpoints",
@@ -27,7 +19,9 @@ pub const RULE: Rule = Rule {
 /// Whether the Service has been seen to be missing, or to have nothing behind it.
 pub(super) fn is_down(case: &Case, id: &ObjectId) -> bool {
     match case.get::<Service>(id) {
-        Known::Present(service) => !matches!(backing(case, service), Backing::Served | Backing::Unseen),
+        Known::Present(service) => {
+            !matches!(backing(case, service), Backing::Served | Backing::Unseen)
+        }
         Known::Absent => true,
         Known::Unseen(_) => false,
     }
@@ -35,21 +29,29 @@ pub(super) fn is_down(case: &Case, id: &ObjectId) -> bool {
 
 /// Whether its first pod became ready so lately that endpoints, and refusals on record, may not know yet.
 pub(super) fn has_just_come_up(case: &Case, id: &ObjectId) -> bool {
-    let Some(service) = case.get::<Service>(id).present().filter(|service| !service.spec.selector.is_empty())
+    let Some(service) = case
+        .get::<Service>(id)
+        .present()
+        .filter(|service| !service.spec.selector.is_empty())
     else {
         return false;
     };
     let selected = pods::selected(case, &id.namespace, &service.spec.selector.clone().into()).seen;
-    let ready =
-        selected.iter().filter(|pod| pod.is_ready()).filter_map(|pod| pod.status.conditions.last_change());
-    ready.min().is_some_and(|since| !case.has_lasted(since, jiff::SignedDuration::from_secs(5)))
+    let ready = selected
+        .iter()
+        .filter(|pod| pod.is_ready())
+        .filter_map(|pod| pod.status.conditions.last_change());
+    ready
+        .min()
+        .is_some_and(|since| !case.has_lasted(since, jiff::SignedDuration::from_secs(5)))
 }
 
 pub(super) fn phase(case: &Case, id: &ObjectId) -> Examined {
     case.optionally(|| {
-        case.get::<Service>(id)
-            .present()
-            .map(|service| Examined { stopping: examine(case, service), ..Examined::default() })
+        case.get::<Service>(id).present().map(|service| Examined {
+            stopping: examine(case, service),
+            ..Examined::default()
+        })
     })
     .unwrap_or_default()
 }
@@ -63,13 +65,18 @@ pub(super) fn examine(case: &Case, service: &Service) -> Vec<Finding> {
 }
 
 fn without_pods(case: &Case, service: &Service, selected: &[&Pod]) -> Finding {
-    let (id, selector) = (service.metadata.id(), Selector::from(service.spec.selector.clone()));
+    let (id, selector) = (
+        service.metadata.id(),
+        Selector::from(service.spec.selector.clone()),
+    );
     let mut workloads = pods::workloads_behind(case, service);
     if workloads.seen.iter().any(|workload| workload.desired() > 0) {
         workloads.seen.retain(|workload| workload.desired() > 0);
     }
-    let strays =
-        selected.iter().filter(|pod| pod.is_active() && workloads.seen.is_empty()).map(|pod| &pod.metadata);
+    let strays = selected
+        .iter()
+        .filter(|pod| pod.is_active() && workloads.seen.is_empty())
+        .map(|pod| &pod.metadata);
     let behind: Vec<_> = workloads
         .seen
         .iter()
@@ -77,17 +84,22 @@ fn without_pods(case: &Case, service: &Service, selected: &[&Pod]) -> Finding {
         .chain(strays)
         .map(|meta| Lead::Working(meta.id()))
         .collect();
-    let finding = RULE.waiting(id.clone(), "no endpoints", "No ready pod is behind it.").observed(format!(
-        "Its selector {selector} matches {}, none of them ready.",
-        crate::diagnose::words::count(selected.len(), "pod")
-    ));
+    let finding = RULE
+        .waiting(id.clone(), "no endpoints", "No ready pod is behind it.")
+        .observed(format!(
+            "Its selector {selector} matches {}, none of them ready.",
+            crate::diagnose::vocabulary::words::count(selected.len(), "pod")
+        ));
     if !behind.is_empty() || workloads.gap.is_some() {
         return finding.suspects(behind);
     }
     finding
         .of_nature(Nature::Fault)
         .observed("No workload in its namespace would make such a pod.")
-        .remedy(Remedy::edit("Install its backend again, or correct its selector", &id))
+        .remedy(Remedy::edit(
+            "Install its backend again, or correct its selector",
+            &id,
+        ))
 }
 
 fn without_endpoints(case: &Case, service: &Service, ready: &[&Pod]) -> Finding {
@@ -100,7 +112,7 @@ fn without_endpoints(case: &Case, service: &Service, ready: &[&Pod]) -> Finding 
             .observed("No EndpointSlice of it has a ready address.");
     }
     let writes = [Operation::Create, Operation::Update].map(|operation| {
-        Request::new(
+        AdmissionRequest::new(
             operation,
             kind::ENDPOINT_SLICE.group,
             "endpointslices",
@@ -108,17 +120,25 @@ fn without_endpoints(case: &Case, service: &Service, ready: &[&Pod]) -> Finding 
             &Labels::default(),
         )
     });
-    RULE.waiting(id, "no endpoints", "Its pods are ready, but its endpoints do not list them.")
-        .since(
-            ready
-                .iter()
-                .filter_map(|pod| pod.status.conditions.last_change())
-                .min()
-                .max(service.metadata.creation_timestamp),
-        )
-        .observed("No EndpointSlice of it has a ready address.")
-        .suspects([Lead::Controller("endpointslice-controller".into())])
-        .caused_by(writes.iter().flat_map(|request| webhook::refusing(case, request)))
+    RULE.waiting(
+        id,
+        "no endpoints",
+        "Its pods are ready, but its endpoints do not list them.",
+    )
+    .since(
+        ready
+            .iter()
+            .filter_map(|pod| pod.status.conditions.last_change())
+            .min()
+            .max(service.metadata.creation_timestamp),
+    )
+    .observed("No EndpointSlice of it has a ready address.")
+    .suspects([Lead::Controller("endpointslice-controller".into())])
+    .caused_by(
+        writes
+            .iter()
+            .flat_map(|request| webhook::refusing(case, request)),
+    )
 }
 
 #[cfg(test)]
@@ -146,8 +166,8 @@ mod tests {
 
     #[test]
     fn ready_pods_count_only_once_the_endpoints_list_them() {
-        let denied =
-            selecting("kube-dns").without("ClusterRoleBinding/system:controller:endpointslice-controller");
+        let denied = selecting("kube-dns")
+            .without("ClusterRoleBinding/system:controller:endpointslice-controller");
         assert_eq!(
             denied.check().gist(),
             "blocked controller-binding:ClusterRoleBinding/system:controller:endpointslice-controller"

@@ -1,19 +1,14 @@
 //! MicroShift's restart deadlock, as far as it shows in the API.
 
 use super::admission::uid_range;
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Remedy, Risk,
-        facts::{leases::Pulse, nodes},
-        journal::{Progress, Start},
-        profile::Trait,
-        rules::Rule,
-    },
-    model::{
-        ObjectId, kind,
-        objects::{Namespace, Node},
-    },
-};
+use crate::diagnose::facts::journal::{ServiceProgress, Start};
+use crate::diagnose::facts::leases::LeaseState;
+use crate::diagnose::facts::nodes;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::Trait;
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Risk, Rule};
+use crate::model::objects::{Namespace, Node};
+use crate::model::{ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "microshift-service-order",
@@ -31,9 +26,12 @@ pub(super) fn known_defect(case: &Case) -> Option<String> {
         return None;
     }
     let release = case.optionally(|| case.profile.release(case));
-    let numbers = release
-        .as_ref()
-        .map(|release| release.split('.').filter_map(|part| part.parse().ok()).collect::<Vec<u32>>());
+    let numbers = release.as_ref().map(|release| {
+        release
+            .split('.')
+            .filter_map(|part| part.parse().ok())
+            .collect::<Vec<u32>>()
+    });
     let is_affected =
         numbers.is_none_or(|numbers| numbers[..] >= [4, 15][..] && numbers[..] < [4, 22, 7][..]);
     is_affected.then(|| format!("From MicroShift 4.15, {POLICY} starts only after {INFRASTRUCTURE}, which needs the range. 4.22.7 and later fix that order."))
@@ -42,41 +40,58 @@ pub(super) fn known_defect(case: &Case) -> Option<String> {
 /// The system namespaces without a range, once there is reason to think that the start is stuck on them.
 fn stuck_on<'a>(case: &Case<'a>) -> Vec<&'a Namespace> {
     let has_kubelet = || {
-        case.all::<Node>(kind::NODE)
-            .complete()
-            .map_or(true, |all| all.iter().any(|node| nodes::pulse(case, node) == Pulse::Fresh))
+        case.all::<Node>(kind::NODE).complete().map_or(true, |all| {
+            all.iter()
+                .any(|node| nodes::lease_state(case, node) == LeaseState::Fresh)
+        })
     };
-    let is_journalled = Start::latest(case).is_some_and(|start| start.progress(POLICY) != Progress::Unseen);
+    let is_journalled =
+        Start::latest(case).is_some_and(|start| start.progress(POLICY) != ServiceProgress::Unseen);
     if is_journalled || known_defect(case).is_none() || has_kubelet() {
         return Vec::new();
     }
-    let system = case
-        .profile
-        .namespaces
-        .keys()
-        .filter_map(|name| case.get::<Namespace>(&ObjectId::cluster(kind::NAMESPACE, name)).present());
+    let system = case.profile.namespaces.keys().filter_map(|name| {
+        case.get::<Namespace>(&ObjectId::cluster(kind::NAMESPACE, name))
+            .present()
+    });
     // Admission waits 10 s for a range, and in a normal first boot the namespace is younger than that.
     let has_waited = |namespace: &Namespace| {
-        namespace.metadata.creation_timestamp.is_some_and(|made| case.now.duration_since(made).as_secs() > 10)
+        namespace
+            .metadata
+            .creation_timestamp
+            .is_some_and(|made| case.now.duration_since(made).as_secs() > 10)
     };
-    system.filter(|namespace| uid_range::lacking(namespace).is_some() && has_waited(namespace)).collect()
+    system
+        .filter(|namespace| uid_range::lacking(namespace).is_some() && has_waited(namespace))
+        .collect()
 }
 
 pub(super) fn ahead_of_kubelet(case: &Case) -> Option<Lead> {
-    let suspect = if case.snapshot.journal.is_some() { "kubelet" } else { POLICY };
-    case.profile.is(Trait::OneProcess).then(|| Lead::Working(ObjectId::component(suspect)))
+    let suspect = if case.snapshot.journal.is_some() {
+        "kubelet"
+    } else {
+        POLICY
+    };
+    case.profile
+        .is(Trait::OneProcess)
+        .then(|| Lead::Working(ObjectId::component(suspect)))
 }
 
 pub(super) fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
-    let namespaces = if id.name == POLICY { stuck_on(case) } else { Vec::new() };
+    let namespaces = if id.name == POLICY {
+        stuck_on(case)
+    } else {
+        Vec::new()
+    };
     if namespaces.is_empty() {
         return Vec::new();
     }
-    let basis =
-        "A system namespace has no range and the kubelet has not started. `--journal` would confirm this.";
-    let upgrade =
-        Remedy::new(Risk::Irreversible, "Upgrade to MicroShift 4.22.7 or later, which starts it first")
-            .command("dnf upgrade microshift");
+    let basis = "A system namespace has no range and the kubelet has not started. `--journal` would confirm this.";
+    let upgrade = Remedy::new(
+        Risk::Irreversible,
+        "Upgrade to MicroShift 4.22.7 or later, which starts it first",
+    )
+    .command("dnf upgrade microshift");
     let confirm = Remedy::look(
         "Confirm it from the journal",
         "journalctl -u microshift -b | unwedge check --journal -".into(),
@@ -94,7 +109,9 @@ pub(super) fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
         .fault(
             id.clone(),
             "not started",
-            format!("It writes the UID ranges, but is started only once {INFRASTRUCTURE} is ready."),
+            format!(
+                "It writes the UID ranges, but is started only once {INFRASTRUCTURE} is ready."
+            ),
         )
         .inferred(basis)
         .remedy(upgrade.cutting_loop());
@@ -105,7 +122,8 @@ pub(super) fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
 mod tests {
     use crate::diagnose::fixture::Fixture;
 
-    const ROLE: &str = "ClusterRole/system:openshift:controller:namespace-security-allocation-controller";
+    const ROLE: &str =
+        "ClusterRole/system:openshift:controller:namespace-security-allocation-controller";
 
     fn microshift(minor: u32, patch: u32) -> Fixture {
         let cluster = Fixture::healthy().with(&format!(
@@ -118,18 +136,25 @@ mod tests {
         let ranged = |cluster: Fixture, name| {
             cluster.with(&format!("id: Namespace/{name}\nmetadata: {{annotations: {{openshift.io/sa.scc.uid-range: 1/1, openshift.io/sa.scc.mcs: s0}}}}"))
         };
-        ["default", "shop", "kube-flannel"].into_iter().fold(cluster, ranged)
+        ["default", "shop", "kube-flannel"]
+            .into_iter()
+            .fold(cluster, ranged)
     }
 
     #[test]
     fn with_every_range_in_place_it_is_ready() {
         let report = microshift(21, 0).without("Lease/kube-system/*").check();
-        assert_eq!((report.gist().as_str(), report.distribution.as_str()), ("ready", "MicroShift 4.21.0"));
+        assert_eq!(
+            (report.gist().as_str(), report.distribution.as_str()),
+            ("ready", "MicroShift 4.21.0")
+        );
     }
 
     #[test]
     fn ranges_from_an_earlier_boot_do_not_vouch_for_the_allocator() {
-        let report = microshift(21, 0).with("id: Namespace/openshift-service-ca").check();
+        let report = microshift(21, 0)
+            .with("id: Namespace/openshift-service-ca")
+            .check();
         assert_eq!(report.gist(), format!("blocked controller-role:{ROLE}"));
         assert!(report.says("4.22.7"));
     }
@@ -137,7 +162,8 @@ mod tests {
     #[test]
     fn without_a_kubelet_the_loop_shows_on_the_releases_that_have_it() {
         let stuck = |minor, patch| {
-            let silent = |name| format!("id: Lease/kube-node-lease/{name}\nspec: {{renewTime: -1h}}");
+            let silent =
+                |name| format!("id: Lease/kube-node-lease/{name}\nspec: {{renewTime: -1h}}");
             microshift(minor, patch)
                 .with("id: Namespace/openshift-service-ca")
                 .with(&silent("node-a"))

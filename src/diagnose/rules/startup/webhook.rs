@@ -1,17 +1,12 @@
 //! A webhook that fails closed while its backend is down.
 
 use super::service;
-use crate::{
-    diagnose::{
-        Case, Finding, Remedy, Repair, Risk,
-        facts::webhooks::{self, Hook, Request},
-        kubectl_on,
-        phases::Examined,
-        rules::Rule,
-        words,
-    },
-    model::{Text, objects::WebhookConfiguration},
-};
+use crate::diagnose::facts::webhooks::{self, AdmissionRequest, WebhookRef};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::examined::Examined;
+use crate::diagnose::vocabulary::{Finding, Remedy, Repair, Risk, Rule, kubectl_on, words};
+use crate::model::Text;
+use crate::model::objects::WebhookConfiguration;
 
 pub const DOWN: Rule = Rule {
     id: "webhook-down",
@@ -39,28 +34,45 @@ pub(super) fn examine(case: &Case, configuration: &WebhookConfiguration) -> Vec<
 }
 
 /// The webhooks that refuse this request because they cannot be called.
-pub fn refusing(case: &Case, request: &Request) -> Vec<Finding> {
+pub fn refusing(case: &Case, request: &AdmissionRequest) -> Vec<Finding> {
     let hooks = case.optionally(|| webhooks::meeting(case, request));
-    hooks.into_iter().filter_map(|hook| down(case, hook, Some(request))).collect()
+    hooks
+        .into_iter()
+        .filter_map(|hook| down(case, hook, Some(request)))
+        .collect()
 }
 
-pub(super) fn down(case: &Case, hook: Hook, request: Option<&Request>) -> Option<Finding> {
-    let backend =
-        hook.backend().filter(|backend| hook.webhook.fails_closed() && service::is_down(case, backend))?;
+pub(super) fn down(
+    case: &Case,
+    hook: WebhookRef,
+    request: Option<&AdmissionRequest>,
+) -> Option<Finding> {
+    let backend = hook
+        .backend()
+        .filter(|backend| hook.webhook.fails_closed() && service::is_down(case, backend))?;
     let name = &hook.webhook.name;
-    let resources: std::collections::BTreeSet<_> =
-        hook.webhook.rules.iter().flat_map(|rule| &rule.resources).collect();
+    let resources: std::collections::BTreeSet<_> = hook
+        .webhook
+        .rules
+        .iter()
+        .flat_map(|rule| &rule.resources)
+        .collect();
     let summary = format!(
         "Its webhook {name} fails closed and has no backend, so it refuses what it matches: {}.",
         words::some_of(resources)
     );
     let mut finding = DOWN
         .waiting(hook.configuration.metadata.id(), "backend down", summary)
-        .observed(format!("{name} has failurePolicy Fail and calls {backend}."))
+        .observed(format!(
+            "{name} has failurePolicy Fail and calls {backend}."
+        ))
         .needs(backend);
     if let Some(request) = request {
-        let place =
-            request.namespace.non_empty().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
+        let place = request
+            .namespace
+            .non_empty()
+            .map(|namespace| format!(" in {namespace}"))
+            .unwrap_or_default();
         let matches = format!(
             "Its rules and selectors match requests to {} {}{place}.",
             request.operation.verb(),
@@ -68,24 +80,42 @@ pub(super) fn down(case: &Case, hook: Hook, request: Option<&Request>) -> Option
         );
         finding = match hook.webhook.match_conditions.len() {
             0 => finding.observed(matches),
-            _ => finding.inferred(format!("{matches} Its match conditions were not evaluated.")),
+            _ => finding.inferred(format!(
+                "{matches} Its match conditions were not evaluated."
+            )),
         };
     }
-    Some(with_ways_around(hook, request.and_then(|request| request.namespace.non_empty()), finding))
+    Some(with_ways_around(
+        hook,
+        request.and_then(|request| request.namespace.non_empty()),
+        finding,
+    ))
 }
 
 /// Lets requests by without the webhook, in one namespace if that is enough.
-pub(super) fn with_ways_around(hook: Hook, namespace: Option<&Text>, mut finding: Finding) -> Finding {
+pub(super) fn with_ways_around(
+    hook: WebhookRef,
+    namespace: Option<&Text>,
+    mut finding: Finding,
+) -> Finding {
     let (configuration, webhook) = (hook.configuration.metadata.id(), hook.webhook.name.clone());
     let patch = |change: serde_json::Value| {
         let mut change = change;
         change["name"] = webhook.as_str().into();
-        kubectl_on("patch", &configuration, &["-p", &serde_json::json!({"webhooks": [change]}).to_string()])
+        kubectl_on(
+            "patch",
+            &configuration,
+            &["-p", &serde_json::json!({"webhooks": [change]}).to_string()],
+        )
     };
     if let Some(namespace) = namespace {
         let exempt = serde_json::json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [namespace]});
-        let kept =
-            hook.webhook.namespace_selector.match_expressions.iter().map(|known| serde_json::json!(known));
+        let kept = hook
+            .webhook
+            .namespace_selector
+            .match_expressions
+            .iter()
+            .map(|known| serde_json::json!(known));
         let line = patch(
             serde_json::json!({"namespaceSelector": {"matchExpressions": kept.chain([exempt]).collect::<Vec<_>>()}}),
         );
@@ -94,23 +124,30 @@ pub(super) fn with_ways_around(hook: Hook, namespace: Option<&Text>, mut finding
             webhook: webhook.clone(),
             namespace: namespace.clone(),
         };
-        let remedy =
-            Remedy::new(Risk::Reversible, format!("Exempt the namespace {namespace} from {webhook}"));
+        let remedy = Remedy::new(
+            Risk::Reversible,
+            format!("Exempt the namespace {namespace} from {webhook}"),
+        );
         finding = finding.remedy(remedy.command(line).repair(repair).cutting_loop());
     }
     let suspend = Remedy::new(
         Risk::Reversible,
-        format!("Let {webhook} fail open until its backend is back; what it enforces lapses meanwhile"),
+        format!(
+            "Let {webhook} fail open until its backend is back; what it enforces lapses meanwhile"
+        ),
     )
     .command(patch(serde_json::json!({"failurePolicy": "Ignore"})))
-    .repair(Repair::SuspendWebhook { configuration: configuration.clone(), webhook: webhook.clone() });
+    .repair(Repair::SuspendWebhook {
+        configuration: configuration.clone(),
+        webhook: webhook.clone(),
+    });
     finding.remedy(suspend.cutting_loop())
 }
 
 #[cfg(test)]
 pub(super) mod tests {
-    use super::super::node::tests::without_network;
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::rules::startup::node::tests::without_network;
 
     /// A webhook on pod creation, with these further fields, served by one ready pod in `shop`.
     pub fn injector(fields: &str) -> Fixture {
@@ -145,9 +182,25 @@ pub(super) mod tests {
             .without("Pod/kube-flannel/flannel-*")
             .with("id: Pod/shop/injector-x\nstatus: {conditions: []}");
         let report = cluster.check();
-        assert_eq!(report.gist(), "blocked webhook-down:MutatingWebhookConfiguration/injector (loop)");
-        let members: Vec<_> = report.cycles[0].members.iter().map(|member| member.object.kind.name).collect();
-        assert_eq!(members, ["MutatingWebhookConfiguration", "Service", "Deployment", "Node", "DaemonSet"]);
+        assert_eq!(
+            report.gist(),
+            "blocked webhook-down:MutatingWebhookConfiguration/injector (loop)"
+        );
+        let members: Vec<_> = report.cycles[0]
+            .members
+            .iter()
+            .map(|member| member.object.kind.name)
+            .collect();
+        assert_eq!(
+            members,
+            [
+                "MutatingWebhookConfiguration",
+                "Service",
+                "Deployment",
+                "Node",
+                "DaemonSet"
+            ]
+        );
         assert!(report.says("Exempt the namespace kube-flannel"));
     }
 
@@ -161,7 +214,10 @@ pub(super) mod tests {
     #[test]
     fn one_that_fails_open_refuses_nothing() {
         assert_eq!(
-            injector("failurePolicy: Ignore").without("Service/shop/injector").check().gist(),
+            injector("failurePolicy: Ignore")
+                .without("Service/shop/injector")
+                .check()
+                .gist(),
             "ready"
         );
     }

@@ -1,21 +1,12 @@
 //! A closed webhook that its own backend depends on passing. All is well until both are down at once.
 
 use super::{service, webhook};
-use crate::{
-    diagnose::{
-        Case, Finding, Nature,
-        facts::{
-            pods, system,
-            webhooks::{self, Hook, Operation, Request},
-        },
-        rules::Rule,
-        words,
-    },
-    model::{
-        Labels, kind,
-        objects::{Service, Workload},
-    },
-};
+use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation, WebhookRef};
+use crate::diagnose::facts::{pods, system, webhooks};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Nature, Rule, words};
+use crate::model::objects::{Service, Workload};
+use crate::model::{Labels, kind};
 
 pub const RULE: Rule = Rule {
     id: "webhook-restart-loop",
@@ -24,7 +15,10 @@ pub const RULE: Rule = Rule {
 };
 
 pub fn survey(case: &Case) -> Vec<Finding> {
-    let hooks = webhooks::configurations(case).seen.into_iter().flat_map(webhooks::hooks_of);
+    let hooks = webhooks::configurations(case)
+        .seen
+        .into_iter()
+        .flat_map(webhooks::hooks_of);
     hooks
         .filter(|hook| hook.webhook.fails_closed() && is_on_startup_writes(hook))
         .filter_map(|hook| examine(case, hook))
@@ -32,41 +26,94 @@ pub fn survey(case: &Case) -> Vec<Finding> {
 }
 
 /// By its rules alone.
-pub(super) fn is_on_startup_writes(hook: &Hook) -> bool {
+pub(super) fn is_on_startup_writes(hook: &WebhookRef) -> bool {
     let mut writes = control_plane_writes("any");
-    writes.push(("", Request::new(Operation::Create, "", "pods", "any", &Labels::default())));
-    writes.iter().any(|(_, request)| hook.webhook.rules.iter().any(|rule| request.is_covered_by(rule)))
+    writes.push((
+        "",
+        AdmissionRequest::new(Operation::Create, "", "pods", "any", &Labels::default()),
+    ));
+    writes.iter().any(|(_, request)| {
+        hook.webhook
+            .rules
+            .iter()
+            .any(|rule| request.is_covered_by(rule))
+    })
 }
 
 /// What the control plane must write before a pod in this namespace can serve.
-fn control_plane_writes(namespace: &str) -> Vec<(&'static str, Request)> {
+fn control_plane_writes(namespace: &str) -> Vec<(&'static str, AdmissionRequest)> {
     let request = |operation, group, resource, namespace| {
-        Request::new(operation, group, resource, namespace, &Labels::default())
+        AdmissionRequest::new(operation, group, resource, namespace, &Labels::default())
     };
     vec![
-        ("the binding of its pods to a node", request(Operation::Create, "", "pods/binding", namespace)),
-        ("the status of its pods", request(Operation::Update, "", "pods/status", namespace)),
+        (
+            "the binding of its pods to a node",
+            request(Operation::Create, "", "pods/binding", namespace),
+        ),
+        (
+            "the status of its pods",
+            request(Operation::Update, "", "pods/status", namespace),
+        ),
         (
             "its endpoints",
-            request(Operation::Update, kind::ENDPOINT_SLICE.group, "endpointslices", namespace),
+            request(
+                Operation::Update,
+                kind::ENDPOINT_SLICE.group,
+                "endpointslices",
+                namespace,
+            ),
         ),
-        ("the leader leases", request(Operation::Update, kind::LEASE.group, "leases", "kube-system")),
-        ("the nodes' leases", request(Operation::Update, kind::LEASE.group, "leases", "kube-node-lease")),
-        ("the nodes' status", request(Operation::Update, "", "nodes/status", "")),
-        ("the lifting of the nodes' taints", request(Operation::Update, "", "nodes", "")),
+        (
+            "the leader leases",
+            request(
+                Operation::Update,
+                kind::LEASE.group,
+                "leases",
+                "kube-system",
+            ),
+        ),
+        (
+            "the nodes' leases",
+            request(
+                Operation::Update,
+                kind::LEASE.group,
+                "leases",
+                "kube-node-lease",
+            ),
+        ),
+        (
+            "the nodes' status",
+            request(Operation::Update, "", "nodes/status", ""),
+        ),
+        (
+            "the lifting of the nodes' taints",
+            request(Operation::Update, "", "nodes", ""),
+        ),
     ]
 }
 
-fn examine(case: &Case, hook: Hook) -> Option<Finding> {
-    let backend = hook.backend().filter(|backend| !service::is_down(case, backend))?;
+fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
+    let backend = hook
+        .backend()
+        .filter(|backend| !service::is_down(case, backend))?;
     let own = pods::workloads_behind(case, case.get::<Service>(&backend).present()?).seen;
     let needs_network = own.iter().any(|workload| !workload.pod_spec().host_network);
-    let network = if needs_network { system::network_workloads(case).seen } else { Vec::new() };
+    let network = if needs_network {
+        system::network_workloads(case).seen
+    } else {
+        Vec::new()
+    };
     let creation = |workload: &&Workload| {
         let meta = &workload.metadata;
         (
             format!("the pods of {}", meta.id()),
-            Request::new(Operation::Create, "", "pods", &meta.namespace, workload.pod_labels()),
+            AdmissionRequest::new(
+                Operation::Create,
+                "",
+                "pods",
+                &meta.namespace,
+                workload.pod_labels(),
+            ),
         )
     };
     let others = control_plane_writes(&backend.namespace)
@@ -87,7 +134,10 @@ fn examine(case: &Case, hook: Hook) -> Option<Finding> {
     );
     let mut finding = RULE
         .fault(hook.configuration.metadata.id(), "can deadlock", summary)
-        .observed(format!("{} has failurePolicy Fail and calls {backend}.", hook.webhook.name));
+        .observed(format!(
+            "{} has failurePolicy Fail and calls {backend}.",
+            hook.webhook.name
+        ));
     if !hook.webhook.match_conditions.is_empty() {
         finding = finding
             .of_nature(Nature::Remark)
@@ -96,13 +146,16 @@ fn examine(case: &Case, hook: Hook) -> Option<Finding> {
     // The change has to last, so it is for the webhook's owner to make: a repair would be put back.
     let mut finding = webhook::with_ways_around(hook, first.namespace.non_empty(), finding);
     finding.remedies.truncate(1);
-    finding.remedies.iter_mut().for_each(|remedy| remedy.repair = None);
+    finding
+        .remedies
+        .iter_mut()
+        .for_each(|remedy| remedy.repair = None);
     Some(finding)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::webhook::tests::{injector, sparing};
+    use crate::diagnose::rules::startup::webhook::tests::{injector, sparing};
 
     #[test]
     fn it_is_a_warning_until_its_own_pods_and_the_network_are_spared() {
@@ -112,6 +165,9 @@ mod tests {
                 "degraded webhook-restart-loop:MutatingWebhookConfiguration/injector"
             );
         }
-        assert_eq!(injector(&sparing("shop, kube-flannel")).check().gist(), "ready");
+        assert_eq!(
+            injector(&sparing("shop, kube-flannel")).check().gist(),
+            "ready"
+        );
     }
 }

@@ -1,14 +1,10 @@
 //! A webhook on what startup writes that is slow or keeps failing, even if it fails open.
 
 use super::{service, webhook_loop};
-use crate::{
-    diagnose::{
-        Case, Finding, Nature, Remedy,
-        facts::webhooks::{self, Hook},
-        rules::Rule,
-    },
-    model::WebhookMetrics,
-};
+use crate::diagnose::facts::webhooks::{self, WebhookRef};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Nature, Remedy, Rule};
+use crate::model::WebhookMetrics;
 
 pub const RULE: Rule = Rule {
     id: "webhook-slow",
@@ -19,18 +15,29 @@ pub const RULE: Rule = Rule {
 const SLOW_SECONDS: f64 = 1.0;
 
 pub fn survey(case: &Case) -> Vec<Finding> {
-    let hooks = webhooks::configurations(case).seen.into_iter().flat_map(webhooks::hooks_of);
-    hooks.filter(webhook_loop::is_on_startup_writes).filter_map(|hook| examine(case, hook)).collect()
+    let hooks = webhooks::configurations(case)
+        .seen
+        .into_iter()
+        .flat_map(webhooks::hooks_of);
+    hooks
+        .filter(webhook_loop::is_on_startup_writes)
+        .filter_map(|hook| examine(case, hook))
+        .collect()
 }
 
-pub(super) fn examine(case: &Case, hook: Hook) -> Option<Finding> {
+pub(super) fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
     let (id, name) = (hook.configuration.metadata.id(), &hook.webhook.name);
-    let counted = case
-        .optionally(|| case.metrics().ok())
-        .and_then(|metrics| metrics.webhooks.iter().find(|counted| counted.name == *name));
+    let counted = case.optionally(|| case.metrics().ok()).and_then(|metrics| {
+        metrics
+            .webhooks
+            .iter()
+            .find(|counted| counted.name == *name)
+    });
     let counted = counted.filter(|counted| counted.calls > 0);
     let mean = |counted: &WebhookMetrics| counted.seconds / counted.calls as f64;
-    let is_dead = hook.backend().is_some_and(|backend| service::is_down(case, &backend));
+    let is_dead = hook
+        .backend()
+        .is_some_and(|backend| service::is_down(case, &backend));
     let is_open = !hook.webhook.fails_closed();
     let mut finding = match counted {
         Some(counted) if mean(counted) > SLOW_SECONDS => RULE.fault(
@@ -43,19 +50,26 @@ pub(super) fn examine(case: &Case, hook: Hook) -> Option<Finding> {
         ),
         Some(counted) if is_open && counted.failed_open * 2 > counted.calls => {
             // The counts run from the API server's start, so with a backend that looks well they may be history.
-            let nature =
-                if is_dead || counted.failed_open == counted.calls { Nature::Fault } else { Nature::Remark };
+            let nature = if is_dead || counted.failed_open == counted.calls {
+                Nature::Fault
+            } else {
+                Nature::Remark
+            };
             RULE.fault(
                 id.clone(),
                 "failing open",
-                format!("Most calls to its webhook {name} fail, and those requests pass unchecked."),
+                format!(
+                    "Most calls to its webhook {name} fail, and those requests pass unchecked."
+                ),
             )
             .of_nature(nature)
         }
         _ if is_open && is_dead => RULE.remark(
             id.clone(),
             "backend down",
-            format!("Its webhook {name} has no backend. It fails open, so requests pass unchecked."),
+            format!(
+                "Its webhook {name} has no backend. It fails open, so requests pass unchecked."
+            ),
         ),
         _ => return None,
     };
@@ -71,15 +85,15 @@ pub(super) fn examine(case: &Case, hook: Hook) -> Option<Finding> {
         "{name} has failurePolicy {policy} and a timeout of {}s.",
         hook.webhook.timeout_seconds.unwrap_or(10)
     ));
-    Some(
-        finding
-            .remedy(Remedy::edit("Repair its backend, shorten its timeout, or narrow what it matches", &id)),
-    )
+    Some(finding.remedy(Remedy::edit(
+        "Repair its backend, shorten its timeout, or narrow what it matches",
+        &id,
+    )))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::webhook::tests::injector;
+    use crate::diagnose::rules::startup::webhook::tests::injector;
     use crate::model::{Answer, Metrics, Question, WebhookMetrics};
 
     #[test]
@@ -91,12 +105,21 @@ mod tests {
                 seconds,
                 ..WebhookMetrics::default()
             };
-            let metrics = Answer::Metrics(Metrics { webhooks: vec![counted], ..Metrics::default() });
-            injector("failurePolicy: Ignore").answering(Question::Metrics, metrics).check().gist()
+            let metrics = Answer::Metrics(Metrics {
+                webhooks: vec![counted],
+                ..Metrics::default()
+            });
+            injector("failurePolicy: Ignore")
+                .answering(Question::Metrics, metrics)
+                .check()
+                .gist()
         };
         assert_eq!(
             [gist(95.0), gist(0.4)],
-            ["degraded webhook-slow:MutatingWebhookConfiguration/injector", "ready"]
+            [
+                "degraded webhook-slow:MutatingWebhookConfiguration/injector",
+                "ready"
+            ]
         );
     }
 }

@@ -3,19 +3,11 @@
 use jiff::Timestamp;
 
 use super::{admission, node, pod};
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Remedy, Repair, Risk,
-        facts::{placement, pods},
-        kubectl_on,
-        rules::Rule,
-        words,
-    },
-    model::{
-        Gap, Truth, kind,
-        objects::{Node, Pod, Workload},
-    },
-};
+use crate::diagnose::facts::{placement, pods};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Repair, Risk, Rule, kubectl_on, words};
+use crate::model::objects::{Node, Pod, Workload};
+use crate::model::{Gap, Truth, kind};
 
 pub const SHORT: Rule = Rule {
     id: "workload-short",
@@ -23,8 +15,10 @@ pub const SHORT: Rule = Rule {
                   whatever refuses the pods, or to the controller that should create them.",
 };
 
-pub const SCALED_TO_ZERO: Rule =
-    Rule { id: "scaled-to-zero", description: "A workload that something depends on is set to no replicas." };
+pub const SCALED_TO_ZERO: Rule = Rule {
+    id: "scaled-to-zero",
+    description: "A workload that something depends on is set to no replicas.",
+};
 
 pub(super) struct Assessment {
     pub ready: usize,
@@ -38,22 +32,33 @@ impl Assessment {
     /// One replica serves for all, while a DaemonSet's pod serves only its own node.
     pub fn is_up(&self, workload: &Workload) -> bool {
         self.ready > 0
-            && (workload.metadata.kind != kind::DAEMON_SET || node::is_enough(self.ready, self.desired))
+            && (workload.metadata.kind != kind::DAEMON_SET
+                || node::is_enough(self.ready, self.desired))
     }
 }
 
 pub(super) fn assess(case: &Case, workload: &Workload) -> Assessment {
     let (id, desired) = (workload.metadata.id(), desired(case, workload));
     if desired == 0 && !matches!(id.kind, kind::DAEMON_SET | kind::JOB) {
-        return Assessment { ready: 0, desired, findings: vec![scaled_to_zero(workload)], gap: None };
+        return Assessment {
+            ready: 0,
+            desired,
+            findings: vec![scaled_to_zero(workload)],
+            gap: None,
+        };
     }
     let all = match pods::of(case, workload).complete() {
         Ok(pods) => pods,
         Err(gap) => return by_status(case, workload, desired, gap),
     };
-    let (serving, unready): (Vec<&Pod>, Vec<&Pod>) =
-        all.iter().filter(|pod| pod.is_active()).partition(|pod| pods::is_serving(case, pod));
-    let mut findings: Vec<Finding> = unready.iter().flat_map(|pod| pod::examine(case, pod, &id)).collect();
+    let (serving, unready): (Vec<&Pod>, Vec<&Pod>) = all
+        .iter()
+        .filter(|pod| pod.is_active())
+        .partition(|pod| pods::is_serving(case, pod));
+    let mut findings: Vec<Finding> = unready
+        .iter()
+        .flat_map(|pod| pod::examine(case, pod, &id))
+        .collect();
     let existing = serving.len() + unready.len();
     // A StatefulSet makes its next pod only once the ones before are ready.
     let awaits_its_turn = id.kind == kind::STATEFUL_SET && !unready.is_empty();
@@ -64,9 +69,16 @@ pub(super) fn assess(case: &Case, workload: &Workload) -> Assessment {
         findings.push(short(case, workload, &all, existing, desired));
     }
     for finding in findings.iter_mut().filter(|_| desired > 0) {
-        finding.state = format!("{}/{desired} {}", serving.len(), finding.state).trim_end().into();
+        finding.state = format!("{}/{desired} {}", serving.len(), finding.state)
+            .trim_end()
+            .into();
     }
-    Assessment { ready: serving.len(), desired, findings, gap: None }
+    Assessment {
+        ready: serving.len(),
+        desired,
+        findings,
+        gap: None,
+    }
 }
 
 fn is_job_without_pods(workload: &Workload, pods: &[&Pod]) -> bool {
@@ -76,7 +88,8 @@ fn is_job_without_pods(workload: &Workload, pods: &[&Pod]) -> bool {
 /// A DaemonSet's own count is trusted only once its controller has made one for the current spec.
 fn desired(case: &Case, workload: &Workload) -> usize {
     let reported = usize::try_from(workload.desired()).unwrap_or_default();
-    let is_current = reported > 0 && workload.status.observed_generation >= workload.metadata.generation;
+    let is_current =
+        reported > 0 && workload.status.observed_generation >= workload.metadata.generation;
     if workload.metadata.kind != kind::DAEMON_SET || is_current {
         return reported;
     }
@@ -102,26 +115,47 @@ fn by_status(case: &Case, workload: &Workload, desired: usize, gap: Gap) -> Asse
             .observed(format!("Its pods are unseen ({gap})."));
         admission::explain(case, workload, finding)
     });
-    Assessment { ready, desired, findings: finding.into_iter().collect(), gap: Some(gap) }
+    Assessment {
+        ready,
+        desired,
+        findings: finding.into_iter().collect(),
+        gap: Some(gap),
+    }
 }
 
 fn scaled_to_zero(workload: &Workload) -> Finding {
     let id = workload.metadata.id();
     let scale = Remedy::new(Risk::Reversible, "Scale it up")
         .command(kubectl_on("scale", &id, &["--replicas=1"]))
-        .repair(Repair::Scale { workload: id.clone(), replicas: 1 });
+        .repair(Repair::Scale {
+            workload: id.clone(),
+            replicas: 1,
+        });
     SCALED_TO_ZERO
-        .fault(id, "scaled to zero", "It is scaled to zero, so it runs no pod.")
+        .fault(
+            id,
+            "scaled to zero",
+            "It is scaled to zero, so it runs no pod.",
+        )
         .observed("spec.replicas is 0.")
         .remedy(scale)
 }
 
-fn short(case: &Case, workload: &Workload, pods: &[&Pod], existing: usize, desired: usize) -> Finding {
+fn short(
+    case: &Case,
+    workload: &Workload,
+    pods: &[&Pod],
+    existing: usize,
+    desired: usize,
+) -> Finding {
     let id = workload.metadata.id();
     let summary = match desired.saturating_sub(existing) {
         0 => "It cannot create new pods.".to_owned(),
         _ if existing == 0 => format!("It wants {} and has none.", words::count(desired, "pod")),
-        _ => format!("It wants {} and has {existing}.", words::count(desired, "pod")),
+        _ => format!(
+            "It wants {} and has {existing}.",
+            words::count(desired, "pod")
+        ),
     };
     let reported = usize::try_from(workload.reported_ready()).unwrap_or_default();
     let mut finding = SHORT.waiting(id.clone(), "", summary);
@@ -129,7 +163,11 @@ fn short(case: &Case, workload: &Workload, pods: &[&Pod], existing: usize, desir
         // The pods went at some time after that status was written, so its age says nothing.
         finding.observed(format!(
             "Its status reads {reported}/{desired} ready, but {} counted.",
-            if existing == 1 { "1 pod was".into() } else { format!("{existing} pods were") }
+            if existing == 1 {
+                "1 pod was".into()
+            } else {
+                format!("{existing} pods were")
+            }
         ))
     } else {
         finding.since(last_activity(workload, pods))
@@ -151,12 +189,21 @@ fn short(case: &Case, workload: &Workload, pods: &[&Pod], existing: usize, desir
     let leaving = pods.iter().filter(|pod| {
         pod.metadata.is_terminating() && matches!(id.kind, kind::STATEFUL_SET | kind::DAEMON_SET)
     });
-    let repelling = if id.kind == kind::DAEMON_SET { homes(case, workload) } else { Vec::new() };
-    let repelling =
-        repelling.into_iter().filter(|node| !placement::untolerated(workload.pod_spec(), node).is_empty());
-    let nudge = crate::diagnose::remedies::nudge("If the cause is fixed, end its controller's back-off", &id);
+    let repelling = if id.kind == kind::DAEMON_SET {
+        homes(case, workload)
+    } else {
+        Vec::new()
+    };
+    let repelling = repelling
+        .into_iter()
+        .filter(|node| !placement::untolerated(workload.pod_spec(), node).is_empty());
+    let nudge = Remedy::nudge("If the cause is fixed, end its controller's back-off", &id);
     let finding = finding
-        .suspects(controllers(workload).iter().map(|name| Lead::Controller((*name).into())))
+        .suspects(
+            controllers(workload)
+                .iter()
+                .map(|name| Lead::Controller((*name).into())),
+        )
         .suspects(leaving.map(|pod| Lead::Gone(pod.metadata.id())))
         .suspects(repelling.map(|node| Lead::Working(node.metadata.id())))
         .remedy(nudge);
@@ -187,7 +234,9 @@ fn last_activity(workload: &Workload, pods: &[&Pod]) -> Option<Timestamp> {
         .map(|pod| pod.metadata.creation_timestamp)
         .chain(writes)
         .chain([workload.status.conditions.last_change()]);
-    failure.or(moments.max().flatten()).or(meta.creation_timestamp)
+    failure
+        .or(moments.max().flatten())
+        .or(meta.creation_timestamp)
 }
 
 #[cfg(test)]
@@ -222,7 +271,10 @@ mod tests {
             Fixture::healthy().with(&zero("coredns")).check().gist(),
             "blocked scaled-to-zero:Deployment/kube-system/coredns"
         );
-        assert_eq!(Fixture::healthy().with(&zero("kube-dns")).check().gist(), "ready");
+        assert_eq!(
+            Fixture::healthy().with(&zero("kube-dns")).check().gist(),
+            "ready"
+        );
     }
 
     #[test]

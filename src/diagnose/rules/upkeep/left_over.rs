@@ -1,13 +1,9 @@
 //! A temporary change that has not been put back.
 
-use crate::{
-    diagnose::{
-        Case, Depth, Finding, Remedy, Repair, Risk,
-        facts::put_back::{self, Debt},
-        rules::Rule,
-    },
-    model::Object,
-};
+use crate::diagnose::facts::put_back::{self, TemporaryChange};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Depth, Finding, Remedy, Repair, Risk, Rule};
+use crate::model::Object;
 
 pub const RULE: Rule = Rule {
     id: "left-to-put-back",
@@ -16,18 +12,29 @@ pub const RULE: Rule = Rule {
 };
 
 pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
-    case.optionally(|| put_back::owing(case, depth)).into_iter().map(examine).collect()
+    case.optionally(|| put_back::owing(case, depth))
+        .into_iter()
+        .map(examine)
+        .collect()
 }
 
 fn examine(object: &Object) -> Finding {
-    let summary = match put_back::debts(object.meta()) {
-        Ok(debts) => debts.iter().map(Debt::describe).collect::<Vec<_>>().join(", and "),
+    let summary = match put_back::temporary_changes(object.meta()) {
+        Ok(temporary_changes) => temporary_changes
+            .iter()
+            .map(TemporaryChange::describe)
+            .collect::<Vec<_>>()
+            .join(", and "),
         Err(unreadable) => unreadable.to_string(),
     };
     let finish = Remedy::new(Risk::Reversible, "Finish the job");
-    RULE.fault(object.id(), "to be put back", format!("A repair is not finished: {summary}."))
-        .observed(format!("It has the annotation {}.", put_back::KEY))
-        .remedy(finish.repair(Repair::PutBack(object.id())))
+    RULE.fault(
+        object.id(),
+        "to be put back",
+        format!("A repair is not finished: {summary}."),
+    )
+    .observed(format!("It has the annotation {}.", put_back::KEY))
+    .remedy(finish.repair(Repair::PutBack(object.id())))
 }
 
 #[cfg(test)]
@@ -46,7 +53,10 @@ mod tests {
                 "#,
             )
             .check();
-        assert_eq!(report.gist(), "degraded left-to-put-back:MutatingWebhookConfiguration/injector");
+        assert_eq!(
+            report.gist(),
+            "degraded left-to-put-back:MutatingWebhookConfiguration/injector"
+        );
         assert!(report.says("the webhook a.example is suspended"));
     }
 

@@ -3,11 +3,19 @@
 mod left_over;
 mod protection;
 
-use super::Rule;
-use crate::diagnose::{Case, Depth, Finding};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Depth, Finding, Rule};
 
-pub(super) const RULES: &[&Rule] = &[&protection::LAPSED, &protection::SIDE_DOOR, &left_over::RULE];
+pub(super) const RULES: &[&Rule] = &[
+    &protection::LAPSED,
+    &protection::SIDE_DOOR,
+    &left_over::RULE,
+];
 
 pub(super) fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
-    [protection::survey(case, depth), left_over::survey(case, depth)].concat()
+    [
+        protection::survey(case, depth),
+        left_over::survey(case, depth),
+    ]
+    .concat()
 }

@@ -1,18 +1,12 @@
 //! Protection that no longer holds.
 
-use crate::{
-    diagnose::{
-        Case, Depth, Finding, Remedy, Repair, Risk,
-        facts::{
-            contents::IMMORTAL_NAMESPACES,
-            policy,
-            protection::{self, Standing},
-        },
-        rules::Rule,
-        shell_line, words,
-    },
-    model::{Object, ObjectId, kind, objects::Policy},
-};
+use crate::diagnose::facts::contents::IMMORTAL_NAMESPACES;
+use crate::diagnose::facts::protection::Protection;
+use crate::diagnose::facts::{policy, protection};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Depth, Finding, Remedy, Repair, Risk, Rule, shell_line, words};
+use crate::model::objects::Policy;
+use crate::model::{Object, ObjectId, kind};
 
 pub const LAPSED: Rule = Rule {
     id: "protection-lapsed",
@@ -31,28 +25,49 @@ pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
         let lapses = protection::lapses(case).unwrap_or_default();
         let mut marked = protection::marked(case, depth);
         // With both parts missing, protection may never have been used. Anything else is worth a look at every kind.
-        let is_tampered = lapses.len() == 1 || lapses.iter().any(|(part, _)| !case.object(part).is_absent());
+        let is_tampered = lapses.len() == 1
+            || lapses
+                .iter()
+                .any(|(part, _)| !case.object(part).is_absent());
         if marked.is_empty() && is_tampered {
             marked = protection::marked(case, Depth::Deep);
         }
         let own_right: Vec<&Object> = marked
             .iter()
             .copied()
-            .filter(|it| Standing::of(it.meta()) == Some(Standing::Protected))
+            .filter(|it| Protection::of(it.meta()) == Some(Protection::Protected))
             .collect();
-        let Some(example) = own_right.first().or(marked.first()) else { return Vec::new() };
-        let mut findings: Vec<Finding> =
-            lapses.into_iter().map(|(part, state)| lapsed(case, part, state, &marked, example)).collect();
-        findings.extend(own_right.into_iter().filter_map(|object| side_door(case, object)));
+        let Some(example) = own_right.first().or(marked.first()) else {
+            return Vec::new();
+        };
+        let mut findings: Vec<Finding> = lapses
+            .into_iter()
+            .map(|(part, state)| lapsed(case, part, state, &marked, example))
+            .collect();
+        findings.extend(
+            own_right
+                .into_iter()
+                .filter_map(|object| side_door(case, object)),
+        );
         findings
     })
 }
 
-fn lapsed(case: &Case, part: ObjectId, state: &str, marked: &[&Object], example: &Object) -> Finding {
-    let target = protection::wards(example.meta())
+fn lapsed(
+    case: &Case,
+    part: ObjectId,
+    state: &str,
+    marked: &[&Object],
+    example: &Object,
+) -> Finding {
+    let target = protection::guarded(example.meta())
         .pop_first()
-        .filter(|_| Standing::of(example.meta()) == Some(Standing::Guard));
-    let weaknesses = case.get::<Policy>(&part).present().map(policy::weaknesses).unwrap_or_default();
+        .filter(|_| Protection::of(example.meta()) == Some(Protection::Guard));
+    let weaknesses = case
+        .get::<Policy>(&part)
+        .present()
+        .map(policy::weaknesses)
+        .unwrap_or_default();
     LAPSED
         .fault(
             part,
@@ -65,21 +80,32 @@ fn lapsed(case: &Case, part: ObjectId, state: &str, marked: &[&Object], example:
             protection::LABEL,
             words::some_of(marked.iter().map(|object| object.id()))
         ))
-        .remedy(protect_again("Install the policy again", target.unwrap_or_else(|| example.id())))
+        .remedy(protect_again(
+            "Install the policy again",
+            target.unwrap_or_else(|| example.id()),
+        ))
 }
 
 fn side_door(case: &Case, object: &Object) -> Option<Finding> {
-    let doors = protection::doors(case, object);
-    let is_immortal =
-        |id: ObjectId| id.kind == kind::NAMESPACE && IMMORTAL_NAMESPACES.contains(&id.name.as_str());
-    let unguarded = doors
+    let cascade_sources = protection::cascade_sources(case, object);
+    let is_immortal = |id: ObjectId| {
+        id.kind == kind::NAMESPACE && IMMORTAL_NAMESPACES.contains(&id.name.as_str())
+    };
+    let unguarded = cascade_sources
         .iter()
         .filter(|door| !is_immortal(door.object.id()))
-        .filter(|door| !protection::is_protected(door.object.meta()) && !door.object.meta().is_terminating());
-    let mut open: Vec<String> =
-        unguarded.map(|door| format!("{} ({}) is not guarded.", door.object.id(), door.relation)).collect();
-    for candidate in doors.iter().map(|door| door.object).chain([object]) {
-        if matches!(candidate, Object::Volume(volume) if volume.spec.reclaim_policy.destroys_data()) {
+        .filter(|door| {
+            !protection::is_protected(door.object.meta()) && !door.object.meta().is_terminating()
+        });
+    let mut open: Vec<String> = unguarded
+        .map(|door| format!("{} ({}) is not guarded.", door.object.id(), door.relation))
+        .collect();
+    for candidate in cascade_sources
+        .iter()
+        .map(|door| door.object)
+        .chain([object])
+    {
+        if matches!(candidate, Object::Pv(volume) if volume.spec.reclaim_policy.destroys_data()) {
             open.push(format!("{} is not set to Retain.", candidate.id()));
         }
     }
@@ -89,13 +115,18 @@ fn side_door(case: &Case, object: &Object) -> Option<Finding> {
         "It is protected, but another deletion would still take it along.",
     );
     (!open.is_empty() && !object.meta().is_terminating()).then(|| {
-        finding.observed_all(open).remedy(protect_again("Protect it again, which guards them", object.id()))
+        finding.observed_all(open).remedy(protect_again(
+            "Protect it again, which guards them",
+            object.id(),
+        ))
     })
 }
 
 fn protect_again(summary: &str, id: ObjectId) -> Remedy {
     let command = shell_line(["unwedge", "protect", &protection::spell(&id)]);
-    Remedy::new(Risk::Reversible, summary).command(command).repair(Repair::Protect(id))
+    Remedy::new(Risk::Reversible, summary)
+        .command(command)
+        .repair(Repair::Protect(id))
 }
 
 #[cfg(test)]
@@ -103,12 +134,16 @@ mod tests {
     use crate::diagnose::fixture::Fixture;
 
     const SHOP: &str = "{id: Namespace/shop, metadata: {labels: {unwedge/protected: 'true'}}}";
-    const ACCOUNT: &str = "{id: ServiceAccount/shop/robot, metadata: {labels: {unwedge/protected: 'true'}}}";
+    const ACCOUNT: &str =
+        "{id: ServiceAccount/shop/robot, metadata: {labels: {unwedge/protected: 'true'}}}";
 
     fn with_policy() -> Fixture {
         let manifests = include_str!("../../../../assets/policy/protect.yaml");
         let as_fixture = |kind: &str, text: String| {
-            text.replace(&format!("kind: {kind}\n"), &format!("id: {kind}/unwedge-protect\n"))
+            text.replace(
+                &format!("kind: {kind}\n"),
+                &format!("id: {kind}/unwedge-protect\n"),
+            )
         };
         let text = as_fixture(
             "ValidatingAdmissionPolicyBinding",
@@ -119,12 +154,17 @@ mod tests {
 
     #[test]
     fn a_label_with_its_policy_is_silent() {
-        assert_eq!(with_policy().with(SHOP).with(ACCOUNT).check().gist(), "ready");
+        assert_eq!(
+            with_policy().with(SHOP).with(ACCOUNT).check().gist(),
+            "ready"
+        );
     }
 
     #[test]
     fn a_label_that_has_lost_its_policy_warns() {
-        let cluster = with_policy().with(SHOP).without("ValidatingAdmissionPolicy/unwedge-protect");
+        let cluster = with_policy()
+            .with(SHOP)
+            .without("ValidatingAdmissionPolicy/unwedge-protect");
         assert_eq!(
             cluster.check().gist(),
             "degraded protection-lapsed:ValidatingAdmissionPolicy/unwedge-protect"
@@ -133,10 +173,12 @@ mod tests {
 
     #[test]
     fn a_binding_that_only_audits_warns() {
-        let audit =
-            "{id: ValidatingAdmissionPolicyBinding/unwedge-protect, spec: {validationActions: [Audit]}}";
+        let audit = "{id: ValidatingAdmissionPolicyBinding/unwedge-protect, spec: {validationActions: [Audit]}}";
         let gist = with_policy().with(SHOP).with(audit).check().gist();
-        assert_eq!(gist, "degraded protection-lapsed:ValidatingAdmissionPolicyBinding/unwedge-protect");
+        assert_eq!(
+            gist,
+            "degraded protection-lapsed:ValidatingAdmissionPolicyBinding/unwedge-protect"
+        );
     }
 
     #[test]
@@ -147,7 +189,10 @@ mod tests {
         assert_eq!(weakened.check().gist(), "ready");
         let unusual = "{id: PriorityClass/gold, metadata: {labels: {unwedge/protected: 'true'}}}";
         let report = weakened.with(unusual).check();
-        assert_eq!(report.gist(), "degraded protection-lapsed:ValidatingAdmissionPolicy/unwedge-protect");
+        assert_eq!(
+            report.gist(),
+            "degraded protection-lapsed:ValidatingAdmissionPolicy/unwedge-protect"
+        );
         assert!(report.says("spec.validations no longer refuses"));
     }
 

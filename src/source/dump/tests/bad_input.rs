@@ -26,12 +26,22 @@ fn a_file_from_windows_reads_as_a_clean_one() {
 #[test]
 fn an_unreadable_file_is_named_and_the_rest_is_used() {
     let mut files = must_gather();
-    let broken =
-        "apiVersion: v1\nitems:\n- data:\n    key: hunter2\n  kind: Secret\n  type: a: b\nkind: SecretList\n";
-    files.push(("image/namespaces/dns/core/secrets.yaml".into(), broken.into()));
+    let broken = "apiVersion: v1\nitems:\n- data:\n    key: hunter2\n  kind: Secret\n  type: a: b\nkind: SecretList\n";
+    files.push((
+        "image/namespaces/dns/core/secrets.yaml".into(),
+        broken.into(),
+    ));
     let dump = open_folder(&files);
-    assert!(dump.remarks().contains("dns/core/secrets.yaml"), "{}", dump.remarks());
-    assert!(dump.remarks().contains("line 6") && !dump.remarks().contains("hunter2"), "{}", dump.remarks());
+    assert!(
+        dump.remarks().contains("dns/core/secrets.yaml"),
+        "{}",
+        dump.remarks()
+    );
+    assert!(
+        dump.remarks().contains("line 6") && !dump.remarks().contains("hunter2"),
+        "{}",
+        dump.remarks()
+    );
     assert_eq!(dump.knows(kind::SECRET, "dns/tls"), "unseen");
     assert_eq!(dump.knows(kind::POD, "dns/dns-1"), "present");
 }
@@ -42,7 +52,13 @@ fn an_item_that_does_not_fit_its_kind_is_unseen_and_not_absent() {
     pods["items"][0]["status"] = Value::Null;
     pods["items"][1]["spec"] = json!({"containers": "none"});
     let dump = open_folder(&files([("namespaces/shop/core/pods.yaml", yaml(&pods))]));
-    assert_eq!((dump.knows(kind::POD, "shop/a"), dump.knows(kind::POD, "shop/b")), ("present", "unseen"));
+    assert_eq!(
+        (
+            dump.knows(kind::POD, "shop/a"),
+            dump.knows(kind::POD, "shop/b")
+        ),
+        ("present", "unseen")
+    );
     assert!(dump.remarks().contains("Pod \"b\""), "{}", dump.remarks());
 }
 
@@ -52,16 +68,32 @@ fn a_list_cut_short_gives_its_whole_items_only() {
     pods["items"][1]["status"] = json!({"phase": "Running"});
     for (text, cut) in [(yaml(&pods), "status:"), (pretty(&pods), "\"status\"")] {
         let dump = open_bytes(&text[..text.find(cut).unwrap()]).unwrap();
-        assert_eq!((dump.knows(kind::POD, "shop/a"), dump.knows(kind::POD, "shop/b")), ("present", "unseen"));
-        assert!(dump.remarks().contains("could not be read"), "{}", dump.remarks());
+        assert_eq!(
+            (
+                dump.knows(kind::POD, "shop/a"),
+                dump.knows(kind::POD, "shop/b")
+            ),
+            ("present", "unseen")
+        );
+        assert!(
+            dump.remarks().contains("could not be read"),
+            "{}",
+            dump.remarks()
+        );
     }
 }
 
 #[test]
 fn an_archive_cut_anywhere_warns_and_proves_nothing_false() {
     let files = must_gather();
-    for (whole, trailer) in [(tar(&files), 512), (gzip(&tar(&files)), 30), (zip(&files), 1200)] {
-        let opened = (0..whole.len() - trailer).step_by(32).filter_map(|cut| open_bytes(&whole[..cut]).ok());
+    for (whole, trailer) in [
+        (tar(&files), 512),
+        (gzip(&tar(&files)), 30),
+        (zip(&files), 1200),
+    ] {
+        let opened = (0..whole.len() - trailer)
+            .step_by(32)
+            .filter_map(|cut| open_bytes(&whole[..cut]).ok());
         let mut with_the_pod = 0;
         for dump in opened {
             assert!(dump.remarks().contains("truncated"), "{}", dump.remarks());
@@ -79,7 +111,10 @@ fn entries_that_point_outside_touch_nothing() {
     let target = outside.path().join("node.yaml");
     fs::write(&target, yaml(&object("Node", "outside"))).unwrap();
     let pod = yaml(&object("Pod", "shop/a"));
-    let archive = tar(&files([("../escaped.yaml", pod.clone()), (target.to_str().unwrap(), pod.clone())]));
+    let archive = tar(&files([
+        ("../escaped.yaml", pod.clone()),
+        (target.to_str().unwrap(), pod.clone()),
+    ]));
     let dump = open_bytes(archive).unwrap();
     assert_eq!(fs::read_dir(dump._folder.path()).unwrap().count(), 1);
     assert!(fs::read_to_string(&target).unwrap().contains("outside"));
@@ -97,7 +132,9 @@ fn input_past_a_limit_is_refused_by_name() {
     assert!(refusal(gzip(&gzip(&gzip(b"{}")))).contains("compressed more than 2 times"));
     let deep = format!("{}1{}", "[".repeat(5000), "]".repeat(5000));
     assert!(refusal(format!("{{\"spec\": {deep}}}")).contains("recursion limit"));
-    let nested: String = (0..500).map(|depth| format!("{}a:\n", " ".repeat(depth))).collect();
+    let nested: String = (0..500)
+        .map(|depth| format!("{}a:\n", " ".repeat(depth)))
+        .collect();
     assert!(refusal(nested).to_lowercase().contains("depth"));
 
     let mut header = tar::Header::new_gnu();
@@ -110,10 +147,18 @@ fn input_past_a_limit_is_refused_by_name() {
 
 #[test]
 fn a_file_that_is_no_dump_says_what_would_do() {
-    for text in
-        ["", "NAME  READY  STATUS\nweb   1/1    Running\n", "apiVersion: v1\nkind: Config\nusers: []\n"]
-    {
-        assert!(refusal(text).contains("no Kubernetes objects. Give a snapshot"), "{}", refusal(text));
+    for text in [
+        "",
+        "NAME  READY  STATUS\nweb   1/1    Running\n",
+        "apiVersion: v1\nkind: Config\nusers: []\n",
+    ] {
+        assert!(
+            refusal(text).contains("no Kubernetes objects. Give a snapshot"),
+            "{}",
+            refusal(text)
+        );
     }
-    assert!(refusal(zip(&files([("inner.tar.gz", "x".into())]))).contains("name inner.tar.gz itself"));
+    assert!(
+        refusal(zip(&files([("inner.tar.gz", "x".into())]))).contains("name inner.tar.gz itself")
+    );
 }

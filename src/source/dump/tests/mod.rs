@@ -3,24 +3,26 @@
 mod bad_input;
 mod layouts;
 
-use std::{fs, io::Write, path::PathBuf};
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
 
-use flate2::{Compression, write::GzEncoder};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{
-    model::{Inquiry, Kind, Known, ObjectId, Snapshot, kind},
-    source::{Logs, Progress, open_file},
-};
+use super::logs::DumpLogs;
+use crate::model::{Inquiry, Kind, Known, ObjectId, Snapshot, kind};
+use crate::source::file::{LoadProgress, open_file};
 
 type Files = Vec<(String, String)>;
 
 struct Opened {
     snapshot: Snapshot,
     at: Timestamp,
-    logs: Logs,
+    logs: DumpLogs,
     _folder: TempDir,
 }
 
@@ -44,7 +46,10 @@ impl Opened {
 
     fn log(&self, namespace: &str, pod: &str) -> Vec<String> {
         let files = self.logs.of(&ObjectId::new(kind::POD, namespace, pod));
-        files.iter().map(|file| self.logs.read(file).unwrap().join("|")).collect()
+        files
+            .iter()
+            .map(|file| self.logs.read(file).unwrap().join("|"))
+            .collect()
     }
 }
 
@@ -52,10 +57,18 @@ fn open(prepare: impl FnOnce(&PathBuf)) -> Result<Opened, String> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("dump");
     prepare(&path);
-    let capture = open_file(&path, &Progress::default()).map_err(|error| error.to_string())?;
+    let capture = open_file(&path, &LoadProgress::default()).map_err(|error| error.to_string())?;
     let (mut snapshot, at) = (Snapshot::default(), capture.observations[0].at);
-    capture.observations.into_iter().for_each(|timed| snapshot.apply(timed));
-    Ok(Opened { snapshot, at, logs: capture.logs, _folder: folder })
+    capture
+        .observations
+        .into_iter()
+        .for_each(|timed| snapshot.apply(timed));
+    Ok(Opened {
+        snapshot,
+        at,
+        logs: capture.logs,
+        _folder: folder,
+    })
 }
 
 fn open_bytes(bytes: impl AsRef<[u8]>) -> Result<Opened, String> {
@@ -73,7 +86,10 @@ fn open_folder(files: &Files) -> Opened {
 }
 
 fn files<const N: usize>(pairs: [(&str, String); N]) -> Files {
-    pairs.into_iter().map(|(path, content)| (path.to_owned(), content)).collect()
+    pairs
+        .into_iter()
+        .map(|(path, content)| (path.to_owned(), content))
+        .collect()
 }
 
 fn object(kind: &str, path: &str) -> Value {
@@ -83,7 +99,11 @@ fn object(kind: &str, path: &str) -> Value {
 
 /// `{kind}List`, or with no kind the `List` of `kubectl get`. Its keys sort as kubectl's do.
 fn list(kind: &str, items: &[Value]) -> Value {
-    let group = if kind.ends_with("Set") || kind == "Deployment" { "apps/" } else { "" };
+    let group = if kind.ends_with("Set") || kind == "Deployment" {
+        "apps/"
+    } else {
+        ""
+    };
     json!({"apiVersion": format!("{group}v1"), "items": items, "kind": format!("{kind}List"), "metadata": {}})
 }
 
@@ -105,16 +125,35 @@ fn must_gather() -> Files {
     files([
         (
             "timestamp",
-            "2024-05-01 12:00:00.5 +0200 CEST m=+1.6\n2024-05-01 12:02:00 +0200 CEST m=+121\n".into(),
+            "2024-05-01 12:00:00.5 +0200 CEST m=+1.6\n2024-05-01 12:02:00 +0200 CEST m=+121\n"
+                .into(),
         ),
         ("image/version", "openshift/must-gather\n4.15\n".into()),
-        ("image/cluster-scoped-resources/core/nodes/a.yaml", yaml(&object("Node", "a"))),
-        ("image/namespaces/dns/dns.yaml", yaml(&object("Namespace", "dns"))),
-        ("image/namespaces/dns/core/pods.yaml", yaml(&list("Pod", &[pod.clone()]))),
-        ("image/namespaces/dns/core/serviceaccounts/dns.yaml", yaml(&object("ServiceAccount", "dns/dns"))),
+        (
+            "image/cluster-scoped-resources/core/nodes/a.yaml",
+            yaml(&object("Node", "a")),
+        ),
+        (
+            "image/namespaces/dns/dns.yaml",
+            yaml(&object("Namespace", "dns")),
+        ),
+        (
+            "image/namespaces/dns/core/pods.yaml",
+            yaml(&list("Pod", &[pod.clone()])),
+        ),
+        (
+            "image/namespaces/dns/core/serviceaccounts/dns.yaml",
+            yaml(&object("ServiceAccount", "dns/dns")),
+        ),
         ("image/namespaces/dns/pods/dns-1/dns-1.yaml", yaml(&pod)),
-        ("image/namespaces/dns/pods/dns-1/dns/dns/logs/current.log", "ready\n\u{1b}[2Jserving\n".into()),
-        ("image/namespaces/dns/pods/dns-1/dns/dns/logs/previous.log", String::new()),
+        (
+            "image/namespaces/dns/pods/dns-1/dns/dns/logs/current.log",
+            "ready\n\u{1b}[2Jserving\n".into(),
+        ),
+        (
+            "image/namespaces/dns/pods/dns-1/dns/dns/logs/previous.log",
+            String::new(),
+        ),
     ])
 }
 
@@ -141,7 +180,9 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 fn zip(files: &Files) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new_stream(Vec::new());
     for (path, content) in files {
-        archive.start_file(path, zip::write::SimpleFileOptions::default()).unwrap();
+        archive
+            .start_file(path, zip::write::SimpleFileOptions::default())
+            .unwrap();
         archive.write_all(content.as_bytes()).unwrap();
     }
     archive.finish().unwrap().into_inner()

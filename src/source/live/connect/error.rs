@@ -1,6 +1,9 @@
 //! Why a request had no useful answer.
 
-use std::{error::Error, io, iter::successors, time::Duration};
+use std::error::Error;
+use std::io;
+use std::iter::successors;
+use std::time::Duration;
 
 use rustls::{AlertDescription, CertificateError};
 
@@ -57,7 +60,10 @@ impl RequestError {
     }
 
     pub(super) fn unreachable(outage: Outage, detail: impl Into<Text>) -> Self {
-        Self::Unreachable { outage, detail: detail.into() }
+        Self::Unreachable {
+            outage,
+            detail: detail.into(),
+        }
     }
 }
 
@@ -79,13 +85,24 @@ impl From<serde_json::Error> for RequestError {
 
 impl From<kube::Error> for RequestError {
     fn from(error: kube::Error) -> Self {
-        let causes: Vec<_> =
-            successors(Some(&error as &(dyn Error + 'static)), |error| cause(*error)).collect();
-        let outage = causes.iter().find_map(|cause| outage(*cause)).unwrap_or(Outage::Other);
-        if causes.iter().any(|cause| io_kind(*cause) == Some(io::ErrorKind::UnexpectedEof)) {
+        let causes: Vec<_> = successors(Some(&error as &(dyn Error + 'static)), |error| {
+            cause(*error)
+        })
+        .collect();
+        let outage = causes
+            .iter()
+            .find_map(|cause| outage(*cause))
+            .unwrap_or(Outage::Other);
+        if causes
+            .iter()
+            .any(|cause| io_kind(*cause) == Some(io::ErrorKind::UnexpectedEof))
+        {
             return Self::unreachable(outage, "the other side closed the connection");
         }
-        Self::unreachable(outage, causes.last().map(ToString::to_string).unwrap_or_default())
+        Self::unreachable(
+            outage,
+            causes.last().map(ToString::to_string).unwrap_or_default(),
+        )
     }
 }
 
@@ -110,7 +127,10 @@ fn outage(error: &(dyn Error + 'static)) -> Option<Outage> {
         Some(io::ErrorKind::TimedOut) => Some(Outage::TimedOut),
         _ if error.is::<kube::client::AuthError>() => Some(Outage::NoCredentials),
         // The connector's error type is private, so its words are all there is.
-        _ => error.to_string().starts_with("dns error").then_some(Outage::NameNotFound),
+        _ => error
+            .to_string()
+            .starts_with("dns error")
+            .then_some(Outage::NameNotFound),
     }
 }
 

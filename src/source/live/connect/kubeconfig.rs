@@ -1,15 +1,11 @@
 //! Finds and merges kubeconfig files as `kubectl` does.
 
-use std::{
-    env, io,
-    net::IpAddr,
-    path::{Path, PathBuf},
-};
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+use std::{env, io};
 
-use kube::{
-    Config,
-    config::{Kubeconfig, KubeconfigError as LoadError},
-};
+use kube::Config;
+use kube::config::{Kubeconfig, KubeconfigError as LoadError};
 
 use crate::model::Text;
 
@@ -46,12 +42,18 @@ pub enum KubeconfigError {
 }
 
 fn paths(tried: &[PathBuf]) -> String {
-    tried.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(" or ")
+    tried
+        .iter()
+        .map(|path| path.display().to_string())
+        .collect::<Vec<_>>()
+        .join(" or ")
 }
 
 fn after_reading(cause: &io::Error) -> &'static str {
     match cause.kind() {
-        io::ErrorKind::PermissionDenied => "Run as a user who may read it, or name another with --kubeconfig",
+        io::ErrorKind::PermissionDenied => {
+            "Run as a user who may read it, or name another with --kubeconfig"
+        }
         _ => "Check the path, or name another with --kubeconfig",
     }
 }
@@ -59,7 +61,10 @@ fn after_reading(cause: &io::Error) -> &'static str {
 fn choices(known: &[String]) -> String {
     match known {
         [] => "It holds none: log in to a cluster, or name another file with --kubeconfig".into(),
-        _ => format!("Choose one with --context: {}", Text::new(&known.join(", "))),
+        _ => format!(
+            "Choose one with --context: {}",
+            Text::new(&known.join(", "))
+        ),
     }
 }
 
@@ -74,38 +79,68 @@ pub fn load(target: &Target) -> Result<Loaded, KubeconfigError> {
         Some(path) => read(path)?,
         None => read_usual()?,
     };
-    let mut contexts: Vec<String> = merged.contexts.iter().map(|context| context.name.clone()).collect();
+    let mut contexts: Vec<String> = merged
+        .contexts
+        .iter()
+        .map(|context| context.name.clone())
+        .collect();
     contexts.sort();
     let Some(context) = target.context.clone().or(merged.current_context.take()) else {
         return Err(KubeconfigError::NoContext { known: contexts });
     };
     if !contexts.contains(&context) {
-        return Err(KubeconfigError::UnknownContext { name: context, known: contexts });
+        return Err(KubeconfigError::UnknownContext {
+            name: context,
+            known: contexts,
+        });
     }
     merged.current_context = Some(context.clone());
-    let mut config = configure(merged)
-        .map_err(|cause| KubeconfigError::Unusable { context: context.clone(), cause: cause.into() })?;
+    let mut config = configure(merged).map_err(|cause| KubeconfigError::Unusable {
+        context: context.clone(),
+        cause: cause.into(),
+    })?;
     if let Some(namespace) = &target.namespace {
         config.default_namespace.clone_from(namespace);
     }
     let user = &mut config.auth_info;
     user.impersonate = target.impersonate.clone().or(user.impersonate.take());
     if !target.impersonate_groups.is_empty() {
-        user.impersonate.as_ref().ok_or(KubeconfigError::GroupWithoutUser)?;
+        user.impersonate
+            .as_ref()
+            .ok_or(KubeconfigError::GroupWithoutUser)?;
         user.impersonate_groups = Some(target.impersonate_groups.clone());
     }
-    Ok(Loaded { config, context, contexts })
+    Ok(Loaded {
+        config,
+        context,
+        contexts,
+    })
 }
 
 /// The configuration of the current context.
 fn configure(mut file: Kubeconfig) -> Result<Config, String> {
-    let current = file.contexts.iter().find(|named| Some(&named.name) == file.current_context.as_ref());
-    let name = current.and_then(|named| named.context.as_ref()).map(|context| context.cluster.clone());
-    let named = file.clusters.iter_mut().find(|named| Some(&named.name) == name.as_ref());
+    let current = file
+        .contexts
+        .iter()
+        .find(|named| Some(&named.name) == file.current_context.as_ref());
+    let name = current
+        .and_then(|named| named.context.as_ref())
+        .map(|context| context.cluster.clone());
+    let named = file
+        .clusters
+        .iter_mut()
+        .find(|named| Some(&named.name) == name.as_ref());
     let Some(cluster) = named.and_then(|named| named.cluster.as_mut()) else {
-        return Err(format!("its cluster {:?} is not defined", name.unwrap_or_default()));
+        return Err(format!(
+            "its cluster {:?} is not defined",
+            name.unwrap_or_default()
+        ));
     };
-    if let Some(server) = cluster.server.as_mut().filter(|server| !server.contains("://")) {
+    if let Some(server) = cluster
+        .server
+        .as_mut()
+        .filter(|server| !server.contains("://"))
+    {
         server.insert_str(0, "https://");
     }
     let own_proxy = cluster.proxy_url.clone().filter(|url| !url.is_empty());
@@ -118,24 +153,44 @@ fn configure(mut file: Kubeconfig) -> Result<Config, String> {
 }
 
 fn is_loopback(host: &str) -> bool {
-    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    host == "localhost"
+        || host
+            .trim_matches(['[', ']'])
+            .parse()
+            .is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 /// The files in `KUBECONFIG`, or else the user's own, or else that of a MicroShift on this machine.
 fn read_usual() -> Result<Kubeconfig, KubeconfigError> {
     let listed = env::var_os("KUBECONFIG").unwrap_or_default();
-    let mut tried: Vec<PathBuf> = env::split_paths(&listed).filter(|path| path != Path::new("")).collect();
-    let mut present: Vec<PathBuf> = tried.iter().filter(|path| may_exist(path)).cloned().collect();
+    let mut tried: Vec<PathBuf> = env::split_paths(&listed)
+        .filter(|path| path != Path::new(""))
+        .collect();
+    let mut present: Vec<PathBuf> = tried
+        .iter()
+        .filter(|path| may_exist(path))
+        .cloned()
+        .collect();
     if tried.is_empty() {
         tried.extend(env::home_dir().map(|home| home.join(".kube/config")));
-        present.extend(tried.iter().cloned().chain([MICROSHIFT.into()]).find(|path| may_exist(path)));
+        present.extend(
+            tried
+                .iter()
+                .cloned()
+                .chain([MICROSHIFT.into()])
+                .find(|path| may_exist(path)),
+        );
     }
     if present.is_empty() {
         return Err(KubeconfigError::NoKubeconfig { tried });
     }
-    present.iter().try_fold(Kubeconfig::default(), |merged, path| {
-        merged.merge(read(path)?).map_err(|error| invalid(path, &error))
-    })
+    present
+        .iter()
+        .try_fold(Kubeconfig::default(), |merged, path| {
+            merged
+                .merge(read(path)?)
+                .map_err(|error| invalid(path, &error))
+        })
 }
 
 /// True for a file behind a closed folder, so that the user hears of the permission and not of a missing file.
@@ -158,5 +213,8 @@ fn invalid(path: &Path, error: &LoadError) -> KubeconfigError {
         LoadError::Parse(error) => error.without_snippet().to_string(),
         error => error.to_string(),
     };
-    KubeconfigError::Invalid { path: path.into(), cause: cause.into() }
+    KubeconfigError::Invalid {
+        path: path.into(),
+        cause: cause.into(),
+    }
 }

@@ -8,8 +8,8 @@ mod reply;
 mod session;
 pub mod shape;
 
-pub use error::RequestError;
-pub use kubeconfig::{KubeconfigError, Target};
-pub use monitor::monitor;
-pub use reply::Reply;
-pub use session::{Call, Session};
+pub use self::error::RequestError;
+pub use self::kubeconfig::{KubeconfigError, Target};
+pub use self::monitor::monitor;
+pub use self::reply::HttpResponse;
+pub use self::session::{ApiSession, Call};

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use tokio::{
-    sync::{Notify, mpsc},
-    time::{Instant, sleep, sleep_until},
-};
+use tokio::sync::{Notify, mpsc};
+use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{Call, RequestError, Session};
+use super::error::RequestError;
+use super::session::{ApiSession, Call};
 use crate::model::{Connection, Outage};
 
 /// After this long without a byte from the server, it is asked for a sign of life.
@@ -19,11 +18,19 @@ const RETRY: Duration = Duration::from_millis(400);
 const RETRY_CREDENTIALS: Duration = Duration::from_secs(4);
 
 /// Sends each change of the connection's state, until nobody listens.
-pub async fn monitor(session: &Session, suspicion: &Notify, changes: mpsc::Sender<Connection>) {
+pub async fn monitor(session: &ApiSession, suspicion: &Notify, changes: mpsc::Sender<Connection>) {
     let mut known = Connection::Unknown;
     loop {
         let mut found = ping(session).await;
-        if found != known && matches!(found, Connection::Down { outage: Outage::Other, .. }) {
+        if found != known
+            && matches!(
+                found,
+                Connection::Down {
+                    outage: Outage::Other,
+                    ..
+                }
+            )
+        {
             // One broken connection is no outage, and a server that was just killed will now refuse.
             sleep(SECOND_LOOK).await;
             found = ping(session).await;
@@ -33,8 +40,14 @@ pub async fn monitor(session: &Session, suspicion: &Notify, changes: mpsc::Sende
         }
         known = found;
         match known {
-            Connection::Down { outage: Outage::TimedOut, .. } => session.reconnect().await,
-            Connection::Down { outage: Outage::Refused | Outage::Other, .. } => sleep(RETRY).await,
+            Connection::Down {
+                outage: Outage::TimedOut,
+                ..
+            } => session.reconnect().await,
+            Connection::Down {
+                outage: Outage::Refused | Outage::Other,
+                ..
+            } => sleep(RETRY).await,
             Connection::Down { .. } => {
                 sleep(RETRY_CREDENTIALS).await;
                 session.renew().await;
@@ -49,20 +62,27 @@ pub async fn monitor(session: &Session, suspicion: &Notify, changes: mpsc::Sende
     }
 }
 
-async fn silence(session: &Session) {
+async fn silence(session: &ApiSession) {
     while session.last_heard().elapsed() < QUIET {
         sleep_until(session.last_heard() + QUIET).await;
     }
 }
 
 /// `/version` needs no etcd and no permission, and yet checks the credentials.
-async fn ping(session: &Session) -> Connection {
+async fn ping(session: &ApiSession) -> Connection {
     let started = Instant::now();
-    match session.exchange(&Call { patience: PATIENCE, ..Call::get("/version") }).await {
+    match session
+        .exchange(&Call {
+            patience: PATIENCE,
+            ..Call::get("/version")
+        })
+        .await
+    {
         // These come from a gateway that has no route, or no server behind it.
-        Ok(reply) if matches!(reply.status().as_u16(), 404 | 502..=504) => {
-            Connection::Down { outage: Outage::Other, detail: reply.into_error().await.to_string().into() }
-        }
+        Ok(reply) if matches!(reply.status().as_u16(), 404 | 502..=504) => Connection::Down {
+            outage: Outage::Other,
+            detail: reply.into_error().await.to_string().into(),
+        },
         Ok(reply) => {
             // Reading to the end returns the connection to the pool.
             drop(reply.bytes().await);
@@ -73,7 +93,10 @@ async fn ping(session: &Session) -> Connection {
         Err(_) if session.last_heard() > started + PATIENCE / 2 => Connection::Up,
         Err(_) => {
             let detail = format!("no answer in {} s", PATIENCE.as_secs()).into();
-            Connection::Down { outage: Outage::TimedOut, detail }
+            Connection::Down {
+                outage: Outage::TimedOut,
+                detail,
+            }
         }
     }
 }

@@ -4,7 +4,8 @@
 
 use std::process::Stdio;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use jiff::Timestamp;
 use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
@@ -12,7 +13,7 @@ use serde_json::json;
 use tokio::process::Command;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Terminal {
+pub enum TerminalAccess {
     Offered,
     Withheld,
 }
@@ -41,10 +42,13 @@ impl Credentials {
     }
 }
 
-pub async fn run(plugin: &ExecConfig, terminal: Terminal) -> Result<Credentials, String> {
-    let program = plugin.command.as_deref().ok_or("the exec plugin has no command")?;
-    let interactive =
-        terminal == Terminal::Offered && plugin.interactive_mode != Some(ExecInteractiveMode::Never);
+pub async fn run(plugin: &ExecConfig, terminal: TerminalAccess) -> Result<Credentials, String> {
+    let program = plugin
+        .command
+        .as_deref()
+        .ok_or("the exec plugin has no command")?;
+    let interactive = terminal == TerminalAccess::Offered
+        && plugin.interactive_mode != Some(ExecInteractiveMode::Never);
     let mut request = json!({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": {"interactive": interactive}});
     if let Some(cluster) = &plugin.cluster {
         request["spec"]["cluster"] = json!(cluster);
@@ -52,11 +56,25 @@ pub async fn run(plugin: &ExecConfig, terminal: Terminal) -> Result<Credentials,
     let mut command = Command::new(program);
     command
         .args(plugin.args.iter().flatten())
-        .envs(plugin.env.iter().flatten().filter_map(|pair| pair.get("name").zip(pair.get("value"))))
+        .envs(
+            plugin
+                .env
+                .iter()
+                .flatten()
+                .filter_map(|pair| pair.get("name").zip(pair.get("value"))),
+        )
         .env("KUBERNETES_EXEC_INFO", request.to_string())
-        .stdin(if interactive { Stdio::inherit() } else { Stdio::null() })
+        .stdin(if interactive {
+            Stdio::inherit()
+        } else {
+            Stdio::null()
+        })
         .stdout(Stdio::piped())
-        .stderr(if terminal == Terminal::Offered { Stdio::inherit() } else { Stdio::piped() })
+        .stderr(if terminal == TerminalAccess::Offered {
+            Stdio::inherit()
+        } else {
+            Stdio::piped()
+        })
         // One that waits for a login would otherwise be joined by another at each try.
         .kill_on_drop(true);
     let output = async { command.spawn()?.wait_with_output().await }
@@ -64,7 +82,11 @@ pub async fn run(plugin: &ExecConfig, terminal: Terminal) -> Result<Credentials,
         .map_err(|error| format!("the exec plugin {program} cannot be run: {error}"))?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
-        return Err(format!("the exec plugin {program} failed ({}) {}", output.status, said.trim()));
+        return Err(format!(
+            "the exec plugin {program} failed ({}) {}",
+            output.status,
+            said.trim()
+        ));
     }
     // The parser's message could quote a token.
     serde_json::from_slice::<Output>(&output.stdout)

@@ -9,21 +9,30 @@ use kube::client::Body;
 use serde::Deserialize;
 use tokio::time::timeout;
 
-use super::{RequestError, Session};
+use super::error::RequestError;
+use super::session::ApiSession;
 use crate::model::Text;
 
 const LONGEST_PAUSE: u64 = 60;
 const LONGEST_PAGE: usize = 200;
 
-pub struct Reply<'a> {
-    session: &'a Session,
+pub struct HttpResponse<'a> {
+    session: &'a ApiSession,
     response: Response<Body>,
     patience: Duration,
 }
 
-impl<'a> Reply<'a> {
-    pub(super) fn new(session: &'a Session, response: Response<Body>, patience: Duration) -> Self {
-        Self { session, response, patience }
+impl<'a> HttpResponse<'a> {
+    pub(super) fn new(
+        session: &'a ApiSession,
+        response: Response<Body>,
+        patience: Duration,
+    ) -> Self {
+        Self {
+            session,
+            response,
+            patience,
+        }
     }
 
     pub fn status(&self) -> StatusCode {
@@ -75,18 +84,23 @@ impl<'a> Reply<'a> {
         Ok(None)
     }
 
-    /// The message of the API's `Status`, or the start of whatever a proxy sent in its place.
+    /// The message of the API's `StatusBody`, or the start of whatever a proxy sent in its place.
     pub async fn into_error(self) -> RequestError {
         #[derive(Deserialize)]
-        struct Status {
+        struct StatusBody {
             message: Text,
         }
         let status = self.status();
         let body = self.text().await.unwrap_or_default();
-        let message = serde_json::from_str(&body).map(|Status { message }| message).unwrap_or_else(|_| {
-            let page: String = body.chars().take(LONGEST_PAGE).collect();
-            format!("{status} {page}").trim_end().into()
-        });
-        RequestError::Status { code: status.as_u16(), message }
+        let message = serde_json::from_str(&body)
+            .map(|StatusBody { message }| message)
+            .unwrap_or_else(|_| {
+                let page: String = body.chars().take(LONGEST_PAGE).collect();
+                format!("{status} {page}").trim_end().into()
+            });
+        RequestError::Status {
+            code: status.as_u16(),
+            message,
+        }
     }
 }

@@ -1,40 +1,38 @@
 //! The client of one context: made on first use, and made again when its credentials lapse.
 
-use std::{
-    fs,
-    sync::{Mutex as SyncMutex, PoisonError},
-    time::Duration,
-};
+use std::fs;
+use std::sync::{Mutex as SyncMutex, PoisonError};
+use std::time::Duration;
 
 use http::{HeaderValue, Method, Request, StatusCode, header};
-use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
-use kube::{Client, Config, client::Body};
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use kube::client::Body;
+use kube::{Client, Config};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::{
-    sync::Mutex,
-    time::{Instant, sleep, timeout},
-};
+use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep, timeout};
 
-use super::{
-    KubeconfigError, Reply, RequestError, Target, kubeconfig,
-    plugin::{self, Terminal},
-};
-use crate::{
-    model::{Medium, Origin, Outage},
-    source::{Clock, live::discovery::Catalogue},
-};
+use super::error::RequestError;
+use super::kubeconfig::{KubeconfigError, Target};
+use super::plugin::TerminalAccess;
+use super::reply::HttpResponse;
+use super::{kubeconfig, plugin};
+use crate::model::{Medium, Origin, Outage};
+use crate::source::link::Clock;
+use crate::source::live::discovery::DiscoveryCache;
 
 const USER_AGENT: &str = concat!("unwedge/", env!("CARGO_PKG_VERSION"));
 /// Credentials are fetched no more often than this, however many requests are turned down.
 const RENEWAL_PAUSE: Duration = Duration::from_secs(3);
 const PLUGIN_PATIENCE: Duration = Duration::from_secs(15);
 
-pub struct Session {
+pub struct ApiSession {
     pub origin: Origin,
     pub contexts: Vec<String>,
     pub clock: Clock,
-    pub catalogue: Catalogue,
+    pub catalogue: DiscoveryCache,
     /// Names its context, so that `kubectl config use-context` in another window cannot redirect a renewal.
     target: Target,
     opened: Config,
@@ -67,30 +65,59 @@ pub struct Call {
 impl Call {
     pub fn get(path: impl Into<String>) -> Self {
         let (accept, patience) = ("application/json, */*", Duration::from_secs(10));
-        Self { method: Method::GET, path: path.into(), accept, body: None, patience }
+        Self {
+            method: Method::GET,
+            path: path.into(),
+            accept,
+            body: None,
+            patience,
+        }
     }
 
     pub fn with_body(method: Method, path: impl Into<String>, body: Value) -> Self {
-        Self { method, body: Some(body), ..Self::get(path) }
+        Self {
+            method,
+            body: Some(body),
+            ..Self::get(path)
+        }
     }
 
     fn request(&self) -> Result<Request<Body>, http::Error> {
-        let request =
-            Request::builder().method(&self.method).uri(&self.path).header(header::ACCEPT, self.accept);
-        let Some(body) = &self.body else { return request.body(Body::empty()) };
-        let format =
-            if self.method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-        request.header(header::CONTENT_TYPE, format).body(body.to_string().into_bytes().into())
+        let request = Request::builder()
+            .method(&self.method)
+            .uri(&self.path)
+            .header(header::ACCEPT, self.accept);
+        let Some(body) = &self.body else {
+            return request.body(Body::empty());
+        };
+        let format = if self.method == Method::PATCH {
+            "application/merge-patch+json"
+        } else {
+            "application/json"
+        };
+        request
+            .header(header::CONTENT_TYPE, format)
+            .body(body.to_string().into_bytes().into())
     }
 }
 
-impl Session {
+impl ApiSession {
     pub fn open(target: &Target) -> Result<Self, KubeconfigError> {
-        let kubeconfig::Loaded { config, context, contexts } = kubeconfig::load(target)?;
+        let kubeconfig::Loaded {
+            config,
+            context,
+            contexts,
+        } = kubeconfig::load(target)?;
         let url = &config.cluster_url;
-        let host = url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or("");
-        let server =
-            format!("{}://{host}{}", url.scheme_str().unwrap_or("https"), url.path().trim_end_matches('/'));
+        let host = url
+            .authority()
+            .and_then(|authority| authority.as_str().rsplit('@').next())
+            .unwrap_or("");
+        let server = format!(
+            "{}://{host}{}",
+            url.scheme_str().unwrap_or("https"),
+            url.path().trim_end_matches('/')
+        );
         Ok(Self {
             origin: Origin {
                 medium: Medium::Live,
@@ -101,8 +128,11 @@ impl Session {
             },
             contexts,
             clock: Clock::default(),
-            catalogue: Catalogue::default(),
-            target: Target { context: Some(context), ..target.clone() },
+            catalogue: DiscoveryCache::default(),
+            target: Target {
+                context: Some(context),
+                ..target.clone()
+            },
             opened: config,
             current: Mutex::default(),
             heard: SyncMutex::new(Instant::now()),
@@ -111,7 +141,7 @@ impl Session {
 
     pub async fn sign_in(&self) {
         let mut current = self.current.lock().await;
-        *current = Some(self.attempt(Terminal::Offered).await);
+        *current = Some(self.attempt(TerminalAccess::Offered).await);
     }
 
     pub async fn client(&self) -> Result<Client, RequestError> {
@@ -119,52 +149,76 @@ impl Session {
         current.take_if(|attempt| {
             let has_lapsed =
                 |signed_in: &SignedIn| signed_in.expires.is_some_and(|end| end <= Timestamp::now());
-            attempt.at.elapsed() > RENEWAL_PAUSE && attempt.outcome.as_ref().map_or(true, has_lapsed)
+            attempt.at.elapsed() > RENEWAL_PAUSE
+                && attempt.outcome.as_ref().map_or(true, has_lapsed)
         });
         let attempt = match &mut *current {
             Some(attempt) => attempt,
-            none => none.insert(self.attempt(Terminal::Withheld).await),
+            none => none.insert(self.attempt(TerminalAccess::Withheld).await),
         };
-        attempt.outcome.as_ref().map(|signed_in| signed_in.client.clone()).map_err(Clone::clone)
+        attempt
+            .outcome
+            .as_ref()
+            .map(|signed_in| signed_in.client.clone())
+            .map_err(Clone::clone)
     }
 
     /// Makes the next request read the kubeconfig and run its plugin again.
     pub(super) async fn renew(&self) {
-        self.current.lock().await.take_if(|attempt| attempt.at.elapsed() > RENEWAL_PAUSE);
+        self.current
+            .lock()
+            .await
+            .take_if(|attempt| attempt.at.elapsed() > RENEWAL_PAUSE);
     }
 
     /// Abandons the pooled connections, which a broken path leaves open and mute.
     pub async fn reconnect(&self) {
-        if let Some(Attempt { outcome: Ok(signed_in), .. }) = &mut *self.current.lock().await
+        if let Some(Attempt {
+            outcome: Ok(signed_in),
+            ..
+        }) = &mut *self.current.lock().await
             && let Ok(client) = Client::try_from(signed_in.config.clone())
         {
             signed_in.client = client;
         }
     }
 
-    async fn attempt(&self, terminal: Terminal) -> Attempt {
+    async fn attempt(&self, terminal: TerminalAccess) -> Attempt {
         let outcome = self.credentials(terminal).await;
-        let outcome = outcome.map_err(|cause| RequestError::unreachable(Outage::NoCredentials, cause));
-        Attempt { at: Instant::now(), outcome }
+        let outcome =
+            outcome.map_err(|cause| RequestError::unreachable(Outage::NoCredentials, cause));
+        Attempt {
+            at: Instant::now(),
+            outcome,
+        }
     }
 
-    async fn credentials(&self, terminal: Terminal) -> Result<SignedIn, String> {
+    async fn credentials(&self, terminal: TerminalAccess) -> Result<SignedIn, String> {
         // The user may have logged in again since. A file that now names another server is not followed.
-        let reread = kubeconfig::load(&self.target).ok().map(|loaded| loaded.config);
+        let reread = kubeconfig::load(&self.target)
+            .ok()
+            .map(|loaded| loaded.config);
         let mut config = reread
             .filter(|config| config.cluster_url == self.opened.cluster_url)
             .unwrap_or_else(|| self.opened.clone());
         // `kube` would resend writes, and hide an outage from reads for minutes.
         config.default_retry = false;
-        config.headers.push((header::USER_AGENT, HeaderValue::from_static(USER_AGENT)));
+        config
+            .headers
+            .push((header::USER_AGENT, HeaderValue::from_static(USER_AGENT)));
         let (user, mut expires) = (&mut config.auth_info, None);
         // `kube` would send the file's final newline as part of the token.
         if let Some(path) = user.token_file.take() {
-            let token = fs::read_to_string(&path).map_err(|error| format!("cannot read {path}: {error}"))?;
+            let token = fs::read_to_string(&path)
+                .map_err(|error| format!("cannot read {path}: {error}"))?;
             user.token = Some(token.trim().to_owned().into());
         }
         if let Some(plugin) = user.exec.take().filter(|_| user.token.is_none()) {
-            let patience = if terminal == Terminal::Offered { Duration::MAX } else { PLUGIN_PATIENCE };
+            let patience = if terminal == TerminalAccess::Offered {
+                Duration::MAX
+            } else {
+                PLUGIN_PATIENCE
+            };
             let credentials = timeout(patience, plugin::run(&plugin, terminal))
                 .await
                 .map_err(|_| "the exec plugin did not finish; it may be waiting for a login")??;
@@ -172,7 +226,11 @@ impl Session {
             credentials.give_to(user);
         }
         let client = Client::try_from(config.clone()).map_err(|error| error.to_string())?;
-        Ok(SignedIn { client, config, expires })
+        Ok(SignedIn {
+            client,
+            config,
+            expires,
+        })
     }
 
     /// When the server last sent anything.
@@ -185,13 +243,15 @@ impl Session {
     }
 
     /// The server's answer, whatever its status. Credentials that it turns down are renewed once.
-    pub async fn exchange(&self, call: &Call) -> Result<Reply<'_>, RequestError> {
+    pub async fn exchange(&self, call: &Call) -> Result<HttpResponse<'_>, RequestError> {
         for _ in 0..2 {
-            let request =
-                call.request().map_err(|error| RequestError::Unreadable(error.to_string().into()))?;
+            let request = call
+                .request()
+                .map_err(|error| RequestError::Unreadable(error.to_string().into()))?;
             let client = self.client().await?;
-            let response =
-                timeout(call.patience, client.send(request)).await.map_err(|_| RequestError::TimedOut)??;
+            let response = timeout(call.patience, client.send(request))
+                .await
+                .map_err(|_| RequestError::TimedOut)??;
             let date = response.headers().get(header::DATE);
             if let Some(date) =
                 date.and_then(|date| DateTimeParser::new().parse_timestamp(date.as_bytes()).ok())
@@ -200,7 +260,7 @@ impl Session {
             }
             if response.status() != StatusCode::UNAUTHORIZED {
                 self.hear();
-                return Ok(Reply::new(self, response, call.patience));
+                return Ok(HttpResponse::new(self, response, call.patience));
             }
             self.renew().await;
         }
@@ -211,7 +271,7 @@ impl Session {
     }
 
     /// A successful answer. A server that asks for a pause gets it, and then the request again.
-    pub async fn send(&self, call: &Call) -> Result<Reply<'_>, RequestError> {
+    pub async fn send(&self, call: &Call) -> Result<HttpResponse<'_>, RequestError> {
         let started = Instant::now();
         loop {
             let reply = self.exchange(call).await?;
@@ -220,11 +280,16 @@ impl Session {
             }
             let pause = reply.retry_after();
             let error = reply.into_error().await;
-            let Some(pause) = pause else { return Err(error) };
+            let Some(pause) = pause else {
+                return Err(error);
+            };
             if let RequestError::Status { message, .. } = &error
                 && message.contains("conversion webhook")
             {
-                return Err(RequestError::Unconvertible { message: message.clone(), pause });
+                return Err(RequestError::Unconvertible {
+                    message: message.clone(),
+                    pause,
+                });
             }
             // Even the last refusal is waited out, so that the caller's own retry does not come early.
             sleep(pause).await;
@@ -235,6 +300,8 @@ impl Session {
     }
 
     pub async fn json<T: DeserializeOwned>(&self, call: &Call) -> Result<T, RequestError> {
-        Ok(serde_json::from_slice(&self.send(call).await?.bytes().await?)?)
+        Ok(serde_json::from_slice(
+            &self.send(call).await?.bytes().await?,
+        )?)
     }
 }

@@ -2,30 +2,44 @@
 
 use serde_json::Value;
 
-use super::RequestError;
+use super::error::RequestError;
 use crate::model::{Kind, ObjectId};
 
 pub fn unless(holds: bool, what: &str) -> Result<(), RequestError> {
-    if holds { Ok(()) } else { Err(RequestError::Unreadable(format!("it is not {what}").into())) }
+    if holds {
+        Ok(())
+    } else {
+        Err(RequestError::Unreadable(format!("it is not {what}").into()))
+    }
 }
 
 pub fn object(answer: &Value, id: &ObjectId) -> Result<(), RequestError> {
     let is_of_kind = answer["kind"] == id.kind.name || answer["kind"] == "PartialObjectMetadata";
-    unless(is_of_kind && answer["metadata"]["name"] == id.name.as_str(), &id.to_string())
+    unless(
+        is_of_kind && answer["metadata"]["name"] == id.name.as_str(),
+        &id.to_string(),
+    )
 }
 
 pub fn list(envelope: &Value, kind: Kind) -> Result<(), RequestError> {
     let name = envelope["kind"].as_str().unwrap_or_default();
     // A CustomResourceDefinition may call its list what it likes.
-    let is_of_kind =
-        name.strip_suffix("List").is_some_and(|of| of == kind.name || of == "PartialObjectMetadata")
-            || !(kind.is_built_in() || matches!(name, "" | "Status"));
-    let has_items = envelope.get("items").is_some_and(|items| items.is_array() || items.is_null());
+    let is_of_kind = name
+        .strip_suffix("List")
+        .is_some_and(|of| of == kind.name || of == "PartialObjectMetadata")
+        || !(kind.is_built_in() || matches!(name, "" | "Status"));
+    let has_items = envelope
+        .get("items")
+        .is_some_and(|items| items.is_array() || items.is_null());
     unless(is_of_kind && has_items, &format!("a list of {kind}"))
 }
 
 /// A write is answered with its object, and a delete may be with a `Status` instead.
 pub fn receipt(answer: &Value, method: &str) -> Result<(), RequestError> {
-    let is_deleted = method == "DELETE" && answer["kind"] == "Status" && answer["status"] == "Success";
-    unless(is_deleted || answer["metadata"]["name"].is_string(), "the object that was written")
+    let is_deleted =
+        method == "DELETE" && answer["kind"] == "Status" && answer["status"] == "Success";
+    unless(
+        is_deleted || answer["metadata"]["name"].is_string(),
+        "the object that was written",
+    )
 }

@@ -1,7 +1,7 @@
 //! Cuts a list into its items as it arrives, so that only one of them is ever held as JSON.
 
 /// Finds where items begin and end, and leaves their parsing to the caller.
-pub struct Items {
+pub struct ItemSplitter {
     /// The quoted name of the array to cut up.
     key: &'static [u8],
     /// The document with that array left empty.
@@ -23,10 +23,17 @@ enum Lexeme {
 /// Within the document, and within its array.
 const BETWEEN_ITEMS: usize = 2;
 
-impl Items {
+impl ItemSplitter {
     pub fn under(key: &'static [u8]) -> Self {
         let (envelope, unfinished) = Default::default();
-        Self { key, envelope, unfinished, depth: 0, in_array: false, lexeme: Lexeme::Structure }
+        Self {
+            key,
+            envelope,
+            unfinished,
+            depth: 0,
+            in_array: false,
+            lexeme: Lexeme::Structure,
+        }
     }
 
     pub fn feed(&mut self, chunk: &[u8], mut each: impl FnMut(&[u8])) {
@@ -36,11 +43,17 @@ impl Items {
             let was_in_array = self.in_array;
             match (self.lexeme, chunk[at]) {
                 (Lexeme::Escape, _) => self.lexeme = Lexeme::String,
-                (Lexeme::String, _) => match chunk[at..].iter().position(|byte| matches!(byte, b'"' | b'\\'))
+                (Lexeme::String, _) => match chunk[at..]
+                    .iter()
+                    .position(|byte| matches!(byte, b'"' | b'\\'))
                 {
                     Some(run) => {
                         at += run;
-                        self.lexeme = if chunk[at] == b'"' { Lexeme::Structure } else { Lexeme::Escape };
+                        self.lexeme = if chunk[at] == b'"' {
+                            Lexeme::Structure
+                        } else {
+                            Lexeme::Escape
+                        };
                     }
                     None => at = chunk.len() - 1,
                 },
@@ -99,28 +112,42 @@ mod tests {
     use super::*;
 
     fn cut(text: &str, chunk_size: usize) -> (Vec<Value>, Option<Value>) {
-        let (mut items, mut found) = (Items::under(b"\"items\""), Vec::new());
+        let (mut items, mut found) = (ItemSplitter::under(b"\"items\""), Vec::new());
         for chunk in text.as_bytes().chunks(chunk_size) {
-            items.feed(chunk, |item| found.push(serde_json::from_slice(item).unwrap()));
+            items.feed(chunk, |item| {
+                found.push(serde_json::from_slice(item).unwrap())
+            });
         }
         (found, serde_json::from_slice(items.envelope()).ok())
     }
 
     #[test]
     fn items_are_found_wherever_the_chunks_break() {
-        let items = vec![json!({"a": "}]\\\"{", "items": [{"b": []}]}), json!({}), json!({"é": "\\"})];
-        let list = json!({"columns": [{"x": 1}], "items": items, "metadata": {"items": ["\"items\":["]}});
+        let items = vec![
+            json!({"a": "}]\\\"{", "items": [{"b": []}]}),
+            json!({}),
+            json!({"é": "\\"}),
+        ];
+        let list =
+            json!({"columns": [{"x": 1}], "items": items, "metadata": {"items": ["\"items\":["]}});
         let mut envelope = list.clone();
         envelope["items"] = json!([]);
         for text in [format!("{list}"), format!("{list:#}")] {
             for chunk_size in 1..=text.len() {
-                assert_eq!(cut(&text, chunk_size), (items.clone(), Some(envelope.clone())), "{chunk_size}");
+                assert_eq!(
+                    cut(&text, chunk_size),
+                    (items.clone(), Some(envelope.clone())),
+                    "{chunk_size}"
+                );
             }
         }
     }
 
     #[test]
     fn a_list_that_breaks_off_has_no_envelope() {
-        assert_eq!(cut(r#"{"items":[{"a":1},"#, 4), (vec![json!({"a": 1})], None));
+        assert_eq!(
+            cut(r#"{"items":[{"a":1},"#, 4),
+            (vec![json!({"a": 1})], None)
+        );
     }
 }

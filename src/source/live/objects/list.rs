@@ -5,24 +5,22 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{items::Items, troubled};
-use crate::{
-    model::{ApiResource, Filter, Object, ObjectId, Query, Text, kind},
-    source::live::{
-        Mode,
-        connect::{Call, RequestError, shape},
-        discovery::{collection_path, escape, look_up, object_path, resolve},
-        worker::Worker,
-    },
-};
+use super::items::ItemSplitter;
+use super::troubled;
+use crate::model::{ApiResource, Filter, Object, ObjectId, Query, Text, kind};
+use crate::source::live::Mode;
+use crate::source::live::connect::{Call, RequestError, shape};
+use crate::source::live::discovery::{collection_path, escape, look_up, object_path, resolve};
+use crate::source::live::worker::Worker;
 
 pub const WHOLE: &str = "application/json";
 const METADATA_LIST: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
-const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+const METADATA: &str =
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 
 #[derive(Default)]
-pub struct Listed {
+pub struct ListResult {
     pub objects: Vec<Object>,
     /// Items that do not fit their slim type.
     pub unreadable: usize,
@@ -46,21 +44,22 @@ pub struct ListMeta {
     pub resource_version: Text,
 }
 
-pub async fn read(worker: &Worker, query: &Query) -> Result<Listed, RequestError> {
+pub async fn read(worker: &Worker, query: &Query) -> Result<ListResult, RequestError> {
     let session = worker.session();
-    let outcome = match async { read_at(worker, query, resolve(session, query.kind).await?).await }.await {
-        // A list is never "not found" for want of objects or of a namespace. A gateway without a route says the same
-        // as a server without the kind, so only discovery can tell.
-        Err(error) if error.is_not_found() => {
-            if !query.kind.is_built_in() {
-                session.catalogue.invalidate();
+    let outcome =
+        match async { read_at(worker, query, resolve(session, query.kind).await?).await }.await {
+            // A list is never "not found" for want of objects or of a namespace. A gateway without a route says the same
+            // as a server without the kind, so only discovery can tell.
+            Err(error) if error.is_not_found() => {
+                if !query.kind.is_built_in() {
+                    session.catalogue.invalidate();
+                }
+                async { read_at(worker, query, look_up(session, query.kind).await?).await }.await
             }
-            async { read_at(worker, query, look_up(session, query.kind).await?).await }.await
-        }
-        outcome => outcome,
-    };
+            outcome => outcome,
+        };
     match (outcome, &query.filter) {
-        (Err(RequestError::NotServed(_)), _) => Ok(Listed::default()),
+        (Err(RequestError::NotServed(_)), _) => Ok(ListResult::default()),
         (Err(error), Filter::Name(name)) if error.is_forbidden() => {
             let is_namespaced = resolve(session, query.kind).await?.namespaced;
             if is_namespaced && query.namespace.is_empty() {
@@ -73,14 +72,21 @@ pub async fn read(worker: &Worker, query: &Query) -> Result<Listed, RequestError
     }
 }
 
-async fn read_at(worker: &Worker, query: &Query, resource: ApiResource) -> Result<Listed, RequestError> {
+async fn read_at(
+    worker: &Worker,
+    query: &Query,
+    resource: ApiResource,
+) -> Result<ListResult, RequestError> {
     let collection = collection_path(&resource, &query.namespace);
     if query.kind == kind::POD && query.filter == Filter::Troubled && query.namespace.is_empty() {
         return troubled::pods(worker, query).await;
     }
     let path = match &query.filter {
         Filter::All | Filter::Troubled | Filter::Specs => format!("{collection}?"),
-        Filter::Labels(selector) => format!("{collection}?labelSelector={}&", escape(&selector.to_string())),
+        Filter::Labels(selector) => format!(
+            "{collection}?labelSelector={}&",
+            escape(&selector.to_string())
+        ),
         Filter::Name(name) => selecting(&collection, &[("metadata.name=", name)]),
         Filter::OnNode(node) => selecting(&collection, &[("spec.nodeName=", node)]),
         Filter::About(name) => selecting(&collection, &[("involvedObject.name=", name)]),
@@ -90,16 +96,31 @@ async fn read_at(worker: &Worker, query: &Query, resource: ApiResource) -> Resul
 
 /// A path with a field selector, each of whose terms is a field with its operator, and a value.
 pub fn selecting(collection: &str, terms: &[(&str, &str)]) -> String {
-    let quote = |value: &str| value.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
-    let terms: Vec<String> = terms.iter().map(|(field, value)| format!("{field}{}", quote(value))).collect();
+    let quote = |value: &str| {
+        value
+            .replace('\\', "\\\\")
+            .replace(',', "\\,")
+            .replace('=', "\\=")
+    };
+    let terms: Vec<String> = terms
+        .iter()
+        .map(|(field, value)| format!("{field}{}", quote(value)))
+        .collect();
     format!("{collection}?fieldSelector={}&", escape(&terms.join(",")))
 }
 
 /// The objects at `path` that the query matches.
-pub async fn objects(worker: &Worker, query: &Query, path: String) -> Result<Listed, RequestError> {
-    let (list_form, accept) =
-        if query.needs_only_metadata() { (METADATA_LIST, METADATA) } else { (WHOLE, WHOLE) };
-    let mut listed = Listed::default();
+pub async fn objects(
+    worker: &Worker,
+    query: &Query,
+    path: String,
+) -> Result<ListResult, RequestError> {
+    let (list_form, accept) = if query.needs_only_metadata() {
+        (METADATA_LIST, METADATA)
+    } else {
+        (WHOLE, WHOLE)
+    };
+    let mut listed = ListResult::default();
     let keep = |item: &[u8]| match Object::parse(query.kind, item) {
         Ok(object) if object.meta().name.is_empty() => listed.unreadable += 1,
         Ok(object) if query.matches(&object) => listed.objects.push(object),
@@ -109,12 +130,20 @@ pub async fn objects(worker: &Worker, query: &Query, path: String) -> Result<Lis
     let envelope = each_item(worker, &path, list_form, b"\"items\"", keep).await?;
     shape::list(&envelope, query.kind)?;
     let version = version_of(&envelope);
-    listed.resume = (!version.is_empty()).then_some(Resume { path, accept, version, may_skim: false });
+    listed.resume = (!version.is_empty()).then_some(Resume {
+        path,
+        accept,
+        version,
+        may_skim: false,
+    });
     Ok(listed)
 }
 
 pub fn version_of(envelope: &Value) -> Text {
-    envelope["metadata"]["resourceVersion"].as_str().unwrap_or_default().into()
+    envelope["metadata"]["resourceVersion"]
+        .as_str()
+        .unwrap_or_default()
+        .into()
 }
 
 /// Makes one list request, in a slot, and returns the list without its items.
@@ -126,8 +155,10 @@ pub async fn each_item(
     mut each: impl FnMut(&[u8]),
 ) -> Result<Value, RequestError> {
     let _slot = worker.shared.lists.take(worker.urgency.clone()).await;
-    let mut reply = worker.unless_hung(worker.session().send(&call(worker, path, accept))).await?;
-    let mut items = Items::under(key);
+    let mut reply = worker
+        .unless_hung(worker.session().send(&call(worker, path, accept)))
+        .await?;
+    let mut items = ItemSplitter::under(key);
     while let Some(chunk) = reply.chunk().await? {
         items.feed(&chunk, &mut each);
     }
@@ -140,22 +171,36 @@ fn call(worker: &Worker, path: &str, accept: &'static str) -> Call {
         Mode::Follow => ("resourceVersion=0", 30),
         Mode::Fresh => ("", 12),
     };
-    Call { accept, patience: Duration::from_secs(seconds), ..Call::get(format!("{path}{version}")) }
+    Call {
+        accept,
+        patience: Duration::from_secs(seconds),
+        ..Call::get(format!("{path}{version}"))
+    }
 }
 
 /// For a user who may get an object but not list it.
-async fn get(worker: &Worker, query: &Query, name: &Text) -> Result<Listed, RequestError> {
+async fn get(worker: &Worker, query: &Query, name: &Text) -> Result<ListResult, RequestError> {
     let _slot = worker.shared.lists.take(worker.urgency.clone()).await;
     let id = ObjectId::new(query.kind, &query.namespace, name);
     let read = async {
         let path = object_path(worker.session(), &id).await?;
-        let accept = if query.needs_only_metadata() { METADATA } else { WHOLE };
-        let whole: Value = worker.session().json(&call(worker, &format!("{path}?"), accept)).await?;
+        let accept = if query.needs_only_metadata() {
+            METADATA
+        } else {
+            WHOLE
+        };
+        let whole: Value = worker
+            .session()
+            .json(&call(worker, &format!("{path}?"), accept))
+            .await?;
         shape::object(&whole, &id).map(|()| whole)
     };
     match read.await {
-        Ok(whole) => Ok(Listed { objects: vec![Object::decode(query.kind, &whole)?], ..Listed::default() }),
-        Err(error) if error.is_not_found() => Ok(Listed::default()),
+        Ok(whole) => Ok(ListResult {
+            objects: vec![Object::decode(query.kind, &whole)?],
+            ..ListResult::default()
+        }),
+        Err(error) if error.is_not_found() => Ok(ListResult::default()),
         Err(error) => Err(error),
     }
 }

@@ -7,18 +7,15 @@ mod table;
 mod troubled;
 mod watch;
 
-use std::{pin::pin, time::Duration};
+use std::pin::pin;
+use std::time::Duration;
 
-use tokio::{
-    sync::SemaphorePermit,
-    time::{Instant, sleep, timeout},
-};
+use tokio::sync::SemaphorePermit;
+use tokio::time::{Instant, sleep, timeout};
 
-use self::list::{Listed, Resume};
-use super::{
-    connect::RequestError,
-    worker::{Worker, backoff},
-};
+use self::list::{ListResult, Resume};
+use super::connect::RequestError;
+use super::worker::{Worker, backoff};
 use crate::model::{Filter, Gap, Object, Observation, Query, Text, Urgency, Want, kind};
 
 const POLL: Duration = Duration::from_secs(5);
@@ -33,7 +30,11 @@ const SPARE_WATCHES_WHILE_EMPTY: usize = 40;
 const STEADY: Duration = Duration::from_secs(5);
 
 pub async fn serve(worker: Worker, query: Query) {
-    let mut feed = Feed { worker: &worker, query: &query, told: Told::Nothing };
+    let mut feed = QueryTask {
+        worker: &worker,
+        query: &query,
+        told: Told::Nothing,
+    };
     let mut failures = 0;
     loop {
         let pause = match feed.round().await {
@@ -57,7 +58,7 @@ pub async fn serve(worker: Worker, query: Query) {
     }
 }
 
-struct Feed<'a> {
+struct QueryTask<'a> {
     worker: &'a Worker,
     query: &'a Query,
     told: Told,
@@ -82,10 +83,14 @@ fn key(object: &Object) -> (Text, Text) {
     (object.meta().namespace.clone(), object.meta().name.clone())
 }
 
-impl<'a> Feed<'a> {
+impl<'a> QueryTask<'a> {
     /// Lists, and then watches if that is possible and pays.
     async fn round(&mut self) -> Round {
-        let Listed { objects, unreadable, resume } = match self.list().await {
+        let ListResult {
+            objects,
+            unreadable,
+            resume,
+        } = match self.list().await {
             Ok(listed) => listed,
             Err(error) => {
                 let pause = error.pause();
@@ -102,16 +107,23 @@ impl<'a> Feed<'a> {
             self.tell(objects).await;
             return Round::Again(leases::POLL);
         }
-        let held = (self.query.filter == Filter::Troubled).then(|| objects.iter().map(key).collect());
+        let held =
+            (self.query.filter == Filter::Troubled).then(|| objects.iter().map(key).collect());
         self.tell(objects).await;
         let Some((resume, _connection)) = resume.zip(self.connection_to_watch_on(is_empty)) else {
             return Round::Again(if is_empty { POLL_WHILE_EMPTY } else { POLL });
         };
-        let longest = if are_heartbeats { leases::WATCH } else { Duration::MAX };
-        timeout(longest, self.watch(resume, held)).await.unwrap_or(Round::Again(Duration::ZERO))
+        let longest = if are_heartbeats {
+            leases::WATCH
+        } else {
+            Duration::MAX
+        };
+        timeout(longest, self.watch(resume, held))
+            .await
+            .unwrap_or(Round::Again(Duration::ZERO))
     }
 
-    async fn list(&mut self) -> Result<Listed, RequestError> {
+    async fn list(&mut self) -> Result<ListResult, RequestError> {
         let (worker, query) = (self.worker, self.query);
         let mut read = pin!(worker.persist(|| list::read(worker, query)));
         if matches!(self.told, Told::Objects(_) | Told::Changes) {
@@ -127,7 +139,10 @@ impl<'a> Feed<'a> {
     async fn watch(&mut self, resume: Resume, held: Option<watch::Keys>) -> Round {
         let worker = self.worker;
         worker.yield_to_urgent_lists().await;
-        let (started, listed) = (Instant::now(), std::mem::replace(&mut self.told, Told::Changes));
+        let (started, listed) = (
+            Instant::now(),
+            std::mem::replace(&mut self.told, Told::Changes),
+        );
         let mut watch = watch::Watch::new(worker, self.query, resume, held);
         // Only a watch that is refused outright needs the list, to compare the next poll with.
         let error = match watch.open().await {
@@ -142,11 +157,18 @@ impl<'a> Feed<'a> {
                 error
             }
         };
-        if matches!(error, RequestError::Unreachable { .. } | RequestError::TimedOut) {
+        if matches!(
+            error,
+            RequestError::Unreachable { .. } | RequestError::TimedOut
+        ) {
             worker.shared.suspicion.notify_one();
         }
         self.tell_gap(Gap::Stale).await;
-        if started.elapsed() > STEADY { Round::Again(Duration::ZERO) } else { Round::Failed }
+        if started.elapsed() > STEADY {
+            Round::Again(Duration::ZERO)
+        } else {
+            Round::Failed
+        }
     }
 
     fn connection_to_watch_on(&self, is_empty: bool) -> Option<SemaphorePermit<'a>> {
@@ -163,22 +185,39 @@ impl<'a> Feed<'a> {
     async fn tell(&mut self, objects: Vec<Object>) {
         if !matches!(&self.told, Told::Objects(told) if *told == objects) {
             self.told = Told::Objects(objects.clone());
-            self.worker.report(Observation::Listed { query: self.query.clone(), objects }).await;
+            self.worker
+                .report(Observation::Listed {
+                    query: self.query.clone(),
+                    objects,
+                })
+                .await;
         }
     }
 
     async fn tell_gap(&mut self, gap: Gap) {
         if std::mem::replace(&mut self.told, Told::Gap(gap.clone())) != self.told {
-            self.worker.report(Observation::Failed { want: Want::Objects(self.query.clone()), gap }).await;
+            self.worker
+                .report(Observation::Failed {
+                    want: Want::Objects(self.query.clone()),
+                    gap,
+                })
+                .await;
         }
     }
 
     /// Tells of objects that exist, without at any moment claiming that there are no others.
     async fn tell_part(&mut self, objects: Vec<Object>) {
-        self.worker.report(Observation::Dropped(Want::Objects(self.query.clone()))).await;
+        self.worker
+            .report(Observation::Dropped(Want::Objects(self.query.clone())))
+            .await;
         self.tell_gap(Gap::Loading).await;
         for object in objects {
-            self.worker.report(Observation::Changed { query: self.query.clone(), object }).await;
+            self.worker
+                .report(Observation::Changed {
+                    query: self.query.clone(),
+                    object,
+                })
+                .await;
         }
         self.tell_gap(Gap::Unreadable).await;
     }

@@ -9,7 +9,7 @@ pub const WITHOUT_OBJECTS: &str = "includeObject=None&";
 const NONE: &str = "<none>";
 
 #[derive(Deserialize)]
-pub struct Row {
+pub struct TableRow {
     cells: Vec<Text>,
 }
 
@@ -20,20 +20,37 @@ pub struct PodRow<'a> {
     pub looks_well: bool,
 }
 
-impl Row {
+impl TableRow {
     /// `None` if the columns are not the known ones.
     pub fn of_pod(&self) -> Option<PodRow<'_>> {
-        let [name, ready, status, _restarts, _age, _ip, node, _nominated, gates] = &self.cells[..] else {
+        let [
+            name,
+            ready,
+            status,
+            _restarts,
+            _age,
+            _ip,
+            node,
+            _nominated,
+            gates,
+        ] = &self.cells[..]
+        else {
             return None;
         };
         let is_full = |cell: &str| cell.split_once('/').is_some_and(|(some, all)| some == all);
         let looks_well = status == "Running" && is_full(ready) && (gates == NONE || is_full(gates));
-        Some(PodRow { name, node: if node == NONE { "" } else { node }, looks_well })
+        Some(PodRow {
+            name,
+            node: if node == NONE { "" } else { node },
+            looks_well,
+        })
     }
 
     /// The node's name if it is not ready. `None` if the columns are not the known ones.
     pub fn unready_node(&self) -> Option<Option<&str>> {
-        let [name, status, ..] = &self.cells[..] else { return None };
+        let [name, status, ..] = &self.cells[..] else {
+            return None;
+        };
         Some((!status.starts_with("Ready")).then_some(name))
     }
 }
@@ -46,7 +63,12 @@ mod tests {
     fn only_a_running_pod_with_all_ready_looks_well() {
         let looks_well = |ready, status, gates| {
             let cells = ["web", ready, status, "0", "1d", NONE, "node-a", NONE, gates];
-            Row { cells: cells.map(Text::new).into() }.of_pod().unwrap().looks_well
+            TableRow {
+                cells: cells.map(Text::new).into(),
+            }
+            .of_pod()
+            .unwrap()
+            .looks_well
         };
         assert!(looks_well("2/2", "Running", NONE) && looks_well("1/1", "Running", "2/2"));
         assert!(!looks_well("1/2", "Running", NONE));

@@ -7,34 +7,42 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::{
-    key,
-    list::{self, Listed, Resume, WHOLE, selecting},
-    table::{PodRow, Row, TABLE, WITHOUT_OBJECTS},
-};
-use crate::{
-    model::{Query, Text},
-    source::live::{connect::RequestError, worker::Worker},
-};
+use super::list::{ListResult, Resume, WHOLE, selecting};
+use super::table::{PodRow, TABLE, TableRow, WITHOUT_OBJECTS};
+use super::{key, list};
+use crate::model::{Query, Text};
+use crate::source::live::connect::RequestError;
+use crate::source::live::worker::Worker;
 
 const PODS: &str = "/api/v1/pods";
 /// One more request costs about as much as reading this many pods in a list.
 const PODS_PER_REQUEST: usize = 40;
 
-pub async fn pods(worker: &Worker, query: &Query) -> Result<Listed, RequestError> {
+pub async fn pods(worker: &Worker, query: &Query) -> Result<ListResult, RequestError> {
     let everything = format!("{PODS}?");
     let Some((paths, version)) = suspects(worker).await? else {
         return list::objects(worker, query, everything).await;
     };
     let (mut found, mut unreadable) = (BTreeMap::new(), 0);
-    let mut reads = stream::iter(paths).map(|path| list::objects(worker, query, path)).buffer_unordered(4);
+    let mut reads = stream::iter(paths)
+        .map(|path| list::objects(worker, query, path))
+        .buffer_unordered(4);
     while let Some(listed) = reads.try_next().await? {
         unreadable += listed.unreadable;
         found.extend(listed.objects.into_iter().map(|pod| (key(&pod), pod)));
     }
     // The watch starts from the table, and so makes up for whatever changed between these lists.
-    let resume = Some(Resume { path: everything, accept: WHOLE, version, may_skim: true });
-    Ok(Listed { objects: found.into_values().collect(), unreadable, resume })
+    let resume = Some(Resume {
+        path: everything,
+        accept: WHOLE,
+        version,
+        may_skim: true,
+    });
+    Ok(ListResult {
+        objects: found.into_values().collect(),
+        unreadable,
+        resume,
+    })
 }
 
 /// The lists that hold all pods that may be troubled, and the version at which that was so. `None` if one list
@@ -43,20 +51,32 @@ async fn suspects(worker: &Worker) -> Result<Option<(BTreeSet<String>, Text)>, R
     let mut paths = BTreeSet::from([selecting(PODS, &[("status.phase!=", "Running")])]);
     let (running_pods, mut running) = (selecting(PODS, &[("status.phase=", "Running")]), 0);
     let pods = rows(worker, &running_pods, |row| {
-        let PodRow { name, node, looks_well } = row.of_pod()?;
+        let PodRow {
+            name,
+            node,
+            looks_well,
+        } = row.of_pod()?;
         running += 1;
         if !looks_well {
             // A row has no namespace, but the server has an index of pods by node.
-            paths.insert(selecting(PODS, &[("spec.nodeName=", node), ("metadata.name=", name)]));
+            paths.insert(selecting(
+                PODS,
+                &[("spec.nodeName=", node), ("metadata.name=", name)],
+            ));
         }
         Some(())
     });
     let mut on_silent_nodes = Vec::new();
     let nodes = rows(worker, "/api/v1/nodes?", |row| {
-        on_silent_nodes.extend(row.unready_node()?.map(|node| selecting(PODS, &[("spec.nodeName=", node)])));
+        on_silent_nodes.extend(
+            row.unready_node()?
+                .map(|node| selecting(PODS, &[("spec.nodeName=", node)])),
+        );
         Some(())
     });
-    let (Some(version), Some(_)) = tokio::try_join!(pods, nodes)? else { return Ok(None) };
+    let (Some(version), Some(_)) = tokio::try_join!(pods, nodes)? else {
+        return Ok(None);
+    };
     paths.extend(on_silent_nodes);
     Ok((paths.len() * PODS_PER_REQUEST <= running).then_some((paths, version)))
 }
@@ -65,11 +85,24 @@ async fn suspects(worker: &Worker) -> Result<Option<(BTreeSet<String>, Text)>, R
 async fn rows(
     worker: &Worker,
     path: &str,
-    mut read: impl FnMut(Row) -> Option<()>,
+    mut read: impl FnMut(TableRow) -> Option<()>,
 ) -> Result<Option<Text>, RequestError> {
     let mut understood = true;
-    let each = |row: &[u8]| understood &= serde_json::from_slice(row).ok().and_then(&mut read).is_some();
-    match list::each_item(worker, &format!("{path}{WITHOUT_OBJECTS}"), TABLE, b"\"rows\"", each).await {
+    let each = |row: &[u8]| {
+        understood &= serde_json::from_slice(row)
+            .ok()
+            .and_then(&mut read)
+            .is_some()
+    };
+    match list::each_item(
+        worker,
+        &format!("{path}{WITHOUT_OBJECTS}"),
+        TABLE,
+        b"\"rows\"",
+        each,
+    )
+    .await
+    {
         Ok(table) => Ok((understood && table["kind"] == "Table").then(|| list::version_of(&table))),
         Err(error) if matches!(error.code(), Some(403 | 406)) => Ok(None),
         Err(error) => Err(error),

@@ -1,24 +1,22 @@
 //! Follows the changes to a list.
 
-use std::{collections::BTreeSet, convert::Infallible, mem::replace, pin::pin, time::Duration};
+use std::collections::BTreeSet;
+use std::convert::Infallible;
+use std::mem::replace;
+use std::pin::pin;
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout};
 
-use super::{
-    OVERDUE, key,
-    list::{ListMeta, Resume},
-    table::{Row, TABLE, WITHOUT_OBJECTS},
-};
-use crate::{
-    model::{Gap, List, Object, Observation, Query, Text, Want},
-    source::live::{
-        connect::{Call, Reply, RequestError, shape},
-        discovery::escape,
-        worker::Worker,
-    },
-};
+use super::list::{ListMeta, Resume};
+use super::table::{TABLE, TableRow, WITHOUT_OBJECTS};
+use super::{OVERDUE, key};
+use crate::model::{Gap, List, Object, Observation, Query, Text, Want};
+use crate::source::live::connect::{Call, HttpResponse, RequestError, shape};
+use crate::source::live::discovery::escape;
+use crate::source::live::worker::Worker;
 
 /// The server is asked to end each watch after this long, since a quiet watch and a dead one look alike.
 const TERM: Duration = Duration::from_secs(11);
@@ -48,16 +46,16 @@ enum Form {
 }
 
 #[derive(Deserialize)]
-struct Event<'a> {
+struct WatchEvent<'a> {
     #[serde(rename = "type")]
-    change: Change,
+    change: WatchChange,
     #[serde(borrow)]
     object: &'a RawValue,
 }
 
 #[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "UPPERCASE")]
-enum Change {
+enum WatchChange {
     Added,
     Modified,
     Deleted,
@@ -68,34 +66,50 @@ enum Change {
 /// What an event holds in place of an object: a bookmark, a table or an error.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Notice {
+struct WatchNotice {
     metadata: ListMeta,
-    rows: List<Row>,
+    rows: List<TableRow>,
     code: u16,
     message: Text,
 }
 
 impl<'a> Watch<'a> {
     pub fn new(worker: &'a Worker, query: &'a Query, resume: Resume, held: Option<Keys>) -> Self {
-        let form =
-            if resume.may_skim { Form::Rows { lately: resume.version.clone() } } else { Form::Objects };
-        Self { worker, query, resume, form, held }
+        let form = if resume.may_skim {
+            Form::Rows {
+                lately: resume.version.clone(),
+            }
+        } else {
+            Form::Objects
+        };
+        Self {
+            worker,
+            query,
+            resume,
+            form,
+            held,
+        }
     }
 
     /// One that the server keeps waiting leaves the list stale.
-    pub async fn open(&self) -> Result<Reply<'a>, RequestError> {
+    pub async fn open(&self) -> Result<HttpResponse<'a>, RequestError> {
         let mut request = pin!(self.request());
         if let Ok(outcome) = timeout(OVERDUE, &mut request).await {
             return outcome;
         }
         let want = Want::Objects(self.query.clone());
-        self.worker.report(Observation::Failed { want, gap: Gap::Stale }).await;
+        self.worker
+            .report(Observation::Failed {
+                want,
+                gap: Gap::Stale,
+            })
+            .await;
         // Any pause that the server has asked for is still owed.
         drop(request.await);
         Err(RequestError::TimedOut)
     }
 
-    async fn request(&self) -> Result<Reply<'a>, RequestError> {
+    async fn request(&self) -> Result<HttpResponse<'a>, RequestError> {
         let (accept, form) = match self.form {
             Form::Objects => (self.resume.accept, ""),
             Form::Rows { .. } => (TABLE, WITHOUT_OBJECTS),
@@ -106,12 +120,22 @@ impl<'a> Watch<'a> {
             TERM.as_secs(),
             escape(&self.resume.version),
         );
-        self.worker.session().send(&Call { accept, patience: TERM + GRACE, ..Call::get(path) }).await
+        self.worker
+            .session()
+            .send(&Call {
+                accept,
+                patience: TERM + GRACE,
+                ..Call::get(path)
+            })
+            .await
     }
 
     /// Renews the watch for as long as each term ends in good order. After any other end the server may have
     /// restarted on older data, so the caller must list again.
-    pub async fn follow(&mut self, mut reply: Reply<'a>) -> Result<Infallible, RequestError> {
+    pub async fn follow(
+        &mut self,
+        mut reply: HttpResponse<'a>,
+    ) -> Result<Infallible, RequestError> {
         loop {
             self.form = match replace(&mut self.form, Form::Objects) {
                 Form::Objects => self.read(reply).await?,
@@ -122,9 +146,12 @@ impl<'a> Watch<'a> {
     }
 
     /// Passes on one term's changes, and returns the form of the next.
-    async fn read(&mut self, mut reply: Reply<'a>) -> Result<Form, RequestError> {
-        let (earliest_end, mut rest, mut skims) =
-            (Instant::now() + SHORTEST_TERM, Vec::new(), self.resume.may_skim);
+    async fn read(&mut self, mut reply: HttpResponse<'a>) -> Result<Form, RequestError> {
+        let (earliest_end, mut rest, mut skims) = (
+            Instant::now() + SHORTEST_TERM,
+            Vec::new(),
+            self.resume.may_skim,
+        );
         while let Some(lines) = reply.lines(&mut rest).await? {
             for event in serde_json::Deserializer::from_slice(&lines).into_iter() {
                 if let Some(observation) = self.observe(event?)? {
@@ -134,11 +161,17 @@ impl<'a> Watch<'a> {
             }
         }
         ran_its_term(earliest_end)?;
-        Ok(if skims { Form::Rows { lately: self.resume.version.clone() } } else { Form::Objects })
+        Ok(if skims {
+            Form::Rows {
+                lately: self.resume.version.clone(),
+            }
+        } else {
+            Form::Objects
+        })
     }
 
-    fn observe(&mut self, event: Event) -> Result<Option<Observation>, RequestError> {
-        if matches!(event.change, Change::Bookmark | Change::Error) {
+    fn observe(&mut self, event: WatchEvent) -> Result<Option<Observation>, RequestError> {
+        if matches!(event.change, WatchChange::Bookmark | WatchChange::Error) {
             self.resume.version = event.notice()?.metadata.resource_version;
             return Ok(None);
         }
@@ -146,18 +179,26 @@ impl<'a> Watch<'a> {
         shape::unless(!object.meta().name.is_empty(), "an event about an object")?;
         self.resume.version = object.meta().resource_version.clone();
         let (query, key) = (self.query.clone(), key(&object));
-        if event.change != Change::Deleted && query.matches(&object) {
+        if event.change != WatchChange::Deleted && query.matches(&object) {
             if let Some(held) = &mut self.held {
                 held.insert(key);
             }
             return Ok(Some(Observation::Changed { query, object }));
         }
         let was_held = self.held.as_mut().is_none_or(|held| held.remove(&key));
-        Ok(was_held.then_some(Observation::Deleted { query, namespace: key.0, name: key.1 }))
+        Ok(was_held.then_some(Observation::Deleted {
+            query,
+            namespace: key.0,
+            name: key.1,
+        }))
     }
 
     /// Skips one term's changes to healthy pods, stops short of any other, and returns the form of the next term.
-    async fn skim(&mut self, mut reply: Reply<'a>, lately: Text) -> Result<Form, RequestError> {
+    async fn skim(
+        &mut self,
+        mut reply: HttpResponse<'a>,
+        lately: Text,
+    ) -> Result<Form, RequestError> {
         let (earliest_end, mut rest) = (Instant::now() + SHORTEST_TERM, Vec::new());
         let began = self.resume.version.clone();
         loop {
@@ -170,10 +211,10 @@ impl<'a> Watch<'a> {
                 }
             };
             let Some(lines) = lines else { break };
-            for event in serde_json::Deserializer::from_slice(&lines).into_iter::<Event>() {
+            for event in serde_json::Deserializer::from_slice(&lines).into_iter::<WatchEvent>() {
                 let event = event?;
-                let Notice { metadata, rows, .. } = event.notice()?;
-                if event.change != Change::Bookmark
+                let WatchNotice { metadata, rows, .. } = event.notice()?;
+                if event.change != WatchChange::Bookmark
                     && !rows.first().is_some_and(|row| self.is_uneventful(row))
                 {
                     return Ok(Form::Objects);
@@ -185,26 +226,31 @@ impl<'a> Watch<'a> {
         Ok(Form::Rows { lately: began })
     }
 
-    fn is_uneventful(&self, row: &Row) -> bool {
-        row.of_pod()
-            .is_some_and(|pod| pod.looks_well && self.held.iter().flatten().all(|(_, name)| name != pod.name))
+    fn is_uneventful(&self, row: &TableRow) -> bool {
+        row.of_pod().is_some_and(|pod| {
+            pod.looks_well && self.held.iter().flatten().all(|(_, name)| name != pod.name)
+        })
     }
 }
 
 fn ran_its_term(earliest_end: Instant) -> Result<(), RequestError> {
-    if Instant::now() < earliest_end { Err(RequestError::CutShort) } else { Ok(()) }
+    if Instant::now() < earliest_end {
+        Err(RequestError::CutShort)
+    } else {
+        Ok(())
+    }
 }
 
-impl Event<'_> {
-    fn notice(&self) -> Result<Notice, RequestError> {
+impl WatchEvent<'_> {
+    fn notice(&self) -> Result<WatchNotice, RequestError> {
         match serde_json::from_str(self.object.get())? {
-            Notice { code, message, .. } if self.change == Change::Error => {
+            WatchNotice { code, message, .. } if self.change == WatchChange::Error => {
                 Err(RequestError::Status { code, message })
             }
             // A watch from no version would start over, and miss what was deleted meanwhile.
-            Notice { metadata, .. } if metadata.resource_version.is_empty() => {
-                Err(RequestError::Unreadable("an event has no resource version".into()))
-            }
+            WatchNotice { metadata, .. } if metadata.resource_version.is_empty() => Err(
+                RequestError::Unreadable("an event has no resource version".into()),
+            ),
             notice => Ok(notice),
         }
     }

@@ -2,13 +2,16 @@
 
 use jiff::Timestamp;
 
-use crate::{
-    model::{Metrics, WebhookMetrics},
-    source::live::connect::{Call, RequestError, Session, shape},
-};
+use crate::model::{Metrics, WebhookMetrics};
+use crate::source::live::connect::{ApiSession, Call, RequestError, shape};
 
-pub async fn read(session: &Session) -> Result<Metrics, RequestError> {
-    let mut reply = session.send(&Call { accept: "text/plain", ..Call::get("/metrics") }).await?;
+pub async fn read(session: &ApiSession) -> Result<Metrics, RequestError> {
+    let mut reply = session
+        .send(&Call {
+            accept: "text/plain",
+            ..Call::get("/metrics")
+        })
+        .await?;
     let (mut metrics, mut rest, mut has_series) = (Metrics::default(), Vec::new(), false);
     while let Some(lines) = reply.lines(&mut rest).await? {
         for line in String::from_utf8_lossy(&lines).lines() {
@@ -24,24 +27,37 @@ fn add(metrics: &mut Metrics, line: &str) -> Option<()> {
         metrics.process_start = Timestamp::from_second(seconds.parse::<f64>().ok()? as i64).ok();
         return Some(());
     }
-    let (series, rest) = line.strip_prefix("apiserver_admission_webhook_")?.split_once('{')?;
+    let (series, rest) = line
+        .strip_prefix("apiserver_admission_webhook_")?
+        .split_once('{')?;
     let (labels, value) = rest.rsplit_once("} ")?;
     let value: f64 = value.parse().ok()?;
     let label = |name: &str| {
         let mut pairs = labels.split(',').filter_map(|pair| pair.split_once('='));
-        pairs.find(|(key, _)| *key == name).map(|(_, value)| value.trim_matches('"'))
+        pairs
+            .find(|(key, _)| *key == name)
+            .map(|(_, value)| value.trim_matches('"'))
     };
     let name = label("name")?;
-    let known = metrics.webhooks.iter().position(|webhook| webhook.name == name).unwrap_or_else(|| {
-        metrics.webhooks.push(WebhookMetrics { name: name.into(), ..WebhookMetrics::default() });
-        metrics.webhooks.len() - 1
-    });
+    let known = metrics
+        .webhooks
+        .iter()
+        .position(|webhook| webhook.name == name)
+        .unwrap_or_else(|| {
+            metrics.webhooks.push(WebhookMetrics {
+                name: name.into(),
+                ..WebhookMetrics::default()
+            });
+            metrics.webhooks.len() - 1
+        });
     let webhook = &mut metrics.webhooks[known];
     match series {
         "admission_duration_seconds_count" => webhook.calls += value as u64,
         "admission_duration_seconds_sum" => webhook.seconds += value,
         "fail_open_count" => webhook.failed_open += value as u64,
-        "rejection_count" if label("error_type")? != "no_error" => webhook.failed_closed += value as u64,
+        "rejection_count" if label("error_type")? != "no_error" => {
+            webhook.failed_closed += value as u64
+        }
         _ => {}
     }
     Some(())
@@ -73,6 +89,9 @@ process_start_time_seconds 1.70000000012e+09"#;
             failed_closed: 1,
         };
         assert_eq!(metrics.webhooks, [webhook]);
-        assert_eq!(metrics.process_start.map(Timestamp::as_second), Some(1_700_000_000));
+        assert_eq!(
+            metrics.process_start.map(Timestamp::as_second),
+            Some(1_700_000_000)
+        );
     }
 }

@@ -8,19 +8,22 @@ mod webhook;
 
 use std::time::Duration;
 
-use super::{
-    connect::{Call, RequestError},
-    discovery::discover,
-    worker::{Worker, backoff},
+use super::connect::{Call, RequestError};
+use super::discovery::discover;
+use super::worker::{Worker, backoff};
+use crate::model::{
+    Answer, Gap, HealthCheck, Kind, Observation, ProbeOutcome, Question, Want, kind,
 };
-use crate::model::{Answer, Gap, HealthCheck, Kind, Observation, ProbeOutcome, Question, Want, kind};
 
 const UNTIL_READY: Duration = Duration::from_secs(1);
 
 pub async fn serve(worker: Worker, question: Question) {
     let (mut told, mut failures) = (None, 0);
     loop {
-        let outcome = worker.persist(|| ask(&worker, &question)).await.map_err(Gap::from);
+        let outcome = worker
+            .persist(|| ask(&worker, &question))
+            .await
+            .map_err(Gap::from);
         failures = if outcome.is_ok() { 0 } else { failures + 1 };
         let pause = match &outcome {
             Ok(answer) => interval(answer),
@@ -30,8 +33,14 @@ pub async fn serve(worker: Worker, question: Question) {
         };
         if told.as_ref() != Some(&outcome) {
             let observation = match told.insert(outcome).clone() {
-                Ok(answer) => Observation::Answered { question: question.clone(), answer },
-                Err(gap) => Observation::Failed { want: Want::Answer(question.clone()), gap },
+                Ok(answer) => Observation::Answered {
+                    question: question.clone(),
+                    answer,
+                },
+                Err(gap) => Observation::Failed {
+                    want: Want::Answer(question.clone()),
+                    gap,
+                },
             };
             worker.report(observation).await;
         }
@@ -53,8 +62,12 @@ async fn ask(worker: &Worker, question: &Question) -> Result<Answer, RequestErro
     Ok(match question {
         Question::Health => {
             let health = health::read(session).await?;
-            let is_failing_etcd = |check: &HealthCheck| check.name == "etcd" && check.failure.is_some();
-            worker.shared.etcd_is_down.send_replace(health.checks.iter().any(is_failing_etcd));
+            let is_failing_etcd =
+                |check: &HealthCheck| check.name == "etcd" && check.failure.is_some();
+            worker
+                .shared
+                .etcd_is_down
+                .send_replace(health.checks.iter().any(is_failing_etcd));
             Answer::Health(health)
         }
         Question::Version => Answer::Version(session.json(&Call::get("/version")).await?),
@@ -62,7 +75,9 @@ async fn ask(worker: &Worker, question: &Question) -> Result<Answer, RequestErro
         Question::Metrics => Answer::Metrics(worker.unless_hung(metrics::read(session)).await?),
         Question::Identity => Answer::Identity(review::identity(session).await?),
         Question::Access(access) => Answer::Allowed(review::allowed(session, access).await?),
-        Question::Probe(probe) => Answer::Probe(worker.unless_hung(probe::run(session, probe)).await?),
+        Question::Probe(probe) => {
+            Answer::Probe(worker.unless_hung(probe::run(session, probe)).await?)
+        }
     })
 }
 
@@ -95,5 +110,8 @@ pub fn bears_on_admission(changed: Kind) -> bool {
             changed,
             NAMESPACE | SERVICE_ACCOUNT | QUOTA | LIMIT_RANGE | PRIORITY_CLASS | RUNTIME_CLASS
         )
-        || matches!(changed, SCC | ENDPOINT_SLICE | DEPLOYMENT | DAEMON_SET | STATEFUL_SET)
+        || matches!(
+            changed,
+            SCC | ENDPOINT_SLICE | DEPLOYMENT | DAEMON_SET | STATEFUL_SET
+        )
 }

@@ -6,18 +6,14 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::webhook;
-use crate::{
-    model::{ObjectId, Probe, ProbeOutcome, kind},
-    source::live::{
-        connect::{Call, RequestError, Session, shape},
-        discovery::{escape, object_path, resolve},
-        whole,
-    },
-};
+use crate::model::{ObjectId, Probe, ProbeOutcome, kind};
+use crate::source::live::connect::{ApiSession, Call, RequestError, shape};
+use crate::source::live::discovery::{escape, object_path, resolve};
+use crate::source::live::whole;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
-pub async fn run(session: &Session, probe: &Probe) -> Result<ProbeOutcome, RequestError> {
+pub async fn run(session: &ApiSession, probe: &Probe) -> Result<ProbeOutcome, RequestError> {
     let call = match probe {
         Probe::CreatePod(workload) => {
             let whole = whole::read(session, workload).await?;
@@ -26,12 +22,16 @@ pub async fn run(session: &Session, probe: &Probe) -> Result<ProbeOutcome, Reque
         }
         Probe::Webhook { name, trials } => return webhook::call(session, name, trials).await,
         Probe::Delete(id) => dry_run(Method::DELETE, &local_path(session, id).await?, json!({})),
-        Probe::SetFinalizers(id, left) => {
-            dry_run(Method::PATCH, &local_path(session, id).await?, json!({"metadata": {"finalizers": left}}))
-        }
+        Probe::SetFinalizers(id, left) => dry_run(
+            Method::PATCH,
+            &local_path(session, id).await?,
+            json!({"metadata": {"finalizers": left}}),
+        ),
     };
     match session.json(&call).await {
-        Ok(answer) => shape::receipt(&answer, call.method.as_str()).map(|()| ProbeOutcome::Admitted),
+        Ok(answer) => {
+            shape::receipt(&answer, call.method.as_str()).map(|()| ProbeOutcome::Admitted)
+        }
         Err(RequestError::Status { code, message }) if is_refusal(code, &message) => {
             Ok(ProbeOutcome::Refused(message))
         }
@@ -45,11 +45,17 @@ pub(super) fn dry_run(method: Method, path: &str, mut body: Value) -> Call {
     if method == Method::DELETE {
         body = json!({"apiVersion": "v1", "kind": "DeleteOptions", "dryRun": ["All"]});
     }
-    Call { patience: PATIENCE, ..Call::with_body(method, format!("{path}?dryRun=All"), body) }
+    Call {
+        patience: PATIENCE,
+        ..Call::with_body(method, format!("{path}?dryRun=All"), body)
+    }
 }
 
 /// The path of an object that the API server stores itself. An aggregated API may take a dry run for real.
-pub(super) async fn local_path(session: &Session, id: &ObjectId) -> Result<String, RequestError> {
+pub(super) async fn local_path(
+    session: &ApiSession,
+    id: &ObjectId,
+) -> Result<String, RequestError> {
     if !id.kind.is_built_in() {
         let version = resolve(session, id.kind).await?.version;
         let api = ObjectId::cluster(kind::API_SERVICE, format!("{version}.{}", id.kind.group));
@@ -64,8 +70,9 @@ pub(super) async fn local_path(session: &Session, id: &ObjectId) -> Result<Strin
 /// Whether admission said no, as opposed to the user's permissions or a server in trouble.
 fn is_refusal(code: u16, message: &str) -> bool {
     let is_authorizer = message.contains("forbidden: User \"") && message.contains("\" cannot ");
-    let is_webhook =
-        ["admission webhook", "calling webhook", "conversion webhook"].iter().any(|it| message.contains(it));
+    let is_webhook = ["admission webhook", "calling webhook", "conversion webhook"]
+        .iter()
+        .any(|it| message.contains(it));
     !is_authorizer
         && !message.contains("does not support dry run")
         && (is_webhook || matches!(code, 400 | 403 | 422))
@@ -115,9 +122,18 @@ mod tests {
             403,
             r#"pods is forbidden: User "eve" cannot create resource "pods" in API group """#
         ));
-        assert!(is_refusal(403, r#"pods "web-dry-run" is forbidden: exceeded quota: compute"#));
-        assert!(is_refusal(500, r#"Internal error occurred: failed calling webhook "a.example""#));
+        assert!(is_refusal(
+            403,
+            r#"pods "web-dry-run" is forbidden: exceeded quota: compute"#
+        ));
+        assert!(is_refusal(
+            500,
+            r#"Internal error occurred: failed calling webhook "a.example""#
+        ));
         assert!(!is_refusal(500, "etcdserver: request timed out"));
-        assert!(!is_refusal(400, r#"admission webhook "a.example" does not support dry run"#));
+        assert!(!is_refusal(
+            400,
+            r#"admission webhook "a.example" does not support dry run"#
+        ));
     }
 }

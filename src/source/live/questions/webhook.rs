@@ -3,23 +3,29 @@
 use http::Method;
 use serde_json::{Value, json};
 
-use super::{
-    metrics,
-    probe::{dry_run, local_path},
-};
-use crate::{
-    model::{Labels, Metrics, ObjectId, ProbeOutcome, Text, Trial, kind},
-    source::live::{
-        connect::{Call, RequestError, Session},
-        discovery::resolve,
-        whole,
-    },
-};
+use super::metrics;
+use super::probe::{dry_run, local_path};
+use crate::model::{Labels, Metrics, ObjectId, ProbeOutcome, Text, Trial, kind};
+use crate::source::live::connect::{ApiSession, Call, RequestError};
+use crate::source::live::discovery::resolve;
+use crate::source::live::whole;
 
-pub async fn call(session: &Session, name: &Text, trials: &[Trial]) -> Result<ProbeOutcome, RequestError> {
+pub async fn call(
+    session: &ApiSession,
+    name: &Text,
+    trials: &[Trial],
+) -> Result<ProbeOutcome, RequestError> {
     let mut before = metrics::read(session).await;
     for trial in trials {
-        match async { session.send(&request(session, trial).await?).await?.bytes().await }.await {
+        match async {
+            session
+                .send(&request(session, trial).await?)
+                .await?
+                .bytes()
+                .await
+        }
+        .await
+        {
             Err(RequestError::Status { message, .. })
                 if message.contains(&format!("calling webhook \"{name}\"")) =>
             {
@@ -47,22 +53,30 @@ pub async fn call(session: &Session, name: &Text, trials: &[Trial]) -> Result<Pr
 /// `None` if the webhook was not called, or the counts are those of two servers.
 fn between(earlier: &Metrics, later: &Metrics, name: &Text) -> Option<ProbeOutcome> {
     let [(calls, failures), (later_calls, later_failures)] = [earlier, later].map(|metrics| {
-        let counted = metrics.webhooks.iter().find(|webhook| webhook.name == *name);
+        let counted = metrics
+            .webhooks
+            .iter()
+            .find(|webhook| webhook.name == *name);
         counted.map_or((0, 0), |it| (it.calls, it.failed_open + it.failed_closed))
     });
     if earlier.process_start != later.process_start {
         None
     } else if later_failures > failures {
-        Some(ProbeOutcome::Refused("/metrics counted a failed call during a dry run".into()))
+        Some(ProbeOutcome::Refused(
+            "/metrics counted a failed call during a dry run".into(),
+        ))
     } else {
         (later_calls > calls).then_some(ProbeOutcome::Admitted)
     }
 }
 
-async fn request(session: &Session, trial: &Trial) -> Result<Call, RequestError> {
-    let (Trial::CreateBare(id, _) | Trial::CreateAgain(id) | Trial::Update(id) | Trial::Delete(id)) = trial;
+async fn request(session: &ApiSession, trial: &Trial) -> Result<Call, RequestError> {
+    let (Trial::CreateBare(id, _) | Trial::CreateAgain(id) | Trial::Update(id) | Trial::Delete(id)) =
+        trial;
     let path = local_path(session, id).await?;
-    let collection = path.rsplit_once('/').map_or("", |(collection, _)| collection);
+    let collection = path
+        .rsplit_once('/')
+        .map_or("", |(collection, _)| collection);
     Ok(match trial {
         Trial::CreateBare(_, labels) => dry_run(
             Method::POST,
@@ -72,8 +86,7 @@ async fn request(session: &Session, trial: &Trial) -> Result<Call, RequestError>
         Trial::CreateAgain(_) => {
             let mut copy = whole::read(session, id).await?;
             let meta = &copy["metadata"];
-            copy["metadata"] =
-                json!({"name": id.name, "labels": meta["labels"], "annotations": meta["annotations"]});
+            copy["metadata"] = json!({"name": id.name, "labels": meta["labels"], "annotations": meta["annotations"]});
             dry_run(Method::POST, collection, copy)
         }
         Trial::Update(_) => dry_run(Method::PATCH, &path, json!({})),
@@ -86,7 +99,8 @@ fn bare(id: &ObjectId, api_version: &str, labels: &Labels) -> Value {
     let mut object = json!({"apiVersion": api_version, "kind": id.kind.name, "metadata": metadata});
     // A validating webhook is called only for what is valid.
     if id.kind == kind::POD {
-        object["spec"] = json!({"containers": [{"name": "main", "image": "registry.k8s.io/pause"}]});
+        object["spec"] =
+            json!({"containers": [{"name": "main", "image": "registry.k8s.io/pause"}]});
     }
     object
 }

@@ -1,17 +1,11 @@
 //! A disruption budget that refuses an eviction.
 
-use super::super::Rule;
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Nature, Remedy, Risk,
-        facts::{eviction::Refusal, pods},
-        kubectl_on, words,
-    },
-    model::{
-        kind,
-        objects::{Budget, Pod},
-    },
-};
+use crate::diagnose::facts::eviction::Refusal;
+use crate::diagnose::facts::pods;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Risk, Rule, kubectl_on, words};
+use crate::model::kind;
+use crate::model::objects::{Pdb, Pod};
 
 pub const RULE: Rule = Rule {
     id: "budget-refuses-eviction",
@@ -42,10 +36,14 @@ pub fn examine(case: &Case, pod: &Pod, refusal: &Refusal) -> Finding {
             .suspects([Lead::Controller("disruption-controller".into())]),
         Refusal::Exhausted(budget) => exhausted(case, pod, budget),
     };
-    finding.observed(format!("It keeps {} on {}.", pod.metadata.id(), pod.spec.node_name))
+    finding.observed(format!(
+        "It keeps {} on {}.",
+        pod.metadata.id(),
+        pod.spec.node_name
+    ))
 }
 
-fn exhausted(case: &Case, pod: &Pod, budget: &Budget) -> Finding {
+fn exhausted(case: &Case, pod: &Pod, budget: &Pdb) -> Finding {
     let (id, status) = (budget.metadata.id(), &budget.status);
     let setting = match budget.spec.min_available.non_empty() {
         Some(least) => format!("minAvailable is {least}"),
@@ -55,8 +53,11 @@ fn exhausted(case: &Case, pod: &Pod, budget: &Budget) -> Finding {
         "{setting}; it needs {} healthy, and {} of {} are.",
         status.desired_healthy, status.current_healthy, status.expected_pods
     );
-    let relax = Remedy::edit("With its owner's consent, relax the budget until the drain is over", &id)
-        .cutting_loop();
+    let relax = Remedy::edit(
+        "With its owner's consent, relax the budget until the drain is over",
+        &id,
+    )
+    .cutting_loop();
     if status.expected_pods <= status.desired_healthy {
         let finding = RULE.fault(
             id,
@@ -66,17 +67,27 @@ fn exhausted(case: &Case, pod: &Pod, budget: &Budget) -> Finding {
         let scalable = pods::workload_of(case, &pod.metadata)
             .filter(|id| matches!(id.kind, kind::DEPLOYMENT | kind::STATEFUL_SET));
         let helps = budget.spec.min_available.parse::<i32>().is_ok();
-        let scale =
-            scalable.filter(|_| helps).map(|workload| {
-                let replicas = format!("--replicas={}", status.desired_healthy + 1);
-                Remedy::new(Risk::Reversible, format!("Give {workload} a replica to spare"))
-                    .command(kubectl_on("scale", &workload, &[&replicas]))
-            });
-        return scale.into_iter().chain([relax]).fold(finding.observed(counts), Finding::remedy);
+        let scale = scalable.filter(|_| helps).map(|workload| {
+            let replicas = format!("--replicas={}", status.desired_healthy + 1);
+            Remedy::new(
+                Risk::Reversible,
+                format!("Give {workload} a replica to spare"),
+            )
+            .command(kubectl_on("scale", &workload, &[&replicas]))
+        });
+        return scale
+            .into_iter()
+            .chain([relax])
+            .fold(finding.observed(counts), Finding::remedy);
     }
-    let selected =
-        budget.spec.selector.iter().flat_map(|selector| pods::selected(case, &id.namespace, selector).seen);
-    let unready: Vec<&Pod> = selected.filter(|other| other.is_active() && !other.is_ready()).collect();
+    let selected = budget
+        .spec
+        .selector
+        .iter()
+        .flat_map(|selector| pods::selected(case, &id.namespace, selector).seen);
+    let unready: Vec<&Pod> = selected
+        .filter(|other| other.is_active() && !other.is_ready())
+        .collect();
     let progress = unready
         .iter()
         .filter_map(|other| other.metadata.creation_timestamp)
@@ -84,14 +95,22 @@ fn exhausted(case: &Case, pod: &Pod, budget: &Budget) -> Finding {
         .or(budget.metadata.creation_timestamp);
     // With no unready pod to point at, the replicas that are lacking were never made.
     let suspects = match &unready[..] {
-        [] => pods::workload_of(case, &pod.metadata).into_iter().collect::<Vec<_>>(),
+        [] => pods::workload_of(case, &pod.metadata)
+            .into_iter()
+            .collect::<Vec<_>>(),
         pods => pods
             .iter()
-            .map(|other| pods::workload_of(case, &other.metadata).unwrap_or_else(|| other.metadata.id()))
+            .map(|other| {
+                pods::workload_of(case, &other.metadata).unwrap_or_else(|| other.metadata.id())
+            })
             .collect(),
     };
     let mut finding = RULE
-        .fault(id.clone(), "used up", "It allows no further disruption until more of its pods are healthy.")
+        .fault(
+            id.clone(),
+            "used up",
+            "It allows no further disruption until more of its pods are healthy.",
+        )
         .of_nature(Nature::Waiting)
         .since(progress)
         .observed(counts)
@@ -109,7 +128,7 @@ fn exhausted(case: &Case, pod: &Pod, budget: &Budget) -> Finding {
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
 
-    const BUDGET: &str = "PodDisruptionBudget/shop/ledger";
+    const PDB: &str = "PodDisruptionBudget/shop/ledger";
     const BLAMED: &str = "blocked budget-refuses-eviction:PodDisruptionBudget/shop/ledger";
     const FREE: &str = "blocked machine-deleting:Machine/machines/worker";
 
@@ -117,23 +136,43 @@ mod tests {
     fn it_counts_only_for_pods_that_it_keeps_on_the_node() {
         let strict = with_budget(deleted_machine(), 1, 0);
         assert_eq!(strict.why(MACHINE).gist(), BLAMED);
-        assert_eq!(with_budget(deleted_machine(), 2, 1).why(MACHINE).gist(), FREE);
-        for change in ["spec: {nodeName: node-b}", "status: {phase: Pending}", "status: {conditions: []}"] {
-            assert_eq!(strict.clone().set("Pod/shop/ledger", change).why(MACHINE).gist(), FREE, "{change}");
+        assert_eq!(
+            with_budget(deleted_machine(), 2, 1).why(MACHINE).gist(),
+            FREE
+        );
+        for change in [
+            "spec: {nodeName: node-b}",
+            "status: {phase: Pending}",
+            "status: {conditions: []}",
+        ] {
+            assert_eq!(
+                strict
+                    .clone()
+                    .set("Pod/shop/ledger", change)
+                    .why(MACHINE)
+                    .gist(),
+                FREE,
+                "{change}"
+            );
         }
     }
 
     #[test]
     fn two_budgets_that_each_allow_it_are_one_root() {
-        let cluster = with_budget(deleted_machine(), 2, 1)
-            .set("PodDisruptionBudget/shop/wide", "spec: {selector: {}}, status: {disruptionsAllowed: 3}");
+        let cluster = with_budget(deleted_machine(), 2, 1).set(
+            "PodDisruptionBudget/shop/wide",
+            "spec: {selector: {}}, status: {disruptionsAllowed: 3}",
+        );
         assert_eq!(cluster.why(MACHINE).gist(), BLAMED);
     }
 
     #[test]
     fn a_status_that_is_behind_refuses_too() {
         assert_eq!(
-            with_budget(deleted_machine(), 2, 1).set(BUDGET, "metadata: {generation: 2}").why(MACHINE).gist(),
+            with_budget(deleted_machine(), 2, 1)
+                .set(PDB, "metadata: {generation: 2}")
+                .why(MACHINE)
+                .gist(),
             BLAMED
         );
     }
@@ -143,6 +182,9 @@ mod tests {
         let crashing = "containerStatuses: [{name: main, restartCount: 9, state: {waiting: {reason: CrashLoopBackOff}}}]";
         let cluster = with_budget(deleted_machine(), 2, 0)
             .set("Pod/shop/spare", &format!("metadata: {{labels: {{app: ledger}}}}, spec: {{nodeName: node-b}}, status: {{phase: Running, {crashing}}}"));
-        assert_eq!(cluster.why(MACHINE).gist(), "blocked crash-loop:Pod/shop/spare");
+        assert_eq!(
+            cluster.why(MACHINE).gist(),
+            "blocked crash-loop:Pod/shop/spare"
+        );
     }
 }

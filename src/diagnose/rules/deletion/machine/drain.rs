@@ -1,23 +1,14 @@
 //! What stands in the way of a drain, worked out from the objects, since the controller does not say.
 
-use super::{
-    super::{Rule, hold::Hold, startup},
-    budget,
-};
-use crate::{
-    diagnose::{
-        Case, Remedy, Risk,
-        facts::{
-            eviction,
-            webhooks::{Operation, Request},
-        },
-        kubectl_on, words,
-    },
-    model::{
-        Labels, kind,
-        objects::{Machine, Node, Pod},
-    },
-};
+use super::budget;
+use crate::diagnose::facts::eviction;
+use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::deletion::hold::Hold;
+use crate::diagnose::rules::startup;
+use crate::diagnose::vocabulary::{Remedy, Risk, Rule, kubectl_on, words};
+use crate::model::objects::{Machine, Node, Pod};
+use crate::model::{Labels, kind};
 
 pub const RULE: Rule = Rule {
     id: "control-plane-cordoned",
@@ -27,31 +18,51 @@ pub const RULE: Rule = Rule {
 pub fn hold(case: &Case, node: &Node) -> Hold {
     let mut pods = eviction::pods_on(case, &node.metadata.name);
     pods.seen.retain(|pod| eviction::is_awaited(pod, node));
-    let (going, staying): (Vec<&Pod>, Vec<&Pod>) =
-        pods.seen.iter().partition(|pod| pod.metadata.is_terminating());
-    let mut hold = Hold::until_gone(going.iter().filter_map(|pod| case.object(&pod.metadata.id()).present()));
+    let (going, staying): (Vec<&Pod>, Vec<&Pod>) = pods
+        .seen
+        .iter()
+        .partition(|pod| pod.metadata.is_terminating());
+    let mut hold = Hold::until_gone(
+        going
+            .iter()
+            .filter_map(|pod| case.object(&pod.metadata.id()).present()),
+    );
     let mut free = Vec::new();
     for pod in staying {
         // An Eviction carries none of its pod's labels.
-        let request =
-            Request::new(Operation::Create, "", "pods/eviction", &pod.metadata.namespace, &Labels::default());
+        let request = AdmissionRequest::new(
+            Operation::Create,
+            "",
+            "pods/eviction",
+            &pod.metadata.namespace,
+            &Labels::default(),
+        );
         let mut obstacles = startup::webhook::refusing(case, &request);
-        obstacles.extend(eviction::refusal(case, pod).map(|refusal| budget::examine(case, pod, &refusal)));
+        obstacles.extend(
+            eviction::refusal(case, pod).map(|refusal| budget::examine(case, pod, &refusal)),
+        );
         if obstacles.is_empty() {
             free.push(pod.metadata.id().path());
         }
         hold.causes.extend(obstacles);
     }
     let going = going.iter().map(|pod| pod.metadata.id().path()).collect();
-    let lists =
-        [("Evicted and not yet gone", going), ("Still to be evicted, with nothing seen in their way", free)];
+    let lists = [
+        ("Evicted and not yet gone", going),
+        ("Still to be evicted, with nothing seen in their way", free),
+    ];
     let lists = lists.into_iter().filter(|(_, pods)| !pods.is_empty());
     hold.observed(lists.map(|(title, pods)| format!("{title}: {}.", words::some_of(pods))))
-        .observed(pods.gap.map(|gap| format!("The pods on {} are unseen ({gap}).", node.metadata.name)))
+        .observed(
+            pods.gap
+                .map(|gap| format!("The pods on {} are unseen ({gap}).", node.metadata.name)),
+        )
 }
 
 pub fn by_other_drain(case: &Case, machine: &Machine, node: &Node) -> Hold {
-    if machine.metadata.kind != kind::OPENSHIFT_MACHINE || !node.is_control_plane() || node.spec.unschedulable
+    if machine.metadata.kind != kind::OPENSHIFT_MACHINE
+        || !node.is_control_plane()
+        || node.spec.unschedulable
     {
         return Hold::default();
     }
@@ -64,13 +75,17 @@ pub fn by_other_drain(case: &Case, machine: &Machine, node: &Node) -> Hold {
         let id = other.metadata.id();
         let uncordon = Remedy::new(Risk::Reversible, "Finish its maintenance, then uncordon it")
             .command(kubectl_on("uncordon", &id, &[]));
-        RULE.waiting(id, "cordoned", "It is cordoned, and only one control-plane node is drained at a time.")
-            .since(machine.metadata.deletion_timestamp)
-            .observed(format!(
-                "It is a control-plane node with spec.unschedulable set, and {} waits to be drained.",
-                node.metadata.name
-            ))
-            .remedy(uncordon)
+        RULE.waiting(
+            id,
+            "cordoned",
+            "It is cordoned, and only one control-plane node is drained at a time.",
+        )
+        .since(machine.metadata.deletion_timestamp)
+        .observed(format!(
+            "It is a control-plane node with spec.unschedulable set, and {} waits to be drained.",
+            node.metadata.name
+        ))
+        .remedy(uncordon)
     }))
 }
 
@@ -80,11 +95,18 @@ mod tests {
 
     #[test]
     fn an_evicted_pod_is_followed_but_a_daemon_is_not() {
-        let cluster =
-            deleted_machine().running("shop/agent", "node-a").deleting("Pod/shop/agent", "example.com/flush");
-        assert_eq!(cluster.why(MACHINE).gist(), "blocked finalizer-abandoned:Finalizer/example.com/flush");
+        let cluster = deleted_machine()
+            .running("shop/agent", "node-a")
+            .deleting("Pod/shop/agent", "example.com/flush");
+        assert_eq!(
+            cluster.why(MACHINE).gist(),
+            "blocked finalizer-abandoned:Finalizer/example.com/flush"
+        );
         let daemon = cluster.owned("Pod/shop/agent", &["apps/v1 DaemonSet agent"]);
-        assert_eq!(daemon.why(MACHINE).gist(), format!("blocked machine-deleting:{MACHINE}"));
+        assert_eq!(
+            daemon.why(MACHINE).gist(),
+            format!("blocked machine-deleting:{MACHINE}")
+        );
     }
 
     #[test]
@@ -93,9 +115,15 @@ mod tests {
         let cluster = deleted_machine()
             .set("Node/node-a", CONTROL_PLANE)
             .set("Node/node-b", "spec: {unschedulable: true}");
-        assert_eq!(cluster.why(MACHINE).gist(), format!("blocked machine-deleting:{MACHINE}"));
         assert_eq!(
-            cluster.set("Node/node-b", CONTROL_PLANE).why(MACHINE).gist(),
+            cluster.why(MACHINE).gist(),
+            format!("blocked machine-deleting:{MACHINE}")
+        );
+        assert_eq!(
+            cluster
+                .set("Node/node-b", CONTROL_PLANE)
+                .why(MACHINE)
+                .gist(),
             "blocked control-plane-cordoned:Node/node-b"
         );
     }

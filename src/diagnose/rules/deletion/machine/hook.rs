@@ -2,18 +2,12 @@
 
 use serde_json::json;
 
-use super::{super::Rule, Step};
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Remedy, Repair, Risk,
-        facts::{machines, pods},
-        kubectl, kubectl_on,
-    },
-    model::{
-        ObjectId, kind,
-        objects::{LifecycleHook, Machine},
-    },
-};
+use super::step::MachineStep;
+use crate::diagnose::facts::{machines, pods};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Repair, Risk, Rule, kubectl, kubectl_on};
+use crate::model::objects::{LifecycleHook, Machine};
+use crate::model::{ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "machine-hook",
@@ -22,10 +16,13 @@ pub const RULE: Rule = Rule {
                   guards etcd is never proposed.",
 };
 
-pub fn examine(case: &Case, machine: &Machine, step: Step) -> Vec<Finding> {
+pub fn examine(case: &Case, machine: &Machine, step: MachineStep) -> Vec<Finding> {
     let id = machine.metadata.id();
     let finding = |(index, hook): (usize, LifecycleHook)| {
-        let owner = hook.owner.non_empty().map_or("whoever set it", |owner| owner.as_str());
+        let owner = hook
+            .owner
+            .non_empty()
+            .map_or("whoever set it", |owner| owner.as_str());
         let finding = RULE
             .waiting(
                 ObjectId::cluster(kind::LIFECYCLE_HOOK, &hook.name),
@@ -35,7 +32,7 @@ pub fn examine(case: &Case, machine: &Machine, step: Step) -> Vec<Finding> {
             .since(machine.metadata.deletion_timestamp)
             .observed(format!("{id} has the {step} {}.", hook.name))
             .suspects(owner_of(case, &hook).map(Lead::Working));
-        if case.handbook.finalizers.guards_etcd(&hook.name) {
+        if case.knowledge.finalizers.guards_etcd(&hook.name) {
             let machines = kubectl(&["get", &id.kind.for_kubectl(), "-n", &id.namespace]);
             return finding
                 .observed("It guards etcd's quorum, and stays until this machine's member has been removed. That may need a replacement first.")
@@ -45,12 +42,23 @@ pub fn examine(case: &Case, machine: &Machine, step: Step) -> Vec<Finding> {
             "Ask {owner}, then remove the hook from {}. It cannot be put back, and the instance is then destroyed",
             id.name
         );
-        let remove = Remedy::new(Risk::Irreversible, summary).command(removal(&id, step, index, &hook));
-        finding.remedy(remove.repair(Repair::RemoveHook { machine: id.clone(), hook: hook.name }))
+        let remove =
+            Remedy::new(Risk::Irreversible, summary).command(removal(&id, step, index, &hook));
+        finding.remedy(remove.repair(Repair::RemoveHook {
+            machine: id.clone(),
+            hook: hook.name,
+        }))
     };
-    let hooks =
-        if step == Step::PreDrainHooks { machines::pre_drain_hooks } else { machines::pre_terminate_hooks };
-    hooks(machine).into_iter().enumerate().map(finding).collect()
+    let hooks = if step == MachineStep::PreDrainHooks {
+        machines::pre_drain_hooks
+    } else {
+        machines::pre_terminate_hooks
+    };
+    hooks(machine)
+        .into_iter()
+        .enumerate()
+        .map(finding)
+        .collect()
 }
 
 fn owner_of(case: &Case, hook: &LifecycleHook) -> Option<ObjectId> {
@@ -58,19 +66,31 @@ fn owner_of(case: &Case, hook: &LifecycleHook) -> Option<ObjectId> {
         let id = ObjectId::cluster(kind::CLUSTER_OPERATOR, name);
         return case.optionally(|| case.object(&id)).present().map(|_| id);
     }
-    let name = hook.owner.rsplit('/').next().filter(|name| !name.is_empty())?;
+    let name = hook
+        .owner
+        .rsplit('/')
+        .next()
+        .filter(|name| !name.is_empty())?;
     let mut workloads = case.optionally(|| pods::workloads_in(case, "")).seen;
     workloads.retain(|workload| workload.metadata.name == name);
-    if let [only] = workloads[..] { Some(only.metadata.id()) } else { None }
+    if let [only] = workloads[..] {
+        Some(only.metadata.id())
+    } else {
+        None
+    }
 }
 
-fn removal(machine: &ObjectId, step: Step, index: usize, hook: &LifecycleHook) -> String {
+fn removal(machine: &ObjectId, step: MachineStep, index: usize, hook: &LifecycleHook) -> String {
     if machine.kind == kind::CAPI_MACHINE {
         return kubectl_on("annotate", machine, &[&format!("{}-", hook.name)]);
     }
     let path = format!(
         "/spec/lifecycleHooks/{}/{index}",
-        if step == Step::PreDrainHooks { "preDrain" } else { "preTerminate" }
+        if step == MachineStep::PreDrainHooks {
+            "preDrain"
+        } else {
+            "preTerminate"
+        }
     );
     let patch = json!([{"op": "test", "path": format!("{path}/name"), "value": hook.name}, {"op": "remove", "path": path}]);
     kubectl_on("patch", machine, &["--type=json", "-p", &patch.to_string()])
@@ -98,31 +118,57 @@ mod tests {
             later.why(MACHINE).gist(),
             "blocked budget-refuses-eviction:PodDisruptionBudget/shop/ledger"
         );
-        let drained = later.set(MACHINE, "status: {conditions: [{type: Drained, status: 'True'}]}");
-        assert!(drained.why(MACHINE).says("/spec/lifecycleHooks/preTerminate/0"));
+        let drained = later.set(
+            MACHINE,
+            "status: {conditions: [{type: Drained, status: 'True'}]}",
+        );
+        assert!(
+            drained
+                .why(MACHINE)
+                .says("/spec/lifecycleHooks/preTerminate/0")
+        );
     }
 
     #[test]
     fn excluding_the_drain_skips_the_hook_only_on_openshift() {
-        let openshift = hooked("preDrain", "Audit")
-            .set(MACHINE, "metadata: {annotations: {machine.openshift.io/exclude-node-draining: ''}}");
-        assert_eq!(openshift.why(MACHINE).gist(), format!("blocked machine-deleting:{MACHINE}"));
+        let openshift = hooked("preDrain", "Audit").set(
+            MACHINE,
+            "metadata: {annotations: {machine.openshift.io/exclude-node-draining: ''}}",
+        );
+        assert_eq!(
+            openshift.why(MACHINE).gist(),
+            format!("blocked machine-deleting:{MACHINE}")
+        );
         let hook = "pre-drain.delete.hook.machine.cluster.x-k8s.io/audit";
         let marks = format!(
             "metadata: {{annotations: {{machine.cluster.x-k8s.io/exclude-node-draining: '', {hook}: ''}}}}"
         );
-        let report = deleted_capi_machine("Deleting").set(CAPI_MACHINE, &marks).why(CAPI_MACHINE);
-        assert_eq!(report.gist(), format!("blocked machine-hook:LifecycleHook/{hook}"));
+        let report = deleted_capi_machine("Deleting")
+            .set(CAPI_MACHINE, &marks)
+            .why(CAPI_MACHINE);
+        assert_eq!(
+            report.gist(),
+            format!("blocked machine-hook:LifecycleHook/{hook}")
+        );
     }
 
     #[test]
     fn its_owner_is_followed() {
-        let cluster = hooked("preDrain", "Audit").deployed("ops/auditor").scaled_to_zero("ops/auditor");
-        assert_eq!(cluster.why(MACHINE).gist(), "blocked scaled-to-zero:Deployment/ops/auditor");
+        let cluster = hooked("preDrain", "Audit")
+            .deployed("ops/auditor")
+            .scaled_to_zero("ops/auditor");
+        assert_eq!(
+            cluster.why(MACHINE).gist(),
+            "blocked scaled-to-zero:Deployment/ops/auditor"
+        );
     }
 
     #[test]
     fn etcds_hook_is_never_offered_for_removal() {
-        assert!(!hooked("preDrain", "EtcdQuorumOperator").why(MACHINE).says("kubectl patch"));
+        assert!(
+            !hooked("preDrain", "EtcdQuorumOperator")
+                .why(MACHINE)
+                .says("kubectl patch")
+        );
     }
 }

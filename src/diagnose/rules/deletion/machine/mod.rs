@@ -8,20 +8,17 @@ pub mod self_hosted;
 pub mod stalled;
 mod step;
 
-pub use step::Step;
+pub use self::step::MachineStep;
 
-use super::{Rule, held, hold::Hold, refused, storage};
-use crate::{
-    diagnose::{
-        Case, Finding,
-        facts::{self, events, machines::node_of},
-        finalizers::{self, Standing},
-    },
-    model::{
-        Object, ObjectId, Truth, kind,
-        objects::{Machine, Node},
-    },
-};
+use super::hold::Hold;
+use super::{held, refused, storage};
+use crate::diagnose::facts::finalizers::ControllerState;
+use crate::diagnose::facts::machines::node_of;
+use crate::diagnose::facts::{self, events, finalizers};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Rule};
+use crate::model::objects::{Machine, Node};
+use crate::model::{Object, ObjectId, Truth, kind};
 
 pub const RULE: Rule = Rule {
     id: "machine-deleting",
@@ -34,7 +31,7 @@ pub fn examine(case: &Case, object: &Object, machine: &Machine) -> Finding {
     if !machine.metadata.finalizers.has(machine.own_finalizer()) {
         return held::examine(case, object);
     }
-    let step = Step::of(case, machine);
+    let step = MachineStep::of(case, machine);
     let mut finding = held::opening(
         &RULE,
         case,
@@ -42,46 +39,54 @@ pub fn examine(case: &Case, object: &Object, machine: &Machine) -> Finding {
         format!("It is being deleted, and {}.", step.sentence()),
     );
     finding.state = format!("deleting: {step}").into();
-    let finding =
-        held::by_finalizers(case, object).onto(finding).observed_all(stalled::behind(case, machine));
-    let reported = step::reported(machine).or(machine.status.conditions.when("Drained", Truth::True));
+    let finding = held::by_finalizers(case, object)
+        .onto(finding)
+        .observed_all(stalled::behind(case, machine));
+    let reported =
+        step::reported(machine).or(machine.status.conditions.when("Drained", Truth::True));
     reported.into_iter().fold(finding, Finding::quoting)
 }
 
 pub fn hold(case: &Case, object: &Object, machine: &Machine) -> Hold {
-    let (step, node) = (Step::of(case, machine), node_of(case, machine));
+    let (step, node) = (MachineStep::of(case, machine), node_of(case, machine));
     let part = |id: Option<ObjectId>| {
         Hold::until_gone(
-            id.and_then(|id| case.object(&id).present()).filter(|part| part.meta().is_terminating()),
+            id.and_then(|id| case.object(&id).present())
+                .filter(|part| part.meta().is_terminating()),
         )
     };
     let hold = match (step, node) {
-        (Step::Paused, _) => Hold::by([paused::examine(case, machine)]),
-        (Step::PreDrainHooks | Step::PreTerminateHooks, _) => Hold::by(hook::examine(case, machine, step)),
-        (Step::Drain, Some(node)) => drain::hold(case, node)
+        (MachineStep::Paused, _) => Hold::by([paused::examine(case, machine)]),
+        (MachineStep::PreDrainHooks | MachineStep::PreTerminateHooks, _) => {
+            Hold::by(hook::examine(case, machine, step))
+        }
+        (MachineStep::Drain, Some(node)) => drain::hold(case, node)
             .and(drain::by_other_drain(case, machine, node))
             .observed(last_requeue(case, machine)),
-        (Step::Detach, Some(node)) => storage::by_attachments(
+        (MachineStep::Detach, Some(node)) => storage::by_attachments(
             case,
             &facts::storage::attachments(case, |it| it.spec.node_name == node.metadata.name).seen,
         ),
-        (Step::Drain | Step::Detach, None) => Hold::default().observed([
-            "Its node was not seen in this cluster. Ask `why` in the cluster that has it.".to_owned(),
+        (MachineStep::Drain | MachineStep::Detach, None) => Hold::default().observed([
+            "Its node was not seen in this cluster. Ask `why` in the cluster that has it."
+                .to_owned(),
         ]),
-        (Step::Instance, _) if machine.metadata.kind == kind::CAPI_MACHINE => part(machine.infrastructure()),
-        (Step::Bootstrap, _) => part(machine.bootstrap()),
+        (MachineStep::Instance, _) if machine.metadata.kind == kind::CAPI_MACHINE => {
+            part(machine.infrastructure())
+        }
+        (MachineStep::Bootstrap, _) => part(machine.bootstrap()),
         // OpenShift does not record whether the instance has gone, so the node's delete may be what fails.
-        (Step::Instance | Step::Node, _) => by_node(case, node),
+        (MachineStep::Instance | MachineStep::Node, _) => by_node(case, node),
     };
-    let stranded =
-        self_hosted::examine(case, object, machine, step).filter(|_| step == Step::Drain || !hold.blocks());
+    let stranded = self_hosted::examine(case, object, machine, step)
+        .filter(|_| step == MachineStep::Drain || !hold.blocks());
     let hold = hold.and(Hold::by(stranded));
     let is_down = hold.blocks()
-        && finalizers::standing(case, object, &machine.own_finalizer().into()) == Standing::Down;
-    hold.observed(
-        is_down
-            .then(|| "Its controller does not run either, and is needed once this step is free.".to_owned()),
-    )
+        && finalizers::controller_state(case, object, &machine.own_finalizer().into())
+            == ControllerState::Down;
+    hold.observed(is_down.then(|| {
+        "Its controller does not run either, and is needed once this step is free.".to_owned()
+    }))
 }
 
 fn by_node(case: &Case, node: Option<&Node>) -> Hold {
@@ -106,9 +111,17 @@ mod tests {
 
     #[test]
     fn with_nothing_in_the_way_the_controller_is_followed() {
-        let report = deleted_machine().scaled_to_zero("machines/machine-api-controllers").why(MACHINE);
-        assert_eq!(report.gist(), "blocked scaled-to-zero:Deployment/machines/machine-api-controllers");
-        assert_eq!(deleted_machine().why(MACHINE).gist(), format!("blocked machine-deleting:{MACHINE}"));
+        let report = deleted_machine()
+            .scaled_to_zero("machines/machine-api-controllers")
+            .why(MACHINE);
+        assert_eq!(
+            report.gist(),
+            "blocked scaled-to-zero:Deployment/machines/machine-api-controllers"
+        );
+        assert_eq!(
+            deleted_machine().why(MACHINE).gist(),
+            format!("blocked machine-deleting:{MACHINE}")
+        );
     }
 
     #[test]
@@ -127,7 +140,9 @@ mod tests {
     fn a_detach_is_followed_to_the_attachment() {
         let cluster = deleted_capi_machine("WaitingForVolumeDetach")
             .deleting("VolumeAttachment/link", "external-attacher/acme");
-        let report = cluster.set("VolumeAttachment/link", "spec: {nodeName: node-a}").why(CAPI_MACHINE);
+        let report = cluster
+            .set("VolumeAttachment/link", "spec: {nodeName: node-a}")
+            .why(CAPI_MACHINE);
         assert_eq!(report.gist(), "blocked deletion-held:VolumeAttachment/link");
     }
 
@@ -135,7 +150,9 @@ mod tests {
     fn a_namesake_of_a_node_in_another_cluster_is_not_drained() {
         let cluster = with_budget(deleted_capi_machine("DrainingNode"), 1, 0)
             .set(CAPI_MACHINE, "spec: {providerID: there}");
-        let report = cluster.set("Node/node-a", "spec: {providerID: here}").why(CAPI_MACHINE);
+        let report = cluster
+            .set("Node/node-a", "spec: {providerID: here}")
+            .why(CAPI_MACHINE);
         assert_eq!(report.gist(), format!("blocked machine-deleting:{MACHINE}"));
     }
 }

@@ -1,13 +1,9 @@
 //! A pause that freezes a machine's deletion.
 
-use super::super::Rule;
-use crate::{
-    diagnose::{Case, Finding, Remedy, Risk, kubectl_on},
-    model::{
-        ObjectId, kind,
-        objects::{Machine, MachineGroup},
-    },
-};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Remedy, Risk, Rule, kubectl_on};
+use crate::model::objects::{Machine, MachineGroup};
+use crate::model::{ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "machine-paused",
@@ -25,7 +21,10 @@ pub enum Pause {
 }
 
 pub fn cluster_of<'a>(case: &Case<'a>, machine: &Machine) -> Option<&'a MachineGroup> {
-    let id = machine.metadata.id().sibling(kind::CAPI_CLUSTER, machine.spec.cluster_name.non_empty()?);
+    let id = machine
+        .metadata
+        .id()
+        .sibling(kind::CAPI_CLUSTER, machine.spec.cluster_name.non_empty()?);
     case.get(&id).present()
 }
 
@@ -36,8 +35,9 @@ pub fn by(case: &Case, machine: &Machine) -> Option<Pause> {
     } else if let Some(cluster) = cluster_of(case, machine).filter(|cluster| cluster.spec.paused) {
         Some(Pause::Cluster(cluster.metadata.id()))
     } else {
-        (machine.status.conditions.holds("Paused") || machine.status.v1beta2.conditions.holds("Paused"))
-            .then_some(Pause::Condition)
+        (machine.status.conditions.holds("Paused")
+            || machine.status.v1beta2.conditions.holds("Paused"))
+        .then_some(Pause::Condition)
     }
 }
 
@@ -52,9 +52,17 @@ pub fn examine(case: &Case, machine: &Machine) -> Finding {
     };
     match by(case, machine) {
         Some(Pause::Annotation) => RULE
-            .fault(id.clone(), "paused", "It is paused, so its controller leaves it alone.")
+            .fault(
+                id.clone(),
+                "paused",
+                "It is paused, so its controller leaves it alone.",
+            )
             .observed(format!("It has the annotation {ANNOTATION}."))
-            .remedy(resume(kubectl_on("annotate", &id, &[&format!("{ANNOTATION}-")]))),
+            .remedy(resume(kubectl_on(
+                "annotate",
+                &id,
+                &[&format!("{ANNOTATION}-")],
+            ))),
         Some(Pause::Cluster(cluster)) => RULE
             .fault(
                 cluster.clone(),
@@ -92,7 +100,10 @@ mod tests {
             .set(CAPI_MACHINE, "spec: {clusterName: edge}");
         let gist = |id, fields| draining.clone().set(id, fields).why(CAPI_MACHINE).gist();
         assert_eq!(
-            gist(CAPI_MACHINE, "metadata: {annotations: {cluster.x-k8s.io/paused: ''}}"),
+            gist(
+                CAPI_MACHINE,
+                "metadata: {annotations: {cluster.x-k8s.io/paused: ''}}"
+            ),
             format!("blocked machine-paused:{MACHINE}")
         );
         assert_eq!(

@@ -1,18 +1,13 @@
 //! A machine that hosts the controller that is deleting it.
 
-use super::{super::Rule, Step};
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Remedy, Risk,
-        facts::{machines::node_of, placement, pods},
-        finalizers::{self, Clearer},
-        kubectl_on,
-    },
-    model::{
-        Object, ObjectId, kind,
-        objects::{Machine, Node, Workload},
-    },
-};
+use super::step::MachineStep;
+use crate::diagnose::facts::finalizers::FinalizerController;
+use crate::diagnose::facts::machines::node_of;
+use crate::diagnose::facts::{finalizers, placement, pods};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Risk, Rule, kubectl_on};
+use crate::model::objects::{Machine, Node, Workload};
+use crate::model::{Object, ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "machine-hosts-controller",
@@ -21,8 +16,8 @@ pub const RULE: Rule = Rule {
 };
 
 fn controller<'a>(case: &Case<'a>, object: &Object, machine: &Machine) -> Option<&'a Workload> {
-    match finalizers::clearer(case, object, &machine.own_finalizer().into()) {
-        Clearer::Workload { id, .. } => case.get(&id).present(),
+    match finalizers::controller_of(case, object, &machine.own_finalizer().into()) {
+        FinalizerController::Workload { id, .. } => case.get(&id).present(),
         _ => None,
     }
 }
@@ -30,19 +25,34 @@ fn controller<'a>(case: &Case<'a>, object: &Object, machine: &Machine) -> Option
 pub fn controller_pod_on(case: &Case, object: &Object, machine: &Machine) -> Option<ObjectId> {
     let replicas = pods::of(case, controller(case, object, machine)?).seen;
     let node = machine.node()?;
-    let pod = replicas.into_iter().find(|pod| pod.is_active() && pod.spec.node_name == node.name)?;
+    let pod = replicas
+        .into_iter()
+        .find(|pod| pod.is_active() && pod.spec.node_name == node.name)?;
     node_of(case, machine).map(|_| pod.metadata.id())
 }
 
-pub fn examine(case: &Case, object: &Object, machine: &Machine, step: Step) -> Option<Finding> {
+pub fn examine(
+    case: &Case,
+    object: &Object,
+    machine: &Machine,
+    step: MachineStep,
+) -> Option<Finding> {
     let (workload, node) = (controller(case, object, machine)?, node_of(case, machine)?);
     let (spec, name) = (workload.pod_spec(), &node.metadata.name);
     let replicas = pods::of(case, workload).complete().ok()?;
-    let runs_elsewhere = replicas
+    let runs_elsewhere = replicas.iter().any(|pod| {
+        pod.is_active()
+            && pod
+                .spec
+                .node_name
+                .non_empty()
+                .is_some_and(|other| other != name)
+    });
+    let is_evicted = replicas
         .iter()
-        .any(|pod| pod.is_active() && pod.spec.node_name.non_empty().is_some_and(|other| other != name));
-    let is_evicted = replicas.iter().any(|pod| pod.is_active() && pod.spec.node_name.is_empty());
-    let will_be_evicted = step == Step::Drain && replicas.iter().any(|pod| pod.spec.node_name == *name);
+        .any(|pod| pod.is_active() && pod.spec.node_name.is_empty());
+    let will_be_evicted =
+        step == MachineStep::Drain && replicas.iter().any(|pod| pod.spec.node_name == *name);
     if runs_elsewhere || !placement::selects(spec, node) || !(is_evicted || will_be_evicted) {
         return None;
     }
@@ -52,21 +62,37 @@ pub fn examine(case: &Case, object: &Object, machine: &Machine, step: Step) -> O
         .filter(|other| other.metadata.name != *name && placement::selects(spec, other))
         .collect();
     if fitting.iter().any(|other| {
-        other.is_ready() && !other.spec.unschedulable && placement::untolerated(spec, other).is_empty()
+        other.is_ready()
+            && !other.spec.unschedulable
+            && placement::untolerated(spec, other).is_empty()
     }) {
         return None;
     }
     let id = workload.metadata.id();
-    let evicted = if is_evicted { "has evicted" } else { "will evict" };
+    let evicted = if is_evicted {
+        "has evicted"
+    } else {
+        "will evict"
+    };
     let summary = format!(
         "It is the machine controller, and can run only on {name}. The drain of that node {evicted} it, and then nothing finishes the deletion."
     );
-    let uncordon = fitting.iter().filter(|other| other.spec.unschedulable).map(|other| {
-        Remedy::new(Risk::Reversible, format!("Uncordon {}, so that it can run there", other.metadata.name))
+    let uncordon = fitting
+        .iter()
+        .filter(|other| other.spec.unschedulable)
+        .map(|other| {
+            Remedy::new(
+                Risk::Reversible,
+                format!("Uncordon {}, so that it can run there", other.metadata.name),
+            )
             .command(kubectl_on("uncordon", &other.metadata.id(), &[]))
-    });
+        });
     let drained = RULE
-        .waiting(node.metadata.id(), "being drained", "It takes no pods again: its machine is being deleted.")
+        .waiting(
+            node.metadata.id(),
+            "being drained",
+            "It takes no pods again: its machine is being deleted.",
+        )
         .observed(format!("It is the node of {}.", machine.metadata.id()))
         .suspects([Lead::Gone(machine.metadata.id())]);
     let finding = RULE.fault(id.clone(), "on the deleted machine", summary).caused_by([drained]).observed(
@@ -89,10 +115,17 @@ mod tests {
 
     #[test]
     fn it_is_a_fault_only_if_the_controller_has_nowhere_else_to_go() {
-        let hosting =
-            deleted_machine().set("Pod/machines/machine-api-controllers", "spec: {nodeName: node-a}");
-        assert_eq!(hosting.why(MACHINE).gist(), format!("blocked machine-deleting:{MACHINE}"));
-        let report = hosting.set("Node/node-b", "spec: {unschedulable: true}").why(MACHINE);
+        let hosting = deleted_machine().set(
+            "Pod/machines/machine-api-controllers",
+            "spec: {nodeName: node-a}",
+        );
+        assert_eq!(
+            hosting.why(MACHINE).gist(),
+            format!("blocked machine-deleting:{MACHINE}")
+        );
+        let report = hosting
+            .set("Node/node-b", "spec: {unschedulable: true}")
+            .why(MACHINE);
         assert_eq!(
             report.gist(),
             "blocked machine-hosts-controller:Deployment/machines/machine-api-controllers (loop)"

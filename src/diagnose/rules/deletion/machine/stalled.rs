@@ -1,13 +1,11 @@
 //! The sets, rollouts and health checks that wait behind a machine's deletion.
 
-use super::super::{Rule, hold::Hold, refused};
-use crate::{
-    diagnose::{Case, Finding, Lead},
-    model::{
-        Kind, Meta, Object, ObjectId, Query, kind,
-        objects::{Machine, MachineGroup},
-    },
-};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::deletion::hold::Hold;
+use crate::diagnose::rules::deletion::refused;
+use crate::diagnose::vocabulary::{Finding, Lead, Rule};
+use crate::model::objects::{Machine, MachineGroup};
+use crate::model::{Kind, Meta, Object, ObjectId, Query, kind};
 
 pub const RULE: Rule = Rule {
     id: "machines-stalled",
@@ -20,49 +18,79 @@ fn waiting_for(case: &Case, machine: &Machine) -> Vec<(ObjectId, &'static str)> 
     let meta = &machine.metadata;
     let is_cluster_api = meta.kind == kind::CAPI_MACHINE;
     let controller_of = |meta: &Meta| {
-        meta.controller().map(|owner| ObjectId::new(owner.kind(), &meta.namespace, &owner.name))
+        meta.controller()
+            .map(|owner| ObjectId::new(owner.kind(), &meta.namespace, &owner.name))
     };
     let mut waiting = Vec::new();
     if let Some(owner) = controller_of(meta) {
-        let rollout =
-            case.optionally(|| case.object(&owner)).present().and_then(|set| controller_of(set.meta()));
+        let rollout = case
+            .optionally(|| case.object(&owner))
+            .present()
+            .and_then(|set| controller_of(set.meta()));
         let rollout = rollout.filter(|id| id.kind.name == "MachineDeployment");
         let how = match owner.kind {
-            kind::OPENSHIFT_MACHINE_SET => "does not count it, so it has an instance more than it asks for",
+            kind::OPENSHIFT_MACHINE_SET => {
+                "does not count it, so it has an instance more than it asks for"
+            }
             kind::CAPI_MACHINE_SET => "still counts it, so it makes no replacement",
             _ => "changes no other machine until it is gone",
         };
         waiting.push((owner, how));
-        waiting.extend(rollout.map(|id| (id, "cannot finish a rollout or a scale-down until it is gone")));
+        waiting.extend(rollout.map(|id| {
+            (
+                id,
+                "cannot finish a rollout or a scale-down until it is gone",
+            )
+        }));
     }
     let checks = Query::within(
-        if is_cluster_api { kind::CAPI_HEALTH_CHECK } else { kind::OPENSHIFT_HEALTH_CHECK },
+        if is_cluster_api {
+            kind::CAPI_HEALTH_CHECK
+        } else {
+            kind::OPENSHIFT_HEALTH_CHECK
+        },
         &meta.namespace,
     );
-    let checks = case.optionally(|| case.list::<MachineGroup>(checks)).seen.into_iter();
+    let checks = case
+        .optionally(|| case.list::<MachineGroup>(checks))
+        .seen
+        .into_iter();
     let watches_it = |check: &&MachineGroup| {
-        check.spec.cluster_name == machine.spec.cluster_name && check.spec.selector.matches(&meta.labels)
+        check.spec.cluster_name == machine.spec.cluster_name
+            && check.spec.selector.matches(&meta.labels)
     };
     let how = "counts it against its limit of unhealthy machines, and may stop repairing others";
-    waiting.extend(checks.filter(watches_it).map(|check| (check.metadata.id(), how)));
+    waiting.extend(
+        checks
+            .filter(watches_it)
+            .map(|check| (check.metadata.id(), how)),
+    );
     waiting
 }
 
 pub fn behind(case: &Case, machine: &Machine) -> Vec<String> {
-    waiting_for(case, machine).into_iter().map(|(id, how)| format!("{id} {how}.")).collect()
+    waiting_for(case, machine)
+        .into_iter()
+        .map(|(id, how)| format!("{id} {how}."))
+        .collect()
 }
 
 fn machines_of(group: Kind) -> Option<Kind> {
     let is_above_machines = !matches!(group.name, "Machine" | "Cluster");
     match group.group {
         "machine.openshift.io" if is_above_machines => Some(kind::OPENSHIFT_MACHINE),
-        "cluster.x-k8s.io" | "controlplane.cluster.x-k8s.io" if is_above_machines => Some(kind::CAPI_MACHINE),
+        "cluster.x-k8s.io" | "controlplane.cluster.x-k8s.io" if is_above_machines => {
+            Some(kind::CAPI_MACHINE)
+        }
         _ => None,
     }
 }
 
 pub fn examine(case: &Case, meta: &Meta) -> Option<Finding> {
-    let (id, query) = (meta.id(), Query::within(machines_of(meta.kind)?, &meta.namespace));
+    let (id, query) = (
+        meta.id(),
+        Query::within(machines_of(meta.kind)?, &meta.namespace),
+    );
     let mut hold = Hold::default();
     for machine in case
         .list::<Machine>(query.clone())
@@ -70,7 +98,10 @@ pub fn examine(case: &Case, meta: &Meta) -> Option<Finding> {
         .into_iter()
         .filter(|machine| machine.metadata.is_terminating())
     {
-        if let Some((_, how)) = waiting_for(case, machine).into_iter().find(|(waiting, _)| *waiting == id) {
+        if let Some((_, how)) = waiting_for(case, machine)
+            .into_iter()
+            .find(|(waiting, _)| *waiting == id)
+        {
             hold.observed.push(format!(
                 "The machine {} is being deleted. This {} {how}.",
                 machine.metadata.name, meta.kind
@@ -80,13 +111,20 @@ pub fn examine(case: &Case, meta: &Meta) -> Option<Finding> {
     }
     let mut staying = case.list::<Object>(query).seen;
     staying.retain(|machine| machine.meta().is_owned_by(meta) && !machine.meta().is_terminating());
-    let wanted =
-        case.get::<MachineGroup>(&id).present().and_then(|set| usize::try_from(set.spec.replicas?).ok());
+    let wanted = case
+        .get::<MachineGroup>(&id)
+        .present()
+        .and_then(|set| usize::try_from(set.spec.replicas?).ok());
     if let Some(wanted) = wanted.filter(|wanted| *wanted < staying.len()) {
         hold.observed.push(format!("It has {} machines and asks for {wanted}. It retries a refused delete, and picks no other machine.", staying.len()));
-        hold.causes.extend(staying.into_iter().filter_map(|machine| refused::examine(case, machine)));
+        hold.causes.extend(
+            staying
+                .into_iter()
+                .filter_map(|machine| refused::examine(case, machine)),
+        );
     }
-    hold.blocks().then(|| hold.onto(RULE.waiting(id, "stalled", "It waits for one of its machines to go.")))
+    hold.blocks()
+        .then(|| hold.onto(RULE.waiting(id, "stalled", "It waits for one of its machines to go.")))
 }
 
 #[cfg(test)]
@@ -103,7 +141,10 @@ mod tests {
             .owned(CAPI_MACHINE, &["cluster.x-k8s.io/v1 MachineSet pool-1"])
             .owned(set, &["cluster.x-k8s.io/v1 MachineDeployment pool"])
             .set(rollout, "metadata: {}")
-            .set("MachineHealthCheck.cluster.x-k8s.io/machines/all", "metadata: {}")
+            .set(
+                "MachineHealthCheck.cluster.x-k8s.io/machines/all",
+                "metadata: {}",
+            )
             .set("MachineSet.cluster.x-k8s.io/machines/other", "metadata: {}");
         for subject in [set, rollout, "mhc/machines/all"] {
             assert_eq!(
@@ -112,7 +153,11 @@ mod tests {
                 "{subject}"
             );
         }
-        assert!(cluster.why(CAPI_MACHINE).says("MachineSet machines/pool-1 still counts it"));
+        assert!(
+            cluster
+                .why(CAPI_MACHINE)
+                .says("MachineSet machines/pool-1 still counts it")
+        );
         assert_eq!(cluster.why("machineset/machines/other").gist(), "ready");
     }
 }

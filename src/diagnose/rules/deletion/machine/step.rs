@@ -3,20 +3,15 @@
 use std::fmt;
 
 use super::paused;
-use crate::{
-    diagnose::{
-        Case,
-        facts::{
-            eviction,
-            machines::{self, node_of},
-        },
-    },
-    model::{Condition, ObjectId, Truth, kind, objects::Machine},
-};
+use crate::diagnose::facts::machines::node_of;
+use crate::diagnose::facts::{eviction, machines};
+use crate::diagnose::knowledge::Case;
+use crate::model::objects::Machine;
+use crate::model::{Condition, ObjectId, Truth, kind};
 
 /// In the order of the deletion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Step {
+pub enum MachineStep {
     Paused,
     PreDrainHooks,
     Drain,
@@ -27,7 +22,7 @@ pub enum Step {
     Node,
 }
 
-impl Step {
+impl MachineStep {
     pub fn of(case: &Case, machine: &Machine) -> Self {
         if paused::by(case, machine).is_some() {
             Self::Paused
@@ -52,7 +47,7 @@ impl Step {
     }
 }
 
-impl fmt::Display for Step {
+impl fmt::Display for MachineStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Paused => "paused",
@@ -75,77 +70,94 @@ fn has_pods_to_evict(case: &Case, machine: &Machine) -> bool {
     })
 }
 
-fn of_openshift(case: &Case, machine: &Machine) -> Step {
+fn of_openshift(case: &Case, machine: &Machine) -> MachineStep {
     let conditions = &machine.status.conditions;
     // Skipping the drain also skips the hooks before it.
-    let drains = machine.node().is_some() && !machines::skips_drain(machine) && !conditions.holds("Drained");
+    let drains =
+        machine.node().is_some() && !machines::skips_drain(machine) && !conditions.holds("Drained");
     if drains && !machines::pre_drain_hooks(machine).is_empty() {
-        Step::PreDrainHooks
+        MachineStep::PreDrainHooks
     } else if drains && has_pods_to_evict(case, machine) {
-        Step::Drain
+        MachineStep::Drain
     } else if !machines::pre_terminate_hooks(machine).is_empty() {
-        Step::PreTerminateHooks
+        MachineStep::PreTerminateHooks
     } else if conditions.when("InstanceExists", Truth::False).is_some() {
-        Step::Node
+        MachineStep::Node
     } else {
-        Step::Instance
+        MachineStep::Instance
     }
 }
 
 /// Cluster API's own word, which releases before 1.9 do not give.
 pub(super) fn reported(machine: &Machine) -> Option<&Condition> {
-    [&machine.status.conditions, &machine.status.v1beta2.conditions]
-        .into_iter()
-        .find_map(|all| all.when("Deleting", Truth::True))
+    [
+        &machine.status.conditions,
+        &machine.status.v1beta2.conditions,
+    ]
+    .into_iter()
+    .find_map(|all| all.when("Deleting", Truth::True))
 }
 
-fn of_cluster_api(case: &Case, machine: &Machine) -> Step {
+fn of_cluster_api(case: &Case, machine: &Machine) -> MachineStep {
     let said = reported(machine).and_then(|condition| {
         Some(match condition.reason.as_str() {
-            "WaitingForPreDrainHook" => Step::PreDrainHooks,
-            "DrainingNode" => Step::Drain,
-            "WaitingForVolumeDetach" => Step::Detach,
-            "WaitingForPreTerminateHook" => Step::PreTerminateHooks,
-            "WaitingForInfrastructureDeletion" => Step::Instance,
-            "WaitingForBootstrapDeletion" => Step::Bootstrap,
-            "DeletingNode" => Step::Node,
+            "WaitingForPreDrainHook" => MachineStep::PreDrainHooks,
+            "DrainingNode" => MachineStep::Drain,
+            "WaitingForVolumeDetach" => MachineStep::Detach,
+            "WaitingForPreTerminateHook" => MachineStep::PreTerminateHooks,
+            "WaitingForInfrastructureDeletion" => MachineStep::Instance,
+            "WaitingForBootstrapDeletion" => MachineStep::Bootstrap,
+            "DeletingNode" => MachineStep::Node,
             _ => return None,
         })
     });
     let is_cluster_going =
         paused::cluster_of(case, machine).is_some_and(|cluster| cluster.metadata.is_terminating());
-    let minds_node = |step: Step| machine.node().is_some() && !is_cluster_going && said <= Some(step);
-    let is_at = |step: Step, condition: &str, exclusion: &str, has_work: &dyn Fn() -> bool| {
-        let old_word = machine.status.conditions.named(condition).map(|condition| condition.status);
-        let is_excluded = machine.metadata.annotations.has(&format!("machine.cluster.x-k8s.io/{exclusion}"));
-        minds_node(step)
-            && !is_excluded
-            && (said == Some(step)
-                || old_word == Some(Truth::False)
-                || (old_word != Some(Truth::True) && has_work()))
-    };
-    let has_volumes = || node_of(case, machine).is_some_and(|node| !node.status.volumes_attached.is_empty());
+    let minds_node =
+        |step: MachineStep| machine.node().is_some() && !is_cluster_going && said <= Some(step);
+    let is_at =
+        |step: MachineStep, condition: &str, exclusion: &str, has_work: &dyn Fn() -> bool| {
+            let old_word = machine
+                .status
+                .conditions
+                .named(condition)
+                .map(|condition| condition.status);
+            let is_excluded = machine
+                .metadata
+                .annotations
+                .has(&format!("machine.cluster.x-k8s.io/{exclusion}"));
+            minds_node(step)
+                && !is_excluded
+                && (said == Some(step)
+                    || old_word == Some(Truth::False)
+                    || (old_word != Some(Truth::True) && has_work()))
+        };
+    let has_volumes =
+        || node_of(case, machine).is_some_and(|node| !node.status.volumes_attached.is_empty());
     let remains = |part: Option<ObjectId>| part.is_some_and(|id| !case.object(&id).is_absent());
-    if minds_node(Step::PreDrainHooks) && !machines::pre_drain_hooks(machine).is_empty() {
-        Step::PreDrainHooks
-    } else if is_at(Step::Drain, "DrainingSucceeded", "exclude-node-draining", &|| {
-        has_pods_to_evict(case, machine)
-    }) {
-        Step::Drain
+    if minds_node(MachineStep::PreDrainHooks) && !machines::pre_drain_hooks(machine).is_empty() {
+        MachineStep::PreDrainHooks
     } else if is_at(
-        Step::Detach,
+        MachineStep::Drain,
+        "DrainingSucceeded",
+        "exclude-node-draining",
+        &|| has_pods_to_evict(case, machine),
+    ) {
+        MachineStep::Drain
+    } else if is_at(
+        MachineStep::Detach,
         "VolumeDetachSucceeded",
         "exclude-wait-for-node-volume-detach",
         &has_volumes,
     ) {
-        Step::Detach
+        MachineStep::Detach
     } else if !machines::pre_terminate_hooks(machine).is_empty() {
-        Step::PreTerminateHooks
-    } else if said <= Some(Step::Instance) && remains(machine.infrastructure()) {
-        Step::Instance
-    } else if said <= Some(Step::Bootstrap) && remains(machine.bootstrap()) {
-        Step::Bootstrap
+        MachineStep::PreTerminateHooks
+    } else if said <= Some(MachineStep::Instance) && remains(machine.infrastructure()) {
+        MachineStep::Instance
+    } else if said <= Some(MachineStep::Bootstrap) && remains(machine.bootstrap()) {
+        MachineStep::Bootstrap
     } else {
-        Step::Node
+        MachineStep::Node
     }
 }

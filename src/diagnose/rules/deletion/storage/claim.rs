@@ -1,13 +1,11 @@
 //! A terminating claim, and what will become of its data.
 
-use super::super::{Rule, held};
-use crate::{
-    diagnose::{Basis, Case, Finding, Remedy, Repair, Risk, facts::storage, words},
-    model::{
-        Known, Object,
-        objects::{Claim, ReclaimPolicy},
-    },
-};
+use crate::diagnose::facts::storage;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::deletion::held;
+use crate::diagnose::vocabulary::{Basis, Finding, Remedy, Repair, Risk, Rule, words};
+use crate::model::objects::{Pvc, ReclaimPolicy};
+use crate::model::{Known, Object};
 
 pub const RULE: Rule = Rule {
     id: "claim-terminating",
@@ -15,9 +13,11 @@ pub const RULE: Rule = Rule {
                   once the claim goes, and which pods cannot be scheduled because of it.",
 };
 
-pub fn examine(case: &Case, object: &Object, claim: &Claim) -> Finding {
-    let summary =
-        format!("This PersistentVolumeClaim was deleted, and no new pod can use it.{}", outlook(case, claim));
+pub fn examine(case: &Case, object: &Object, claim: &Pvc) -> Finding {
+    let summary = format!(
+        "This PersistentVolumeClaim was deleted, and no new pod can use it.{}",
+        outlook(case, claim)
+    );
     let mut finding = held::opening(&RULE, case, &claim.metadata, summary);
     let users = case.optionally(|| storage::users(case, claim)).seen;
     let kept_out: Vec<_> = users
@@ -34,7 +34,10 @@ pub fn examine(case: &Case, object: &Object, claim: &Claim) -> Finding {
     let volume = storage::volume_of(case, claim).present();
 
     if volume.is_some_and(|volume| volume.spec.reclaim_policy == ReclaimPolicy::Recycle)
-        && storage::holders(case, claim).seen.iter().any(|pod| pod.is_active())
+        && storage::holders(case, claim)
+            .seen
+            .iter()
+            .any(|pod| pod.is_active())
     {
         finding = finding.caution(Basis::Observed, "Recycle under a running pod is the worst case: if the finalizer is removed, the files are wiped while the pod uses them.");
     }
@@ -42,7 +45,7 @@ pub fn examine(case: &Case, object: &Object, claim: &Claim) -> Finding {
 }
 
 /// What follows once the claim goes, unless that is a loss that was seen, which is told as a caution.
-fn outlook(case: &Case, claim: &Claim) -> String {
+fn outlook(case: &Case, claim: &Pvc) -> String {
     match storage::volume_of(case, claim) {
         Known::Present(volume) if volume.spec.reclaim_policy.destroys_data() => String::new(),
         Known::Present(volume) => format!(" Once it goes, {}.", storage::fate(volume)),
@@ -55,7 +58,7 @@ fn outlook(case: &Case, claim: &Claim) -> String {
 }
 
 /// `None` where a new claim could not take its place.
-pub fn rescue(case: &Case, claim: &Claim) -> Option<Remedy> {
+pub fn rescue(case: &Case, claim: &Pvc) -> Option<Remedy> {
     let id = claim.metadata.id();
     storage::volume_of(case, claim).present()?;
     (!held::is_home_going(case, &claim.metadata)).then(|| {
@@ -76,21 +79,28 @@ mod tests {
 
     #[test]
     fn it_says_what_the_reclaim_policy_will_do() {
-        let report =
-            |policy| deleted_claim(policy).running("shop/db", "node-a").mounting("db").why("pvc/shop/data");
+        let report = |policy| {
+            deleted_claim(policy)
+                .running("shop/db", "node-a")
+                .mounting("db")
+                .why("pvc/shop/data")
+        };
         assert!(
             report("Delete").says("disk (5Gi) and its disk are destroyed")
                 && report("Delete").says("switch disk to Retain")
         );
         assert!(report("Recycle").says("the worst case"));
-        assert!(report("Retain").says("keeps its data") && !report("Retain").says("switch disk to Retain"));
+        assert!(
+            report("Retain").says("keeps its data")
+                && !report("Retain").says("switch disk to Retain")
+        );
     }
 
     #[test]
     fn an_unseen_volume_may_be_destroyed() {
         assert!(
             deleted_claim("Retain")
-                .forbidding(crate::model::kind::VOLUME)
+                .forbidding(crate::model::kind::PV)
                 .why("pvc/shop/data")
                 .says("may be destroyed")
         );

@@ -1,13 +1,11 @@
 //! Snapshots, clones and restores that still read from a deleted source.
 
-use super::super::{Rule, hold::Hold};
-use crate::{
-    diagnose::{Case, Finding, Lead, Nature, Remedy, facts::events},
-    model::{
-        Meta, Query, kind,
-        objects::{Claim, ClaimPhase, VolumeSnapshot},
-    },
-};
+use crate::diagnose::facts::events;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::deletion::hold::Hold;
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule};
+use crate::model::objects::{ClaimPhase, Pvc, VolumeSnapshot};
+use crate::model::{Meta, Query, kind};
 
 pub const RULE: Rule = Rule {
     id: "copy-unfinished",
@@ -15,20 +13,24 @@ pub const RULE: Rule = Rule {
                   source from going.",
 };
 
-pub fn by_snapshots(case: &Case, source: &Claim) -> Hold {
-    let snapshots =
-        case.list::<VolumeSnapshot>(Query::within(kind::VOLUME_SNAPSHOT, &source.metadata.namespace)).seen;
+pub fn by_snapshots(case: &Case, source: &Pvc) -> Hold {
+    let snapshots = case
+        .list::<VolumeSnapshot>(Query::within(
+            kind::VOLUME_SNAPSHOT,
+            &source.metadata.namespace,
+        ))
+        .seen;
     let is_reading = |snapshot: &&VolumeSnapshot| {
         snapshot.spec.source.persistent_volume_claim_name == source.metadata.name
             && snapshot.status.ready_to_use != Some(true)
     };
     let finding = |snapshot: &VolumeSnapshot| {
-        let finding =
-            unfinished(case, &snapshot.metadata, &source.metadata).observed("It is not ready to use.");
+        let finding = unfinished(case, &snapshot.metadata, &source.metadata)
+            .observed("It is not ready to use.");
         match &snapshot.status.error {
-            Some(error) => {
-                finding.of_nature(Nature::Fault).observed(format!("It reports: {}", error.message))
-            }
+            Some(error) => finding
+                .of_nature(Nature::Fault)
+                .observed(format!("It reports: {}", error.message)),
             None => finding,
         }
     };
@@ -36,8 +38,10 @@ pub fn by_snapshots(case: &Case, source: &Claim) -> Hold {
 }
 
 pub fn by_claims(case: &Case, source: &Meta) -> Hold {
-    let claims = case.list::<Claim>(Query::within(kind::CLAIM, &source.namespace)).seen;
-    let is_reading = |claim: &&Claim| {
+    let claims = case
+        .list::<Pvc>(Query::within(kind::PVC, &source.namespace))
+        .seen;
+    let is_reading = |claim: &&Pvc| {
         claim.status.phase == ClaimPhase::Pending
             && claim
                 .spec
@@ -45,9 +49,11 @@ pub fn by_claims(case: &Case, source: &Meta) -> Hold {
                 .as_ref()
                 .is_some_and(|from| from.kind == source.kind.name && from.name == source.name)
     };
-    let finding = |claim: &Claim| {
+    let finding = |claim: &Pvc| {
         let finding = unfinished(case, &claim.metadata, source).observed("It is Pending.");
-        finding.suspects((!claim.metadata.is_terminating()).then(|| Lead::Working(claim.metadata.id())))
+        finding.suspects(
+            (!claim.metadata.is_terminating()).then(|| Lead::Working(claim.metadata.id())),
+        )
     };
     Hold::by(claims.into_iter().filter(is_reading).map(finding))
 }
@@ -58,7 +64,10 @@ fn unfinished(case: &Case, copy: &Meta, source: &Meta) -> Finding {
     RULE.waiting(
         id.clone(),
         "copying",
-        format!("It is still being made from the deleted {} {}.", source.kind, source.name),
+        format!(
+            "It is still being made from the deleted {} {}.",
+            source.kind, source.name
+        ),
     )
     .since(copy.creation_timestamp)
     .suspects(copy.is_terminating().then(|| Lead::Gone(id.clone())))
@@ -79,8 +88,14 @@ mod tests {
                 .why("pvc/shop/data")
                 .gist()
         };
-        assert_eq!(gist(false), "blocked copy-unfinished:VolumeSnapshot/shop/nightly");
-        assert_eq!(gist(true), "blocked claim-terminating:PersistentVolumeClaim/shop/data");
+        assert_eq!(
+            gist(false),
+            "blocked copy-unfinished:VolumeSnapshot/shop/nightly"
+        );
+        assert_eq!(
+            gist(true),
+            "blocked claim-terminating:PersistentVolumeClaim/shop/data"
+        );
     }
 
     #[test]

@@ -1,21 +1,16 @@
 //! The pods that keep a deleted claim from going.
 
-use super::{
-    super::{Rule, held, hold::Hold, refused},
-    claim,
+use super::claim;
+use crate::diagnose::consequences::{self, Reach};
+use crate::diagnose::facts::{pods, storage};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::deletion::hold::Hold;
+use crate::diagnose::rules::deletion::{held, refused};
+use crate::diagnose::vocabulary::{
+    Change, Finding, Lead, Remedy, Repair, Risk, Rule, kubectl_on, words,
 };
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Remedy, Repair, Risk,
-        consequences::{self, Change, Reach},
-        facts::{pods, storage},
-        kubectl_on, words,
-    },
-    model::{
-        ObjectId,
-        objects::{Claim, Pod, Workload},
-    },
-};
+use crate::model::ObjectId;
+use crate::model::objects::{Pod, Pvc, Workload};
 
 pub const RULE: Rule = Rule {
     id: "claim-held-by-pod",
@@ -23,80 +18,124 @@ pub const RULE: Rule = Rule {
                   holds it too; one that was never scheduled does not. Several pods of one workload are one finding.",
 };
 
-pub fn hold(case: &Case, claim: &Claim) -> Hold {
+pub fn hold(case: &Case, claim: &Pvc) -> Hold {
     let holders = storage::holders(case, claim);
     let mut hold = Hold::default().observed(match &holders.gap {
-        Some(gap) => {
-            Some(format!("The pods of its namespace are unseen ({gap}), so any of them may hold it."))
-        }
-        None => holders.seen.is_empty().then(|| "No scheduled pod names it.".to_owned()),
+        Some(gap) => Some(format!(
+            "The pods of its namespace are unseen ({gap}), so any of them may hold it."
+        )),
+        None => holders
+            .seen
+            .is_empty()
+            .then(|| "No scheduled pod names it.".to_owned()),
     });
     let is_home_going = held::is_home_going(case, &claim.metadata);
     let workload = |pod: &Pod| pods::workload_of(case, &pod.metadata);
-    let staying: Vec<Option<ObjectId>> =
-        holders.seen.iter().filter(|pod| !pod.metadata.is_terminating()).map(|pod| workload(pod)).collect();
+    let staying: Vec<Option<ObjectId>> = holders
+        .seen
+        .iter()
+        .filter(|pod| !pod.metadata.is_terminating())
+        .map(|pod| workload(pod))
+        .collect();
     for pod in &holders.seen {
         let id = pod.metadata.id();
         let refusal = || refused::examine(case, case.object(&id).present()?);
         if pod.metadata.is_terminating() {
             hold.leads.push(Lead::Gone(id));
         } else if is_home_going {
-            hold.leads.push(Lead::Controller("namespace-controller".into()));
+            hold.leads
+                .push(Lead::Controller("namespace-controller".into()));
             hold.causes.extend(refusal());
         } else {
-            let shared = workload(pod)
-                .filter(|own| staying.iter().flatten().filter(|other| *other == own).count() > 1);
-            hold.causes.push(holding(case, claim, pod, shared.unwrap_or(id)));
+            let shared = workload(pod).filter(|own| {
+                staying
+                    .iter()
+                    .flatten()
+                    .filter(|other| *other == own)
+                    .count()
+                    > 1
+            });
+            hold.causes
+                .push(holding(case, claim, pod, shared.unwrap_or(id)));
         }
     }
     hold
 }
 
-fn holding(case: &Case, claim: &Claim, pod: &Pod, subject: ObjectId) -> Finding {
+fn holding(case: &Case, claim: &Pvc, pod: &Pod, subject: ObjectId) -> Finding {
     let (id, name) = (pod.metadata.id(), &claim.metadata.name);
 
     let (finding, remedies) = if pod.is_finished() {
         let summary = format!(
             "It has finished, but a finished pod still holds the deleted PersistentVolumeClaim {name}."
         );
-        let delete =
-            Remedy::delete(format!("Delete the finished pod {}, which lets the claim go", id.name), &id)
-                .repair(Repair::DeleteFinishedPod(id.clone()));
+        let delete = Remedy::delete(
+            format!(
+                "Delete the finished pod {}, which lets the claim go",
+                id.name
+            ),
+            &id,
+        )
+        .repair(Repair::DeleteFinishedPod(id.clone()));
         (
             RULE.fault(subject, "finished, holds the claim", summary),
             [Some(delete), claim::rescue(case, claim), None],
         )
     } else {
-        let summary =
-            format!("It uses the deleted PersistentVolumeClaim {name}, which goes as soon as no pod does.");
+        let summary = format!(
+            "It uses the deleted PersistentVolumeClaim {name}, which goes as soon as no pod does."
+        );
         let workload = pods::workload_of(case, &pod.metadata);
         let stop = match &workload {
             Some(workload) if workload.kind.has_replicas() => Remedy::edit(
-                format!("If the claim is meant to go, take it out of {workload} or scale that to zero"),
+                format!(
+                    "If the claim is meant to go, take it out of {workload} or scale that to zero"
+                ),
                 workload,
             )
-            .changing([Change::Scale { workload: workload.clone(), replicas: 0 }]),
-            Some(workload) => {
-                Remedy::edit(format!("If the claim is meant to go, take it out of {workload}"), workload)
-                    .changing([Change::Restart(workload.clone())])
-            }
-            None => Remedy::delete(format!("If the claim is meant to go, delete the pod {}", id.name), &id),
+            .changing([Change::Scale {
+                workload: workload.clone(),
+                replicas: 0,
+            }]),
+            Some(workload) => Remedy::edit(
+                format!("If the claim is meant to go, take it out of {workload}"),
+                workload,
+            )
+            .changing([Change::Restart(workload.clone())]),
+            None => Remedy::delete(
+                format!("If the claim is meant to go, delete the pod {}", id.name),
+                &id,
+            ),
         };
         let spare = workload.and_then(|workload| spare_siblings(case, claim, &workload));
-        (RULE.fault(subject, "holds the claim", summary), [claim::rescue(case, claim), spare, Some(stop)])
+        (
+            RULE.fault(subject, "holds the claim", summary),
+            [claim::rescue(case, claim), spare, Some(stop)],
+        )
     };
     let finding = finding.since(claim.metadata.deletion_timestamp);
     let seen = format!(
         "Pod {} is {:?} on {} and names the claim {name}.",
         id.name, pod.status.phase, pod.spec.node_name
     );
-    remedies.into_iter().flatten().fold(finding.observed(seen), Finding::remedy)
+    remedies
+        .into_iter()
+        .flatten()
+        .fold(finding.observed(seen), Finding::remedy)
 }
 
 /// Stopping a StatefulSet to free one claim must not cost its other claims.
-fn spare_siblings(case: &Case, claim: &Claim, set: &ObjectId) -> Option<Remedy> {
-    case.get::<Workload>(set).present()?.spec.claim_retention.when_scaled.filter(|it| it.destroys_data())?;
-    let scale = [Change::Scale { workload: set.clone(), replicas: 0 }];
+fn spare_siblings(case: &Case, claim: &Pvc, set: &ObjectId) -> Option<Remedy> {
+    case.get::<Workload>(set)
+        .present()?
+        .spec
+        .claim_retention
+        .when_scaled
+        .filter(|it| it.destroys_data())?;
+    let scale = [Change::Scale {
+        workload: set.clone(),
+        replicas: 0,
+    }];
     let mut lost = consequences::cost(case, &scale, Reach::Watched).losses;
     lost.retain(|loss| loss.handle != Some(claim.metadata.id()));
     let cost = match words::some_of(lost.iter().filter_map(|loss| loss.handle.as_ref())) {
@@ -108,7 +147,11 @@ fn spare_siblings(case: &Case, claim: &Claim, set: &ObjectId) -> Option<Remedy> 
         Risk::Reversible,
         format!("First set whenScaled to Retain on {set}. With Delete, scaling it down {cost}"),
     );
-    Some(remedy.command(kubectl_on("patch", set, &["-p", patch])).changing([]))
+    Some(
+        remedy
+            .command(kubectl_on("patch", set, &["-p", patch]))
+            .changing([]),
+    )
 }
 
 #[cfg(test)]
@@ -117,11 +160,17 @@ mod tests {
 
     #[test]
     fn a_finished_pod_holds_it_and_an_unscheduled_one_does_not() {
-        let cluster =
-            deleted_claim("Delete").running("shop/report", "node-a").mounting("report").mounting("next");
-        let report = cluster.set("Pod/shop/report", "status: {phase: Succeeded}").why("pvc/shop/data");
+        let cluster = deleted_claim("Delete")
+            .running("shop/report", "node-a")
+            .mounting("report")
+            .mounting("next");
+        let report = cluster
+            .set("Pod/shop/report", "status: {phase: Succeeded}")
+            .why("pvc/shop/data");
         assert_eq!(report.gist(), "blocked claim-held-by-pod:Pod/shop/report");
-        assert!(report.says("which do not hold it: next") && report.says("Delete the finished pod"));
+        assert!(
+            report.says("which do not hold it: next") && report.says("Delete the finished pod")
+        );
     }
 
     #[test]
@@ -132,17 +181,32 @@ mod tests {
                 .mounting(name)
                 .owned(&format!("Pod/shop/{name}"), &["apps/v1 StatefulSet db"])
         };
-        let report = ["db-0", "db-1"].into_iter().fold(deleted_claim("Delete"), replica).why("pvc/shop/data");
-        assert_eq!(report.gist(), "blocked claim-held-by-pod:StatefulSet/shop/db");
+        let report = ["db-0", "db-1"]
+            .into_iter()
+            .fold(deleted_claim("Delete"), replica)
+            .why("pvc/shop/data");
+        assert_eq!(
+            report.gist(),
+            "blocked claim-held-by-pod:StatefulSet/shop/db"
+        );
     }
 
     #[test]
     fn the_controller_is_blamed_only_once_no_pod_holds_it() {
-        let cluster =
-            deleted_claim("Delete").without("ClusterRoleBinding/system:controller:pvc-protection-controller");
-        assert!(cluster.why("pvc/shop/data").gist().ends_with("pvc-protection-controller"));
+        let cluster = deleted_claim("Delete")
+            .without("ClusterRoleBinding/system:controller:pvc-protection-controller");
+        assert!(
+            cluster
+                .why("pvc/shop/data")
+                .gist()
+                .ends_with("pvc-protection-controller")
+        );
         assert_eq!(
-            cluster.running("shop/db", "node-a").mounting("db").why("pvc/shop/data").gist(),
+            cluster
+                .running("shop/db", "node-a")
+                .mounting("db")
+                .why("pvc/shop/data")
+                .gist(),
             "blocked claim-held-by-pod:Pod/shop/db"
         );
     }

@@ -1,13 +1,13 @@
 //! A terminating volume.
 
-use super::super::{Rule, held, hold::Hold};
-use crate::{
-    diagnose::{Case, Finding, Lead, Remedy, facts::storage, remedies, words},
-    model::{
-        Known, Object,
-        objects::{Claim, Volume, VolumePhase},
-    },
-};
+use crate::diagnose::consequences::remedies;
+use crate::diagnose::facts::storage;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::deletion::held;
+use crate::diagnose::rules::deletion::hold::Hold;
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Rule, words};
+use crate::model::objects::{Pv, Pvc, VolumePhase};
+use crate::model::{Known, Object};
 
 pub const RULE: Rule = Rule {
     id: "volume-terminating",
@@ -21,14 +21,17 @@ pub const IN_USE: Rule = Rule {
                   the claim does.",
 };
 
-pub fn examine(case: &Case, object: &Object, volume: &Volume) -> Finding {
+pub fn examine(case: &Case, object: &Object, volume: &Pv) -> Finding {
     let meta = &volume.metadata;
     let (summary, hold) = if volume.status.phase == VolumePhase::Bound {
         let summary = format!(
             "It was deleted, and stays while it is Bound. Once its claim goes, {}.",
             storage::fate(volume)
         );
-        (summary, by_claim(case, volume).and(held::awaiting_their_turn(case, object)))
+        (
+            summary,
+            by_claim(case, volume).and(held::awaiting_their_turn(case, object)),
+        )
     } else {
         let summary = format!(
             "It was deleted, and is {:?} with the reclaim policy {:?}.",
@@ -36,11 +39,14 @@ pub fn examine(case: &Case, object: &Object, volume: &Volume) -> Finding {
         );
         (summary, held::by_finalizers(case, object))
     };
-    let finding = held::opening(&RULE, case, meta, summary).observed_all(volume.status.message.non_empty());
-    remedies::retain(volume).into_iter().fold(hold.onto(finding), Finding::remedy)
+    let finding =
+        held::opening(&RULE, case, meta, summary).observed_all(volume.status.message.non_empty());
+    remedies::retain(volume)
+        .into_iter()
+        .fold(hold.onto(finding), Finding::remedy)
 }
 
-fn by_claim(case: &Case, volume: &Volume) -> Hold {
+fn by_claim(case: &Case, volume: &Pv) -> Hold {
     match storage::claim_of(case, volume) {
         Known::Present(claim) if claim.metadata.is_terminating() => {
             Hold::default().suspecting(Lead::Gone(claim.metadata.id()))
@@ -53,11 +59,15 @@ fn by_claim(case: &Case, volume: &Volume) -> Hold {
     }
 }
 
-fn in_use(case: &Case, volume: &Volume, claim: &Claim) -> Finding {
+fn in_use(case: &Case, volume: &Pv, claim: &Pvc) -> Finding {
     let id = claim.metadata.id();
     let users = case.optionally(|| storage::holders(case, claim)).seen;
-    let used = (!users.is_empty())
-        .then(|| format!("Used by {}.", words::some_of(users.iter().map(|pod| pod.metadata.id()))));
+    let used = (!users.is_empty()).then(|| {
+        format!(
+            "Used by {}.",
+            words::some_of(users.iter().map(|pod| pod.metadata.id()))
+        )
+    });
     let summary = format!(
         "It is bound to a deleted volume, and works as before. Once it goes, {}.",
         storage::fate(volume)
@@ -66,30 +76,39 @@ fn in_use(case: &Case, volume: &Volume, claim: &Claim) -> Finding {
     let finding = IN_USE
         .fault(id, "holds the volume", summary)
         .since(volume.metadata.deletion_timestamp)
-        .observed(format!("The volume {} is Bound to it.", volume.metadata.name))
+        .observed(format!(
+            "The volume {} is Bound to it.",
+            volume.metadata.name
+        ))
         .observed_all(used);
-    remedies::retain(volume).into_iter().chain([delete]).fold(finding, Finding::remedy)
+    remedies::retain(volume)
+        .into_iter()
+        .chain([delete])
+        .fold(finding, Finding::remedy)
 }
 
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
 
-    const VOLUME: &str = "PersistentVolume/disk";
+    const PV: &str = "PersistentVolume/disk";
     const PROVISIONER: &str = "external-provisioner.volume.kubernetes.io/finalizer";
 
     fn released(finalizer: &str) -> Fixture {
         bound_claim("Delete")
             .without("PersistentVolumeClaim/shop/data")
-            .deleting(VOLUME, finalizer)
-            .set(VOLUME, "status: {phase: Released}")
+            .deleting(PV, finalizer)
+            .set(PV, "status: {phase: Released}")
     }
 
     #[test]
     fn while_it_is_bound_only_its_claim_counts() {
-        let cluster =
-            bound_claim("Delete").deleting(VOLUME, &format!("kubernetes.io/pv-protection, {PROVISIONER}"));
-        assert_eq!(cluster.why(VOLUME).gist(), "blocked claim-holds-volume:PersistentVolumeClaim/shop/data");
+        let cluster = bound_claim("Delete")
+            .deleting(PV, &format!("kubernetes.io/pv-protection, {PROVISIONER}"));
+        assert_eq!(
+            cluster.why(PV).gist(),
+            "blocked claim-holds-volume:PersistentVolumeClaim/shop/data"
+        );
     }
 
     #[test]
@@ -97,22 +116,33 @@ mod tests {
         let stopped = |cluster: Fixture, name: &str| {
             let place = format!("ops/{name}");
             let sidecar = "spec: {template: {spec: {containers: [{name: csi-provisioner}]}}}";
-            cluster.deployed(&place).set(&format!("Deployment/{place}"), sidecar).scaled_to_zero(&place)
+            cluster
+                .deployed(&place)
+                .set(&format!("Deployment/{place}"), sidecar)
+                .scaled_to_zero(&place)
         };
-        let cluster =
-            stopped(released(PROVISIONER).set("CSIDriver/nfs.csi.k8s.io", "metadata: {}"), "nfs-controller");
-        assert_eq!(cluster.why(VOLUME).gist(), "blocked volume-terminating:PersistentVolume/disk");
-        let report = stopped(cluster, "acme-controller").why(VOLUME);
-        assert_eq!(report.gist(), "blocked scaled-to-zero:Deployment/ops/acme-controller");
+        let cluster = stopped(
+            released(PROVISIONER).set("CSIDriver/nfs.csi.k8s.io", "metadata: {}"),
+            "nfs-controller",
+        );
+        assert_eq!(
+            cluster.why(PV).gist(),
+            "blocked volume-terminating:PersistentVolume/disk"
+        );
+        let report = stopped(cluster, "acme-controller").why(PV);
+        assert_eq!(
+            report.gist(),
+            "blocked scaled-to-zero:Deployment/ops/acme-controller"
+        );
         assert!(report.says("and its disk are destroyed"));
     }
 
     #[test]
     fn a_failing_detach_is_quoted() {
         let attachment = "spec: {nodeName: node-a, source: {persistentVolumeName: disk}}, status: {detachError: {message: busy}}";
-        let cluster =
-            released("external-attacher/acme").deleting("VolumeAttachment/link", "external-attacher/acme");
-        let report = cluster.set("VolumeAttachment/link", attachment).why(VOLUME);
+        let cluster = released("external-attacher/acme")
+            .deleting("VolumeAttachment/link", "external-attacher/acme");
+        let report = cluster.set("VolumeAttachment/link", attachment).why(PV);
         assert_eq!(report.gist(), "blocked deletion-held:VolumeAttachment/link");
         assert!(report.says("The detach fails: busy"));
     }

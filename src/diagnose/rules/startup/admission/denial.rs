@@ -1,10 +1,10 @@
 //! A webhook or admission policy that a refusal names.
 
-use super::{super::service, webhook};
-use crate::{
-    diagnose::{Case, Finding, Remedy, facts::webhooks, rules::Rule},
-    model::{ObjectId, kind},
-};
+use crate::diagnose::facts::webhooks;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::startup::{service, webhook};
+use crate::diagnose::vocabulary::{Finding, Remedy, Rule};
+use crate::model::{ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "admission-denied",
@@ -43,33 +43,50 @@ pub fn refusal(case: &Case, message: &str) -> Option<Finding> {
     let denying = between(message, "admission webhook \"", '"');
     let name = denying.or_else(|| between(message, "failed calling webhook \"", '"'))?;
     let configurations = case.optionally(|| webhooks::configurations(case).seen);
-    let hook =
-        configurations.into_iter().flat_map(webhooks::hooks_of).find(|hook| hook.webhook.name == name)?;
+    let hook = configurations
+        .into_iter()
+        .flat_map(webhooks::hooks_of)
+        .find(|hook| hook.webhook.name == name)?;
     let id = hook.configuration.metadata.id();
     if denying.is_some() {
         let remedy = Remedy::edit("Meet what it asks for, or narrow what it matches", &id);
         return Some(
-            RULE.fault(id, "denies", format!("Its webhook {name} denies the request."))
-                .observed(message)
-                .remedy(remedy),
+            RULE.fault(
+                id,
+                "denies",
+                format!("Its webhook {name} denies the request."),
+            )
+            .observed(message)
+            .remedy(remedy),
         );
     }
     if !hook.webhook.fails_closed() {
         return None;
     }
-    if hook.backend().is_some_and(|backend| service::is_down(case, &backend)) {
+    if hook
+        .backend()
+        .is_some_and(|backend| service::is_down(case, &backend))
+    {
         return webhook::down(case, hook, None).map(|finding| finding.observed(message));
     }
-    if hook.backend().is_some_and(|backend| service::has_just_come_up(case, &backend)) {
+    if hook
+        .backend()
+        .is_some_and(|backend| service::has_just_come_up(case, &backend))
+    {
         return None;
     }
-    let summary = format!("Its webhook {name} fails closed, and the API server's calls to it fail.");
-    Some(webhook::with_ways_around(hook, None, RULE.fault(id, "calls fail", summary).observed(message)))
+    let summary =
+        format!("Its webhook {name} fails closed, and the API server's calls to it fail.");
+    Some(webhook::with_ways_around(
+        hook,
+        None,
+        RULE.fault(id, "calls fail", summary).observed(message),
+    ))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::tests::{dns_without_pods, refused};
+    use crate::diagnose::rules::startup::admission::tests::{dns_without_pods, refused};
 
     #[test]
     fn the_policy_or_webhook_that_a_dry_run_names_is_the_root() {
@@ -91,8 +108,14 @@ mod tests {
             "admission webhook \"guard.example.com\" denied the request",
             "failed calling webhook \"guard.example.com\": x509",
         ] {
-            assert_eq!(gist(message), "blocked admission-denied:ValidatingWebhookConfiguration/guard");
+            assert_eq!(
+                gist(message),
+                "blocked admission-denied:ValidatingWebhookConfiguration/guard"
+            );
         }
-        assert_eq!(gist("something else entirely"), "blocked workload-short:Deployment/kube-system/coredns");
+        assert_eq!(
+            gist("something else entirely"),
+            "blocked workload-short:Deployment/kube-system/coredns"
+        );
     }
 }

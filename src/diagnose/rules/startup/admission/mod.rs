@@ -8,29 +8,29 @@ pub mod uid_range;
 
 pub use self::denial::refusal;
 use super::{missing, webhook, webhook_slow};
-use crate::{
-    diagnose::{
-        Case, Finding, Nature,
-        facts::{
-            dependents, events,
-            webhooks::{self, Operation, Request},
-        },
-    },
-    model::{
-        Probe, ProbeOutcome, Query, Text, Truth, kind,
-        objects::{Event, Workload},
-    },
-};
+use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
+use crate::diagnose::facts::{dependents, events, webhooks};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Nature};
+use crate::model::objects::{Event, Workload};
+use crate::model::{Probe, ProbeOutcome, Query, Text, Truth, kind};
 
-pub(super) fn pod_creation(workload: &Workload) -> Request {
-    Request::new(Operation::Create, "", "pods", &workload.metadata.namespace, workload.pod_labels())
+pub(super) fn pod_creation(workload: &Workload) -> AdmissionRequest {
+    AdmissionRequest::new(
+        Operation::Create,
+        "",
+        "pods",
+        &workload.metadata.namespace,
+        workload.pod_labels(),
+    )
 }
 
 /// Adds to a finding about pods that do not get created whatever refuses them.
 pub(super) fn explain(case: &Case, workload: &Workload, finding: Finding) -> Finding {
     let id = workload.metadata.id();
-    if let Some(namespace) =
-        id.namespace_id().filter(|namespace| case.optionally(|| missing::takes_no_objects(case, namespace)))
+    if let Some(namespace) = id
+        .namespace_id()
+        .filter(|namespace| case.optionally(|| missing::takes_no_objects(case, namespace)))
     {
         return finding
             .observed("No pod can be created in a namespace that is terminating or gone.")
@@ -47,7 +47,9 @@ pub(super) fn explain(case: &Case, workload: &Workload, finding: Finding) -> Fin
                 .caused_by(scc::refusing(case, workload));
         }
         Some(ProbeOutcome::Refused(message)) => {
-            finding = finding.observed(format!("A dry run of creating its pod was refused: {message}"));
+            finding = finding.observed(format!(
+                "A dry run of creating its pod was refused: {message}"
+            ));
             Some(message)
         }
         None => stored.as_ref().map(|(_, message)| *message),
@@ -67,7 +69,10 @@ pub(super) fn explain(case: &Case, workload: &Workload, finding: Finding) -> Fin
         );
     }
     // A refusal that names nothing is definite all the same, unless the objects show that it is over.
-    if causes.is_empty() && probed.is_some() && !said.is_some_and(|message| is_about_objects(message)) {
+    if causes.is_empty()
+        && probed.is_some()
+        && !said.is_some_and(|message| is_about_objects(message))
+    {
         finding = finding.of_nature(Nature::Fault);
     }
     let with_refusal = |cause: Finding| {
@@ -82,16 +87,29 @@ pub(super) fn explain(case: &Case, workload: &Workload, finding: Finding) -> Fin
 
 /// Whether it is a refusal of the kinds that are read from the objects, which are fresher than any message.
 fn is_about_objects(message: &str) -> bool {
-    ["looking up service account", "no PriorityClass", "being terminated", "failed calling webhook"]
-        .iter()
-        .any(|part| message.contains(part))
+    [
+        "looking up service account",
+        "no PriorityClass",
+        "being terminated",
+        "failed calling webhook",
+    ]
+    .iter()
+    .any(|part| message.contains(part))
 }
 
 /// What would refuse a pod of this workload however many others run, read from the objects.
 pub(super) fn standing_refusals(case: &Case, workload: &Workload) -> Vec<Finding> {
     let mut named = dependents::needs_of(workload.pod_spec(), &workload.metadata.namespace);
-    named.retain(|id| matches!(id.kind, kind::SERVICE_ACCOUNT | kind::PRIORITY_CLASS | kind::RUNTIME_CLASS));
-    let mut causes: Vec<Finding> = named.iter().filter_map(|id| missing::if_absent(case, id)).collect();
+    named.retain(|id| {
+        matches!(
+            id.kind,
+            kind::SERVICE_ACCOUNT | kind::PRIORITY_CLASS | kind::RUNTIME_CLASS
+        )
+    });
+    let mut causes: Vec<Finding> = named
+        .iter()
+        .filter_map(|id| missing::if_absent(case, id))
+        .collect();
     causes.extend(webhook::refusing(case, &pod_creation(workload)));
     causes.extend(pod_security::refusing(case, workload));
     causes.extend(scc::refusing(case, workload));
@@ -109,23 +127,38 @@ pub(super) fn named_in(case: &Case, workload: &Workload, message: &Text) -> Opti
 /// The last refusal that its controller recorded: as evidence, and the message alone.
 fn stored_refusal<'a>(case: &Case<'a>, workload: &'a Workload) -> Option<(String, &'a Text)> {
     let meta = &workload.metadata;
-    if let Some(failure) = workload.status.conditions.when("ReplicaFailure", Truth::True) {
-        return Some((format!("Its controller says: {}", failure.message), &failure.message));
+    if let Some(failure) = workload
+        .status
+        .conditions
+        .when("ReplicaFailure", Truth::True)
+    {
+        return Some((
+            format!("Its controller says: {}", failure.message),
+            &failure.message,
+        ));
     }
     let events = match meta.kind {
         kind::DEPLOYMENT => Vec::new(),
         _ => events::about(case, &meta.id()),
     };
-    let latest: &Event = events.into_iter().find(|event| event.reason.ends_with("Create"))?;
-    latest.is_warning().then(|| (events::quote(case, latest), &latest.message))
+    let latest: &Event = events
+        .into_iter()
+        .find(|event| event.reason.ends_with("Create"))?;
+    latest
+        .is_warning()
+        .then(|| (events::quote(case, latest), &latest.message))
 }
 
 /// Whether anything is set up that only a dry run could evaluate.
 pub(super) fn needs_dry_run(case: &Case, workload: &Workload) -> bool {
     let request = pod_creation(workload);
-    let policies =
-        case.optionally(|| case.list::<crate::model::objects::Policy>(Query::all(kind::POLICY)).seen);
-    let mut rules = policies.iter().flat_map(|policy| &policy.spec.match_constraints.resource_rules);
+    let policies = case.optionally(|| {
+        case.list::<crate::model::objects::Policy>(Query::all(kind::POLICY))
+            .seen
+    });
+    let mut rules = policies
+        .iter()
+        .flat_map(|policy| &policy.spec.match_constraints.resource_rules);
     rules.any(|rule| request.is_covered_by(rule))
         || !webhooks::meeting(case, &request).is_empty()
         || pod_security::enforced_level(case, workload).is_some()
@@ -134,10 +167,8 @@ pub(super) fn needs_dry_run(case: &Case, workload: &Workload) -> bool {
 
 #[cfg(test)]
 pub(super) mod tests {
-    use crate::{
-        diagnose::fixture::Fixture,
-        model::{Answer, ObjectId, Probe, ProbeOutcome, Question, kind},
-    };
+    use crate::diagnose::fixture::Fixture;
+    use crate::model::{Answer, ObjectId, Probe, ProbeOutcome, Question, kind};
 
     pub fn dns_without_pods() -> Fixture {
         Fixture::healthy().without("Pod/kube-system/coredns-*")
@@ -154,13 +185,21 @@ pub(super) mod tests {
 
     #[test]
     fn a_missing_priority_class_is_named_as_itself() {
-        let report = dns_without_pods().without("PriorityClass/system-cluster-critical").check();
-        assert_eq!(report.gist(), "blocked object-missing:PriorityClass/system-cluster-critical");
+        let report = dns_without_pods()
+            .without("PriorityClass/system-cluster-critical")
+            .check();
+        assert_eq!(
+            report.gist(),
+            "blocked object-missing:PriorityClass/system-cluster-critical"
+        );
     }
 
     #[test]
     fn a_dry_run_from_before_the_account_came_back_blames_nothing() {
-        let cluster = refused(dns_without_pods(), "error looking up service account kube-system/coredns");
+        let cluster = refused(
+            dns_without_pods(),
+            "error looking up service account kube-system/coredns",
+        );
         assert_eq!(cluster.check().gist(), "starting");
     }
 
@@ -171,7 +210,13 @@ pub(super) mod tests {
             ---
             id: Deployment/kube-system/coredns
             status: {conditions: [{type: ReplicaFailure, status: 'True', message: 'failed quota: small: must specify cpu'}]}");
-        assert_eq!(cluster.check().gist(), "blocked quota:ResourceQuota/kube-system/small");
-        assert_eq!(probed(cluster, ProbeOutcome::Admitted).check().gist(), "starting");
+        assert_eq!(
+            cluster.check().gist(),
+            "blocked quota:ResourceQuota/kube-system/small"
+        );
+        assert_eq!(
+            probed(cluster, ProbeOutcome::Admitted).check().gist(),
+            "starting"
+        );
     }
 }

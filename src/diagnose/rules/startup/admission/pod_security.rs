@@ -1,12 +1,9 @@
 //! A namespace's PodSecurity level refuses a pod.
 
-use crate::{
-    diagnose::{Case, Finding, Remedy, Risk, kubectl_on, rules::Rule, words},
-    model::{
-        Text,
-        objects::{PodSpec, Workload},
-    },
-};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Remedy, Risk, Rule, kubectl_on, words};
+use crate::model::Text;
+use crate::model::objects::{PodSpec, Workload};
 
 pub const RULE: Rule = Rule {
     id: "pod-security",
@@ -17,8 +14,15 @@ pub const RULE: Rule = Rule {
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 
 pub(super) fn enforced_level<'a>(case: &Case<'a>, workload: &Workload) -> Option<&'a Text> {
-    let namespace = case.optionally(|| case.object(&workload.metadata.id().namespace_id()?).present())?;
-    namespace.meta().labels.get(ENFORCE).filter(|level| *level != "privileged")
+    let namespace = case.optionally(|| {
+        case.object(&workload.metadata.id().namespace_id()?)
+            .present()
+    })?;
+    namespace
+        .meta()
+        .labels
+        .get(ENFORCE)
+        .filter(|level| *level != "privileged")
 }
 
 /// What a pod asks of its host.
@@ -41,10 +45,16 @@ impl HostAccess {
             (spec.host_network, Self::Network),
             (spec.host_pid, Self::Pid),
             (spec.host_ipc, Self::Ipc),
-            (spec.volumes.iter().any(|volume| volume.host_path.is_some()), Self::Paths),
+            (
+                spec.volumes.iter().any(|volume| volume.host_path.is_some()),
+                Self::Paths,
+            ),
             (is_privileged, Self::Privileged),
         ];
-        asked.into_iter().filter_map(|(is_asked, access)| is_asked.then_some(access)).collect()
+        asked
+            .into_iter()
+            .filter_map(|(is_asked, access)| is_asked.then_some(access))
+            .collect()
     }
 
     pub(super) fn list(all: &[Self]) -> String {
@@ -59,12 +69,15 @@ impl HostAccess {
 }
 
 pub(super) fn refusing(case: &Case, workload: &Workload) -> Option<Finding> {
-    let (level, asked) = (enforced_level(case, workload)?, HostAccess::of(workload.pod_spec()));
+    let (level, asked) = (
+        enforced_level(case, workload)?,
+        HostAccess::of(workload.pod_spec()),
+    );
     asked.first()?;
-    Some(
-        finding(workload, level)?
-            .observed(format!("The label {ENFORCE}={level} forbids {}.", HostAccess::list(&asked))),
-    )
+    Some(finding(workload, level)?.observed(format!(
+        "The label {ENFORCE}={level} forbids {}.",
+        HostAccess::list(&asked)
+    )))
 }
 
 /// Without a label, the level is the default of the API server's admission configuration.
@@ -81,7 +94,11 @@ fn finding(workload: &Workload, level: &str) -> Option<Finding> {
     } else {
         "privileged"
     };
-    let relabel = kubectl_on("label", &namespace, &[&format!("{ENFORCE}={needed}"), "--overwrite"]);
+    let relabel = kubectl_on(
+        "label",
+        &namespace,
+        &[&format!("{ENFORCE}={needed}"), "--overwrite"],
+    );
     let finding = RULE.fault(
         namespace,
         format!("enforces {level}"),
@@ -108,7 +125,11 @@ mod tests {
             let label = format!(
                 "id: Namespace/kube-flannel\nmetadata: {{labels: {{pod-security.kubernetes.io/enforce: {level}}}}}"
             );
-            Fixture::healthy().without("Pod/kube-flannel/flannel-*").with(&label).check().gist()
+            Fixture::healthy()
+                .without("Pod/kube-flannel/flannel-*")
+                .with(&label)
+                .check()
+                .gist()
         };
         assert_eq!(
             [gist("baseline"), gist("privileged")],

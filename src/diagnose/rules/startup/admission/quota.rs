@@ -1,13 +1,11 @@
 //! A quota that has no room for a pod, or a priority class that needs a quota and has none.
 
 use super::denial::between;
-use crate::{
-    diagnose::{Case, Finding, Lead, Remedy, Risk, facts::quantity, kubectl, rules::Rule},
-    model::{
-        ObjectId, Query, Requirement, Text, kind,
-        objects::{Container, Other, PodSpec, Quota, Workload},
-    },
-};
+use crate::diagnose::facts::quantity;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Risk, Rule, kubectl};
+use crate::model::objects::{Container, Other, PodSpec, Quota, Workload};
+use crate::model::{ObjectId, Query, Requirement, Text, kind};
 
 pub const RULE: Rule = Rule {
     id: "quota",
@@ -17,8 +15,10 @@ pub const RULE: Rule = Rule {
 };
 
 fn quotas<'a>(case: &Case<'a>, workload: &Workload) -> Vec<&'a Quota> {
-    let mut quotas =
-        case.optionally(|| case.list::<Quota>(Query::within(kind::QUOTA, &workload.metadata.namespace)).seen);
+    let mut quotas = case.optionally(|| {
+        case.list::<Quota>(Query::within(kind::QUOTA, &workload.metadata.namespace))
+            .seen
+    });
     quotas.retain(|quota| is_in_scope(quota, workload.pod_spec()));
     quotas
 }
@@ -30,15 +30,21 @@ pub(super) fn applies(case: &Case, workload: &Workload) -> bool {
 /// Only the priority class scope is evaluated. A quota with any other is left to the dry run.
 fn is_in_scope(quota: &Quota, spec: &PodSpec) -> bool {
     quota.spec.scopes.is_empty()
-        && quota.spec.scope_selector.match_expressions.iter().all(|scope| {
-            let requirement = scope.operator.map(|operator| Requirement {
-                key: Text::default(),
-                operator,
-                values: scope.values.clone(),
-            });
-            scope.scope_name == "PriorityClass"
-                && requirement.is_some_and(|wanted| wanted.accepts(spec.priority_class_name.non_empty()))
-        })
+        && quota
+            .spec
+            .scope_selector
+            .match_expressions
+            .iter()
+            .all(|scope| {
+                let requirement = scope.operator.map(|operator| Requirement {
+                    key: Text::default(),
+                    operator,
+                    values: scope.values.clone(),
+                });
+                scope.scope_name == "PriorityClass"
+                    && requirement
+                        .is_some_and(|wanted| wanted.accepts(spec.priority_class_name.non_empty()))
+            })
 }
 
 /// What one more pod adds to a resource that a quota counts.
@@ -52,39 +58,61 @@ fn demand(spec: &PodSpec, resource: &str) -> f64 {
                 resources.requests.get(name).or(resources.limits.get(name))
             }
         };
-        found.and_then(|amount| quantity::parse(amount)).unwrap_or_default()
+        found
+            .and_then(|amount| quantity::parse(amount))
+            .unwrap_or_default()
     };
     match resource {
         "pods" | "count/pods" => 1.0,
-        _ => spec.init_containers.iter().map(amount).fold(spec.containers.iter().map(amount).sum(), f64::max),
+        _ => spec
+            .init_containers
+            .iter()
+            .map(amount)
+            .fold(spec.containers.iter().map(amount).sum(), f64::max),
     }
 }
 
 pub(super) fn exceeded(case: &Case, workload: &Workload) -> Vec<Finding> {
     let full = |quota: &Quota| {
         quota.status.hard.iter().find_map(|(resource, hard)| {
-            let (used, more) = (quota.status.used.get(resource)?, demand(workload.pod_spec(), resource));
+            let (used, more) = (
+                quota.status.used.get(resource)?,
+                demand(workload.pod_spec(), resource),
+            );
             // Sums of thousandths are not exact in binary.
-            let is_over = more > 0.0 && quantity::parse(used)? + more > quantity::parse(hard)? * (1.0 + 1e-9);
+            let is_over =
+                more > 0.0 && quantity::parse(used)? + more > quantity::parse(hard)? * (1.0 + 1e-9);
             is_over.then(|| {
-                let summary = format!("It has no room for another pod of {}.", workload.metadata.id());
+                let summary = format!(
+                    "It has no room for another pod of {}.",
+                    workload.metadata.id()
+                );
                 refusing(quota.metadata.id(), "exceeded", summary)
                     .observed(format!("{resource}: {used} used of {hard}."))
             })
         })
     };
-    quotas(case, workload).into_iter().filter_map(full).collect()
+    quotas(case, workload)
+        .into_iter()
+        .filter_map(full)
+        .collect()
 }
 
 fn refusing(id: ObjectId, state: &str, summary: String) -> Finding {
-    RULE.fault(id.clone(), state, summary).remedy(Remedy::edit("Raise it, or make the pod fit", &id))
+    RULE.fault(id.clone(), state, summary)
+        .remedy(Remedy::edit("Raise it, or make the pod fit", &id))
 }
 
 pub(super) fn named_in(case: &Case, workload: &Workload, message: &Text) -> Option<Finding> {
     let id = workload.metadata.id();
-    let named = |opening, end| between(message, opening, end).map(|name| id.sibling(kind::QUOTA, name));
+    let named =
+        |opening, end| between(message, opening, end).map(|name| id.sibling(kind::QUOTA, name));
     let finding = if let Some(quota) = named("exceeded quota: ", ',') {
-        refusing(quota, "exceeded", format!("It has no room for another pod of {id}."))
+        refusing(
+            quota,
+            "exceeded",
+            format!("It has no room for another pod of {id}."),
+        )
     } else if let Some(quota) = named("failed quota: ", ':') {
         refusing(
             quota,
@@ -92,7 +120,10 @@ pub(super) fn named_in(case: &Case, workload: &Workload, message: &Text) -> Opti
             format!("It demands requests or limits that the pods of {id} do not state."),
         )
     } else if let Some(quota) = named("status unknown for quota: ", ',') {
-        let made = case.object(&quota).present().and_then(|quota| quota.meta().creation_timestamp);
+        let made = case
+            .object(&quota)
+            .present()
+            .and_then(|quota| quota.meta().creation_timestamp);
         RULE.waiting(
             quota,
             "not counted",
@@ -103,13 +134,22 @@ pub(super) fn named_in(case: &Case, workload: &Workload, message: &Text) -> Opti
     } else if message.contains("insufficient quota to match these scopes") {
         return Some(lacking(workload).observed(message));
     } else if message.contains(" usage per ") || message.contains("limit to request ratio") {
-        let range =
-            case.list::<Other>(Query::within(kind::LIMIT_RANGE, &id.namespace)).seen.first()?.metadata.id();
-        refusing(range, "not met", format!("The pods of {id} are outside the limits of their namespace."))
+        let range = case
+            .list::<Other>(Query::within(kind::LIMIT_RANGE, &id.namespace))
+            .seen
+            .first()?
+            .metadata
+            .id();
+        refusing(
+            range,
+            "not met",
+            format!("The pods of {id} are outside the limits of their namespace."),
+        )
     } else {
         return None;
     };
-    (!case.optionally(|| case.object(finding.object()).is_absent())).then(|| finding.observed(message))
+    (!case.optionally(|| case.object(finding.object()).is_absent()))
+        .then(|| finding.observed(message))
 }
 
 fn lacking(workload: &Workload) -> Finding {
@@ -127,13 +167,18 @@ fn lacking(workload: &Workload) -> Finding {
     let summary = format!(
         "This cluster allows the priority class {class} only under a quota scoped to it, and the namespace has none."
     );
-    RULE.fault(id, "missing", summary)
-        .remedy(Remedy::new(Risk::Reversible, "Create such a quota, under this or any name").command(create))
+    RULE.fault(id, "missing", summary).remedy(
+        Remedy::new(
+            Risk::Reversible,
+            "Create such a quota, under this or any name",
+        )
+        .command(create),
+    )
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::tests::{dns_without_pods, refused};
+    use crate::diagnose::rules::startup::admission::tests::{dns_without_pods, refused};
 
     #[test]
     fn a_full_quota_is_the_root_unless_it_is_for_another_class() {
@@ -152,9 +197,14 @@ mod tests {
 
     #[test]
     fn a_critical_class_without_its_quota_is_named() {
-        let report =
-            refused(dns_without_pods(), "insufficient quota to match these scopes: [{PriorityClass In [x]}]")
-                .check();
-        assert_eq!(report.gist(), "blocked quota:ResourceQuota/kube-system/critical-pods");
+        let report = refused(
+            dns_without_pods(),
+            "insufficient quota to match these scopes: [{PriorityClass In [x]}]",
+        )
+        .check();
+        assert_eq!(
+            report.gist(),
+            "blocked quota:ResourceQuota/kube-system/critical-pods"
+        );
     }
 }

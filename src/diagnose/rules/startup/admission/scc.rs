@@ -1,19 +1,14 @@
 //! No security context constraint that a pod's account may use allows the pod.
 
-use super::{missing, pod_security::HostAccess, uid_range};
-use crate::{
-    diagnose::{
-        Case, Finding, Remedy, Risk,
-        facts::rbac::{self, Permission},
-        profile::Trait,
-        rules::Rule,
-        shell_line,
-    },
-    model::{
-        Access, Identity, ObjectId, Text, kind,
-        objects::{Namespace, Scc, Workload},
-    },
-};
+use super::pod_security::HostAccess;
+use super::uid_range;
+use crate::diagnose::facts::rbac::{self, Permission};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::Trait;
+use crate::diagnose::rules::startup::missing;
+use crate::diagnose::vocabulary::{Finding, Remedy, Risk, Rule, shell_line};
+use crate::model::objects::{Namespace, Scc, Workload};
+use crate::model::{Access, Identity, ObjectId, Text, kind};
 
 pub const RULE: Rule = Rule {
     id: "scc",
@@ -22,32 +17,48 @@ pub const RULE: Rule = Rule {
 };
 
 /// Admission waits for all of these. The `-v2` ones came with OpenShift 4.11.
-const DEFAULTS: [&str; 7] =
-    ["anyuid", "hostaccess", "hostmount-anyuid", "hostnetwork", "nonroot", "privileged", "restricted"];
+const DEFAULTS: [&str; 7] = [
+    "anyuid",
+    "hostaccess",
+    "hostmount-anyuid",
+    "hostnetwork",
+    "nonroot",
+    "privileged",
+    "restricted",
+];
 const NEWER_DEFAULTS: [&str; 3] = ["hostnetwork-v2", "nonroot-v2", "restricted-v2"];
 
 pub(super) fn missing_defaults(case: &Case) -> Vec<Finding> {
     let all = case.optionally(|| case.all::<Scc>(kind::SCC).seen);
     let has = |name: &&str| all.iter().any(|scc| scc.metadata.name == *name);
-    let expected = DEFAULTS
-        .iter()
-        .filter(|_| DEFAULTS.iter().any(has))
-        .chain(NEWER_DEFAULTS.iter().filter(|_| NEWER_DEFAULTS.iter().any(has)));
-    let absent = expected.filter_map(|name| missing::if_absent(case, &ObjectId::cluster(kind::SCC, *name)));
+    let expected = DEFAULTS.iter().filter(|_| DEFAULTS.iter().any(has)).chain(
+        NEWER_DEFAULTS
+            .iter()
+            .filter(|_| NEWER_DEFAULTS.iter().any(has)),
+    );
+    let absent =
+        expected.filter_map(|name| missing::if_absent(case, &ObjectId::cluster(kind::SCC, *name)));
     absent
         .map(|finding| {
-            finding
-                .inferred("SCC admission refuses every pod while one of the default constraints is missing.")
+            finding.inferred(
+                "SCC admission refuses every pod while one of the default constraints is missing.",
+            )
         })
         .collect()
 }
 
 pub(super) fn refusing(case: &Case, workload: &Workload) -> Vec<Finding> {
-    let namespace = workload.metadata.id().namespace_id().filter(|_| case.profile.is(Trait::Scc));
+    let namespace = workload
+        .metadata
+        .id()
+        .namespace_id()
+        .filter(|_| case.profile.is(Trait::Scc));
     let namespace = namespace
         .and_then(|id| case.get::<Namespace>(&id).present())
         .filter(|namespace| !uid_range::is_exempt(namespace));
-    let Some(namespace) = namespace else { return Vec::new() };
+    let Some(namespace) = namespace else {
+        return Vec::new();
+    };
     let mut causes = missing_defaults(case);
     causes.extend(uid_range::examine(case, namespace));
     causes.extend(case.optionally(|| unusable(case, workload)));
@@ -65,7 +76,10 @@ fn allows(scc: &Scc, access: HostAccess) -> bool {
 }
 
 fn account(workload: &Workload) -> ObjectId {
-    workload.metadata.id().sibling(kind::SERVICE_ACCOUNT, workload.pod_spec().account())
+    workload
+        .metadata
+        .id()
+        .sibling(kind::SERVICE_ACCOUNT, workload.pod_spec().account())
 }
 
 fn unusable(case: &Case, workload: &Workload) -> Option<Finding> {
@@ -85,17 +99,33 @@ fn unusable(case: &Case, workload: &Workload) -> Option<Finding> {
             name: scc.metadata.name.clone(),
         };
         scc.users.contains(&identity.user)
-            || identity.groups.iter().any(|group| scc.groups.contains(group))
-            || !matches!(rbac::may(case, &identity, &access), Permission::Denied { .. })
+            || identity
+                .groups
+                .iter()
+                .any(|group| scc.groups.contains(group))
+            || !matches!(
+                rbac::may(case, &identity, &access),
+                Permission::Denied { .. }
+            )
     };
     if fitting.iter().any(may_be_usable) {
         return None;
     }
-    let everything =
-        [HostAccess::Network, HostAccess::Pid, HostAccess::Ipc, HostAccess::Paths, HostAccess::Privileged];
+    let everything = [
+        HostAccess::Network,
+        HostAccess::Pid,
+        HostAccess::Ipc,
+        HostAccess::Paths,
+        HostAccess::Privileged,
+    ];
     let narrowest = &fitting
         .iter()
-        .min_by_key(|scc| everything.iter().filter(|access| allows(scc, **access)).count())?
+        .min_by_key(|scc| {
+            everything
+                .iter()
+                .filter(|access| allows(scc, **access))
+                .count()
+        })?
         .metadata;
     let grant = shell_line([
         "oc",
@@ -115,29 +145,37 @@ fn unusable(case: &Case, workload: &Workload) -> Option<Finding> {
     let finding = RULE
         .fault(narrowest.id(), "not usable", summary)
         .observed(format!("The pods ask for {}.", HostAccess::list(&asked)));
-    Some(finding.remedy(
-        Remedy::new(Risk::Reversible, "If those pods are trusted, let their account use it").command(grant),
-    ))
+    Some(
+        finding.remedy(
+            Remedy::new(
+                Risk::Reversible,
+                "If those pods are trusted, let their account use it",
+            )
+            .command(grant),
+        ),
+    )
 }
 
 pub(super) fn named_in(workload: &Workload, message: &Text) -> Option<Finding> {
-    message.contains("unable to validate against any security context constraint").then(|| {
-        let id = workload.metadata.id();
-        let review = format!(
-            "{} | oc adm policy scc-subject-review -f -",
-            crate::diagnose::kubectl_on("get", &id, &["-o", "yaml"])
-        );
-        RULE.fault(
-            account(workload),
-            "no usable SCC",
-            format!("No security context constraint that it may use allows the pods of {id}."),
-        )
-        .observed(message)
-        .remedy(Remedy::look(
-            "See which constraint would allow them, and grant it or tighten the pods",
-            review,
-        ))
-    })
+    message
+        .contains("unable to validate against any security context constraint")
+        .then(|| {
+            let id = workload.metadata.id();
+            let review = format!(
+                "{} | oc adm policy scc-subject-review -f -",
+                crate::diagnose::vocabulary::kubectl_on("get", &id, &["-o", "yaml"])
+            );
+            RULE.fault(
+                account(workload),
+                "no usable SCC",
+                format!("No security context constraint that it may use allows the pods of {id}."),
+            )
+            .observed(message)
+            .remedy(Remedy::look(
+                "See which constraint would allow them, and grant it or tighten the pods",
+                review,
+            ))
+        })
 }
 
 #[cfg(test)]
@@ -168,7 +206,9 @@ mod tests {
             "blocked scc:SecurityContextConstraints/edge"
         );
         assert_eq!(
-            router("'system:serviceaccount:shop:default'").why("deploy/shop/router").gist(),
+            router("'system:serviceaccount:shop:default'")
+                .why("deploy/shop/router")
+                .gist(),
             "blocked workload-short:Deployment/shop/router"
         );
     }

@@ -2,16 +2,14 @@
 
 use jiff::SignedDuration;
 
-use super::{
-    super::{controller, service_order},
-    scc,
-};
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Nature, Remedy, kubectl_on, phases::Examined, profile::Trait, rules::Rule,
-    },
-    model::{Object, kind, objects::Namespace},
-};
+use super::scc;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::Trait;
+use crate::diagnose::rules::examined::Examined;
+use crate::diagnose::rules::startup::{controller, service_order};
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule, kubectl_on};
+use crate::model::objects::Namespace;
+use crate::model::{Object, kind};
 
 pub const RULE: Rule = Rule {
     id: "uid-range-missing",
@@ -39,7 +37,9 @@ pub(super) fn is_exempt(namespace: &Namespace) -> bool {
         "openshift-node",
     ];
     names.contains(&meta.name.as_str())
-        || ["0", "1"].iter().any(|level| meta.labels.is("openshift.io/run-level", level))
+        || ["0", "1"]
+            .iter()
+            .any(|level| meta.labels.is("openshift.io/run-level", level))
 }
 
 /// The annotation that this namespace needs and lacks.
@@ -63,26 +63,42 @@ fn is_enforced(case: &Case) -> bool {
 
 pub(in super::super) fn phase(case: &Case) -> Examined {
     let namespaces = case.all::<Namespace>(kind::NAMESPACE);
-    let mut examined = Examined { is_present: is_enforced(case), gap: namespaces.gap, ..Examined::default() };
+    let mut examined = Examined {
+        is_present: is_enforced(case),
+        gap: namespaces.gap,
+        ..Examined::default()
+    };
     if examined.is_present {
         let is_denied = || {
             case.profile
                 .controller(ALLOCATOR)
                 .is_some_and(|allocator| !controller::permissions(case, allocator).is_empty())
         };
-        let is_new = |finding: &Finding| finding.since.is_some_and(|made| !case.has_lasted(made, ALLOCATION));
-        let matters = |finding: &Finding| {
-            case.profile.is_system_namespace(&finding.object().name) || !is_new(finding) || is_denied()
+        let is_new = |finding: &Finding| {
+            finding
+                .since
+                .is_some_and(|made| !case.has_lasted(made, ALLOCATION))
         };
-        examined.stopping =
-            namespaces.seen.iter().filter_map(|namespace| finding(case, namespace)).filter(matters).collect();
+        let matters = |finding: &Finding| {
+            case.profile.is_system_namespace(&finding.object().name)
+                || !is_new(finding)
+                || is_denied()
+        };
+        examined.stopping = namespaces
+            .seen
+            .iter()
+            .filter_map(|namespace| finding(case, namespace))
+            .filter(matters)
+            .collect();
         examined.stopping.extend(scc::missing_defaults(case));
     }
     examined
 }
 
 pub(in super::super) fn examine(case: &Case, namespace: &Namespace) -> Option<Finding> {
-    lacking(namespace).filter(|_| is_enforced(case)).and_then(|_| finding(case, namespace))
+    lacking(namespace)
+        .filter(|_| is_enforced(case))
+        .and_then(|_| finding(case, namespace))
 }
 
 fn finding(case: &Case, namespace: &Namespace) -> Option<Finding> {
@@ -97,7 +113,7 @@ fn finding(case: &Case, namespace: &Namespace) -> Option<Finding> {
     if key == LEVEL {
         let clear = kubectl_on("annotate", &id, &[&format!("{RANGE}-")]);
         let remedy = Remedy::new(
-            crate::diagnose::Risk::Irreversible,
+            crate::diagnose::vocabulary::Risk::Irreversible,
             "Remove the range to have a whole set allocated; files on its volumes keep their old owner",
         );
         return Some(
@@ -108,7 +124,9 @@ fn finding(case: &Case, namespace: &Namespace) -> Option<Finding> {
         );
     }
     let finding = finding
-        .observed(format!("Only {ALLOCATOR}, in cluster-policy-controller, writes it."))
+        .observed(format!(
+            "Only {ALLOCATOR}, in cluster-policy-controller, writes it."
+        ))
         .remedy(Remedy::look(
             "Get the allocator working; a range written by hand can overlap another's",
             kubectl_on("get", &id, &["-o", "yaml"]),

@@ -3,13 +3,10 @@
 use jiff::SignedDuration;
 
 use super::{container_states, last_progress, opening, token, waits_because};
-use crate::{
-    diagnose::{Case, Finding, Nature, Remedy, case::PATIENCE, kubectl_on, rules::Rule},
-    model::{
-        ObjectId,
-        objects::{ContainerStatus, Pod},
-    },
-};
+use crate::diagnose::knowledge::{Case, PATIENCE};
+use crate::diagnose::vocabulary::{Finding, Nature, Remedy, Rule, kubectl_on};
+use crate::model::ObjectId;
+use crate::model::objects::{ContainerStatus, Pod};
 
 pub const RULE: Rule = Rule {
     id: "crash-loop",
@@ -21,19 +18,36 @@ pub const RULE: Rule = Rule {
 const SHORT_RUN: SignedDuration = SignedDuration::from_mins(10);
 
 pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
-    let container = pod.container_statuses().find(|status| is_looping(case, status))?;
-    let end = container.state.terminated.as_ref().or(container.last_state.terminated.as_ref());
+    let container = pod
+        .container_statuses()
+        .find(|status| is_looping(case, status))?;
+    let end = container
+        .state
+        .terminated
+        .as_ref()
+        .or(container.last_state.terminated.as_ref());
     let is_out_of_memory = end.is_some_and(|end| end.reason == "OOMKilled");
-    let how = if is_out_of_memory { "is killed for lack of memory" } else { "keeps exiting" };
+    let how = if is_out_of_memory {
+        "is killed for lack of memory"
+    } else {
+        "keeps exiting"
+    };
     let summary = format!(
         "{}: the container {} {how}.",
         opening(subject, "are in a crash loop", "is in a crash loop"),
         container.name
     );
-    let is_early = case.snapshot.last_outage.is_some_and(|back| !case.has_lasted(back, PATIENCE));
+    let is_early = case
+        .snapshot
+        .last_outage
+        .is_some_and(|back| !case.has_lasted(back, PATIENCE));
     let mut finding = RULE
         .fault(subject.clone(), "crash loop", summary)
-        .of_nature(if is_early { Nature::Waiting } else { Nature::Fault })
+        .of_nature(if is_early {
+            Nature::Waiting
+        } else {
+            Nature::Fault
+        })
         .since(last_progress(pod))
         .observed_all(container_states(case, pod))
         .caused_by(token::voided(case, pod, subject));
@@ -42,17 +56,27 @@ pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Find
     }
     Some(finding.remedy(Remedy::look(
         "Read why it exited",
-        kubectl_on("logs", &pod.metadata.id(), &["-c", &container.name, "--previous"]),
+        kubectl_on(
+            "logs",
+            &pod.metadata.id(),
+            &["-c", &container.name, "--previous"],
+        ),
     )))
 }
 
 fn is_looping(case: &Case, status: &ContainerStatus) -> bool {
-    let failed_again = status.state.terminated.as_ref().is_some_and(|end| end.exit_code != 0);
+    let failed_again = status
+        .state
+        .terminated
+        .as_ref()
+        .is_some_and(|end| end.exit_code != 0);
     // A reboot ends every container, and the runtime then gives the reason Unknown.
     let failed_lately = status.last_state.terminated.as_ref().is_some_and(|end| {
         end.exit_code != 0
             && end.reason != "Unknown"
-            && end.finished_at.is_some_and(|at| case.now.duration_since(at) < SHORT_RUN)
+            && end
+                .finished_at
+                .is_some_and(|at| case.now.duration_since(at) < SHORT_RUN)
     });
     waits_because(status, &["CrashLoopBackOff"])
         || (!status.ready && status.restart_count >= 3 && failed_again && failed_lately)
@@ -60,7 +84,7 @@ fn is_looping(case: &Case, status: &ContainerStatus) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::tests::dns_pods;
+    use crate::diagnose::rules::startup::pod::tests::dns_pods;
     use crate::model::{Connection, Observation, Outage};
 
     const LOOPING: &str = "
@@ -77,7 +101,10 @@ mod tests {
 
     #[test]
     fn crashes_just_after_a_watched_restart_are_waited_for() {
-        let down = Connection::Down { outage: Outage::Refused, detail: "".into() };
+        let down = Connection::Down {
+            outage: Outage::Refused,
+            detail: "".into(),
+        };
         let cluster = dns_pods(LOOPING)
             .observing(Observation::Connection(down))
             .observing(Observation::Connection(Connection::Up));

@@ -1,10 +1,11 @@
 //! An image that cannot be pulled.
 
-use super::{container_states, last_progress, missing, waits_because};
-use crate::{
-    diagnose::{Case, Finding, Remedy, rules::Rule},
-    model::{ObjectId, kind, objects::Pod},
-};
+use super::{container_states, last_progress, waits_because};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::startup::missing;
+use crate::diagnose::vocabulary::{Finding, Remedy, Rule};
+use crate::model::objects::Pod;
+use crate::model::{ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "image-pull",
@@ -12,15 +13,30 @@ pub const RULE: Rule = Rule {
                   exist is taken to be the cause.",
 };
 
-const REASONS: [&str; 5] =
-    ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable"];
+const REASONS: [&str; 5] = [
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "InvalidImageName",
+    "ErrImageNeverPull",
+    "RegistryUnavailable",
+];
 
 pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
-    let image = &pod.container_statuses().find(|status| waits_because(status, &REASONS))?.image;
-    let secrets =
-        pod.spec.image_pull_secrets.iter().map(|secret| subject.sibling(kind::SECRET, &secret.name));
+    let image = &pod
+        .container_statuses()
+        .find(|status| waits_because(status, &REASONS))?
+        .image;
+    let secrets = pod
+        .spec
+        .image_pull_secrets
+        .iter()
+        .map(|secret| subject.sibling(kind::SECRET, &secret.name));
     let finding = RULE
-        .fault(subject.clone(), "cannot pull", format!("The image {image} cannot be pulled."))
+        .fault(
+            subject.clone(),
+            "cannot pull",
+            format!("The image {image} cannot be pulled."),
+        )
         .since(last_progress(pod))
         .observed_all(container_states(case, pod))
         .remedy(Remedy::edit(
@@ -32,7 +48,7 @@ pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Find
 
 #[cfg(test)]
 mod tests {
-    use super::super::tests::dns_pods;
+    use crate::diagnose::rules::startup::pod::tests::dns_pods;
 
     #[test]
     fn a_failed_pull_blocks_and_one_under_way_does_not() {
@@ -45,7 +61,10 @@ mod tests {
         };
         assert_eq!(
             [gist("ImagePullBackOff"), gist("ContainerCreating")],
-            ["blocked image-pull:Deployment/kube-system/coredns", "starting"]
+            [
+                "blocked image-pull:Deployment/kube-system/coredns",
+                "starting"
+            ]
         );
     }
 }

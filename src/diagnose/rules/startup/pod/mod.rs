@@ -8,24 +8,14 @@ pub mod unschedulable;
 use jiff::Timestamp;
 
 use super::{component, missing, node, webhook};
-use crate::{
-    diagnose::{
-        Case, Finding, Lead, Nature, Remedy,
-        facts::{
-            events,
-            leases::Pulse,
-            nodes,
-            pods::{is_serving, node_of},
-            webhooks::{Operation, Request},
-        },
-        kubectl_on,
-        rules::Rule,
-    },
-    model::{
-        Known, ObjectId, Truth, kind,
-        objects::{ContainerStatus, Pod, PodPhase},
-    },
-};
+use crate::diagnose::facts::leases::LeaseState;
+use crate::diagnose::facts::pods::{is_serving, node_of};
+use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
+use crate::diagnose::facts::{events, nodes};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule, kubectl_on};
+use crate::model::objects::{ContainerStatus, Pod, PodPhase};
+use crate::model::{Known, ObjectId, Truth, kind};
 
 pub const NOT_READY: Rule = Rule {
     id: "pod-not-ready",
@@ -41,7 +31,8 @@ pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Vec<Finding
         return token::examine(case, pod, subject).into_iter().collect();
     }
     let finding = if pod.spec.node_name.is_empty() {
-        unschedulable::examine(case, pod, subject).unwrap_or_else(|| unscheduled(case, pod, subject))
+        unschedulable::examine(case, pod, subject)
+            .unwrap_or_else(|| unscheduled(case, pod, subject))
     } else {
         on_bad_node(case, pod, subject)
             .or_else(|| image::examine(case, pod, subject))
@@ -53,7 +44,11 @@ pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Vec<Finding
 
 /// `Its pods` or `It`, as the start of a sentence whose verb is plural or singular to match.
 fn opening(subject: &ObjectId, plural: &str, singular: &str) -> String {
-    if subject.kind == kind::POD { format!("It {singular}") } else { format!("Its pods {plural}") }
+    if subject.kind == kind::POD {
+        format!("It {singular}")
+    } else {
+        format!("Its pods {plural}")
+    }
 }
 
 fn last_progress(pod: &Pod) -> Option<Timestamp> {
@@ -61,32 +56,49 @@ fn last_progress(pod: &Pod) -> Option<Timestamp> {
         .container_statuses()
         .filter(|status| status.restart_count == 0)
         .filter_map(|status| status.state.running.as_ref()?.started_at);
-    started.chain(pod.status.conditions.last_change()).max().or(pod.metadata.creation_timestamp)
+    started
+        .chain(pod.status.conditions.last_change())
+        .max()
+        .or(pod.metadata.creation_timestamp)
 }
 
 fn claims(pod: &Pod) -> impl Iterator<Item = Lead> {
-    pod.claims().map(|name| Lead::Working(ObjectId::new(kind::CLAIM, &pod.metadata.namespace, name)))
+    pod.claims()
+        .map(|name| Lead::Working(ObjectId::new(kind::PVC, &pod.metadata.namespace, name)))
 }
 
 fn waiting(pod: &Pod, subject: &ObjectId, state: &str, summary: String) -> Finding {
-    NOT_READY.waiting(subject.clone(), state, summary).since(last_progress(pod))
+    NOT_READY
+        .waiting(subject.clone(), state, summary)
+        .since(last_progress(pod))
 }
 
 fn unscheduled(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
     let name = &pod.metadata.name;
-    let finding = waiting(pod, subject, "pending", opening(subject, "have no node yet.", "has no node yet."));
+    let finding = waiting(
+        pod,
+        subject,
+        "pending",
+        opening(subject, "have no node yet.", "has no node yet."),
+    );
     if let Some(gate) = pod.spec.scheduling_gates.first() {
         // A queue may hold a pod for hours by design, so this never becomes overdue.
-        return finding
-            .since(None)
-            .observed(format!("Pod {name} is held by the scheduling gate {}.", gate.name));
+        return finding.since(None).observed(format!(
+            "Pod {name} is held by the scheduling gate {}.",
+            gate.name
+        ));
     }
     let finding = match pod.status.conditions.named("PodScheduled") {
         Some(attempt) => finding.quoting(attempt),
         None => finding.observed(format!("No scheduler has considered pod {name}.")),
     };
-    let binding =
-        Request::new(Operation::Create, "", "pods/binding", &pod.metadata.namespace, &Default::default());
+    let binding = AdmissionRequest::new(
+        Operation::Create,
+        "",
+        "pods/binding",
+        &pod.metadata.namespace,
+        &Default::default(),
+    );
     let finding = finding.caused_by(webhook::refusing(case, &binding));
     match pod.spec.scheduler_name.as_str() {
         "" | "default-scheduler" => finding.needs(ObjectId::component(component::SCHEDULER)),
@@ -96,7 +108,7 @@ fn unscheduled(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
 
 fn on_bad_node(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
     let is_bad = match node_of(case, pod) {
-        Known::Present(node) if nodes::pulse(case, node) != Pulse::Fresh => true,
+        Known::Present(node) if nodes::lease_state(case, node) != LeaseState::Fresh => true,
         // The network's own pods run on the host's, and the node waits for them, not they for it.
         Known::Present(node) if nodes::lacks_network(node).is_some() => !pod.spec.host_network,
         Known::Present(node) => !node.is_ready(),
@@ -109,7 +121,11 @@ fn on_bad_node(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
             pod,
             subject,
             "node out",
-            opening(subject, "are on a node that is out.", "is on a node that is out."),
+            opening(
+                subject,
+                "are on a node that is out.",
+                "is on a node that is out.",
+            ),
         )
         .observed(format!("Pod {} is on {}.", pod.metadata.name, node.name))
         .needs(node)
@@ -118,7 +134,11 @@ fn on_bad_node(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
 
 /// This follows every scale-down of nodes, and passes within a minute.
 fn left_behind(pod: &Pod, subject: &ObjectId) -> Finding {
-    let summary = opening(subject, "are bound to a node that is gone.", "is bound to a node that is gone.");
+    let summary = opening(
+        subject,
+        "are bound to a node that is gone.",
+        "is bound to a node that is gone.",
+    );
     NOT_READY
         .waiting(subject.clone(), "node gone", summary)
         .observed(format!(
@@ -131,13 +151,19 @@ fn left_behind(pod: &Pod, subject: &ObjectId) -> Finding {
 fn starting(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
     let id = pod.metadata.id();
     let has_started = pod.status.phase == PodPhase::Running
-        && pod.container_statuses().all(|status| status.state.waiting.is_none());
+        && pod
+            .container_statuses()
+            .all(|status| status.state.waiting.is_none());
     let mut finding = if has_started {
         waiting(
             pod,
             subject,
             "not ready",
-            opening(subject, "run, but are not ready.", "runs, but is not ready."),
+            opening(
+                subject,
+                "run, but are not ready.",
+                "runs, but is not ready.",
+            ),
         )
         .remedy(Remedy::look(
             "Read the pod's log",
@@ -145,37 +171,63 @@ fn starting(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
         ))
         .caused_by(token::voided(case, pod, subject))
     } else {
-        let required =
-            pod.spec.required_configuration().into_iter().map(|(kind, name)| id.sibling(kind, name));
+        let required = pod
+            .spec
+            .required_configuration()
+            .into_iter()
+            .map(|(kind, name)| id.sibling(kind, name));
         waiting(
             pod,
             subject,
             "not started",
-            opening(subject, "have a node, but have not started.", "has a node, but has not started."),
+            opening(
+                subject,
+                "have a node, but have not started.",
+                "has a node, but has not started.",
+            ),
         )
-        .remedy(Remedy::look("Read the pod's events", kubectl_on("describe", &id, &[])))
+        .remedy(Remedy::look(
+            "Read the pod's events",
+            kubectl_on("describe", &id, &[]),
+        ))
         .caused_by(required.filter_map(|needed| missing::if_absent(case, &needed)))
         .suspects(claims(pod))
     };
     if !pod.spec.host_network
         && !has_started
-        && pod.status.conditions.when("PodReadyToStartContainers", Truth::True).is_none()
+        && pod
+            .status
+            .conditions
+            .when("PodReadyToStartContainers", Truth::True)
+            .is_none()
     {
-        finding = finding.suspects(case.optionally(|| node::network_missing_on(case, &pod.spec.node_name)));
+        finding = finding
+            .suspects(case.optionally(|| node::network_missing_on(case, &pod.spec.node_name)));
     }
-    if pod.container_statuses().any(|status| waits_because(status, &["CreateContainerConfigError"])) {
+    if pod
+        .container_statuses()
+        .any(|status| waits_because(status, &["CreateContainerConfigError"]))
+    {
         finding = finding.of_nature(Nature::Fault);
     }
-    let status =
-        Request::on(case, Operation::Update, &pod.metadata).map(|request| request.subresource("status"));
+    let status = AdmissionRequest::on(case, Operation::Update, &pod.metadata)
+        .map(|request| request.subresource("status"));
     finding
-        .caused_by(status.iter().flat_map(|request| webhook::refusing(case, request)))
+        .caused_by(
+            status
+                .iter()
+                .flat_map(|request| webhook::refusing(case, request)),
+        )
         .observed_all(container_states(case, pod))
         .observed_all(events::last_warning(case, &id).map(|event| events::quote(case, event)))
 }
 
 fn waits_because(status: &ContainerStatus, reasons: &[&str]) -> bool {
-    status.state.waiting.as_ref().is_some_and(|waiting| reasons.contains(&waiting.reason.as_str()))
+    status
+        .state
+        .waiting
+        .as_ref()
+        .is_some_and(|waiting| reasons.contains(&waiting.reason.as_str()))
 }
 
 /// A line for each container that is not ready, or one for the pod if it has none yet.
@@ -183,22 +235,43 @@ pub(super) fn container_states(case: &Case, pod: &Pod) -> Vec<String> {
     let describe = |status: &ContainerStatus| {
         let mut line = format!("Pod {}, container {}: ", pod.metadata.name, status.name);
         line += &match &status.state.waiting {
-            Some(waiting) => format!("{} {}", waiting.reason, waiting.message).trim_end().to_owned(),
+            Some(waiting) => format!("{} {}", waiting.reason, waiting.message)
+                .trim_end()
+                .to_owned(),
             None => "not ready".to_owned(),
         };
-        if let Some(end) = status.state.terminated.as_ref().or(status.last_state.terminated.as_ref()) {
-            let when = end.finished_at.map(|moment| format!(" {}", case.ago(moment))).unwrap_or_default();
+        if let Some(end) = status
+            .state
+            .terminated
+            .as_ref()
+            .or(status.last_state.terminated.as_ref())
+        {
+            let when = end
+                .finished_at
+                .map(|moment| format!(" {}", case.ago(moment)))
+                .unwrap_or_default();
             line += &format!(
                 "; {} restarts, last exit {} ({}){when}",
                 status.restart_count, end.exit_code, end.reason
             );
-            line.extend(end.message.non_empty().map(|message| format!(": {message}")));
+            line.extend(
+                end.message
+                    .non_empty()
+                    .map(|message| format!(": {message}")),
+            );
         }
         line
     };
-    let lines: Vec<String> = pod.container_statuses().filter(|status| !status.ready).map(describe).collect();
+    let lines: Vec<String> = pod
+        .container_statuses()
+        .filter(|status| !status.ready)
+        .map(describe)
+        .collect();
     if lines.is_empty() {
-        vec![format!("Pod {} is {:?} and not ready.", pod.metadata.name, pod.status.phase)]
+        vec![format!(
+            "Pod {} is {:?} and not ready.",
+            pod.metadata.name, pod.status.phase
+        )]
     } else {
         lines
     }
@@ -220,31 +293,47 @@ pub(super) mod tests {
     #[test]
     fn missing_configuration_is_named_unless_it_is_optional() {
         let mounting = |volume: &str| {
-            dns_pods(&format!("spec: {{volumes: [{volume}]}}\nstatus: {{phase: Pending}}")).check().gist()
+            dns_pods(&format!(
+                "spec: {{volumes: [{volume}]}}\nstatus: {{phase: Pending}}"
+            ))
+            .check()
+            .gist()
         };
         assert_eq!(
             mounting("{configMap: {name: corefile}}"),
             "blocked object-missing:ConfigMap/kube-system/corefile"
         );
-        assert_eq!(mounting("{secret: {secretName: tls}}"), "blocked object-missing:Secret/kube-system/tls");
+        assert_eq!(
+            mounting("{secret: {secretName: tls}}"),
+            "blocked object-missing:Secret/kube-system/tls"
+        );
         assert_eq!(
             mounting("{persistentVolumeClaim: {claimName: zones}}"),
             "blocked object-missing:PersistentVolumeClaim/kube-system/zones"
         );
-        assert_eq!(mounting("{configMap: {name: extra, optional: true}}"), "starting");
+        assert_eq!(
+            mounting("{configMap: {name: extra, optional: true}}"),
+            "starting"
+        );
     }
 
     #[test]
     fn pods_left_on_a_node_that_was_scaled_away_raise_no_alarm() {
         let cluster = Fixture::healthy().without("Node/node-b");
-        let cluster = cluster.with("id: DaemonSet/kube-flannel/flannel\nstatus: {desiredNumberScheduled: 1}");
+        let cluster =
+            cluster.with("id: DaemonSet/kube-flannel/flannel\nstatus: {desiredNumberScheduled: 1}");
         assert_eq!(cluster.check().gist(), "ready");
     }
 
     #[test]
     fn pods_that_no_scheduler_has_seen_lead_to_the_scheduler() {
         let cluster = dns_pods("spec: {nodeName: ''}\nstatus: {phase: Pending, conditions: []}");
-        let report = cluster.with("id: Lease/kube-system/kube-scheduler\nspec: {renewTime: -1m}").check();
-        assert_eq!(report.gist(), "blocked leader-lease-lapsed:Component/kube-scheduler");
+        let report = cluster
+            .with("id: Lease/kube-system/kube-scheduler\nspec: {renewTime: -1m}")
+            .check();
+        assert_eq!(
+            report.gist(),
+            "blocked leader-lease-lapsed:Component/kube-scheduler"
+        );
     }
 }

@@ -2,14 +2,12 @@
 
 use jiff::SignedDuration;
 
-use super::missing;
-use crate::{
-    diagnose::{Case, Finding, Remedy, Risk, facts::pods, kubectl_on, rules::Rule},
-    model::{
-        ObjectId, kind,
-        objects::{Pod, Workload},
-    },
-};
+use crate::diagnose::facts::pods;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::startup::missing;
+use crate::diagnose::vocabulary::{Finding, Remedy, Risk, Rule, kubectl_on};
+use crate::model::objects::{Pod, Workload};
+use crate::model::{ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "token-voided",
@@ -20,14 +18,24 @@ pub const RULE: Rule = Rule {
 const RENEWAL: SignedDuration = SignedDuration::from_hours(1);
 
 fn account(pod: &Pod) -> Option<ObjectId> {
-    let has_token = pod.spec.projections().any(|projection| projection.service_account_token.is_some());
-    has_token.then(|| ObjectId::new(kind::SERVICE_ACCOUNT, &pod.metadata.namespace, pod.spec.account()))
+    let has_token = pod
+        .spec
+        .projections()
+        .any(|projection| projection.service_account_token.is_some());
+    has_token.then(|| {
+        ObjectId::new(
+            kind::SERVICE_ACCOUNT,
+            &pod.metadata.namespace,
+            pod.spec.account(),
+        )
+    })
 }
 
 /// For a failing pod: its account is gone, or was replaced.
 pub(super) fn voided(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
     let account = account(pod)?;
-    case.optionally(|| missing::if_absent(case, &account)).or_else(|| examine(case, pod, subject))
+    case.optionally(|| missing::if_absent(case, &account))
+        .or_else(|| examine(case, pod, subject))
 }
 
 pub(in super::super) fn of_running_pods(case: &Case, workload: &Workload) -> Vec<Finding> {
@@ -35,12 +43,17 @@ pub(in super::super) fn of_running_pods(case: &Case, workload: &Workload) -> Vec
         .optionally(|| pods::of(case, workload).seen)
         .into_iter()
         .filter(|pod| pod.is_active() && pod.is_ready());
-    running.filter_map(|pod| examine(case, pod, &workload.metadata.id())).collect()
+    running
+        .filter_map(|pod| examine(case, pod, &workload.metadata.id()))
+        .collect()
 }
 
 pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
     let account = account(pod)?;
-    let replaced = case.optionally(|| case.object(&account).present())?.meta().creation_timestamp?;
+    let replaced = case
+        .optionally(|| case.object(&account).present())?
+        .meta()
+        .creation_timestamp?;
     let created = pod.metadata.creation_timestamp?;
     if replaced <= created || case.has_reached(replaced.checked_add(RENEWAL).ok()?) {
         return None;
@@ -65,9 +78,15 @@ pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Find
             case.ago(replaced)
         ))
         .inferred("Its calls to the API server get 401 until the kubelet renews the token, within the hour.");
-    Some(finding.remedy(
-        Remedy::new(Risk::Irreversible, "Replace the pods, to give them a new token now").command(restart),
-    ))
+    Some(
+        finding.remedy(
+            Remedy::new(
+                Risk::Irreversible,
+                "Replace the pods, to give them a new token now",
+            )
+            .command(restart),
+        ),
+    )
 }
 
 #[cfg(test)]
@@ -89,7 +108,10 @@ mod tests {
         };
         assert_eq!(
             [gist("-5m"), gist("-2h")],
-            ["degraded token-voided:Deployment/kube-system/coredns", "ready"]
+            [
+                "degraded token-voided:Deployment/kube-system/coredns",
+                "ready"
+            ]
         );
     }
 }

@@ -1,18 +1,12 @@
 //! No node fits a pod. The reason is worked out from the nodes, since the scheduler's words vary.
 
-use super::{super::node_taint, claims, opening};
-use crate::{
-    diagnose::{
-        Case, Finding, Nature, Remedy,
-        facts::{placement, quantity},
-        rules::Rule,
-        words,
-    },
-    model::{
-        ObjectId, Truth, kind,
-        objects::{Node, Pod, Taint},
-    },
-};
+use super::{claims, opening};
+use crate::diagnose::facts::{placement, quantity};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::startup::node_taint;
+use crate::diagnose::vocabulary::{Finding, Nature, Remedy, Rule, words};
+use crate::model::objects::{Node, Pod, Taint};
+use crate::model::{ObjectId, Truth, kind};
 
 pub const RULE: Rule = Rule {
     id: "no-node-fits",
@@ -27,41 +21,67 @@ pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Find
         .when("PodScheduled", Truth::False)
         .filter(|verdict| verdict.reason == "Unschedulable")?;
     let finding = RULE
-        .fault(subject.clone(), "no node fits", opening(subject, "fit on no node.", "fits on no node."))
+        .fault(
+            subject.clone(),
+            "no node fits",
+            opening(subject, "fit on no node.", "fits on no node."),
+        )
         .since(verdict.last_transition_time)
-        .observed(format!("The scheduler, of pod {}: {}", pod.metadata.name, verdict.message))
+        .observed(format!(
+            "The scheduler, of pod {}: {}",
+            pod.metadata.name, verdict.message
+        ))
         .remedy(Remedy::edit(
             "Change the demand that the scheduler objects to, or add a node that meets it",
             subject,
         ))
         .suspects(claims(pod));
     Some(match case.all::<Node>(kind::NODE).complete() {
-        Ok(nodes) if nodes.is_empty() => {
-            finding.of_nature(Nature::Waiting).needs(ObjectId::component("kubelet"))
-        }
+        Ok(nodes) if nodes.is_empty() => finding
+            .of_nature(Nature::Waiting)
+            .needs(ObjectId::component("kubelet")),
         Ok(nodes) => with_nodes(case, pod, &nodes, finding),
         Err(_) => finding.of_nature(Nature::Waiting),
     })
 }
 
 fn with_nodes(case: &Case, pod: &Pod, nodes: &[&Node], finding: Finding) -> Finding {
-    let selected: Vec<&Node> =
-        nodes.iter().copied().filter(|node| placement::selects(&pod.spec, node)).collect();
+    let selected: Vec<&Node> = nodes
+        .iter()
+        .copied()
+        .filter(|node| placement::selects(&pod.spec, node))
+        .collect();
     if selected.is_empty() {
         return finding.observed("No node has the labels that it asks for.");
     }
-    let roomy: Vec<&Node> = selected.iter().copied().filter(|node| could_hold(node, pod)).collect();
+    let roomy: Vec<&Node> = selected
+        .iter()
+        .copied()
+        .filter(|node| could_hold(node, pod))
+        .collect();
     if roomy.is_empty() {
         return finding.observed("It requests more than any node that it selects has in all.");
     }
-    let is_lasting = |taint: &Taint| !node_taint::is_temporary(taint) && !placement::is_cordon(taint);
+    let is_lasting =
+        |taint: &Taint| !node_taint::is_temporary(taint) && !placement::is_cordon(taint);
     let lasting = |node: &Node| {
-        placement::untolerated(&pod.spec, node).into_iter().find(|taint| is_lasting(taint)).cloned()
+        placement::untolerated(&pod.spec, node)
+            .into_iter()
+            .find(|taint| is_lasting(taint))
+            .cloned()
     };
-    let open: Vec<&Node> = roomy.iter().copied().filter(|node| lasting(node).is_none()).collect();
+    let open: Vec<&Node> = roomy
+        .iter()
+        .copied()
+        .filter(|node| lasting(node).is_none())
+        .collect();
     if open.is_empty() {
-        let taints: Vec<_> = roomy.iter().filter_map(|node| Some((*node, lasting(node)?))).collect();
-        let keys: std::collections::BTreeSet<_> = taints.iter().map(|(_, taint)| &taint.key).collect();
+        let taints: Vec<_> = roomy
+            .iter()
+            .filter_map(|node| Some((*node, lasting(node)?)))
+            .collect();
+        let keys: std::collections::BTreeSet<_> =
+            taints.iter().map(|(_, taint)| &taint.key).collect();
         // A taint that reserves some nodes is by design. One that shuts the whole cluster is the fault.
         let shuts_all = nodes.iter().all(|node| lasting(node).is_some());
         let at_fault = taints
@@ -71,13 +91,19 @@ fn with_nodes(case: &Case, pod: &Pod, nodes: &[&Node], finding: Finding) -> Find
             .observed(format!("It does not tolerate {}.", words::some_of(keys)))
             .caused_by(at_fault.map(|(node, taint)| node_taint::finding(case, node, taint)));
     }
-    let last_change = open.iter().filter_map(|node| node.status.conditions.last_change()).max();
+    let last_change = open
+        .iter()
+        .filter_map(|node| node.status.conditions.last_change())
+        .max();
     let is_outdated = last_change >= finding.since && finding.since.is_some();
-    let mut finding =
-        if is_outdated { finding.of_nature(Nature::Waiting).since(last_change) } else { finding };
+    let mut finding = if is_outdated {
+        finding.of_nature(Nature::Waiting).since(last_change)
+    } else {
+        finding
+    };
     for node in open {
         if let Some(taint) = placement::untolerated(&pod.spec, node).first() {
-            let own_trouble = super::node::examine(case, node);
+            let own_trouble = crate::diagnose::rules::startup::node::examine(case, node);
             finding = if own_trouble.is_empty() {
                 finding.caused_by([node_taint::finding(case, node, taint)])
             } else {
@@ -107,8 +133,8 @@ fn could_hold(node: &Node, pod: &Pod) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::tests::dns_pods;
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::rules::startup::pod::tests::dns_pods;
 
     fn unschedulable(spec: &str) -> Fixture {
         dns_pods(&format!("
@@ -117,13 +143,20 @@ mod tests {
     }
 
     fn tainted(key: &str) -> Fixture {
-        let taint = |name| format!("id: Node/{name}\nspec: {{taints: [{{key: {key}, effect: NoSchedule}}]}}");
-        unschedulable("").with(&taint("node-a")).with(&taint("node-b"))
+        let taint = |name| {
+            format!("id: Node/{name}\nspec: {{taints: [{{key: {key}, effect: NoSchedule}}]}}")
+        };
+        unschedulable("")
+            .with(&taint("node-a"))
+            .with(&taint("node-b"))
     }
 
     #[test]
     fn demands_that_no_node_meets_are_the_root() {
-        for spec in ["nodeSelector: {zone: moon}", "containers: [{resources: {requests: {cpu: 64}}}]"] {
+        for spec in [
+            "nodeSelector: {zone: moon}",
+            "containers: [{resources: {requests: {cpu: 64}}}]",
+        ] {
             assert_eq!(
                 unschedulable(spec).check().gist(),
                 "blocked no-node-fits:Deployment/kube-system/coredns"
@@ -148,8 +181,9 @@ mod tests {
                 "id: Node/{name}\nstatus: {{conditions: [{{type: Ready, status: 'True', lastTransitionTime: -1s}}]}}"
             )
         };
-        let cluster =
-            tainted("node.kubernetes.io/not-ready").with(&just_ready("node-a")).with(&just_ready("node-b"));
+        let cluster = tainted("node.kubernetes.io/not-ready")
+            .with(&just_ready("node-a"))
+            .with(&just_ready("node-b"));
         assert_eq!(cluster.check().gist(), "starting");
     }
 }

@@ -1,0 +1,141 @@
+//! The state of each startup phase, from what its checks find.
+
+use super::{Causes, GraphNode, Weighed, warn_of};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::Phase;
+use crate::diagnose::rules::examined::Examined;
+use crate::diagnose::rules::startup::{self, api_server};
+use crate::diagnose::vocabulary::{Depth, Nature, PhaseReport, PhaseState, Severity};
+use crate::model::{Connection, Gap, Text, Urgency};
+
+pub struct Traced<'a> {
+    phase: &'a Phase,
+    examined: Examined,
+    stopping: Vec<GraphNode>,
+    impairing: Vec<GraphNode>,
+}
+
+pub fn trace<'a>(case: &Case<'a>, causes: &mut Causes, depth: Depth) -> Vec<Traced<'a>> {
+    let trace_one = |phase: &'a Phase| {
+        let urgency = if phase.is_last() {
+            Urgency::Background
+        } else {
+            Urgency::Startup
+        };
+        case.with_urgency(urgency, || {
+            let mut examined = Examined::default();
+            let stopping = causes.trace(|| {
+                examined = examine(case, phase, depth);
+                std::mem::take(&mut examined.stopping)
+            });
+            let impairing = causes.trace(|| std::mem::take(&mut examined.impairing));
+            Traced {
+                phase,
+                examined,
+                stopping,
+                impairing,
+            }
+        })
+    };
+    case.profile.phases.iter().map(trace_one).collect()
+}
+
+fn examine(case: &Case, phase: &Phase, depth: Depth) -> Examined {
+    match &case.snapshot.connection {
+        Connection::Down { .. } => api_server::examine_without_connection(case, phase),
+        _ if phase.is_last() && depth == Depth::Startup => Examined::present([]),
+        _ => {
+            let (examined, gaps) = case.tracking(|| startup::examine_phase(case, phase));
+            let loading = gaps.into_iter().map(|(_, gap)| gap).find(Gap::is_passing);
+            examined.and(loading.map(Examined::unseen).unwrap_or_default())
+        }
+    }
+}
+
+pub fn judge(traced: Vec<Traced>, graph: &mut Weighed) -> Vec<PhaseReport> {
+    for node in traced.iter().flat_map(|traced| &traced.stopping) {
+        graph.report(
+            *node,
+            if graph.is_serious(*node) {
+                Severity::Blocker
+            } else {
+                Severity::Note
+            },
+        );
+    }
+    let mut reports: Vec<PhaseReport> = Vec::new();
+    for Traced {
+        phase,
+        examined,
+        stopping,
+        mut impairing,
+    } in traced
+    {
+        impairing.retain(|node| warn_of(graph, *node));
+        let awaited = awaited(phase, &reports);
+        let is_held = stopping
+            .iter()
+            .any(|node| graph.finding(*node).nature != Nature::Remark);
+        let is_loading = examined.gap.as_ref().is_some_and(Gap::is_passing);
+        let state = if stopping.iter().any(|node| graph.is_serious(*node)) {
+            PhaseState::Blocked
+        } else if awaited.is_some() && (is_held || examined.gap.is_some() || phase.is_last()) {
+            PhaseState::Waiting
+        } else if is_held && !is_loading {
+            PhaseState::Starting
+        } else if impairing
+            .iter()
+            .any(|node| graph.severity(*node) > Some(Severity::Note))
+        {
+            PhaseState::Degraded
+        } else if examined
+            .gap
+            .as_ref()
+            .is_some_and(|gap| !examined.is_present || *gap != Gap::NotCaptured)
+        {
+            PhaseState::Unknown
+        } else if examined.is_present {
+            PhaseState::Ready
+        } else {
+            PhaseState::Absent
+        };
+        let detail = match (state, awaited, &examined.gap) {
+            (PhaseState::Waiting, Some(title), _) => format!("needs {title}"),
+            (PhaseState::Unknown, _, Some(gap)) => gap.to_string(),
+            (PhaseState::Ready, _, Some(_)) => examined
+                .detail
+                .unwrap_or_else(|| "as far as captured".into()),
+            _ => examined.detail.unwrap_or_default(),
+        };
+        reports.push(PhaseReport {
+            id: phase.id.clone(),
+            title: phase.title.clone(),
+            state,
+            needs: phase.needs.clone(),
+            detail: detail.into(),
+            findings: stopping
+                .iter()
+                .chain(&impairing)
+                .map(|node| graph.finding(*node).id.clone())
+                .collect(),
+            gap: examined.gap.filter(|_| state == PhaseState::Unknown),
+            timing: None,
+        });
+    }
+    reports
+}
+
+/// The title of the earliest phase before this one that is blocked or starting.
+fn awaited(phase: &Phase, earlier: &[PhaseReport]) -> Option<Text> {
+    let mut needed: Vec<&Text> = phase.needs.iter().collect();
+    let mut found = None;
+    for report in earlier.iter().rev() {
+        if needed.contains(&&report.id) {
+            needed.extend(&report.needs);
+            if matches!(report.state, PhaseState::Blocked | PhaseState::Starting) {
+                found = Some(report.title.clone());
+            }
+        }
+    }
+    found
+}

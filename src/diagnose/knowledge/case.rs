@@ -1,0 +1,85 @@
+//! What a rule works with: an inquiry into the cluster, and the knowledge of what is normal.
+
+use std::any::{Any, TypeId};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::rc::Rc;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::Knowledge;
+use super::profile::Profile;
+use crate::diagnose::vocabulary::words;
+use crate::model::{Connection, Inquiry, Medium, Memo};
+
+/// How long mere waiting may last without progress before it blocks.
+pub const PATIENCE: SignedDuration = SignedDuration::from_secs(120);
+
+pub struct Case<'a> {
+    inquiry: &'a Inquiry<'a>,
+    pub knowledge: &'a Knowledge,
+    pub profile: &'a Profile,
+    /// False while the profile is a first guess, when nothing may be called a fault.
+    pub profile_is_settled: bool,
+    /// What has been worked out in this pass, by its type.
+    caches: RefCell<BTreeMap<TypeId, Rc<dyn Any>>>,
+}
+
+impl<'a> Deref for Case<'a> {
+    type Target = Inquiry<'a>;
+
+    fn deref(&self) -> &Inquiry<'a> {
+        self.inquiry
+    }
+}
+
+impl<'a> Case<'a> {
+    pub fn open(inquiry: &'a Inquiry<'a>, knowledge: &'a Knowledge) -> Self {
+        let (profile, gaps) =
+            inquiry.tracking(|| inquiry.optionally(|| knowledge.profiles.choose(inquiry)));
+        Self {
+            inquiry,
+            knowledge,
+            profile,
+            // While the API server is down no better guess will come, and its outage must count.
+            profile_is_settled: gaps.is_empty()
+                || matches!(inquiry.snapshot.connection, Connection::Down { .. }),
+            caches: RefCell::default(),
+        }
+    }
+
+    /// The one value of this type in this pass.
+    pub fn cache<T: Default + 'static>(&self) -> Rc<T> {
+        let mut caches = self.caches.borrow_mut();
+        let cache = caches
+            .entry(TypeId::of::<T>())
+            .or_insert_with(|| Rc::new(T::default()));
+        cache.clone().downcast().unwrap_or_default()
+    }
+
+    /// Makes a costly reading once in a pass. It is known again by the type of its result.
+    pub fn once<T: Clone + 'static>(&self, read: impl FnOnce() -> T) -> T {
+        self.remembering(&self.cache::<Memo<T>>(), read)
+    }
+
+    /// Whether `limit` has passed since `moment`, not counting time before the API server came back.
+    pub fn has_lasted(&self, moment: Timestamp, limit: SignedDuration) -> bool {
+        let start = self
+            .snapshot
+            .last_outage
+            .map_or(moment, |outage| outage.max(moment));
+        start
+            .checked_add(limit)
+            .is_ok_and(|end| self.has_reached(end))
+    }
+
+    /// Such as `4m ago`.
+    pub fn ago(&self, moment: Timestamp) -> String {
+        format!("{} ago", words::span(self.now.duration_since(moment)))
+    }
+
+    pub fn is_dump(&self) -> bool {
+        self.snapshot.origin.medium == Medium::Dump
+    }
+}

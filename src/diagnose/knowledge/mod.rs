@@ -1,0 +1,40 @@
+//! What is known before any cluster is seen: the built-in data, and what the user has added to it.
+
+pub mod baseline;
+pub mod case;
+pub mod catalogue;
+pub mod opt_out;
+pub mod profile;
+
+use std::collections::BTreeMap;
+
+use jiff::SignedDuration;
+
+use self::catalogue::Catalogue;
+use self::profile::Profiles;
+
+pub use self::baseline::Baseline;
+pub use self::case::{Case, PATIENCE};
+
+#[derive(Clone, Debug)]
+pub struct Knowledge {
+    pub profiles: Profiles,
+    pub finalizers: Catalogue,
+    /// How long a deletion may take, by the spelling of a kind, or `default`.
+    pub overdue: BTreeMap<String, SignedDuration>,
+    /// The flags that make a printed `kubectl` line reach the cluster that was examined.
+    pub kubectl_flags: Vec<String>,
+    pub baseline: Option<Baseline>,
+}
+
+impl Knowledge {
+    pub fn new(profiles: Profiles, finalizers: Catalogue) -> Self {
+        Self {
+            profiles,
+            finalizers,
+            overdue: BTreeMap::new(),
+            kubectl_flags: Vec::new(),
+            baseline: None,
+        }
+    }
+}

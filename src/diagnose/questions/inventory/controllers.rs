@@ -1,0 +1,310 @@
+//! What keeps the cluster going: components with their leases, controllers, system workloads and operators.
+
+use super::row::{Cell, Row, RowHealth, column, optional};
+use super::{TableContext, TableSpec, accounts};
+use crate::diagnose::facts::leases::LeaseState;
+use crate::diagnose::facts::rbac::Permission;
+use crate::diagnose::facts::{leases, pods, rbac, system};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::{Component, Controller, Phase, Presence, Trait};
+use crate::model::objects::{ClusterOperator, Lease, Workload};
+use crate::model::{Access, Known, ObjectId, Text, Truth, kind};
+
+pub(super) const RECIPE: TableSpec = TableSpec {
+    noun: "controllers",
+    columns: &[
+        column("NAME"),
+        column("KIND"),
+        column("READY"),
+        optional("IDENTITY"),
+    ],
+    rows,
+    detail,
+};
+
+fn rows(survey: &mut TableContext) -> Vec<Row> {
+    let case = survey.case;
+    let mut rows: Vec<Row> = case
+        .profile
+        .components
+        .iter()
+        .map(|(name, component)| component_row(survey, name, component))
+        .collect();
+    let stopped: Vec<Text> = rows
+        .iter()
+        .filter(|row| row.standing <= RowHealth::Changing)
+        .map(|row| row.id.name.clone())
+        .collect();
+    rows.extend(
+        system::workloads(case)
+            .into_iter()
+            .map(|(phase, workload)| workload_row(survey, phase, workload)),
+    );
+    if case.profile.is(Trait::Scc) {
+        let operators = case.all::<ClusterOperator>(kind::CLUSTER_OPERATOR).seen;
+        rows.extend(
+            operators
+                .into_iter()
+                .map(|operator| operator_row(survey, operator)),
+        );
+    }
+    rows.iter_mut().for_each(|row| row.is_system = true);
+    rows.extend(
+        case.profile.controllers.iter().map(|controller| {
+            controller_row(survey, controller, stopped.contains(&controller.host))
+        }),
+    );
+    rows
+}
+
+fn cells(name: &str, kind: &str, ready: &str, identity: &str) -> Vec<Cell> {
+    [name, kind, ready, identity].map(Cell::of).into()
+}
+
+fn component_row(survey: &TableContext, name: &Text, component: &Component) -> Row {
+    let lease = survey.case.get::<Lease>(&component.lease());
+    let (ready, standing, reason) = match &lease {
+        Known::Present(lease) => match leases::lease_state(survey.case, lease) {
+            LeaseState::Fresh => ("leading", RowHealth::Fine, String::new()),
+            LeaseState::Returning => (
+                "returning",
+                RowHealth::Changing,
+                "It has not renewed its lease since the API server came back.".into(),
+            ),
+            LeaseState::Lapsed => (
+                "lapsed",
+                RowHealth::Troubled,
+                "It no longer renews its lease.".into(),
+            ),
+        },
+        Known::Absent if component.lease_is == Presence::Optional => (
+            "no lease",
+            RowHealth::Idle,
+            "It runs without a lease here.".into(),
+        ),
+        Known::Absent => (
+            "no lease",
+            RowHealth::Changing,
+            "It has not taken its lease.".into(),
+        ),
+        Known::Unseen(gap) => (
+            "unseen",
+            RowHealth::Unknown,
+            format!("Its lease is unseen ({gap})."),
+        ),
+    };
+    let holder = lease
+        .present()
+        .map_or("", |lease| &lease.spec.holder_identity);
+    let id = ObjectId::component(name);
+    let mut row = Row::new(id.clone(), cells(name, "leader lease", ready, holder));
+    row.mark(standing, reason);
+    survey.judge(&mut row, &id);
+    row
+}
+
+/// Counts the pods, because a dead controller leaves the status as it was.
+fn workload_row(survey: &TableContext, phase: &Phase, workload: &Workload) -> Row {
+    let (meta, desired) = (&workload.metadata, workload.desired());
+    let pods = pods::of(survey.case, workload);
+    let ready = pods
+        .seen
+        .iter()
+        .filter(|pod| pod.is_active() && pod.is_ready())
+        .count();
+    let count = if pods.gap.is_some() && pods.seen.is_empty() {
+        format!("?/{desired}")
+    } else {
+        format!("{ready}/{desired}")
+    };
+    let mut row = Row::of(
+        meta,
+        cells(
+            &meta.id().path(),
+            meta.kind.name,
+            &count,
+            &accounts::account_of(workload).path(),
+        ),
+    );
+    match pods.gap {
+        Some(gap) => row.mark(RowHealth::Unknown, format!("Its pods are unseen ({gap}).")),
+        None if ready < usize::try_from(desired).unwrap_or(0) => {
+            row.mark(RowHealth::Changing, "It is short of ready pods.")
+        }
+        None => {}
+    }
+    row.note(None, format!("The phase {} needs it.", phase.title));
+    survey.judge(&mut row, &meta.id());
+    row
+}
+
+fn operator_row(survey: &TableContext, operator: &ClusterOperator) -> Row {
+    let (meta, conditions) = (&operator.metadata, &operator.status.conditions);
+    let trouble = [
+        (
+            "Available",
+            Truth::False,
+            "unavailable",
+            RowHealth::Troubled,
+        ),
+        ("Degraded", Truth::True, "degraded", RowHealth::Troubled),
+        (
+            "Progressing",
+            Truth::True,
+            "progressing",
+            RowHealth::Changing,
+        ),
+    ];
+    let found = trouble
+        .into_iter()
+        .find_map(|(name, truth, word, standing)| {
+            Some((
+                word,
+                standing,
+                conditions.when(name, truth)?.message.as_str(),
+            ))
+        });
+    let (word, standing, reason) = found.unwrap_or(match conditions.holds("Available") {
+        true => ("available", RowHealth::Fine, ""),
+        false => ("unknown", RowHealth::Unknown, "It has not reported."),
+    });
+    let mut row = Row::of(meta, cells(&meta.name, "operator", word, ""));
+    row.mark(standing, reason);
+    survey.judge(&mut row, &meta.id());
+    row
+}
+
+fn permissions<'a>(case: &Case, controller: &'a Controller) -> Vec<(&'a Access, Permission)> {
+    let identity = controller.identity();
+    let roles = rbac::roles_of(case, &identity, "");
+    controller
+        .needs
+        .iter()
+        .map(|need| (need, rbac::permission(case, &identity, &roles, need)))
+        .collect()
+}
+
+fn controller_row(survey: &TableContext, controller: &Controller, is_host_stopped: bool) -> Row {
+    let case = survey.case;
+    let parts: Vec<ObjectId> = controller
+        .account
+        .iter()
+        .cloned()
+        .chain([controller.binding(), controller.role()])
+        .collect();
+    let is_left_out = controller.presence == Presence::Optional
+        && case.object(&controller.role()).is_absent()
+        && case.object(&controller.binding()).is_absent();
+    let permissions = if is_left_out {
+        Vec::new()
+    } else {
+        permissions(case, controller)
+    };
+    let denied = permissions
+        .iter()
+        .find(|(_, permission)| matches!(permission, Permission::Denied { .. }));
+    let unseen = permissions.iter().find_map(|(_, permission)| {
+        if let Permission::Unseen(gap) = permission {
+            Some(gap)
+        } else {
+            None
+        }
+    });
+    let (ready, standing, reason) = match (denied, unseen) {
+        _ if is_left_out => ("not installed", RowHealth::Idle, String::new()),
+        // Whether that is a fault is for the rules to say: it may act under another identity.
+        (Some((need, _)), _) => (
+            "forbidden",
+            RowHealth::Unknown,
+            format!("It may not {need}."),
+        ),
+        _ if is_host_stopped => (
+            "stopped",
+            RowHealth::Changing,
+            format!("It runs in {}, which is not leading.", controller.host),
+        ),
+        (None, Some(gap)) => (
+            "unseen",
+            RowHealth::Unknown,
+            format!("Its permissions are unseen ({gap})."),
+        ),
+        (None, None) => ("permitted", RowHealth::Fine, String::new()),
+    };
+    let identity = controller
+        .account
+        .as_ref()
+        .map_or_else(|| controller.role_name.to_string(), ObjectId::path);
+    let mut row = Row::new(
+        controller.role(),
+        cells(&controller.name, "controller", ready, &identity),
+    );
+    row.mark(standing, reason);
+    let at_fault = parts.iter().find(|part| survey.findings.contains_key(part));
+    if let Some(part) = at_fault {
+        survey.judge(&mut row, part);
+    }
+    row.subject = match at_fault {
+        Some(part) => part.clone(),
+        None if is_host_stopped => ObjectId::component(&controller.host),
+        None => controller.role(),
+    };
+    row
+}
+
+fn detail(survey: &TableContext, row: &mut Row) {
+    if let Some(controller) = survey
+        .case
+        .profile
+        .controller_using(&row.id)
+        .filter(|_| row.standing != RowHealth::Idle)
+    {
+        row.note(
+            None,
+            format!(
+                "Runs in {}, with the role and binding {}.",
+                controller.host, controller.role_name
+            ),
+        );
+        note_needs(survey.case, controller, row);
+    }
+}
+
+/// What the controller must be allowed: one note for what it lacks, one for what is unseen, one for what it has.
+pub(super) fn note_needs(case: &Case, controller: &Controller, row: &mut Row) {
+    let permissions = permissions(case, controller);
+    let standing_of = |permission: &Permission| match permission {
+        Permission::Denied { .. } => RowHealth::Troubled,
+        Permission::Unseen(_) => RowHealth::Unknown,
+        Permission::Granted => RowHealth::Fine,
+    };
+    for (standing, lead) in [
+        (RowHealth::Troubled, "Needs, and lacks"),
+        (RowHealth::Unknown, "Needs"),
+        (RowHealth::Fine, "Needs, and has"),
+    ] {
+        let needs: Vec<&Access> = permissions
+            .iter()
+            .filter(|(_, permission)| standing_of(permission) == standing)
+            .map(|(need, _)| *need)
+            .collect();
+        let by_resource = needs
+            .chunk_by(|a, b| (&a.group, &a.resource) == (&b.group, &b.resource))
+            .map(|needs| {
+                format!(
+                    "{} {}",
+                    needs
+                        .iter()
+                        .map(|need| need.verb.as_str())
+                        .collect::<Vec<_>>()
+                        .join(","),
+                    needs[0].resource
+                )
+            });
+        if !needs.is_empty() {
+            row.note(
+                standing,
+                format!("{lead}: {}.", by_resource.collect::<Vec<_>>().join("; ")),
+            );
+        }
+    }
+}

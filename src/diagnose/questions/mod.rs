@@ -1,0 +1,8 @@
+//! The questions that users ask: `check`, `why`, `impact`, and the tables of the console.
+
+pub mod capture;
+pub mod check;
+pub mod impact;
+pub mod inventory;
+pub mod teardown;
+pub mod why;

@@ -1,0 +1,45 @@
+//! What the checks of a startup phase found.
+
+use crate::diagnose::vocabulary::Finding;
+use crate::model::Gap;
+
+/// What a phase's checks found.
+#[derive(Default)]
+pub struct Examined {
+    /// False if this cluster has no such part.
+    pub is_present: bool,
+    pub detail: Option<String>,
+    /// What keeps the phase from being up.
+    pub stopping: Vec<Finding>,
+    /// What is wrong with a phase that is up all the same.
+    pub impairing: Vec<Finding>,
+    /// Why it cannot be judged.
+    pub gap: Option<Gap>,
+}
+
+impl Examined {
+    pub fn present(stopping: impl IntoIterator<Item = Finding>) -> Self {
+        Self {
+            is_present: true,
+            stopping: stopping.into_iter().collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn unseen(gap: Gap) -> Self {
+        Self {
+            gap: Some(gap),
+            ..Self::default()
+        }
+    }
+
+    pub fn and(mut self, other: Self) -> Self {
+        self.is_present |= other.is_present;
+        self.detail = self.detail.or(other.detail);
+        self.stopping.extend(other.stopping);
+        self.impairing.extend(other.impairing);
+        // A gap that may close, or that the user can close, says more than one of the file's format.
+        self.gap = self.gap.into_iter().chain(other.gap).min();
+        self
+    }
+}
