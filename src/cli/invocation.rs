@@ -10,6 +10,7 @@ use super::args::{Flags, Format};
 use super::exit::{Exit, Failure};
 use crate::diagnose::knowledge::catalogue::Catalogue;
 use crate::diagnose::knowledge::profile::Profiles;
+use crate::diagnose::rules::RULES;
 use crate::diagnose::{Knowledge, Report};
 use crate::output::{self, Style};
 use crate::settings::{Config, Folders, TomlFile};
@@ -120,7 +121,7 @@ impl Invocation {
 fn knowledge(flags: &Flags, folders: &Folders, config: &Config) -> Result<Knowledge, Failure> {
     let profiles = Profiles::load(TomlFile::read_all(&folders.config.join("profiles"))?)?;
     let finalizers = Catalogue::load(TomlFile::read(&folders.config.join("finalizers.toml"))?)?;
-    let mut knowledge = Knowledge::new(profiles, finalizers);
+    let mut knowledge = Knowledge::new(RULES, profiles, finalizers);
     knowledge.overdue.clone_from(&config.overdue);
     if let Some(name) = &flags.profile {
         knowledge.profiles.insist_on(name).map_err(Failure::usage)?;

@@ -19,6 +19,7 @@ use crate::model::{
 
 pub static KNOWLEDGE: LazyLock<Knowledge> = LazyLock::new(|| {
     Knowledge::new(
+        super::rules::RULES,
         Profiles::load(Vec::new()).unwrap(),
         Catalogue::load(None).unwrap(),
     )

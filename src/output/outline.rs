@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::style::{Emphasis, Style};
+use crate::diagnose::knowledge::hooks::Topic;
 use crate::diagnose::vocabulary::words;
 use crate::diagnose::{
     Branch, Comparison, Cycle, FindingId, Judged, Mark, Nature, PhaseReport, PhaseState, Remedy,
-    Report, Risk, Root, Severity, Unseen, Verdict,
+    Report, Risk, Root, Severity, Unseen, Verdict, rules,
 };
 
 /// Roots of one rule and state that are told in full, at most. The tree and JSON have the rest.
@@ -208,9 +209,8 @@ pub fn deletions_on_the_way(report: &Report) -> impl Iterator<Item = &crate::dia
         report.subject.is_some()
             && !judged.blocked_by.is_empty()
             && !is_told_as_root(&judged.id)
-            && crate::diagnose::rules::deletion::RULES
-                .iter()
-                .any(|rule| rule.id == judged.id.rule)
+            && rules::rows()
+                .any(|(topic, rule)| topic == Topic::Deletion && rule.id == judged.id.rule)
     });
     on_the_way.take(MOST)
 }

@@ -1,6 +1,5 @@
 //! A repair can destroy: it may let a deletion finish that was stuck. This asks the model what a plan costs.
 
-use crate::diagnose::vocabulary::Change;
 use serde_json::{Value, json};
 
 use super::draft::Draft;
@@ -10,6 +9,7 @@ use super::guard::{Confirmation, Guard};
 use super::intent::Intent;
 use crate::diagnose::consequences::{Cost, LossTiming, Reach, repairs};
 use crate::diagnose::facts::{protection, unseen};
+use crate::diagnose::vocabulary::Change;
 use crate::diagnose::{Case, Repair, consequences};
 use crate::model::{Gap, Object, Want, kind};
 

@@ -6,8 +6,7 @@ use super::outline::Outline;
 use crate::action::{Actor, Offer};
 use crate::diagnose::questions::impact::{Impact, PreviewedOperation, impact};
 use crate::diagnose::questions::inventory::{self, Description, Table, TableKind, TableOptions};
-use crate::diagnose::questions::teardown::Pace;
-use crate::diagnose::vocabulary::Cascade;
+use crate::diagnose::vocabulary::{Cascade, Pace};
 use crate::diagnose::{Case, Remedy, Report, ResolveError, TypedName, resolve, resolve_kind, why};
 use crate::model::{Object, ObjectId, Query, Text, Urgency};
 

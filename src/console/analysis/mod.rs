@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep_until};
 use self::outline::Outline;
 use super::session::ConsoleSession;
 use crate::action::Actor;
-use crate::diagnose::questions::teardown::Pace;
+use crate::diagnose::vocabulary::Pace;
 use crate::diagnose::{Case, Depth, Knowledge, PhaseReport, Report, Timeline, Verdict, check};
 use crate::engine::{Engine, Player};
 use crate::model::{Gap, Snapshot, Text};

@@ -41,7 +41,7 @@ fn copy_takes_the_remedy_of_the_root_from_anywhere_on_its_chain() {
         panic!("{:?}", console.shell.requests)
     };
     assert!(
-        first.starts_with("kubectl create serviceaccount"),
+        first.starts_with("unwedge restore serviceaccount/coredns"),
         "{first}"
     );
     assert_eq!(

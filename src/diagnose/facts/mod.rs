@@ -27,5 +27,6 @@ pub mod services;
 pub mod storage;
 pub mod system;
 pub mod trials;
+pub mod uid_ranges;
 pub mod unseen;
 pub mod webhooks;

@@ -2,6 +2,7 @@
 
 use super::leases::{self, LeaseState};
 use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::Trait;
 use crate::model::objects::{Lease, Node};
 use crate::model::{Condition, ObjectId, Query, Truth, kind};
 
@@ -65,4 +66,15 @@ pub fn is_out_of_service(node: &Node) -> bool {
             .taints
             .iter()
             .any(|taint| taint.key == OUT_OF_SERVICE)
+}
+
+pub fn has_none(case: &Case) -> bool {
+    case.all::<Node>(kind::NODE)
+        .complete()
+        .is_ok_and(|nodes| nodes.is_empty())
+}
+
+/// A managed cluster may be left without nodes on purpose, and then nothing is expected to run.
+pub fn is_parked(case: &Case) -> bool {
+    case.profile.is(Trait::Managed) && has_none(case)
 }

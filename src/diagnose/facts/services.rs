@@ -3,7 +3,7 @@
 use super::pods;
 use crate::diagnose::knowledge::Case;
 use crate::model::objects::{EndpointSlice, Pod, Service};
-use crate::model::{Query, Selector, kind};
+use crate::model::{Known, ObjectId, Query, Selector, kind};
 
 pub enum Backing<'a> {
     /// Also an ExternalName, whose backend is not the cluster's to keep.
@@ -65,4 +65,34 @@ pub fn backing<'a>(case: &Case<'a>, service: &Service) -> Backing<'a> {
 /// Whether it was seen to have something ready behind it. That is no proof that the backend answers.
 pub fn is_served(case: &Case, service: &Service) -> bool {
     matches!(backing(case, service), Backing::Served)
+}
+
+/// Whether the Service has been seen to be missing, or to have nothing behind it.
+pub fn is_down(case: &Case, id: &ObjectId) -> bool {
+    match case.get::<Service>(id) {
+        Known::Present(service) => {
+            !matches!(backing(case, service), Backing::Served | Backing::Unseen)
+        }
+        Known::Absent => true,
+        Known::Unseen(_) => false,
+    }
+}
+
+/// Whether its first pod became ready so lately that endpoints, and refusals on record, may not know yet.
+pub fn has_just_come_up(case: &Case, id: &ObjectId) -> bool {
+    let Some(service) = case
+        .get::<Service>(id)
+        .present()
+        .filter(|service| !service.spec.selector.is_empty())
+    else {
+        return false;
+    };
+    let selected = pods::selected(case, &id.namespace, &service.spec.selector.clone().into()).seen;
+    let ready = selected
+        .iter()
+        .filter(|pod| pod.is_ready())
+        .filter_map(|pod| pod.status.conditions.last_change());
+    ready
+        .min()
+        .is_some_and(|since| !case.has_lasted(since, jiff::SignedDuration::from_secs(5)))
 }

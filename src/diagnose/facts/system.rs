@@ -45,3 +45,7 @@ pub fn network_workloads<'a>(case: &Case<'a>) -> Listing<'a, Workload> {
         |phase| workloads_of(case, phase),
     )
 }
+
+pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
+
+pub const SCHEDULER: &str = "kube-scheduler";

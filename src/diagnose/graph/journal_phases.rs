@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Causes, GraphNode, Weighed};
 use crate::diagnose::facts::journal::order::StartupStep;
-use crate::diagnose::facts::journal::{ServiceProgress, Start};
+use crate::diagnose::facts::journal::{self, ServiceProgress, Start};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::startup::microshift;
 use crate::diagnose::vocabulary::report::{MICROSHIFT, SERVICE_PREFIX};
 use crate::diagnose::vocabulary::timeline::set_timings;
 use crate::diagnose::vocabulary::{Nature, PhaseReport, PhaseState, Severity, words};
@@ -21,14 +20,8 @@ pub struct TracedJournal<'a> {
 /// `None` without a journal.
 pub fn trace<'a>(case: &Case<'a>, causes: &mut Causes) -> Option<TracedJournal<'a>> {
     let start = Start::latest(case)?;
-    let process = causes.trace(|| microshift::examine_process(case, &start));
-    let trace_one = |step: &StartupStep| {
-        causes.trace(|| {
-            microshift::own_trouble(case, &start, step.name)
-                .into_iter()
-                .collect()
-        })
-    };
+    let process = causes.trace(|| case.examine_service(MICROSHIFT));
+    let trace_one = |step: &StartupStep| causes.trace(|| case.examine_service(step.name));
     let services = start.steps.iter().map(trace_one).collect();
     Some(TracedJournal {
         start,
@@ -102,7 +95,7 @@ pub fn judge(
         .profile
         .phases
         .last()
-        .filter(|_| crate::diagnose::facts::journal::is_alone(case))
+        .filter(|_| journal::is_alone(case))
     {
         let unseen = (PhaseState::Unknown, "not in the journal".to_owned());
         phases.push(phase(

@@ -14,7 +14,6 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::knowledge::{Case, PATIENCE};
-use super::rules;
 use super::vocabulary::{Cycle, Finding, FindingId, Judged, Lead, Nature, Severity};
 
 /// A finding's place in one pass's graph.
@@ -61,7 +60,7 @@ impl<'a> Causes<'a> {
                 None if self.followed.len() >= MOST_LEADS => continue,
                 None => {
                     let case = self.case;
-                    let followed = self.examine(|| rules::follow(case, &lead));
+                    let followed = self.examine(|| case.follow(&lead));
                     self.followed.insert(lead, followed.clone());
                     followed
                 }

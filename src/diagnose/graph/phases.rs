@@ -1,12 +1,11 @@
 //! The state of each startup phase, from what its checks find.
 
 use super::{Causes, GraphNode, Weighed, warn_of};
+use crate::diagnose::facts::nodes;
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::knowledge::profile::Phase;
-use crate::diagnose::rules::examined::Examined;
-use crate::diagnose::rules::startup::{self, api_server};
-use crate::diagnose::vocabulary::{Depth, Nature, PhaseReport, PhaseState, Severity};
-use crate::model::{Connection, Gap, Text, Urgency};
+use crate::diagnose::knowledge::profile::{Check, Phase};
+use crate::diagnose::vocabulary::{Depth, Examined, Nature, PhaseReport, PhaseState, Severity};
+use crate::model::{Gap, Text, Urgency};
 
 pub struct Traced<'a> {
     phase: &'a Phase,
@@ -41,15 +40,28 @@ pub fn trace<'a>(case: &Case<'a>, causes: &mut Causes, depth: Depth) -> Vec<Trac
 }
 
 fn examine(case: &Case, phase: &Phase, depth: Depth) -> Examined {
-    match &case.snapshot.connection {
-        Connection::Down { .. } => api_server::examine_without_connection(case, phase),
-        _ if phase.is_last() && depth == Depth::Startup => Examined::present([]),
-        _ => {
-            let (examined, gaps) = case.tracking(|| startup::examine_phase(case, phase));
-            let loading = gaps.into_iter().map(|(_, gap)| gap).find(Gap::is_passing);
-            examined.and(loading.map(Examined::unseen).unwrap_or_default())
-        }
+    let runs_in_pods =
+        !phase.workloads.is_empty() || phase.is_last() || phase.checks.contains(&Check::Extensions);
+    if !case.is_reachable() {
+        let own = phase.checks.iter().filter(|it| **it == Check::ApiServer);
+        let unseen = Examined::unseen(Gap::Failed("no connection".into()));
+        return unseen.and(own.map(|it| case.examine_check(it)).collect());
     }
+    if phase.is_last() && depth == Depth::Startup {
+        return Examined::present([]);
+    }
+    let (examined, gaps) = case.tracking(|| {
+        if runs_in_pods && nodes::is_parked(case) {
+            Examined {
+                detail: Some("no nodes".into()),
+                ..Examined::default()
+            }
+        } else {
+            case.examine_phase(phase)
+        }
+    });
+    let loading = gaps.into_iter().map(|(_, gap)| gap).find(Gap::is_passing);
+    examined.and(loading.map(Examined::unseen).unwrap_or_default())
 }
 
 pub fn judge(traced: Vec<Traced>, graph: &mut Weighed) -> Vec<PhaseReport> {

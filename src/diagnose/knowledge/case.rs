@@ -79,6 +79,10 @@ impl<'a> Case<'a> {
         format!("{} ago", words::span(self.now.duration_since(moment)))
     }
 
+    pub fn is_reachable(&self) -> bool {
+        !matches!(self.snapshot.connection, Connection::Down { .. })
+    }
+
     pub fn is_dump(&self) -> bool {
         self.snapshot.origin.medium == Medium::Dump
     }

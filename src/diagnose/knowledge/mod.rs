@@ -3,6 +3,7 @@
 pub mod baseline;
 pub mod case;
 pub mod catalogue;
+pub mod hooks;
 pub mod opt_out;
 pub mod profile;
 
@@ -11,6 +12,7 @@ use std::collections::BTreeMap;
 use jiff::SignedDuration;
 
 use self::catalogue::Catalogue;
+use self::hooks::RuleTable;
 use self::profile::Profiles;
 
 pub use self::baseline::Baseline;
@@ -18,6 +20,7 @@ pub use self::case::{Case, PATIENCE};
 
 #[derive(Clone, Debug)]
 pub struct Knowledge {
+    pub rules: &'static RuleTable,
     pub profiles: Profiles,
     pub finalizers: Catalogue,
     /// How long a deletion may take, by the spelling of a kind, or `default`.
@@ -28,8 +31,9 @@ pub struct Knowledge {
 }
 
 impl Knowledge {
-    pub fn new(profiles: Profiles, finalizers: Catalogue) -> Self {
+    pub fn new(rules: &'static RuleTable, profiles: Profiles, finalizers: Catalogue) -> Self {
         Self {
+            rules,
             profiles,
             finalizers,
             overdue: BTreeMap::new(),

@@ -7,8 +7,6 @@ use super::inventory;
 use crate::diagnose::facts::baseline;
 use crate::diagnose::graph::Causes;
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules;
-use crate::diagnose::rules::startup::api_server;
 use crate::diagnose::vocabulary::{Depth, Lead, Report};
 use crate::model::{Filter, Kind, Object, ObjectId, Query, Urgency, kind};
 
@@ -27,7 +25,7 @@ const CAN_BE_TROUBLED: [Kind; 6] = [
 /// Runs `check`, and follows every lead that `why` would for what is troubled or terminating.
 pub fn capture(case: &Case, depth: Depth) -> Report {
     let report = check(case, depth);
-    if api_server::is_reachable(case) {
+    if case.is_reachable() {
         case.with_urgency(Urgency::Background, || read_around(case));
         inventory::read_all(case, &report);
     }
@@ -65,6 +63,6 @@ fn read_around(case: &Case) {
     // One graph for them all, so that what many wait for is examined once.
     let mut causes = Causes::new(case);
     for subject in subjects {
-        causes.trace(|| rules::follow(case, &Lead::Working(subject)));
+        causes.trace(|| case.follow(&Lead::Working(subject)));
     }
 }

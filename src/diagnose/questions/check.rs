@@ -1,12 +1,9 @@
 //! `check`: the startup phases, then a survey of the rest of the cluster.
 
-use crate::diagnose::facts::{journal, unseen};
-use crate::diagnose::graph::{
-    Causes, assemble, journal_phases as phases_of_journal, phases, warn_of,
-};
+use super::teardown::teardown;
+use crate::diagnose::facts::{journal, namespaces, unseen};
+use crate::diagnose::graph::{Causes, assemble, journal_phases, phases, warn_of};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules;
-use crate::diagnose::rules::startup::api_server;
 use crate::diagnose::vocabulary::{Depth, PhaseReport, PhaseState, Report, Severity, Verdict};
 use crate::model::{Gap, Urgency};
 
@@ -31,7 +28,7 @@ pub fn check(case: &Case, depth: Depth) -> Report {
 
 fn examine(case: &Case, depth: Depth) -> Report {
     let mut causes = Causes::new(case);
-    let journalled = phases_of_journal::trace(case, &mut causes);
+    let journalled = journal_phases::trace(case, &mut causes);
     let has_cluster = !journal::is_alone(case);
     let traced = if has_cluster {
         phases::trace(case, &mut causes, depth)
@@ -39,17 +36,25 @@ fn examine(case: &Case, depth: Depth) -> Report {
         Vec::new()
     };
     let mut surveyed = Vec::new();
-    let is_readable = has_cluster && api_server::is_reachable(case);
+    let is_readable = has_cluster && case.is_reachable();
     if is_readable {
         case.with_urgency(Urgency::Background, || {
-            for survey in rules::SURVEYS.iter().filter(|survey| survey.depth <= depth) {
-                surveyed.extend(causes.trace(|| (survey.run)(case)));
+            surveyed.extend(causes.trace(|| {
+                let is_due = depth > Depth::Startup && namespaces::is_mass_delete(case);
+                let note = is_due.then(|| case.sum_up(&teardown(case)));
+                note.unwrap_or_default()
+            }));
+            let depths = [Depth::Watched, Depth::Deep]
+                .into_iter()
+                .filter(|it| *it <= depth);
+            for survey in depths.flat_map(|depth| case.surveys(depth)) {
+                surveyed.extend(causes.trace(|| survey(case)));
             }
         });
     }
     let mut graph = causes.weigh();
     let mut phases = journalled
-        .map(|traced| phases_of_journal::judge(case, traced, &mut graph))
+        .map(|traced| journal_phases::judge(case, traced, &mut graph))
         .unwrap_or_default();
     phases.extend(phases::judge(traced, &mut graph));
     surveyed.retain(|node| warn_of(&mut graph, *node));

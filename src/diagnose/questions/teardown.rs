@@ -1,46 +1,15 @@
-//! The namespaces that are terminating, grouped by what holds them.
+//! What holds each of the namespaces that are terminating.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-
-use jiff::{SignedDuration, Timestamp};
 
 use crate::diagnose::facts::namespaces::terminating;
 use crate::diagnose::graph::{Causes, assemble};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules;
-use crate::diagnose::vocabulary::{FindingId, Lead, Nature, Report, Severity, words};
+use crate::diagnose::vocabulary::teardown::NamespaceGroup;
+use crate::diagnose::vocabulary::{FindingId, Lead, Nature, Report, Severity, Teardown, words};
+use crate::model::ObjectId;
 use crate::model::objects::Namespace;
-use crate::model::{Gap, ObjectId};
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Teardown {
-    /// Those with system namespaces first, then the largest.
-    pub groups: Vec<NamespaceGroup>,
-    /// The chain of each namespace, as `why` tells it. `others` holds where they begin.
-    pub report: Report,
-    /// Why there may be more namespaces.
-    pub gap: Option<Gap>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct NamespaceGroup {
-    /// Such as `Finalizer example.com/cleanup: no controller`.
-    pub title: String,
-    /// The roots of the first namespace. Where roots lie inside the namespaces, the others have their like.
-    pub roots: Vec<FindingId>,
-    /// False while they only wait their turn, or for pods to stop.
-    pub is_stuck: bool,
-    pub has_system: bool,
-    /// System namespaces first.
-    pub namespaces: Vec<ObjectId>,
-}
-
-impl Teardown {
-    pub fn total(&self) -> usize {
-        self.groups.iter().map(|group| group.namespaces.len()).sum()
-    }
-}
 
 pub fn teardown(case: &Case) -> Arc<Teardown> {
     case.once(|| Arc::new(examine(case)))
@@ -53,9 +22,8 @@ fn examine(case: &Case) -> Teardown {
         .seen
         .sort_by_key(|namespace| !case.profile.is_system_namespace(&namespace.metadata.name));
     let mut causes = Causes::new(case);
-    let examine = |namespace: &&Namespace| {
-        causes.trace(|| rules::follow(case, &Lead::Gone(namespace.metadata.id())))
-    };
+    let examine =
+        |namespace: &&Namespace| causes.trace(|| case.follow(&Lead::Gone(namespace.metadata.id())));
     let tops: Vec<_> = namespaces.seen.iter().flat_map(examine).collect();
     let mut graph = causes.weigh();
     tops.iter()
@@ -126,61 +94,4 @@ fn title(report: &Report, namespace: &ObjectId, roots: &[FindingId]) -> String {
         })
     };
     words::some_of(roots.iter().filter_map(name).collect::<BTreeSet<_>>())
-}
-
-/// How fast namespaces finish. One that is gone leaves no trace, so this takes watching over time.
-#[derive(Clone, Debug, Default)]
-pub struct Pace {
-    terminating: BTreeSet<ObjectId>,
-    watched_since: Option<Timestamp>,
-    finished: VecDeque<Timestamp>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Rate {
-    pub per_minute: f64,
-    /// For those that are not stuck. `None` while none finishes.
-    pub time_left: Option<SignedDuration>,
-}
-
-impl Pace {
-    const WINDOW: SignedDuration = SignedDuration::from_mins(2);
-    const ENOUGH: SignedDuration = SignedDuration::from_secs(5);
-
-    /// Takes each pass's result. `None` until it has watched long enough to tell.
-    pub fn observe(&mut self, teardown: &Teardown) -> Option<Rate> {
-        let now = teardown.report.at;
-        if teardown.gap.is_some() || teardown.groups.is_empty() || self.watched_since > Some(now) {
-            *self = Self::default();
-            return None;
-        }
-        let current: BTreeSet<_> = teardown
-            .groups
-            .iter()
-            .flat_map(|group| group.namespaces.iter().cloned())
-            .collect();
-        self.finished
-            .extend(self.terminating.difference(&current).map(|_| now));
-        self.finished
-            .retain(|moment| now.duration_since(*moment) <= Self::WINDOW);
-        self.terminating = current;
-        let watched = now
-            .duration_since(*self.watched_since.get_or_insert(now))
-            .min(Self::WINDOW);
-        let per_second = (watched >= Self::ENOUGH)
-            .then(|| self.finished.len() as f64 / watched.as_secs_f64())?;
-        let moving: usize = teardown
-            .groups
-            .iter()
-            .filter(|group| !group.is_stuck)
-            .map(|group| group.namespaces.len())
-            .sum();
-        let time_left = SignedDuration::try_from_secs_f64(moving as f64 / per_second)
-            .ok()
-            .filter(|_| moving > 0);
-        Some(Rate {
-            per_minute: per_second * 60.0,
-            time_left,
-        })
-    }
 }

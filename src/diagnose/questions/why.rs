@@ -3,8 +3,7 @@
 use crate::diagnose::facts::unseen;
 use crate::diagnose::graph::{Causes, assemble};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules;
-use crate::diagnose::rules::startup::api_server;
+use crate::diagnose::knowledge::profile::Check;
 use crate::diagnose::vocabulary::{Lead, Nature, Report, Severity, Verdict, words};
 use crate::model::{Gap, Known, ObjectId};
 
@@ -47,22 +46,18 @@ pub fn why(case: &Case, subject: &ObjectId) -> Report {
 fn explain(case: &Case, subject: &ObjectId) -> Report {
     let mut causes = Causes::new(case);
     let mut tops = Vec::new();
-    if api_server::is_reachable(case) {
-        tops = causes.trace(|| rules::follow(case, &Lead::Working(subject.clone())));
+    if case.is_reachable() {
+        tops = causes.trace(|| case.follow(&Lead::Working(subject.clone())));
         if subject.kind.is_api_object() {
-            tops.extend(causes.trace(|| {
-                rules::deletion::pending_loss::examine(case, subject)
-                    .into_iter()
-                    .collect()
-            }));
+            tops.extend(causes.trace(|| case.asked_about(subject)));
         }
     }
     if tops.is_empty()
         && (!subject.kind.is_api_object()
             || matches!(case.object(subject), Known::Unseen(_))
-            || !api_server::is_reachable(case))
+            || !case.is_reachable())
     {
-        tops = causes.trace(|| case.optionally(|| api_server::examine(case)));
+        tops = causes.trace(|| case.optionally(|| case.examine_check(&Check::ApiServer).stopping));
     }
     let mut graph = causes.weigh();
     for top in &tops {

@@ -81,6 +81,16 @@ pub struct Finding {
     pub leads: Vec<Lead>,
 }
 
+#[derive(Debug)]
+pub struct Rule {
+    pub id: &'static str,
+    /// What it finds and how, for `unwedge rules` and the manual.
+    pub description: &'static str,
+    /// A report in which it fires, and one of a near miss in which it does not.
+    #[cfg(test)]
+    pub fixtures: fn() -> [super::report::Report; 2],
+}
+
 impl Rule {
     pub fn fault(
         &self,
@@ -230,11 +240,4 @@ impl Finding {
             }
         }
     }
-}
-
-#[derive(Debug)]
-pub struct Rule {
-    pub id: &'static str,
-    /// What it finds and how, for `unwedge rules` and the manual.
-    pub description: &'static str,
 }

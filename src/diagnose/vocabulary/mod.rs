@@ -2,21 +2,27 @@
 
 pub mod change;
 pub mod comparison;
+pub mod examined;
 pub mod finding;
+pub mod hold;
 pub mod remedy;
 pub mod report;
 pub mod shell;
+pub mod teardown;
 pub mod timeline;
 pub mod tree;
 pub mod words;
 
 pub use self::change::{Cascade, Change, ControllerRef};
 pub use self::comparison::{Comparison, Difference, DifferenceKind};
+pub use self::examined::Examined;
 pub use self::finding::{Basis, Evidence, Finding, FindingId, Lead, Nature, Rule};
+pub use self::hold::Hold;
 pub use self::remedy::{Detail, Remedy, Repair, Risk};
 pub use self::report::{
     Cycle, Depth, Judged, PhaseReport, PhaseState, Report, Root, Severity, Unseen, Verdict,
 };
 pub use self::shell::{kubectl, kubectl_on, shell_line};
+pub use self::teardown::{Pace, Rate, Teardown};
 pub use self::timeline::Timeline;
 pub use self::tree::{Branch, Mark};

@@ -9,8 +9,7 @@ use crate::action::plan::{
 use crate::diagnose::facts::aggregation::{self, CONTROLLER, Supply};
 use crate::diagnose::facts::definitions::{DefinitionSource, cluster_roles};
 use crate::diagnose::facts::rbac::lost_rules;
-use crate::diagnose::rules::startup::controller;
-use crate::diagnose::vocabulary::words;
+use crate::diagnose::vocabulary::{Lead, words};
 use crate::diagnose::{Case, Nature};
 use crate::model::objects::Role;
 use crate::model::{Labels, Object, Selector, Text};
@@ -178,7 +177,7 @@ pub fn feed(case: &Case, feeder: &Role, draft: &mut Draft) {
     } else if !feeder.is_aggregated() {
         return;
     }
-    let faults = case.optionally(|| controller::examine(case, &CONTROLLER.into()));
+    let faults = case.optionally(|| case.follow(&Lead::Controller(CONTROLLER.into())));
     if let Some(fault) = faults
         .iter()
         .find(|finding| finding.nature > Nature::Remark)

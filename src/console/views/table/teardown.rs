@@ -2,8 +2,7 @@
 
 use crate::console::widgets::signs::{self, Sign};
 use crate::diagnose::questions::inventory::Table;
-use crate::diagnose::questions::teardown::Rate;
-use crate::diagnose::vocabulary::words;
+use crate::diagnose::vocabulary::{Rate, words};
 
 /// With more groups than `most_groups`, the last line counts the rest.
 pub fn summary(table: &Table, most_groups: usize) -> Vec<(Sign, String)> {

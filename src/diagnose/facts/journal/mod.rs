@@ -27,4 +27,4 @@ pub fn mismatch(case: &Case) -> Option<Text> {
 }
 
 #[cfg(test)]
-mod tests;
+pub mod tests;

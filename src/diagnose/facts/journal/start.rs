@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::order::{self, StartupStep};
-use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::{Case, PATIENCE};
 use crate::diagnose::vocabulary::report::MICROSHIFT;
 use crate::model::Text;
 use crate::model::journal::{Ending, Journal, Run};
@@ -164,7 +164,15 @@ impl<'a> Start<'a> {
         .collect()
     }
 
-    pub fn last_progress(&self) -> Timestamp {
+    /// By the journal's own clock.
+    pub fn is_stalled(&self) -> bool {
+        match self.run.ending() {
+            Some(ending) => *ending == Ending::TimedOut,
+            None => self.journal.until.duration_since(self.last_progress()) >= PATIENCE,
+        }
+    }
+
+    fn last_progress(&self) -> Timestamp {
         let moments = self
             .run
             .services

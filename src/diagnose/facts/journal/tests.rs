@@ -19,13 +19,13 @@ const DEADLOCK: &str =
 
 /// Each line takes a second.
 #[derive(Clone, Default)]
-struct Log {
+pub struct Log {
     text: String,
     seconds: u32,
 }
 
 impl Log {
-    fn says(mut self, message: &str) -> Self {
+    pub fn says(mut self, message: &str) -> Self {
         let time = format!("10:{:02}:{:02}", self.seconds / 60, self.seconds % 60);
         self.text += &format!(
             "Aug 21 {time} edge microshift[7]: ??? I0821 {time}.000000 7 run.go:1] {message}\n"
@@ -49,11 +49,11 @@ impl Log {
         }
     }
 
-    fn begins(self) -> Self {
+    pub fn begins(self) -> Self {
         self.says("\"MICROSHIFT STARTING\"")
     }
 
-    fn starts(self, service: &str) -> Self {
+    pub fn starts(self, service: &str) -> Self {
         self.says(&format!("\"SERVICE STARTING\" service=\"{service}\""))
     }
 
@@ -64,7 +64,7 @@ impl Log {
         })
     }
 
-    fn fails(self, service: &str, error: &str) -> Self {
+    pub fn fails(self, service: &str, error: &str) -> Self {
         self.says(&format!(
             "\"SERVICE FAILED - stopping MicroShift\" err=\"{error}\" service=\"{service}\""
         ))
@@ -77,7 +77,7 @@ impl Log {
         ))
     }
 
-    fn deadlocks(self) -> Self {
+    pub fn deadlocks(self) -> Self {
         self.begins()
             .readies(BEFORE)
             .readies(INSTALLER)
@@ -85,7 +85,7 @@ impl Log {
             .fails(INSTALLER, "context deadline exceeded")
     }
 
-    fn comes_up(self) -> Self {
+    pub fn comes_up(self) -> Self {
         let log = self
             .begins()
             .readies(BEFORE)
@@ -98,7 +98,7 @@ impl Log {
             .says("\"MICROSHIFT READY\"")
     }
 
-    fn alone(&self) -> Report {
+    pub fn alone(&self) -> Report {
         let (mut snapshot, journal) = (Snapshot::default(), Arc::new(parse(&self.text)));
         (snapshot.origin.medium, snapshot.journal) = (Medium::Journal, Some(journal.clone()));
         check(
@@ -114,7 +114,7 @@ impl Log {
     }
 }
 
-fn log() -> Log {
+pub fn log() -> Log {
     Log::default()
 }
 

@@ -250,7 +250,7 @@ fn a_machine_takes_its_node_its_pods_and_its_local_volumes() {
     assert_eq!(deleted(&impact), "worker node-a coredns-a flannel-a");
     assert_eq!(
         (lost(&impact), names(&impact.returning)),
-        (vec!["worker", "local"], vec!["coredns-a"])
+        (vec!["local", "worker"], vec!["coredns-a"])
     );
     assert_eq!(
         names(&of(&with_budget(cluster, 1, 0), MACHINE).stuck),

@@ -14,10 +14,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::teardown::{Rate, Teardown};
 use super::why::why;
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Judged, Report, Severity};
+use crate::diagnose::vocabulary::{Judged, Rate, Report, Severity, Teardown};
 use crate::model::{Connection, Gap, Listing, ObjectId, Text, Urgency, kind};
 
 pub use self::description::Description;

@@ -7,8 +7,8 @@ use super::row::{Cell, Row, RowHealth, column, optional};
 use super::{TableContext, TableSpec};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Presence;
-use crate::diagnose::questions::teardown::{Teardown, teardown};
-use crate::diagnose::vocabulary::Severity;
+use crate::diagnose::questions::teardown::teardown;
+use crate::diagnose::vocabulary::{Severity, Teardown};
 use crate::model::objects::Namespace;
 use crate::model::{ObjectId, Truth, kind};
 

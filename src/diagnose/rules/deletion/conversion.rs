@@ -10,6 +10,8 @@ pub const RULE: Rule = Rule {
     description: "Objects of a custom kind are stored in another version than the one served, and the webhook that \
                   converts them fails. They can be neither listed nor deleted, which holds their namespaces and \
                   their definition.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 /// For a kind whose list met this gap.
@@ -72,6 +74,7 @@ fn failing(crd: &Crd) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
     use crate::model::{Gap, Kind, Observation, Query, Want};
 
     fn unreadable(gap: Gap) -> Fixture {
@@ -85,6 +88,11 @@ mod tests {
             .set("Widget.example.com/default/other", "metadata: {}")
             .set("CustomResourceDefinition/widgets.example.com", &spec)
             .observing(Observation::Failed { want, gap })
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        [Gap::Failed("conversion webhook".into()), Gap::Forbidden]
+            .map(|gap| unreadable(gap).why("ns/shop"))
     }
 
     #[test]

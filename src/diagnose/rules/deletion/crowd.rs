@@ -1,26 +1,19 @@
 //! The note that sums up a mass delete of namespaces.
 
-use crate::diagnose::facts::namespaces;
-use crate::diagnose::knowledge::Case;
-use crate::diagnose::questions::teardown;
-use crate::diagnose::vocabulary::{Finding, Remedy, Rule, kubectl, words};
+use crate::diagnose::vocabulary::{Finding, Remedy, Rule, Teardown, kubectl, words};
 
 pub const RULE: Rule = Rule {
     id: "namespaces-terminating",
     description: "Many namespaces are terminating at once. It groups them by what holds them, with the system \
                   namespaces first.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 const MOST_CAUSES: usize = 6;
 
-pub fn survey(case: &Case) -> Vec<Finding> {
-    if !namespaces::is_mass_delete(case) {
-        return Vec::new();
-    }
-    let all = teardown::teardown(case);
-    let Some(first) = all.groups.iter().flat_map(|group| &group.namespaces).next() else {
-        return Vec::new();
-    };
+pub fn sum_up(all: &Teardown) -> Option<Finding> {
+    let first = all.groups.iter().flat_map(|it| &it.namespaces).next()?;
     let lines = all.groups.iter().map(|group| {
         let names = words::some_of(group.namespaces.iter().map(|namespace| &namespace.name));
         let system = if group.has_system {
@@ -55,14 +48,14 @@ pub fn survey(case: &Case) -> Vec<Finding> {
     let finding = RULE
         .remark(first.clone(), format!("1 of {}", all.total()), summary)
         .observed_all(lines);
-    vec![finding.remedy(Remedy::look(
+    Some(finding.remedy(Remedy::look(
         "List them",
         kubectl(&[
             "get",
             "namespaces",
             "--field-selector=status.phase=Terminating",
         ]),
-    ))]
+    )))
 }
 
 #[cfg(test)]
@@ -73,6 +66,7 @@ mod tests {
 
     use crate::diagnose::questions::teardown;
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
 
     fn mass_delete(count: usize) -> Fixture {
         (0..count).fold(Fixture::healthy(), |cluster, n| {
@@ -86,6 +80,10 @@ mod tests {
                 cluster
             }
         })
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        [30, 5].map(|count| mass_delete(count).check())
     }
 
     #[test]
@@ -130,7 +128,7 @@ mod tests {
             mass_delete(24).examine(teardown::teardown),
         );
         Arc::make_mut(&mut after).report.at += SignedDuration::from_secs(30);
-        let mut pace = teardown::Pace::default();
+        let mut pace = crate::diagnose::vocabulary::Pace::default();
         assert_eq!(pace.observe(&before), None);
         let rate = pace.observe(&after).unwrap();
         assert_eq!(

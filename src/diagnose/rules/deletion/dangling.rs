@@ -15,6 +15,8 @@ pub const RULE: Rule = Rule {
     description: "Every owner of an object is absent, has another UID, or is in another namespace, so the garbage \
                   collector deletes the object when it next looks, at the latest when it restarts. An owner that \
                   it cannot look up at all is a note. Found by `check --deep`.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 /// One run lists its kinds over this long, so a younger object's owner may be missing only from the list.
@@ -104,12 +106,17 @@ fn examine(case: &Case, meta: &Meta, by_uid: &BTreeMap<&Text, &Meta>) -> Option<
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
 
     fn owned_by(owners: &[&str]) -> Fixture {
         Fixture::healthy()
             .set("ConfigMap/default/far", "metadata: {}")
             .set("ConfigMap/shop/near", "metadata: {}")
             .owned("Secret/shop/keys", owners)
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        ["v1 ConfigMap far", "v1 ConfigMap near"].map(|it| owned_by(&[it]).check_deeply())
     }
 
     #[test]

@@ -1,9 +1,9 @@
 //! A deleted CustomResourceDefinition, which waits for its instances.
 
 use super::conversion;
-use super::hold::Hold;
 use crate::diagnose::facts::contents;
 use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::Hold;
 use crate::model::objects::Crd;
 use crate::model::{Object, Truth};
 

@@ -16,17 +16,23 @@ pub const SYSTEM: Rule = Rule {
     id: "system-unprotected",
     description: "Namespaces and service accounts that the cluster starts from can be deleted by anyone who may \
                   delete their kind. Those that Kubernetes refuses to delete, or makes again, are left out.",
+    #[cfg(test)]
+    fixtures: tests::system_fixtures,
 };
 
 pub const VOLUMES: Rule = Rule {
     id: "volumes-deleted-with-claim",
     description: "Bound volumes have the reclaim policy Delete or Recycle, so deleting a claim or its namespace \
                   destroys the data.",
+    #[cfg(test)]
+    fixtures: tests::volumes_fixtures,
 };
 
 pub const MACHINE: Rule = Rule {
     id: "machine-controller-exposed",
     description: "The machine controller runs on a machine that it manages, and that machine is not protected.",
+    #[cfg(test)]
+    fixtures: tests::machine_fixtures,
 };
 
 pub fn survey(case: &Case) -> Vec<Finding> {
@@ -159,6 +165,15 @@ fn hosting(machine: &Machine, pod: &ObjectId) -> Finding {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
+
+    const PROTECTED: &str = "metadata: {labels: {unwedge/protected: 'true'}}";
+    const SYSTEM_OBJECTS: [&str; 4] = [
+        "Namespace/kube-flannel",
+        "Namespace/kube-node-lease",
+        "ServiceAccount/kube-system/coredns",
+        "ServiceAccount/kube-flannel/flannel",
+    ];
 
     fn notes(cluster: &Fixture) -> Vec<String> {
         let report = cluster.check();
@@ -170,9 +185,24 @@ mod tests {
             .collect()
     }
 
+    pub fn system_fixtures() -> [Report; 2] {
+        let protected = SYSTEM_OBJECTS
+            .iter()
+            .fold(Fixture::healthy(), |all, id| all.set(id, PROTECTED));
+        [Fixture::healthy().check(), protected.check()]
+    }
+
+    pub fn volumes_fixtures() -> [Report; 2] {
+        ["Delete", "Retain"].map(|policy| bound_claim(policy).check())
+    }
+
+    pub fn machine_fixtures() -> [Report; 2] {
+        let hosting = machine().set(MACHINE, "status: {nodeRef: {name: node-b}}");
+        [hosting.check(), machine().check()]
+    }
+
     #[test]
     fn each_exposure_is_one_note_until_it_is_closed() {
-        const PROTECTED: &str = "metadata: {labels: {unwedge/protected: 'true'}}";
         assert!(
             notes(&bound_claim("Delete"))
                 .contains(&"volumes-deleted-with-claim:PersistentVolume/disk".into())
@@ -185,13 +215,7 @@ mod tests {
         assert!(notes(&hosting).contains(&format!("machine-controller-exposed:{MACHINE}")));
         assert_eq!(notes(&machine()).len(), 1);
 
-        let exposed = [
-            MACHINE,
-            "Namespace/kube-flannel",
-            "Namespace/kube-node-lease",
-            "ServiceAccount/kube-system/coredns",
-            "ServiceAccount/kube-flannel/flannel",
-        ];
+        let exposed = [&[MACHINE][..], &SYSTEM_OBJECTS].concat();
         assert_eq!(
             exposed
                 .iter()

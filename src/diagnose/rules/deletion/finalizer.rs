@@ -2,14 +2,15 @@
 
 use jiff::SignedDuration;
 
-use super::hold::Hold;
-use super::{forbidden, held, refused};
+use super::{forbidden, refused, terminating};
 use crate::diagnose::consequences::remedies::remove_finalizer;
 use crate::diagnose::facts::finalizers::{self, ControllerState, FinalizerController};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::catalogue::CatalogueEntry;
 use crate::diagnose::knowledge::profile::Trait;
-use crate::diagnose::vocabulary::{Basis, Finding, Lead, Nature, Remedy, Risk, Rule, kubectl_on};
+use crate::diagnose::vocabulary::{
+    Basis, Finding, Hold, Lead, Nature, Remedy, Risk, Rule, kubectl_on,
+};
 use crate::model::{Object, ObjectId, Text, kind};
 
 pub const RULE: Rule = Rule {
@@ -17,6 +18,8 @@ pub const RULE: Rule = Rule {
     description: "No workload in the cluster is the controller of a finalizer that holds a deletion. The \
                   catalogue names the controllers of known finalizers; others are inferred from field managers, \
                   roles and names.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 /// A controller outside the cluster would have acted by then.
@@ -53,7 +56,7 @@ pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
     );
     let standing = finalizers::state_of(case, object, &clearer);
     let mut hold = Hold::by(refused::removal_of(case, object, name))
-        .observed(held::complaint(case, object.meta()));
+        .observed(terminating::complaint(case, object.meta()));
     let is_unexplained = standing == ControllerState::Able && !hold.blocks();
 
     hold.remedies.extend(
@@ -150,7 +153,7 @@ fn abandoned(case: &Case, object: &Object, name: &Text, is_gone: bool) -> Findin
             "No controller for it was found, so nothing in this cluster will clear it.".to_owned()
         }
     };
-    let is_home_going = held::is_home_going(case, meta);
+    let is_home_going = terminating::is_home_going(case, meta);
     let is_definite = is_gone
         || is_home_going
         || meta
@@ -186,19 +189,6 @@ fn abandoned(case: &Case, object: &Object, name: &Text, is_gone: bool) -> Findin
     remedies.into_iter().fold(finding, Finding::remedy)
 }
 
-/// Whether two findings are about finalizers that one missing controller set, going by their domain.
-pub fn share_a_controller(one: &Finding, other: &Finding) -> bool {
-    let domain = |finding: &Finding| {
-        let (domain, _) = finding
-            .object()
-            .name
-            .split_once('/')
-            .filter(|_| finding.id.rule == RULE.id)?;
-        Some(domain.to_owned())
-    };
-    domain(one).is_some_and(|own| Some(own) == domain(other))
-}
-
 pub fn nudge(object: &ObjectId) -> Remedy {
     Remedy::nudge(
         "Touch it, so that a controller in back-off looks again now",
@@ -209,8 +199,12 @@ pub fn nudge(object: &ObjectId) -> Remedy {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::{Basis, Severity};
+    use crate::diagnose::vocabulary::{Basis, Report, Severity};
     use crate::model::kind;
+
+    pub fn fixtures() -> [Report; 2] {
+        [held_widget(), with_operator(held_widget(), "update")].map(|it| it.why(WIDGET))
+    }
 
     #[test]
     fn finalizers_of_one_missing_controller_are_one_root() {

@@ -2,7 +2,7 @@
 
 use crate::diagnose::facts::rbac;
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::startup::aggregated_role;
+use crate::diagnose::rules::startup::controller::aggregated_role;
 use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Risk, Rule, kubectl};
 use crate::model::objects::{Role, Workload};
 use crate::model::{Access, Identity, Known, Object, ObjectId, kind};
@@ -11,6 +11,8 @@ pub const RULE: Rule = Rule {
     id: "finalizer-controller-forbidden",
     description: "The account of a finalizer's controller may neither update nor patch the object, so it cannot \
                   take the finalizer off. It names the role that lacks the verbs, or else the account.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 pub fn examine(case: &Case, controller: &ObjectId, object: &Object) -> Option<Finding> {
@@ -92,6 +94,11 @@ pub fn examine(case: &Case, controller: &ObjectId, object: &Object) -> Option<Fi
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        ["watch", "patch"].map(|verb| with_operator(held_widget(), verb).why(WIDGET))
+    }
 
     #[test]
     fn it_names_the_role_that_lacks_the_verbs() {

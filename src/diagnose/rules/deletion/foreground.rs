@@ -1,10 +1,9 @@
 //! A foreground deletion, which waits for the dependents that block it.
 
-use super::hold::Hold;
 use crate::diagnose::consequences::remedies::remove_finalizer;
 use crate::diagnose::facts::{contents, owners};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::Lead;
+use crate::diagnose::vocabulary::{Hold, Lead};
 use crate::model::Object;
 use crate::model::finalizer::FOREGROUND;
 

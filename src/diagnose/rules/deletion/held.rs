@@ -1,21 +1,21 @@
 //! A terminating object of any kind, explained finalizer by finalizer.
 
-use jiff::{SignedDuration, Timestamp};
-
-use super::hold::Hold;
-use super::{definition, finalizer, foreground, machine, namespace, storage};
-use crate::diagnose::facts::{contents, events, finalizers, namespaces, owners};
+use super::terminating::opening;
+use super::{definition, finalizer, foreground};
+use crate::diagnose::facts::{contents, finalizers, owners};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::catalogue::Prerequisite;
-use crate::diagnose::vocabulary::{Finding, Rule, words};
-use crate::model::finalizer::{CRD_CLEANUP, FOREGROUND, NAMESPACE_CONTENT};
-use crate::model::{Meta, Object, Text};
+use crate::diagnose::vocabulary::{Finding, Hold, Rule, words};
+use crate::model::finalizer::{CRD_CLEANUP, FOREGROUND};
+use crate::model::{Object, Text};
 
 pub const RULE: Rule = Rule {
     id: "deletion-held",
     description: "An object of any kind was deleted and is still there. For each finalizer it says who clears it, \
                   what that waits for and what removal by hand costs, and follows it: to dependents, to a \
                   definition's instances, to the controller, and to admission that refuses the edit.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 pub fn examine(case: &Case, object: &Object) -> Finding {
@@ -33,29 +33,6 @@ pub fn examine(case: &Case, object: &Object) -> Finding {
         ),
     };
     by_finalizers(case, object).onto(opening(&RULE, case, object.meta(), summary))
-}
-
-/// When the delete was asked for. The deletion timestamp is the end of the grace period.
-pub fn requested(meta: &Meta) -> Option<Timestamp> {
-    let grace = SignedDuration::from_secs(
-        meta.deletion_grace_period_seconds
-            .unwrap_or_default()
-            .into(),
-    );
-    meta.deletion_timestamp?.checked_sub(grace).ok()
-}
-
-/// What every rule about a terminating object starts from.
-pub fn opening(rule: &Rule, case: &Case, meta: &Meta, summary: impl Into<Text>) -> Finding {
-    let when = requested(meta).map(|moment| {
-        format!(
-            "Deleted {}. A deletion cannot be taken back.",
-            case.ago(moment)
-        )
-    });
-    rule.waiting(meta.id(), "terminating", summary)
-        .since(meta.deletion_timestamp)
-        .observed_all(when)
 }
 
 pub fn by_finalizers(case: &Case, object: &Object) -> Hold {
@@ -101,14 +78,16 @@ fn prerequisite(case: &Case, object: &Object, name: &Text) -> Hold {
         return Hold::until_gone(awaited.into_iter().filter(|it| it.meta().is_terminating()))
             .observed([listed]);
     }
+    if name != FOREGROUND
+        && let Some(hold) = case.awaited_by(object, name)
+    {
+        return hold;
+    }
     match (object, name.as_str(), entry.and_then(|entry| entry.after)) {
         (_, FOREGROUND, _) => foreground::hold(case, object),
-        (Object::Namespace(namespace), NAMESPACE_CONTENT, _) => namespace::hold(case, namespace),
+
         (Object::Crd(crd), CRD_CLEANUP, _) => definition::hold(case, crd),
-        (Object::Machine(machine), name, _) if machine.own_finalizer() == name => {
-            machine::hold(case, object, machine)
-        }
-        (Object::Node(node), _, Some(Prerequisite::Drain)) => machine::drain::hold(case, node),
+
         (_, _, Some(Prerequisite::Dependents)) => {
             let mut going = owners::dependents(case, object.meta()).seen;
             going.retain(|dependent| dependent.meta().is_terminating());
@@ -116,26 +95,17 @@ fn prerequisite(case: &Case, object: &Object, name: &Text) -> Hold {
                 .then(|| format!("Still going: {}.", contents::tally(going.iter().copied())));
             Hold::until_gone(going).observed(listed)
         }
-        _ => storage::hold(case, object, name),
+        _ => Hold::default(),
     }
 }
 
-/// Whether its namespace is seen to be terminating.
-pub fn is_home_going(case: &Case, meta: &Meta) -> bool {
-    let home = meta
-        .id()
-        .namespace_id()
-        .and_then(|id| case.optionally(|| case.object(&id)).present());
-    home.is_some_and(|namespace| namespace.meta().is_terminating())
-}
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
 
-/// The latest warning about the object since it was deleted.
-pub fn complaint(case: &Case, meta: &Meta) -> Option<String> {
-    // Asking for each object of a mass delete would mean reading every event in the cluster.
-    if is_home_going(case, meta) && namespaces::is_mass_delete(case) {
-        return None;
+    pub fn fixtures() -> [Report; 2] {
+        let untouched = Fixture::healthy().set(WIDGET, "metadata: {finalizers: [a.example/b]}");
+        [held_widget().why(WIDGET), untouched.why(WIDGET)]
     }
-    let event = events::last_warning(case, &meta.id())
-        .filter(|event| event.last_seen() >= requested(meta))?;
-    Some(events::quote(case, event))
 }

@@ -1,21 +1,22 @@
 //! A terminating namespace, judged by what is really left in it.
 
-use super::hold::Hold;
-use super::{conversion, finalizer, held, hold, refused};
+use super::{conversion, finalizer, held, refused, terminating};
 use crate::diagnose::facts::contents::{self, Contents};
 use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::rules::startup;
-use crate::diagnose::vocabulary::{Finding, Lead, Rule, words};
+use crate::diagnose::vocabulary::{Finding, Hold, Lead, Rule, hold, words};
 use crate::model::finalizer::NAMESPACE_CONTENT;
 use crate::model::objects::{ApiService, Namespace};
-use crate::model::{Object, Truth, kind};
+use crate::model::{Object, Slim, Truth, kind};
 
 pub const RULE: Rule = Rule {
     id: "namespace-terminating",
     description: "A namespace is being deleted. Every kind is listed, because the conditions can say that nothing \
                   is left while all of it is. It follows held objects, refused deletes, aggregated APIs that \
                   do not answer, conversion webhooks, and the namespace controller.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 const DISCOVERY_FAILURE: &str = "NamespaceDeletionDiscoveryFailure";
@@ -33,7 +34,7 @@ pub fn examine(case: &Case, object: &Object, namespace: &Namespace) -> Finding {
         .deletion_timestamp
         .max(namespace.conditions().last_change());
     let finding = held::by_finalizers(case, object)
-        .onto(held::opening(&RULE, case, meta, summary))
+        .onto(terminating::opening(&RULE, case, meta, summary))
         .since(progress);
     namespace
         .conditions()
@@ -42,7 +43,8 @@ pub fn examine(case: &Case, object: &Object, namespace: &Namespace) -> Finding {
         .fold(finding, Finding::quoting)
 }
 
-pub fn hold(case: &Case, namespace: &Namespace) -> Hold {
+pub fn hold(case: &Case, object: &Object, finalizer: &str) -> Option<Hold> {
+    let namespace = Namespace::from_object(object).filter(|_| finalizer == NAMESPACE_CONTENT)?;
     let left = contents::of_namespace(case, &namespace.metadata.name);
     let mut hold = by_contents(case, namespace, &left)
         .and(by_apis(case, namespace))
@@ -79,7 +81,7 @@ pub fn hold(case: &Case, namespace: &Namespace) -> Hold {
             ));
         }
     }
-    hold.suspecting(Lead::Controller("namespace-controller".into()))
+    Some(hold.suspecting(Lead::Controller("namespace-controller".into())))
 }
 
 fn by_contents(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
@@ -194,10 +196,15 @@ fn by_conversion(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
     use crate::model::kind;
 
     fn terminating() -> Fixture {
         Fixture::healthy().deleting("Namespace/shop", "")
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        [terminating(), Fixture::healthy()].map(|it| it.why("ns/shop"))
     }
 
     #[test]

@@ -87,7 +87,7 @@ fn among(case: &Case, mut objects: Vec<&Object>) -> Vec<Finding> {
         .into_iter()
         .filter(|object| verdict(object).is_some());
     let explain = |object: &Object| {
-        let findings = super::examine(case, object).into_iter();
+        let findings = case.why_not_gone(object).into_iter();
         findings
             .map(|finding| {
                 finding

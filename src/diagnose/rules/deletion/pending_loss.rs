@@ -18,6 +18,8 @@ pub const RULE: Rule = Rule {
                   destroyed with no further step: its namespace, owner or CRD was deleted, its StatefulSet was \
                   scaled down, or its PV is Released. One that is terminating is a warning as well, under its own \
                   rule. Ephemeral volumes are left out.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 /// A mass delete has thousands. The last finding counts the rest.
@@ -45,7 +47,7 @@ pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
         .filter_map(|loss| Some((loss, case.object(loss.chain.first()?).present()?)));
     let mut findings: Vec<Finding> = reported
         .flat_map(|(loss, object)| match object.meta().is_terminating() {
-            true => super::examine(case, object),
+            true => case.why_not_gone(object),
             false => vec![finding(case, object.id(), loss)],
         })
         .map(|finding| finding.of_nature(Nature::Overdue))
@@ -141,7 +143,7 @@ fn finding(case: &Case, id: ObjectId, loss: &Loss) -> Finding {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Risk;
+    use crate::diagnose::vocabulary::{Report, Risk};
 
     const CLAIM: &str = "PersistentVolumeClaim/shop/data";
 
@@ -150,6 +152,10 @@ mod tests {
             .running("shop/db", "node-a")
             .deleting("Pod/shop/db", "example.com/flush")
             .deleting("Namespace/shop", "")
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        ["Delete", "Retain"].map(|policy| next_in_line(policy).check())
     }
 
     #[test]

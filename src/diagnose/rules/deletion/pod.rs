@@ -1,12 +1,12 @@
 //! A terminating pod: first its kubelet must confirm that it has stopped, then its finalizers count.
 
-use super::hold::Hold;
-use super::{held, refused};
+use super::{held, refused, terminating};
 use crate::diagnose::facts::leases::LeaseState;
 use crate::diagnose::facts::nodes::{self, OUT_OF_SERVICE};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::startup;
-use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Repair, Risk, Rule, kubectl_on, words};
+use crate::diagnose::vocabulary::{
+    Finding, Hold, Lead, Remedy, Repair, Risk, Rule, kubectl_on, words,
+};
 use crate::model::objects::{Node, Pod};
 use crate::model::{Known, Object, ObjectId, kind};
 
@@ -14,6 +14,8 @@ pub const RULE: Rule = Rule {
     id: "pod-terminating",
     description: "A pod was deleted and is still there. It is in its grace period, its node is silent or gone so \
                   that no kubelet confirms its end, admission refuses the kubelet's delete, or a finalizer holds it.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 pub fn examine(case: &Case, object: &Object, pod: &Pod) -> Finding {
@@ -28,11 +30,12 @@ pub fn examine(case: &Case, object: &Object, pod: &Pod) -> Finding {
                 _ => words::some_of(&meta.finalizers),
             }
         );
-        return held::by_finalizers(case, object).onto(held::opening(&RULE, case, meta, summary));
+        return held::by_finalizers(case, object)
+            .onto(terminating::opening(&RULE, case, meta, summary));
     }
     let (summary, hold) = by_kubelet(case, object, pod);
     hold.and(held::awaiting_their_turn(case, object))
-        .onto(held::opening(&RULE, case, meta, summary))
+        .onto(terminating::opening(&RULE, case, meta, summary))
 }
 
 fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
@@ -101,7 +104,10 @@ fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
                 "Its grace period is over, and the kubelet on {} has not confirmed its end.",
                 id.name
             );
-            (summary, hold.observed(held::complaint(case, &pod.metadata)))
+            (
+                summary,
+                hold.observed(terminating::complaint(case, &pod.metadata)),
+            )
         }
     }
 }
@@ -113,7 +119,7 @@ pub fn by_node(case: &Case, node: &ObjectId) -> Hold {
         .present()
         .filter(|node| node.meta().is_terminating())
     {
-        Some(node) => Hold::by(startup::examine_object(case, node)),
+        Some(node) => Hold::by(case.why_not_working(node)),
         None => Hold::default().suspecting(Lead::Working(node.clone())),
     }
 }
@@ -139,6 +145,7 @@ pub fn out_of_service(node: &ObjectId) -> Remedy {
 mod tests {
     use crate::diagnose::fixture::NOW;
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
 
     fn stopping(end: &str) -> Fixture {
         let marks = format!(
@@ -147,6 +154,11 @@ mod tests {
         Fixture::healthy()
             .running("shop/db", "node-a")
             .set("Pod/shop/db", &marks)
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        let running = Fixture::healthy().running("shop/db", "node-a");
+        [stopping("-5m"), running].map(|it| it.why("pod/shop/db"))
     }
 
     #[test]

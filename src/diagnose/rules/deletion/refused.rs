@@ -13,6 +13,8 @@ pub const RULE: Rule = Rule {
     description: "An object must go before its namespace or owner can, and admission refuses its delete: a \
                   webhook without a backend, a webhook that denies it, or a policy. Where one could apply, a \
                   dry run asks the API server.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 pub fn examine(case: &Case, object: &Object) -> Option<Finding> {
@@ -119,6 +121,7 @@ fn is_worth_a_probe(case: &Case, request: &AdmissionRequest) -> bool {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
     use crate::model::{Answer, ObjectId, Probe, ProbeOutcome, Question, kind};
 
     fn under_policy(name: &str, labels: &str, outcome: ProbeOutcome) -> Fixture {
@@ -139,6 +142,11 @@ mod tests {
 
     fn denial(policy: &str) -> ProbeOutcome {
         ProbeOutcome::Refused(format!("ValidatingAdmissionPolicy '{policy}' denied request").into())
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        [denial("keep"), ProbeOutcome::Admitted]
+            .map(|it| under_policy("keep", "", it).why("ns/shop"))
     }
 
     #[test]

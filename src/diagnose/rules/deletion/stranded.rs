@@ -7,19 +7,24 @@ use jiff::SignedDuration;
 use super::held;
 use crate::diagnose::facts::contents;
 use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::startup::missing;
 use crate::diagnose::vocabulary::{Finding, Remedy, Repair, Risk, Rule, kubectl};
-use crate::model::{Object, ObjectId, Text};
+use crate::model::{Object, ObjectId, Text, kind};
 
 pub const OBJECT: Rule = Rule {
     id: "object-stranded",
     description: "An object is stored in a namespace that does not exist. It cannot be edited, so no finalizer can \
                   be taken off it. `check --deep` finds these in every kind.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 pub const NAMESPACE: Rule = Rule {
     id: "namespace-forced-away",
     description: "A namespace is gone while objects are still stored in it, which happens when its finalizer is \
                   removed by force. Nothing cleans them up, and they return in a new namespace of that name.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 /// Lists of two kinds are not of one instant, so a new object may be seen before its new namespace.
@@ -68,10 +73,13 @@ pub fn survey(case: &Case) -> Vec<Finding> {
 }
 
 /// Adds to what is said of an absent namespace. A system namespace keeps its finding, so that it has one.
-pub fn with_leftovers(case: &Case, namespace: &ObjectId, missing: Vec<Finding>) -> Vec<Finding> {
+pub fn leftovers(case: &Case, namespace: &ObjectId) -> Vec<Finding> {
+    if namespace.kind != kind::NAMESPACE {
+        return Vec::new();
+    }
     let left = case.optionally(|| contents::of_namespace(case, &namespace.name));
     if left.seen.is_empty() || case.is_dump() {
-        return missing;
+        return Vec::new();
     }
     let stored = format!(
         "Still stored in it: {}.",
@@ -83,7 +91,7 @@ pub fn with_leftovers(case: &Case, namespace: &ObjectId, missing: Vec<Finding>) 
             .map(|gap| format!("Not listed: {gap}.")),
     );
     if case.profile.is_system_namespace(&namespace.name) {
-        return missing
+        return missing::examine(case, namespace)
             .into_iter()
             .map(|finding| finding.observed_all(evidence.clone()))
             .collect();
@@ -108,6 +116,11 @@ pub fn with_leftovers(case: &Case, namespace: &ObjectId, missing: Vec<Finding>) 
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        [held_widget().without("Namespace/shop"), held_widget()].map(|it| it.why(WIDGET))
+    }
 
     #[test]
     fn it_is_found_from_the_object_from_the_namespace_and_by_a_deep_check() {

@@ -1,39 +1,48 @@
 //! The API server does not answer, or says that it is not ready.
 
 use super::etcd;
+use super::health::{failing, is_starting, quote, without_health};
 use crate::diagnose::facts::journal;
-use crate::diagnose::knowledge::profile::{Check, Phase, Trait};
-use crate::diagnose::knowledge::{Case, PATIENCE};
-use crate::diagnose::rules::examined::Examined;
-use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Risk, Rule, kubectl, words};
-use crate::model::{Connection, Gap, Health, HealthCheck, ObjectId, Outage, Text};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::Trait;
+use crate::diagnose::vocabulary::{
+    Examined, Finding, Lead, Nature, Remedy, Risk, Rule, kubectl, words,
+};
+use crate::model::{Connection, Health, ObjectId, Outage, Text};
 
 pub const UNREACHABLE: Rule = Rule {
     id: "api-server-unreachable",
     description: "The API server does not answer. A refused connection, a timeout, a name that does not resolve \
                   and a certificate that is expired or untrusted each get their own next step.",
+    #[cfg(test)]
+    fixtures: tests::unreachable_fixtures,
 };
 
 pub const CREDENTIALS: Rule = Rule {
     id: "credentials-rejected",
     description: "Your credentials were rejected, or could not be produced. That says nothing about the cluster, \
                   so this is a note and the verdict is unknown.",
+    #[cfg(test)]
+    fixtures: tests::credentials_fixtures,
 };
 
 pub const NOT_READY: Rule = Rule {
     id: "api-server-not-ready",
     description: "A check of `/readyz` fails. Start-up hooks that have not finished are waited for.",
+    #[cfg(test)]
+    fixtures: tests::not_ready_fixtures,
 };
 
 pub fn id() -> ObjectId {
     ObjectId::component("kube-apiserver")
 }
 
-pub fn is_reachable(case: &Case) -> bool {
-    !matches!(case.snapshot.connection, Connection::Down { .. })
+pub fn component(case: &Case, asked: &ObjectId) -> Vec<Finding> {
+    let own = (*asked == id()).then(|| case.optionally(|| examine(case)));
+    own.unwrap_or_default()
 }
 
-pub fn examine(case: &Case) -> Vec<Finding> {
+fn examine(case: &Case) -> Vec<Finding> {
     match &case.snapshot.connection {
         Connection::Down { outage, detail } => vec![unreachable(case, *outage, detail)],
         _ => case
@@ -45,30 +54,16 @@ pub fn examine(case: &Case) -> Vec<Finding> {
     }
 }
 
-pub fn examine_without_connection(case: &Case, phase: &Phase) -> Examined {
-    let mut examined = Examined::unseen(Gap::Failed("no connection".into()));
-    if phase.checks.contains(&Check::ApiServer) {
-        examined.stopping = examine(case);
+pub fn phase(case: &Case) -> Examined {
+    if !case.is_reachable() {
+        return Examined {
+            stopping: examine(case),
+            ..Examined::default()
+        };
     }
-    examined
-}
-
-pub(super) fn phase(case: &Case) -> Examined {
     match case.health() {
         Ok(_) => Examined::present(examine(case)),
         Err(gap) => without_health(case, gap),
-    }
-}
-
-/// A provider may hide `/readyz`, and then a server that answers is all that can be asked for.
-pub(super) fn without_health(case: &Case, gap: Gap) -> Examined {
-    if case.profile.is(Trait::Managed) && gap == Gap::Forbidden {
-        Examined {
-            detail: Some("hidden by the provider".into()),
-            ..Examined::present([])
-        }
-    } else {
-        Examined::unseen(gap)
     }
 }
 
@@ -161,36 +156,6 @@ fn no_access(outage: Outage, detail: &Text) -> Finding {
         .remedy(log_in)
 }
 
-/// Checks that fail in every normal start or stop.
-pub(super) fn is_transitional(check: &HealthCheck) -> bool {
-    check.name.starts_with("poststarthook/")
-        || matches!(
-            check.name.as_str(),
-            "informer-sync" | "autoregister-completion" | "shutdown"
-        )
-}
-
-pub(super) fn failing(health: &Health) -> impl Iterator<Item = &HealthCheck> {
-    health.checks.iter().filter(|check| check.failure.is_some())
-}
-
-pub(super) fn quote(check: &HealthCheck) -> String {
-    format!(
-        "/readyz/{}: {}",
-        check.name,
-        check.failure.as_deref().unwrap_or_default()
-    )
-}
-
-/// Whether the server is still within the time that a normal start takes.
-pub(super) fn is_starting(case: &Case, health: &Health) -> bool {
-    let started = || case.optionally(|| case.metrics().ok()?.process_start);
-    failing(health).any(is_transitional)
-        && !started()
-            .and_then(|start| start.checked_add(PATIENCE).ok())
-            .is_some_and(|end| case.has_reached(end))
-}
-
 fn not_ready(case: &Case, health: &Health) -> Option<Finding> {
     if health.ready {
         return None;
@@ -215,8 +180,9 @@ fn not_ready(case: &Case, health: &Health) -> Option<Finding> {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
     use crate::model::{Answer, Connection, Health, HealthCheck, Observation, Outage, Question};
 
     pub fn failing(check: &str) -> Fixture {
@@ -238,6 +204,18 @@ pub(super) mod tests {
             outage,
             detail: "error".into(),
         }))
+    }
+
+    pub fn unreachable_fixtures() -> [Report; 2] {
+        [Outage::Refused, Outage::CredentialsRejected].map(|it| down(it).check())
+    }
+
+    pub fn credentials_fixtures() -> [Report; 2] {
+        [Outage::CredentialsRejected, Outage::Refused].map(|it| down(it).check())
+    }
+
+    pub fn not_ready_fixtures() -> [Report; 2] {
+        [failing("kms-providers"), Fixture::healthy()].map(|it| it.check())
     }
 
     #[test]

@@ -1,8 +1,7 @@
 //! An aggregated API that is unavailable.
 
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::examined::Examined;
-use crate::diagnose::vocabulary::{Finding, Remedy, Repair, Risk, Rule, kubectl_on};
+use crate::diagnose::vocabulary::{Examined, Finding, Remedy, Repair, Risk, Rule, kubectl_on};
 use crate::model::objects::ApiService;
 use crate::model::{Truth, kind};
 
@@ -10,9 +9,11 @@ pub const RULE: Rule = Rule {
     id: "api-unavailable",
     description: "An aggregated API is unavailable, which breaks discovery and holds every namespace that is being \
                   deleted. It is followed to its Service.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
-pub(super) fn phase(case: &Case) -> Examined {
+pub fn phase(case: &Case) -> Examined {
     let apis = case.all::<ApiService>(kind::API_SERVICE);
     Examined {
         is_present: apis.gap.is_none(),
@@ -22,7 +23,7 @@ pub(super) fn phase(case: &Case) -> Examined {
     }
 }
 
-pub(super) fn examine(api: &ApiService) -> Option<Finding> {
+pub fn examine(api: &ApiService) -> Option<Finding> {
     let (id, service) = (api.metadata.id(), api.spec.service.as_ref()?.id());
     let condition = api.status.conditions.when("Available", Truth::False)?;
     let summary = format!(
@@ -50,6 +51,7 @@ pub(super) fn examine(api: &ApiService) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
 
     fn metrics(available: &str) -> Fixture {
         Fixture::healthy().with(&format!(
@@ -64,6 +66,10 @@ mod tests {
             id: Deployment/kube-system/metrics
             spec: {{replicas: 0, template: {{metadata: {{labels: {{app: metrics}}}}}}}}"
         ))
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        ["False", "True"].map(|available| metrics(available).check())
     }
 
     #[test]

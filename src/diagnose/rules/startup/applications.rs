@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{claim, missing, pod, workload};
 use crate::diagnose::facts::{pods, system};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::examined::Examined;
+use crate::diagnose::vocabulary::Examined;
 use crate::model::objects::{ClaimPhase, Pod, Pvc, Workload};
 use crate::model::{Filter, Kind, Listing, Meta, ObjectId, Query, Slim, kind};
 
@@ -14,13 +14,13 @@ fn troubled<'a, T: Slim>(case: &Case<'a>, kind: Kind, namespace: &str) -> Listin
 }
 
 /// Those that should be running. Deletions have rules of their own.
-pub(super) fn troubled_pods<'a>(case: &Case<'a>, namespace: &str) -> Listing<'a, Pod> {
+pub fn troubled_pods<'a>(case: &Case<'a>, namespace: &str) -> Listing<'a, Pod> {
     let mut pods = troubled::<Pod>(case, kind::POD, namespace);
     pods.seen.retain(|pod| pod.is_active());
     pods
 }
 
-pub(super) fn phase(case: &Case) -> Examined {
+pub fn phase(case: &Case) -> Examined {
     let mut told: BTreeSet<ObjectId> = case
         .optionally(|| system::workloads(case))
         .iter()

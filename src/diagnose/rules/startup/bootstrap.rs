@@ -3,13 +3,11 @@
 use super::{api_server, controller, missing};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Presence;
-use crate::diagnose::rules;
-use crate::diagnose::rules::examined::Examined;
-use crate::diagnose::vocabulary::{Finding, Lead};
+use crate::diagnose::vocabulary::{Examined, Finding, Lead};
 use crate::model::objects::{Binding, Role};
 use crate::model::{Known, Object, ObjectId, Text, kind};
 
-pub(super) fn phase(case: &Case) -> Examined {
+pub fn phase(case: &Case) -> Examined {
     let mut examined = Examined::default();
     for (name, presence) in &case.profile.namespaces {
         let id = ObjectId::cluster(kind::NAMESPACE, name);
@@ -47,7 +45,7 @@ fn lost(case: &Case, namespace: &ObjectId) -> Examined {
     let accounts = bound_accounts(case, &namespace.name)
         .into_iter()
         .filter_map(|account| missing::if_absent(case, &account));
-    let itself = rules::follow(case, &Lead::Working(namespace.clone())).into_iter();
+    let itself = case.follow(&Lead::Working(namespace.clone())).into_iter();
     let once_it_is_ready = |finding: Finding| match case.get::<Object>(namespace) {
         Known::Absent => finding.needs(api_server::id()),
         _ => finding,

@@ -11,9 +11,11 @@ pub const RULE: Rule = Rule {
     id: "claim-unbound",
     description: "A claim is not bound, or has lost its volume. It is followed to a missing class or volume, the \
                   provisioner, or the binder. One that waits for its first pod to be placed is no finding.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
-pub(super) fn examine(case: &Case, claim: &Pvc) -> Vec<Finding> {
+pub fn examine(case: &Case, claim: &Pvc) -> Vec<Finding> {
     let id = claim.metadata.id();
     let lost_volume = || {
         claim
@@ -100,6 +102,14 @@ fn pending(case: &Case, claim: &Pvc) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        ["Pending", "Bound"].map(|it| {
+            let claim = format!("id: PersistentVolumeClaim/shop/data\nstatus: {{phase: {it}}}");
+            Fixture::healthy().with(&claim).why("pvc/shop/data")
+        })
+    }
 
     #[test]
     fn a_missing_class_is_the_root_and_a_late_binding_one_is_no_fault() {

@@ -2,14 +2,14 @@
 
 use jiff::Timestamp;
 
-use super::{api_server, controller, etcd, microshift, node, service_order, webhook};
+use super::{api_server, controller, webhook};
 use crate::diagnose::facts::leases::LeaseState;
+use crate::diagnose::facts::system::{CONTROLLER_MANAGER, SCHEDULER};
 use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::facts::{leases, pods, system};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::knowledge::profile::{Component, Presence};
-use crate::diagnose::rules::examined::Examined;
-use crate::diagnose::vocabulary::{Finding, Nature, Remedy, Rule, kubectl_on};
+use crate::diagnose::knowledge::profile::{Component, Phase, Presence};
+use crate::diagnose::vocabulary::{Examined, Finding, Nature, Remedy, Rule, kubectl_on};
 use crate::model::objects::{Lease, Pod};
 use crate::model::{Gap, Known, ObjectId, Text, kind};
 
@@ -17,30 +17,27 @@ pub const LAPSED: Rule = Rule {
     id: "leader-lease-lapsed",
     description: "The controller manager or the scheduler has stopped renewing its leader lease, by the API \
                   server's clock. After a restart of the API server it gets two minutes to come back.",
+    #[cfg(test)]
+    fixtures: tests::lapsed_fixtures,
 };
 
 pub const IDLE: Rule = Rule {
     id: "component-idle",
     description: "Where the controller manager or the scheduler holds no lease, its work is left undone: no default \
                   account, a system workload never looked at, a system pod that no scheduler has considered.",
+    #[cfg(test)]
+    fixtures: tests::idle_fixtures,
 };
 
-pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
-pub const SCHEDULER: &str = "kube-scheduler";
-
 pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
-    let journalled = microshift::examine(case, &id.name);
-    match id.name.as_str() {
-        _ if !journalled.is_empty() => journalled,
-        "etcd" => etcd::examine(case).into_iter().collect(),
-        "kube-apiserver" => case.optionally(|| api_server::examine(case)),
-        "kubelet" => node::none_registered(case).into_iter().collect(),
-        _ if case.profile.components.contains_key(&id.name) => phase(case, &id.name).stopping,
-        _ => service_order::examine(case, id),
-    }
+    assess(case, &id.name).stopping
 }
 
-pub(super) fn phase(case: &Case, name: &Text) -> Examined {
+pub fn phase(case: &Case, phase: &Phase) -> Examined {
+    phase.components.iter().map(|it| assess(case, it)).collect()
+}
+
+fn assess(case: &Case, name: &Text) -> Examined {
     let Some(component) = case.profile.components.get(name) else {
         return Examined::default();
     };
@@ -215,12 +212,23 @@ fn with_its_pods(case: &Case, component: &Component, mut finding: Finding) -> Fi
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::{Fixture, NOW};
+    use crate::diagnose::vocabulary::Report;
     use crate::model::{Answer, Metrics, Question};
 
     fn renewed(when: &str) -> Fixture {
         Fixture::healthy().with(&format!(
             "id: Lease/kube-system/kube-controller-manager\nspec: {{renewTime: {when}}}"
         ))
+    }
+
+    pub fn lapsed_fixtures() -> [Report; 2] {
+        ["-20s", "-14s"].map(|when| renewed(when).check())
+    }
+
+    pub fn idle_fixtures() -> [Report; 2] {
+        let working = Fixture::healthy().without("Lease/kube-system/*");
+        let idle = working.clone().without("ServiceAccount/default/default");
+        [idle.check(), working.check()]
     }
 
     #[test]

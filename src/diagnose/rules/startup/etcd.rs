@@ -1,27 +1,33 @@
 //! etcd, as the API server sees it.
 
-use super::api_server;
+use super::health::{failing, is_starting, quote, without_health};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Trait;
-use crate::diagnose::rules::examined::Examined;
-use crate::diagnose::vocabulary::{Finding, Nature, Remedy, Rule};
+use crate::diagnose::vocabulary::{Examined, Finding, Nature, Remedy, Rule};
 use crate::model::ObjectId;
 
 pub const RULE: Rule = Rule {
     id: "etcd-unavailable",
     description: "The API server's own etcd checks fail. Nothing can be written, so leases lapse as a consequence.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
-pub(super) fn phase(case: &Case) -> Examined {
+pub fn phase(case: &Case) -> Examined {
     match case.health() {
         Ok(_) => Examined::present(examine(case)),
-        Err(gap) => api_server::without_health(case, gap),
+        Err(gap) => without_health(case, gap),
     }
 }
 
-pub(super) fn examine(case: &Case) -> Option<Finding> {
+pub fn component(case: &Case, id: &ObjectId) -> Vec<Finding> {
+    let own = (id.name == "etcd").then(|| examine(case));
+    own.into_iter().flatten().collect()
+}
+
+pub fn examine(case: &Case) -> Option<Finding> {
     let health = case.health().ok()?;
-    let failures: Vec<_> = api_server::failing(health)
+    let failures: Vec<_> = failing(health)
         .filter(|check| check.name.starts_with("etcd"))
         .collect();
     failures.first()?;
@@ -33,12 +39,12 @@ pub(super) fn examine(case: &Case) -> Option<Finding> {
     let summary = "The API server cannot reach etcd. Nothing can be written, and what is read may be an old copy.";
     let finding = RULE
         .fault(ObjectId::component("etcd"), "unavailable", summary)
-        .of_nature(if api_server::is_starting(case, health) {
+        .of_nature(if is_starting(case, health) {
             Nature::Waiting
         } else {
             Nature::Fault
         })
-        .observed_all(failures.into_iter().map(api_server::quote));
+        .observed_all(failures.into_iter().map(quote));
     Some(finding.remedy(Remedy::look(
         "On each control-plane host, check that etcd runs, has disk space, and reaches its peers",
         on_host.into(),
@@ -48,6 +54,11 @@ pub(super) fn examine(case: &Case) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::startup::api_server::tests::failing;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        ["etcd", "kms-providers"].map(|check| failing(check).check())
+    }
 
     #[test]
     fn leases_that_lapse_with_etcd_are_no_further_roots() {

@@ -1,6 +1,5 @@
 //! An object that something needs does not exist. It is named as itself.
 
-use super::controller;
 use crate::diagnose::facts::system;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Repair, Risk, Rule, kubectl};
@@ -11,12 +10,16 @@ pub const ACCOUNT: Rule = Rule {
     id: "account-missing",
     description: "A service account that pods or a controller need does not exist. A controller makes its own \
                   account at its next call, so that one is a fault only while its namespace is terminating or gone.",
+    #[cfg(test)]
+    fixtures: tests::account_fixtures,
 };
 
 pub const OBJECT: Rule = Rule {
     id: "object-missing",
     description: "Any other object that something needs does not exist: a namespace, ConfigMap, Secret, claim, \
                   class, Service or node. One that a controller is about to make is waited for.",
+    #[cfg(test)]
+    fixtures: tests::object_fixtures,
 };
 
 pub fn if_absent(case: &Case, id: &ObjectId) -> Option<Finding> {
@@ -25,15 +28,10 @@ pub fn if_absent(case: &Case, id: &ObjectId) -> Option<Finding> {
 
 /// For an object that has been seen to be absent.
 pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
-    let of_controller = controller::examine_own(case, id);
-    if of_controller.iter().any(|finding| finding.object() == id) {
-        of_controller
-    } else {
-        vec![finding(case, id)]
-    }
+    vec![finding(case, id)]
 }
 
-pub(super) fn takes_no_objects(case: &Case, namespace: &ObjectId) -> bool {
+pub fn takes_no_objects(case: &Case, namespace: &ObjectId) -> bool {
     match case.object(namespace) {
         Known::Present(namespace) => namespace.meta().is_terminating(),
         Known::Absent => true,
@@ -138,7 +136,7 @@ fn maker(case: &Case, id: &ObjectId) -> Option<Vec<Lead>> {
             Some(vec![Lead::Controller("root-ca-cert-publisher".into())])
         }
         (kind::CONFIG_MAP, "openshift-service-ca.crt") => Some(vec![Lead::Working(
-            ObjectId::component(super::component::CONTROLLER_MANAGER),
+            ObjectId::component(system::CONTROLLER_MANAGER),
         )]),
         (kind::SECRET, _) if is_serving_certificate() => Some(service_ca()),
         _ => None,
@@ -175,6 +173,17 @@ fn remedy(id: &ObjectId) -> Remedy {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn account_fixtures() -> [Report; 2] {
+        let lost = Fixture::healthy().without("ServiceAccount/kube-system/coredns");
+        let unseen = Fixture::healthy().forbidding(crate::model::kind::SERVICE_ACCOUNT);
+        [lost.check(), unseen.check()]
+    }
+
+    pub fn object_fixtures() -> [Report; 2] {
+        ["Namespace/kube-public", "Namespace/shop"].map(|id| Fixture::healthy().without(id).check())
+    }
 
     #[test]
     fn a_missing_account_is_the_root_of_a_workload_without_pods() {

@@ -12,6 +12,8 @@ pub const RULE: Rule = Rule {
     id: "next-restart",
     description: "A workload of a startup phase is running, but its account, class, configuration or claim is gone, \
                   or admission would now refuse its pods. It shows only when they have to be made again.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 pub fn survey(case: &Case) -> Vec<Finding> {
@@ -88,6 +90,15 @@ fn is_only_full(message: &str) -> bool {
 mod tests {
     use crate::diagnose::fixture::Fixture;
     use crate::diagnose::rules::startup::admission::tests::refused;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        [
+            "ServiceAccount/kube-system/coredns",
+            "ServiceAccount/shop/default",
+        ]
+        .map(|id| Fixture::healthy().without(id).check())
+    }
 
     #[test]
     fn what_running_pods_no_longer_have_is_a_warning() {

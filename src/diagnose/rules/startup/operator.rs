@@ -3,8 +3,8 @@
 use super::{applications, node};
 use crate::diagnose::facts::pods;
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::examined::Examined;
-use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule, kubectl_on};
+use crate::diagnose::knowledge::profile::Phase;
+use crate::diagnose::vocabulary::{Examined, Finding, Lead, Nature, Remedy, Rule, kubectl_on};
 use crate::model::objects::{ClusterOperator, RelatedObject};
 use crate::model::{Condition, Known, ObjectId, Text, Truth, kind};
 
@@ -13,9 +13,15 @@ pub const RULE: Rule = Rule {
     description: "A ClusterOperator is unavailable or degraded. It is followed to the nodes and operators that its \
                   message blames, and to what is failing among its related objects. Where a blamed node is unseen, \
                   its trouble is inferred from the message.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
-pub(super) fn phase(case: &Case, name: &Text) -> Examined {
+pub fn phase(case: &Case, phase: &Phase) -> Examined {
+    phase.operators.iter().map(|it| named(case, it)).collect()
+}
+
+fn named(case: &Case, name: &Text) -> Examined {
     let all = case.all::<ClusterOperator>(kind::CLUSTER_OPERATOR);
     let Some(operator) = all
         .seen
@@ -40,7 +46,7 @@ pub(super) fn phase(case: &Case, name: &Text) -> Examined {
 }
 
 /// The cluster starts without these, so they only degrade it.
-pub(super) fn others(case: &Case) -> Examined {
+pub fn others(case: &Case) -> Examined {
     let is_named = |name: &Text| {
         case.profile
             .phases
@@ -63,8 +69,9 @@ pub(super) fn others(case: &Case) -> Examined {
     }
 }
 
-pub(super) fn examine(case: &Case, operator: &ClusterOperator) -> Option<Finding> {
-    let (id, conditions) = (operator.metadata.id(), &operator.status.conditions);
+pub fn examine(case: &Case, operator: &ClusterOperator) -> Option<Finding> {
+    let id = Some(operator.metadata.id()).filter(|id| id.kind == kind::CLUSTER_OPERATOR)?;
+    let conditions = &operator.status.conditions;
     let (unavailable, degraded) = (
         conditions.when("Available", Truth::False),
         conditions.when("Degraded", Truth::True),
@@ -189,7 +196,17 @@ fn failing_among(case: &Case, related: &RelatedObject) -> Vec<Lead> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
     use crate::model::kind;
+
+    pub fn fixtures() -> [Report; 2] {
+        ["Degraded", "Progressing"].map(|it| {
+            let status = format!("status: {{conditions: [{{type: {it}, status: 'True'}}]}}");
+            Fixture::healthy()
+                .set("ClusterOperator/dns", &status)
+                .check()
+        })
+    }
 
     #[test]
     fn an_unavailable_operator_is_followed_into_its_namespace() {

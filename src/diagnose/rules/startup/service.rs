@@ -5,58 +5,31 @@ use crate::diagnose::facts::pods;
 use crate::diagnose::facts::services::{Backing, backing};
 use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::examined::Examined;
-use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule};
+use crate::diagnose::knowledge::profile::Phase;
+use crate::diagnose::vocabulary::{Examined, Finding, Lead, Nature, Remedy, Rule};
 use crate::model::objects::{Pod, Service};
-use crate::model::{Known, Labels, ObjectId, Selector, kind};
+use crate::model::{Labels, Selector, kind};
 
 pub const RULE: Rule = Rule {
     id: "service-no-endpoints",
     description: "A Service that something depends on has no ready pod, or has ready pods that its endpoints do not \
                   list. It is followed to the workloads that it selects, or to the endpoints' controller.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
-/// Whether the Service has been seen to be missing, or to have nothing behind it.
-pub(super) fn is_down(case: &Case, id: &ObjectId) -> bool {
-    match case.get::<Service>(id) {
-        Known::Present(service) => {
-            !matches!(backing(case, service), Backing::Served | Backing::Unseen)
-        }
-        Known::Absent => true,
-        Known::Unseen(_) => false,
+pub fn phase(case: &Case, phase: &Phase) -> Examined {
+    let present = phase
+        .services
+        .iter()
+        .filter_map(|id| case.get(id).present());
+    Examined {
+        stopping: case.optionally(|| present.flat_map(|it| examine(case, it)).collect()),
+        ..Examined::default()
     }
 }
 
-/// Whether its first pod became ready so lately that endpoints, and refusals on record, may not know yet.
-pub(super) fn has_just_come_up(case: &Case, id: &ObjectId) -> bool {
-    let Some(service) = case
-        .get::<Service>(id)
-        .present()
-        .filter(|service| !service.spec.selector.is_empty())
-    else {
-        return false;
-    };
-    let selected = pods::selected(case, &id.namespace, &service.spec.selector.clone().into()).seen;
-    let ready = selected
-        .iter()
-        .filter(|pod| pod.is_ready())
-        .filter_map(|pod| pod.status.conditions.last_change());
-    ready
-        .min()
-        .is_some_and(|since| !case.has_lasted(since, jiff::SignedDuration::from_secs(5)))
-}
-
-pub(super) fn phase(case: &Case, id: &ObjectId) -> Examined {
-    case.optionally(|| {
-        case.get::<Service>(id).present().map(|service| Examined {
-            stopping: examine(case, service),
-            ..Examined::default()
-        })
-    })
-    .unwrap_or_default()
-}
-
-pub(super) fn examine(case: &Case, service: &Service) -> Vec<Finding> {
+pub fn examine(case: &Case, service: &Service) -> Vec<Finding> {
     match backing(case, service) {
         Backing::Served | Backing::Unseen => Vec::new(),
         Backing::NoReadyPod(selected) => vec![without_pods(case, service, &selected)],
@@ -144,6 +117,7 @@ fn without_endpoints(case: &Case, service: &Service, ready: &[&Pod]) -> Finding 
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
 
     fn selecting(label: &str) -> Fixture {
         Fixture::healthy().with(&format!(
@@ -154,6 +128,19 @@ mod tests {
             id: Pod/kube-system/coredns-a
             status: {{podIP: 192.0.2.7}}"
         ))
+    }
+
+    fn listed() -> Fixture {
+        selecting("kube-dns").with(
+            "
+            id: EndpointSlice/kube-system/kube-dns-x
+            metadata: {labels: {kubernetes.io/service-name: kube-dns}}
+            endpoints: [{conditions: {ready: true}}]",
+        )
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        [selecting("typo").check(), listed().check()]
     }
 
     #[test]
@@ -172,12 +159,6 @@ mod tests {
             denied.check().gist(),
             "blocked controller-binding:ClusterRoleBinding/system:controller:endpointslice-controller"
         );
-        let listed = selecting("kube-dns").with(
-            "
-            id: EndpointSlice/kube-system/kube-dns-x
-            metadata: {labels: {kubernetes.io/service-name: kube-dns}}
-            endpoints: [{conditions: {ready: true}}]",
-        );
-        assert_eq!(listed.check().gist(), "ready");
+        assert_eq!(listed().check().gist(), "ready");
     }
 }

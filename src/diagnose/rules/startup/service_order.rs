@@ -1,9 +1,8 @@
 //! MicroShift's restart deadlock, as far as it shows in the API.
 
-use super::admission::uid_range;
 use crate::diagnose::facts::journal::{ServiceProgress, Start};
 use crate::diagnose::facts::leases::LeaseState;
-use crate::diagnose::facts::nodes;
+use crate::diagnose::facts::{nodes, uid_ranges};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Trait;
 use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Risk, Rule};
@@ -15,13 +14,15 @@ pub const RULE: Rule = Rule {
     description: "On MicroShift 4.15 to 4.22.6, `infrastructure-services-manager` creates Deployments that need a UID \
                   range, and `cluster-policy-controller`, which writes it, waits for that service. Inferred from the \
                   API when a system namespace lacks its range and the kubelet, queued behind both, has not started.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 const POLICY: &str = "cluster-policy-controller";
 const INFRASTRUCTURE: &str = "infrastructure-services-manager";
 
 /// A sentence on the order of services, if this release has the one that can deadlock or is unknown.
-pub(super) fn known_defect(case: &Case) -> Option<String> {
+pub fn known_defect(case: &Case) -> Option<String> {
     if !case.profile.is(Trait::OneProcess) {
         return None;
     }
@@ -62,11 +63,11 @@ fn stuck_on<'a>(case: &Case<'a>) -> Vec<&'a Namespace> {
             .is_some_and(|made| case.now.duration_since(made).as_secs() > 10)
     };
     system
-        .filter(|namespace| uid_range::lacking(namespace).is_some() && has_waited(namespace))
+        .filter(|namespace| uid_ranges::lacking(namespace).is_some() && has_waited(namespace))
         .collect()
 }
 
-pub(super) fn ahead_of_kubelet(case: &Case) -> Option<Lead> {
+pub fn ahead_of_kubelet(case: &Case) -> Option<Lead> {
     let suspect = if case.snapshot.journal.is_some() {
         "kubelet"
     } else {
@@ -77,8 +78,8 @@ pub(super) fn ahead_of_kubelet(case: &Case) -> Option<Lead> {
         .then(|| Lead::Working(ObjectId::component(suspect)))
 }
 
-pub(super) fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
-    let namespaces = if id.name == POLICY {
+pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
+    let namespaces = if id.name == POLICY && !case.profile.components.contains_key(POLICY) {
         stuck_on(case)
     } else {
         Vec::new()
@@ -119,13 +120,14 @@ pub(super) fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
 
     const ROLE: &str =
         "ClusterRole/system:openshift:controller:namespace-security-allocation-controller";
 
-    fn microshift(minor: u32, patch: u32) -> Fixture {
+    pub fn microshift(minor: u32, patch: u32) -> Fixture {
         let cluster = Fixture::healthy().with(&format!(
             "
             id: ConfigMap/kube-public/microshift-version
@@ -139,6 +141,10 @@ mod tests {
         ["default", "shop", "kube-flannel"]
             .into_iter()
             .fold(cluster, ranged)
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        [stuck(22, 4), stuck(22, 7)]
     }
 
     #[test]
@@ -159,17 +165,17 @@ mod tests {
         assert!(report.says("4.22.7"));
     }
 
+    fn stuck(minor: u32, patch: u32) -> Report {
+        let silent = |name| format!("id: Lease/kube-node-lease/{name}\nspec: {{renewTime: -1h}}");
+        microshift(minor, patch)
+            .with("id: Namespace/openshift-service-ca")
+            .with(&silent("node-a"))
+            .with(&silent("node-b"))
+            .check()
+    }
+
     #[test]
     fn without_a_kubelet_the_loop_shows_on_the_releases_that_have_it() {
-        let stuck = |minor, patch| {
-            let silent =
-                |name| format!("id: Lease/kube-node-lease/{name}\nspec: {{renewTime: -1h}}");
-            microshift(minor, patch)
-                .with("id: Namespace/openshift-service-ca")
-                .with(&silent("node-a"))
-                .with(&silent("node-b"))
-                .check()
-        };
         assert!(
             stuck(22, 4)
                 .gist()

@@ -13,14 +13,18 @@ pub const SHORT: Rule = Rule {
     id: "workload-short",
     description: "A workload has fewer pods than it wants, or cannot make those of a rollout. It is followed to \
                   whatever refuses the pods, or to the controller that should create them.",
+    #[cfg(test)]
+    fixtures: tests::short_fixtures,
 };
 
 pub const SCALED_TO_ZERO: Rule = Rule {
     id: "scaled-to-zero",
     description: "A workload that something depends on is set to no replicas.",
+    #[cfg(test)]
+    fixtures: tests::scaled_to_zero_fixtures,
 };
 
-pub(super) struct Assessment {
+pub struct Assessment {
     pub ready: usize,
     pub desired: usize,
     pub findings: Vec<Finding>,
@@ -37,7 +41,7 @@ impl Assessment {
     }
 }
 
-pub(super) fn assess(case: &Case, workload: &Workload) -> Assessment {
+pub fn assess(case: &Case, workload: &Workload) -> Assessment {
     let (id, desired) = (workload.metadata.id(), desired(case, workload));
     if desired == 0 && !matches!(id.kind, kind::DAEMON_SET | kind::JOB) {
         return Assessment {
@@ -242,11 +246,21 @@ fn last_activity(workload: &Workload, pods: &[&Pod]) -> Option<Timestamp> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
 
     fn without_pods_since(moment: &str) -> Fixture {
         Fixture::healthy().without("Pod/kube-system/coredns-*").with(&format!("
             id: Deployment/kube-system/coredns
             status: {{replicas: 0, readyReplicas: 0, conditions: [{{type: Available, status: 'False', lastTransitionTime: {moment}}}]}}"))
+    }
+
+    pub fn short_fixtures() -> [Report; 2] {
+        [without_pods_since("-130s"), Fixture::healthy()].map(|it| it.check())
+    }
+
+    pub fn scaled_to_zero_fixtures() -> [Report; 2] {
+        let running = Fixture::healthy().deployed("shop/web");
+        [running.clone().scaled_to_zero("shop/web"), running].map(|it| it.why("deploy/shop/web"))
     }
 
     #[test]

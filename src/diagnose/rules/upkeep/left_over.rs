@@ -9,6 +9,8 @@ pub const RULE: Rule = Rule {
     id: "left-to-put-back",
     description: "A repair made a change for a while, such as suspending a webhook or retaining a volume during a \
                   rescue, and the note that it left on the object is still there.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
@@ -40,19 +42,22 @@ fn examine(object: &Object) -> Finding {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
 
-    #[test]
-    fn a_note_warns_until_it_is_removed() {
-        let report = Fixture::healthy()
-            .with(
-                r#"
+    const NOTED: &str = r#"
                 id: MutatingWebhookConfiguration/injector
                 metadata:
                   labels: {unwedge/put-back: "true"}
                   annotations: {unwedge/put-back: '{"version":1,"items":[{"what":"suspension","webhook":"a.example"}]}'}
-                "#,
-            )
-            .check();
+                "#;
+
+    pub fn fixtures() -> [Report; 2] {
+        [Fixture::healthy().with(NOTED), Fixture::healthy()].map(|it| it.check())
+    }
+
+    #[test]
+    fn a_note_warns_until_it_is_removed() {
+        let report = Fixture::healthy().with(NOTED).check();
         assert_eq!(
             report.gist(),
             "degraded left-to-put-back:MutatingWebhookConfiguration/injector"

@@ -12,12 +12,16 @@ pub const LAPSED: Rule = Rule {
     id: "protection-lapsed",
     description: "Objects carry the label unwedge/protected, but the admission policy that gives it force, or its \
                   binding, is missing or has been altered so that some deletes may pass.",
+    #[cfg(test)]
+    fixtures: tests::lapsed_fixtures,
 };
 
 pub const SIDE_DOOR: Rule = Rule {
     id: "protection-side-door",
     description: "A protected object would go with its namespace, an owner or a definition that is not guarded, or \
                   its volume is no longer set to Retain.",
+    #[cfg(test)]
+    fixtures: tests::side_door_fixtures,
 };
 
 pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
@@ -132,6 +136,7 @@ fn protect_again(summary: &str, id: ObjectId) -> Remedy {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
 
     const SHOP: &str = "{id: Namespace/shop, metadata: {labels: {unwedge/protected: 'true'}}}";
     const ACCOUNT: &str =
@@ -150,6 +155,14 @@ mod tests {
             as_fixture("ValidatingAdmissionPolicy", manifests.into()),
         );
         Fixture::healthy().with(&text)
+    }
+
+    pub fn lapsed_fixtures() -> [Report; 2] {
+        [Fixture::healthy(), with_policy()].map(|it| it.with(SHOP).check())
+    }
+
+    pub fn side_door_fixtures() -> [Report; 2] {
+        [with_policy(), with_policy().with(SHOP)].map(|it| it.with(ACCOUNT).check())
     }
 
     #[test]

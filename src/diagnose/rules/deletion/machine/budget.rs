@@ -11,6 +11,8 @@ pub const RULE: Rule = Rule {
     id: "budget-refuses-eviction",
     description: "A PodDisruptionBudget keeps a pod on a node that is being drained: it never allows a disruption, \
                   its other pods are unhealthy, its status is behind, or a second budget selects the same pod.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 pub fn examine(case: &Case, pod: &Pod, refusal: &Refusal) -> Finding {
@@ -127,10 +129,16 @@ fn exhausted(case: &Case, pod: &Pod, budget: &Pdb) -> Finding {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
 
     const PDB: &str = "PodDisruptionBudget/shop/ledger";
     const BLAMED: &str = "blocked budget-refuses-eviction:PodDisruptionBudget/shop/ledger";
     const FREE: &str = "blocked machine-deleting:Machine/machines/worker";
+
+    pub fn fixtures() -> [Report; 2] {
+        [(1, 0), (2, 1)]
+            .map(|(pods, allowed)| with_budget(deleted_machine(), pods, allowed).why(MACHINE))
+    }
 
     #[test]
     fn it_counts_only_for_pods_that_it_keeps_on_the_node() {

@@ -4,16 +4,25 @@ use super::budget;
 use crate::diagnose::facts::eviction;
 use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::deletion::hold::Hold;
+use crate::diagnose::knowledge::catalogue::Prerequisite;
 use crate::diagnose::rules::startup;
-use crate::diagnose::vocabulary::{Remedy, Risk, Rule, kubectl_on, words};
+use crate::diagnose::vocabulary::{Hold, Remedy, Risk, Rule, kubectl_on, words};
 use crate::model::objects::{Machine, Node, Pod};
-use crate::model::{Labels, kind};
+use crate::model::{Labels, Object, Slim, kind};
 
 pub const RULE: Rule = Rule {
     id: "control-plane-cordoned",
     description: "OpenShift does not start to drain a control-plane node while another one is cordoned.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
+
+/// For a finalizer that drains its node first.
+pub fn of_node(case: &Case, object: &Object, finalizer: &str) -> Option<Hold> {
+    let node = Node::from_object(object)?;
+    let entry = case.knowledge.finalizers.find(kind::NODE, finalizer)?;
+    matches!(entry.after, Some(Prerequisite::Drain)).then(|| hold(case, node))
+}
 
 pub fn hold(case: &Case, node: &Node) -> Hold {
     let mut pods = eviction::pods_on(case, &node.metadata.name);
@@ -92,6 +101,15 @@ pub fn by_other_drain(case: &Case, machine: &Machine, node: &Node) -> Hold {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        const ROLE: &str = "metadata: {labels: {node-role.kubernetes.io/master: ''}}";
+        let worker = deleted_machine()
+            .set("Node/node-a", ROLE)
+            .set("Node/node-b", "spec: {unschedulable: true}");
+        [worker.clone().set("Node/node-b", ROLE), worker].map(|it| it.why(MACHINE))
+    }
 
     #[test]
     fn an_evicted_pod_is_followed_but_a_daemon_is_not() {

@@ -14,6 +14,8 @@ pub const RULE: Rule = Rule {
     description: "A lifecycle hook holds a deleting machine before its drain or before the end of its instance. It \
                   follows the hook's owner where that is a workload or a ClusterOperator. Removing a hook that \
                   guards etcd is never proposed.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 pub fn examine(case: &Case, machine: &Machine, step: MachineStep) -> Vec<Finding> {
@@ -99,12 +101,17 @@ fn removal(machine: &ObjectId, step: MachineStep, index: usize, hook: &Lifecycle
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
 
     fn hooked(moment: &str, name: &str) -> Fixture {
         with_budget(deleted_machine(), 1, 0).set(
             MACHINE,
             &format!("spec: {{lifecycleHooks: {{{moment}: [{{name: {name}, owner: auditor}}]}}}}"),
         )
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        ["preDrain", "preTerminate"].map(|moment| hooked(moment, "Audit").why(MACHINE))
     }
 
     #[test]

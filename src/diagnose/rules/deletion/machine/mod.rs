@@ -6,25 +6,27 @@ pub mod hook;
 pub mod paused;
 pub mod self_hosted;
 pub mod stalled;
-mod step;
+pub mod step;
 
 pub use self::step::MachineStep;
 
-use super::hold::Hold;
-use super::{held, refused, storage};
+use super::storage::attachment;
+use super::{held, refused, terminating};
 use crate::diagnose::facts::finalizers::ControllerState;
 use crate::diagnose::facts::machines::node_of;
 use crate::diagnose::facts::{self, events, finalizers};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Finding, Rule};
+use crate::diagnose::vocabulary::{Finding, Hold, Rule};
 use crate::model::objects::{Machine, Node};
-use crate::model::{Object, ObjectId, Truth, kind};
+use crate::model::{Object, ObjectId, Slim, Truth, kind};
 
 pub const RULE: Rule = Rule {
     id: "machine-deleting",
     description: "A machine is being deleted. It names the step: paused, hooks before the drain, drain, volume \
                   detach, hooks before the end, instance, bootstrap data, node. It also says which MachineSet, \
                   rollout or health check is stalled behind it.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 pub fn examine(case: &Case, object: &Object, machine: &Machine) -> Finding {
@@ -32,7 +34,7 @@ pub fn examine(case: &Case, object: &Object, machine: &Machine) -> Finding {
         return held::examine(case, object);
     }
     let step = MachineStep::of(case, machine);
-    let mut finding = held::opening(
+    let mut finding = terminating::opening(
         &RULE,
         case,
         &machine.metadata,
@@ -47,7 +49,8 @@ pub fn examine(case: &Case, object: &Object, machine: &Machine) -> Finding {
     reported.into_iter().fold(finding, Finding::quoting)
 }
 
-pub fn hold(case: &Case, object: &Object, machine: &Machine) -> Hold {
+pub fn hold(case: &Case, object: &Object, finalizer: &str) -> Option<Hold> {
+    let machine = Machine::from_object(object).filter(|it| it.own_finalizer() == finalizer)?;
     let (step, node) = (MachineStep::of(case, machine), node_of(case, machine));
     let part = |id: Option<ObjectId>| {
         Hold::until_gone(
@@ -63,7 +66,7 @@ pub fn hold(case: &Case, object: &Object, machine: &Machine) -> Hold {
         (MachineStep::Drain, Some(node)) => drain::hold(case, node)
             .and(drain::by_other_drain(case, machine, node))
             .observed(last_requeue(case, machine)),
-        (MachineStep::Detach, Some(node)) => storage::by_attachments(
+        (MachineStep::Detach, Some(node)) => attachment::by_attachments(
             case,
             &facts::storage::attachments(case, |it| it.spec.node_name == node.metadata.name).seen,
         ),
@@ -84,9 +87,9 @@ pub fn hold(case: &Case, object: &Object, machine: &Machine) -> Hold {
     let is_down = hold.blocks()
         && finalizers::controller_state(case, object, &machine.own_finalizer().into())
             == ControllerState::Down;
-    hold.observed(is_down.then(|| {
+    Some(hold.observed(is_down.then(|| {
         "Its controller does not run either, and is needed once this step is free.".to_owned()
-    }))
+    })))
 }
 
 fn by_node(case: &Case, node: Option<&Node>) -> Hold {
@@ -108,6 +111,11 @@ fn last_requeue(case: &Case, machine: &Machine) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        [deleted_machine().why(MACHINE), machine().why(MACHINE)]
+    }
 
     #[test]
     fn with_nothing_in_the_way_the_controller_is_followed() {

@@ -9,6 +9,8 @@ pub const RULE: Rule = Rule {
     id: "machine-paused",
     description: "A deleting machine is paused, by its own annotation or condition or by its Cluster, so its \
                   controller does nothing.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 const ANNOTATION: &str = "cluster.x-k8s.io/paused";
@@ -93,6 +95,13 @@ pub fn examine(case: &Case, machine: &Machine) -> Finding {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        let draining = deleted_capi_machine("DrainingNode");
+        let pause = "metadata: {annotations: {cluster.x-k8s.io/paused: ''}}";
+        [draining.clone().set(CAPI_MACHINE, pause), draining].map(|it| it.why(CAPI_MACHINE))
+    }
 
     #[test]
     fn a_pause_hides_the_later_steps() {

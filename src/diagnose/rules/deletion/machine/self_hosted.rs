@@ -13,6 +13,8 @@ pub const RULE: Rule = Rule {
     id: "machine-hosts-controller",
     description: "A deleting machine's node is the only one that the machine controller can run on. The drain \
                   evicts the controller, and nothing is left to finish the deletion.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 fn controller<'a>(case: &Case<'a>, object: &Object, machine: &Machine) -> Option<&'a Workload> {
@@ -112,6 +114,14 @@ pub fn examine(
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        let pod = "Pod/machines/machine-api-controllers";
+        let free = deleted_machine().set(pod, "spec: {nodeName: node-a}");
+        let cordon = "spec: {unschedulable: true}";
+        [free.clone().set("Node/node-b", cordon), free].map(|it| it.why(MACHINE))
+    }
 
     #[test]
     fn it_is_a_fault_only_if_the_controller_has_nowhere_else_to_go() {

@@ -1,9 +1,8 @@
 //! The sets, rollouts and health checks that wait behind a machine's deletion.
 
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::deletion::hold::Hold;
 use crate::diagnose::rules::deletion::refused;
-use crate::diagnose::vocabulary::{Finding, Lead, Rule};
+use crate::diagnose::vocabulary::{Finding, Hold, Lead, Rule};
 use crate::model::objects::{Machine, MachineGroup};
 use crate::model::{Kind, Meta, Object, ObjectId, Query, kind};
 
@@ -11,6 +10,8 @@ pub const RULE: Rule = Rule {
     id: "machines-stalled",
     description: "A MachineSet, a rollout or a health check cannot go on, because one of its machines does not \
                   finish deleting, or because admission refuses the delete that a scale-down needs.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 /// What the machine's deletion holds up, each with how.
@@ -86,7 +87,8 @@ fn machines_of(group: Kind) -> Option<Kind> {
     }
 }
 
-pub fn examine(case: &Case, meta: &Meta) -> Option<Finding> {
+pub fn examine(case: &Case, object: &Object) -> Option<Finding> {
+    let meta = object.meta();
     let (id, query) = (
         meta.id(),
         Query::within(machines_of(meta.kind)?, &meta.namespace),
@@ -130,6 +132,14 @@ pub fn examine(case: &Case, meta: &Meta) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        const SET: &str = "MachineSet/machines/pool";
+        let owner = ["machine.openshift.io/v1beta1 MachineSet pool"];
+        [deleted_machine(), machine()]
+            .map(|it| it.set(SET, "spec: {}").owned(MACHINE, &owner).why(SET))
+    }
 
     #[test]
     fn a_rollout_is_followed_through_its_set_to_the_machine() {

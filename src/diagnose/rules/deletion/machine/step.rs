@@ -33,7 +33,7 @@ impl MachineStep {
         }
     }
 
-    pub(super) fn sentence(self) -> &'static str {
+    pub fn sentence(self) -> &'static str {
         match self {
             Self::Paused => "nothing happens while it is paused",
             Self::PreDrainHooks => "its drain waits for a lifecycle hook",
@@ -89,7 +89,7 @@ fn of_openshift(case: &Case, machine: &Machine) -> MachineStep {
 }
 
 /// Cluster API's own word, which releases before 1.9 do not give.
-pub(super) fn reported(machine: &Machine) -> Option<&Condition> {
+pub fn reported(machine: &Machine) -> Option<&Condition> {
     [
         &machine.status.conditions,
         &machine.status.v1beta2.conditions,

@@ -1,11 +1,25 @@
 //! Volumes that are still attached to a node.
 
+use crate::diagnose::facts::storage;
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::deletion::hold::Hold;
 use crate::diagnose::rules::deletion::pod;
-use crate::diagnose::vocabulary::{Lead, words};
+use crate::diagnose::vocabulary::{Hold, Lead, words};
+use crate::model::finalizer::PV_PROTECTION;
 use crate::model::objects::{Node, VolumeAttachment};
-use crate::model::{ObjectId, kind};
+use crate::model::{Object, ObjectId, kind};
+
+pub fn hold(case: &Case, object: &Object, finalizer: &str) -> Option<Hold> {
+    match object {
+        Object::Pv(volume) if finalizer != PV_PROTECTION => {
+            let name = &volume.metadata.name;
+            let own =
+                storage::attachments(case, |it| it.spec.source.persistent_volume_name == *name);
+            Some(by_attachments(case, &own.seen))
+        }
+        Object::VolumeAttachment(attachment) => Some(detaching(case, attachment)),
+        _ => None,
+    }
+}
 
 /// For what waits until these attachments are gone.
 pub fn by_attachments(case: &Case, attachments: &[&VolumeAttachment]) -> Hold {
@@ -32,7 +46,7 @@ pub fn by_attachments(case: &Case, attachments: &[&VolumeAttachment]) -> Hold {
 }
 
 /// For an attachment that is itself being deleted. The driver detaches without the node's help.
-pub fn hold(case: &Case, attachment: &VolumeAttachment) -> Hold {
+fn detaching(case: &Case, attachment: &VolumeAttachment) -> Hold {
     let error = attachment
         .status
         .detach_error

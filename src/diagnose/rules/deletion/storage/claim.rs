@@ -2,7 +2,7 @@
 
 use crate::diagnose::facts::storage;
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::deletion::held;
+use crate::diagnose::rules::deletion::{held, terminating};
 use crate::diagnose::vocabulary::{Basis, Finding, Remedy, Repair, Risk, Rule, words};
 use crate::model::objects::{Pvc, ReclaimPolicy};
 use crate::model::{Known, Object};
@@ -11,6 +11,8 @@ pub const RULE: Rule = Rule {
     id: "claim-terminating",
     description: "A PersistentVolumeClaim was deleted and is still there. It says what the reclaim policy will do \
                   once the claim goes, and which pods cannot be scheduled because of it.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 pub fn examine(case: &Case, object: &Object, claim: &Pvc) -> Finding {
@@ -18,7 +20,7 @@ pub fn examine(case: &Case, object: &Object, claim: &Pvc) -> Finding {
         "This PersistentVolumeClaim was deleted, and no new pod can use it.{}",
         outlook(case, claim)
     );
-    let mut finding = held::opening(&RULE, case, &claim.metadata, summary);
+    let mut finding = terminating::opening(&RULE, case, &claim.metadata, summary);
     let users = case.optionally(|| storage::users(case, claim)).seen;
     let kept_out: Vec<_> = users
         .iter()
@@ -61,7 +63,7 @@ fn outlook(case: &Case, claim: &Pvc) -> String {
 pub fn rescue(case: &Case, claim: &Pvc) -> Option<Remedy> {
     let id = claim.metadata.id();
     storage::volume_of(case, claim).present()?;
-    (!held::is_home_going(case, &claim.metadata)).then(|| {
+    (!terminating::is_home_going(case, &claim.metadata)).then(|| {
         Remedy::new(
             Risk::Irreversible,
             format!(
@@ -76,6 +78,11 @@ pub fn rescue(case: &Case, claim: &Pvc) -> Option<Remedy> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        [deleted_claim("Retain"), bound_claim("Retain")].map(|it| it.why("pvc/shop/data"))
+    }
 
     #[test]
     fn it_says_what_the_reclaim_policy_will_do() {

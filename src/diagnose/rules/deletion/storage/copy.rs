@@ -2,18 +2,40 @@
 
 use crate::diagnose::facts::events;
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::deletion::hold::Hold;
-use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule};
+use crate::diagnose::vocabulary::{Finding, Hold, Lead, Nature, Remedy, Rule};
 use crate::model::objects::{ClaimPhase, Pvc, VolumeSnapshot};
-use crate::model::{Meta, Query, kind};
+use crate::model::{Meta, Object, Query, kind};
 
 pub const RULE: Rule = Rule {
     id: "copy-unfinished",
     description: "A snapshot that is not ready, or a claim that is still being cloned or restored, keeps its deleted \
                   source from going.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
-pub fn by_snapshots(case: &Case, source: &Pvc) -> Hold {
+pub fn hold(case: &Case, object: &Object, finalizer: &str) -> Option<Hold> {
+    let own_name = finalizer.trim_start_matches("snapshot.storage.kubernetes.io/");
+    Some(match (object, own_name) {
+        (Object::Pvc(claim), "pvc-as-source-protection") => by_snapshots(case, claim),
+        (
+            _,
+            "provisioner.storage.kubernetes.io/cloning-protection"
+            | "volumesnapshot-as-source-protection",
+        ) => by_claims(case, object.meta()),
+        (Object::VolumeSnapshot(snapshot), "volumesnapshot-bound-protection") => {
+            let content = snapshot.content().and_then(|id| case.object(&id).present());
+            Hold::until_gone(content.filter(|content| content.meta().is_terminating()))
+        }
+        (Object::VolumeSnapshot(content), _) => {
+            let errors = content.status.error.iter();
+            Hold::default().observed(errors.map(|it| format!("The driver reports: {}", it.message)))
+        }
+        _ => return None,
+    })
+}
+
+fn by_snapshots(case: &Case, source: &Pvc) -> Hold {
     let snapshots = case
         .list::<VolumeSnapshot>(Query::within(
             kind::VOLUME_SNAPSHOT,
@@ -37,7 +59,7 @@ pub fn by_snapshots(case: &Case, source: &Pvc) -> Hold {
     Hold::by(snapshots.into_iter().filter(is_reading).map(finding))
 }
 
-pub fn by_claims(case: &Case, source: &Meta) -> Hold {
+fn by_claims(case: &Case, source: &Meta) -> Hold {
     let claims = case
         .list::<Pvc>(Query::within(kind::PVC, &source.namespace))
         .seen;
@@ -78,22 +100,27 @@ fn unfinished(case: &Case, copy: &Meta, source: &Meta) -> Finding {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
 
-    #[test]
-    fn only_a_snapshot_that_is_not_ready_holds_its_source() {
-        let gist = |ready: bool| {
-            bound_claim("Delete")
+    fn snapshotted(ready: bool) -> Report {
+        bound_claim("Delete")
                 .deleting("PersistentVolumeClaim/shop/data", "snapshot.storage.kubernetes.io/pvc-as-source-protection")
                 .set("VolumeSnapshot/shop/nightly", &format!("spec: {{source: {{persistentVolumeClaimName: data}}}}, status: {{readyToUse: {ready}}}"))
                 .why("pvc/shop/data")
-                .gist()
-        };
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        [false, true].map(snapshotted)
+    }
+
+    #[test]
+    fn only_a_snapshot_that_is_not_ready_holds_its_source() {
         assert_eq!(
-            gist(false),
+            snapshotted(false).gist(),
             "blocked copy-unfinished:VolumeSnapshot/shop/nightly"
         );
         assert_eq!(
-            gist(true),
+            snapshotted(true).gist(),
             "blocked claim-terminating:PersistentVolumeClaim/shop/data"
         );
     }

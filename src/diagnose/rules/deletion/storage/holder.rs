@@ -4,21 +4,24 @@ use super::claim;
 use crate::diagnose::consequences::{self, Reach};
 use crate::diagnose::facts::{pods, storage};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::deletion::hold::Hold;
-use crate::diagnose::rules::deletion::{held, refused};
+use crate::diagnose::rules::deletion::{refused, terminating};
 use crate::diagnose::vocabulary::{
-    Change, Finding, Lead, Remedy, Repair, Risk, Rule, kubectl_on, words,
+    Change, Finding, Hold, Lead, Remedy, Repair, Risk, Rule, kubectl_on, words,
 };
-use crate::model::ObjectId;
+use crate::model::finalizer::PVC_PROTECTION;
 use crate::model::objects::{Pod, Pvc, Workload};
+use crate::model::{Object, ObjectId, Slim};
 
 pub const RULE: Rule = Rule {
     id: "claim-held-by-pod",
     description: "A scheduled pod names a deleted claim, which stays until the pod object is gone. A finished pod \
                   holds it too; one that was never scheduled does not. Several pods of one workload are one finding.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
-pub fn hold(case: &Case, claim: &Pvc) -> Hold {
+pub fn hold(case: &Case, object: &Object, finalizer: &str) -> Option<Hold> {
+    let claim = Pvc::from_object(object).filter(|_| finalizer == PVC_PROTECTION)?;
     let holders = storage::holders(case, claim);
     let mut hold = Hold::default().observed(match &holders.gap {
         Some(gap) => Some(format!(
@@ -29,7 +32,7 @@ pub fn hold(case: &Case, claim: &Pvc) -> Hold {
             .is_empty()
             .then(|| "No scheduled pod names it.".to_owned()),
     });
-    let is_home_going = held::is_home_going(case, &claim.metadata);
+    let is_home_going = terminating::is_home_going(case, &claim.metadata);
     let workload = |pod: &Pod| pods::workload_of(case, &pod.metadata);
     let staying: Vec<Option<ObjectId>> = holders
         .seen
@@ -59,7 +62,7 @@ pub fn hold(case: &Case, claim: &Pvc) -> Hold {
                 .push(holding(case, claim, pod, shared.unwrap_or(id)));
         }
     }
-    hold
+    Some(hold)
 }
 
 fn holding(case: &Case, claim: &Pvc, pod: &Pod, subject: ObjectId) -> Finding {
@@ -157,6 +160,12 @@ fn spare_siblings(case: &Case, claim: &Pvc, set: &ObjectId) -> Option<Remedy> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        let running = deleted_claim("Delete").running("shop/db", "node-a");
+        [running, deleted_claim("Delete")].map(|it| it.mounting("db").why("pvc/shop/data"))
+    }
 
     #[test]
     fn a_finished_pod_holds_it_and_an_unscheduled_one_does_not() {

@@ -3,9 +3,8 @@
 use crate::diagnose::consequences::remedies;
 use crate::diagnose::facts::storage;
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::deletion::held;
-use crate::diagnose::rules::deletion::hold::Hold;
-use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Rule, words};
+use crate::diagnose::rules::deletion::{held, terminating};
+use crate::diagnose::vocabulary::{Finding, Hold, Lead, Remedy, Rule, words};
 use crate::model::objects::{Pv, Pvc, VolumePhase};
 use crate::model::{Known, Object};
 
@@ -13,12 +12,16 @@ pub const RULE: Rule = Rule {
     id: "volume-terminating",
     description: "A PersistentVolume was deleted and is still there. It waits for its claim, then for its \
                   attachments, then for the driver to delete the disk.",
+    #[cfg(test)]
+    fixtures: tests::own_fixtures,
 };
 
 pub const IN_USE: Rule = Rule {
     id: "claim-holds-volume",
     description: "A volume was deleted while a claim is bound to it. Both go on working, and the volume goes when \
                   the claim does.",
+    #[cfg(test)]
+    fixtures: tests::in_use_fixtures,
 };
 
 pub fn examine(case: &Case, object: &Object, volume: &Pv) -> Finding {
@@ -39,8 +42,8 @@ pub fn examine(case: &Case, object: &Object, volume: &Pv) -> Finding {
         );
         (summary, held::by_finalizers(case, object))
     };
-    let finding =
-        held::opening(&RULE, case, meta, summary).observed_all(volume.status.message.non_empty());
+    let finding = terminating::opening(&RULE, case, meta, summary)
+        .observed_all(volume.status.message.non_empty());
     remedies::retain(volume)
         .into_iter()
         .fold(hold.onto(finding), Finding::remedy)
@@ -90,6 +93,7 @@ fn in_use(case: &Case, volume: &Pv, claim: &Pvc) -> Finding {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
+    use crate::diagnose::vocabulary::Report;
 
     const PV: &str = "PersistentVolume/disk";
     const PROVISIONER: &str = "external-provisioner.volume.kubernetes.io/finalizer";
@@ -99,6 +103,15 @@ mod tests {
             .without("PersistentVolumeClaim/shop/data")
             .deleting(PV, finalizer)
             .set(PV, "status: {phase: Released}")
+    }
+
+    pub fn own_fixtures() -> [Report; 2] {
+        [released(PROVISIONER).why(PV), bound_claim("Delete").why(PV)]
+    }
+
+    pub fn in_use_fixtures() -> [Report; 2] {
+        let bound = bound_claim("Delete").deleting(PV, PROVISIONER);
+        [bound.why(PV), released(PROVISIONER).why(PV)]
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! A webhook or admission policy that a refusal names.
 
-use crate::diagnose::facts::webhooks;
+use crate::diagnose::facts::{services, webhooks};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::startup::{service, webhook};
+use crate::diagnose::rules::startup::webhook;
 use crate::diagnose::vocabulary::{Finding, Remedy, Rule};
 use crate::model::{ObjectId, kind};
 
@@ -10,10 +10,12 @@ pub const RULE: Rule = Rule {
     id: "admission-denied",
     description: "A webhook or a ValidatingAdmissionPolicy denies a request, or a webhook cannot be called although \
                   its backend looks well. Known from a dry run, or else from what the controller recorded.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 /// What stands between `opening` and the next `end`.
-pub(super) fn between<'a>(message: &'a str, opening: &str, end: char) -> Option<&'a str> {
+pub fn between<'a>(message: &'a str, opening: &str, end: char) -> Option<&'a str> {
     message.split_once(opening)?.1.split(end).next()
 }
 
@@ -65,13 +67,13 @@ pub fn refusal(case: &Case, message: &str) -> Option<Finding> {
     }
     if hook
         .backend()
-        .is_some_and(|backend| service::is_down(case, &backend))
+        .is_some_and(|backend| services::is_down(case, &backend))
     {
         return webhook::down(case, hook, None).map(|finding| finding.observed(message));
     }
     if hook
         .backend()
-        .is_some_and(|backend| service::has_just_come_up(case, &backend))
+        .is_some_and(|backend| services::has_just_come_up(case, &backend))
     {
         return None;
     }
@@ -87,6 +89,13 @@ pub fn refusal(case: &Case, message: &str) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::startup::admission::tests::{dns_without_pods, refused};
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        let policy = dns_without_pods().with("id: ValidatingAdmissionPolicy/signed");
+        let message = "ValidatingAdmissionPolicy 'signed' denied request";
+        [policy, dns_without_pods()].map(|it| refused(it, message).check())
+    }
 
     #[test]
     fn the_policy_or_webhook_that_a_dry_run_names_is_the_root() {

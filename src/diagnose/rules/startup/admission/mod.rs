@@ -7,7 +7,8 @@ pub mod scc;
 pub mod uid_range;
 
 pub use self::denial::refusal;
-use super::{missing, webhook, webhook_slow};
+use super::webhook::slow;
+use super::{missing, webhook};
 use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::facts::{dependents, events, webhooks};
 use crate::diagnose::knowledge::Case;
@@ -15,7 +16,7 @@ use crate::diagnose::vocabulary::{Finding, Nature};
 use crate::model::objects::{Event, Workload};
 use crate::model::{Probe, ProbeOutcome, Query, Text, Truth, kind};
 
-pub(super) fn pod_creation(workload: &Workload) -> AdmissionRequest {
+pub fn pod_creation(workload: &Workload) -> AdmissionRequest {
     AdmissionRequest::new(
         Operation::Create,
         "",
@@ -26,7 +27,7 @@ pub(super) fn pod_creation(workload: &Workload) -> AdmissionRequest {
 }
 
 /// Adds to a finding about pods that do not get created whatever refuses them.
-pub(super) fn explain(case: &Case, workload: &Workload, finding: Finding) -> Finding {
+pub fn explain(case: &Case, workload: &Workload, finding: Finding) -> Finding {
     let id = workload.metadata.id();
     if let Some(namespace) = id
         .namespace_id()
@@ -64,7 +65,7 @@ pub(super) fn explain(case: &Case, workload: &Workload, finding: Finding) -> Fin
         causes.extend(
             hooks
                 .into_iter()
-                .filter_map(|hook| webhook_slow::examine(case, hook))
+                .filter_map(|hook| slow::examine(case, hook))
                 .filter(|slow| slow.state == "slow"),
         );
     }
@@ -98,7 +99,7 @@ fn is_about_objects(message: &str) -> bool {
 }
 
 /// What would refuse a pod of this workload however many others run, read from the objects.
-pub(super) fn standing_refusals(case: &Case, workload: &Workload) -> Vec<Finding> {
+pub fn standing_refusals(case: &Case, workload: &Workload) -> Vec<Finding> {
     let mut named = dependents::needs_of(workload.pod_spec(), &workload.metadata.namespace);
     named.retain(|id| {
         matches!(
@@ -117,7 +118,7 @@ pub(super) fn standing_refusals(case: &Case, workload: &Workload) -> Vec<Finding
 }
 
 /// The setting that a refusal's own words name.
-pub(super) fn named_in(case: &Case, workload: &Workload, message: &Text) -> Option<Finding> {
+pub fn named_in(case: &Case, workload: &Workload, message: &Text) -> Option<Finding> {
     refusal(case, message)
         .or_else(|| quota::named_in(case, workload, message))
         .or_else(|| pod_security::named_in(workload, message))
@@ -150,7 +151,7 @@ fn stored_refusal<'a>(case: &Case<'a>, workload: &'a Workload) -> Option<(String
 }
 
 /// Whether anything is set up that only a dry run could evaluate.
-pub(super) fn needs_dry_run(case: &Case, workload: &Workload) -> bool {
+pub fn needs_dry_run(case: &Case, workload: &Workload) -> bool {
     let request = pod_creation(workload);
     let policies = case.optionally(|| {
         case.list::<crate::model::objects::Policy>(Query::all(kind::POLICY))
@@ -166,7 +167,7 @@ pub(super) fn needs_dry_run(case: &Case, workload: &Workload) -> bool {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub mod tests {
     use crate::diagnose::fixture::Fixture;
     use crate::model::{Answer, ObjectId, Probe, ProbeOutcome, Question, kind};
 

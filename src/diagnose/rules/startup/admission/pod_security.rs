@@ -9,11 +9,13 @@ pub const RULE: Rule = Rule {
     id: "pod-security",
     description: "The namespace enforces a PodSecurity level that the pod breaks. Host access and privileged \
                   containers are read from the template; the finer points are known from a dry run.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 
-pub(super) fn enforced_level<'a>(case: &Case<'a>, workload: &Workload) -> Option<&'a Text> {
+pub fn enforced_level<'a>(case: &Case<'a>, workload: &Workload) -> Option<&'a Text> {
     let namespace = case.optionally(|| {
         case.object(&workload.metadata.id().namespace_id()?)
             .present()
@@ -27,7 +29,7 @@ pub(super) fn enforced_level<'a>(case: &Case<'a>, workload: &Workload) -> Option
 
 /// What a pod asks of its host.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum HostAccess {
+pub enum HostAccess {
     Network,
     Pid,
     Ipc,
@@ -36,7 +38,7 @@ pub(super) enum HostAccess {
 }
 
 impl HostAccess {
-    pub(super) fn of(spec: &PodSpec) -> Vec<Self> {
+    pub fn of(spec: &PodSpec) -> Vec<Self> {
         let is_privileged = spec
             .all_containers()
             .flat_map(|container| &container.security_context)
@@ -57,7 +59,7 @@ impl HostAccess {
             .collect()
     }
 
-    pub(super) fn list(all: &[Self]) -> String {
+    pub fn list(all: &[Self]) -> String {
         words::some_of(all.iter().map(|access| match access {
             Self::Network => "hostNetwork",
             Self::Pid => "hostPID",
@@ -68,7 +70,7 @@ impl HostAccess {
     }
 }
 
-pub(super) fn refusing(case: &Case, workload: &Workload) -> Option<Finding> {
+pub fn refusing(case: &Case, workload: &Workload) -> Option<Finding> {
     let (level, asked) = (
         enforced_level(case, workload)?,
         HostAccess::of(workload.pod_spec()),
@@ -81,7 +83,7 @@ pub(super) fn refusing(case: &Case, workload: &Workload) -> Option<Finding> {
 }
 
 /// Without a label, the level is the default of the API server's admission configuration.
-pub(super) fn named_in(workload: &Workload, message: &Text) -> Option<Finding> {
+pub fn named_in(workload: &Workload, message: &Text) -> Option<Finding> {
     let level = super::denial::between(message, "violates PodSecurity \"", ':')?;
     Some(finding(workload, level)?.observed(message))
 }
@@ -118,21 +120,26 @@ fn finding(workload: &Workload, level: &str) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
+
+    fn enforcing(level: &str) -> Report {
+        let label = format!(
+            "id: Namespace/kube-flannel\nmetadata: {{labels: {{pod-security.kubernetes.io/enforce: {level}}}}}"
+        );
+        Fixture::healthy()
+            .without("Pod/kube-flannel/flannel-*")
+            .with(&label)
+            .check()
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        ["baseline", "privileged"].map(enforcing)
+    }
 
     #[test]
     fn the_namespace_that_holds_the_level_is_the_root() {
-        let gist = |level: &str| {
-            let label = format!(
-                "id: Namespace/kube-flannel\nmetadata: {{labels: {{pod-security.kubernetes.io/enforce: {level}}}}}"
-            );
-            Fixture::healthy()
-                .without("Pod/kube-flannel/flannel-*")
-                .with(&label)
-                .check()
-                .gist()
-        };
         assert_eq!(
-            [gist("baseline"), gist("privileged")],
+            [enforcing("baseline").gist(), enforcing("privileged").gist()],
             ["blocked pod-security:Namespace/kube-flannel", "starting"]
         );
     }

@@ -12,6 +12,8 @@ pub const RULE: Rule = Rule {
     description: "A ResourceQuota has no room for the pod, demands requests that it lacks, or has not been counted \
                   yet. Also a critical priority class that may be used only under a quota, in a namespace without \
                   one, and a LimitRange that the pod breaks.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 fn quotas<'a>(case: &Case<'a>, workload: &Workload) -> Vec<&'a Quota> {
@@ -23,7 +25,7 @@ fn quotas<'a>(case: &Case<'a>, workload: &Workload) -> Vec<&'a Quota> {
     quotas
 }
 
-pub(super) fn applies(case: &Case, workload: &Workload) -> bool {
+pub fn applies(case: &Case, workload: &Workload) -> bool {
     !quotas(case, workload).is_empty()
 }
 
@@ -72,7 +74,7 @@ fn demand(spec: &PodSpec, resource: &str) -> f64 {
     }
 }
 
-pub(super) fn exceeded(case: &Case, workload: &Workload) -> Vec<Finding> {
+pub fn exceeded(case: &Case, workload: &Workload) -> Vec<Finding> {
     let full = |quota: &Quota| {
         quota.status.hard.iter().find_map(|(resource, hard)| {
             let (used, more) = (
@@ -103,7 +105,7 @@ fn refusing(id: ObjectId, state: &str, summary: String) -> Finding {
         .remedy(Remedy::edit("Raise it, or make the pod fit", &id))
 }
 
-pub(super) fn named_in(case: &Case, workload: &Workload, message: &Text) -> Option<Finding> {
+pub fn named_in(case: &Case, workload: &Workload, message: &Text) -> Option<Finding> {
     let id = workload.metadata.id();
     let named =
         |opening, end| between(message, opening, end).map(|name| id.sibling(kind::QUOTA, name));
@@ -179,18 +181,27 @@ fn lacking(workload: &Workload) -> Finding {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::startup::admission::tests::{dns_without_pods, refused};
+    use crate::diagnose::vocabulary::Report;
 
-    #[test]
-    fn a_full_quota_is_the_root_unless_it_is_for_another_class() {
-        let gist = |class: &str| {
-            let yaml = format!("
+    fn full_for(class: &str) -> Report {
+        let yaml = format!("
                 id: ResourceQuota/kube-system/tight
                 spec: {{scopeSelector: {{matchExpressions: [{{scopeName: PriorityClass, operator: In, values: [{class}]}}]}}}}
                 status: {{hard: {{pods: '3'}}, used: {{pods: '3'}}}}");
-            dns_without_pods().with(&yaml).check().gist()
-        };
+        dns_without_pods().with(&yaml).check()
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        ["system-cluster-critical", "batch"].map(full_for)
+    }
+
+    #[test]
+    fn a_full_quota_is_the_root_unless_it_is_for_another_class() {
         assert_eq!(
-            [gist("system-cluster-critical"), gist("batch")],
+            [
+                full_for("system-cluster-critical").gist(),
+                full_for("batch").gist()
+            ],
             ["blocked quota:ResourceQuota/kube-system/tight", "starting"]
         );
     }

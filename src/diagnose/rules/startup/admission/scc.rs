@@ -2,11 +2,12 @@
 
 use super::pod_security::HostAccess;
 use super::uid_range;
-use crate::diagnose::facts::rbac::{self, Permission};
+use crate::diagnose::facts::rbac::Permission;
+use crate::diagnose::facts::{rbac, uid_ranges};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Trait;
 use crate::diagnose::rules::startup::missing;
-use crate::diagnose::vocabulary::{Finding, Remedy, Risk, Rule, shell_line};
+use crate::diagnose::vocabulary::{Examined, Finding, Remedy, Risk, Rule, shell_line};
 use crate::model::objects::{Namespace, Scc, Workload};
 use crate::model::{Access, Identity, ObjectId, Text, kind};
 
@@ -14,6 +15,8 @@ pub const RULE: Rule = Rule {
     id: "scc",
     description: "A pod asks for host access that no SecurityContextConstraints usable by its account allows. The \
                   narrowest one that would is named. Admission also fails while any of the default ones is missing.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 /// Admission waits for all of these. The `-v2` ones came with OpenShift 4.11.
@@ -28,7 +31,15 @@ const DEFAULTS: [&str; 7] = [
 ];
 const NEWER_DEFAULTS: [&str; 3] = ["hostnetwork-v2", "nonroot-v2", "restricted-v2"];
 
-pub(super) fn missing_defaults(case: &Case) -> Vec<Finding> {
+pub fn phase(case: &Case) -> Examined {
+    let missing = uid_ranges::is_enforced(case).then(|| missing_defaults(case));
+    Examined {
+        stopping: missing.unwrap_or_default(),
+        ..Examined::default()
+    }
+}
+
+fn missing_defaults(case: &Case) -> Vec<Finding> {
     let all = case.optionally(|| case.all::<Scc>(kind::SCC).seen);
     let has = |name: &&str| all.iter().any(|scc| scc.metadata.name == *name);
     let expected = DEFAULTS.iter().filter(|_| DEFAULTS.iter().any(has)).chain(
@@ -47,7 +58,7 @@ pub(super) fn missing_defaults(case: &Case) -> Vec<Finding> {
         .collect()
 }
 
-pub(super) fn refusing(case: &Case, workload: &Workload) -> Vec<Finding> {
+pub fn refusing(case: &Case, workload: &Workload) -> Vec<Finding> {
     let namespace = workload
         .metadata
         .id()
@@ -55,7 +66,7 @@ pub(super) fn refusing(case: &Case, workload: &Workload) -> Vec<Finding> {
         .filter(|_| case.profile.is(Trait::Scc));
     let namespace = namespace
         .and_then(|id| case.get::<Namespace>(&id).present())
-        .filter(|namespace| !uid_range::is_exempt(namespace));
+        .filter(|namespace| !uid_ranges::is_exempt(namespace));
     let Some(namespace) = namespace else {
         return Vec::new();
     };
@@ -156,7 +167,7 @@ fn unusable(case: &Case, workload: &Workload) -> Option<Finding> {
     )
 }
 
-pub(super) fn named_in(workload: &Workload, message: &Text) -> Option<Finding> {
+pub fn named_in(workload: &Workload, message: &Text) -> Option<Finding> {
     message
         .contains("unable to validate against any security context constraint")
         .then(|| {
@@ -181,6 +192,7 @@ pub(super) fn named_in(workload: &Workload, message: &Text) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
 
     fn router(users: &str) -> Fixture {
         Fixture::healthy().with(&format!(
@@ -197,6 +209,10 @@ mod tests {
             id: Deployment/shop/router
             spec: {{selector: {{matchLabels: {{app: router}}}}, template: {{spec: {{hostNetwork: true}}}}}}"
         ))
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        ["", "'system:serviceaccount:shop:default'"].map(|it| router(it).why("deploy/shop/router"))
     }
 
     #[test]

@@ -2,66 +2,29 @@
 
 use jiff::SignedDuration;
 
-use super::scc;
+use crate::diagnose::facts::uid_ranges::{LEVEL, RANGE, is_enforced, lacking};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::knowledge::profile::Trait;
-use crate::diagnose::rules::examined::Examined;
 use crate::diagnose::rules::startup::{controller, service_order};
-use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule, kubectl_on};
+use crate::diagnose::vocabulary::{
+    Examined, Finding, Lead, Nature, Remedy, Risk, Rule, kubectl_on,
+};
+use crate::model::kind;
 use crate::model::objects::Namespace;
-use crate::model::{Object, kind};
 
 pub const RULE: Rule = Rule {
     id: "uid-range-missing",
     description: "A namespace lacks the annotations that SCC admission needs. It is followed to the controller that \
                   allocates them. Ranges on other namespaces may be from an earlier boot, and prove nothing.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 pub const ALLOCATOR: &str = "namespace-security-allocation-controller";
-const RANGE: &str = "openshift.io/sa.scc.uid-range";
-const LEVEL: &str = "openshift.io/sa.scc.mcs";
 
 /// A working allocator annotates a new namespace well within this.
 const ALLOCATION: SignedDuration = SignedDuration::from_secs(10);
 
-pub(super) fn is_exempt(namespace: &Namespace) -> bool {
-    let meta = &namespace.metadata;
-    // No pod runs in kube-node-lease, so its range is never missed.
-    let names = [
-        "default",
-        "kube-system",
-        "kube-public",
-        "kube-node-lease",
-        "openshift",
-        "openshift-infra",
-        "openshift-node",
-    ];
-    names.contains(&meta.name.as_str())
-        || ["0", "1"]
-            .iter()
-            .any(|level| meta.labels.is("openshift.io/run-level", level))
-}
-
-/// The annotation that this namespace needs and lacks.
-pub fn lacking(namespace: &Namespace) -> Option<&'static str> {
-    let meta = &namespace.metadata;
-    [RANGE, LEVEL]
-        .into_iter()
-        .find(|key| !meta.annotations.has(key) && !is_exempt(namespace) && !meta.is_terminating())
-}
-
-fn is_enforced(case: &Case) -> bool {
-    let has_ranges = || {
-        case.all::<Namespace>(kind::NAMESPACE)
-            .seen
-            .iter()
-            .any(|namespace| namespace.metadata.annotations.has(RANGE))
-    };
-    case.profile.is(Trait::Scc)
-        && case.optionally(|| has_ranges() || !case.all::<Object>(kind::SCC).seen.is_empty())
-}
-
-pub(in super::super) fn phase(case: &Case) -> Examined {
+pub fn phase(case: &Case) -> Examined {
     let namespaces = case.all::<Namespace>(kind::NAMESPACE);
     let mut examined = Examined {
         is_present: is_enforced(case),
@@ -90,12 +53,11 @@ pub(in super::super) fn phase(case: &Case) -> Examined {
             .filter_map(|namespace| finding(case, namespace))
             .filter(matters)
             .collect();
-        examined.stopping.extend(scc::missing_defaults(case));
     }
     examined
 }
 
-pub(in super::super) fn examine(case: &Case, namespace: &Namespace) -> Option<Finding> {
+pub fn examine(case: &Case, namespace: &Namespace) -> Option<Finding> {
     lacking(namespace)
         .filter(|_| is_enforced(case))
         .and_then(|_| finding(case, namespace))
@@ -113,7 +75,7 @@ fn finding(case: &Case, namespace: &Namespace) -> Option<Finding> {
     if key == LEVEL {
         let clear = kubectl_on("annotate", &id, &[&format!("{RANGE}-")]);
         let remedy = Remedy::new(
-            crate::diagnose::vocabulary::Risk::Irreversible,
+            Risk::Irreversible,
             "Remove the range to have a whole set allocated; files on its volumes keep their old owner",
         );
         return Some(
@@ -133,4 +95,15 @@ fn finding(case: &Case, namespace: &Namespace) -> Option<Finding> {
         ))
         .suspects([Lead::Controller(ALLOCATOR.into())]);
     Some(finding.observed_all(service_order::known_defect(case)))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::startup::service_order::tests::microshift;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        let ranged = microshift(21, 0);
+        [ranged.clone().with("id: Namespace/new"), ranged].map(|it| it.check())
+    }
 }

@@ -12,12 +12,14 @@ pub const RULE: Rule = Rule {
     id: "crash-loop",
     description: "A container is in CrashLoopBackOff, or is between two such waits. In the first two minutes after \
                   the API server was seen to come back, that is waited for.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 /// A container that ran for less than this before it failed again is still in its loop.
 const SHORT_RUN: SignedDuration = SignedDuration::from_mins(10);
 
-pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
+pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
     let container = pod
         .container_statuses()
         .find(|status| is_looping(case, status))?;
@@ -85,12 +87,17 @@ fn is_looping(case: &Case, status: &ContainerStatus) -> bool {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::startup::pod::tests::dns_pods;
+    use crate::diagnose::vocabulary::Report;
     use crate::model::{Connection, Observation, Outage};
 
     const LOOPING: &str = "
         status:
           containerStatuses:
           - {name: main, restartCount: 7, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1, message: no Corefile}}}";
+
+    pub fn fixtures() -> [Report; 2] {
+        [LOOPING, "status: {}"].map(|status| dns_pods(status).check())
+    }
 
     #[test]
     fn like_pods_fold_into_one_finding_with_their_last_words() {

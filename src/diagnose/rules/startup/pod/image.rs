@@ -11,6 +11,8 @@ pub const RULE: Rule = Rule {
     id: "image-pull",
     description: "The kubelet cannot pull a container's image. A pull secret that the pod names and that does not \
                   exist is taken to be the cause.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 const REASONS: [&str; 5] = [
@@ -21,7 +23,7 @@ const REASONS: [&str; 5] = [
     "RegistryUnavailable",
 ];
 
-pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
+pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
     let image = &pod
         .container_statuses()
         .find(|status| waits_because(status, &REASONS))?
@@ -49,18 +51,26 @@ pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Find
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::startup::pod::tests::dns_pods;
+    use crate::diagnose::vocabulary::Report;
+
+    fn waiting(reason: &str) -> Report {
+        dns_pods(&format!(
+            "status: {{containerStatuses: [{{state: {{waiting: {{reason: {reason}}}}}}}]}}"
+        ))
+        .check()
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        ["ImagePullBackOff", "ContainerCreating"].map(waiting)
+    }
 
     #[test]
     fn a_failed_pull_blocks_and_one_under_way_does_not() {
-        let gist = |reason| {
-            dns_pods(&format!(
-                "status: {{containerStatuses: [{{state: {{waiting: {{reason: {reason}}}}}}}]}}"
-            ))
-            .check()
-            .gist()
-        };
         assert_eq!(
-            [gist("ImagePullBackOff"), gist("ContainerCreating")],
+            [
+                waiting("ImagePullBackOff").gist(),
+                waiting("ContainerCreating").gist()
+            ],
             [
                 "blocked image-pull:Deployment/kube-system/coredns",
                 "starting"

@@ -7,9 +7,10 @@ pub mod unschedulable;
 
 use jiff::Timestamp;
 
-use super::{component, missing, node, webhook};
+use super::{missing, node, webhook};
 use crate::diagnose::facts::leases::LeaseState;
 use crate::diagnose::facts::pods::{is_serving, node_of};
+use crate::diagnose::facts::system::SCHEDULER;
 use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::facts::{events, nodes};
 use crate::diagnose::knowledge::Case;
@@ -21,9 +22,15 @@ pub const NOT_READY: Rule = Rule {
     id: "pod-not-ready",
     description: "A pod is waiting: for a scheduler, its node, the network, a claim, a ConfigMap or Secret, or its own \
                   readiness probe. It is followed to whichever of those is at fault.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
-pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Vec<Finding> {
+pub fn examine_itself(case: &Case, pod: &Pod) -> Vec<Finding> {
+    examine(case, pod, &pod.metadata.id())
+}
+
+pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Vec<Finding> {
     if pod.is_finished() {
         return Vec::new();
     }
@@ -31,12 +38,11 @@ pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Vec<Finding
         return token::examine(case, pod, subject).into_iter().collect();
     }
     let finding = if pod.spec.node_name.is_empty() {
-        unschedulable::examine(case, pod, subject)
+        case.why_not_ready(pod, subject)
             .unwrap_or_else(|| unscheduled(case, pod, subject))
     } else {
         on_bad_node(case, pod, subject)
-            .or_else(|| image::examine(case, pod, subject))
-            .or_else(|| crash_loop::examine(case, pod, subject))
+            .or_else(|| case.why_not_ready(pod, subject))
             .unwrap_or_else(|| starting(case, pod, subject))
     };
     vec![finding]
@@ -101,7 +107,7 @@ fn unscheduled(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
     );
     let finding = finding.caused_by(webhook::refusing(case, &binding));
     match pod.spec.scheduler_name.as_str() {
-        "" | "default-scheduler" => finding.needs(ObjectId::component(component::SCHEDULER)),
+        "" | "default-scheduler" => finding.needs(ObjectId::component(SCHEDULER)),
         other => finding.observed(format!("It asks for the scheduler {other}.")),
     }
 }
@@ -231,7 +237,7 @@ fn waits_because(status: &ContainerStatus, reasons: &[&str]) -> bool {
 }
 
 /// A line for each container that is not ready, or one for the pod if it has none yet.
-pub(super) fn container_states(case: &Case, pod: &Pod) -> Vec<String> {
+pub fn container_states(case: &Case, pod: &Pod) -> Vec<String> {
     let describe = |status: &ContainerStatus| {
         let mut line = format!("Pod {}, container {}: ", pod.metadata.name, status.name);
         line += &match &status.state.waiting {
@@ -278,8 +284,9 @@ pub(super) fn container_states(case: &Case, pod: &Pod) -> Vec<String> {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
 
     /// Both CoreDNS pods made unready a moment ago, with this YAML merged in.
     pub fn dns_pods(yaml: &str) -> Fixture {
@@ -288,6 +295,10 @@ pub(super) mod tests {
             let unready = "status: {conditions: [{type: Ready, status: 'False', lastTransitionTime: -5s}]}";
             cluster.with(&format!("{id}\n{unready}\n---\n{id}\n{}", textwrap::dedent(yaml)))
         })
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        [dns_pods("status: {}").check(), Fixture::healthy().check()]
     }
 
     #[test]

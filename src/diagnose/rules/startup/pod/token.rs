@@ -13,6 +13,8 @@ pub const RULE: Rule = Rule {
     id: "token-voided",
     description: "A pod is older than its service account. Its token is bound to the account that was deleted, so \
                   the API server rejects it until the kubelet renews it, within the hour.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 const RENEWAL: SignedDuration = SignedDuration::from_hours(1);
@@ -32,13 +34,13 @@ fn account(pod: &Pod) -> Option<ObjectId> {
 }
 
 /// For a failing pod: its account is gone, or was replaced.
-pub(super) fn voided(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
+pub fn voided(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
     let account = account(pod)?;
     case.optionally(|| missing::if_absent(case, &account))
         .or_else(|| examine(case, pod, subject))
 }
 
-pub(in super::super) fn of_running_pods(case: &Case, workload: &Workload) -> Vec<Finding> {
+pub fn of_running_pods(case: &Case, workload: &Workload) -> Vec<Finding> {
     let running = case
         .optionally(|| pods::of(case, workload).seen)
         .into_iter()
@@ -48,7 +50,7 @@ pub(in super::super) fn of_running_pods(case: &Case, workload: &Workload) -> Vec
         .collect()
 }
 
-pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
+pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
     let account = account(pod)?;
     let replaced = case
         .optionally(|| case.object(&account).present())?
@@ -92,22 +94,28 @@ pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Find
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
 
-    #[test]
-    fn a_replaced_account_is_a_warning_until_the_kubelet_has_renewed() {
-        let gist = |made: &str| {
-            let yaml = format!(
-                "
+    fn replaced(made: &str) -> Report {
+        let yaml = format!(
+            "
                 id: ServiceAccount/kube-system/coredns
                 metadata: {{creationTimestamp: {made}}}
                 ---
                 id: Pod/kube-system/coredns-a
                 spec: {{volumes: [{{projected: {{sources: [{{serviceAccountToken: {{}}}}]}}}}]}}"
-            );
-            Fixture::healthy().with(&yaml).check().gist()
-        };
+        );
+        Fixture::healthy().with(&yaml).check()
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        ["-5m", "-2h"].map(replaced)
+    }
+
+    #[test]
+    fn a_replaced_account_is_a_warning_until_the_kubelet_has_renewed() {
         assert_eq!(
-            [gist("-5m"), gist("-2h")],
+            [replaced("-5m").gist(), replaced("-2h").gist()],
             [
                 "degraded token-voided:Deployment/kube-system/coredns",
                 "ready"

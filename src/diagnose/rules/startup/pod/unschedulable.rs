@@ -3,7 +3,7 @@
 use super::{claims, opening};
 use crate::diagnose::facts::{placement, quantity};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::startup::node_taint;
+use crate::diagnose::rules::startup::node::taint;
 use crate::diagnose::vocabulary::{Finding, Nature, Remedy, Rule, words};
 use crate::model::objects::{Node, Pod, Taint};
 use crate::model::{ObjectId, Truth, kind};
@@ -12,9 +12,11 @@ pub const RULE: Rule = Rule {
     id: "no-node-fits",
     description: "The scheduler finds no node for a pod. It is followed to nodes that are out or tainted, and to \
                   claims that are missing, unbound or being deleted. Otherwise the pod's own demands are the root.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
-pub(super) fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
+pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
     let verdict = pod
         .status
         .conditions
@@ -62,8 +64,7 @@ fn with_nodes(case: &Case, pod: &Pod, nodes: &[&Node], finding: Finding) -> Find
     if roomy.is_empty() {
         return finding.observed("It requests more than any node that it selects has in all.");
     }
-    let is_lasting =
-        |taint: &Taint| !node_taint::is_temporary(taint) && !placement::is_cordon(taint);
+    let is_lasting = |taint: &Taint| !taint::is_temporary(taint) && !placement::is_cordon(taint);
     let lasting = |node: &Node| {
         placement::untolerated(&pod.spec, node)
             .into_iter()
@@ -89,7 +90,7 @@ fn with_nodes(case: &Case, pod: &Pod, nodes: &[&Node], finding: Finding) -> Find
             .filter(|(_, taint)| shuts_all && !taint.key.starts_with("node-role.kubernetes.io/"));
         return finding
             .observed(format!("It does not tolerate {}.", words::some_of(keys)))
-            .caused_by(at_fault.map(|(node, taint)| node_taint::finding(case, node, taint)));
+            .caused_by(at_fault.map(|(node, taint)| taint::finding(case, node, taint)));
     }
     let last_change = open
         .iter()
@@ -105,7 +106,7 @@ fn with_nodes(case: &Case, pod: &Pod, nodes: &[&Node], finding: Finding) -> Find
         if let Some(taint) = placement::untolerated(&pod.spec, node).first() {
             let own_trouble = crate::diagnose::rules::startup::node::examine(case, node);
             finding = if own_trouble.is_empty() {
-                finding.caused_by([node_taint::finding(case, node, taint)])
+                finding.caused_by([taint::finding(case, node, taint)])
             } else {
                 finding.needs(node.metadata.id())
             };
@@ -132,9 +133,10 @@ fn could_hold(node: &Node, pod: &Pod) -> bool {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use crate::diagnose::fixture::Fixture;
     use crate::diagnose::rules::startup::pod::tests::dns_pods;
+    use crate::diagnose::vocabulary::Report;
 
     fn unschedulable(spec: &str) -> Fixture {
         dns_pods(&format!("
@@ -142,13 +144,21 @@ mod tests {
             status: {{phase: Pending, conditions: [{{type: PodScheduled, status: 'False', reason: Unschedulable, lastTransitionTime: -5s}}]}}"))
     }
 
-    fn tainted(key: &str) -> Fixture {
+    pub fn tainted(key: &str) -> Fixture {
         let taint = |name| {
             format!("id: Node/{name}\nspec: {{taints: [{{key: {key}, effect: NoSchedule}}]}}")
         };
         unschedulable("")
             .with(&taint("node-a"))
             .with(&taint("node-b"))
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        [
+            unschedulable("nodeSelector: {zone: moon}"),
+            dns_pods("spec: {nodeName: ''}"),
+        ]
+        .map(|it| it.check())
     }
 
     #[test]

@@ -1,9 +1,9 @@
 //! A closed webhook that its own backend depends on passing. All is well until both are down at once.
 
-use super::{service, webhook};
 use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation, WebhookRef};
-use crate::diagnose::facts::{pods, system, webhooks};
+use crate::diagnose::facts::{pods, services, system, webhooks};
 use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::startup::webhook;
 use crate::diagnose::vocabulary::{Finding, Nature, Rule, words};
 use crate::model::objects::{Service, Workload};
 use crate::model::{Labels, kind};
@@ -12,6 +12,8 @@ pub const RULE: Rule = Rule {
     id: "webhook-restart-loop",
     description: "A webhook fails closed and matches something that its own backend needs in order to come back: its \
                   own pods, the network's, pod bindings, leases, nodes or its endpoints.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 pub fn survey(case: &Case) -> Vec<Finding> {
@@ -26,7 +28,7 @@ pub fn survey(case: &Case) -> Vec<Finding> {
 }
 
 /// By its rules alone.
-pub(super) fn is_on_startup_writes(hook: &WebhookRef) -> bool {
+pub fn is_on_startup_writes(hook: &WebhookRef) -> bool {
     let mut writes = control_plane_writes("any");
     writes.push((
         "",
@@ -95,7 +97,7 @@ fn control_plane_writes(namespace: &str) -> Vec<(&'static str, AdmissionRequest)
 fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
     let backend = hook
         .backend()
-        .filter(|backend| !service::is_down(case, backend))?;
+        .filter(|backend| !services::is_down(case, backend))?;
     let own = pods::workloads_behind(case, case.get::<Service>(&backend).present()?).seen;
     let needs_network = own.iter().any(|workload| !workload.pod_spec().host_network);
     let network = if needs_network {
@@ -156,6 +158,11 @@ fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::startup::webhook::tests::{injector, sparing};
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        ["shop", "shop, kube-flannel"].map(|it| injector(&sparing(it)).check())
+    }
 
     #[test]
     fn it_is_a_warning_until_its_own_pods_and_the_network_are_spared() {

@@ -1,10 +1,14 @@
 //! A webhook that fails closed while its backend is down.
 
-use super::service;
-use crate::diagnose::facts::webhooks::{self, AdmissionRequest, WebhookRef};
+pub mod restart_loop;
+pub mod slow;
+
+use crate::diagnose::facts::webhooks::{AdmissionRequest, WebhookRef};
+use crate::diagnose::facts::{services, webhooks};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::examined::Examined;
-use crate::diagnose::vocabulary::{Finding, Remedy, Repair, Risk, Rule, kubectl_on, words};
+use crate::diagnose::vocabulary::{
+    Examined, Finding, Remedy, Repair, Risk, Rule, kubectl_on, words,
+};
 use crate::model::Text;
 use crate::model::objects::WebhookConfiguration;
 
@@ -12,9 +16,11 @@ pub const DOWN: Rule = Rule {
     id: "webhook-down",
     description: "A webhook that fails closed has no backend, so every request that its rules and selectors match is \
                   refused. It is followed to its Service, which often closes a loop.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
-pub(super) fn phase(case: &Case) -> Examined {
+pub fn phase(case: &Case) -> Examined {
     let configurations = webhooks::configurations(case);
     Examined {
         is_present: configurations.gap.is_none(),
@@ -28,7 +34,7 @@ pub(super) fn phase(case: &Case) -> Examined {
     }
 }
 
-pub(super) fn examine(case: &Case, configuration: &WebhookConfiguration) -> Vec<Finding> {
+pub fn examine(case: &Case, configuration: &WebhookConfiguration) -> Vec<Finding> {
     let active = webhooks::hooks_of(configuration).filter(|hook| !hook.webhook.rules.is_empty());
     active.filter_map(|hook| down(case, hook, None)).collect()
 }
@@ -42,14 +48,10 @@ pub fn refusing(case: &Case, request: &AdmissionRequest) -> Vec<Finding> {
         .collect()
 }
 
-pub(super) fn down(
-    case: &Case,
-    hook: WebhookRef,
-    request: Option<&AdmissionRequest>,
-) -> Option<Finding> {
+pub fn down(case: &Case, hook: WebhookRef, request: Option<&AdmissionRequest>) -> Option<Finding> {
     let backend = hook
         .backend()
-        .filter(|backend| hook.webhook.fails_closed() && service::is_down(case, backend))?;
+        .filter(|backend| hook.webhook.fails_closed() && services::is_down(case, backend))?;
     let name = &hook.webhook.name;
     let resources: std::collections::BTreeSet<_> = hook
         .webhook
@@ -93,7 +95,7 @@ pub(super) fn down(
 }
 
 /// Lets requests by without the webhook, in one namespace if that is enough.
-pub(super) fn with_ways_around(
+pub fn with_ways_around(
     hook: WebhookRef,
     namespace: Option<&Text>,
     mut finding: Finding,
@@ -145,9 +147,10 @@ pub(super) fn with_ways_around(
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub mod tests {
     use crate::diagnose::fixture::Fixture;
     use crate::diagnose::rules::startup::node::tests::without_network;
+    use crate::diagnose::vocabulary::Report;
 
     /// A webhook on pod creation, with these further fields, served by one ready pod in `shop`.
     pub fn injector(fields: &str) -> Fixture {
@@ -174,6 +177,11 @@ pub(super) mod tests {
         format!(
             "namespaceSelector: {{matchExpressions: [{{key: kubernetes.io/metadata.name, operator: NotIn, values: [{namespaces}]}}]}}"
         )
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        ["failurePolicy: Fail", "failurePolicy: Ignore"]
+            .map(|it| injector(it).without("Service/shop/injector").check())
     }
 
     #[test]

@@ -15,10 +15,12 @@ pub const RULE: Rule = Rule {
     description: "A ClusterRole that feeds one with an `aggregationRule` is missing, has lost its label or lacks rules, \
                   by this version's definitions or the baseline. Or its rules have not been copied, which is \
                   followed to the aggregation controller.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 /// For a role that has been asked about.
-pub(super) fn examine(case: &Case, role: &Role) -> Vec<Finding> {
+pub fn examine(case: &Case, role: &Role) -> Vec<Finding> {
     let Some(supply) = role
         .is_aggregated()
         .then(|| Supply::of(case, role).ok())
@@ -74,7 +76,7 @@ pub fn explain(case: &Case, role: &Role, lacking: &[&Access], finding: Finding) 
 }
 
 /// Feeders that are broken while the controller still works from the old copy, as with the aggregation controller down.
-pub(super) fn living_on_a_copy(case: &Case, controller: &Controller) -> Vec<Finding> {
+pub fn living_on_a_copy(case: &Case, controller: &Controller) -> Vec<Finding> {
     let Some(role) = case
         .get::<Role>(&controller.role())
         .present()
@@ -152,6 +154,7 @@ fn feeder(broken: &Broken, fed: &Role) -> Finding {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
 
     const ROLE: &str = "ClusterRole/system:controller:replication-controller";
     const FEEDER: &str = "ClusterRole/system:aggregate-to-edit";
@@ -171,6 +174,10 @@ mod tests {
     }
 
     const COPIED: &str = "{apiGroups: [''], resources: [pods, replicationcontrollers/status], verbs: [create, delete, list, update, watch]}";
+
+    pub fn fixtures() -> [Report; 2] {
+        [aggregated(COPIED).without(FEEDER), aggregated(COPIED)].map(|it| it.check())
+    }
 
     #[test]
     fn the_feeder_is_the_root_whether_or_not_the_copy_has_lost_its_rules() {

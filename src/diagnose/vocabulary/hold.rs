@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::finalizer;
-use crate::diagnose::vocabulary::{Basis, Finding, Lead, Remedy};
+use super::finding::{Basis, Finding, Lead};
+use super::remedy::Remedy;
 use crate::model::finalizer::FOREGROUND;
-use crate::model::{Object, Text};
+use crate::model::{Object, Text, kind};
 
 /// Objects followed from one finding, at most.
 const MOST_FOLLOWED: usize = 50;
@@ -58,7 +58,7 @@ impl Hold {
             match self
                 .causes
                 .iter_mut()
-                .find(|known| finalizer::share_a_controller(known, &cause))
+                .find(|known| share_a_controller(known, &cause))
             {
                 Some(known) => known.absorb(cause),
                 None => self.causes.push(cause),
@@ -118,4 +118,17 @@ fn likeness(object: &Object) -> impl Ord {
     // Admission tells the objects that are yet to be deleted apart by their labels.
     let labels = (!meta.is_terminating()).then_some(&meta.labels);
     (meta.kind, &meta.namespace, &meta.finalizers, labels, own)
+}
+
+/// Whether two findings are about finalizers that one missing controller set, going by their domain.
+fn share_a_controller(one: &Finding, other: &Finding) -> bool {
+    let domain = |finding: &Finding| {
+        let (domain, _) = finding
+            .object()
+            .name
+            .split_once('/')
+            .filter(|_| finding.object().kind == kind::FINALIZER)?;
+        Some(domain.to_owned())
+    };
+    domain(one).is_some_and(|own| Some(own) == domain(other))
 }

@@ -1,43 +1,56 @@
 //! Nodes that are silent, not Ready or under pressure, and why.
 
-use super::{api_server, clock_skew, kubelet_certificate, service_order, webhook};
+pub mod clock_skew;
+pub mod kubelet_certificate;
+pub mod taint;
+
+use super::{api_server, service_order, webhook};
 use crate::diagnose::facts::leases::LeaseState;
 use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::facts::{nodes, placement, pods, system};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Trait;
-use crate::diagnose::rules::examined::Examined;
-use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule, kubectl, kubectl_on};
+use crate::diagnose::vocabulary::{
+    Examined, Finding, Lead, Nature, Remedy, Rule, kubectl, kubectl_on,
+};
 use crate::model::objects::{Lease, Node};
 use crate::model::{Condition, Labels, ObjectId, Truth, kind};
 
 pub const NONE: Rule = Rule {
     id: "no-nodes",
     description: "No node has registered, outside managed clusters, where that is normal.",
+    #[cfg(test)]
+    fixtures: tests::none_fixtures,
 };
 
 pub const SILENT: Rule = Rule {
     id: "node-silent",
     description: "A kubelet has stopped renewing its lease, whatever the node's Ready condition still says.",
+    #[cfg(test)]
+    fixtures: tests::silent_fixtures,
 };
 
 pub const NOT_READY: Rule = Rule {
     id: "node-not-ready",
     description: "A kubelet says that its node is not Ready. A missing network is followed to the network's pod on \
                   that node. The phase is blocked once more than a quarter of the nodes are out, and degraded before.",
+    #[cfg(test)]
+    fixtures: tests::not_ready_fixtures,
 };
 
 pub const PRESSURE: Rule = Rule {
     id: "node-pressure",
     description: "A node is short of memory, disk or process ids.",
+    #[cfg(test)]
+    fixtures: tests::pressure_fixtures,
 };
 
 /// Whether so few are out that what runs on each of them still counts as up.
-pub(super) fn is_enough(up: usize, of: usize) -> bool {
+pub fn is_enough(up: usize, of: usize) -> bool {
     up * 4 >= of * 3
 }
 
-pub(super) fn phase(case: &Case) -> Examined {
+pub fn phase(case: &Case) -> Examined {
     nodes::want_leases(case);
     let listing = case.all::<Node>(kind::NODE);
     let out: Vec<_> = listing
@@ -53,11 +66,7 @@ pub(super) fn phase(case: &Case) -> Examined {
         impairing: listing
             .seen
             .iter()
-            .flat_map(|node| {
-                pressure(node)
-                    .into_iter()
-                    .chain(clock_skew::examine(case, node))
-            })
+            .filter_map(|node| pressure(node))
             .collect(),
         gap: listing.gap,
     };
@@ -67,32 +76,24 @@ pub(super) fn phase(case: &Case) -> Examined {
         &mut examined.stopping
     }
     .extend(out);
-    examined
-        .impairing
-        .extend(kubelet_certificate::serving(case));
+
     examined
 }
 
-pub(super) fn examine(case: &Case, node: &Node) -> Vec<Finding> {
+pub fn examine(case: &Case, node: &Node) -> Vec<Finding> {
     outage(case, node)
         .or_else(|| pressure(node))
         .into_iter()
         .collect()
 }
 
-fn has_none(case: &Case) -> bool {
-    case.all::<Node>(kind::NODE)
-        .complete()
-        .is_ok_and(|nodes| nodes.is_empty())
+pub fn examine_kubelet(case: &Case, id: &ObjectId) -> Vec<Finding> {
+    let own = (id.name == "kubelet").then(|| none_registered(case));
+    own.into_iter().flatten().collect()
 }
 
-/// A managed cluster may be left without nodes on purpose, and then nothing is expected to run.
-pub(super) fn is_parked(case: &Case) -> bool {
-    case.profile.is(Trait::Managed) && has_none(case)
-}
-
-pub(super) fn none_registered(case: &Case) -> Option<Finding> {
-    if !has_none(case) || is_parked(case) {
+fn none_registered(case: &Case) -> Option<Finding> {
+    if !nodes::has_none(case) || nodes::is_parked(case) {
         return None;
     }
     let founded = case
@@ -265,7 +266,7 @@ fn without_network(case: &Case, node: &Node, condition: &Condition) -> Finding {
 }
 
 /// The network workloads that have no ready pod on this node.
-pub(super) fn network_missing_on(case: &Case, node: &str) -> Vec<Lead> {
+pub fn network_missing_on(case: &Case, node: &str) -> Vec<Lead> {
     let is_missing = |workload: &&_| {
         !pods::of(case, workload)
             .seen
@@ -305,8 +306,9 @@ fn pressure(node: &Node) -> Option<Finding> {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
 
     /// Both nodes as a kubelet and the node controller leave them without a network plugin.
     pub fn without_network(cluster: Fixture) -> Fixture {
@@ -318,6 +320,31 @@ pub(super) mod tests {
                 ---
                 id: Pod/kube-system/coredns-{letter}
                 status: {{conditions: [{{type: Ready, status: 'False', lastTransitionTime: -20s}}]}}"))
+        })
+    }
+
+    pub fn none_fixtures() -> [Report; 2] {
+        ["Node/*", "Node/node-b"].map(|id| Fixture::healthy().without(id).check())
+    }
+
+    pub fn silent_fixtures() -> [Report; 2] {
+        ["spec: {renewTime: -5m}", "spec: {renewTime: -9s}"].map(|it| {
+            Fixture::healthy()
+                .set("Lease/kube-node-lease/node-a", it)
+                .check()
+        })
+    }
+
+    pub fn not_ready_fixtures() -> [Report; 2] {
+        [without_network(Fixture::healthy()), Fixture::healthy()].map(|it| it.check())
+    }
+
+    pub fn pressure_fixtures() -> [Report; 2] {
+        ["True", "False"].map(|it| {
+            let disk = format!("{{type: DiskPressure, status: '{it}'}}");
+            let status =
+                format!("status: {{conditions: [{{type: Ready, status: 'True'}}, {disk}]}}");
+            Fixture::healthy().set("Node/node-a", &status).check()
         })
     }
 

@@ -1,7 +1,7 @@
 //! A controller's role is gone, short of a verb, or wider than it should be.
 
 use super::aggregated_role;
-use super::controller::Denial;
+use super::denial::Denial;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::{Controller, Presence, Trait};
 use crate::diagnose::vocabulary::{
@@ -14,22 +14,28 @@ pub const RULE: Rule = Rule {
     id: "controller-role",
     description: "A controller may not do its work because its ClusterRole is missing or lacks a verb that the \
                   profile lists for it. A missing `watch` counts, because it fails silently.",
+    #[cfg(test)]
+    fixtures: tests::own_fixtures,
 };
 
 pub const FROZEN: Rule = Rule {
     id: "autoupdate-off",
     description: "A controller's role or binding has `autoupdate: \"false\"`, so no restart or upgrade will repair \
                   or extend it. A note while it still grants enough.",
+    #[cfg(test)]
+    fixtures: tests::frozen_fixtures,
 };
 
 pub const WILDCARD: Rule = Rule {
     id: "controller-wildcard",
     description: "A controller's role has a wildcard, and the profile knows of none there. A note.",
+    #[cfg(test)]
+    fixtures: tests::wildcard_fixtures,
 };
 
 const AUTOUPDATE_ON: &str = "rbac.authorization.kubernetes.io/autoupdate=true";
 
-pub(super) fn examine(case: &Case, denial: &Denial, role: &Known<&Role>) -> Option<Finding> {
+pub fn examine(case: &Case, denial: &Denial, role: &Known<&Role>) -> Option<Finding> {
     let controller = denial.controller;
     let id = controller.role();
     let restore =
@@ -106,7 +112,7 @@ pub(super) fn examine(case: &Case, denial: &Denial, role: &Known<&Role>) -> Opti
 }
 
 /// Says whether a restart would repair this role or binding.
-pub(super) fn with_prospects(
+pub fn with_prospects(
     case: &Case,
     controller: &Controller,
     meta: Option<&Meta>,
@@ -135,7 +141,7 @@ fn thaw(meta: &Meta) -> Remedy {
 }
 
 /// What is worth a note on a controller that has all that it needs.
-pub(super) fn remarks(case: &Case, controller: &Controller) -> Vec<Finding> {
+pub fn remarks(case: &Case, controller: &Controller) -> Vec<Finding> {
     let objects = [controller.role(), controller.binding()].map(|id| case.object(&id).present());
     let frozen = objects
         .iter()
@@ -183,6 +189,7 @@ pub(super) fn remarks(case: &Case, controller: &Controller) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
 
     const ROLE: &str = "ClusterRole/system:controller:replication-controller";
 
@@ -193,6 +200,18 @@ mod tests {
             metadata: {{annotations: {{rbac.authorization.kubernetes.io/autoupdate: 'false'}}}}
             rules: [{{apiGroups: [''], resources: [pods, replicationcontrollers/status], verbs: [{verbs}]}}]"
         ))
+    }
+
+    pub fn own_fixtures() -> [Report; 2] {
+        ["create, delete, list, update", "'*'"].map(|verbs| granting(verbs).check())
+    }
+
+    pub fn frozen_fixtures() -> [Report; 2] {
+        [granting("'*'").check(), Fixture::healthy().check()]
+    }
+
+    pub fn wildcard_fixtures() -> [Report; 2] {
+        ["'*'", "create, delete, list, update, watch"].map(|verbs| granting(verbs).check())
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! What the checks of a startup phase found.
 
-use crate::diagnose::vocabulary::Finding;
+use super::finding::Finding;
 use crate::model::Gap;
 
 /// What a phase's checks found.
@@ -26,6 +26,13 @@ impl Examined {
         }
     }
 
+    pub fn impaired(by: impl IntoIterator<Item = Finding>) -> Self {
+        Self {
+            impairing: by.into_iter().collect(),
+            ..Self::default()
+        }
+    }
+
     pub fn unseen(gap: Gap) -> Self {
         Self {
             gap: Some(gap),
@@ -41,5 +48,11 @@ impl Examined {
         // A gap that may close, or that the user can close, says more than one of the file's format.
         self.gap = self.gap.into_iter().chain(other.gap).min();
         self
+    }
+}
+
+impl FromIterator<Self> for Examined {
+    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
+        parts.into_iter().fold(Self::default(), Self::and)
     }
 }

@@ -1,7 +1,7 @@
 //! A controller's binding is gone, or does not give its role to its account.
 
-use super::controller::Denial;
-use super::controller_role;
+use super::denial::Denial;
+use super::role;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Controller;
 use crate::diagnose::vocabulary::{
@@ -15,9 +15,11 @@ pub const RULE: Rule = Rule {
     description: "A controller may not do its work because its ClusterRoleBinding is missing, names another role, \
                   or names its account in the wrong namespace or not at all. Confirmed by an access review where \
                   that is allowed.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
-pub(super) fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -> Option<Finding> {
+pub fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -> Option<Finding> {
     let controller = denial.controller;
     let (id, consequence) = (controller.binding(), denial.consequence());
     let restore = |summary: &str, line| {
@@ -108,7 +110,7 @@ pub(super) fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -
         }
         Known::Present(_) => return None,
     };
-    Some(controller_role::with_prospects(
+    Some(role::with_prospects(
         case,
         controller,
         meta,
@@ -117,7 +119,7 @@ pub(super) fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -
 }
 
 /// A review says no, and the objects that would say why may not be read.
-pub(super) fn unseen(denial: &Denial) -> Option<Finding> {
+pub fn unseen(denial: &Denial) -> Option<Finding> {
     denial.denied.first()?;
     let id = denial.controller.binding();
     let finding = RULE
@@ -146,10 +148,15 @@ fn subject_flag(controller: &Controller) -> String {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
 
     const MISPLACED: &str = "
         id: ClusterRoleBinding/system:controller:job-controller
         subjects: [{kind: ServiceAccount, namespace: default, name: job-controller}]";
+
+    pub fn fixtures() -> [Report; 2] {
+        [Fixture::healthy().with(MISPLACED), Fixture::healthy()].map(|it| it.check())
+    }
 
     #[test]
     fn an_account_in_the_wrong_namespace_is_pointed_out() {

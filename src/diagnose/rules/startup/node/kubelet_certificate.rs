@@ -6,7 +6,9 @@ use jiff::SignedDuration;
 
 use crate::diagnose::facts::rbac::{self, Permission};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Repair, Risk, Rule, kubectl};
+use crate::diagnose::vocabulary::{
+    Examined, Finding, Lead, Nature, Remedy, Repair, Risk, Rule, kubectl,
+};
 use crate::model::objects::{Csr, KUBELET_CLIENT_SIGNER, KUBELET_SERVING_SIGNER};
 use crate::model::{Access, Identity, Text, kind};
 
@@ -14,12 +16,16 @@ pub const CLIENT: Rule = Rule {
     id: "kubelet-certificate-pending",
     description: "A silent node's newest request for a client certificate is not approved, or is approved and not \
                   signed. This is what follows when certificates expire while a cluster is off.",
+    #[cfg(test)]
+    fixtures: tests::client_fixtures,
 };
 
 pub const SERVING: Rule = Rule {
     id: "kubelet-serving-certificate-pending",
     description: "A node's newest request for a serving certificate has waited two minutes. Logs, exec and metrics \
                   fail without one, while the node stays Ready.",
+    #[cfg(test)]
+    fixtures: tests::serving_fixtures,
 };
 
 /// An approver that is going to act does so within this time.
@@ -43,7 +49,7 @@ fn newest<'a>(case: &Case<'a>, signer: &str) -> BTreeMap<Text, &'a Csr> {
 }
 
 /// The client certificate that this node waits for, or that any does.
-pub(super) fn awaited_by(case: &Case, node: Option<&Text>) -> Vec<Finding> {
+pub fn awaited_by(case: &Case, node: Option<&Text>) -> Vec<Finding> {
     let requests = newest(case, KUBELET_CLIENT_SIGNER)
         .into_iter()
         .filter(|(name, _)| node.is_none_or(|node| node == name));
@@ -52,14 +58,12 @@ pub(super) fn awaited_by(case: &Case, node: Option<&Text>) -> Vec<Finding> {
         .collect()
 }
 
-pub(super) fn serving(case: &Case) -> Vec<Finding> {
-    newest(case, KUBELET_SERVING_SIGNER)
-        .into_values()
-        .filter_map(|request| examine(case, request))
-        .collect()
+pub fn serving(case: &Case) -> Examined {
+    let requests = newest(case, KUBELET_SERVING_SIGNER).into_values();
+    Examined::impaired(requests.filter_map(|request| examine(case, request)))
 }
 
-pub(super) fn examine(case: &Case, request: &Csr) -> Option<Finding> {
+pub fn examine(case: &Case, request: &Csr) -> Option<Finding> {
     let (id, node, asked) = (
         request.metadata.id(),
         request.node()?,
@@ -149,6 +153,7 @@ mod tests {
     use base64::engine::general_purpose::STANDARD;
 
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
 
     fn request(name: &str, signer: &str, age: &str) -> String {
         let mut params = rcgen::CertificateParams::default();
@@ -167,6 +172,19 @@ mod tests {
             spec: {{signerName: kubernetes.io/{signer}, username: bootstrap, request: {}}}",
             STANDARD.encode(pem)
         )
+    }
+
+    pub fn client_fixtures() -> [Report; 2] {
+        let asked = request("csr", "kube-apiserver-client-kubelet", "-5m");
+        let heard = Fixture::healthy().with(&asked);
+        [heard.clone().with_silent("node-a").check(), heard.check()]
+    }
+
+    pub fn serving_fixtures() -> [Report; 2] {
+        ["-10m", "-10s"].map(|age| {
+            let asked = request("csr", "kubelet-serving", age);
+            Fixture::healthy().with(&asked).check()
+        })
     }
 
     #[test]

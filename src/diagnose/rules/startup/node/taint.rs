@@ -1,9 +1,9 @@
 //! A taint keeps pods off a node that is otherwise well.
 
-use super::webhook;
 use crate::diagnose::facts::placement;
 use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::startup::webhook;
 use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Risk, Rule, kubectl};
 use crate::model::objects::{Node, Taint};
 
@@ -11,17 +11,19 @@ pub const RULE: Rule = Rule {
     id: "node-tainted",
     description: "A pod has no node because every node that it could use is cordoned, or carries a taint that it \
                   does not tolerate. Taints that a controller lifts during a start are waited for.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 /// Whether something is meant to lift it as the node comes up.
-pub(super) fn is_temporary(taint: &Taint) -> bool {
+pub fn is_temporary(taint: &Taint) -> bool {
     placement::is_from_condition(taint)
         || ["uninitialized", "not-ready", "unregistered"]
             .iter()
             .any(|end| taint.key.ends_with(end))
 }
 
-pub(super) fn finding(case: &Case, node: &Node, taint: &Taint) -> Finding {
+pub fn finding(case: &Case, node: &Node, taint: &Taint) -> Finding {
     let (id, name) = (node.metadata.id(), &node.metadata.name);
     let key = &taint.key;
     let finding = RULE
@@ -65,4 +67,18 @@ pub(super) fn finding(case: &Case, node: &Node, taint: &Taint) -> Finding {
                 .iter()
                 .flat_map(|request| webhook::refusing(case, request)),
         )
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::rules::startup::pod::unschedulable::tests::tainted;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        [
+            tainted("maintenance"),
+            tainted("node-role.kubernetes.io/master"),
+        ]
+        .map(|it| it.check())
+    }
 }

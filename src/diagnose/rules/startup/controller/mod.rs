@@ -1,19 +1,25 @@
 //! Whether a controller is able to work. One that may do nothing writes no event, so this is checked unprompted.
 
-use super::{aggregated_role, component, controller_binding, controller_role, missing};
+pub mod aggregated_role;
+pub mod binding;
+pub mod denial;
+pub mod role;
+
+use self::denial::Denial;
+use super::missing;
 use crate::diagnose::facts::rbac::{self, Permission};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::{Controller, Presence};
-use crate::diagnose::vocabulary::{Finding, words};
+use crate::diagnose::vocabulary::{Finding, Lead};
 use crate::model::objects::{Binding, Role};
-use crate::model::{Access, Known, ObjectId, Text};
+use crate::model::{Access, Known, Object, ObjectId, Text};
 
 /// For a lead: its process must run, and it must have credentials and permissions.
 pub fn examine(case: &Case, name: &Text) -> Vec<Finding> {
     let Some(controller) = case.profile.controller(name) else {
         return Vec::new();
     };
-    let mut findings = component::examine(case, &ObjectId::component(&controller.host));
+    let mut findings = case.follow(&Lead::Working(ObjectId::component(&controller.host)));
     findings.extend(permissions(case, controller));
     let is_homeless = |account: &&ObjectId| {
         account
@@ -30,8 +36,27 @@ pub fn examine(case: &Case, name: &Text) -> Vec<Finding> {
     findings
 }
 
-/// For a role or binding: what is wrong with the controller that uses it.
-pub(super) fn examine_own(case: &Case, object: &ObjectId) -> Vec<Finding> {
+/// For a role or binding: what is wrong with the controller that uses it, or else with what feeds the role.
+pub fn examine_object(case: &Case, object: &Object) -> Vec<Finding> {
+    match object {
+        Object::Role(role) => match of_user(case, &object.id()) {
+            none if none.is_empty() => aggregated_role::examine(case, role),
+            of_controller => of_controller,
+        },
+        Object::Binding(_) => of_user(case, &object.id()),
+        _ => Vec::new(),
+    }
+}
+
+/// For a missing role or binding that a controller cannot do without.
+pub fn examine_absent(case: &Case, id: &ObjectId) -> Vec<Finding> {
+    let findings = Some(of_user(case, id));
+    findings
+        .filter(|all| all.iter().any(|it| it.object() == id))
+        .unwrap_or_default()
+}
+
+fn of_user(case: &Case, object: &ObjectId) -> Vec<Finding> {
     case.profile
         .controller_using(object)
         .map(|controller| permissions(case, controller))
@@ -51,7 +76,7 @@ pub fn survey(case: &Case) -> Vec<Finding> {
             faults = aggregated_role::living_on_a_copy(case, controller);
         }
         if faults.is_empty() {
-            controller_role::remarks(case, controller)
+            role::remarks(case, controller)
         } else {
             faults
         }
@@ -64,38 +89,8 @@ pub fn survey(case: &Case) -> Vec<Finding> {
         .collect()
 }
 
-/// What a controller needs and may not do.
-pub(super) struct Denial<'a> {
-    pub controller: &'a Controller,
-    pub denied: Vec<&'a Access>,
-    reviewed: bool,
-}
-
-impl Denial<'_> {
-    pub fn consequence(&self) -> String {
-        let name = &self.controller.name;
-        match &self.denied[..] {
-            [] => format!("{name} has none of its permissions"),
-            denied => format!("{name} may not {}", words::some_of(denied)),
-        }
-    }
-
-    pub fn as_evidence_on(&self, finding: Finding) -> Finding {
-        let user = self.controller.identity().user;
-        match (self.denied.first(), self.reviewed) {
-            (Some(access), true) => {
-                finding.observed(format!("Access review: {user} may not {access}."))
-            }
-            (Some(access), false) => finding.inferred(format!(
-                "No role that is bound to {user} lets it {access}. No access review could be made."
-            )),
-            (None, _) => finding.observed(format!("The controller acts as {user}.")),
-        }
-    }
-}
-
 /// Names the role or the binding, whichever is at fault.
-pub(super) fn permissions(case: &Case, controller: &Controller) -> Vec<Finding> {
+pub fn permissions(case: &Case, controller: &Controller) -> Vec<Finding> {
     let identity = controller.identity();
     let roles = rbac::roles_of(case, &identity, "");
     // With the roles unseen each need costs a review, so the first stands for the rest.
@@ -118,12 +113,12 @@ pub(super) fn permissions(case: &Case, controller: &Controller) -> Vec<Finding> 
     }
     let role = case.get::<Role>(&controller.role());
     let binding = case.get::<Binding>(&controller.binding());
-    let of_role = controller_role::examine(case, &denial, &role);
-    match controller_binding::examine(case, &denial, &binding) {
+    let of_role = role::examine(case, &denial, &role);
+    match binding::examine(case, &denial, &binding) {
         // A binding is of no use before its role is back, so a role that is gone comes first.
         Some(of_binding) if role.is_absent() => vec![of_binding.caused_by(of_role)],
         None if of_role.is_none() && matches!(binding, Known::Unseen(_)) => {
-            controller_binding::unseen(&denial).into_iter().collect()
+            binding::unseen(&denial).into_iter().collect()
         }
         of_binding => of_binding.into_iter().chain(of_role).collect(),
     }

@@ -1,7 +1,7 @@
 //! The two MicroShift services that wait for each other when a namespace has no UID range.
 
-use super::microshift::is_stalled;
 use crate::diagnose::facts::journal::{ServiceProgress, Start};
+use crate::diagnose::facts::uid_ranges::RANGE;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::MicroShiftRelease;
 use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Risk, Rule, kubectl_on, words};
@@ -13,13 +13,14 @@ pub const RULE: Rule = Rule {
     description: "`infrastructure-services-manager` creates Deployments, admission holds them until their \
         namespace has a UID range, and `cluster-policy-controller`, which writes the range, starts only after \
         it. The order comes from the release, or from the journal where the release is unknown. Needs `--journal`.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 pub const INSTALLER: &str = "infrastructure-services-manager";
 const ALLOCATOR: &str = "cluster-policy-controller";
 /// Of the namespaces that the installer deploys to, the one that Pod Security does not wave through.
 const EXPOSED: &str = "openshift-service-ca";
-const RANGE: &str = "openshift.io/sa.scc.uid-range";
 /// What the installer fails with if admission held it, rather than something else going wrong.
 const HELD: [&str; 5] = [
     "deadline exceeded",
@@ -59,7 +60,7 @@ impl<'a> Deadlock<'a> {
             (ServiceProgress::Failed, Some(Ending::ServiceFailed { error, .. })) => HELD
                 .iter()
                 .any(|words| error.to_lowercase().contains(words)),
-            (ServiceProgress::Starting, _) => is_stalled(start),
+            (ServiceProgress::Starting, _) => start.is_stalled(),
             _ => false,
         };
         if !is_held || !can_happen(start) {
@@ -190,4 +191,14 @@ fn let_through(namespace: &str) -> Remedy {
             &labels,
         ))
         .cutting_loop()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::facts::journal::tests::log;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn fixtures() -> [Report; 2] {
+        [log().deadlocks().alone(), log().comes_up().alone()]
+    }
 }

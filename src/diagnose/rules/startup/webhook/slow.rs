@@ -1,7 +1,8 @@
 //! A webhook on what startup writes that is slow or keeps failing, even if it fails open.
 
-use super::{service, webhook_loop};
-use crate::diagnose::facts::webhooks::{self, WebhookRef};
+use super::restart_loop;
+use crate::diagnose::facts::webhooks::WebhookRef;
+use crate::diagnose::facts::{services, webhooks};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Finding, Nature, Remedy, Rule};
 use crate::model::WebhookMetrics;
@@ -10,6 +11,8 @@ pub const RULE: Rule = Rule {
     id: "webhook-slow",
     description: "By the API server's `/metrics`, a webhook on pods, nodes, bindings, leases or endpoints takes over a \
                   second a call, or most calls to it fail. One that fails open and merely has no backend is a note.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 const SLOW_SECONDS: f64 = 1.0;
@@ -20,12 +23,12 @@ pub fn survey(case: &Case) -> Vec<Finding> {
         .into_iter()
         .flat_map(webhooks::hooks_of);
     hooks
-        .filter(webhook_loop::is_on_startup_writes)
+        .filter(restart_loop::is_on_startup_writes)
         .filter_map(|hook| examine(case, hook))
         .collect()
 }
 
-pub(super) fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
+pub fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
     let (id, name) = (hook.configuration.metadata.id(), &hook.webhook.name);
     let counted = case.optionally(|| case.metrics().ok()).and_then(|metrics| {
         metrics
@@ -37,7 +40,7 @@ pub(super) fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
     let mean = |counted: &WebhookMetrics| counted.seconds / counted.calls as f64;
     let is_dead = hook
         .backend()
-        .is_some_and(|backend| service::is_down(case, &backend));
+        .is_some_and(|backend| services::is_down(case, &backend));
     let is_open = !hook.webhook.fails_closed();
     let mut finding = match counted {
         Some(counted) if mean(counted) > SLOW_SECONDS => RULE.fault(
@@ -94,28 +97,33 @@ pub(super) fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::startup::webhook::tests::injector;
+    use crate::diagnose::vocabulary::Report;
     use crate::model::{Answer, Metrics, Question, WebhookMetrics};
+
+    fn taking(seconds: f64) -> Report {
+        let counted = WebhookMetrics {
+            name: "inject.example.com".into(),
+            calls: 10,
+            seconds,
+            ..WebhookMetrics::default()
+        };
+        let metrics = Answer::Metrics(Metrics {
+            webhooks: vec![counted],
+            ..Metrics::default()
+        });
+        injector("failurePolicy: Ignore")
+            .answering(Question::Metrics, metrics)
+            .check()
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        [95.0, 0.4].map(taking)
+    }
 
     #[test]
     fn a_slow_webhook_is_a_warning_even_if_it_fails_open() {
-        let gist = |seconds| {
-            let counted = WebhookMetrics {
-                name: "inject.example.com".into(),
-                calls: 10,
-                seconds,
-                ..WebhookMetrics::default()
-            };
-            let metrics = Answer::Metrics(Metrics {
-                webhooks: vec![counted],
-                ..Metrics::default()
-            });
-            injector("failurePolicy: Ignore")
-                .answering(Question::Metrics, metrics)
-                .check()
-                .gist()
-        };
         assert_eq!(
-            [gist(95.0), gist(0.4)],
+            [taking(95.0).gist(), taking(0.4).gist()],
             [
                 "degraded webhook-slow:MutatingWebhookConfiguration/injector",
                 "ready"

@@ -5,18 +5,26 @@ use jiff::SignedDuration;
 use crate::diagnose::facts::leases::LeaseState;
 use crate::diagnose::facts::{leases, nodes};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Finding, Remedy, Rule, words};
+use crate::diagnose::vocabulary::{Examined, Finding, Remedy, Rule, words};
+use crate::model::kind;
 use crate::model::objects::Node;
 
 pub const RULE: Rule = Rule {
     id: "clock-skew",
     description: "The time that a kubelet wrote into its lease is more than 30 s from the time at which the API \
                   server stored it.",
+    #[cfg(test)]
+    fixtures: tests::fixtures,
 };
 
 const TOLERATED: SignedDuration = SignedDuration::from_secs(30);
 
-pub(super) fn examine(case: &Case, node: &Node) -> Option<Finding> {
+pub fn check(case: &Case) -> Examined {
+    let nodes = case.all::<Node>(kind::NODE).seen;
+    Examined::impaired(nodes.into_iter().filter_map(|node| examine(case, node)))
+}
+
+fn examine(case: &Case, node: &Node) -> Option<Finding> {
     let lease = nodes::lease(case, node)?;
     let skew = leases::skew(lease).filter(|skew| {
         skew.abs() > TOLERATED && leases::lease_state(case, lease) == LeaseState::Fresh
@@ -49,17 +57,23 @@ pub(super) fn examine(case: &Case, node: &Node) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::vocabulary::Report;
+
+    fn renewed(renewed: &str) -> Report {
+        let lease = format!(
+            "id: Lease/kube-node-lease/node-a\nmetadata: {{managedFields: [{{time: -2s}}]}}\nspec: {{renewTime: {renewed}}}"
+        );
+        Fixture::healthy().with(&lease).check()
+    }
+
+    pub fn fixtures() -> [Report; 2] {
+        ["-10m", "-9s"].map(renewed)
+    }
 
     #[test]
     fn a_late_clock_is_a_warning_and_not_a_silent_node() {
-        let gist = |renewed: &str| {
-            let lease = format!(
-                "id: Lease/kube-node-lease/node-a\nmetadata: {{managedFields: [{{time: -2s}}]}}\nspec: {{renewTime: {renewed}}}"
-            );
-            Fixture::healthy().with(&lease).check().gist()
-        };
         assert_eq!(
-            [gist("-10m"), gist("-9s")],
+            [renewed("-10m").gist(), renewed("-9s").gist()],
             ["degraded clock-skew:Node/node-a", "ready"]
         );
     }

@@ -1,9 +1,10 @@
 //! MicroShift's process and its services, from the journal.
 
-use super::microshift_deadlock as deadlock;
-use super::microshift_deadlock::Deadlock;
+pub mod deadlock;
+
+use self::deadlock::Deadlock;
 use crate::diagnose::facts::journal::{self, ServiceProgress, Start};
-use crate::diagnose::knowledge::{Case, PATIENCE};
+use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::report::MICROSHIFT;
 use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Risk, Rule, words};
 use crate::model::journal::Ending;
@@ -13,22 +14,29 @@ pub const PROCESS: Rule = Rule {
     id: "microshift-process",
     description: "The journal shows that MicroShift's last run has ended: a service failed, systemd timed it \
         out, it died, or it was stopped. Needs `--journal`.",
+    #[cfg(test)]
+    fixtures: tests::process_fixtures,
 };
 
 pub const RESTARTS: Rule = Rule {
     id: "microshift-restarts",
     description: "A note of how often the journal shows MicroShift to have restarted, and how the last run before \
         this one ended. Needs `--journal`.",
+    #[cfg(test)]
+    fixtures: tests::restarts_fixtures,
 };
 
 pub const SERVICE: Rule = Rule {
     id: "microshift-service",
     description: "One of MicroShift's services failed, or is not ready after two minutes without progress. \
         A failure that ended two runs in a row stands until a later run gets past it. Needs `--journal`.",
+    #[cfg(test)]
+    fixtures: tests::service_fixtures,
 };
 
 /// What the journal has against a component. Nothing, if there is no journal.
-pub fn examine(case: &Case, name: &str) -> Vec<Finding> {
+pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
+    let name = id.name.as_str();
     let Some(start) = Start::latest(case) else {
         return Vec::new();
     };
@@ -73,7 +81,16 @@ pub fn examine(case: &Case, name: &str) -> Vec<Finding> {
         .collect()
 }
 
-pub fn examine_process(case: &Case, start: &Start) -> Vec<Finding> {
+/// What is wrong with the process or the service itself.
+pub fn examine_own(case: &Case, name: &str) -> Vec<Finding> {
+    match Start::latest(case) {
+        Some(start) if name == MICROSHIFT => examine_process(case, &start),
+        Some(start) => Vec::from_iter(own_trouble(case, &start, name)),
+        None => Vec::new(),
+    }
+}
+
+fn examine_process(case: &Case, start: &Start) -> Vec<Finding> {
     if start.run.end.is_some() {
         return ended(start).into_iter().collect();
     }
@@ -142,7 +159,7 @@ fn ending(start: &Start) -> String {
 }
 
 /// What is wrong with a service itself, rather than with those before it.
-pub fn own_trouble(case: &Case, start: &Start, name: &str) -> Option<Finding> {
+fn own_trouble(case: &Case, start: &Start, name: &str) -> Option<Finding> {
     // A journal of a device that keeps restarting most often ends early in a run.
     let is_undecided =
         start.run.end.is_none() && !matches!(start.progress(name), ServiceProgress::Ready(_));
@@ -192,7 +209,7 @@ fn in_run(case: &Case, start: &Start, name: &str) -> Option<Finding> {
                 start.number()
             );
             let finding = SERVICE.waiting(object, "starting", summary);
-            if is_stalled(start) {
+            if start.is_stalled() {
                 finding.of_nature(Nature::Fault).since(service.started)
             } else {
                 finding
@@ -205,14 +222,6 @@ fn in_run(case: &Case, start: &Start, name: &str) -> Option<Finding> {
         .non_empty()
         .map(|error| format!("Its last error: {error}"));
     Some(with_repeats(finding.observed_all(error), start).remedy(read_errors()))
-}
-
-/// By the journal's own clock.
-pub(super) fn is_stalled(start: &Start) -> bool {
-    match start.run.ending() {
-        Some(ending) => *ending == Ending::TimedOut,
-        None => start.journal.until.duration_since(start.last_progress()) >= PATIENCE,
-    }
 }
 
 fn queued(name: &str, holders: Vec<&Text>) -> Finding {
@@ -246,4 +255,27 @@ fn read_errors() -> Remedy {
         "Read its errors, on its host",
         "journalctl -u microshift -b --grep ' [EF][0-9]{4} '".to_owned(),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::facts::journal::tests::log;
+    use crate::diagnose::vocabulary::Report;
+
+    pub fn process_fixtures() -> [Report; 2] {
+        let up = log().comes_up();
+        [up.clone().says("MICROSHIFT STOPPING").alone(), up.alone()]
+    }
+
+    pub fn restarts_fixtures() -> [Report; 2] {
+        [log().deadlocks(), log()].map(|it| it.comes_up().alone())
+    }
+
+    pub fn service_fixtures() -> [Report; 2] {
+        let started = log().begins().starts("etcd");
+        [
+            started.clone().fails("etcd", "no space").alone(),
+            log().comes_up().alone(),
+        ]
+    }
 }

@@ -1,0 +1,50 @@
+//! What every rule about a terminating object starts from.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::diagnose::facts::{events, namespaces};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::{Finding, Rule};
+use crate::model::{Meta, Text};
+
+pub fn opening(rule: &Rule, case: &Case, meta: &Meta, summary: impl Into<Text>) -> Finding {
+    let when = requested(meta).map(|moment| {
+        format!(
+            "Deleted {}. A deletion cannot be taken back.",
+            case.ago(moment)
+        )
+    });
+    rule.waiting(meta.id(), "terminating", summary)
+        .since(meta.deletion_timestamp)
+        .observed_all(when)
+}
+
+/// When the delete was asked for. The deletion timestamp is the end of the grace period.
+pub fn requested(meta: &Meta) -> Option<Timestamp> {
+    let grace = SignedDuration::from_secs(
+        meta.deletion_grace_period_seconds
+            .unwrap_or_default()
+            .into(),
+    );
+    meta.deletion_timestamp?.checked_sub(grace).ok()
+}
+
+/// Whether its namespace is seen to be terminating.
+pub fn is_home_going(case: &Case, meta: &Meta) -> bool {
+    let home = meta
+        .id()
+        .namespace_id()
+        .and_then(|id| case.optionally(|| case.object(&id)).present());
+    home.is_some_and(|namespace| namespace.meta().is_terminating())
+}
+
+/// The latest warning about the object since it was deleted.
+pub fn complaint(case: &Case, meta: &Meta) -> Option<String> {
+    // Asking for each object of a mass delete would mean reading every event in the cluster.
+    if is_home_going(case, meta) && namespaces::is_mass_delete(case) {
+        return None;
+    }
+    let event = events::last_warning(case, &meta.id())
+        .filter(|event| event.last_seen() >= requested(meta))?;
+    Some(events::quote(case, event))
+}

@@ -1,0 +1,56 @@
+//! The workloads that a profile lists for a startup phase.
+
+use super::pod::token;
+use super::{missing, workload};
+use crate::diagnose::facts::system;
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::Phase;
+use crate::diagnose::vocabulary::Examined;
+use crate::model::{Gap, kind};
+
+pub fn phase(case: &Case, phase: &Phase) -> Examined {
+    let found = system::workloads_of(case, phase);
+    let required = phase
+        .workloads
+        .iter()
+        .flat_map(|matcher| matcher.required());
+    let mut examined = Examined {
+        stopping: required
+            .filter_map(|id| missing::if_absent(case, &id))
+            .collect(),
+        // A list of alternatives need not be read to its end once one of them is found.
+        gap: found
+            .gap
+            .filter(|gap| found.seen.is_empty() || Gap::is_passing(gap)),
+        ..Examined::default()
+    };
+    let has_successor = found
+        .seen
+        .iter()
+        .any(|workload| workload.metadata.kind != kind::DAEMON_SET && workload.desired() > 0);
+    let (mut ready, mut desired) = (0, 0);
+    for workload in found.seen {
+        let assessed = workload::assess(case, workload);
+        if assessed.desired == 0 && (has_successor || assessed.findings.is_empty()) {
+            continue;
+        }
+        (ready, desired) = (ready + assessed.ready, desired + assessed.desired);
+        let is_up = assessed.is_up(workload);
+        let mut part = Examined {
+            is_present: true,
+            gap: assessed.gap,
+            ..Examined::default()
+        };
+        if is_up {
+            &mut part.impairing
+        } else {
+            &mut part.stopping
+        }
+        .extend(assessed.findings);
+        part.impairing
+            .extend(token::of_running_pods(case, workload));
+        examined = examined.and(part);
+    }
+    examined.detail = (desired > 0).then(|| format!("{ready}/{desired}"));
+    examined
+}
