@@ -304,6 +304,9 @@ pub struct Flags {
     /// Also read this output of `journalctl -u microshift`; - is standard input, and is followed
     #[arg(long, global = true, value_name = "FILE", help_heading = FILES)]
     pub journal: Option<PathBuf>,
+    /// Append requests, wants and passes to this file, for a bug report; RUST_LOG sets the level
+    #[arg(long, global = true, value_name = "FILE", help_heading = FILES)]
+    pub log_file: Option<PathBuf>,
 
     /// How to print the result
     #[arg(short, long, global = true, value_name = "FORMAT", default_value = "text", help_heading = DISPLAY)]

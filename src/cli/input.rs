@@ -14,7 +14,7 @@ use super::invocation::Invocation;
 use crate::diagnose::Baseline;
 use crate::engine::{Engine, Player};
 use crate::model::{Observation, Timed};
-use crate::source::journal::JournalFeed;
+use crate::source::journal::JournalSource;
 use crate::source::{
     Capture, Cluster, DumpLogs, KubeconfigError, Link, LoadProgress, Mode, open_file,
 };
@@ -72,17 +72,17 @@ impl Input {
 async fn source(invocation: &Invocation, mode: Mode) -> Result<InputSource, Failure> {
     let flags = &invocation.flags;
     let journal = match &flags.journal {
-        Some(path) => Some(JournalFeed::open(path).await?),
+        Some(path) => Some(JournalSource::open(path).await?),
         None => None,
     };
     if let Some(path) = &flags.from {
         let mut capture = load(path)?;
         if let Some((journal, first)) = journal.zip(capture.observations.first()) {
-            let observed = Timed {
-                at: first.at,
-                observation: Observation::Journal(journal.latest()),
-            };
-            capture.observations.insert(0, observed);
+            let at = first.at;
+            let backlog = journal
+                .backlog()
+                .map(|observation| Timed { at, observation });
+            capture.observations.splice(..0, backlog);
         }
         for timed in &mut capture.observations {
             if let (Observation::Origin(origin), Some(namespace)) =
@@ -93,20 +93,18 @@ async fn source(invocation: &Invocation, mode: Mode) -> Result<InputSource, Fail
         }
         return Ok(InputSource::Captured(capture));
     }
-    let Some(journal) = journal else {
-        let cluster = invocation.cluster().await?;
-        return Ok(InputSource::Running(cluster.link(mode), Some(cluster)));
+    let has_no_cluster =
+        || Cluster::open(&invocation.target()).is_err_and(|it| is_without_cluster(flags, &it));
+    let journal = match journal {
+        Some(journal) if has_no_cluster() => return Ok(alone(journal, mode).await),
+        beside => beside,
     };
-    match Cluster::open(&invocation.target()) {
-        Err(error) if is_without_cluster(flags, &error) => Ok(alone(journal, mode)),
-        _ => {
-            let cluster = invocation.cluster().await?;
-            Ok(InputSource::Running(
-                journal.beside(cluster.link(mode)),
-                Some(cluster),
-            ))
-        }
+    let cluster = invocation.cluster().await?;
+    let link = cluster.link(mode);
+    if let Some(journal) = journal {
+        journal.follow(link.port()).await;
     }
+    Ok(InputSource::Running(link, Some(cluster)))
 }
 
 /// On a MicroShift host, those who may read the journal often may not read its kubeconfig.
@@ -120,19 +118,17 @@ fn is_without_cluster(flags: &Flags, error: &KubeconfigError) -> bool {
         )
 }
 
-fn alone(journal: JournalFeed, mode: Mode) -> InputSource {
+async fn alone(journal: JournalSource, mode: Mode) -> InputSource {
+    let origin = Observation::Origin(journal.origin());
     if mode == Mode::Follow && journal.is_followed() {
-        return InputSource::Running(journal.alone(), None);
+        let link = Link::new(Default::default());
+        link.port().tell([origin]).await;
+        journal.follow(link.port()).await;
+        return InputSource::Running(link, None);
     }
-    let latest = journal.latest();
-    let at = latest.until;
-    let observations = [
-        Observation::Origin(journal.origin()),
-        Observation::Journal(latest),
-    ];
-    let observations = observations
-        .map(|observation| Timed { at, observation })
-        .into();
+    let at = journal.until();
+    let all = [origin].into_iter().chain(journal.backlog());
+    let observations = all.map(|observation| Timed { at, observation }).collect();
     InputSource::Captured(Capture {
         observations,
         logs: DumpLogs::default(),

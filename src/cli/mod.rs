@@ -12,6 +12,7 @@ mod history;
 mod impact;
 mod input;
 mod invocation;
+mod logging;
 mod manual;
 mod protect;
 mod record;
@@ -55,6 +56,11 @@ pub fn run() -> ExitCode {
 }
 
 async fn dispatch(Arguments { flags, command }: Arguments) -> Result<Exit, Failure> {
+    let may_draw = matches!(command, None | Some(CliCommand::Demo { .. }));
+    logging::start(
+        flags.log_file.as_deref(),
+        may_draw && console::is_wanted(&flags),
+    )?;
     let invocation = Invocation::new(flags)?;
     match command {
         None if console::is_wanted(&invocation.flags) => {

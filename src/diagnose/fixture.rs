@@ -14,7 +14,7 @@ use super::knowledge::{Case, Knowledge};
 use super::vocabulary::{Branch, Depth, Mark, Report, Severity};
 use crate::model::{
     Answer, ApiResource, Connection, Discovery, Gap, Health, Inquiry, Kind, Medium, Object,
-    Observation, Origin, Query, Question, ServerVersion, Snapshot, Timed, Want, kind,
+    Observation, Origin, Query, Question, ServerVersion, Snapshot, SourceId, Timed, Want, kind,
 };
 
 pub static KNOWLEDGE: LazyLock<Knowledge> = LazyLock::new(|| {
@@ -165,7 +165,7 @@ impl Fixture {
         let mut snapshot = Snapshot::default();
         [
             Observation::Origin(origin),
-            Observation::Connection(Connection::Up),
+            Observation::Connection(SourceId::Api, Connection::Up),
         ]
         .into_iter()
         .chain(listed)

@@ -1,6 +1,9 @@
 //! The loop: observations in, an analysis run, wants out. Every caller uses it.
 
 mod replay;
+#[cfg(test)]
+mod tests;
+mod trace;
 
 use std::future::pending;
 use std::iter::from_fn;
@@ -94,8 +97,11 @@ impl Engine {
             settled: inquiry.is_settled(),
         };
         self.next_change = inquiry.next_change();
+        let (context, took) = (self.snapshot.origin.context.as_str(), started.elapsed());
+        tracing::debug!(context, settled = pass.settled, ?took, "pass");
         if let EngineInput::Running(link) = &self.input {
             let wants = inquiry.into_wants();
+            trace::wants(context, &link.wants.borrow(), &wants);
             link.wants
                 .send_if_modified(|old| std::mem::replace(old, wants) != *old);
         }
@@ -158,6 +164,7 @@ impl Engine {
         }
         let mut is_news = false;
         for timed in batch {
+            trace::observation(&self.snapshot.origin.context, &timed.observation);
             is_news = is_news || self.snapshot.is_news(&timed.observation);
             self.snapshot.apply(timed);
         }

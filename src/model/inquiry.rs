@@ -4,37 +4,20 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::discovery::{ApiResource, Discovery};
 use super::id::ObjectId;
+use super::journal::Journal;
 use super::kind::Kind;
 use super::known::{Gap, Known, Listing};
+use super::log::{Log, LogId};
 use super::objects::{Object, Slim};
-use super::observation::Connection;
 use super::query::{Filter, Query};
 use super::question::{
     Access, Answer, Health, Identity, Metrics, Probe, ProbeOutcome, Question, ServerVersion,
 };
 use super::snapshot::Snapshot;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Want {
-    Objects(Query),
-    Answer(Question),
-}
-
-/// The order in which a source serves wants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Urgency {
-    /// The startup verdict waits for it.
-    Startup,
-    /// The rest of the cluster.
-    Background,
-}
-
-pub type Wants = BTreeMap<Want, Urgency>;
+use super::want::{Urgency, Want, Wants};
 
 /// Once a kind is wanted in this many namespaces, a source reads all of it, however costly the kind.
 pub const CROWD_OF_NAMESPACES: usize = 48;
@@ -197,6 +180,18 @@ impl<'a> Inquiry<'a> {
         }
     }
 
+    pub fn log(&self, id: LogId) -> Result<&'a Log, Gap> {
+        let log = self.snapshot.log(&id);
+        self.want(Want::Lines(id.clone()));
+        log.map_err(|gap| self.miss(Want::Lines(id), gap))
+    }
+
+    /// MicroShift's runs. Most clusters are examined without a journal, so the lack of one is no gap.
+    pub fn journal(&self) -> Option<&'a Journal> {
+        let log = self.optionally(|| self.log(LogId::microshift())).ok()?;
+        Some(&log.runs.journal)
+    }
+
     /// The plural and scope of a kind, without a request where it is well known.
     pub fn resource(&self, kind: Kind) -> Option<&'a ApiResource> {
         let in_dump = || {
@@ -251,8 +246,8 @@ impl<'a> Inquiry<'a> {
     }
 
     fn miss(&self, want: Want, gap: Gap) -> Gap {
-        let gap = match &self.snapshot.connection {
-            Connection::Down { .. } if gap == Gap::Loading => Gap::Failed("no connection".into()),
+        let gap = match self.snapshot.connection_to(want.source()) {
+            it if it.is_down() && gap == Gap::Loading => Gap::Failed("no connection".into()),
             _ if self.out_of_time && gap.is_passing() => Gap::TimedOut,
             _ => gap,
         };
@@ -320,10 +315,13 @@ impl<'a> Inquiry<'a> {
         memo.0.get_or_init(|| first).0.clone()
     }
 
-    /// Whether every lookup so far has had its answer, or has failed for good.
+    /// Whether every lookup so far has had its answer, has failed for good, or is of a source that is down.
     pub fn is_settled(&self) -> bool {
-        matches!(self.snapshot.connection, Connection::Down { .. })
-            || !self.gaps.borrow().iter().any(|(_, gap)| gap.is_passing())
+        let is_down = |want: &Want| self.snapshot.connection_to(want.source()).is_down();
+        self.gaps
+            .borrow()
+            .iter()
+            .all(|(want, gap)| !gap.is_passing() || is_down(want))
     }
 
     /// The kinds that have been looked up so far, by name.

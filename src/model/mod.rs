@@ -10,6 +10,8 @@ pub mod kind;
 mod known;
 mod labels;
 mod list;
+mod log;
+mod log_line;
 mod meta;
 pub mod objects;
 mod observation;
@@ -18,22 +20,28 @@ mod question;
 mod selector_text;
 mod slim;
 mod snapshot;
+mod source;
 mod text;
+mod want;
 
 pub use self::discovery::{ApiResource, Discovery};
 pub use self::id::ObjectId;
-pub use self::inquiry::{CROWD_OF_NAMESPACES, Inquiry, Memo, Urgency, Want, Wants};
+pub use self::inquiry::{CROWD_OF_NAMESPACES, Inquiry, Memo};
 pub use self::kind::Kind;
 pub use self::known::{Gap, Known, Listing};
 pub use self::labels::{Labels, Operator, Requirement, Selector};
 pub use self::list::List;
+pub use self::log::{Log, LogId};
+pub use self::log_line::LogLine;
 pub use self::meta::{Condition, Meta, OwnerReference, Truth};
 pub use self::objects::{Object, Slim};
-pub use self::observation::{Connection, Medium, Observation, Origin, Outage, Timed};
+pub use self::observation::{Medium, Observation, Origin, Timed};
 pub use self::query::{Filter, Query};
 pub use self::question::{
     Access, Answer, Health, HealthCheck, Identity, Metrics, Probe, ProbeOutcome, Question,
     ServerVersion, Trial, WebhookMetrics,
 };
 pub use self::snapshot::Snapshot;
+pub use self::source::{Connection, Outage, SourceId};
 pub use self::text::Text;
+pub use self::want::{Urgency, Want, Wants};

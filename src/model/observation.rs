@@ -6,14 +6,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::discovery::ApiResource;
-use super::inquiry::Want;
-use super::journal::Journal;
 use super::known::Gap;
 use super::list::List;
+use super::log::{Log, LogId};
+use super::log_line::LogLine;
 use super::objects::Object;
 use super::query::Query;
 use super::question::{Answer, Question};
+use super::source::{Connection, SourceId};
 use super::text::Text;
+use super::want::Want;
 
 #[derive(Clone, Debug)]
 pub struct Timed {
@@ -25,7 +27,7 @@ pub struct Timed {
 #[derive(Clone, Debug)]
 pub enum Observation {
     Origin(Origin),
-    Connection(Connection),
+    Connection(SourceId, Connection),
     /// All that the query matches. A kind that is not served is an empty list.
     Listed {
         query: Query,
@@ -54,8 +56,16 @@ pub enum Observation {
     },
     /// The source no longer keeps this current, so it is forgotten.
     Dropped(Want),
-    /// All that has been read of MicroShift's journal.
-    Journal(Arc<Journal>),
+    /// All that is known of a log.
+    Read {
+        id: LogId,
+        log: Arc<Log>,
+    },
+    /// The lines that have been added to it since.
+    Logged {
+        id: LogId,
+        lines: Vec<LogLine>,
+    },
     /// Time has passed, and nothing else has happened.
     Tick,
     /// When the API server was last down, for a file that does not hold the outage itself.
@@ -89,33 +99,4 @@ pub enum Medium {
     Dump,
     /// A journal with no cluster beside it.
     Journal,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Connection {
-    /// Nothing has been heard yet, or the source has no connection.
-    #[default]
-    Unknown,
-    Up,
-    Down {
-        outage: Outage,
-        detail: Text,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Outage {
-    Refused,
-    TimedOut,
-    NameNotFound,
-    CertificateExpired,
-    CertificateNotYetValid,
-    CertificateUntrusted,
-    /// The server is there and answers 401, or turns down the client's certificate.
-    CredentialsRejected,
-    /// The credentials could not be produced, as when an exec plugin fails.
-    NoCredentials,
-    Other,
 }

@@ -6,27 +6,30 @@ use std::sync::Arc;
 use imbl::OrdMap;
 use jiff::Timestamp;
 
-use super::inquiry::Want;
-use super::journal::Journal;
 use super::kind::Kind;
 use super::known::Gap;
+use super::log::{Log, LogId};
 use super::objects::Object;
-use super::observation::{Connection, Medium, Observation, Origin, Timed};
+use super::observation::{Medium, Observation, Origin, Timed};
 use super::query::{Filter, Query};
 use super::question::{Answer, Question};
+use super::source::{Connection, SourceId};
 use super::text::Text;
+use super::want::Want;
 
 /// Its maps share structure, so a clone costs the same on any size of cluster.
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     pub origin: Origin,
-    pub connection: Connection,
+    /// Of each source that has announced itself.
+    connections: OrdMap<SourceId, Connection>,
     /// When the API server was last seen to be down or not ready. What depends on it gets time from then.
     pub last_outage: Option<Timestamp>,
-    pub journal: Option<Arc<Journal>>,
+
     /// Objects are kept per query, so that overlapping watches cannot contradict each other.
     feeds: OrdMap<Query, Feed>,
     answers: OrdMap<Question, Result<Answer, Gap>>,
+    logs: OrdMap<LogId, Result<Arc<Log>, Gap>>,
 }
 
 type Key = (Text, Text);
@@ -81,7 +84,7 @@ impl Snapshot {
         let was_down = self.is_down();
         match observation {
             Observation::Origin(origin) => self.origin = origin,
-            Observation::Connection(connection) => self.connection = connection,
+            Observation::Connection(source, state) => drop(self.connections.insert(source, state)),
             Observation::Listed { query, objects } => {
                 let objects = objects
                     .into_iter()
@@ -121,7 +124,19 @@ impl Snapshot {
             } => drop(self.answers.insert(question, Err(gap))),
             Observation::Dropped(Want::Objects(query)) => drop(self.feeds.remove(&query)),
             Observation::Dropped(Want::Answer(question)) => drop(self.answers.remove(&question)),
-            Observation::Journal(journal) => self.journal = Some(journal),
+            Observation::Dropped(Want::Lines(id)) => drop(self.logs.remove(&id)),
+            Observation::Failed {
+                want: Want::Lines(id),
+                gap,
+            } => drop(self.logs.insert(id, Err(gap))),
+            Observation::Read { id, log } => drop(self.logs.insert(id, Ok(log))),
+            Observation::Logged { id, lines } => {
+                if let Some(Ok(log)) = self.logs.get_mut(&id) {
+                    lines
+                        .into_iter()
+                        .for_each(|line| Arc::make_mut(log).push(line));
+                }
+            }
             Observation::Tick => {}
             Observation::WasDown(moment) => self.last_outage = Some(moment),
         }
@@ -157,15 +172,21 @@ impl Snapshot {
                     gap,
                 },
             });
-        [
-            Observation::Origin(self.origin.clone()),
-            Observation::Connection(self.connection.clone()),
-        ]
-        .into_iter()
-        .chain(self.last_outage.map(Observation::WasDown))
-        .chain(self.journal.clone().map(Observation::Journal))
-        .chain(answers)
-        .chain(feeds)
+        let logs = self.logs.clone().into_iter().map(|(id, log)| match log {
+            Ok(log) => Observation::Read { id, log },
+            Err(gap) => Observation::Failed {
+                want: Want::Lines(id),
+                gap,
+            },
+        });
+        let connections = self.connections.clone().into_iter();
+        [Observation::Origin(self.origin.clone())]
+            .into_iter()
+            .chain(connections.map(|(source, state)| Observation::Connection(source, state)))
+            .chain(self.last_outage.map(Observation::WasDown))
+            .chain(logs)
+            .chain(answers)
+            .chain(feeds)
     }
 
     /// Whether the observation could change what a pass concludes, other than by putting off a deadline.
@@ -178,6 +199,24 @@ impl Snapshot {
             .get(query)
             .and_then(|feed| feed.objects.get(&key(object)));
         !earlier.is_some_and(|earlier| object.is_heartbeat_of(earlier))
+    }
+
+    /// To the API server.
+    pub fn connection(&self) -> &Connection {
+        self.connection_to(&SourceId::Api)
+    }
+
+    pub fn connection_to(&self, source: &SourceId) -> &Connection {
+        self.connections.get(source).unwrap_or(&Connection::Unknown)
+    }
+
+    /// Nothing will come from a source that has not announced itself.
+    pub(super) fn log(&self, id: &LogId) -> Result<&Log, Gap> {
+        match self.logs.get(id) {
+            Some(log) => log.as_deref().map_err(Gap::clone),
+            None if self.connections.contains_key(&id.source) => Err(self.unanswered()),
+            None => Err(Gap::NotCaptured),
+        }
     }
 
     fn add_loose(&mut self, object: Object) {
@@ -193,7 +232,7 @@ impl Snapshot {
     }
 
     fn is_down(&self) -> bool {
-        matches!(self.connection, Connection::Down { .. })
+        self.connection().is_down()
             || matches!(self.answers.get(&Question::Health), Some(Ok(Answer::Health(health))) if !health.ready)
     }
 

@@ -1,4 +1,4 @@
-//! The engine's end of a source that keeps running.
+//! The link between one engine and the sources that keep running for it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -6,14 +6,58 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::{mpsc, watch};
 
-use crate::model::{Timed, Wants};
+use crate::model::{Observation, Timed, Wants};
 
-/// Dropping it stops the source.
+/// Observations that may wait for the engine. Beyond that the watches stop reading, so a storm queues in the server.
+const BACKLOG: usize = 2048;
+
+/// The engine's end. Dropping it stops the sources.
 pub struct Link {
     /// Each pass replaces the whole set.
     pub wants: watch::Sender<Wants>,
     pub observations: mpsc::Receiver<Timed>,
     pub clock: Clock,
+    sender: mpsc::Sender<Timed>,
+}
+
+/// One source's end. It hears every want, and answers those that name it.
+pub struct Port {
+    pub wants: watch::Receiver<Wants>,
+    clock: Clock,
+    sender: mpsc::Sender<Timed>,
+}
+
+impl Link {
+    pub fn new(clock: Clock) -> Self {
+        let (sender, observations) = mpsc::channel(BACKLOG);
+        Self {
+            wants: watch::Sender::default(),
+            observations,
+            clock,
+            sender,
+        }
+    }
+
+    pub fn port(&self) -> Port {
+        Port {
+            wants: self.wants.subscribe(),
+            clock: self.clock.clone(),
+            sender: self.sender.clone(),
+        }
+    }
+}
+
+impl Port {
+    /// False once the engine is gone.
+    pub async fn tell(&self, observations: impl IntoIterator<Item = Observation>) -> bool {
+        for observation in observations {
+            let at = self.clock.now();
+            if self.sender.send(Timed { at, observation }).await.is_err() {
+                return false;
+            }
+        }
+        true
+    }
 }
 
 /// The API server's time, as an offset from this machine's.

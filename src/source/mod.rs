@@ -1,14 +1,19 @@
-//! Sources answer wants with observations, from a cluster, a dump or a recording.
+//! Sources answer wants with observations, from a cluster, a journal, a dump or a recording.
 
 mod dump;
+mod fault;
 mod file;
 pub mod journal;
+mod limits;
 mod link;
 mod live;
 pub mod recording;
 
-pub use self::dump::DumpLogs;
-pub use self::file::{Capture, FileError, LoadProgress, open_file};
+pub use self::dump::{Capture, DumpLogs};
+pub use self::fault::FileError;
+pub use self::file::open_file;
+pub use self::limits::LoadProgress;
 pub use self::link::Link;
-pub use self::live::shape;
-pub use self::live::{Cluster, KubeconfigError, LogRequest, Mode, RequestError, Target, redact};
+pub use self::live::{
+    Cluster, KubeconfigError, LogRequest, Mode, RequestError, Target, redact, shape,
+};

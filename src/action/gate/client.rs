@@ -11,8 +11,7 @@ use tokio::time::timeout;
 use crate::action::history::OpenEntry;
 use crate::action::plan::WriteRequest;
 use crate::model::{ObjectId, kind};
-use crate::source::shape;
-use crate::source::{Cluster, RequestError};
+use crate::source::{Cluster, RequestError, shape};
 
 /// Longer than a webhook's default timeout, so that its refusal is heard.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -70,12 +69,12 @@ impl WriteClient<'_> {
             .header(header::CONTENT_TYPE, &request.content_type)
             .body(Body::from(request.body.to_string().into_bytes()))
             .map_err(|error| RequestError::Unreadable(error.to_string().into()))?;
-        let client = self.0.client().await?;
+
         let answer = async {
-            let (head, body) = client.send(built).await?.into_parts();
+            let (head, body) = self.0.send(built, PATIENCE).await?.into_parts();
             Ok::<_, RequestError>((head.status, body.collect().await?.to_bytes()))
         };
-        let (status, bytes) = timeout(PATIENCE, answer)
+        let (status, bytes) = timeout(PATIENCE * 2, answer)
             .await
             .map_err(|_| RequestError::TimedOut)??;
         let body = serde_json::from_slice::<Value>(&bytes);

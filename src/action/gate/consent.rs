@@ -89,7 +89,7 @@ impl Plan {
     }
 
     /// Takes note of objects in other steps of a walkthrough, so that one name never stands for two of them.
-    pub(in crate::action) fn among(mut self, rivals: Vec<ObjectId>) -> Self {
+    pub fn among(mut self, rivals: Vec<ObjectId>) -> Self {
         self.rivals = rivals;
         let named: Vec<ObjectId> = self.named().cloned().collect();
         for confirmation in &mut self.draft.confirmations {

@@ -71,7 +71,7 @@ impl Plan {
         self.read_only.as_deref()
     }
 
-    pub(in crate::action) fn draft(&self) -> &Draft {
+    pub fn draft(&self) -> &Draft {
         &self.draft
     }
 

@@ -1,7 +1,7 @@
 //! The choice of a context from the kubeconfig.
 
-use super::ViewEffect;
 use super::picker::{Choices, Picker};
+use super::view::ViewEffect;
 use crate::console::scene::Scene;
 use crate::model::Text;
 

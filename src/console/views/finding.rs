@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::{Selection, ViewEffect};
+use super::view::{Selection, ViewEffect};
 use crate::console::analysis::outline::{is_root, roots_behind};
 use crate::console::keys::Command;
 use crate::console::scene::Scene;

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::ViewEffect;
 use super::page::Content;
+use super::view::ViewEffect;
 use crate::console::analysis::{Focus, FocusResult};
 use crate::console::job::Job;
 use crate::console::keys::{Command, KeyHint};

@@ -3,8 +3,9 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
+use super::open_on;
 use super::page::Notice;
-use super::{View, ViewEffect, open_on};
+use super::view::{View, ViewEffect};
 use crate::console::analysis::{Focus, FocusResult};
 use crate::console::keys::{Command, KeyHint};
 use crate::console::scene::Scene;

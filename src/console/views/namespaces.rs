@@ -1,7 +1,7 @@
 //! The choice of the namespace that the tables are narrowed to.
 
-use super::ViewEffect;
 use super::picker::{Choices, Picker};
+use super::view::ViewEffect;
 use crate::console::analysis::{Focus, FocusResult};
 use crate::console::scene::Scene;
 use crate::diagnose::questions::inventory::{TableKind, TableOptions};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::{Selection, View, ViewEffect};
+use super::view::{Selection, View, ViewEffect};
 use crate::console::analysis::Focus;
 use crate::console::keys::{Command, KeyHint, unhinted};
 use crate::console::scene::Scene;

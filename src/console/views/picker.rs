@@ -5,7 +5,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 use ratatui::widgets::Widget;
 
-use super::{View, ViewEffect};
+use super::view::{View, ViewEffect};
 use crate::console::analysis::Focus;
 use crate::console::keys::{Command, KeyHint, unhinted};
 use crate::console::palette::fuzzy;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::describe;
 use super::page::{Content, is_new};
-use super::{ViewEffect, describe};
+use super::view::ViewEffect;
 use crate::console::analysis::{Focus, FocusResult};
 use crate::console::job::Job;
 use crate::console::keys::{Command, KeyHint};

@@ -32,6 +32,11 @@ pub fn gather(case: &Case, gaps: Vec<(Want, Gap)>) -> Vec<Unseen> {
                     is_partial,
                 )
             }
+            Want::Lines(log) => (
+                format!("the log of {}", log.name).into(),
+                Text::default(),
+                false,
+            ),
             Want::Answer(question) => (asked_of(&question).into(), Text::default(), false),
         };
         let row = rows.entry((resource.clone(), gap.clone()));

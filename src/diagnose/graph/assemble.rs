@@ -14,7 +14,7 @@ pub fn report(case: &Case, (mut findings, cycles): (Vec<Judged>, Vec<Cycle>)) ->
     super::cautions::pass_to_roots(&mut findings, &cycles);
     Report {
         origin: case.snapshot.origin.clone(),
-        connection: case.snapshot.connection.clone(),
+        connection: case.snapshot.connection().clone(),
         at: case.now,
         profile: case.profile.name.clone(),
         distribution: case.optionally(|| case.profile.distribution(case)),

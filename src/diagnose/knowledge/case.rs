@@ -43,8 +43,7 @@ impl<'a> Case<'a> {
             knowledge,
             profile,
             // While the API server is down no better guess will come, and its outage must count.
-            profile_is_settled: gaps.is_empty()
-                || matches!(inquiry.snapshot.connection, Connection::Down { .. }),
+            profile_is_settled: gaps.is_empty() || inquiry.snapshot.connection().is_down(),
             caches: RefCell::default(),
         }
     }
@@ -80,7 +79,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn is_reachable(&self) -> bool {
-        !matches!(self.snapshot.connection, Connection::Down { .. })
+        !self.snapshot.connection().is_down()
     }
 
     pub fn is_dump(&self) -> bool {

@@ -100,7 +100,7 @@ impl Frames {
         let outages = self
             .observations
             .iter()
-            .filter(|timed| matches!(timed.observation, Observation::Connection(_)));
+            .filter(|timed| matches!(timed.observation, Observation::Connection(..)));
         let mut moments: Vec<_> = even
             .chain(outages.map(|timed| timed.at))
             .chain([end])

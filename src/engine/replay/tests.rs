@@ -3,7 +3,7 @@
 use super::*;
 use crate::diagnose::fixture::{Fixture, KNOWLEDGE, NOW};
 use crate::diagnose::{Case, Depth, Verdict, check};
-use crate::model::{Connection, Gap, Observation, Outage, Query, Want, kind};
+use crate::model::{Connection, Gap, Observation, Outage, Query, SourceId, Want, kind};
 
 fn second(offset: i64) -> Timestamp {
     NOW + SignedDuration::from_secs(offset)
@@ -16,10 +16,13 @@ fn outage() -> (Engine, Player) {
         .observations()
         .map(|observation| (0, observation))
         .collect();
-    let down = Observation::Connection(Connection::Down {
-        outage: Outage::Refused,
-        detail: "refused".into(),
-    });
+    let down = Observation::Connection(
+        SourceId::Api,
+        Connection::Down {
+            outage: Outage::Refused,
+            detail: "refused".into(),
+        },
+    );
     let stale = Observation::Failed {
         want: Want::Objects(Query::all(kind::CONFIG_MAP)),
         gap: Gap::Stale,
@@ -28,7 +31,7 @@ fn outage() -> (Engine, Player) {
         query: Query::all(kind::CONFIG_MAP),
         objects: Vec::new(),
     };
-    let up = Observation::Connection(Connection::Up);
+    let up = Observation::Connection(SourceId::Api, Connection::Up);
     let later = [
         (2, down),
         (2, stale),

@@ -11,9 +11,9 @@ use lzma_rust2::XzReader;
 use walkdir::WalkDir;
 use zip::ZipArchive;
 
-use super::limits::{Counted, Limit, Meter};
-use super::{limits, zip_stream};
-use crate::source::file::FileFault;
+use super::zip_stream;
+use crate::source::fault::FileFault;
+use crate::source::limits::{self, Counted, Limit, Meter};
 
 const GZIP: &[u8] = b"\x1f\x8b";
 const XZ: &[u8] = b"\xfd7zXZ\0";

@@ -1,15 +1,15 @@
 //! Reads a stream of JSON documents without ever holding a whole list.
 
 use std::cell::Cell;
-use std::fmt;
-use std::io::{self, BufReader, Read};
+use std::io::{BufReader, Read};
+use std::{fmt, io};
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
 use super::document::{FileContents, OpenList, listed_kind};
-use super::limits::{Counted, Limit, OBJECT_BYTES};
 use crate::model::Kind;
+use crate::source::limits::{Counted, Limit, OBJECT_BYTES};
 
 pub fn read(input: impl Read, implied: Option<Kind>) -> FileContents {
     let since_item = Cell::new(0);

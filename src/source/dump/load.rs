@@ -13,12 +13,12 @@ use serde::de::DeserializeOwned;
 use super::container::{Archive, ArchiveEntry};
 use super::document::FileContents;
 use super::layout::{FileRole, FileScope};
-use super::limits::{Meter, OBJECT_BYTES};
 use super::log_filter::{LogFilter, LogSection};
 use super::logs::LogFile;
 use super::{ObjectFile, json, layout, moment, server, yaml};
 use crate::model::{ObjectId, ServerVersion};
-use crate::source::file::FileFault;
+use crate::source::fault::FileFault;
+use crate::source::limits::{Meter, OBJECT_BYTES};
 
 /// A smaller file is handed to another core whole. A larger one is read as it comes.
 const HANDOVER_BYTES: u64 = 4 << 20;

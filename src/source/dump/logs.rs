@@ -9,10 +9,10 @@ use std::sync::Arc;
 use encoding_rs_io::DecodeReaderBytes;
 
 use super::container::Archive;
-use super::limits::Meter;
 use super::log_filter::LogSection;
 use crate::model::{ObjectId, Text};
-use crate::source::file::{FileError, FileFault, LoadProgress};
+use crate::source::fault::{FileError, FileFault};
+use crate::source::limits::{LoadProgress, Meter};
 
 const TAIL_LINES: usize = 5000;
 /// A longer line is shown as several.

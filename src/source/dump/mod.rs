@@ -7,7 +7,7 @@ mod document;
 mod inventory;
 mod json;
 mod layout;
-pub mod limits;
+
 mod load;
 mod log_filter;
 mod logs;
@@ -21,11 +21,11 @@ use std::sync::Arc;
 
 use self::inventory::Inventory;
 use self::load::Load;
-use super::file::{Capture, FileFault, display_name};
 use crate::model::{Answer, List, Medium, Observation, Origin, Question, Text, Timed, kind};
+use crate::source::fault::{FileFault, display_name};
+use crate::source::limits::Meter;
 
 pub use self::container::Archive;
-pub use self::limits::Meter;
 pub use self::logs::DumpLogs;
 
 /// Unreadable files that are named one by one.
@@ -134,3 +134,9 @@ fn why_empty(load: &Load) -> Text {
 
 #[cfg(test)]
 mod tests;
+
+/// All that a file holds, for `Engine::still` or a replay.
+pub struct Capture {
+    pub observations: Vec<Timed>,
+    pub logs: DumpLogs,
+}

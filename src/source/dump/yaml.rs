@@ -12,8 +12,8 @@ use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 
 use super::bulk::Bulk;
 use super::document::{FileContents, OpenList};
-use super::limits::{DEPTH, Limit, OBJECT_BYTES};
 use crate::model::Kind;
+use crate::source::limits::{DEPTH, Limit, OBJECT_BYTES};
 
 /// Items are parsed together until they reach this size.
 const PIECE_BYTES: usize = 128 << 10;

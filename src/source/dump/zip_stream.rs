@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use flate2::bufread::DeflateDecoder;
 
 use super::container::{ArchiveEntry, Visit, exactly};
-use super::limits::Meter;
+use crate::source::limits::Meter;
 
 pub const ENTRY: [u8; 4] = *b"PK\x03\x04";
 const INDEX: [u8; 4] = *b"PK\x01\x02";

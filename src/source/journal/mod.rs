@@ -1,7 +1,5 @@
 //! MicroShift's journal, from a file or from a pipe that is followed.
 
-mod event;
-mod fold;
 mod line;
 
 use std::fs::File;
@@ -12,14 +10,13 @@ use std::time::Duration;
 
 use encoding_rs_io::DecodeReaderBytes;
 use jiff::{Timestamp, Zoned};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use self::fold::Fold;
-use super::file::{FileError, FileFault, display_name};
-use super::link::{Clock, Link};
-use crate::model::journal::Journal;
-use crate::model::{Medium, Observation, Origin, Timed, Wants};
+use self::line::{JournalReader, tick};
+use super::link::Port;
+use crate::model::{Connection, Log, LogId, Medium, Observation, Origin, SourceId};
+use crate::source::fault::{FileError, FileFault, display_name};
 
 /// journald cuts lines far below this, so a longer one is not the journal's.
 const LINE_BYTES: u64 = 1 << 20;
@@ -29,20 +26,20 @@ const BACKLOG_LIMIT: Duration = Duration::from_secs(10);
 const UPDATE_INTERVAL: Duration = Duration::from_millis(250);
 
 /// A journal that has been read up to its end, or to the present.
-pub struct JournalFeed {
+pub struct JournalSource {
     path: PathBuf,
-    reading: watch::Receiver<Fold>,
+    reading: watch::Receiver<JournalReader>,
 }
 
-impl JournalFeed {
+impl JournalSource {
     /// `-` is standard input.
     pub async fn open(path: &Path) -> Result<Self, FileError> {
         let refuse = |fault: FileFault| FileError::new(path, fault);
-        let (fold, mut reading) = watch::channel(Fold::default());
+        let (reader, mut reading) = watch::channel(JournalReader::default());
         let (done, mut outcome) = tokio::sync::oneshot::channel();
         let source = path.to_owned();
         // Not a task of the runtime, which would wait for the pipe to close before the program could exit.
-        std::thread::spawn(move || drop(done.send(read_path(&source, &fold))));
+        std::thread::spawn(move || drop(done.send(read_path(&source, &reader))));
 
         if path != "-" && path.is_file() {
             outcome
@@ -56,7 +53,7 @@ impl JournalFeed {
                 .unwrap_or(Ok(()))
                 .map_err(|error| refuse(error.into()))?;
         }
-        if reading.borrow().journal.runs.is_empty() {
+        if reading.borrow().log.runs.journal.runs.is_empty() {
             return Err(refuse(FileFault::NoMicroShift));
         }
         Ok(Self {
@@ -69,8 +66,18 @@ impl JournalFeed {
         self.reading.has_changed().is_ok()
     }
 
-    pub fn latest(&self) -> Arc<Journal> {
-        Arc::new(self.reading.borrow().journal.clone())
+    /// The time of its last line.
+    pub fn until(&self) -> Timestamp {
+        self.reading.borrow().log.runs.journal.until
+    }
+
+    /// All that has been read so far.
+    pub fn backlog(&self) -> [Observation; 2] {
+        let log = self.reading.borrow().log.clone();
+        [
+            Observation::Connection(SourceId::Journal, Connection::Up),
+            read(log),
+        ]
     }
 
     /// The origin of a diagnosis that has the journal and no cluster.
@@ -82,51 +89,51 @@ impl JournalFeed {
         }
     }
 
-    pub fn alone(self) -> Link {
-        let (sender, observations) = mpsc::channel(1);
-        let origin = Timed {
-            at: Timestamp::now(),
-            observation: Observation::Origin(self.origin()),
-        };
-        let _ = sender.try_send(origin);
-        self.beside(Link {
-            wants: watch::Sender::new(Wants::new()),
-            observations,
-            clock: Clock::default(),
-        })
-    }
-
-    /// Adds the journal to what a link observes, ahead of all else.
-    pub fn beside(mut self, mut link: Link) -> Link {
-        let (merged, observations) = mpsc::channel(link.observations.max_capacity() + 1);
-        let mut others = std::mem::replace(&mut link.observations, observations);
-        let clock = link.clock.clone();
-        let observe = move |journal| Timed {
-            at: clock.now(),
-            observation: Observation::Journal(journal),
-        };
-        let _ = merged.try_send(observe(self.latest()));
-        let forwarded = merged.clone();
+    /// Tells the backlog before it returns, so that no verdict is reached without it, and then each new line.
+    pub async fn follow(mut self, port: Port) {
+        let log = self.reading.borrow_and_update().log.clone();
+        let mut told = log.count;
+        port.tell([
+            Observation::Connection(SourceId::Journal, Connection::Up),
+            read(log),
+        ])
+        .await;
         tokio::spawn(async move {
-            while let Some(timed) = others.recv().await
-                && forwarded.send(timed).await.is_ok()
-            {}
-        });
-        tokio::spawn(async move {
-            while self.reading.changed().await.is_ok()
-                && merged.send(observe(self.latest())).await.is_ok()
-            {
+            while self.reading.changed().await.is_ok() {
+                let news = since(&self.reading.borrow_and_update().log, &mut told);
+                if !port.tell([news]).await {
+                    return;
+                }
                 sleep(UPDATE_INTERVAL).await;
             }
         });
-        link
+    }
+}
+
+fn read(log: Log) -> Observation {
+    Observation::Read {
+        id: LogId::microshift(),
+        log: Arc::new(log),
+    }
+}
+
+/// The lines that have not been told, or the whole log if some of them are no longer kept.
+fn since(log: &Log, told: &mut usize) -> Observation {
+    let new = log.count - std::mem::replace(told, log.count);
+    let Some(first) = log.lines.len().checked_sub(new) else {
+        return read(log.clone());
+    };
+    let lines = log.lines.range(first..).cloned();
+    Observation::Logged {
+        id: LogId::microshift(),
+        lines: lines.chain([tick(Some(log.runs.journal.until))]).collect(),
     }
 }
 
 /// Ends when the pipe closes, goes quiet or reaches the present. Judging sooner would judge an earlier run.
-async fn backlog(reading: &mut watch::Receiver<Fold>) {
+async fn backlog(reading: &mut watch::Receiver<JournalReader>) {
     let mut is_open = reading.changed().await.is_ok();
-    while is_open && !reading.borrow().has_reached(Timestamp::now()) {
+    while is_open && !reading.borrow().log.runs.has_reached(Timestamp::now()) {
         is_open = matches!(timeout(QUIET, reading.changed()).await, Ok(Ok(())));
     }
     // What was logged in the last moments comes straight after.
@@ -136,22 +143,22 @@ async fn backlog(reading: &mut watch::Receiver<Fold>) {
     .await;
 }
 
-fn read_path(path: &Path, fold: &watch::Sender<Fold>) -> io::Result<()> {
+fn read_path(path: &Path, reader: &watch::Sender<JournalReader>) -> io::Result<()> {
     let input: Box<dyn Read> = if path == "-" {
         Box::new(io::stdin())
     } else {
         Box::new(File::open(path)?)
     };
     let (mut input, mut line) = (BufReader::new(DecodeReaderBytes::new(input)), Vec::new());
-    while !fold.is_closed()
+    while !reader.is_closed()
         && input
             .by_ref()
             .take(LINE_BYTES)
             .read_until(b'\n', &mut line)?
             > 0
     {
-        fold.send_modify(|fold| {
-            fold.push(String::from_utf8_lossy(&line).trim_end(), &Zoned::now())
+        reader.send_modify(|reader| {
+            reader.push(String::from_utf8_lossy(&line).trim_end(), &Zoned::now())
         });
         line.clear();
     }
@@ -160,10 +167,13 @@ fn read_path(path: &Path, fold: &watch::Sender<Fold>) -> io::Result<()> {
 
 /// For the tests of rules.
 #[cfg(test)]
-pub fn parse(text: &str) -> Journal {
-    let (mut fold, now) = (Fold::default(), "2026-12-01T00:00:00[UTC]".parse().unwrap());
-    text.lines().for_each(|line| fold.push(line, &now));
-    fold.journal
+pub fn parse(text: &str) -> Log {
+    let (mut reader, now) = (
+        JournalReader::default(),
+        "2026-12-01T00:00:00[UTC]".parse().unwrap(),
+    );
+    text.lines().for_each(|line| reader.push(line, &now));
+    reader.log
 }
 
 #[cfg(test)]

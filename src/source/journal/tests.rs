@@ -2,8 +2,13 @@
 
 use serde_json::json;
 
-use super::parse;
-use crate::model::journal::Ending;
+use super::since;
+use crate::model::Observation;
+use crate::model::journal::{Ending, Journal};
+
+fn parse(text: &str) -> Journal {
+    super::parse(text).runs.journal
+}
 
 /// Each is a second, a program and a message.
 const START: &[(u8, &str, &str)] = &[
@@ -220,5 +225,28 @@ fn other_units_make_no_run() {
     assert_eq!(
         parse("-- No entries --\nAug 21 10:15:01 edge sshd[4]: Starting MicroShift...\n").runs,
         []
+    );
+}
+
+#[test]
+fn lines_that_are_followed_make_the_same_log_as_one_reading() {
+    let text = short().repeat(3);
+    for (cut, _) in text.match_indices('\n') {
+        let (mut log, whole) = (super::parse(&text[..cut]), super::parse(&text));
+        let Observation::Logged { lines, .. } = since(&whole, &mut log.count.clone()) else {
+            panic!("all lines are kept")
+        };
+        lines.into_iter().for_each(|line| log.push(line));
+        assert_eq!(log, whole);
+    }
+    let long = super::parse(&short().repeat(400));
+    assert!(matches!(since(&long, &mut 0), Observation::Read { log, .. } if *log == long));
+}
+
+#[test]
+fn lines_that_tell_nothing_of_a_run_are_not_kept() {
+    let kept = format!("{:?}", super::parse(&short()).lines);
+    assert!(
+        kept.contains("cannot reach") && !kept.contains("own process") && !kept.contains("crio")
     );
 }

@@ -16,39 +16,9 @@ use crate::model::{ApiResource, Discovery, Kind, List, ObjectId, Text};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
      application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
-const KEPT_FOR: Duration = Duration::from_secs(20);
-/// So that sixty kinds that wait for one failing discovery do not each repeat it.
-const FAILURE_KEPT_FOR: Duration = Duration::from_millis(400);
-
-type Discovered = Result<Arc<Discovery>, RequestError>;
-
-/// The last discovery, shared by all who need it.
-#[derive(Default)]
-pub struct DiscoveryCache {
-    last: Mutex<Option<(Instant, Discovered)>>,
-    outdated: AtomicBool,
-}
-
-impl DiscoveryCache {
-    pub fn invalidate(&self) {
-        self.outdated.store(true, Ordering::Relaxed);
-    }
-}
 
 pub async fn discover(session: &ApiSession) -> Result<Arc<Discovery>, RequestError> {
-    let mut last = session.catalogue.last.lock().await;
-    let outdated = session.catalogue.outdated.swap(false, Ordering::Relaxed);
-    last.take_if(|(expiry, _)| outdated || *expiry <= Instant::now());
-    if let Some((_, outcome)) = &*last {
-        return outcome.clone();
-    }
-    let outcome = fetch(session).await.map(Arc::new);
-    let life = if outcome.is_ok() {
-        KEPT_FOR
-    } else {
-        FAILURE_KEPT_FOR
-    };
-    last.insert((Instant::now() + life, outcome)).1.clone()
+    session.discovery.get_or(fetch(session)).await
 }
 
 pub async fn resolve(session: &ApiSession, kind: Kind) -> Result<ApiResource, RequestError> {

@@ -31,6 +31,8 @@ pub fn plan(wants: &Wants, home: &Text, standing: impl Fn(&Query) -> QueryState)
                 *urgency,
             ),
             Want::Answer(_) => drop(planned.insert(want.clone(), *urgency)),
+            // Those are for other sources.
+            Want::Lines(_) => {}
         }
     }
     let named: BTreeSet<&Text> = by_kind

@@ -8,15 +8,17 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::cluster::{Cluster, Mode};
 use super::connect::monitor;
 use super::plan::QueryState;
+use super::questions;
 use super::worker::{Shared, WorkerMessage};
 use super::workers::Workers;
-use super::{Cluster, Mode, questions};
 use crate::model::{
-    Answer, Connection, Filter, Gap, Kind, Object, Observation, Query, Timed, Urgency, Want, Wants,
-    kind,
+    Answer, Connection, Filter, Gap, Kind, Object, Observation, Query, SourceId, Timed, Urgency,
+    Want, Wants, kind,
 };
+use crate::source::link::{Link, Port};
 
 /// On a slow line the startup verdict needs all of it, so background work waits for at most this long.
 const HEAD_START: Duration = Duration::from_secs(10);
@@ -43,21 +45,25 @@ pub struct Supervisor {
     outbox: Vec<Observation>,
 }
 
+impl Cluster {
+    /// A link with this cluster's API as its first source, which runs on the current runtime.
+    pub fn link(&self, mode: Mode) -> Link {
+        let link = Link::new(self.session.clock.clone());
+        tokio::spawn(Supervisor::run(self.clone(), mode, link.port()));
+        link
+    }
+}
+
 impl Supervisor {
     /// Ends when the link is dropped.
-    pub async fn run(
-        cluster: Cluster,
-        mode: Mode,
-        mut wanted: watch::Receiver<Wants>,
-        out: mpsc::Sender<Timed>,
-    ) {
+    pub async fn run(cluster: Cluster, mode: Mode, mut port: Port) {
         if mode == Mode::Fresh {
-            cluster.session.catalogue.invalidate();
+            cluster.session.discovery.invalidate();
         }
         let shared = Arc::new(Shared::new(cluster, mode));
         let (reports, mut reported) = mpsc::channel(REPORT_BACKLOG);
         let (changes, mut changed) = mpsc::channel(1);
-        let (monitored, mut first_wants) = (shared.clone(), wanted.clone());
+        let (monitored, mut first_wants) = (shared.clone(), port.wants.clone());
         let _monitor = AbortOnDropHandle::new(tokio::spawn(async move {
             // No request is made before something is wanted, so the console's first frame comes first.
             drop(first_wants.changed().await);
@@ -65,25 +71,16 @@ impl Supervisor {
         }));
         let (mut this, mut batch) = (Self::new(shared, reports), Vec::new());
         loop {
-            for observation in take(&mut this.outbox) {
-                if out
-                    .send(Timed {
-                        at: this.shared.session.clock.now(),
-                        observation,
-                    })
-                    .await
-                    .is_err()
-                {
-                    return;
-                }
+            if !port.tell(take(&mut this.outbox)).await {
+                return;
             }
             tokio::select! {
                 Some(connection) = changed.recv() => this.connection_changed(connection),
-                change = wanted.changed() => {
+                change = port.wants.changed() => {
                     if change.is_err() {
                         return;
                     }
-                    this.wants = wanted.borrow_and_update().clone();
+                    this.wants = port.wants.borrow_and_update().clone();
                     this.review();
                 }
                 _ = reported.recv_many(&mut batch, REPORT_BACKLOG) => {
@@ -117,7 +114,7 @@ impl Supervisor {
             return;
         }
         if matches!(connection, Connection::Down { .. }) {
-            self.shared.session.catalogue.invalidate();
+            self.shared.session.discovery.invalidate();
             self.withheld.clear();
             self.early.clear();
             let answered = self.workers.stop_all().into_iter();
@@ -130,7 +127,7 @@ impl Supervisor {
             self.outbox.append(&mut self.early);
         }
         self.outbox
-            .push(Observation::Connection(connection.clone()));
+            .push(Observation::Connection(SourceId::Api, connection.clone()));
         self.connection = connection;
         self.review();
     }
@@ -186,7 +183,7 @@ impl Supervisor {
                 answer: Answer::Health(health),
                 ..
             } if health.ready && before != QueryState::Unanswered => {
-                self.shared.session.catalogue.invalidate();
+                self.shared.session.discovery.invalidate();
                 self.workers.nudge(|_, _| true);
             }
             _ => {}
@@ -205,7 +202,7 @@ impl Supervisor {
     fn nudge_for(&self, changed: Kind) {
         let is_api = matches!(changed, kind::CRD | kind::API_SERVICE);
         if is_api {
-            self.shared.session.catalogue.invalidate();
+            self.shared.session.discovery.invalidate();
         } else if !questions::bears_on_admission(changed) {
             return;
         }
@@ -213,6 +210,7 @@ impl Supervisor {
             _ if standing == QueryState::Forbidden => changed.group == kind::ROLE.group,
             Want::Objects(query) => is_api && !query.kind.is_built_in(),
             Want::Answer(question) => questions::depends_on(question, changed),
+            Want::Lines(_) => false,
         });
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Cluster;
+use super::cluster::Cluster;
 use super::connect::{ApiSession, Call, RequestError, shape};
 use super::discovery::{escape, object_path};
 use crate::model::{ObjectId, Text};

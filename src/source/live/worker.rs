@@ -6,9 +6,9 @@ use std::time::Duration;
 use tokio::sync::{Notify, Semaphore, mpsc, watch};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
+use super::cluster::{Cluster, Mode};
 use super::connect::{ApiSession, RequestError};
 use super::slots::Slots;
-use super::{Cluster, Mode};
 use crate::model::{Observation, Urgency, Want};
 
 /// Each watch holds a TLS connection. Feeds beyond this many are polled.

@@ -9,9 +9,10 @@ use tokio::task;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::cluster::Mode;
 use super::plan::{QueryState, plan};
 use super::worker::{Shared, Worker, WorkerMessage};
-use super::{Mode, objects, questions};
+use super::{objects, questions};
 use crate::model::{Kind, Query, Urgency, Want, Wants};
 
 /// What is no longer wanted is kept this long, because the next pass may want it again.
@@ -158,6 +159,7 @@ impl Workers {
             entry.task = Some(AbortOnDropHandle::new(match want.clone() {
                 Want::Objects(query) => tokio::spawn(objects::serve(worker, query)),
                 Want::Answer(question) => tokio::spawn(questions::serve(worker, question)),
+                Want::Lines(_) => continue,
             }));
         }
     }

@@ -6,8 +6,8 @@ use serde_json::value::RawValue;
 
 use super::wire::{FORMAT, Header, RecordingLine, VERSION};
 use crate::model::{Medium, Observation, Origin, Text, Timed};
-use crate::source::dump::limits::{LINE_BYTES, Limit};
-use crate::source::file::FileFault;
+use crate::source::fault::FileFault;
+use crate::source::limits::{LINE_BYTES, Limit};
 
 /// Whether these first bytes of unpacked content are a recording's header.
 pub fn is_recording(start: &[u8]) -> bool {

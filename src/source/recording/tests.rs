@@ -8,7 +8,9 @@ use serde_json::json;
 use super::*;
 use crate::model::objects::Workload;
 use crate::model::*;
-use crate::source::file::{FileFault, LoadProgress, open_file};
+use crate::source::fault::FileFault;
+use crate::source::file::open_file;
+use crate::source::limits::LoadProgress;
 
 /// Written once, by hand. If a change makes it read differently, the change is wrong.
 const FORMAT_1: &str = include_str!("format-1.jsonl");
@@ -63,7 +65,7 @@ fn assert_holds_the_golden_state(snapshot: &Snapshot) {
         Known::Unseen(Gap::NotCaptured)
     );
     assert_eq!(inquiry.metrics(), Err(Gap::NotCaptured));
-    assert_eq!(snapshot.journal.as_ref().unwrap().restarts(), 2);
+    assert_eq!(inquiry.journal().unwrap().restarts(), 2);
     let probe = Probe::CreatePod(in_shop(kind::DEPLOYMENT, "web"));
     assert_eq!(
         inquiry.probe(probe),

@@ -7,10 +7,10 @@ use serde::de::Error;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::model::journal::Journal;
+use crate::model::journal::{Fold, Journal};
 use crate::model::{
-    Answer, Connection, Discovery, Gap, Kind, Object, Observation, Origin, Query, Question, Text,
-    Timed, Want,
+    Answer, Connection, Discovery, Gap, Kind, Log, LogId, LogLine, Object, Observation, Origin,
+    Query, Question, SourceId, Text, Timed, Want,
 };
 
 pub const FORMAT: &str = "unwedge-recording";
@@ -36,7 +36,12 @@ pub struct RecordingLine<O> {
 #[serde(rename_all = "camelCase")]
 enum Observed<O> {
     Origin(Origin),
+    /// To the API server.
     Connection(Connection),
+    SourceConnection {
+        source: SourceId,
+        connection: Connection,
+    },
     Listed {
         query: Query,
         objects: Vec<O>,
@@ -64,7 +69,16 @@ enum Observed<O> {
     Dropped {
         want: Want,
     },
-    Journal(Arc<Journal>),
+    Read {
+        id: LogId,
+        log: Arc<Log>,
+    },
+    Logged {
+        id: LogId,
+        lines: Vec<LogLine>,
+    },
+    /// MicroShift's runs without their lines. It is read, and never written.
+    Journal(Journal),
     Tick {},
     WasDown {
         at: Timestamp,
@@ -104,7 +118,10 @@ impl RecordingLine<TypedObject> {
         let all = |objects: Vec<Object>| objects.into_iter().map(typed).collect();
         let observed = match observation {
             Observation::Origin(origin) => Observed::Origin(origin),
-            Observation::Connection(connection) => Observed::Connection(connection),
+            Observation::Connection(SourceId::Api, state) => Observed::Connection(state),
+            Observation::Connection(source, connection) => {
+                Observed::SourceConnection { source, connection }
+            }
             Observation::Listed { query, objects } => Observed::Listed {
                 query,
                 objects: all(objects),
@@ -128,7 +145,8 @@ impl RecordingLine<TypedObject> {
             Observation::Answered { question, answer } => Observed::Answered { question, answer },
             Observation::Failed { want, gap } => Observed::Failed { want, gap },
             Observation::Dropped(want) => Observed::Dropped { want },
-            Observation::Journal(journal) => Observed::Journal(journal),
+            Observation::Read { id, log } => Observed::Read { id, log },
+            Observation::Logged { id, lines } => Observed::Logged { id, lines },
             Observation::Tick => Observed::Tick {},
             Observation::WasDown(at) => Observed::WasDown { at },
         };
@@ -143,7 +161,10 @@ impl RecordingLine<&RawValue> {
             |objects: Vec<&RawValue>| objects.into_iter().map(decode).collect::<Result<_, _>>();
         let observation = match self.observed {
             Observed::Origin(origin) => Observation::Origin(origin),
-            Observed::Connection(connection) => Observation::Connection(connection),
+            Observed::Connection(state) => Observation::Connection(SourceId::Api, state),
+            Observed::SourceConnection { source, connection } => {
+                Observation::Connection(source, connection)
+            }
             Observed::Listed { query, objects } => Observation::Listed {
                 query,
                 objects: all(objects)?,
@@ -165,7 +186,15 @@ impl RecordingLine<&RawValue> {
             Observed::Answered { question, answer } => Observation::Answered { question, answer },
             Observed::Failed { want, gap } => Observation::Failed { want, gap },
             Observed::Dropped { want } => Observation::Dropped(want),
-            Observed::Journal(journal) => Observation::Journal(journal),
+            Observed::Read { id, log } => Observation::Read { id, log },
+            Observed::Logged { id, lines } => Observation::Logged { id, lines },
+            Observed::Journal(journal) => Observation::Read {
+                id: LogId::microshift(),
+                log: Arc::new(Log {
+                    runs: Fold::of(journal),
+                    ..Log::default()
+                }),
+            },
             Observed::Tick {} => Observation::Tick,
             Observed::WasDown { at } => Observation::WasDown(at),
         };

@@ -14,7 +14,7 @@ use crate::console::job::Job;
 use crate::console::keys::{Command, KeyHint, unhinted};
 use crate::console::scene::Scene;
 use crate::console::theme::ThemeRole;
-use crate::console::views::{View, ViewEffect};
+use crate::console::views::view::{View, ViewEffect};
 use crate::console::widgets::cursor::MOVES;
 use crate::console::widgets::document::Document;
 use crate::console::widgets::panes::Pane;

@@ -13,7 +13,7 @@ use crate::console::keys::{Command, KeyHint, unhinted};
 use crate::console::scene::Scene;
 use crate::console::theme::ThemeRole;
 use crate::console::views::page::Notice;
-use crate::console::views::{View, ViewEffect};
+use crate::console::views::view::{View, ViewEffect};
 use crate::console::widgets::cursor::{Cursor, MOVES};
 use crate::console::widgets::document::Document;
 use crate::console::widgets::panes::Pane;

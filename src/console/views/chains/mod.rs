@@ -13,12 +13,13 @@ use ratatui::widgets::{StatefulWidget, Widget};
 use tui_tree_widget::{Tree, TreeState};
 
 use self::rows::Rows;
-use super::{Selection, View, ViewEffect, finding};
+use super::finding;
 use crate::console::analysis::outline::{Id, Outline, OutlineNode, roots_behind};
 use crate::console::analysis::{Focus, FocusResult};
 use crate::console::keys::{Command, KeyHint, unhinted};
 use crate::console::scene::Scene;
 use crate::console::theme::ThemeRole;
+use crate::console::views::view::{Selection, View, ViewEffect};
 use crate::console::widgets::cursor::{MOVES, moved};
 use crate::console::widgets::document::Document;
 use crate::console::widgets::panes::Pane;

@@ -12,11 +12,12 @@ use ratatui::widgets::Widget;
 
 use self::grid::Grid;
 use super::chains::Chains;
-use super::{Selection, View, ViewEffect, finding};
+use super::finding;
 use crate::console::analysis::{Focus, FocusResult};
 use crate::console::keys::{Command, KeyHint, unhinted};
 use crate::console::scene::Scene;
 use crate::console::theme::ThemeRole;
+use crate::console::views::view::{Selection, View, ViewEffect};
 use crate::console::widgets::cursor::{Cursor, MOVES};
 use crate::console::widgets::document::Document;
 use crate::console::widgets::panes::Pane;

@@ -3,11 +3,12 @@
 pub mod order;
 mod start;
 
-pub use self::start::{ServiceProgress, Start};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Trait;
 use crate::diagnose::vocabulary::report::MICROSHIFT;
 use crate::model::{Medium, ObjectId, Text};
+
+pub use self::start::{ServiceProgress, Start};
 
 pub fn process() -> ObjectId {
     ObjectId::component(MICROSHIFT)
@@ -23,7 +24,7 @@ pub fn mismatch(case: &Case) -> Option<Text> {
     let remark = "This cluster does not look like MicroShift, so the journal may be of another. \
                   To read the journal alone, set KUBECONFIG=/dev/null.";
     let is_other = case.profile_is_settled && !case.profile.is(Trait::OneProcess);
-    (case.snapshot.journal.is_some() && is_other).then(|| remark.into())
+    (case.journal().is_some() && is_other).then(|| remark.into())
 }
 
 #[cfg(test)]

@@ -30,7 +30,7 @@ pub enum ServiceProgress {
 
 impl<'a> Start<'a> {
     pub fn latest(case: &Case<'a>) -> Option<Self> {
-        let journal = case.snapshot.journal.as_deref()?;
+        let journal = case.journal()?;
         Self::numbered(case, journal, journal.runs.len().checked_sub(1)?)
     }
 

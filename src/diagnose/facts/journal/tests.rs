@@ -6,7 +6,7 @@ use crate::diagnose::fixture::{Fixture, KNOWLEDGE};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::questions::check::check;
 use crate::diagnose::vocabulary::{Depth, PhaseState, Report};
-use crate::model::{Connection, Inquiry, Medium, Observation, Outage, Snapshot};
+use crate::model::{Connection, Inquiry, Medium, Observation, Outage, Snapshot, SourceId};
 use crate::source::journal::parse;
 
 const BEFORE: &str = "network-configuration etcd sysconfwatch-controller kube-apiserver kube-scheduler \
@@ -19,12 +19,12 @@ const DEADLOCK: &str =
 
 /// Each line takes a second.
 #[derive(Clone, Default)]
-pub struct Log {
+pub struct Lines {
     text: String,
     seconds: u32,
 }
 
-impl Log {
+impl Lines {
     pub fn says(mut self, message: &str) -> Self {
         let time = format!("10:{:02}:{:02}", self.seconds / 60, self.seconds % 60);
         self.text += &format!(
@@ -99,23 +99,32 @@ impl Log {
     }
 
     pub fn alone(&self) -> Report {
-        let (mut snapshot, journal) = (Snapshot::default(), Arc::new(parse(&self.text)));
-        (snapshot.origin.medium, snapshot.journal) = (Medium::Journal, Some(journal.clone()));
+        let (mut snapshot, at) = (Snapshot::default(), parse(&self.text).runs.journal.until);
+        snapshot.origin.medium = Medium::Journal;
+        snapshot.apply(crate::model::Timed {
+            at,
+            observation: self.read(),
+        });
         check(
-            &Case::open(&Inquiry::new(&snapshot, journal.until), &KNOWLEDGE),
+            &Case::open(&Inquiry::new(&snapshot, at), &KNOWLEDGE),
             Depth::Watched,
         )
     }
 
+    fn read(&self) -> Observation {
+        Observation::Read {
+            id: crate::model::LogId::microshift(),
+            log: Arc::new(parse(&self.text)),
+        }
+    }
+
     fn beside(&self, cluster: Fixture) -> Report {
-        cluster
-            .observing(Observation::Journal(Arc::new(parse(&self.text))))
-            .check()
+        cluster.observing(self.read()).check()
     }
 }
 
-pub fn log() -> Log {
-    Log::default()
+pub fn log() -> Lines {
+    Lines::default()
 }
 
 fn state(report: &Report, service: &str) -> PhaseState {
@@ -168,7 +177,7 @@ fn a_start_that_gets_through_is_ready_and_timed() {
 fn no_moment_of_a_normal_start_shows_a_root() {
     let whole = log().comes_up().text;
     for (end, _) in whole.trim_end().match_indices('\n') {
-        let report = Log {
+        let report = Lines {
             text: whole[..end].to_owned(),
             seconds: 0,
         }
@@ -234,7 +243,7 @@ fn a_deadlock_stands_through_the_next_run_until_that_gets_past_it() {
 
 #[test]
 fn one_failure_does_not_condemn_the_next_run_but_two_do() {
-    let fail = |log: Log| log.begins().starts("etcd").fails("etcd", "no space left");
+    let fail = |log: Lines| log.begins().starts("etcd").fails("etcd", "no space left");
     assert_eq!(
         fail(log()).begins().starts("etcd").alone().gist(),
         "starting"
@@ -283,10 +292,13 @@ fn a_journal_with_no_news_of_the_start_cannot_tell() {
 
 #[test]
 fn the_journal_explains_an_api_server_that_does_not_answer() {
-    let down = Observation::Connection(Connection::Down {
-        outage: Outage::Refused,
-        detail: "refused".into(),
-    });
+    let down = Observation::Connection(
+        SourceId::Api,
+        Connection::Down {
+            outage: Outage::Refused,
+            detail: "refused".into(),
+        },
+    );
     let cluster = Fixture::healthy().observing(down);
     assert_eq!(log().deadlocks().beside(cluster.clone()).gist(), DEADLOCK);
     assert_eq!(

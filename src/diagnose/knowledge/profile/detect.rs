@@ -43,7 +43,7 @@ impl DetectionRule {
                 .map(|discovery| discovery.find(*kind).is_some())
         };
         let snapshot = inquiry.snapshot;
-        (!self.journal_only || (snapshot.journal.is_some() && snapshot.objects().next().is_none()))
+        (!self.journal_only || (inquiry.journal().is_some() && snapshot.objects().next().is_none()))
             && self.version.as_ref().is_none_or(has_version)
             && self
                 .object
@@ -88,7 +88,7 @@ impl Profile {
         openshift
             .and_then(|version| version.status.desired.version.non_empty().cloned())
             .or(microshift)
-            .or_else(|| inquiry.snapshot.journal.as_ref()?.release().cloned())
+            .or_else(|| inquiry.journal()?.release().cloned())
     }
 
     pub fn distribution(&self, inquiry: &Inquiry) -> Text {

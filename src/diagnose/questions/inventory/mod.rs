@@ -162,7 +162,7 @@ pub fn table(case: &Case, report: &Report, subject: TableKind, outlook: &TableOp
         let teardown = (subject == TableKind::Namespaces)
             .then(|| namespaces::group(case, &mut rows))
             .flatten();
-        let is_down = matches!(case.snapshot.connection, Connection::Down { .. });
+        let is_down = case.snapshot.connection().is_down();
         let is_stale =
             has_met_stale || (is_down && !rows.is_empty()) || survey.gap == Some(Gap::Stale);
         if is_stale {

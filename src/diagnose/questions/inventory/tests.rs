@@ -4,7 +4,7 @@ use super::*;
 use crate::diagnose::fixture::Fixture;
 use crate::diagnose::questions::check::check;
 use crate::diagnose::vocabulary::Depth;
-use crate::model::{Observation, Outage, Query, Want, kind};
+use crate::model::{Observation, Outage, Query, SourceId, Want, kind};
 
 fn table_of(fixture: &Fixture, subject: TableKind, outlook: TableOptions) -> Table {
     fixture.examine(|case| {
@@ -159,10 +159,13 @@ fn filters_and_orders_apply_to_every_cell() {
 #[test]
 fn rows_from_before_an_outage_are_kept_and_marked_stale() {
     let fixture = Fixture::healthy()
-        .observing(Observation::Connection(Connection::Down {
-            outage: Outage::Refused,
-            detail: Text::default(),
-        }))
+        .observing(Observation::Connection(
+            SourceId::Api,
+            Connection::Down {
+                outage: Outage::Refused,
+                detail: Text::default(),
+            },
+        ))
         .observing(Observation::Failed {
             want: Want::Objects(Query::all(kind::NAMESPACE)),
             gap: Gap::Stale,

@@ -43,7 +43,7 @@ pub fn component(case: &Case, asked: &ObjectId) -> Vec<Finding> {
 }
 
 fn examine(case: &Case) -> Vec<Finding> {
-    match &case.snapshot.connection {
+    match case.snapshot.connection() {
         Connection::Down { outage, detail } => vec![unreachable(case, *outage, detail)],
         _ => case
             .health()
@@ -183,6 +183,7 @@ fn not_ready(case: &Case, health: &Health) -> Option<Finding> {
 pub mod tests {
     use crate::diagnose::fixture::Fixture;
     use crate::diagnose::vocabulary::Report;
+    use crate::model::SourceId;
     use crate::model::{Answer, Connection, Health, HealthCheck, Observation, Outage, Question};
 
     pub fn failing(check: &str) -> Fixture {
@@ -200,10 +201,13 @@ pub mod tests {
     }
 
     fn down(outage: Outage) -> Fixture {
-        Fixture::healthy().observing(Observation::Connection(Connection::Down {
-            outage,
-            detail: "error".into(),
-        }))
+        Fixture::healthy().observing(Observation::Connection(
+            SourceId::Api,
+            Connection::Down {
+                outage,
+                detail: "error".into(),
+            },
+        ))
     }
 
     pub fn unreachable_fixtures() -> [Report; 2] {

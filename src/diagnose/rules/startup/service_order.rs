@@ -68,7 +68,7 @@ fn stuck_on<'a>(case: &Case<'a>) -> Vec<&'a Namespace> {
 }
 
 pub fn ahead_of_kubelet(case: &Case) -> Option<Lead> {
-    let suspect = if case.snapshot.journal.is_some() {
+    let suspect = if case.journal().is_some() {
         "kubelet"
     } else {
         POLICY

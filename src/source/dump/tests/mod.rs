@@ -15,7 +15,8 @@ use tempfile::TempDir;
 
 use super::logs::DumpLogs;
 use crate::model::{Inquiry, Kind, Known, ObjectId, Snapshot, kind};
-use crate::source::file::{LoadProgress, open_file};
+use crate::source::file::open_file;
+use crate::source::limits::LoadProgress;
 
 type Files = Vec<(String, String)>;
 

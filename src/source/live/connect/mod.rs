@@ -1,5 +1,6 @@
 //! Reaching the API server: kubeconfig, credentials, requests, and whether it answers at all.
 
+mod discovery_cache;
 mod error;
 mod kubeconfig;
 mod monitor;

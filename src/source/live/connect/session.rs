@@ -4,7 +4,7 @@ use std::fs;
 use std::sync::{Mutex as SyncMutex, PoisonError};
 use std::time::Duration;
 
-use http::{HeaderValue, Method, Request, StatusCode, header};
+use http::{HeaderValue, Method, Request, Response, StatusCode, header};
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use kube::client::Body;
@@ -14,6 +14,7 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::discovery_cache::DiscoveryCache;
 use super::error::RequestError;
 use super::kubeconfig::{KubeconfigError, Target};
 use super::plugin::TerminalAccess;
@@ -21,7 +22,6 @@ use super::reply::HttpResponse;
 use super::{kubeconfig, plugin};
 use crate::model::{Medium, Origin, Outage};
 use crate::source::link::Clock;
-use crate::source::live::discovery::DiscoveryCache;
 
 const USER_AGENT: &str = concat!("unwedge/", env!("CARGO_PKG_VERSION"));
 /// Credentials are fetched no more often than this, however many requests are turned down.
@@ -32,7 +32,7 @@ pub struct ApiSession {
     pub origin: Origin,
     pub contexts: Vec<String>,
     pub clock: Clock,
-    pub catalogue: DiscoveryCache,
+    pub discovery: DiscoveryCache,
     /// Names its context, so that `kubectl config use-context` in another window cannot redirect a renewal.
     target: Target,
     opened: Config,
@@ -128,7 +128,7 @@ impl ApiSession {
             },
             contexts,
             clock: Clock::default(),
-            catalogue: DiscoveryCache::default(),
+            discovery: DiscoveryCache::default(),
             target: Target {
                 context: Some(context),
                 ..target.clone()
@@ -144,7 +144,7 @@ impl ApiSession {
         *current = Some(self.attempt(TerminalAccess::Offered).await);
     }
 
-    pub async fn client(&self) -> Result<Client, RequestError> {
+    async fn client(&self) -> Result<Client, RequestError> {
         let mut current = self.current.lock().await;
         current.take_if(|attempt| {
             let has_lapsed =
@@ -242,16 +242,36 @@ impl ApiSession {
         *self.heard.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
     }
 
+    /// Every request goes out here. Its log has neither headers nor bodies, which can hold secrets.
+    pub async fn traced(
+        &self,
+        request: Request<Body>,
+        patience: Duration,
+    ) -> Result<Response<Body>, RequestError> {
+        let client = self.client().await?;
+        let (method, path, started) = (
+            request.method().clone(),
+            request.uri().clone(),
+            Instant::now(),
+        );
+        let answer = timeout(patience, client.send(request)).await;
+        let status = match &answer {
+            Ok(Ok(response)) => response.status().to_string(),
+            Ok(Err(_)) => "no connection".to_owned(),
+            Err(_) => "timed out".to_owned(),
+        };
+        let (context, took) = (&self.origin.context, started.elapsed());
+        tracing::debug!(%context, %method, %path, status, ?took, "request");
+        Ok(answer.map_err(|_| RequestError::TimedOut)??)
+    }
+
     /// The server's answer, whatever its status. Credentials that it turns down are renewed once.
     pub async fn exchange(&self, call: &Call) -> Result<HttpResponse<'_>, RequestError> {
         for _ in 0..2 {
             let request = call
                 .request()
                 .map_err(|error| RequestError::Unreadable(error.to_string().into()))?;
-            let client = self.client().await?;
-            let response = timeout(call.patience, client.send(request))
-                .await
-                .map_err(|_| RequestError::TimedOut)??;
+            let response = self.traced(request, call.patience).await?;
             let date = response.headers().get(header::DATE);
             if let Some(date) =
                 date.and_then(|date| DateTimeParser::new().parse_timestamp(date.as_bytes()).ok())

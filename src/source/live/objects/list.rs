@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::items::ItemSplitter;
 use super::troubled;
 use crate::model::{ApiResource, Filter, Object, ObjectId, Query, Text, kind};
-use crate::source::live::Mode;
+use crate::source::live::cluster::Mode;
 use crate::source::live::connect::{Call, RequestError, shape};
 use crate::source::live::discovery::{collection_path, escape, look_up, object_path, resolve};
 use crate::source::live::worker::Worker;
@@ -52,7 +52,7 @@ pub async fn read(worker: &Worker, query: &Query) -> Result<ListResult, RequestE
             // as a server without the kind, so only discovery can tell.
             Err(error) if error.is_not_found() => {
                 if !query.kind.is_built_in() {
-                    session.catalogue.invalidate();
+                    session.discovery.invalidate();
                 }
                 async { read_at(worker, query, look_up(session, query.kind).await?).await }.await
             }

@@ -88,6 +88,7 @@ fn is_looping(case: &Case, status: &ContainerStatus) -> bool {
 mod tests {
     use crate::diagnose::rules::startup::pod::tests::dns_pods;
     use crate::diagnose::vocabulary::Report;
+    use crate::model::SourceId;
     use crate::model::{Connection, Observation, Outage};
 
     const LOOPING: &str = "
@@ -113,8 +114,8 @@ mod tests {
             detail: "".into(),
         };
         let cluster = dns_pods(LOOPING)
-            .observing(Observation::Connection(down))
-            .observing(Observation::Connection(Connection::Up));
+            .observing(Observation::Connection(SourceId::Api, down))
+            .observing(Observation::Connection(SourceId::Api, Connection::Up));
         assert_eq!(cluster.check().gist(), "starting");
     }
 

@@ -2,9 +2,11 @@
 //!
 //! The wording is that of `pkg/servicemanager` and `pkg/cmd/run.go` in openshift/microshift.
 
-use super::line::{Klog, field};
-use crate::model::Text;
-use crate::model::journal::Ending;
+use serde::{Deserialize, Serialize};
+
+use super::klog::{Klog, field};
+use super::run::Ending;
+use crate::model::text::Text;
 
 #[derive(Debug, PartialEq)]
 pub enum JournalEvent {
@@ -17,7 +19,7 @@ pub enum JournalEvent {
 }
 
 /// The lines that open a run, in their order. Any of them may be missing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum OpeningLine {
     Unit,
     Version,

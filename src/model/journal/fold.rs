@@ -1,61 +1,75 @@
 //! Folds the lines of a journal into its runs.
 
-use jiff::{Timestamp, Zoned};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::event::{self, JournalEvent, OpeningLine};
-use super::line::{JournalLine, Klog, field};
-use crate::model::Text;
-use crate::model::journal::{End, Ending, Journal, Run, ServiceRun};
+use super::klog::{Klog, field};
+use super::run::{End, Ending, Journal, Run, ServiceRun};
+use crate::model::log_line::LogLine;
+use crate::model::text::Text;
 
 const KEPT_RUNS: usize = 10;
 /// Of services in a run, and of namespaces without a range. Real runs have far fewer.
 const MOST_NAMES: usize = 100;
 const LONGEST_MESSAGE: usize = 600;
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 pub struct Fold {
     pub journal: Journal,
     /// How far the last run had come at its last opening line.
     stage: Option<OpeningLine>,
     /// Its process. etcd and `microshift healthcheck` log under the same name.
     pid: Option<u32>,
-    /// Whether a line without a prefix would continue one of MicroShift's.
-    follows_microshift: bool,
+
     /// Whether the failure's `err=<` has yet to be closed.
     error_is_open: bool,
 }
 
 impl Fold {
-    pub fn push(&mut self, text: &str, now: &Zoned) {
-        if text.starts_with([' ', '\t']) {
-            if self.follows_microshift {
-                self.continue_message(text);
+    pub fn push(&mut self, line: &LogLine) {
+        self.journal.until = line.at.unwrap_or(self.journal.until);
+        match (line.program.as_str(), line.message.as_str()) {
+            (_, "") => {}
+            ("microshift", rest) if rest.starts_with(' ') => self.continue_message(rest),
+            ("microshift", message) => self.message(message, line.pid),
+            ("systemd", message) => {
+                if let Some(event) = event::of_systemd(message) {
+                    self.apply(event, None);
+                }
             }
-            return;
-        }
-        let Some(line) = JournalLine::parse(text, now) else {
-            return;
-        };
-        self.follows_microshift = line.program == "microshift";
-        if self.follows_microshift {
-            let mut parts = line.message.lines();
-            self.message(parts.next().unwrap_or_default(), &line, now);
-            parts.for_each(|part| self.continue_message(part));
-        } else if line.program == "systemd"
-            && let Some(event) = event::of_systemd(&line.message)
-        {
-            self.journal.until = line.at.unwrap_or(self.journal.until);
-            self.apply(event, None);
+            _ => {}
         }
     }
 
-    fn message(&mut self, message: &str, line: &JournalLine, now: &Zoned) {
-        let klog = Klog::parse(message);
-        let at = klog
-            .as_ref()
-            .map_or(line.at, |klog| klog.time(line.at, now));
-        self.journal.until = at.unwrap_or(self.journal.until);
-        let Some(klog) = klog else {
+    /// Whether the line could tell more than the time.
+    pub fn is_changed_by(
+        &self,
+        LogLine {
+            program, message, ..
+        }: &LogLine,
+    ) -> bool {
+        let is_news = |klog: Klog| {
+            self.journal.runs.is_empty()
+                || klog.level == 'E'
+                || event::of_microshift(&klog).is_some()
+                || event::in_old_wording(&klog).is_some()
+                || event::says_it_is_ready(&klog).is_some()
+        };
+        let is_error = self.error_is_open || message.starts_with("Error: ");
+        match program.as_str() {
+            "microshift" => {
+                event::range_wait(message).is_some()
+                    || Klog::parse(message).map_or(is_error, is_news)
+            }
+            "systemd" => event::of_systemd(message).is_some(),
+            _ => false,
+        }
+    }
+
+    fn message(&mut self, message: &str, pid: Option<u32>) {
+        let Some(klog) = Klog::parse(message) else {
             // What the command prints as it exits, as for a bad configuration.
             if let Some(error) = message.strip_prefix("Error: ") {
                 self.run().last_error = clipped(error);
@@ -66,20 +80,20 @@ impl Fold {
         if self.journal.runs.is_empty() {
             self.begin(true);
         }
-        let is_other_process = self.pid.is_some() && line.pid != self.pid;
+        let is_other_process = self.pid.is_some() && pid != self.pid;
         match event::of_microshift(&klog) {
             Some(JournalEvent::Ends(Ending::Died(_))) if is_other_process => {}
             Some(event) => {
-                self.error_is_open = self.apply(event, line.pid) && klog.text.ends_with("err=<");
+                self.error_is_open = self.apply(event, pid) && klog.text.ends_with("err=<");
             }
             None => {
                 if let Some(event) = event::in_old_wording(&klog) {
-                    self.apply(event, line.pid);
+                    self.apply(event, pid);
                     self.run().has_old_wording = true;
                 } else if let Some(service) = event::says_it_is_ready(&klog)
                     && self.run().has_old_wording
                 {
-                    self.apply(JournalEvent::ServiceReady(service.into()), line.pid);
+                    self.apply(JournalEvent::ServiceReady(service.into()), pid);
                 } else if klog.level == 'E' && !is_other_process {
                     self.note_error(&klog);
                 }
@@ -216,6 +230,14 @@ impl Fold {
         }
         let last = self.journal.runs.len() - 1;
         &mut self.journal.runs[last]
+    }
+
+    /// What a file holds that has the runs without their lines.
+    pub fn of(journal: Journal) -> Self {
+        Self {
+            journal,
+            ..Self::default()
+        }
     }
 
     /// Whether it has read as far as the present.

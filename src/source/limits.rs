@@ -2,9 +2,8 @@
 
 use std::cell::Cell;
 use std::io::{self, Read};
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-
-use crate::source::file::LoadProgress;
 
 const MIB: u64 = 1 << 20;
 /// etcd stores no object above 1.5 MiB by default.
@@ -99,4 +98,12 @@ impl<R: Read, F: FnMut(u64) -> io::Result<()>> Read for Counted<R, F> {
         let length = self.0.read(buffer)?;
         (self.1)(length as u64).map(|()| length)
     }
+}
+
+/// How far a load has come, in bytes of the input, for another thread to show.
+#[derive(Debug, Default)]
+pub struct LoadProgress {
+    pub done: AtomicU64,
+    /// Zero while it is not known.
+    pub total: AtomicU64,
 }

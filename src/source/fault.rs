@@ -1,0 +1,63 @@
+//! Why a file cannot be read.
+
+use std::io;
+use std::path::Path;
+
+use super::limits::Limit;
+use crate::model::Text;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {name}: {fault}")]
+pub struct FileError {
+    name: Text,
+    fault: FileFault,
+}
+
+impl FileError {
+    pub(super) fn new(path: &Path, fault: impl Into<FileFault>) -> Self {
+        Self {
+            name: display_name(path),
+            fault: fault.into(),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum FileFault {
+    #[error("{}", Text::new(&.0.to_string()))]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Limit(#[from] Limit),
+    #[error(
+        "it is a recording in format {found}, and this release reads up to format {known}. \
+         Upgrade unwedge: the file was written by {writer}."
+    )]
+    NewerFormat {
+        found: u64,
+        known: u64,
+        writer: Text,
+    },
+    #[error("the recording ends before its first observation")]
+    EmptyRecording,
+    #[error(
+        "{0}. Give a snapshot or recording of unwedge, a must-gather, a support bundle, \
+         a cluster-info dump, or the output of `kubectl get -o yaml`."
+    )]
+    NoObjects(Text),
+    #[error(
+        "logs are read when they are opened, and a pipe cannot be read twice. Save the dump as a file."
+    )]
+    NotRereadable,
+    #[error(
+        "it has no line of MicroShift. Give the output of `journalctl -u microshift`, run as root."
+    )]
+    NoMicroShift,
+}
+
+pub(super) fn display_name(path: &Path) -> Text {
+    if path == "-" {
+        "standard input".into()
+    } else {
+        path.display().to_string().into()
+    }
+}
