@@ -50,6 +50,7 @@ slim! {
         pub operator: Text,
         pub value: Text,
         pub effect: Effect,
+        pub toleration_seconds: Option<i64>,
     }
 
     pub struct Lease {

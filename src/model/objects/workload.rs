@@ -4,7 +4,7 @@ use super::PodSpec;
 use crate::model::kind;
 use crate::model::labels::{Labels, Selector};
 use crate::model::list::List;
-use crate::model::meta::{Conditions, Meta};
+use crate::model::meta::{Conditions, Meta, Nothing};
 use crate::model::slim::slim;
 use crate::model::text::Text;
 
@@ -24,6 +24,22 @@ slim! {
         #[serde(rename = "persistentVolumeClaimRetentionPolicy")]
         pub claim_retention: ClaimRetention,
         pub ordinals: Ordinals,
+        pub pod_management_policy: Text,
+        pub update_strategy: UpdateStrategy,
+        pub ttl_seconds_after_finished: Option<i32>,
+        pub backoff_limit: Option<i32>,
+        pub backoff_limit_per_index: Option<i32>,
+        pub pod_failure_policy: Option<Nothing>,
+    }
+
+    pub struct UpdateStrategy {
+        #[serde(rename = "type")]
+        pub name: Text,
+        pub rolling_update: Option<RollingUpdate>,
+    }
+
+    pub struct RollingUpdate {
+        pub partition: i32,
     }
 
     /// `whenDeleted` works by an owner reference on each claim, so it need not be read.
@@ -50,7 +66,10 @@ slim! {
         pub ready_replicas: i32,
         pub updated_replicas: Option<i32>,
         pub desired_number_scheduled: i32,
+        pub updated_number_scheduled: i32,
         pub number_ready: i32,
+        pub update_revision: Text,
+        pub failed: i32,
         pub conditions: Conditions,
     }
 
@@ -90,6 +109,21 @@ impl Workload {
     /// What its status says, which a dead controller leaves as it was.
     pub fn reported_ready(&self) -> i32 {
         self.status.ready_replicas.max(self.status.number_ready)
+    }
+
+    /// Of a Job.
+    pub fn is_finished(&self) -> bool {
+        self.status.conditions.holds("Complete") || self.status.conditions.holds("Failed")
+    }
+
+    /// Whether a Job fails once this many more of its pods have. A pod that is deleted counts as failed.
+    pub fn fails_after(&self, pods: usize) -> bool {
+        let spare = self
+            .spec
+            .backoff_limit
+            .unwrap_or(6)
+            .saturating_sub(self.status.failed);
+        self.metadata.kind == kind::JOB && pods > usize::try_from(spare).unwrap_or(0)
     }
 
     pub fn pod_spec(&self) -> &PodSpec {
