@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::action::plan::{
     CannotPlan, Draft, FieldEdit, FieldPath, Guard, Planned, PlannedWrite, Subresource, halt, look,
 };
+use crate::diagnose::consequences::remedies::only_keeps;
 use crate::diagnose::facts::finalizers::{ControllerState, FinalizerController};
 use crate::diagnose::facts::{contents, finalizers, protection, storage};
 use crate::diagnose::vocabulary::words;
@@ -113,7 +114,9 @@ fn offer_proper_fix(case: &Case, id: &ObjectId, draft: &mut Draft) {
     let fixes = roots.iter().filter_map(|root| {
         let remedies = &root.finding.remedies;
         let fix = remedies.iter().find(|remedy| {
-            remedy.risk > Risk::ReadOnly && !remedy.repair.as_ref().is_some_and(is_this)
+            remedy.risk > Risk::ReadOnly
+                && !only_keeps(remedy)
+                && !remedy.repair.as_ref().is_some_and(is_this)
         })?;
         Some((root.finding.object(), fix))
     });
@@ -127,6 +130,9 @@ fn offer_proper_fix(case: &Case, id: &ObjectId, draft: &mut Draft) {
             "The proper fix, at {object}: {}{command}",
             fix.summary
         ));
+        for loss in &fix.destroys {
+            draft.note(format!("That fix has a cost too. {loss}"));
+        }
         draft.safer.extend(fix.repair.clone().map(Into::into));
     }
 }

@@ -58,6 +58,14 @@ pub fn remove_finalizer(case: &Case, object: &Object, name: &Text) -> Option<Rem
     }))
 }
 
+/// Whether it only saves data, and leaves the deletion as stuck as it was.
+pub fn only_keeps(remedy: &Remedy) -> bool {
+    matches!(
+        remedy.repair,
+        Some(Repair::Retain(_) | Repair::RescueClaim(_))
+    ) || remedy.changes.as_ref().is_some_and(Vec::is_empty)
+}
+
 /// The step that averts a loss, if one is known.
 pub fn keep(case: &Case, loss: &Loss) -> Option<Remedy> {
     let source = loss.chain.first()?;

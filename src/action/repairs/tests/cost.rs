@@ -207,3 +207,19 @@ fn a_claim_or_its_volume_is_not_finalized_under_a_running_pod() {
         assert!(gist.contains("guard data-in-use"), "{gist}");
     }
 }
+
+#[test]
+fn keeping_the_data_is_not_offered_as_the_proper_fix() {
+    let binding = "ClusterRoleBinding/system:controller:pvc-protection-controller";
+    let finalize = Repair::Finalize {
+        object: id("PersistentVolumeClaim/shop/data"),
+        finalizer: "kubernetes.io/pvc-protection".into(),
+    };
+    let draft = super::draft(&with_claim().with(DELETED_CLAIM).without(binding), finalize);
+    let notes = format!("{:?}", draft.notes);
+    assert!(
+        notes.contains("The proper fix") && !notes.contains("To keep"),
+        "{notes}"
+    );
+    assert!(notes.contains("That fix has a cost too"), "{notes}");
+}
