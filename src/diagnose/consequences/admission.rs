@@ -4,27 +4,66 @@ use std::collections::BTreeSet;
 
 use super::outcome::{self, Outcome};
 use super::simulation::{Assumption, DeletionStep, Simulation};
+use crate::diagnose::facts::eviction::Refusal;
 use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation, WebhookRef};
 use crate::diagnose::facts::{eviction, pods, protection, services, webhooks};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::Change;
-use crate::model::objects::{Pod, Service};
-use crate::model::{Known, Object, ObjectId};
+use crate::model::objects::{MatchResources, POLICY_NAME, Pod, Policy, Service};
+use crate::model::{Known, Object, ObjectId, kind};
 
 impl<'a> Simulation<'a, '_> {
     pub(super) fn admission(&mut self, object: &Object, operation: Operation) -> Outcome {
         let case = self.case;
         let request = case.optionally(|| AdmissionRequest::on(case, operation, object.meta()));
         let hooks = request
-            .map(|request| case.optionally(|| webhooks::meeting(case, &request)))
+            .as_ref()
+            .map(|request| case.optionally(|| webhooks::meeting(case, request)))
             .unwrap_or_default();
-        let closed = hooks.into_iter().filter(|hook| hook.webhook.fails_closed());
-        let by_webhooks = outcome::all(closed.map(|hook| self.webhook(object, operation, hook)));
+        let by_policies = request.map_or(Outcome::NEVER, |request| self.policy_lifted(&request));
+        let by_webhooks = outcome::all(hooks.into_iter().map(|hook| {
+            if hook.webhook.fails_closed() {
+                return self.webhook(object, operation, hook);
+            }
+            // While it answers, one that fails open can refuse like any other.
+            let removed = self.read_id(DeletionStep::Deleted, &hook.configuration.metadata.id());
+            Outcome::HAPPENS.or(removed.into_chance())
+        }))
+        .influenced(by_policies.influence);
         if operation == Operation::Delete {
             self.protection(object).and(by_webhooks)
         } else {
             by_webhooks
         }
+    }
+
+    /// Expressions are not evaluated, so any policy that takes the request in may be what refuses it.
+    fn policy_lifted(&self, request: &AdmissionRequest) -> Outcome {
+        let case = self.case;
+        let takes_in = |scope: &MatchResources| {
+            let rules = &scope.resource_rules;
+            (rules.is_empty() || rules.iter().any(|rule| request.is_covered_by(rule)))
+                && scope.object_selector.matches(&request.labels)
+                && request.passes(case, &scope.namespace_selector) != Some(false)
+        };
+        let may_refuse = |id: &ObjectId| match case.get::<Policy>(id) {
+            Known::Present(policy) => takes_in(&policy.spec.match_constraints),
+            known => !known.is_absent(),
+        };
+        let lifts = |id: &ObjectId| match (id.kind, case.get::<Policy>(id).present()) {
+            (kind::POLICY_BINDING, Some(Policy { spec, .. })) => {
+                spec.validation_actions.has("Deny")
+                    && takes_in(&spec.match_resources)
+                    && may_refuse(&ObjectId::cluster(kind::POLICY, &spec.policy_name))
+            }
+            _ => may_refuse(id),
+        };
+        let mut removed = self
+            .controllers
+            .removed_policies
+            .iter()
+            .filter(|id| id.name != POLICY_NAME);
+        Outcome::chance(case.optionally(|| removed.any(lifts)))
     }
 
     fn protection(&self, object: &Object) -> Outcome {
@@ -88,11 +127,8 @@ impl<'a> Simulation<'a, '_> {
                 format!("{request} must pass the webhook {name}, {trouble}."),
             )
         };
-        let mended = if self.controllers.is_mending {
-            Outcome::MAY_BE_FREED
-        } else {
-            Outcome::NEVER
-        };
+        let mended =
+            self.operator_mended(&hook.backend().map(|id| id.namespace).unwrap_or_default());
         let as_it_stands = match hook
             .backend()
             .map(|id| (case.optionally(|| case.get::<Service>(&id)), id))
@@ -131,30 +167,44 @@ impl<'a> Simulation<'a, '_> {
     }
 
     /// Whether the pod's budgets let it be evicted. If not, it is `waiting` that is stuck.
-    pub(super) fn eviction(&self, waiting: &Object, pod: &Pod) -> Outcome {
-        if self.outlook == Assumption::Eventual
-            || self
-                .case
-                .optionally(|| eviction::refusal(self.case, pod))
-                .is_none()
-        {
+    pub(super) fn eviction(&mut self, waiting: &Object, pod: &Pod) -> Outcome {
+        let case = self.case;
+        if self.outlook == Assumption::Eventual {
             return Outcome::HAPPENS;
         }
+        let budgets = match case.optionally(|| eviction::refusal(case, pod)) {
+            None => return Outcome::HAPPENS,
+            Some(Refusal::Exhausted(budget) | Refusal::Unprocessed(budget)) => vec![budget],
+            Some(Refusal::Overlap { first, others }) => [vec![first], others].concat(),
+        };
         let reason = format!(
             "A PodDisruptionBudget refuses to evict {}.",
             pod.metadata.id().path()
         );
         // A budget has room again once more of its pods are healthy.
-        let may_have_room = self.controllers.is_mending
-            || self
-                .changes_to(&waiting.id())
+        let is_unblocked = self
+            .changes_to(&waiting.id())
+            .iter()
+            .any(|it| matches!(it, Change::Unblock(_)));
+        let namespace = &pod.metadata.namespace;
+        let mut outcome = Outcome::stuck(waiting, reason)
+            .or(Outcome::chance(is_unblocked))
+            .or(self.mended(namespace));
+        for budget in &budgets {
+            let removed = self.read_id(DeletionStep::Gone, &budget.metadata.id());
+            let guarded = budget
+                .spec
+                .selector
                 .iter()
-                .any(|it| matches!(it, Change::Unblock(_)));
-        Outcome::stuck(waiting, reason).or(if may_have_room {
-            Outcome::MAY_BE_FREED
-        } else {
-            Outcome::NEVER
-        })
+                .flat_map(|it| case.optionally(|| pods::selected(case, namespace, it)).seen);
+            outcome = outcome
+                .or(self.any_recovers(guarded))
+                .or(match budgets.len() {
+                    1 => removed.into_help(),
+                    _ => removed.into_chance(),
+                });
+        }
+        outcome
     }
 }
 

@@ -176,7 +176,19 @@ fn neighbours<'a>(
                 .iter()
                 .map(|pod| pod.metadata.id()),
         ),
-        Object::Pod(pod) => stored(case, pod.claims().map(|name| id.sibling(kind::PVC, name))),
+        Object::Pod(pod) => {
+            let job = pod
+                .metadata
+                .controller()
+                .filter(|it| it.kind() == kind::JOB);
+            let job = job.map(|it| id.sibling(kind::JOB, &it.name));
+            stored(
+                case,
+                pod.claims()
+                    .map(|name| id.sibling(kind::PVC, name))
+                    .chain(job),
+            )
+        }
         Object::Pvc(claim) => stored(
             case,
             storage::volume_of(case, claim)

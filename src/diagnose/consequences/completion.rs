@@ -265,11 +265,7 @@ impl<'a> Simulation<'a, '_> {
                 "It is emptied, and then stays Terminating while the aggregated API {name} does not answer."
             );
             let removed = self.read_id(DeletionStep::Deleted, &api.metadata.id());
-            let mended = if self.controllers.is_mending {
-                Outcome::MAY_BE_FREED
-            } else {
-                Outcome::NEVER
-            };
+            let mended = self.operator_mended(&service.id().namespace);
             Outcome::stuck(namespace, reason)
                 .or(removed.into_help())
                 .or(mended)

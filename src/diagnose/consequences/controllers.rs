@@ -2,24 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::mending::Mends;
 use super::outcome::{self, Outcome};
 use super::simulation::{Assumption, DeletionStep, Simulation};
 use crate::diagnose::facts::finalizers::{ControllerState, FinalizerController};
 use crate::diagnose::facts::{aggregation, finalizers, gitops, pods, storage, system};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Change, ControllerRef};
-use crate::model::objects::Workload;
+use crate::model::objects::{ApiService, Workload};
 use crate::model::{Kind, Object, ObjectId, Text, kind};
 
 /// What the changes mend, and the controllers that have been looked at.
 #[derive(Default)]
 pub struct ControllerStates {
-    pub is_mending: bool,
+    pub mends: Mends,
     pub lost_nodes: BTreeSet<Text>,
     pub returning_nodes: BTreeSet<Text>,
     pub revived_workloads: BTreeSet<ObjectId>,
+    /// Admission policies, and their bindings.
+    pub removed_policies: BTreeSet<ObjectId>,
     /// Whether they mend what every running controller needs: the network, DNS, a node.
-    mends_the_system: bool,
+    pub mends_the_system: bool,
     built_in: BTreeMap<Text, ControllerState>,
     /// By kind, finalizer, namespace and storage driver.
     of_finalizers:
@@ -29,7 +32,7 @@ pub struct ControllerStates {
 impl ControllerStates {
     pub fn new(case: &Case, changes: &[Change]) -> Self {
         let mut controllers = Self {
-            is_mending: changes.iter().any(Change::mends),
+            mends: Mends::of(changes),
             ..Self::default()
         };
         for change in changes {
@@ -38,6 +41,11 @@ impl ControllerStates {
                 Change::NodeReturns(node) => controllers.returning_nodes.insert(node.clone()),
                 Change::Revive(ControllerRef::Workload(id)) => {
                     controllers.revived_workloads.insert(id.clone())
+                }
+                Change::Delete { object, .. } | Change::Unblock(object)
+                    if matches!(object.kind, kind::POLICY | kind::POLICY_BINDING) =>
+                {
+                    controllers.removed_policies.insert(object.clone())
                 }
                 _ => continue,
             };
@@ -62,7 +70,7 @@ impl<'a> Simulation<'a, '_> {
             .controller(name)
             .map(|controller| &controller.host);
         let revives = |change: &Change| matches!(change, Change::Revive(ControllerRef::BuiltIn(revived)) if revived == name || Some(revived) == host);
-        self.controllers.is_mending && self.changes.iter().any(revives)
+        !self.controllers.mends.is_empty() && self.changes.iter().any(revives)
     }
 
     /// Whether a controller of the profile does its part for `object`.
@@ -108,12 +116,27 @@ impl<'a> Simulation<'a, '_> {
             .optionally(|| self.case.discovery())
             .is_ok_and(|it| !it.broken.is_empty());
         let removes_one = |change: &Change| matches!(change, Change::Delete { object, .. } if object.kind == kind::API_SERVICE);
-        is_broken && (self.controllers.is_mending || self.changes.iter().any(removes_one))
+        let mends_one = || {
+            let apis = self
+                .case
+                .optionally(|| self.case.all::<ApiService>(kind::API_SERVICE));
+            let down = apis
+                .seen
+                .iter()
+                .filter(|api| !api.status.conditions.holds("Available"));
+            let mut homes = down
+                .filter_map(|api| Some(api.spec.service.as_ref()?.id().namespace))
+                .peekable();
+            homes.peek().is_none() || homes.any(|home| !self.operator_mended(&home).is_never())
+        };
+        is_broken
+            && (self.changes.iter().any(removes_one)
+                || (!self.controllers.mends.is_empty() && mends_one()))
     }
 
     /// Whether the controller of a finalizer gets to work on `object`.
     pub(super) fn finalizer_controller(&mut self, object: &'a Object, name: &Text) -> Outcome {
-        if self.controllers.is_mending
+        if !self.controllers.mends.is_empty()
             && self
                 .changes
                 .contains(&Change::Revive(ControllerRef::OfFinalizer(name.clone())))
@@ -204,7 +227,7 @@ impl<'a> Simulation<'a, '_> {
         let is_wanted = workload.desired() > 0
             || meta.controller().is_some()
             || gitops::manager(meta).is_some();
-        if is_wanted && self.controllers.is_mending {
+        if is_wanted && !self.operator_mended(&id.namespace).is_never() {
             return Outcome::MAY_BE_FREED;
         }
         // A pod that takes the place of a broken one, or of one on a dead node, may well work.

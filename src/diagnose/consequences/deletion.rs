@@ -5,12 +5,12 @@ use super::outcome::{self, Influence, Outcome};
 use super::simulation::{DeletionStep, Simulation};
 use crate::diagnose::facts::owners::Owner;
 use crate::diagnose::facts::webhooks::Operation;
-use crate::diagnose::facts::{owners, storage};
+use crate::diagnose::facts::{owners, pods, storage};
 use crate::diagnose::knowledge::catalogue::Prerequisite;
 use crate::diagnose::vocabulary::{Cascade, Change};
 use crate::model::finalizer::{FOREGROUND, NAMESPACE_CONTENT, ORPHAN, SNAPSHOT_BOUND};
-use crate::model::objects::{Pod, Pv, ReclaimPolicy, VolumeAttachment};
-use crate::model::{Known, Object, ObjectId, Text, kind};
+use crate::model::objects::{Effect, Pod, Pv, ReclaimPolicy, Taint, VolumeAttachment};
+use crate::model::{Kind, Known, Object, ObjectId, Text, kind};
 
 /// From this release on, a namespace's other contents are deleted only once its pods are gone.
 const PODS_GO_FIRST: u32 = 33;
@@ -61,13 +61,14 @@ impl<'a> Simulation<'a, '_> {
     }
 
     fn by_name(&mut self, object: &'a Object) -> Outcome {
+        let changes = self.changes_to(&object.id());
         let asks = |change: &Change| match (change, object) {
             (Change::Delete { .. }, _) => Outcome::CAUSED,
             (Change::Evict(_), Object::Pod(pod)) => self.eviction(object, pod).and(Outcome::CAUSED),
             (Change::Restart(_), Object::Pod(_)) => Outcome::FREED,
             _ => Outcome::NEVER,
         };
-        outcome::any(self.changes_to(&object.id()).into_iter().map(asks))
+        outcome::any(changes.into_iter().map(asks))
     }
 
     fn routes(&mut self, object: &'a Object) -> Vec<Route> {
@@ -81,6 +82,8 @@ impl<'a> Simulation<'a, '_> {
                 .by_node(object, pod)
                 .into_iter()
                 .chain(self.by_workload(object, pod))
+                .chain(self.by_replica_set(object, pod))
+                .chain(self.by_taint(object, pod))
                 .collect(),
             Object::Pvc(claim) => self.by_scaling(object, claim),
             Object::Pv(volume) => self.by_reclaim(object, volume).into_iter().collect(),
@@ -88,7 +91,9 @@ impl<'a> Simulation<'a, '_> {
                 self.by_detach(object, attachment).into_iter().collect()
             }
             Object::VolumeSnapshot(_) => self.by_snapshot(object).into_iter().collect(),
-            Object::Workload(_) if object.meta().kind == kind::JOB => self.by_job_cleanup(object),
+            Object::Workload(job) if object.meta().kind == kind::JOB => {
+                vec![self.by_job_cleanup(object, job)]
+            }
             _ => Vec::new(),
         });
         for trigger in self.triggers(DeletionStep::Deleted, object) {
@@ -171,6 +176,10 @@ impl<'a> Simulation<'a, '_> {
                     meta.id().sibling(reference.kind(), &reference.name),
                     Outcome::HAPPENS,
                 ),
+                Owner::Unresolvable if self.gets_defined(reference.kind()) => (
+                    meta.id().sibling(reference.kind(), &reference.name),
+                    Outcome::CAUSED,
+                ),
                 Owner::Unresolvable | Owner::Unseen => return None,
             };
             if through.is_none() || outcome.influence > asked.influence {
@@ -187,6 +196,17 @@ impl<'a> Simulation<'a, '_> {
             through,
             outcome,
         })
+    }
+
+    /// Whether a change installs a kind that is not served. It then has no objects, so no reference to one counts.
+    fn gets_defined(&mut self, kind: Kind) -> bool {
+        let is_unserved = self
+            .case
+            .discovery()
+            .is_ok_and(|it| it.find(kind).is_none());
+        self.has_met_unserved_owner |= is_unserved;
+        let defines = |change: &Change| matches!(change, Change::Define(group) if group.as_ref().is_none_or(|it| it == kind.group));
+        is_unserved && self.changes.iter().any(defines)
     }
 
     fn lets_dependents_go(&mut self, owner: &'a Object) -> Outcome {
@@ -230,7 +250,9 @@ impl<'a> Simulation<'a, '_> {
         let has = |name: &str| meta.finalizers.has(name) && !self.is_removed(object, name);
         match sent {
             Some(sent) if sent != Cascade::Unset => sent,
-            None if is_passed_down() => Cascade::Foreground,
+            None if is_passed_down() || super::jobs::expires_in_foreground(object) => {
+                Cascade::Foreground
+            }
             _ if has(ORPHAN) => Cascade::Orphan,
             _ if has(FOREGROUND) => Cascade::Foreground,
             Some(_) if Cascade::orphans_by_default(meta.kind) && !meta.is_terminating() => {
@@ -252,6 +274,23 @@ impl<'a> Simulation<'a, '_> {
             this.built_in(object, "pod-garbage-collector")
         });
         Some(Route::by_controller(through, outcome))
+    }
+
+    /// A `NoExecute` taint deletes a pod that does not tolerate it for good, once that delete can be made.
+    fn by_taint(&mut self, object: &'a Object, pod: &Pod) -> Option<Route> {
+        self.changes.first().and(pod.spec.node_name.non_empty())?;
+        let node = pods::node_of(self.case, pod).present()?;
+        let evicts = |taint: &&Taint| {
+            let toleration = pod.spec.tolerations.iter().find(|it| it.tolerates(taint));
+            taint.effect == Effect::NoExecute
+                && toleration.is_none_or(|it| it.toleration_seconds.is_some())
+        };
+        node.spec.taints.iter().find(evicts)?;
+        let outcome = self
+            .built_in(object, "node-controller")
+            .and(self.admission(object, Operation::Delete));
+        (outcome.influence > Influence::None)
+            .then(|| Route::by_controller(node.metadata.id(), outcome))
     }
 
     /// Whether the pods of a node are collected, with no word from its kubelet.
@@ -342,17 +381,6 @@ impl<'a> Simulation<'a, '_> {
             _ => Outcome::NEVER,
         };
         Some(Route::by_controller(through, asked))
-    }
-
-    /// Whether a Job has outlived its time or its history limit is not read, so any may have.
-    fn by_job_cleanup(&mut self, job: &'a Object) -> Vec<Route> {
-        let is_revived = ["ttl-after-finished-controller", "cronjob-controller"]
-            .iter()
-            .any(|it| self.is_revived(it));
-        is_revived
-            .then(|| Route::by_controller(job.id(), Outcome::MAY_BE_FREED))
-            .into_iter()
-            .collect()
     }
 
     pub(super) fn read_id(&mut self, step: DeletionStep, id: &ObjectId) -> Outcome {

@@ -146,11 +146,7 @@ impl<'a> Simulation<'a, '_> {
                 return Outcome::FREED;
             }
             // Its owner is known by a free text only, so it may be whatever is mended.
-            let mended = if self.controllers.is_mending {
-                Outcome::MAY_BE_FREED
-            } else {
-                Outcome::NEVER
-            };
+            let mended = self.operator_mended(&machine.meta().namespace);
             Outcome::stuck(
                 machine,
                 format!("The lifecycle hook {name} holds it until its owner takes that off."),

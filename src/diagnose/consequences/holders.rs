@@ -65,20 +65,17 @@ pub fn find<'a>(case: &Case<'a>, reach: Reach) -> Vec<&'a Object> {
 }
 
 /// Asks for the holders in one namespace, which a user may be allowed where the whole cluster is forbidden.
-/// True if it has claims.
-pub fn want_within(case: &Case, namespace: &str) -> bool {
+pub fn within<'a>(case: &Case<'a>, namespace: &str) -> Vec<&'a Object> {
     let is_namespaced = |kind: &Kind| {
         case.resource(*kind)
             .is_some_and(|resource| resource.namespaced)
     };
-    for kind in catalogued_kinds(case, Reach::Everything)
+    catalogued_kinds(case, Reach::Everything)
         .into_iter()
         .filter(is_namespaced)
-        .chain([kind::VOLUME_SNAPSHOT])
-    {
-        list(case, kind, namespace);
-    }
-    !list(case, kind::PVC, namespace).is_empty()
+        .chain([kind::VOLUME_SNAPSHOT, kind::PVC])
+        .flat_map(|kind| list(case, kind, namespace))
+        .collect()
 }
 
 fn catalogued_kinds(case: &Case, reach: Reach) -> BTreeSet<Kind> {

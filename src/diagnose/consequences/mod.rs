@@ -12,7 +12,9 @@ mod deletion;
 mod destruction;
 mod followers;
 mod holders;
+mod jobs;
 mod loss;
+mod mending;
 mod outcome;
 pub mod remedies;
 pub mod repairs;
@@ -20,14 +22,17 @@ mod scaling;
 mod simulation;
 #[cfg(test)]
 mod tests;
+pub mod unserved;
 
 use std::rc::Rc;
 
 use self::outcome::Fate;
 use self::simulation::{Assumption, DeletionStep, Simulation};
+use super::facts::finalizers::teardown;
+use super::facts::storage;
 use super::knowledge::Case;
 use super::vocabulary::Change;
-use crate::model::{Gap, Memo, Object, ObjectId, Want, kind};
+use crate::model::{Gap, Known, Memo, Object, ObjectId, Want, kind};
 
 pub use self::cascade::{How, Removal, Removals};
 pub use self::holders::Reach;
@@ -53,6 +58,14 @@ pub struct PendingLosses {
     pub losses: Vec<Loss>,
     /// The objects to simulate, to learn what a change does to these losses.
     holders: Vec<ObjectId>,
+    has_unserved_owners: bool,
+}
+
+impl PendingLosses {
+    /// Whether nothing is due to be destroyed, not even as a matter of routine.
+    pub fn is_empty(&self) -> bool {
+        self.losses.is_empty() && self.holders.is_empty()
+    }
 }
 
 pub fn pending(case: &Case, reach: Reach) -> Rc<PendingLosses> {
@@ -61,14 +74,26 @@ pub fn pending(case: &Case, reach: Reach) -> Rc<PendingLosses> {
         || {
             let mut simulation = Simulation::new(case, &[], Assumption::Eventual);
             let mut holders = holders::find(case, reach);
-            let losses = simulation.losses(&holders);
+            let mut losses = simulation.losses(&holders);
+            losses.retain(|loss| !is_job_cleanup(case, loss));
             holders.retain(|holder| simulation.is_at_stake(holder));
             Rc::new(PendingLosses {
                 losses,
                 holders: holders.iter().map(|holder| holder.id()).collect(),
+                has_unserved_owners: simulation.has_met_unserved_owner,
             })
         },
     )
+}
+
+/// What goes with a Job whose time is up is routine. A change that frees it is still charged with it.
+fn is_job_cleanup(case: &Case, loss: &Loss) -> bool {
+    let is_untouched = |id| {
+        case.object(id)
+            .present()
+            .is_some_and(|it| !it.meta().is_terminating())
+    };
+    loss.chain.last().is_some_and(|id| id.kind == kind::JOB) && loss.chain.iter().all(is_untouched)
 }
 
 /// Whether its deletion has been asked for, or will be with no further change.
@@ -134,16 +159,48 @@ fn reading<T>(case: &Case, changes: &[Change], read: impl FnOnce() -> T) -> (T, 
         .reduce(|one, other| one.filter(|_| one == other))
         .flatten();
     case.optionally(|| {
-        let (has_claims, own) =
-            case.tracking(|| home.map(|namespace| holders::want_within(case, namespace)));
+        let (local, own) =
+            case.tracking(|| home.map_or(Vec::new(), |namespace| holders::within(case, namespace)));
+        let has_claims = local.iter().any(|it| it.meta().kind == kind::PVC);
         let (result, mut gaps) = case.tracking(read);
         gaps.retain(|(want, gap)| match (want, home) {
             _ if gap.is_passing() => true,
             (Want::Objects(query), Some(home)) => {
-                query.namespace == *home || (query.kind == kind::PV && has_claims == Some(true))
+                query.namespace == *home || (query.kind == kind::PV && has_claims)
             }
             _ => true,
         });
-        (result, [own, gaps].concat())
+        (result, [own, gaps, gaps_above(case, &local)].concat())
     })
+}
+
+/// What is unseen outside a namespace, and could be deleting its holders: the namespace itself, or an owner.
+fn gaps_above<'a>(case: &Case<'a>, holders: &[&'a Object]) -> Vec<(Want, Gap)> {
+    let may_destroy = |holder: &&&Object| match holder {
+        Object::Pvc(claim) => match case.optionally(|| storage::volume_of(case, claim)) {
+            Known::Present(volume) => volume.spec.reclaim_policy.destroys_data(),
+            known => !known.is_absent(),
+        },
+        Object::VolumeSnapshot(_) => true,
+        _ => !case
+            .optionally(|| teardown::destructive(case, holder))
+            .is_empty(),
+    };
+    let mut simulation = Simulation::new(case, &[], Assumption::Eventual);
+    let ((), mut gaps) = case.tracking(|| {
+        for holder in holders.iter().filter(may_destroy) {
+            let is_doomed = !simulation.solve(DeletionStep::Deleted, holder).is_never();
+            if let (true, Object::Pvc(claim)) = (is_doomed, holder) {
+                let pods = storage::holders(case, claim).seen;
+                for pod in pods
+                    .iter()
+                    .filter_map(|it| case.object(&it.metadata.id()).present())
+                {
+                    simulation.solve(DeletionStep::Deleted, pod);
+                }
+            }
+        }
+    });
+    gaps.retain(|(want, _)| matches!(want, Want::Objects(query) if query.namespace.is_empty()));
+    gaps
 }

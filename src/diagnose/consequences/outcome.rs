@@ -111,6 +111,19 @@ impl Outcome {
         }
     }
 
+    /// As something that may be what another step lacks. It counts only if the changes bring it about.
+    pub fn into_chance(self) -> Self {
+        Self::chance(self.fate == Fate::Happens && self.influence > Influence::None)
+    }
+
+    pub fn chance(may_be_freed: bool) -> Self {
+        if may_be_freed {
+            Self::MAY_BE_FREED
+        } else {
+            Self::NEVER
+        }
+    }
+
     pub fn influenced(self, influence: Influence) -> Self {
         if self.is_never() {
             self

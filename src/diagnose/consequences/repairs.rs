@@ -118,6 +118,11 @@ pub fn restoring(case: &Case, id: &ObjectId) -> Vec<Change> {
                     .map(Change::revive),
             );
         }
+        kind::CRD => changes.extend(
+            id.name
+                .split_once('.')
+                .map(|(_, group)| Change::Define(Some(group.into()))),
+        ),
         kind::ROLE => changes.extend(holders_of(case, id)),
         kind::CLUSTER_ROLE => {
             let defined = || {

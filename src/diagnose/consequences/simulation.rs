@@ -62,6 +62,8 @@ pub struct Simulation<'a, 'c> {
     pub causes: BTreeMap<ObjectId, (How, ObjectId)>,
     /// The objects whose followers have their triggers.
     pub expanded: BTreeSet<ObjectId>,
+    /// Whether an object was spared because the kind of its owner is not served.
+    pub has_met_unserved_owner: bool,
     by_object: BTreeMap<&'c ObjectId, Vec<&'c Change>>,
     entries: Vec<StepState<'a>>,
     places: HashMap<(DeletionStep, ObjectId), usize>,
@@ -85,6 +87,7 @@ impl<'a, 'c> Simulation<'a, 'c> {
             controllers: ControllerStates::new(case, changes),
             causes: BTreeMap::new(),
             expanded: BTreeSet::new(),
+            has_met_unserved_owner: false,
             by_object,
             entries: Vec::new(),
             places: HashMap::new(),

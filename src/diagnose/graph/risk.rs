@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::diagnose::consequences::{self, Cost, Loss, Reach, remedies, repairs};
+use crate::diagnose::consequences::{self, Cost, Loss, PendingLosses, Reach, remedies, repairs};
 use crate::diagnose::facts::unseen;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{
@@ -39,7 +39,7 @@ pub(super) fn label(case: &Case, findings: &mut [Judged]) {
     let budget = (MOST_WEIGHED / pending.losses.len().max(1)).clamp(1, MOST_SIMULATIONS);
     let mut costs = RemedyCosts {
         case,
-        pending: &pending.losses,
+        pending: &pending,
         budget,
         known: BTreeMap::new(),
     };
@@ -158,7 +158,7 @@ fn above<'a>(
 
 struct RemedyCosts<'a, 'c> {
     case: &'c Case<'a>,
-    pending: &'c [Loss],
+    pending: &'c PendingLosses,
     budget: usize,
     known: BTreeMap<Vec<Change>, Cost>,
 }

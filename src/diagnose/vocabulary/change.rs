@@ -61,6 +61,8 @@ pub enum Change {
     },
     /// A namespace that was forced away is made again, so that what it left can be edited.
     CreateNamespace(Text),
+    /// The CRDs of this API group are installed, or with none, those of every kind that is not served.
+    Define(Option<Text>),
     /// The node's pods are deleted, and their end is not waited for.
     NodeLost(Text),
     /// The node's kubelet is heard from again.
@@ -91,7 +93,11 @@ impl Change {
     /// Whether it can start a deletion. Any other can only let one go on.
     pub fn may_doom(&self) -> bool {
         match self {
-            Self::Delete { .. } | Self::Evict(_) | Self::Scale { .. } | Self::NodeLost(_) => true,
+            Self::Delete { .. }
+            | Self::Evict(_)
+            | Self::Scale { .. }
+            | Self::NodeLost(_)
+            | Self::Define(_) => true,
             Self::RemoveFinalizer { finalizer, .. } => finalizer == ORPHAN,
             _ => false,
         }
@@ -131,6 +137,7 @@ impl Change {
             } => Some(object),
             Self::Revive(_)
             | Self::CreateNamespace(_)
+            | Self::Define(_)
             | Self::NodeLost(_)
             | Self::NodeReturns(_) => None,
         }

@@ -102,6 +102,7 @@ fn by_controller(case: &Case, removals: &Removals, object: &Object) -> Option<St
     match object {
         // An old revision, and a run that has had its time, are not made again.
         Object::Workload(workload) if workload.desired() == 0 => None,
+        _ if matches!(owner, Object::Workload(job) if job.fails_after(1)) => None,
         _ if id.kind.is_workload() || id.kind.name.ends_with("MachineSet") => {
             Some(format!("{id} replaces it."))
         }

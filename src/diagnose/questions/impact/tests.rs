@@ -317,3 +317,15 @@ fn what_only_breaks_is_named_too() {
         assert_eq!(broken(&of(&cluster, target)), victims, "{target}");
     }
 }
+
+#[test]
+fn a_job_replaces_a_pod_only_within_its_backoff_limit() {
+    let returning = |limit| {
+        let cluster = Fixture::healthy()
+            .set("Job/shop/run", &format!("spec: {{backoffLimit: {limit}}}"))
+            .running("shop/run", "node-a")
+            .owned("Pod/shop/run", &["batch/v1 Job run"]);
+        of(&cluster, "pod/shop/run").returning.len()
+    };
+    assert_eq!([0, 1].map(returning), [0, 1]);
+}
