@@ -7,7 +7,6 @@ pub mod harness;
 
 use std::path::Path;
 
-use color_eyre::eyre::{OptionExt, Result};
 use serde_json::{Value, json};
 
 use harness::{ControlPlane, Part, Programs};
@@ -15,14 +14,14 @@ use harness::{ControlPlane, Part, Programs};
 const VERSIONS: [&str; 6] = ["1.29", "1.30", "1.31", "1.32", "1.33", "1.34"];
 const KINDS: [&str; 4] = ["ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"];
 
-fn main() -> Result<()> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut versions: Vec<String> = std::env::args().skip(1).collect();
     if versions.is_empty() {
         versions = VERSIONS.map(String::from).into();
     }
     for version in versions {
         let programs =
-            Programs::install(&version).ok_or_eyre("this needs micromamba, mamba or conda")?;
+            Programs::install(&version).ok_or("this needs micromamba, mamba or conda")?;
         let plane = ControlPlane::new(&programs);
         // No controller manager, which would fill in the aggregated roles.
         plane.start(Part::Etcd);

@@ -7,7 +7,6 @@ pub mod harness;
 
 use std::{fmt::Write, path::Path};
 
-use color_eyre::eyre::{OptionExt, Result};
 use harness::Product;
 use vt100::{Cell, Color, Screen};
 
@@ -26,12 +25,12 @@ struct Ink {
     is_bold: bool,
 }
 
-fn main() -> Result<()> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let example = std::env::current_exe()?;
     let program = example
         .ancestors()
         .nth(2)
-        .ok_or_eyre("the example is not in a target folder")?
+        .ok_or("the example is not in a target folder")?
         .join("unwedge");
     let product = Product::at(program);
     let console = product.terminal(COMMAND, COLUMNS, ROWS);
@@ -62,9 +61,9 @@ fn ink(cell: &Cell) -> Ink {
     }
 }
 
-fn svg(screen: &Screen) -> Result<String> {
+fn svg(screen: &Screen) -> Result<String, Box<dyn std::error::Error>> {
     let (width, height) = (COLUMNS * WIDTH + 2 * MARGIN, ROWS * HEIGHT + 2 * MARGIN);
-    let page = ink(screen.cell(0, 0).ok_or_eyre("an empty screen")?).ground;
+    let page = ink(screen.cell(0, 0).ok_or("an empty screen")?).ground;
     let mut svg = format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width} {height}\" font-size=\"15\" \
          font-family=\"ui-monospace, 'DejaVu Sans Mono', Menlo, Consolas, monospace\">\n\

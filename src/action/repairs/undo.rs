@@ -154,7 +154,7 @@ fn edit(case: &Case, write: &Write, object: &Object, draft: &mut Draft) {
             draft.confirm(
                 &id,
                 format!(
-                    "Only its protection keeps {id}: its namespace or its owner has been deleted."
+                    "Only its protection keeps {id}: its namespace, its owner or its TTL is about to delete it."
                 ),
             );
         }

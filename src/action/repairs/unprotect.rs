@@ -93,7 +93,7 @@ fn lift(case: &Case, targets: &[&Object], draft: &mut Draft) {
                     draft.confirm(
                         &id,
                         format!(
-                            "Only its protection keeps {id}: its namespace or its owner has been deleted."
+                            "Only its protection keeps {id}: its namespace, its owner or its TTL is about to delete it."
                         ),
                     );
                 }

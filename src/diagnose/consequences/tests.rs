@@ -527,10 +527,7 @@ fn a_taint_evicts_once_the_node_controller_works() {
 
 #[test]
 fn installing_the_crd_of_a_missing_owner_takes_the_pvc() {
-    const RULE: Rule = Rule {
-        id: "test",
-        description: "",
-    };
+    use crate::diagnose::rules::deletion::pending_loss::RULE;
     let warnings = |policy, owners: &[&str]| {
         let cluster = bound_claim(policy)
             .set("ConfigMap/shop/keeper", "metadata: {}")

@@ -17,7 +17,8 @@ pub const RULE: Rule = Rule {
     description: "A PVC, PV, snapshot or storage resource is not being deleted itself, but its data will be \
                   destroyed with no further step: its namespace, owner or CRD was deleted, its StatefulSet was \
                   scaled down, or its PV is Released. One that is terminating is a warning as well, under its own \
-                  rule. Ephemeral volumes are left out.",
+                  rule. So is one whose only owner is of a kind that is not served, because installing that CRD \
+                  deletes it. Ephemeral volumes are left out.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -58,6 +59,7 @@ pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
             (!rest.is_empty()).then(|| format!("Data is also due to be destroyed for {rest}.")),
         ));
     }
+    findings.extend(consequences::unserved::findings(case, reach, &RULE));
     findings
 }
 
