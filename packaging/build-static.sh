@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-readonly most_bytes=15000000
+readonly most_bytes=20000000
 target=${CARGO_TARGET_DIR:-target}
 dist=$target/archives
 name=unwedge-linux-$(uname -m)

@@ -1,14 +1,12 @@
 //! Opens what `--from` names: a recording, a snapshot or a dump.
 
-use std::io::{self, BufReader};
+use std::io::BufReader;
 use std::path::Path;
-use std::sync::atomic::AtomicU64;
 
 use super::dump::{Archive, Capture, DumpLogs};
 use super::fault::{FileError, FileFault};
 use super::limits::{LoadProgress, Meter};
 use super::{dump, recording};
-use crate::model::{Text, Timed};
 
 /// `-` is standard input.
 pub fn open_file(path: &Path, progress: &LoadProgress) -> Result<Capture, FileError> {

@@ -312,3 +312,39 @@ fn a_limited_user_learns_what_can_be_known_and_what_could_not_be_read() {
         .exits(2);
     getter.run(QUESTION).exits(3);
 }
+
+#[test]
+fn the_log_shows_requests_wants_and_passes_and_no_secret() {
+    let Some(cluster) = harness::shared() else {
+        return;
+    };
+    let (product, namespace) = (cluster.product(), cluster.own_namespace());
+    let metadata = json!({"namespace": namespace, "name": "keys"});
+    cluster.apply(json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": {"key": "aHVudGVyMg=="}}));
+    let path = product.write("log", "earlier\n");
+    let line = format!(
+        "finalize secret/keys -n {namespace} --dry-run --log-file {}",
+        path.display()
+    );
+    product.env("RUST_LOG", "trace").run(&line);
+
+    let log = fs::read_to_string(path).unwrap();
+    for part in [
+        "earlier\n",
+        "request",
+        "/secrets",
+        "200 OK",
+        "wanted",
+        "pass",
+    ] {
+        assert!(log.contains(part), "{part} is not in {log}");
+    }
+    for secret in [
+        "aHVudGVyMg",
+        "hunter2",
+        "Bearer",
+        &cluster.plane.token("admin"),
+    ] {
+        assert!(!log.contains(secret), "{secret} is in {log}");
+    }
+}

@@ -16,16 +16,10 @@ pub mod table;
 mod view;
 pub mod yaml;
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
-
 use self::chains::Chains;
 use self::page::Page;
-use super::analysis::Focus;
 use super::keys::{Command, KeyHint};
 use super::scene::Scene;
-use crate::diagnose::Remedy;
-use crate::model::{ObjectId, Text};
 
 pub use self::view::{Selection, View, ViewEffect};
 

@@ -3,7 +3,7 @@
 use super::*;
 use crate::diagnose::facts::resolve::resolve;
 use crate::diagnose::rules::deletion::scenes::*;
-use crate::diagnose::vocabulary::{ControllerRef, Rule};
+use crate::diagnose::vocabulary::ControllerRef;
 
 const PVC: &str = "PersistentVolumeClaim/shop/data";
 

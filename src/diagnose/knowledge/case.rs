@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::Knowledge;
 use super::profile::Profile;
 use crate::diagnose::vocabulary::words;
-use crate::model::{Connection, Inquiry, Medium, Memo};
+use crate::model::{Inquiry, Medium, Memo};
 
 /// How long mere waiting may last without progress before it blocks.
 pub const PATIENCE: SignedDuration = SignedDuration::from_secs(120);

@@ -4,7 +4,7 @@ use std::mem::take;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{mpsc, watch};
+use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -15,8 +15,8 @@ use super::questions;
 use super::worker::{Shared, WorkerMessage};
 use super::workers::Workers;
 use crate::model::{
-    Answer, Connection, Filter, Gap, Kind, Object, Observation, Query, SourceId, Timed, Urgency,
-    Want, Wants, kind,
+    Answer, Connection, Filter, Gap, Kind, Object, Observation, Query, SourceId, Urgency, Want,
+    Wants, kind,
 };
 use crate::source::link::{Link, Port};
 

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use super::why::why;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Judged, Rate, Report, Severity, Teardown};
-use crate::model::{Connection, Gap, Listing, ObjectId, Text, Urgency, kind};
+use crate::model::{Gap, Listing, ObjectId, Text, Urgency, kind};
 
 pub use self::description::Description;
 pub use self::row::{Cell, Column, Row, RowHealth};

@@ -4,7 +4,7 @@ use super::*;
 use crate::diagnose::fixture::Fixture;
 use crate::diagnose::questions::check::check;
 use crate::diagnose::vocabulary::Depth;
-use crate::model::{Observation, Outage, Query, SourceId, Want, kind};
+use crate::model::{Connection, Observation, Outage, Query, SourceId, Want, kind};
 
 fn table_of(fixture: &Fixture, subject: TableKind, outlook: TableOptions) -> Table {
     fixture.examine(|case| {
