@@ -1,4 +1,4 @@
-//! The console's loop. It sleeps until a key, a picture, a job, a signal or an age on screen wakes it.
+//! The console's loop. It sleeps until a key, a result, a job, a signal or an age on screen wakes it.
 
 use std::future::pending;
 use std::io;
@@ -24,10 +24,10 @@ use crate::model::Text;
 /// Runs until the user quits, a signal ends it, or `switch` accepts the context that the user has chosen.
 pub async fn run<T>(
     session: ConsoleSession,
-    look: Appearance,
+    appearance: Appearance,
     switch: impl Fn(&str) -> Result<T, String>,
 ) -> io::Result<Option<T>> {
-    Console::open(session, look)?.run(switch).await
+    Console::open(session, appearance)?.run(switch).await
 }
 
 struct Console {
@@ -43,7 +43,7 @@ struct Console {
 }
 
 impl Console {
-    fn open(session: ConsoleSession, look: Appearance) -> io::Result<Self> {
+    fn open(session: ConsoleSession, appearance: Appearance) -> io::Result<Self> {
         let endings = [
             SignalKind::terminate(),
             SignalKind::hangup(),
@@ -54,7 +54,7 @@ impl Console {
         let resumed = signal(SignalKind::from_raw(signal_hook::consts::SIGCONT))?;
         let (is_ascii, has_bell) = (session.config.ascii, session.config.bell);
         let mut terminal = Terminal::enter(session.config.mouse)?;
-        let mut shell = Shell::new(Scene::new(&session, look));
+        let mut shell = Shell::new(Scene::new(&session, appearance));
         draw(&mut shell, &mut terminal, is_ascii)?;
         // Only the first pass asks anything of the cluster, and it comes after the first frame.
         let analyst = Analyst::start(Analysis::new(session));
@@ -111,20 +111,20 @@ impl Console {
                 let Some(event) = event else { return Ok(false) };
                 self.shell.take(event?);
             }
-            Ok(()) = self.analyst.pictures.changed() => {}
+            Ok(()) = self.analyst.results.changed() => {}
             _ = self.resumed.recv() => self.terminal.take()?,
             () = wake.notified() => {}
-            () = expiry(self.shell.scene.shelf_life.get()) => {}
+            () = expiry(self.shell.scene.redraw_after.get()) => {}
         }
-        self.take_picture()?;
+        self.take_result()?;
         Ok(true)
     }
 
-    fn take_picture(&mut self) -> io::Result<()> {
-        let Some(picture) = self.analyst.pictures.borrow_and_update().clone() else {
+    fn take_result(&mut self) -> io::Result<()> {
+        let Some(analysis) = self.analyst.results.borrow_and_update().clone() else {
             return Ok(());
         };
-        if let Some(verdict) = picture.verdict()
+        if let Some(verdict) = analysis.verdict()
             && self
                 .verdict
                 .replace(verdict)
@@ -133,7 +133,7 @@ impl Console {
         {
             self.terminal.ring()?;
         }
-        self.shell.show(picture);
+        self.shell.show(analysis);
         Ok(())
     }
 }
@@ -147,8 +147,8 @@ fn draw(shell: &mut Shell, terminal: &mut Terminal, is_ascii: bool) -> io::Resul
     terminal.show(frame)
 }
 
-async fn expiry(shelf_life: Option<Duration>) {
-    match shelf_life {
+async fn expiry(redraw_after: Option<Duration>) {
+    match redraw_after {
         Some(wait) => sleep(wait).await,
         None => pending().await,
     }

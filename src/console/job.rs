@@ -37,3 +37,12 @@ impl<T> Drop for Job<T> {
         self.task.abort();
     }
 }
+
+/// Reads from the disk, off the runtime's threads.
+pub async fn read_blocking<T: Send + 'static, E: ToString + 'static>(
+    read: impl FnOnce() -> Result<T, E> + Send + 'static,
+) -> Result<T, String> {
+    let read = move || read().map_err(|error| error.to_string());
+    let joined = tokio::task::spawn_blocking(read).await;
+    joined.map_err(|error| error.to_string())?
+}

@@ -77,23 +77,13 @@ impl LayerFolder {
     }
 
     fn unknown(&self, name: &str, own: &[&str]) -> String {
-        let names: Vec<&str> = self
-            .built_in
-            .iter()
-            .map(|(name, _)| *name)
-            .chain(own.iter().copied())
-            .collect();
-        match nearest(name, names.iter().copied()).first() {
-            Some(near) => format!(
-                "there is no {} `{name}` (did you mean `{near}`?)",
-                self.noun
-            ),
-            None => format!(
-                "there is no {} `{name}` (choose one of: {})",
-                self.noun,
-                names.join(", ")
-            ),
-        }
+        let built_in = self.built_in.iter().map(|(name, _)| *name);
+        let names: Vec<&str> = built_in.chain(own.iter().copied()).collect();
+        let advice = match nearest(name, names.iter().copied()).first() {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => format!("choose one of: {}", names.join(", ")),
+        };
+        format!("there is no {} `{name}` ({advice})", self.noun)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The console: views of a running analysis, on a terminal.
 //!
-//! `analysis` runs the engine on a thread of its own and publishes pictures. `shell` holds the views and draws
-//! a frame from the latest picture. `events` joins both to the terminal.
+//! `analysis` runs the engine on a thread of its own and publishes results. `shell` holds the views and draws
+//! a frame from the latest result. `events` joins both to the terminal.
 
 mod analysis;
 mod chrome;

@@ -6,7 +6,7 @@ use nucleo_matcher::{Config, Matcher};
 use super::keys::{Command, KeyHint};
 use super::scene::Scene;
 use crate::diagnose::TypedName;
-use crate::model::{Text, kind};
+use crate::model::{Kind, Text, kind};
 use crate::settings::nearest;
 
 /// Names from `kubectl` and k9s for commands that have their own.
@@ -41,7 +41,7 @@ const VERBS: &[(&str, Command, &str)] = &[
 ];
 
 #[derive(Debug, PartialEq)]
-pub enum Order {
+pub enum PaletteAction {
     Run(Command),
     On(Command, TypedName),
     Narrow(Text),
@@ -87,7 +87,7 @@ fn names() -> impl Iterator<Item = (&'static str, Command)> {
 }
 
 /// `namespace` is where a name without one is looked for, if the user has picked one.
-pub fn parse(line: &str, namespace: &Text) -> Result<Order, String> {
+pub fn parse(line: &str, namespace: &Text) -> Result<PaletteAction, String> {
     let (word, argument) = line
         .trim()
         .split_once(' ')
@@ -95,44 +95,35 @@ pub fn parse(line: &str, namespace: &Text) -> Result<Order, String> {
     let command = names()
         .find(|(name, _)| *name == word)
         .map(|(_, command)| command);
-    match (
-        command,
-        VERBS.iter().find(|(verb, ..)| *verb == word),
-        argument,
-    ) {
-        (Some(command), _, "") => Ok(Order::Run(command)),
-        (Some(Command::Namespaces), _, "all") => Ok(Order::Narrow(Text::default())),
-        (Some(Command::Namespaces), _, name) => Ok(Order::Narrow(name.into())),
-        (Some(Command::PickContext), _, name) => Ok(Order::Switch(name.into())),
+    let verb = VERBS.iter().find(|(verb, ..)| *verb == word);
+    match (command, verb, argument) {
+        (Some(command), _, "") => Ok(PaletteAction::Run(command)),
+        (Some(Command::Namespaces), _, "all") => Ok(PaletteAction::Narrow(Text::default())),
+        (Some(Command::Namespaces), _, name) => Ok(PaletteAction::Narrow(name.into())),
+        (Some(Command::PickContext), _, name) => Ok(PaletteAction::Switch(name.into())),
         (_, Some((_, command, _)), argument) => {
             let (object, flag) = argument
                 .split_once(" -n ")
                 .map_or((argument, None), |(object, name)| {
                     (object.trim(), Some(Text::new(name.trim())))
                 });
-            let mut spelled: TypedName = object
+            let mut typed_name: TypedName = object
                 .parse()
                 .map_err(|how| format!("{word} needs an object: {how}"))?;
-            spelled.namespace = spelled
+            typed_name.namespace = typed_name
                 .namespace
                 .or(flag)
                 .or(namespace.non_empty().cloned());
-            Ok(Order::On(*command, spelled))
+            Ok(PaletteAction::On(*command, typed_name))
         }
         (Some(_), None, _) => Err(format!("{word} takes no argument")),
         (None, None, _) => {
-            let near = nearest(
-                word,
-                names()
-                    .map(|(name, _)| name)
-                    .chain(VERBS.iter().map(|(verb, ..)| *verb)),
-            );
-            Err(format!(
-                "There is no command {word}.{}",
-                near.first()
-                    .map(|name| format!(" Did you mean {name}?"))
-                    .unwrap_or_default()
-            ))
+            let verbs = VERBS.iter().map(|(verb, ..)| *verb);
+            let near = nearest(word, names().map(|(name, _)| name).chain(verbs));
+            Err(match near.first() {
+                Some(name) => format!("There is no command {word}. Did you mean {name}?"),
+                None => format!("There is no command {word}."),
+            })
         }
     }
 }
@@ -154,14 +145,14 @@ pub fn completing(line: &str, scene: &Scene) -> Option<(Text, Text)> {
 }
 
 /// The best first.
-pub fn complete(line: &str, offers: &[KeyHint], scene: &Scene) -> Vec<Completion> {
+pub fn complete(line: &str, hints: &[KeyHint], scene: &Scene) -> Vec<Completion> {
     let Some((word, argument)) = line.split_once(' ') else {
         let verbs = VERBS.iter().map(|(verb, _, description)| Completion {
             line: format!("{verb} "),
             description,
         });
         let is_offered = |(name, command): &(&str, Command)| {
-            offers.iter().any(|offer| offer.command == *command)
+            hints.iter().any(|hint| hint.command == *command)
                 && VERBS.iter().all(|(verb, ..)| verb != name)
         };
         let others = names()
@@ -175,9 +166,9 @@ pub fn complete(line: &str, offers: &[KeyHint], scene: &Scene) -> Vec<Completion
         return found;
     };
     let names = scene
-        .picture
+        .analysis
         .iter()
-        .flat_map(|picture| picture.names.iter());
+        .flat_map(|analysis| analysis.names.iter());
     let arguments: Vec<String> = match word {
         "ctx" => scene
             .source
@@ -195,25 +186,6 @@ pub fn complete(line: &str, offers: &[KeyHint], scene: &Scene) -> Vec<Completion
                 .into_iter()
                 .flat_map(|report| &report.findings)
                 .map(|finding| finding.object());
-            let spell = |kind: crate::model::Kind| {
-                kind.well_known()
-                    .and_then(|known| {
-                        known
-                            .short_names
-                            .first()
-                            .filter(|_| !known.version.is_empty())
-                    })
-                    .map_or_else(
-                        || {
-                            if kind.is_api_object() {
-                                kind.for_kubectl()
-                            } else {
-                                kind.name.to_lowercase()
-                            }
-                        },
-                        Text::to_string,
-                    )
-            };
             let mut known: Vec<String> = findings
                 .map(|object| format!("{}/{}", spell(object.kind), object.path()))
                 .collect();
@@ -241,6 +213,16 @@ pub fn complete(line: &str, offers: &[KeyHint], scene: &Scene) -> Vec<Completion
         .collect()
 }
 
+/// The shortest name by which a kind can be typed.
+fn spell(kind: Kind) -> String {
+    let served = kind.well_known().filter(|known| !known.version.is_empty());
+    match served.and_then(|known| known.short_names.first()) {
+        Some(short) => short.to_string(),
+        None if kind.is_api_object() => kind.for_kubectl(),
+        None => kind.name.to_lowercase(),
+    }
+}
+
 /// The candidates that hold the typed letters in order, the closest first.
 pub fn fuzzy<T: AsRef<str>>(typed: &str, candidates: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut config = Config::DEFAULT;
@@ -264,17 +246,26 @@ mod tests {
 
     #[test]
     fn habits_from_k9s_and_kubectl_are_understood() {
-        let order = |line| parse(line, &"shop".into());
-        assert_eq!(order("pvc"), Ok(Order::Run(Command::Volumes)));
-        assert_eq!(order("ns all"), Ok(Order::Narrow("".into())));
-        assert_eq!(order("ctx prod eu"), Ok(Order::Switch("prod eu".into())));
+        let action = |line| parse(line, &"shop".into());
+        assert_eq!(action("pvc"), Ok(PaletteAction::Run(Command::Volumes)));
+        assert_eq!(action("ns all"), Ok(PaletteAction::Narrow("".into())));
         assert_eq!(
-            order("why pvc/data"),
-            Ok(Order::On(Command::Open, "pvc/shop/data".parse().unwrap()))
+            action("ctx prod eu"),
+            Ok(PaletteAction::Switch("prod eu".into()))
         );
         assert_eq!(
-            order("yaml pvc/data -n bank"),
-            Ok(Order::On(Command::Yaml, "pvc/bank/data".parse().unwrap()))
+            action("why pvc/data"),
+            Ok(PaletteAction::On(
+                Command::Open,
+                "pvc/shop/data".parse().unwrap()
+            ))
+        );
+        assert_eq!(
+            action("yaml pvc/data -n bank"),
+            Ok(PaletteAction::On(
+                Command::Yaml,
+                "pvc/bank/data".parse().unwrap()
+            ))
         );
     }
 

@@ -114,22 +114,16 @@ impl Prompt {
     /// Takes the footer's line, and the completions take what they need above it.
     pub fn draw(&self, footer: Rect, frame: &mut Buffer, scene: &Scene) {
         let theme = &scene.theme;
-        let line = entry(
-            if self.purpose == Purpose::Filter {
-                " /"
-            } else {
-                " :"
-            },
-            &self.text,
-            theme,
-        );
+        let label = match self.purpose {
+            Purpose::Filter => " /",
+            Purpose::Palette => " :",
+        };
+        let mut line = entry(label, &self.text, theme);
         // What is being typed stays in view, however long the line gets.
-        (if line.width() > footer.width.into() {
-            line.right_aligned()
-        } else {
-            line
-        })
-        .render(footer, frame);
+        if line.width() > footer.width.into() {
+            line = line.right_aligned();
+        }
+        line.render(footer, frame);
 
         let shown = &self.completions[..self.completions.len().min(MOST_COMPLETIONS)];
         let height = u16::try_from(shown.len() + 1).unwrap_or(0).min(footer.y);
@@ -149,12 +143,8 @@ impl Prompt {
             let is_chosen = self.chosen == Some(index);
             let pointer = Span::raw(if is_chosen { "›" } else { " " });
             let name = theme.span(ThemeRole::Code, pad(completion.line.clone(), 18));
-            Line::from(vec![
-                pointer,
-                name,
-                theme.span(ThemeRole::Muted, completion.description),
-            ])
-            .render(row, frame);
+            let description = theme.muted(completion.description);
+            Line::from(vec![pointer, name, description]).render(row, frame);
             if is_chosen {
                 frame.set_style(row, theme.selection());
             }

@@ -1,4 +1,4 @@
-//! What every view is given: the latest picture, the time, the look, and the means to fetch more.
+//! What every view is given: the latest result, the time, the appearance, and the means to fetch more.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -12,8 +12,8 @@ use super::keys::Keymap;
 use super::session::{Appearance, ConsoleSession, SessionSource};
 use super::theme::Theme;
 use crate::action::Actor;
-use crate::diagnose::Report;
 use crate::diagnose::vocabulary::words;
+use crate::diagnose::{Report, Verdict};
 use crate::engine::Playback;
 use crate::model::{Origin, Snapshot, Text};
 use crate::settings::Colour;
@@ -26,7 +26,7 @@ pub struct Scene {
     pub context_colour: Option<Colour>,
     pub actor: Actor,
     /// `None` before the first pass.
-    pub picture: Option<AnalysisResult>,
+    pub analysis: Option<AnalysisResult>,
     pub playback: Option<Playback>,
     /// By the cluster's clock. It is set before each frame, so drawing reads no clock.
     pub now: Timestamp,
@@ -35,7 +35,7 @@ pub struct Scene {
     /// Notified by a job that has something to show.
     pub wake: Arc<Notify>,
     /// How long the frame that was drawn last stays true.
-    pub shelf_life: Cell<Option<Duration>>,
+    pub redraw_after: Cell<Option<Duration>>,
 }
 
 impl Scene {
@@ -47,12 +47,12 @@ impl Scene {
             origin: session.origin.clone(),
             context_colour: session.config.context(&session.origin.context).color,
             actor: session.actors()(&Snapshot::default(), Timestamp::UNIX_EPOCH),
-            picture: None,
+            analysis: None,
             playback: None,
             now: Timestamp::UNIX_EPOCH,
             namespace: Text::default(),
             wake: Arc::default(),
-            shelf_life: Cell::new(None),
+            redraw_after: Cell::new(None),
         }
     }
 
@@ -60,22 +60,28 @@ impl Scene {
         self.actor.read_only().is_some()
     }
 
-    pub fn report(&self) -> Option<&Report> {
-        self.picture.as_ref().map(AnalysisResult::report)
+    pub fn is_live(&self) -> bool {
+        matches!(self.source, SessionSource::Live(_))
     }
 
-    /// The study, if it answers this focus and not an earlier one.
-    pub fn study(&self, focus: &Focus) -> Option<&FocusResult> {
-        self.picture
-            .as_ref()
-            .filter(|picture| picture.focus == *focus)
-            .map(|picture| &picture.study)
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.analysis.as_ref()?.verdict()
+    }
+
+    pub fn report(&self) -> Option<&Report> {
+        self.analysis.as_ref().map(AnalysisResult::report)
+    }
+
+    /// The result, if it answers this focus and not an earlier one.
+    pub fn result_for(&self, focus: &Focus) -> Option<&FocusResult> {
+        let analysis = self.analysis.as_ref()?;
+        (analysis.focus == *focus).then_some(&analysis.focus_result)
     }
 
     /// Such as `4m`. The screen is drawn again when that changes, and not before.
     pub fn age(&self, since: Timestamp) -> String {
         let age = self.now.duration_since(since);
-        if matches!(self.source, SessionSource::Live(_)) {
+        if self.is_live() {
             let unit: u64 = if age.as_secs() < 120 { 1000 } else { 60_000 };
             let into_unit = u64::try_from(age.as_millis()).unwrap_or(0) % unit;
             self.redraw_in(Duration::from_millis(unit - into_unit));
@@ -84,8 +90,10 @@ impl Scene {
     }
 
     pub fn redraw_in(&self, wait: Duration) {
-        self.shelf_life.set(Some(
-            self.shelf_life.get().map_or(wait, |known| known.min(wait)),
-        ));
+        let soonest = self
+            .redraw_after
+            .get()
+            .map_or(wait, |known| known.min(wait));
+        self.redraw_after.set(Some(soonest));
     }
 }

@@ -22,16 +22,12 @@ pub struct Appearance {
 
 impl Appearance {
     pub fn load(config: &Config, folders: &Folders) -> Result<Self, AppearanceError> {
-        let theme = Theme::load(&config.theme, &folders.config)?;
-        let has_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        Ok(Self {
-            theme: if has_colour {
-                theme
-            } else {
-                theme.without_colour()
-            },
-            keymap: Keymap::load(&config.keymap, &folders.config)?,
-        })
+        let mut theme = Theme::load(&config.theme, &folders.config)?;
+        if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+            theme = theme.without_colour();
+        }
+        let keymap = Keymap::load(&config.keymap, &folders.config)?;
+        Ok(Self { theme, keymap })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -98,43 +99,22 @@ pub fn sections(impact: &Impact) -> Vec<Section> {
         .data_loss
         .iter()
         .map(|loss| format!("{}: {}", loss.object, reason(loss)));
-    let held = by_kind(impact.deleted.iter().filter(|removal| removal.is_held));
+    let [deleted, held] = [false, true]
+        .map(|is_held| by_kind(impact.deleted.iter().filter(|it| it.is_held == is_held)));
+    let [returning, stuck, refused, kept] = effects(impact).map(folded);
+    let unseen = outline::unseen_rows(&impact.unseen);
+    let notes = remarks(impact).map(Text::to_string).collect();
     let all = [
         ("Data that is lost", Gravity::Irreversible, lost.collect()),
         ("What breaks", Gravity::Irreversible, broken.collect()),
-        (
-            "Comes back by itself",
-            Gravity::Plain,
-            folded(&impact.returning),
-        ),
-        ("Gets stuck", Gravity::Trouble, folded(&impact.stuck)),
-        (
-            "Refused, so not counted",
-            Gravity::Trouble,
-            folded(&impact.refused),
-        ),
-        (
-            "Deleted",
-            Gravity::Plain,
-            by_kind(impact.deleted.iter().filter(|removal| !removal.is_held)),
-        ),
+        ("Comes back by itself", Gravity::Plain, returning),
+        ("Gets stuck", Gravity::Trouble, stuck),
+        ("Refused, so not counted", Gravity::Trouble, refused),
+        ("Deleted", Gravity::Plain, deleted),
         ("Deleted once nothing is stuck", Gravity::Plain, held),
-        ("Stays", Gravity::Plain, folded(&impact.kept)),
-        (
-            "Unseen, so there may be more",
-            Gravity::Trouble,
-            outline::unseen_rows(&impact.unseen),
-        ),
-        (
-            "Notes",
-            Gravity::Plain,
-            impact
-                .remarks
-                .iter()
-                .chain(&impact.origin.remarks)
-                .map(Text::to_string)
-                .collect(),
-        ),
+        ("Stays", Gravity::Plain, kept),
+        ("Unseen, so there may be more", Gravity::Trouble, unseen),
+        ("Notes", Gravity::Plain, notes),
     ];
     let section = |(title, gravity, mut rows): (&str, Gravity, Vec<String>)| {
         if let Some(more @ 2..) = rows.len().checked_sub(MOST_ROWS) {
@@ -150,35 +130,38 @@ pub fn sections(impact: &Impact) -> Vec<Section> {
     all.into_iter().filter_map(section).collect()
 }
 
+fn effects(impact: &Impact) -> [&[AffectedObject]; 4] {
+    [
+        &impact.returning,
+        &impact.stuck,
+        &impact.refused,
+        &impact.kept,
+    ]
+}
+
+fn remarks(impact: &Impact) -> impl Iterator<Item = &Text> {
+    impact.remarks.iter().chain(&impact.origin.remarks)
+}
+
+/// Whether it loses data or breaks a phase.
+pub fn is_grave(impact: &Impact) -> bool {
+    !impact.data_loss.is_empty() || !impact.broken.is_empty()
+}
+
 /// Effects with the same reason share a row.
 fn folded(effects: &[AffectedObject]) -> Vec<String> {
-    let mut groups: BTreeMap<&Text, (usize, Vec<&AffectedObject>)> = BTreeMap::new();
-    for (index, effect) in effects.iter().enumerate() {
-        groups
-            .entry(&effect.reason)
-            .or_insert((index, Vec::new()))
-            .1
-            .push(effect);
-    }
-    let mut groups: Vec<_> = groups.into_iter().collect();
-    groups.sort_by_key(|(_, (first, _))| *first);
-    let row = |(reason, (_, alike)): (&Text, (usize, Vec<&AffectedObject>))| {
-        format!(
-            "{}: {reason}",
-            words::some_of(alike.iter().map(|effect| &effect.object))
-        )
-    };
-    groups.into_iter().map(row).collect()
+    let reasons = effects.iter().map(|effect| effect.reason.as_str());
+    let objects = effects.iter().map(|effect| &effect.object);
+    let groups = reasons.clone().zip(objects).into_group_map();
+    let row = |reason: &str| format!("{}: {reason}", words::some_of(&groups[reason]));
+    reasons.unique().map(row).collect()
 }
 
 fn by_kind<'a>(removals: impl Iterator<Item = &'a Deleted>) -> Vec<String> {
     let mut kinds: BTreeMap<Kind, Vec<String>> = BTreeMap::new();
-    removals.for_each(|removal| {
-        kinds
-            .entry(removal.object.kind)
-            .or_default()
-            .push(removal.object.path())
-    });
+    for Deleted { object, .. } in removals {
+        kinds.entry(object.kind).or_default().push(object.path());
+    }
     kinds
         .into_iter()
         .map(|(kind, paths)| format!("{} {kind}: {}", paths.len(), words::some_of(paths)))
@@ -194,31 +177,20 @@ fn closing(impact: &Impact) -> String {
 
 pub fn text(impact: &Impact, style: Style) -> String {
     let mut page = TextPage::new(style);
-    let is_grave = !impact.data_loss.is_empty() || !impact.broken.is_empty();
-    page.prose(
-        "",
-        if is_grave {
-            Emphasis::Bad
-        } else {
-            Emphasis::Heading
-        },
-        &headline(impact),
-    );
-    for Section {
-        title,
-        gravity,
-        rows,
-    } in sections(impact)
-    {
-        let tone = match gravity {
+    let tone = match is_grave(impact) {
+        true => Emphasis::Bad,
+        false => Emphasis::Heading,
+    };
+    page.prose("", tone, &headline(impact));
+    for section in sections(impact) {
+        let tone = match section.gravity {
             Gravity::Irreversible => Emphasis::Bad,
             Gravity::Trouble => Emphasis::Warning,
             Gravity::Plain => Emphasis::Heading,
         };
         page.line("");
-        page.line(style.paint(tone, &title));
-        rows.iter()
-            .for_each(|row| page.prose("  - ", Emphasis::Plain, row));
+        page.line(style.paint(tone, &section.title));
+        page.list("  - ", &section.rows);
     }
     page.line("");
     page.prose("", Emphasis::Quiet, &closing(impact));
@@ -295,17 +267,11 @@ fn reasoned(effect: &AffectedObject) -> EffectJson<'_> {
 }
 
 fn deleted(removal: &Deleted) -> DeletedJson<'_> {
-    let Deleted {
-        object,
-        how,
-        through,
-        is_held,
-    } = removal;
     DeletedJson {
-        object: reference(object),
-        how: *how,
-        through: through.as_ref().map(reference),
-        held: *is_held,
+        object: reference(&removal.object),
+        how: removal.how,
+        through: removal.through.as_ref().map(reference),
+        held: removal.is_held,
     }
 }
 
@@ -320,13 +286,12 @@ pub fn fields(impact: &Impact) -> ImpactJson<'_> {
         reason: reason(loss),
         held: loss.obstacle.is_some(),
     });
-    let [returning, stuck, refused, kept] = [
-        &impact.returning,
-        &impact.stuck,
-        &impact.refused,
-        &impact.kept,
-    ]
-    .map(|effects| effects.iter().map(reasoned).collect());
+    let [returning, stuck, refused, kept] =
+        effects(impact).map(|effects| effects.iter().map(reasoned).collect());
+    let broken = impact.broken.iter().map(|broken| EffectJson {
+        phase: Some(&broken.phase.0),
+        ..reasoned(&broken.effect)
+    });
     ImpactJson {
         api_version: API_VERSION,
         time: impact.at,
@@ -336,24 +301,13 @@ pub fn fields(impact: &Impact) -> ImpactJson<'_> {
         cascade,
         replicas,
         data_loss: lost.collect(),
-        broken: impact
-            .broken
-            .iter()
-            .map(|broken| EffectJson {
-                phase: Some(&broken.phase.0),
-                ..reasoned(&broken.effect)
-            })
-            .collect(),
+        broken: broken.collect(),
         returning,
         stuck,
         refused,
         deleted: impact.deleted.iter().map(deleted).collect(),
         kept,
         unseen: impact.unseen.iter().map(json::unseen).collect(),
-        remarks: impact
-            .remarks
-            .iter()
-            .chain(&impact.origin.remarks)
-            .collect(),
+        remarks: remarks(impact).collect(),
     }
 }

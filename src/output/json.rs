@@ -132,6 +132,8 @@ pub struct UnseenJson<'a> {
 
 pub fn report(report: &Report) -> ReportJson<'_> {
     let origin = &report.origin;
+    let phases = report.phases.iter().map(|each| phase(report, each));
+    let cycles = report.cycles.iter().map(|cycle| ids(&cycle.members));
     ReportJson {
         api_version: API_VERSION,
         profile: &report.profile,
@@ -144,17 +146,9 @@ pub fn report(report: &Report) -> ReportJson<'_> {
             remarks: &origin.remarks,
         },
         subject: report.subject.as_ref().map(reference),
-        phases: report
-            .phases
-            .iter()
-            .map(|each| phase(report, each))
-            .collect(),
+        phases: phases.collect(),
         findings: report.findings.iter().map(finding).collect(),
-        cycles: report
-            .cycles
-            .iter()
-            .map(|cycle| ids(&cycle.members))
-            .collect(),
+        cycles: cycles.collect(),
         unseen: report.unseen.iter().map(unseen).collect(),
         baseline: report.baseline.as_ref().map(baseline),
         scope: &report.scope,

@@ -1,44 +1,34 @@
 //! A report as an incident note, ready to paste into a ticket.
 
-use super::style::{Style, TextPage};
+use itertools::Itertools;
+
+use super::style::{Style, TextPage, only_if};
 use super::{outline, text};
-use crate::diagnose::{Basis, Detail, Judged, Remedy, Report, Root, Severity};
+use crate::diagnose::{Basis, Detail, Judged, Remedy, Report, Root};
 
 pub fn report(report: &Report) -> String {
     let subject = report
         .subject
         .as_ref()
         .map_or_else(|| report.origin.context.to_string(), ToString::to_string);
-    let tally = Some(outline::tally(report))
-        .filter(|tally| !tally.is_empty())
-        .map(|tally| format!(": {tally}"));
+    let tally = outline::tally(report);
+    let tally = only_if(!tally.is_empty(), format!(": {tally}"));
     let mut blocks = vec![
-        format!(
-            "# {} is {}{}",
-            escape(&subject),
-            report.verdict,
-            tally.unwrap_or_default()
-        ),
+        format!("# {} is {}{tally}", escape(&subject), report.verdict),
         escape(&format!(
             "{} on {}, at {:.0}. {}",
             report.distribution, report.origin.context, report.at, report.scope
         )),
     ];
     blocks.extend(outline::no_chain(report).map(|sentence| escape(&sentence)));
-    for (severity, title) in [
-        (Severity::Blocker, "Root cause"),
-        (Severity::Warning, "Warning"),
-    ] {
-        for (root, left_out) in outline::stories(report, severity) {
-            story(&mut blocks, report, title, root);
+    for (severity, title) in outline::ROOT_TITLES {
+        for (root, left_out) in outline::roots_in_full(report, severity) {
+            root_cause(&mut blocks, report, title, root);
             blocks.extend((left_out > 0).then(|| format!("There are {left_out} more like it.")));
         }
     }
     for finding in outline::deletions_on_the_way(report) {
-        blocks.push(format!(
-            "## On the way: {}",
-            escape(&finding.object().to_string())
-        ));
+        blocks.push(heading("On the way", finding));
         details(&mut blocks, finding);
     }
     let mut tree = TextPage::new(Style::default());
@@ -47,19 +37,13 @@ pub fn report(report: &Report) -> String {
     if !tree.is_empty() {
         blocks.extend(["## Chains of causes".into(), fenced("text", &tree)]);
     }
-    section(
-        &mut blocks,
-        "Notes",
-        outline::notes(report).map(|note| format!("{}: {}", note.object(), note.summary)),
-    );
+    let notes = outline::notes(report).map(|note| format!("{}: {}", note.object(), note.summary));
+    section(&mut blocks, "Notes", notes);
     if let Some(comparison) = &report.baseline {
-        section(
-            &mut blocks,
-            &escape(&outline::baseline_title(comparison)),
-            outline::differences(comparison),
-        );
+        let title = escape(&outline::baseline_title(comparison));
+        section(&mut blocks, &title, outline::differences(comparison));
     }
-    section(&mut blocks, "Unseen", outline::unseen(report));
+    section(&mut blocks, "Unseen", outline::unseen_rows(&report.unseen));
     section(&mut blocks, "About the source", &report.origin.remarks);
     blocks.join("\n\n") + "\n"
 }
@@ -79,17 +63,23 @@ pub fn section(
     }
 }
 
-fn story(blocks: &mut Vec<String>, report: &Report, title: &str, Root { finding, cycle }: Root) {
-    blocks.push(format!(
-        "## {title}: {}",
-        escape(&finding.object().to_string())
-    ));
+fn heading(title: &str, finding: &Judged) -> String {
+    format!("## {title}: {}", escape(&finding.object().to_string()))
+}
+
+fn root_cause(
+    blocks: &mut Vec<String>,
+    report: &Report,
+    title: &str,
+    Root { finding, cycle }: Root,
+) {
+    blocks.push(heading(title, finding));
     if let Some(cycle) = cycle {
-        let steps = outline::loop_steps(report, cycle)
+        let mut steps = outline::loop_steps(report, cycle)
             .into_iter()
             .map(|step| format!("1. {}", escape(&step)));
         blocks.push("This is a loop: each waits for the next, and the last for the first, where it is cheapest to cut.".into());
-        blocks.push(steps.collect::<Vec<_>>().join("\n"));
+        blocks.push(steps.join("\n"));
     }
     details(blocks, finding);
     if let Some(step) = outline::stopgap(report, finding).filter(|_| cycle.is_none()) {
@@ -99,29 +89,22 @@ fn story(blocks: &mut Vec<String>, report: &Report, title: &str, Root { finding,
 
 fn details(blocks: &mut Vec<String>, finding: &Judged) {
     blocks.push(escape(&finding.summary));
-    let evidence = finding.evidence.iter().map(|evidence| {
-        format!(
-            "- {}: {}",
-            if evidence.basis == Basis::Inferred {
-                "Inferred"
-            } else {
-                "Seen"
-            },
-            escape(&evidence.text)
-        )
+    let mut evidence = finding.evidence.iter().map(|evidence| {
+        let basis = match evidence.basis {
+            Basis::Inferred => "Inferred",
+            Basis::Observed => "Seen",
+        };
+        format!("- {basis}: {}", escape(&evidence.text))
     });
-    blocks.extend(Some(evidence.collect::<Vec<_>>().join("\n")).filter(|list| !list.is_empty()));
+    blocks.extend(Some(evidence.join("\n")).filter(|list| !list.is_empty()));
     for (index, step) in finding.remedies.iter().enumerate() {
         remedy(blocks, if index == 0 { "Remedy" } else { "Or" }, step);
     }
 }
 
 fn remedy(blocks: &mut Vec<String>, label: &str, remedy: &Remedy) {
-    blocks.push(format!(
-        "**{label}:** {}{}",
-        escape(&remedy.summary),
-        outline::risk(remedy.risk)
-    ));
+    let (summary, risk) = (escape(&remedy.summary), outline::risk(remedy.risk));
+    blocks.push(format!("**{label}:** {summary}{risk}"));
     blocks.extend(remedy.details().into_iter().map(|detail| match detail {
         Detail::Command(line) => fenced("sh", line),
         Detail::Destroys(text) => format!("> {}", escape(text)),
@@ -133,10 +116,7 @@ fn remedy(blocks: &mut Vec<String>, label: &str, remedy: &Remedy) {
 pub fn escape(text: &str) -> String {
     let word = |(index, word): (usize, &str)| {
         // Trackers link addresses and mentions even through a backslash, but not inside code.
-        let is_linked = word.contains("://")
-            || word.contains("www.")
-            || word.contains('@')
-            || word.contains('#');
+        let is_linked = word.contains("://") || word.contains("www.") || word.contains(['@', '#']);
         if is_linked && !word.contains('`') {
             return format!("`{word}`");
         }
@@ -149,20 +129,13 @@ pub fn escape(text: &str) -> String {
             .flat_map(|c| is_special(c).then_some('\\').into_iter().chain([c]))
             .collect()
     };
-    text.split_whitespace()
-        .enumerate()
-        .map(word)
-        .collect::<Vec<_>>()
-        .join(" ")
+    text.split_whitespace().enumerate().map(word).join(" ")
 }
 
 /// In a fence longer than any run of backticks inside.
 pub fn fenced(language: &str, text: &str) -> String {
-    let longest = text
-        .split(|c| c != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or_default();
+    let runs = text.split(|c| c != '`').map(str::len);
+    let longest = runs.max().unwrap_or_default();
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())
 }

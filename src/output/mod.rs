@@ -8,4 +8,4 @@ pub mod rules;
 mod style;
 pub mod text;
 
-pub use self::style::{Emphasis, Style, TextPage};
+pub use self::style::{Emphasis, Style, TextPage, only_if};

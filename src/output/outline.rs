@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::style::{Emphasis, Style};
+use itertools::Itertools;
+
+use super::style::{Emphasis, Style, only_if};
 use crate::diagnose::knowledge::hooks::Topic;
 use crate::diagnose::vocabulary::words;
 use crate::diagnose::{
@@ -15,6 +17,12 @@ const MOST_ALIKE: usize = 3;
 /// Sibling rows in the tree, at most.
 const MOST_SIBLINGS: usize = 20;
 
+/// The roots that are told in full, and what each kind is called.
+pub const ROOT_TITLES: [(Severity, &str); 2] = [
+    (Severity::Blocker, "Root cause"),
+    (Severity::Warning, "Warning"),
+];
+
 pub struct TreeRow {
     /// Indentation, guide lines and the mark of a phase.
     pub lead: String,
@@ -25,16 +33,11 @@ pub struct TreeRow {
 
 /// `1 root cause, 2 warnings`, or nothing.
 pub fn tally(report: &Report) -> String {
-    let counted = [
-        (Severity::Blocker, "root cause"),
-        (Severity::Warning, "warning"),
-    ]
-    .map(|(severity, noun)| (report.roots(severity).len(), noun));
-    counted
+    ROOT_TITLES
         .iter()
+        .map(|(severity, title)| (report.roots(*severity).len(), title))
         .filter(|(number, _)| *number > 0)
-        .map(|(number, noun)| words::count(*number, noun))
-        .collect::<Vec<_>>()
+        .map(|(number, title)| words::count(number, &title.to_lowercase()))
         .join(", ")
 }
 
@@ -66,12 +69,8 @@ pub fn tree(report: &Report, style: Style) -> Vec<TreeRow> {
     for phase in &report.phases {
         rows.push(phase_row(phase, style));
         if phase.state != PhaseState::Waiting {
-            add_branches(
-                &mut rows,
-                &report.chains(&phase.findings, &mut shown),
-                "  ",
-                style,
-            );
+            let chains = report.chains(&phase.findings, &mut shown);
+            add_branches(&mut rows, &chains, "  ", style);
         }
     }
     let is_grave = |id: &&FindingId| {
@@ -102,25 +101,15 @@ fn phase_row(phase: &PhaseReport, style: Style) -> TreeRow {
         PhaseState::Unknown => ("?", Emphasis::Warning),
         PhaseState::Absent => ("-", Emphasis::Quiet),
     };
-    let word = if matches!(phase.state, PhaseState::Ready | PhaseState::Waiting) {
-        String::new()
-    } else {
-        phase.state.to_string()
-    };
+    let is_obvious = matches!(phase.state, PhaseState::Ready | PhaseState::Waiting);
+    let word = only_if(!is_obvious, phase.state.to_string());
     let timing = phase.timing.map(|timing| {
         let critical = if timing.critical { " critical" } else { "" };
-        format!(
-            "@{} +{}{critical}",
-            words::span(timing.ready_after),
-            words::span(timing.took)
-        )
+        let [after, took] = [timing.ready_after, timing.took].map(words::span);
+        format!("@{after} +{took}{critical}")
     });
     let parts = [word, phase.detail.to_string(), timing.unwrap_or_default()];
-    let state = parts
-        .into_iter()
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join("  ");
+    let state = parts.iter().filter(|part| !part.is_empty()).join("  ");
     TreeRow {
         lead: format!("{mark} "),
         name: phase.title.to_string(),
@@ -152,13 +141,13 @@ fn add_branches(rows: &mut Vec<TreeRow>, branches: &[Branch], indent: &str, styl
     }
 }
 
+fn and_more(count: usize) -> String {
+    only_if(count > 0, format!(" and {count} more"))
+}
+
 fn finding_row(branch: &Branch, lead: String, style: Style) -> TreeRow {
     let finding = branch.finding;
-    let alike = if branch.alike.is_empty() {
-        String::new()
-    } else {
-        format!(" and {} more", branch.alike.len())
-    };
+    let alike = and_more(branch.alike.len());
     let mark = match branch.mark {
         Mark::Link => "",
         Mark::Root => style.glyph(" ◀", " <"),
@@ -180,7 +169,7 @@ fn finding_row(branch: &Branch, lead: String, style: Style) -> TreeRow {
 }
 
 /// The roots to tell in full, each with the number of like ones after it that are left out.
-pub fn stories(report: &Report, severity: Severity) -> Vec<(Root<'_>, usize)> {
+pub fn roots_in_full(report: &Report, severity: Severity) -> Vec<(Root<'_>, usize)> {
     let mut told: Vec<(Root, usize)> = Vec::new();
     for root in report.roots(severity) {
         let is_alike = |(other, _): &&mut (Root, usize)| {
@@ -226,11 +215,7 @@ pub fn loop_steps(report: &Report, cycle: &Cycle) -> Vec<String> {
         (a.id.rule, &a.state) == (b.id.rule, &b.state) && a.blocked_by == b.blocked_by
     });
     let step = |group: &[&Judged]| {
-        let more = if group.len() > 1 {
-            format!(" and {} more", group.len() - 1)
-        } else {
-            String::new()
-        };
+        let more = and_more(group.len() - 1);
         format!("{}{more}: {}", group[0].object(), group[0].state)
     };
     alike.map(step).collect()
@@ -239,24 +224,18 @@ pub fn loop_steps(report: &Report, cycle: &Cycle) -> Vec<String> {
 /// A step that frees what waits for this root before the root is fixed, such as letting a webhook fail open.
 pub fn stopgap<'a>(report: &'a Report, root: &Judged) -> Option<&'a Remedy> {
     let stopgap_of = |judged: &'a Judged| judged.remedies.iter().find(|remedy| remedy.cuts_loop);
-    let candidates = report.findings.iter().filter(|judged| judged.id != root.id);
+    let mut candidates = report.findings.iter().filter(|judged| judged.id != root.id);
     let rests_on_root = |judged: &Judged| {
         let (mut open, mut passed): (Vec<_>, BTreeSet<_>) =
             (judged.blocked_by.iter().collect(), BTreeSet::new());
         while let Some(id) = open.pop() {
-            open.extend(
-                report
-                    .get(id)
-                    .filter(|_| passed.insert(id))
-                    .into_iter()
-                    .flat_map(|cause| &cause.blocked_by),
-            );
+            if let Some(cause) = report.get(id).filter(|_| passed.insert(id)) {
+                open.extend(&cause.blocked_by);
+            }
         }
         passed.contains(&root.id)
     };
-    candidates
-        .filter_map(|judged| stopgap_of(judged).filter(|_| rests_on_root(judged)))
-        .next()
+    candidates.find_map(|judged| stopgap_of(judged).filter(|_| rests_on_root(judged)))
 }
 
 pub fn risk(risk: Risk) -> &'static str {
@@ -268,10 +247,6 @@ pub fn risk(risk: Risk) -> &'static str {
 }
 
 /// One line for each reason: `forbidden: nodes, pods in shop`.
-pub fn unseen(report: &Report) -> Vec<String> {
-    unseen_rows(&report.unseen)
-}
-
 pub fn unseen_rows(unseen: &[Unseen]) -> Vec<String> {
     let mut rows: Vec<&Unseen> = unseen.iter().collect();
     rows.sort_by_key(|row| &row.gap);
@@ -280,13 +255,8 @@ pub fn unseen_rows(unseen: &[Unseen]) -> Vec<String> {
         [] => row.resource.to_string(),
         some => format!("{} (in {})", row.resource, words::some_of(some)),
     };
-    let line = |group: &[&Unseen]| {
-        format!(
-            "{}: {}",
-            group[0].gap,
-            group.iter().map(place).collect::<Vec<_>>().join(", ")
-        )
-    };
+    let line =
+        |group: &[&Unseen]| format!("{}: {}", group[0].gap, group.iter().map(place).join(", "));
     rows.chunk_by(|a, b| a.gap == b.gap).map(line).collect()
 }
 
@@ -308,18 +278,12 @@ pub fn baseline_title(comparison: &Comparison) -> String {
 pub fn differences(comparison: &Comparison) -> Vec<String> {
     const SHOWN: usize = 40;
     let stranger = "The baseline is of another cluster, or of an earlier install of this one.";
-    let mut lines = Vec::from_iter(
-        comparison
-            .is_of_another_cluster
-            .then(|| stranger.to_owned()),
-    );
-    lines.extend(
-        comparison
-            .differences
-            .iter()
-            .take(SHOWN)
-            .map(ToString::to_string),
-    );
+    let mut lines = Vec::new();
+    if comparison.is_of_another_cluster {
+        lines.push(stranger.to_owned());
+    }
+    let shown = comparison.differences.iter().take(SHOWN);
+    lines.extend(shown.map(ToString::to_string));
     match comparison.differences.len() {
         0 => lines.push("No system object that both hold has gone or changed.".into()),
         all if all > SHOWN => lines.push(format!(

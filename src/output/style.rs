@@ -72,11 +72,20 @@ impl TextPage {
             .break_words(false)
             .word_splitter(WordSplitter::NoHyphenation);
         for (index, line) in textwrap::wrap(prose, options).iter().enumerate() {
-            self.line(format!(
-                "{}{}",
-                if index == 0 { lead } else { &hanging },
-                self.style.paint(tone, line)
-            ));
+            let lead = if index == 0 { lead } else { &hanging };
+            self.line(format!("{lead}{}", self.style.paint(tone, line)));
+        }
+    }
+
+    /// Plain prose after a quiet label.
+    pub fn labelled(&mut self, label: &str, prose: &str) {
+        let lead = self.style.paint(Emphasis::Quiet, label);
+        self.prose(&lead, Emphasis::Plain, prose);
+    }
+
+    pub fn list(&mut self, lead: &str, items: &[String]) {
+        for item in items {
+            self.prose(lead, Emphasis::Plain, item);
         }
     }
 
@@ -87,5 +96,14 @@ impl TextPage {
 
     pub fn finish(self) -> String {
         self.text
+    }
+}
+
+/// The text, or an empty one, for an optional part of a sentence.
+pub fn only_if(condition: bool, text: impl Into<String>) -> String {
+    if condition {
+        text.into()
+    } else {
+        String::new()
     }
 }

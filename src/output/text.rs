@@ -1,5 +1,6 @@
 //! A report for a terminal: the verdict, the tree, then each root with its evidence and remedies.
 
+use itertools::Itertools;
 use textwrap::core::display_width;
 
 use super::outline;
@@ -18,12 +19,9 @@ pub fn report(report: &Report, style: Style) -> String {
     if let Some(sentence) = outline::no_chain(report) {
         page.prose("", Emphasis::Plain, &sentence);
     }
-    for (severity, title) in [
-        (Severity::Blocker, "Root cause"),
-        (Severity::Warning, "Warning"),
-    ] {
-        for (root, left_out) in outline::stories(report, severity) {
-            story(&mut page, report, title, root);
+    for (severity, title) in outline::ROOT_TITLES {
+        for (root, left_out) in outline::roots_in_full(report, severity) {
+            root_cause(&mut page, report, title, root);
             if left_out > 0 {
                 page.line(format!(
                     "\n  There are {left_out} more like it; -o json has them all."
@@ -38,29 +36,21 @@ pub fn report(report: &Report, style: Style) -> String {
     notes(&mut page, report);
     if let Some(comparison) = &report.baseline {
         page.heading(&outline::baseline_title(comparison));
-        outline::differences(comparison)
-            .iter()
-            .for_each(|line| page.prose("  - ", Emphasis::Plain, line));
+        page.list("  - ", &outline::differences(comparison));
     }
-    let unseen = outline::unseen(report);
+    let unseen = outline::unseen_rows(&report.unseen);
     if !unseen.is_empty() {
         page.heading("Unseen");
-        unseen
-            .iter()
-            .for_each(|line| page.prose("  ", Emphasis::Plain, line));
+        page.list("  ", &unseen);
     }
     page.line("");
-    report
-        .origin
-        .remarks
-        .iter()
-        .for_each(|remark| page.prose("", Emphasis::Warning, remark));
+    for remark in &report.origin.remarks {
+        page.prose("", Emphasis::Warning, remark);
+    }
     if report.origin.medium != Medium::Live && report.has(Severity::Blocker) {
-        page.prose(
-            "",
-            Emphasis::Quiet,
-            "This was read from a file. Check your context before you run a command above.",
-        );
+        let caution =
+            "This was read from a file. Check your context before you run a command above.";
+        page.prose("", Emphasis::Quiet, caution);
     }
     page.prose("", Emphasis::Quiet, &report.scope);
     page.finish()
@@ -78,25 +68,16 @@ fn header(page: &mut TextPage, report: &Report) {
         report.origin.context.to_string(),
         report.distribution.to_string(),
     ];
-    page.line(
-        parts
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join(style.glyph(" · ", " - ")),
-    );
+    let mut parts = parts.iter().filter(|part| !part.is_empty());
+    page.line(parts.join(style.glyph(" · ", " - ")));
 }
 
 pub(super) fn tree(page: &mut TextPage, report: &Report) {
     let style = page.style;
     let rows = outline::tree(report, style);
     let width = |row: &outline::TreeRow| display_width(&row.lead) + display_width(&row.name);
-    let column = rows
-        .iter()
-        .map(width)
-        .filter(|width| *width <= ALIGNED)
-        .max()
-        .unwrap_or_default();
+    let aligned = rows.iter().map(width).filter(|width| *width <= ALIGNED);
+    let column = aligned.max().unwrap_or_default();
     for row in &rows {
         let padding = " ".repeat(column.saturating_sub(width(row)) + 2);
         let lead_tone = if row.lead.starts_with(' ') {
@@ -104,16 +85,13 @@ pub(super) fn tree(page: &mut TextPage, report: &Report) {
         } else {
             row.tone
         };
-        page.line(format!(
-            "{}{}{padding}{}",
-            style.paint(lead_tone, &row.lead),
-            row.name,
-            style.paint(row.tone, &row.state)
-        ));
+        let lead = style.paint(lead_tone, &row.lead);
+        let state = style.paint(row.tone, &row.state);
+        page.line(format!("{lead}{}{padding}{state}", row.name));
     }
 }
 
-fn story(page: &mut TextPage, report: &Report, title: &str, Root { finding, cycle }: Root) {
+fn root_cause(page: &mut TextPage, report: &Report, title: &str, Root { finding, cycle }: Root) {
     let style = page.style;
     let Some(cycle) = cycle else {
         page.heading(&format!("{title}: {}", finding.object()));
@@ -132,52 +110,32 @@ fn story(page: &mut TextPage, report: &Report, title: &str, Root { finding, cycl
             _ if index + 1 == steps.len() => (style.glyph("└─", "+-"), ""),
             _ => (style.glyph("│ ", "| "), ""),
         };
-        page.line(format!(
-            "  {rail} {step}{}",
-            style.paint(Emphasis::Heading, cut)
-        ));
+        let cut = style.paint(Emphasis::Heading, cut);
+        page.line(format!("  {rail} {step}{cut}"));
     }
-    page.line(format!(
-        "\n  {}",
-        style.paint(Emphasis::Heading, &finding.object().to_string())
-    ));
+    let object = style.paint(Emphasis::Heading, &finding.object().to_string());
+    page.line(format!("\n  {object}"));
     details(page, finding);
 }
 
 fn details(page: &mut TextPage, finding: &Judged) {
     page.prose("  ", Emphasis::Plain, &finding.summary);
     for evidence in &finding.evidence {
-        let label = if evidence.basis == Basis::Inferred {
-            "  inferred  "
-        } else {
-            "  seen      "
+        let label = match evidence.basis {
+            Basis::Inferred => "  inferred  ",
+            Basis::Observed => "  seen      ",
         };
-        page.prose(
-            &page.style.paint(Emphasis::Quiet, label),
-            Emphasis::Plain,
-            &evidence.text,
-        );
+        page.labelled(label, &evidence.text);
     }
     for (index, step) in finding.remedies.iter().enumerate() {
-        remedy(
-            page,
-            if index == 0 {
-                "  remedy    "
-            } else {
-                "  or        "
-            },
-            step,
-        );
+        let label = if index == 0 { "remedy" } else { "or" };
+        remedy(page, &format!("  {label:<10}"), step);
     }
 }
 
 fn remedy(page: &mut TextPage, label: &str, remedy: &Remedy) {
     let summary = format!("{}{}", remedy.summary, outline::risk(remedy.risk));
-    page.prose(
-        &page.style.paint(Emphasis::Quiet, label),
-        Emphasis::Plain,
-        &summary,
-    );
+    page.labelled(label, &summary);
     const INDENT: &str = "              ";
     for detail in remedy.details() {
         if let Detail::Unguarded(_) = detail {
@@ -200,20 +158,13 @@ fn notes(page: &mut TextPage, report: &Report) {
     }
     for note in notes {
         // With nothing else to say, a note is the answer, and is told in full.
-        if report.subject.is_some()
-            || report
-                .phases
-                .iter()
-                .any(|phase| phase.findings.contains(&note.id))
-        {
+        let mut of_phases = report.phases.iter().flat_map(|phase| &phase.findings);
+        if report.subject.is_some() || of_phases.any(|id| *id == note.id) {
             page.line(format!("  {}", note.object()));
             details(page, note);
         } else {
-            page.prose(
-                "  - ",
-                Emphasis::Plain,
-                &format!("{}: {}", note.object(), note.summary),
-            );
+            let line = format!("{}: {}", note.object(), note.summary);
+            page.prose("  - ", Emphasis::Plain, &line);
         }
     }
 }
@@ -254,15 +205,10 @@ mod tests {
                 ..Style::default()
             }
         ));
-        assert!(
-            report(
-                &blocked,
-                Style {
-                    ascii: true,
-                    ..Style::default()
-                }
-            )
-            .is_ascii()
-        );
+        let style = Style {
+            ascii: true,
+            ..Style::default()
+        };
+        assert!(report(&blocked, style).is_ascii());
     }
 }

@@ -41,7 +41,7 @@ pub enum FocusResult {
 }
 
 impl Focus {
-    pub(super) fn study(
+    pub(super) fn evaluate(
         &self,
         case: &Case,
         report: &Report,
@@ -54,8 +54,8 @@ impl Focus {
         }
         match self {
             Self::Nothing => FocusResult::Pending,
-            Self::Table(subject, outlook) => {
-                let mut table = inventory::table(case, report, *subject, outlook);
+            Self::Table(subject, options) => {
+                let mut table = inventory::table(case, report, *subject, options);
                 table.rate = table
                     .teardown
                     .as_ref()
@@ -72,7 +72,7 @@ impl Focus {
             Self::Actions(object, remedies) => {
                 FocusResult::Actions(actor.offers(case, object, remedies))
             }
-            Self::Named(spelled) => match case.tracking(|| resolve(case, spelled)) {
+            Self::Named(typed_name) => match case.tracking(|| resolve(case, typed_name)) {
                 (_, gaps) if !case.is_settled() && gaps.iter().any(|(_, gap)| gap.is_passing()) => {
                     FocusResult::Pending
                 }
@@ -114,14 +114,12 @@ impl Interest {
         };
         let resources = resolve_kind(case, kind).unwrap_or_default();
         let listed = resources.into_iter().flat_map(|resource| {
-            let query = Query::within(
-                resource.kind,
-                if resource.namespaced {
-                    namespace.as_str()
-                } else {
-                    ""
-                },
-            );
+            let namespace = if resource.namespaced {
+                namespace.as_str()
+            } else {
+                ""
+            };
+            let query = Query::within(resource.kind, namespace);
             case.with_urgency(Urgency::Background, || case.list::<Object>(query).seen)
         });
         listed.map(|object| object.meta().name.clone()).collect()

@@ -35,7 +35,7 @@ pub struct AnalysisResult {
     pub is_complete: bool,
     pub actor: Actor,
     pub focus: Focus,
-    pub study: FocusResult,
+    pub focus_result: FocusResult,
     /// For the palette to complete.
     pub names: Arc<[Text]>,
     /// The cluster's time when it was taken, and this machine's.
@@ -63,16 +63,16 @@ impl AnalysisResult {
 /// Dropping it stops the analysis, and with it the source.
 pub struct Analyst {
     interest: watch::Sender<Interest>,
-    pub pictures: watch::Receiver<Option<AnalysisResult>>,
+    pub results: watch::Receiver<Option<AnalysisResult>>,
 }
 
 impl Analyst {
     pub fn start(analysis: Analysis) -> Self {
-        let ((interest, asked), (published, pictures)) =
+        let ((interest, asked), (published, results)) =
             (watch::channel(Interest::default()), watch::channel(None));
         let runtime = Handle::current();
         std::thread::spawn(move || runtime.block_on(analysis.run(asked, published)));
-        Self { interest, pictures }
+        Self { interest, results }
     }
 
     /// The latest interest wins.
@@ -99,18 +99,11 @@ pub struct Analysis {
 
 impl Analysis {
     pub fn new(session: ConsoleSession) -> Self {
-        let actors = Box::new(session.actors());
-        let ConsoleSession {
-            source,
-            engine,
-            knowledge,
-            ..
-        } = session;
         Self {
-            engine,
-            knowledge,
-            actors,
-            player: source.player().cloned(),
+            actors: Box::new(session.actors()),
+            player: session.source.player().cloned(),
+            engine: session.engine,
+            knowledge: session.knowledge,
             timeline: Timeline::default(),
             pace: Pace::default(),
             shown: None,
@@ -155,12 +148,22 @@ impl Analysis {
             let case = Case::open(inquiry, &self.knowledge);
             let report = check(&case, Depth::Watched);
             let is_checked = inquiry.is_settled();
-            let (study, gaps) =
-                inquiry.tracking(|| interest.focus.study(&case, &report, &actor, &mut self.pace));
-            let is_studied = inquiry.is_settled() || !gaps.iter().any(|(_, gap)| gap.is_passing());
-            (report, is_checked, study, is_studied, interest.names(&case))
+            let (focus_result, gaps) = inquiry.tracking(|| {
+                interest
+                    .focus
+                    .evaluate(&case, &report, &actor, &mut self.pace)
+            });
+            let is_evaluated =
+                inquiry.is_settled() || !gaps.iter().any(|(_, gap)| gap.is_passing());
+            (
+                report,
+                is_checked,
+                focus_result,
+                is_evaluated,
+                interest.names(&case),
+            )
         });
-        let (mut report, is_checked, study, is_studied, names) = pass.result;
+        let (mut report, is_checked, focus_result, is_evaluated, names) = pass.result;
         let taken = Instant::now();
         self.hold = (!pass.settled).then(|| self.hold.unwrap_or(taken + HOLD));
         let was_complete = self.shown.as_ref().is_some_and(|shown| shown.is_complete);
@@ -179,14 +182,18 @@ impl Analysis {
                 Arc::new(Outline::of(report))
             }
         };
-        let study = match held {
+        let focus_result = match held {
             Some(held)
-                if !is_studied && held.focus == interest.focus && !held.study.is_partial() =>
+                if !is_evaluated
+                    && held.focus == interest.focus
+                    && !held.focus_result.is_partial() =>
             {
-                held.study.clone()
+                held.focus_result.clone()
             }
-            _ if !is_studied && held.is_some() && !study.is_partial() => FocusResult::Pending,
-            _ => study,
+            _ if !is_evaluated && held.is_some() && !focus_result.is_partial() => {
+                FocusResult::Pending
+            }
+            _ => focus_result,
         };
         let is_complete = was_complete || is_checked;
         self.shown
@@ -195,7 +202,7 @@ impl Analysis {
                 is_complete,
                 actor,
                 focus: interest.focus.clone(),
-                study,
+                focus_result,
                 names,
                 taken: (self.engine.now(), taken),
             })
@@ -205,12 +212,11 @@ impl Analysis {
 
 /// Whether every phase but the last, which covers the whole cluster, has had its answers.
 pub fn is_startup_judged(report: &Report) -> bool {
-    report
-        .phases
-        .iter()
-        .rev()
-        .skip(1)
-        .all(|phase| !is_loading(phase))
+    startup_phases(report).all(|phase| !is_loading(phase))
+}
+
+pub fn startup_phases(report: &Report) -> impl Iterator<Item = &PhaseReport> {
+    report.phases.iter().rev().skip(1)
 }
 
 fn is_loading(phase: &PhaseReport) -> bool {

@@ -122,22 +122,15 @@ impl Outline {
         if report.subject.is_some() {
             nodes = chains(&report.others);
         } else {
-            nodes.extend(
-                (!report.origin.remarks.is_empty())
-                    .then(|| OutlineNode::new(Id::Remarks, false, Vec::new())),
-            );
+            if !report.origin.remarks.is_empty() {
+                nodes.push(OutlineNode::new(Id::Remarks, false, Vec::new()));
+            }
             for phase in &report.phases {
                 let is_open = is_awaited(phase)
                     || matches!(phase.state, PhaseState::Blocked | PhaseState::Degraded);
-                let node = OutlineNode::new(
-                    Id::Phase(phase.id.clone()),
-                    is_open,
-                    chains(&phase.findings),
-                );
-                nodes.push(OutlineNode {
-                    findings: phase.findings.clone(),
-                    ..node
-                });
+                let (id, findings) = (Id::Phase(phase.id.clone()), phase.findings.clone());
+                let node = OutlineNode::new(id, is_open, chains(&findings));
+                nodes.push(OutlineNode { findings, ..node });
             }
             let is_note = |id: &FindingId| {
                 report
@@ -158,14 +151,8 @@ impl Outline {
         if report.unseen.iter().any(|unseen| !unseen.gap.is_passing()) {
             nodes.push(OutlineNode::new(Id::Unseen, false, Vec::new()));
         }
-        let mut roots = Vec::new();
-        find_roots(
-            &report,
-            &nodes,
-            &mut Vec::new(),
-            &mut BTreeSet::new(),
-            &mut roots,
-        );
+        let (mut path, mut met, mut roots) = (Vec::new(), BTreeSet::new(), Vec::new());
+        find_roots(&report, &nodes, &mut path, &mut met, &mut roots);
         roots.sort_by_key(|(severity, _)| std::cmp::Reverse(*severity));
         Self {
             roots: roots.into_iter().map(|(_, path)| path).collect(),
@@ -191,10 +178,9 @@ impl Outline {
                 .any(|phase| is_awaited(phase) && node.id == Id::Phase(phase.id.clone()))
         };
         let is_blocked = self.report.has(Severity::Blocker);
-        match (
-            self.nodes.iter().find(is_starting).filter(|_| !is_blocked),
-            self.roots.first(),
-        ) {
+        let starting = self.nodes.iter().find(is_starting).filter(|_| !is_blocked);
+        let is_unknown = self.report.verdict == Verdict::Unknown;
+        match (starting, self.roots.first()) {
             (Some(phase), _) => std::iter::successors(Some(phase), |node| {
                 node.children
                     .first()
@@ -203,20 +189,14 @@ impl Outline {
             .map(|node| node.id.clone())
             .collect(),
             (None, Some(root)) => root.clone(),
-            (None, None)
-                if self.report.verdict == Verdict::Unknown
-                    && self.node(&[Id::Unseen]).is_some() =>
-            {
-                vec![Id::Unseen]
-            }
-            (None, None) => self
-                .nodes
-                .iter()
-                .take(1)
-                .map(|node| node.id.clone())
-                .collect(),
+            (None, None) if is_unknown && self.node(&[Id::Unseen]).is_some() => vec![Id::Unseen],
+            (None, None) => Vec::from_iter(self.nodes.first().map(|node| node.id.clone())),
         }
     }
+}
+
+pub fn phase_of<'a>(report: &'a Report, id: &Text) -> Option<&'a PhaseReport> {
+    report.phases.iter().find(|phase| phase.id == *id)
 }
 
 /// Whether it is starting, or has a finding that says why it cannot be judged, as rejected credentials do.
@@ -248,20 +228,11 @@ fn find_roots<'a>(
 /// The end of a chain, or the place at which to cut a loop.
 pub fn is_root(report: &Report, finding: &Judged) -> bool {
     // An overdue deletion is a warning even while what explains it is still being read.
-    let is_final = || {
-        finding.severity == Severity::Blocker
-            || report
-                .unseen
-                .iter()
-                .all(|unseen| unseen.gap != Gap::Loading)
-    };
+    let is_loading = || report.unseen.iter().any(|it| it.gap == Gap::Loading);
+    let mut cuts = report.cycles.iter().map(|cycle| cycle.members.first());
     finding.severity > Severity::Note
-        && is_final()
-        && (finding.blocked_by.is_empty()
-            || report
-                .cycles
-                .iter()
-                .any(|cycle| cycle.members.first() == Some(&finding.id)))
+        && (finding.severity == Severity::Blocker || !is_loading())
+        && (finding.blocked_by.is_empty() || cuts.any(|cut| cut == Some(&finding.id)))
 }
 
 /// The roots that these findings lead to, nearest first.

@@ -1,5 +1,6 @@
 //! The last line: the most useful keys that fit.
 
+use itertools::Itertools;
 use ratatui::text::{Line, Span};
 
 use crate::console::keys::{Command, KeyHint};
@@ -20,82 +21,50 @@ const KEPT_LONGEST: [Command; 9] = [
     Command::Back,
 ];
 
-/// `own` is how many of the offers, from the first, are the view's own.
-pub fn line(offers: &[KeyHint], own: usize, width: usize, scene: &Scene) -> Line<'static> {
-    let hint = |(index, offer): (usize, &KeyHint)| {
-        let key = scene.theme.span(
-            ThemeRole::Key,
-            format!(" {}", scene.keymap.label(offer.command)),
-        );
-        let rank = KEPT_LONGEST
-            .iter()
-            .position(|command| *command == offer.command);
-        let spans = vec![
-            key,
-            scene
-                .theme
-                .span(ThemeRole::Muted, format!(" {} ", offer.hint?)),
-        ];
-        Some((offer.command, (rank.is_some() || index < own, rank), spans))
-    };
-    let (always, mut hints): (Vec<_>, Vec<_>) = offers
-        .iter()
-        .enumerate()
-        .filter_map(hint)
-        .partition(|(command, ..)| matches!(command, Command::Help | Command::Quit));
-    let always: Vec<Span> = always.into_iter().flat_map(|(.., spans)| spans).collect();
-    while hints
-        .iter()
-        .map(|(.., spans)| width_of(spans))
-        .sum::<usize>()
-        + width_of(&always)
-        >= width
-    {
-        let Some((least, _)) = hints
-            .iter()
-            .enumerate()
-            .rev()
-            .min_by_key(|(_, (_, rank, _))| *rank)
-        else {
-            break;
-        };
-        hints.remove(least);
+fn spans(key: &str, label: &str, scene: &Scene) -> [Span<'static>; 2] {
+    [
+        scene.theme.span(ThemeRole::Key, format!(" {key}")),
+        scene.theme.muted(format!(" {label} ")),
+    ]
+}
+
+/// `own` is how many of the hints, from the first, are the view's own.
+pub fn line(hints: &[KeyHint], own: usize, width: usize, scene: &Scene) -> Line<'static> {
+    let (mut always, mut optional) = (Vec::new(), Vec::new());
+    for (index, hint) in hints.iter().enumerate() {
+        let Some(label) = hint.label else { continue };
+        let spans = spans(&scene.keymap.label(hint.command), label, scene);
+        let rank = KEPT_LONGEST.iter().position(|kept| *kept == hint.command);
+        match hint.command {
+            Command::Help | Command::Quit => always.extend(spans),
+            _ => optional.push(((rank.is_some() || index < own, rank), spans)),
+        }
     }
-    spread(
-        hints.into_iter().flat_map(|(.., spans)| spans).collect(),
-        always,
-        width,
-    )
+    let mut taken: usize = optional.iter().map(|(_, spans)| width_of(spans)).sum();
+    while taken + width_of(&always) >= width
+        && let Some(from_end) = optional.iter().rev().position_min_by_key(|(rank, _)| *rank)
+    {
+        let (_, dropped) = optional.remove(optional.len() - 1 - from_end);
+        taken -= width_of(&dropped);
+    }
+    let left = optional.into_iter().flat_map(|(_, spans)| spans).collect();
+    spread(left, always, width)
 }
 
 /// While letters are text, Enter and Esc do the same in every keymap.
-pub fn while_typing(offers: &[KeyHint], scene: &Scene) -> Line<'static> {
-    let enter = offers
-        .iter()
-        .find(|offer| offer.command == Command::Open)
-        .and_then(|offer| offer.hint);
-    let skip = offers
-        .iter()
-        .find(|offer| offer.command == Command::NextView)
-        .and_then(|offer| offer.hint);
-    let skip = skip
-        .zip(
-            scene
-                .keymap
-                .keys(Command::NextView)
-                .find(|key| key.len() > 1),
-        )
-        .map(|(hint, key)| (key, hint));
-    let hints = enter
-        .map(|hint| ("enter", hint))
-        .into_iter()
-        .chain(skip)
-        .chain([("esc", "cancel")]);
-    let spans = |(key, hint)| {
-        [
-            scene.theme.span(ThemeRole::Key, format!(" {key}")),
-            scene.theme.span(ThemeRole::Muted, format!(" {hint} ")),
-        ]
-    };
-    hints.flat_map(spans).collect()
+pub fn while_typing(hints: &[KeyHint], scene: &Scene) -> Line<'static> {
+    let label = |command: Command| hints.iter().find(|hint| hint.command == command)?.label;
+    let skip = scene
+        .keymap
+        .keys(Command::NextView)
+        .find(|key| key.len() > 1);
+    let keys = [
+        Some("enter").zip(label(Command::Open)),
+        skip.zip(label(Command::NextView)),
+        Some(("esc", "cancel")),
+    ];
+    keys.into_iter()
+        .flatten()
+        .flat_map(|(key, label)| spans(key, label, scene))
+        .collect()
 }

@@ -3,9 +3,8 @@
 use jiff::Timestamp;
 use ratatui::text::{Line, Span};
 
-use crate::console::analysis::{AnalysisResult, is_startup_judged};
+use crate::console::analysis::{AnalysisResult, is_startup_judged, startup_phases};
 use crate::console::scene::Scene;
-use crate::console::session::SessionSource;
 use crate::console::theme::ThemeRole;
 use crate::console::widgets::signs::{self, Sign};
 use crate::console::widgets::text::{abridge, spread, width_of};
@@ -17,7 +16,7 @@ use crate::model::{Connection, Gap, Medium};
 pub fn line(width: usize, lost: Option<Timestamp>, scene: &Scene) -> Line<'static> {
     let theme = &scene.theme;
     let (sign, word, more) = scene
-        .picture
+        .analysis
         .as_ref()
         .map_or((signs::WAITING, "CHECKING".into(), None), verdict);
     let badge = if sign == signs::WAITING {
@@ -30,23 +29,20 @@ pub fn line(width: usize, lost: Option<Timestamp>, scene: &Scene) -> Line<'stati
         more.map(|more| format!(" {more} ")).unwrap_or_default(),
     ));
 
-    let dot = || theme.span(ThemeRole::Muted, " · ");
+    let dot = || theme.muted(" · ");
     let (role, state) = connection(lost, scene);
     let mut states = vec![dot(), theme.span(role, state)];
-    if scene.is_readonly() && matches!(scene.source, SessionSource::Live(_)) {
+    if scene.is_readonly() && scene.is_live() {
         states.extend([dot(), theme.span(ThemeRole::Warning, "read-only")]);
     }
 
     // On a narrow screen the distribution goes first, then the program's name, and last the middle of the context.
     let room = width.saturating_sub(width_of(&right) + width_of(&states) + 2);
     let context = match scene.context_colour {
-        Some(colour) => Span::styled(
-            format!(
-                " {} ",
-                abridge(&scene.origin.context, room.saturating_sub(2))
-            ),
-            theme.context_badge(colour),
-        ),
+        Some(colour) => {
+            let name = abridge(&scene.origin.context, room.saturating_sub(2));
+            Span::styled(format!(" {name} "), theme.context_badge(colour))
+        }
         None => theme.span(ThemeRole::Heading, abridge(&scene.origin.context, room)),
     };
     let mut left = vec![context];
@@ -58,25 +54,17 @@ pub fn line(width: usize, lost: Option<Timestamp>, scene: &Scene) -> Line<'stati
         .report()
         .filter(|report| width_of(&left) + report.distribution.len() + 3 <= room)
     {
-        left.extend([
-            dot(),
-            theme.span(ThemeRole::Muted, report.distribution.to_string()),
-        ]);
+        left.extend([dot(), theme.muted(report.distribution.to_string())]);
     }
     spread([vec![Span::raw(" ")], left, states].concat(), right, width)
 }
 
 fn connection(lost: Option<Timestamp>, scene: &Scene) -> (ThemeRole, String) {
     let Some(report) = scene.report() else {
-        return (
-            ThemeRole::Muted,
-            if matches!(scene.source, SessionSource::Live(_)) {
-                "connecting"
-            } else {
-                "reading"
-            }
-            .into(),
-        );
+        return match scene.is_live() {
+            true => (ThemeRole::Muted, "connecting".into()),
+            false => (ThemeRole::Muted, "reading".into()),
+        };
     };
     let taken = report.at.strftime("%F %R UTC");
     match (report.origin.medium, &report.connection) {
@@ -104,16 +92,11 @@ fn connection(lost: Option<Timestamp>, scene: &Scene) -> (ThemeRole, String) {
 }
 
 /// Until everything has answered once, only what is already certain is said.
-fn verdict(picture: &AnalysisResult) -> (Sign, String, Option<String>) {
-    let report = picture.report();
-    let has_started = is_startup_judged(report)
-        && report
-            .phases
-            .iter()
-            .rev()
-            .skip(1)
-            .all(|phase| phase.state.is_up());
-    if picture.verdict().is_none() {
+fn verdict(analysis: &AnalysisResult) -> (Sign, String, Option<String>) {
+    let report = analysis.report();
+    let has_started =
+        is_startup_judged(report) && startup_phases(report).all(|phase| phase.state.is_up());
+    if analysis.verdict().is_none() {
         return match has_started {
             true => (
                 signs::GOOD,
@@ -123,32 +106,19 @@ fn verdict(picture: &AnalysisResult) -> (Sign, String, Option<String>) {
             false => (signs::WAITING, "CHECKING".into(), None),
         };
     }
+    let roots = |severity, noun: &str| Some(words::count(report.roots(severity).len(), noun));
     let more = match report.verdict {
-        Verdict::Blocked => Some(words::count(
-            report.roots(Severity::Blocker).len(),
-            "root cause",
-        )),
-        Verdict::Degraded => Some(words::count(
-            report.roots(Severity::Warning).len(),
-            "warning",
-        )),
+        Verdict::Blocked => roots(Severity::Blocker, "root cause"),
+        Verdict::Degraded => roots(Severity::Warning, "warning"),
         Verdict::Starting => {
-            let present = report
-                .phases
-                .iter()
-                .filter(|phase| phase.state != PhaseState::Absent);
-            Some(format!(
-                "{} of {} phases up",
-                present.clone().filter(|phase| phase.state.is_up()).count(),
-                present.count()
-            ))
+            let states = report.phases.iter().map(|phase| phase.state);
+            let present = states.filter(|state| *state != PhaseState::Absent);
+            let up = present.clone().filter(|state| state.is_up()).count();
+            Some(format!("{up} of {} phases up", present.count()))
         }
         Verdict::Unknown => Some("could not tell".into()),
         Verdict::Ready => None,
     };
-    (
-        report.verdict.into(),
-        report.verdict.to_string().to_uppercase(),
-        more,
-    )
+    let word = report.verdict.to_string().to_uppercase();
+    (report.verdict.into(), word, more)
 }

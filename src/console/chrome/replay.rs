@@ -6,6 +6,7 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
+use crate::console::analysis::outline::phase_of;
 use crate::console::keys::{Command, KeyHint, unhinted};
 use crate::console::scene::Scene;
 use crate::console::theme::ThemeRole;
@@ -37,7 +38,7 @@ const CONTROLS: [(Command, Control); 11] = [
     (Command::ReplayEnd, Control::End),
 ];
 
-pub fn offers(playback: &Playback) -> Vec<KeyHint> {
+pub fn hints(playback: &Playback) -> Vec<KeyHint> {
     let play = match playback.playing {
         true => "pause",
         false if playback.now == playback.end => "replay",
@@ -85,12 +86,8 @@ fn lanes(playback: &Playback, screen_height: u16) -> Vec<&Text> {
         .into_iter()
         .position(|state| was(id, state))
     };
-    let phases = playback
-        .marks
-        .last()
-        .into_iter()
-        .flat_map(|mark| &mark.phases)
-        .map(|(id, _)| id);
+    let last = playback.marks.last().into_iter();
+    let phases = last.flat_map(|mark| &mark.phases).map(|(id, _)| id);
     let mut lanes: Vec<&Text> = phases.filter(|id| worst(id).is_some()).collect();
     lanes.sort_by_cached_key(|id| worst(id));
     lanes.truncate((screen_height.saturating_sub(LEAST_HEIGHT) / 4).into());
@@ -121,24 +118,14 @@ pub fn draw(playback: &Playback, area: Rect, frame: &mut Buffer, scene: &Scene) 
     for id in lanes(playback, frame.area.height) {
         let title = scene
             .report()
-            .and_then(|report| report.phases.iter().find(|phase| phase.id == *id))
+            .and_then(|report| phase_of(report, id))
             .map_or(id, |phase| &phase.title);
         let sign_of = |mark: &Milestone| state_of(mark, id).map_or(signs::NOTHING, Sign::from);
-        lines.push(lane(
-            theme.span(ThemeRole::Muted, title.to_string()),
-            playback,
-            sign_of,
-            width,
-            scene,
-        ));
+        let label = theme.muted(title.to_string());
+        lines.push(lane(label, playback, sign_of, width, scene));
     }
-    lines.push(lane(
-        status,
-        playback,
-        |mark| mark.verdict.into(),
-        width,
-        scene,
-    ));
+    let verdict = |mark: &Milestone| Sign::from(mark.verdict);
+    lines.push(lane(status, playback, verdict, width, scene));
     lines
         .iter()
         .zip(area.rows())
@@ -153,20 +140,11 @@ fn lane(
     width: usize,
     scene: &Scene,
 ) -> Line<'static> {
-    let length = playback
-        .end
-        .duration_since(playback.start)
-        .as_secs_f64()
-        .max(f64::EPSILON);
-    let column = |moment: Timestamp| {
-        (moment.duration_since(playback.start).as_secs_f64() / length
-            * width.saturating_sub(1) as f64) as usize
-    };
-    label.content = format!(
-        " {}",
-        pad(clip(&label.content, LABEL_WIDTH - 1), LABEL_WIDTH)
-    )
-    .into();
+    let elapsed = |moment: Timestamp| moment.duration_since(playback.start).as_secs_f64();
+    let length = elapsed(playback.end).max(f64::EPSILON);
+    let column = |moment| (elapsed(moment) / length * width.saturating_sub(1) as f64) as usize;
+    let padded = pad(clip(&label.content, LABEL_WIDTH - 1), LABEL_WIDTH);
+    label.content = format!(" {padded}").into();
     let mut spans = vec![label];
     let (head, mut before) = (column(playback.now), None);
     for x in 0..width {

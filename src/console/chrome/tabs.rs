@@ -86,26 +86,16 @@ impl Tabs {
 
     pub fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
         let theme = &scene.theme;
-        let keys: Vec<String> = self
-            .tabs
-            .iter()
-            .map(|tab| scene.keymap.label(tab.command))
-            .collect();
-        let labels: usize = self
-            .tabs
-            .iter()
-            .zip(&keys)
-            .map(|(tab, key)| key.len() + 1 + tab.title.len())
-            .sum();
+        let key = |tab: &Tab| scene.keymap.label(tab.command);
+        let width = |tab: &Tab| key(tab).len() + 1 + tab.title.len();
+        let labels: usize = self.tabs.iter().map(width).sum();
         // Space gives way first, and then the names of the views that are not open.
         let spare = usize::from(area.width).checked_sub(labels + self.tabs.len());
-        let margin = if spare.is_some_and(|spare| spare >= self.tabs.len()) {
-            " "
-        } else {
-            ""
-        };
+        let is_roomy = spare.is_some_and(|spare| spare >= self.tabs.len());
+        let margin = if is_roomy { " " } else { "" };
         let mut x = area.x;
-        for (index, (tab, key)) in self.tabs.iter_mut().zip(keys).enumerate() {
+        for (index, tab) in self.tabs.iter_mut().enumerate() {
+            let key = key(tab);
             let line = Line::from(match spare {
                 _ if index == self.open => {
                     vec![Span::styled(
@@ -115,16 +105,12 @@ impl Tabs {
                 }
                 Some(_) => vec![
                     theme.span(ThemeRole::Key, format!(" {key}")),
-                    theme.span(ThemeRole::Muted, format!(" {}{margin}", tab.title)),
+                    theme.muted(format!(" {}{margin}", tab.title)),
                 ],
                 None => vec![theme.span(ThemeRole::Key, format!(" {key} "))],
             });
-            tab.area = Rect {
-                x,
-                width: u16::try_from(line.width()).unwrap_or(0),
-                ..area
-            }
-            .intersection(area);
+            let width = u16::try_from(line.width()).unwrap_or(0);
+            tab.area = Rect { x, width, ..area }.intersection(area);
             x = x.saturating_add(tab.area.width);
             line.render(tab.area, frame);
         }

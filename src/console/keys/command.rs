@@ -96,14 +96,14 @@ commands! {
 pub struct KeyHint {
     pub command: Command,
     /// Its word in the footer. Without one it is only in the help.
-    pub hint: Option<&'static str>,
+    pub label: Option<&'static str>,
 }
 
 impl Command {
-    pub fn hinted(self, hint: &'static str) -> KeyHint {
+    pub fn hinted(self, label: &'static str) -> KeyHint {
         KeyHint {
             command: self,
-            hint: Some(hint),
+            label: Some(label),
         }
     }
 }
@@ -112,7 +112,7 @@ impl From<Command> for KeyHint {
     fn from(command: Command) -> Self {
         Self {
             command,
-            hint: None,
+            label: None,
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::settings::{SettingsError, TomlFile, nearest};
 
 pub use self::command::{Command, KeyHint, unhinted};
 
-const SHELF: LayerFolder = LayerFolder {
+const LAYERS: LayerFolder = LayerFolder {
     noun: "keymap",
     built_in: &[
         ("default", include_str!("../../../keymaps/default.toml")),
@@ -63,7 +63,7 @@ pub struct Keymap(BTreeMap<Command, Vec<KeyName>>);
 impl Keymap {
     pub fn load(name: &str, config: &Path) -> Result<Self, AppearanceError> {
         let mut keymap = Self::default();
-        for (written, file) in SHELF.layers::<KeymapFile>(name, config)? {
+        for (written, file) in LAYERS.layers::<KeymapFile>(name, config)? {
             keymap.apply(written, &file)?;
         }
         Ok(keymap)
@@ -152,6 +152,8 @@ fn parse(written: &str) -> Result<KeyCombination, String> {
 
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+
     use super::*;
     use crate::console::layers::config_with;
 
@@ -223,13 +225,8 @@ mod tests {
         let (default, serial) = (load("").unwrap(), load("extends = 'serial'").unwrap());
         let manual = include_str!("../../../docs/configuration.md");
         for &command in Command::ALL {
-            let keys = |keymap: &Keymap| {
-                keymap
-                    .keys(command)
-                    .map(|key| format!("`{key}`"))
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            };
+            let keys =
+                |keymap: &Keymap| keymap.keys(command).map(|key| format!("`{key}`")).join(" ");
             let row = format!(
                 "| `{}` | {} | {} | {} |",
                 command.name(),

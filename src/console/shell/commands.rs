@@ -2,55 +2,46 @@
 
 use super::{Shell, TerminalRequest};
 use crate::action::Aim;
-use crate::console::analysis::AnalysisResult;
 use crate::console::chrome::replay;
 use crate::console::keys::{Command, KeyHint, unhinted};
-use crate::console::palette::Order;
+use crate::console::palette::PaletteAction;
 use crate::console::prompt::{Prompt, Purpose};
 use crate::console::theme::ThemeRole;
 use crate::console::views::act::dialogue::Dialogue;
-use crate::console::views::contexts::ContextPicker;
 use crate::console::views::lookup::Lookup;
-use crate::console::views::namespaces::NamespacePicker;
+use crate::console::views::picker::{Choices, Picker};
 use crate::console::views::{ViewEffect, help};
 use crate::console::{palette, views};
 use crate::diagnose::Verdict;
 
 impl Shell {
     /// Those of the view, those on its selected object, and those that work everywhere. Each command is there once.
-    pub(super) fn offers(&self) -> [Vec<KeyHint>; 3] {
+    pub(super) fn hints(&self) -> [Vec<KeyHint>; 3] {
         let view = self.view();
         if view.is_writing() {
             return [
-                view.offers(&self.scene),
+                view.hints(&self.scene),
                 Vec::new(),
                 unhinted(&[Command::Redraw, Command::Quit]).collect(),
             ];
         }
         let on_object = view
             .selection()
-            .map(|selection| views::offers_on(&selection));
+            .map(|selection| views::hints_on(&selection));
         let mut everywhere = Vec::new();
         if !view.filter().is_empty() {
             everywhere.push(Command::Back.hinted("clear"));
         } else if !self.stack.is_empty() {
             everywhere.push(Command::Back.hinted("back"));
         }
-        let is_troubled = self
-            .scene
-            .picture
-            .as_ref()
-            .and_then(AnalysisResult::verdict)
-            .is_some_and(|verdict| {
-                matches!(
-                    verdict,
-                    Verdict::Blocked | Verdict::Starting | Verdict::Degraded
-                )
-            });
+        let is_troubled = matches!(
+            self.scene.verdict(),
+            Some(Verdict::Blocked | Verdict::Starting | Verdict::Degraded)
+        );
         if view.concern().is_some() || (is_troubled && self.stack.is_empty()) {
             everywhere.push(Command::Walkthrough.hinted("walkthrough"));
         }
-        everywhere.extend(self.scene.playback.iter().flat_map(replay::offers));
+        everywhere.extend(self.scene.playback.iter().flat_map(replay::hints));
         everywhere.extend(self.tabs.commands().map(KeyHint::from));
         everywhere.extend([
             Command::Palette.hinted("command"),
@@ -68,22 +59,22 @@ impl Shell {
 
         let mut offered = std::collections::BTreeSet::new();
         [
-            view.offers(&self.scene),
+            view.hints(&self.scene),
             on_object.unwrap_or_default(),
             everywhere,
         ]
-        .map(|mut offers| {
-            offers.retain(|offer| offered.insert(offer.command));
-            offers
+        .map(|mut hints| {
+            hints.retain(|hint| offered.insert(hint.command));
+            hints
         })
     }
 
     /// Returns false if the command does not work here.
     pub(super) fn run(&mut self, command: Command) -> bool {
-        let offers = self.offers();
-        let effect = match offers
+        let hints = self.hints();
+        let effect = match hints
             .iter()
-            .position(|offers| offers.iter().any(|offer| offer.command == command))
+            .position(|hints| hints.iter().any(|hint| hint.command == command))
         {
             None => return false,
             Some(_) if command == Command::Filter => {
@@ -98,7 +89,7 @@ impl Shell {
                 .view()
                 .selection()
                 .map(|selection| ViewEffect::Open(views::open_on(command, selection, &self.scene))),
-            Some(_) => self.run_anywhere(command, &offers),
+            Some(_) => self.run_anywhere(command, &hints),
         };
         effect.into_iter().for_each(|effect| self.apply(effect));
         true
@@ -113,28 +104,21 @@ impl Shell {
             Command::Back if self.view().filter().is_empty() => return Some(ViewEffect::Close),
             Command::Back => self.view_mut().0.set_filter(""),
             Command::Help => {
-                return ViewEffect::open(help::page(
-                    &[&on_object[..], of_view].concat(),
-                    everywhere,
-                    &self.scene.keymap,
-                ));
+                let here = [&on_object[..], of_view].concat();
+                return ViewEffect::open(help::page(&here, everywhere, &self.scene.keymap));
             }
             Command::Palette => self.prompt = Some(Prompt::new(Purpose::Palette, "")),
-            Command::PickNamespace => return ViewEffect::open(NamespacePicker::default()),
-            Command::PickContext => return ViewEffect::open(ContextPicker::default()),
+            Command::PickNamespace => return ViewEffect::open(Picker::of(Choices::Namespaces)),
+            Command::PickContext => return ViewEffect::open(Picker::of(Choices::Contexts)),
             Command::CopyNote => {
-                return Some(ViewEffect::Copy {
-                    text: crate::output::markdown::report(self.scene.report()?),
-                    what: "the incident note".into(),
-                });
+                let note = crate::output::markdown::report(self.scene.report()?);
+                return ViewEffect::copy(note, "the incident note");
             }
             Command::Suspend => self.requests.push(TerminalRequest::Suspend),
             Command::Redraw => self.requests.push(TerminalRequest::Redraw),
             Command::Walkthrough => {
-                return ViewEffect::open(Dialogue::walkthrough(
-                    self.view().concern().map_or(Aim::Cluster, Aim::Object),
-                    &self.scene,
-                ));
+                let aim = self.view().concern().map_or(Aim::Cluster, Aim::Object);
+                return ViewEffect::open(Dialogue::walkthrough(aim, &self.scene));
             }
             Command::Quit
                 if self.view().is_writing()
@@ -159,16 +143,18 @@ impl Shell {
     }
 
     /// Carries out a line from the palette.
-    pub(super) fn obey(&mut self, line: &str) {
+    pub(super) fn run_line(&mut self, line: &str) {
         match palette::parse(line, &self.scene.namespace) {
-            Ok(Order::Run(command)) if self.run(command) => {}
-            Ok(Order::Run(command)) => self.say(
+            Ok(PaletteAction::Run(command)) if self.run(command) => {}
+            Ok(PaletteAction::Run(command)) => self.say(
                 ThemeRole::Warning,
                 format!("{} does not apply here.", command.name()),
             ),
-            Ok(Order::On(then, spelled)) => self.stack.push(Box::new(Lookup { spelled, then })),
-            Ok(Order::Narrow(namespace)) => self.apply(ViewEffect::Narrow(namespace)),
-            Ok(Order::Switch(context)) => self.apply(ViewEffect::SwitchContext(context)),
+            Ok(PaletteAction::On(then, typed_name)) => {
+                self.stack.push(Box::new(Lookup { typed_name, then }))
+            }
+            Ok(PaletteAction::Narrow(namespace)) => self.apply(ViewEffect::Narrow(namespace)),
+            Ok(PaletteAction::Switch(context)) => self.apply(ViewEffect::SwitchContext(context)),
             Err(mistake) => self.say(ThemeRole::Warning, mistake),
         }
     }

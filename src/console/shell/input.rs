@@ -33,12 +33,8 @@ impl Shell {
         if let Some(prompt) = self.prompt.take() {
             return self.type_into(prompt, key);
         }
-        let command = match self
-            .view_mut()
-            .0
-            .field()
-            .map(|text| prompt::edit(text, key))
-        {
+        let field = self.view_mut().0.field();
+        let command = match field.map(|text| prompt::edit(text, key)) {
             Some(true) => None,
             Some(false) if key.code == KeyCode::Enter => Some(Command::Open),
             Some(false) if prompt::cancels(key) => Some(Command::Back),
@@ -57,7 +53,7 @@ impl Shell {
                 self.view_mut().0.set_filter(&prompt.text)
             }
             (Purpose::Palette, PromptResult::Done) if !prompt.text.trim().is_empty() => {
-                self.obey(&prompt.text)
+                self.run_line(&prompt.text)
             }
             _ => {}
         }

@@ -18,7 +18,6 @@ use super::chrome::{footer, header, replay};
 use super::palette;
 use super::prompt::{Prompt, Purpose};
 use super::scene::Scene;
-use super::session::SessionSource;
 use super::theme::ThemeRole;
 use super::views::{View, ViewEffect};
 use super::widgets::text::clip;
@@ -95,8 +94,8 @@ impl Shell {
         }
     }
 
-    pub fn show(&mut self, picture: AnalysisResult) {
-        let report = picture.report();
+    pub fn show(&mut self, analysis: AnalysisResult) {
+        let report = analysis.report();
         match report.connection {
             Connection::Up => (self.was_connected, self.lost) = (true, None),
             _ => self.lost = self.lost.or(self.was_connected.then_some(report.at)),
@@ -105,8 +104,8 @@ impl Shell {
         if !report.origin.context.is_empty() {
             self.scene.origin.clone_from(&report.origin);
         }
-        self.scene.actor = picture.actor.clone();
-        self.scene.picture = Some(picture);
+        self.scene.actor = analysis.actor.clone();
+        self.scene.analysis = Some(analysis);
     }
 
     pub fn say(&mut self, role: ThemeRole, text: impl Into<Text>) {
@@ -146,13 +145,11 @@ impl Shell {
     /// Reads the clock, and lets the open view take in what has arrived.
     pub fn refresh(&mut self) {
         let now = Instant::now();
-        self.scene.shelf_life.set(None);
-        if let Some((at, taken)) = self.scene.picture.as_ref().map(|picture| picture.taken) {
-            let is_live = matches!(self.scene.source, SessionSource::Live(_));
-            self.scene.now = if is_live {
-                at.checked_add(now - taken).unwrap_or(at)
-            } else {
-                at
+        self.scene.redraw_after.set(None);
+        if let Some((at, taken)) = self.scene.analysis.as_ref().map(|analysis| analysis.taken) {
+            self.scene.now = match self.scene.is_live() {
+                true => at.checked_add(now - taken).unwrap_or(at),
+                false => at,
             };
         }
         self.scene.playback = self.scene.source.player().map(Player::status);
@@ -171,7 +168,7 @@ impl Shell {
             .take_if(|prompt| prompt.purpose == Purpose::Palette)
         {
             prompt.completions =
-                palette::complete(&prompt.text, &self.offers().concat(), &self.scene);
+                palette::complete(&prompt.text, &self.hints().concat(), &self.scene);
             self.prompt = Some(prompt);
         }
     }
@@ -199,18 +196,16 @@ impl Shell {
         let is_typing = self.view_mut().0.field().is_some();
         match (&self.prompt, &self.notice) {
             (Some(prompt), _) => prompt.draw(bottom, &mut frame, &self.scene),
-            (None, Some((role, text, _))) => Line::from(
-                self.scene
-                    .theme
-                    .span(*role, clip(&format!(" {text}"), width)),
-            )
-            .render(bottom, &mut frame),
+            (None, Some((role, text, _))) => {
+                let text = clip(&format!(" {text}"), width);
+                Line::from(self.scene.theme.span(*role, text)).render(bottom, &mut frame)
+            }
             (None, None) if is_typing => {
-                footer::while_typing(&self.offers()[0], &self.scene).render(bottom, &mut frame)
+                footer::while_typing(&self.hints()[0], &self.scene).render(bottom, &mut frame)
             }
             (None, None) => {
-                let offers = self.offers();
-                footer::line(&offers.concat(), offers[0].len(), width, &self.scene)
+                let hints = self.hints();
+                footer::line(&hints.concat(), hints[0].len(), width, &self.scene)
                     .render(bottom, &mut frame);
             }
         }

@@ -58,11 +58,11 @@ impl TestConsole {
     fn new(fixture: &Fixture, (width, height): (u16, u16)) -> Self {
         let home = tempfile::tempdir().unwrap();
         let session = session(fixture, &home);
-        let look = Appearance {
+        let appearance = Appearance {
             theme: Theme::load("default", home.path()).unwrap(),
             keymap: Keymap::load("default", home.path()).unwrap(),
         };
-        let shell = Shell::new(Scene::new(&session, look));
+        let shell = Shell::new(Scene::new(&session, appearance));
         Self {
             shell,
             analysis: Analysis::new(session),

@@ -2,6 +2,7 @@
 
 mod ascii;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -14,7 +15,7 @@ use crate::settings::Colour;
 
 pub use self::ascii::make_ascii;
 
-const SHELF: LayerFolder = LayerFolder {
+const LAYERS: LayerFolder = LayerFolder {
     noun: "theme",
     built_in: &[
         ("default", include_str!("../../../themes/default.toml")),
@@ -101,7 +102,7 @@ pub struct Theme {
 
 impl Theme {
     pub fn load(name: &str, config: &Path) -> Result<Self, AppearanceError> {
-        let written = SHELF
+        let written = LAYERS
             .layers::<ThemeFile>(name, config)?
             .into_iter()
             .flat_map(|(written, _)| written.styles);
@@ -130,19 +131,15 @@ impl Theme {
     }
 
     /// Plain text takes the style of what it is drawn on.
-    pub fn span<'a>(
-        &self,
-        role: ThemeRole,
-        text: impl Into<std::borrow::Cow<'a, str>>,
-    ) -> Span<'a> {
-        Span::styled(
-            text,
-            if role == ThemeRole::Text {
-                Style::new()
-            } else {
-                self.style(role)
-            },
-        )
+    pub fn span<'a>(&self, role: ThemeRole, text: impl Into<Cow<'a, str>>) -> Span<'a> {
+        match role {
+            ThemeRole::Text => Span::raw(text),
+            _ => Span::styled(text, self.style(role)),
+        }
+    }
+
+    pub fn muted<'a>(&self, text: impl Into<Cow<'a, str>>) -> Span<'a> {
+        self.span(ThemeRole::Muted, text)
     }
 
     /// The selected row. Reversing would turn each colour in it into a patch of background, so they go.
@@ -192,7 +189,7 @@ mod tests {
 
     #[test]
     fn each_built_in_theme_tells_the_states_apart() {
-        for (name, _) in SHELF.built_in {
+        for (name, _) in LAYERS.built_in {
             let theme = load(name, "").unwrap();
             let states = [
                 ThemeRole::Good,
@@ -214,30 +211,19 @@ mod tests {
 
     #[test]
     fn a_users_file_overrides_only_what_it_names() {
-        let (plain, changed) = (
-            load("dark", "").unwrap(),
-            load("dark", "[styles]\nbad = { fg = 'magenta' }").unwrap(),
-        );
-        assert_eq!(
-            changed.style(ThemeRole::Bad),
-            Style::new().fg(Color::Magenta)
-        );
+        let plain = load("dark", "").unwrap();
+        let changed = load("dark", "[styles]\nbad = { fg = 'magenta' }").unwrap();
+        let magenta = Style::new().fg(Color::Magenta);
+        assert_eq!(changed.style(ThemeRole::Bad), magenta);
         assert_eq!(changed.style(ThemeRole::Good), plain.style(ThemeRole::Good));
     }
 
     #[test]
     fn without_colour_the_selection_still_shows() {
-        let selection = load("light", "")
-            .unwrap()
-            .without_colour()
-            .style(ThemeRole::Selection);
-        assert_eq!(
-            (
-                selection.bg,
-                selection.add_modifier.contains(Modifier::REVERSED)
-            ),
-            (None, true)
-        );
+        let theme = load("light", "").unwrap().without_colour();
+        let selection = theme.style(ThemeRole::Selection);
+        assert_eq!(selection.bg, None);
+        assert!(selection.add_modifier.contains(Modifier::REVERSED));
     }
 
     #[test]

@@ -49,12 +49,7 @@ impl Describe {
             .flat_map(|report| &report.findings);
         for finding in findings.filter(|finding| *finding.object() == self.object) {
             let sign = signs::Sign::from(finding.severity);
-            document.led(
-                sign.role,
-                format!("{} ", sign.glyph),
-                ThemeRole::Text,
-                &finding.summary,
-            );
+            document.signed(sign, &finding.summary);
         }
         document.gap();
         match &description.object {
@@ -62,14 +57,13 @@ impl Describe {
             other if self.object.kind.is_api_object() => {
                 document.append(not_there(&self.object, other))
             }
-            _ => document.line(ThemeRole::Muted, "It is no object in the API."),
+            _ => document.muted("It is no object in the API."),
         }
         if !description.pods.is_empty() {
             document.heading("Pods");
-            description
-                .pods
-                .iter()
-                .for_each(|pod| describe_pod(&mut document, pod));
+            for pod in &description.pods {
+                describe_pod(&mut document, pod);
+            }
         }
         document.heading("Events");
         document.append(events(description, scene.now));
@@ -89,7 +83,7 @@ impl Describe {
 
 pub(super) fn not_there(id: &ObjectId, known: &Known<Object>) -> Document {
     match known {
-        Known::Unseen(Gap::Loading) => Document::saying(ThemeRole::Muted, "Loading…"),
+        Known::Unseen(Gap::Loading) => Document::placeholder("Loading…"),
         Known::Unseen(gap) => {
             Document::saying(ThemeRole::Unknown, format!("{id} is unseen ({gap})."))
         }
@@ -105,50 +99,24 @@ fn metadata(document: &mut Document, meta: &Meta, now: Timestamp) {
             words::span(now.duration_since(moment))
         )
     };
-    let mut list = |name: &str, values: Vec<String>| {
-        for (index, value) in values.into_iter().enumerate() {
-            document.field(if index == 0 { name } else { "" }, value);
-        }
-    };
-    list("Object", vec![meta.id().to_string()]);
-    list(
-        "Created",
-        meta.creation_timestamp.into_iter().map(when).collect(),
-    );
-    list(
-        "Deleted",
-        meta.deletion_timestamp.into_iter().map(when).collect(),
-    );
-    list(
-        "Finalizers",
-        meta.finalizers.iter().map(ToString::to_string).collect(),
-    );
-    list(
-        "Owners",
-        meta.owner_references
-            .iter()
-            .map(|owner| format!("{} {}", owner.kind, owner.name))
-            .collect(),
-    );
-    list(
-        "Labels",
-        meta.labels
-            .iter()
-            .map(|(key, value)| format!("{key}={value}"))
-            .collect(),
-    );
-    list(
-        "Annotations",
-        meta.annotations
-            .iter()
-            .map(|(key, value)| format!("{key}={value}"))
-            .collect(),
-    );
+    let created = meta.creation_timestamp.map(when);
+    let deleted = meta.deletion_timestamp.map(when);
+    let owners = meta.owner_references.iter();
+    let owners = owners.map(|owner| format!("{} {}", owner.kind, owner.name));
+    let labels = meta.labels.iter().map(|(k, v)| format!("{k}={v}"));
+    let annotations = meta.annotations.iter().map(|(k, v)| format!("{k}={v}"));
     let writers = meta
         .managed_fields
         .iter()
         .filter_map(|entry| Some(format!("{}, {}", entry.manager, when(entry.time?))));
-    list("Written by", writers.collect());
+    document.field("Object", meta.id());
+    document.fields("Created", created);
+    document.fields("Deleted", deleted);
+    document.fields("Finalizers", meta.finalizers.iter());
+    document.fields("Owners", owners);
+    document.fields("Labels", labels);
+    document.fields("Annotations", annotations);
+    document.fields("Written by", writers);
 }
 
 fn describe_pod(document: &mut Document, pod: &Pod) {
@@ -168,17 +136,10 @@ fn describe_pod(document: &mut Document, pod: &Pod) {
     } else {
         signs::WARNING
     };
-    let node = pod
-        .spec
-        .node_name
-        .non_empty()
-        .map_or("no node", |name| name);
-    let text = format!(
-        "{}: {state}, {}, on {node}",
-        pod.metadata.name,
-        words::count(restarts, "restart")
-    );
-    document.led(sign.role, format!("{} ", sign.glyph), ThemeRole::Text, text);
+    let node = pod.spec.node_name.non_empty().map_or("no node", |it| it);
+    let restarts = words::count(restarts, "restart");
+    let text = format!("{}: {state}, {restarts}, on {node}", pod.metadata.name);
+    document.signed(sign, text);
 }
 
 fn events(description: &Description, now: Timestamp) -> Document {
@@ -188,10 +149,9 @@ fn events(description: &Description, now: Timestamp) -> Document {
             let (sign, text) = signs::gap(gap, "events");
             document.line(sign.role, text);
         }
-        None if description.events.is_empty() => document.line(
-            ThemeRole::Muted,
-            "None. Events expire, by default after an hour.",
-        ),
+        None if description.events.is_empty() => {
+            document.muted("None. Events expire, by default after an hour.")
+        }
         None => {}
     }
     for event in &description.events {
@@ -214,12 +174,7 @@ fn events(description: &Description, now: Timestamp) -> Document {
             "{}, {} {}{times}: {}",
             event.reason, about.kind, about.name, event.message
         );
-        document.led(
-            sign.role,
-            format!("{} {age:>4}  ", sign.glyph),
-            ThemeRole::Text,
-            text,
-        );
+        document.labelled(sign.role, format!("{} {age:>4}  ", sign.glyph), text);
     }
     document
 }
@@ -238,7 +193,7 @@ impl Content for Describe {
     }
 
     fn refresh(&mut self, reader: &mut Reader, scene: &Scene) {
-        if let Some(FocusResult::Object(description)) = scene.study(&self.focus())
+        if let Some(FocusResult::Object(description)) = scene.result_for(&self.focus())
             && is_new(&mut self.shown, description)
         {
             reader.set(if self.only_events {
@@ -250,13 +205,10 @@ impl Content for Describe {
     }
 
     fn subject(&self) -> Option<(&ObjectId, Command)> {
-        Some((
-            &self.object,
-            if self.only_events {
-                Command::Events
-            } else {
-                Command::Describe
-            },
-        ))
+        let command = match self.only_events {
+            true => Command::Events,
+            false => Command::Describe,
+        };
+        Some((&self.object, command))
     }
 }

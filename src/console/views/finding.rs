@@ -10,6 +10,7 @@ use crate::console::theme::ThemeRole;
 use crate::console::widgets::document::Document;
 use crate::console::widgets::signs::{self, Sign};
 use crate::diagnose::{Basis, Cycle, Detail, FindingId, Judged, Nature, Remedy, Report, Severity};
+use crate::output::only_if;
 
 /// The root causes that are named under a finding that has many.
 const MOST_ROOTS: usize = 5;
@@ -21,7 +22,7 @@ pub fn document(report: &Report, finding: &Judged, scene: &Scene) -> Document {
         .iter()
         .find(|cycle| cycle.members.contains(&finding.id));
     let sign = Sign::from(finding.severity);
-    let standing = match (finding.severity, is_root(report, finding)) {
+    let label = match (finding.severity, is_root(report, finding)) {
         _ if cycle.is_some() => "Deadlock",
         (Severity::Blocker, true) => "Root cause",
         (Severity::Blocker, false) => "Blocked",
@@ -29,19 +30,13 @@ pub fn document(report: &Report, finding: &Judged, scene: &Scene) -> Document {
         (Severity::Note, _) if finding.nature == Nature::Remark => "Note",
         (Severity::Note, _) => "Waiting",
     };
-    document.led(
-        sign.role,
-        format!("{standing}: "),
-        ThemeRole::Text,
-        &finding.summary,
-    );
-    if is_root(report, finding) || finding.blocked_by.is_empty() {
-        remedies(
-            &mut document,
-            "Remedy",
-            finding.remedies.iter().take(1),
-            scene,
-        );
+    document.labelled(sign.role, format!("{label}: "), &finding.summary);
+    let is_end = is_root(report, finding) || finding.blocked_by.is_empty();
+    let (best, others) = finding
+        .remedies
+        .split_at(finding.remedies.len().min(is_end.into()));
+    if is_end {
+        remedies(&mut document, "Remedy", best.iter(), scene);
     } else {
         causes(&mut document, report, &finding.blocked_by, scene);
     }
@@ -57,13 +52,7 @@ pub fn document(report: &Report, finding: &Judged, scene: &Scene) -> Document {
             Basis::Inferred => document.bullet(format!("Inferred: {}", evidence.text)),
         }
     }
-    let told = usize::from(is_root(report, finding) || finding.blocked_by.is_empty());
-    remedies(
-        &mut document,
-        "Other ways",
-        finding.remedies.iter().skip(told),
-        scene,
-    );
+    remedies(&mut document, "Other ways", others.iter(), scene);
     document
 }
 
@@ -78,18 +67,10 @@ pub fn causes(document: &mut Document, report: &Report, chains: &[FindingId], sc
     });
     for root in roots.iter().take(MOST_ROOTS) {
         let sign = Sign::from(root.severity);
-        document.led(
-            sign.role,
-            format!("{} ", sign.glyph),
-            ThemeRole::Text,
-            format!("{}: {}", root.object(), root.summary),
-        );
+        document.signed(sign, format!("{}: {}", root.object(), root.summary));
     }
     if roots.len() > MOST_ROOTS {
-        document.line(
-            ThemeRole::Muted,
-            format!("  and {} more", roots.len() - MOST_ROOTS),
-        );
+        document.muted(format!("  and {} more", roots.len() - MOST_ROOTS));
     }
     remedies(document, "Remedy", first.remedies.iter().take(1), scene);
 }
@@ -106,25 +87,14 @@ fn remedies<'a>(
         }
         let (role, risk) = signs::risk(remedy.risk);
         let key = scene.keymap.label(Command::Actions);
-        let offer = if remedy.repair.is_some() && !scene.is_readonly() {
-            format!("; press {key} to do it")
-        } else {
-            String::new()
-        };
-        document.led(
-            role,
-            "→ ",
-            ThemeRole::Text,
-            format!("{} ({risk}{offer})", remedy.summary.trim_end_matches('.')),
-        );
+        let is_offered = remedy.repair.is_some() && !scene.is_readonly();
+        let offer = only_if(is_offered, format!("; press {key} to do it"));
+        let summary = remedy.summary.trim_end_matches('.');
+        document.labelled(role, "→ ", format!("{summary} ({risk}{offer})"));
         // The line with no guard is left to the menu of actions.
-        details(
-            document,
-            remedy
-                .details()
-                .into_iter()
-                .filter(|it| !matches!(it, Detail::Unguarded(_))),
-        );
+        let all = remedy.details().into_iter();
+        let guarded = all.filter(|detail| !matches!(detail, Detail::Unguarded(_)));
+        details(document, guarded);
     }
 }
 
@@ -135,7 +105,7 @@ pub fn details<'a>(document: &mut Document, details: impl IntoIterator<Item = De
             Detail::Command(line) => document.command(line),
             Detail::Destroys(text) => document.led(ThemeRole::Bad, "  ", ThemeRole::Bad, text),
             Detail::Unguarded(line) => {
-                document.line(ThemeRole::Muted, format!("  {}", Detail::BY_HAND));
+                document.muted(format!("  {}", Detail::BY_HAND));
                 document.command(line);
             }
         }
@@ -152,10 +122,9 @@ fn draw_loop(document: &mut Document, report: &Report, cycle: &Cycle) {
             _ => "├─ ",
         };
         let cut = if index == 0 { "  ◀ cut here" } else { "" };
-        document.led(
+        document.labelled(
             ThemeRole::Bad,
             edge,
-            ThemeRole::Text,
             format!("{}: {}{cut}", member.object(), member.state),
         );
     }
@@ -208,14 +177,8 @@ pub fn selection(report: &Report, finding: &Judged) -> Selection {
 }
 
 /// The command of the best remedy, or else the object's name.
-pub fn copy(selection: Selection) -> ViewEffect {
-    let command = selection
-        .remedies
-        .into_iter()
-        .find_map(|remedy| remedy.command);
+pub fn copy(selection: Selection) -> Option<ViewEffect> {
+    let command = selection.remedies.into_iter().find_map(|it| it.command);
     let text = command.unwrap_or_else(|| selection.object.name.to_string());
-    ViewEffect::Copy {
-        what: text.clone(),
-        text,
-    }
+    ViewEffect::copy(text.clone(), &text)
 }

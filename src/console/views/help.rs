@@ -1,5 +1,7 @@
 //! The keys of the open view, the palette's commands, and what the signs mean.
 
+use itertools::Itertools;
+
 use super::page::{Notice, Page};
 use crate::console::keys::{KeyHint, Keymap};
 use crate::console::palette;
@@ -9,40 +11,27 @@ use crate::console::widgets::signs::LEGEND;
 
 pub fn page(of_view: &[KeyHint], everywhere: &[KeyHint], keymap: &Keymap) -> Page<Notice> {
     let mut help = Document::default();
-    for (heading, offers) in [("In this view", of_view), ("Everywhere", everywhere)] {
+    for (heading, hints) in [("In this view", of_view), ("Everywhere", everywhere)] {
         help.heading(heading);
-        for KeyHint { command, .. } in offers {
-            let keys = keymap.keys(*command).collect::<Vec<_>>().join(" ");
-            let keys = if keys.is_empty() {
-                keymap.label(*command)
-            } else {
-                keys
-            };
-            help.led(
+        for KeyHint { command, .. } in hints {
+            let mut keys = keymap.keys(*command).join(" ");
+            if keys.is_empty() {
+                keys = keymap.label(*command);
+            }
+            help.labelled(
                 ThemeRole::Key,
                 format!("{keys:<16} "),
-                ThemeRole::Text,
                 command.description(),
             );
         }
     }
     help.heading("Commands");
     for (usage, description) in palette::usage() {
-        help.led(
-            ThemeRole::Key,
-            format!(":{usage:<20} "),
-            ThemeRole::Text,
-            description,
-        );
+        help.labelled(ThemeRole::Key, format!(":{usage:<20} "), description);
     }
     help.heading("Signs");
     for (sign, meaning) in LEGEND {
-        help.led(
-            sign.role,
-            format!("{}  ", sign.glyph),
-            ThemeRole::Text,
-            meaning,
-        );
+        help.labelled(sign.role, format!("{}  ", sign.glyph), meaning);
     }
     Notice::page("Help", help)
 }

@@ -11,7 +11,7 @@ use crate::console::widgets::document::Document;
 use crate::console::widgets::reader::Reader;
 use crate::diagnose::questions::impact::Impact;
 use crate::model::{ObjectId, Text};
-use crate::output::impact::{Gravity, Section, headline, sections};
+use crate::output::impact::{Gravity, headline, is_grave, sections};
 
 pub struct Preview {
     object: ObjectId,
@@ -30,31 +30,24 @@ impl Preview {
 fn document(impact: &Impact) -> Document {
     // A preview that is short of answers would read as less harmful than it is.
     if impact.unseen.iter().any(|unseen| unseen.gap.is_passing()) {
-        return Document::saying(ThemeRole::Muted, "Listing what it would take with it…");
+        return Document::placeholder("Listing what it would take with it…");
     }
-    let is_grave = !impact.data_loss.is_empty() || !impact.broken.is_empty();
-    let mut document = Document::saying(
-        if is_grave {
-            ThemeRole::Bad
-        } else {
-            ThemeRole::Heading
-        },
-        headline(impact),
-    );
-    for Section {
-        title,
-        gravity,
-        rows,
-    } in sections(impact)
-    {
+    let role = match is_grave(impact) {
+        true => ThemeRole::Bad,
+        false => ThemeRole::Heading,
+    };
+    let mut document = Document::saying(role, headline(impact));
+    for section in sections(impact) {
+        let title = section.title;
         document.gap();
-        match gravity {
+        match section.gravity {
             Gravity::Irreversible => document.line(ThemeRole::Bad, format!("✗ {title}")),
             Gravity::Trouble => document.line(ThemeRole::Warning, format!("! {title}")),
             Gravity::Plain => document.line(ThemeRole::Heading, title),
         }
-        rows.into_iter()
-            .for_each(|row| document.bullet(Text::from(row)));
+        for row in section.rows {
+            document.bullet(Text::from(row));
+        }
     }
     document
 }
@@ -73,7 +66,7 @@ impl Content for Preview {
     }
 
     fn refresh(&mut self, reader: &mut Reader, scene: &Scene) {
-        if let Some(FocusResult::Impact(impact)) = scene.study(&self.focus())
+        if let Some(FocusResult::Impact(impact)) = scene.result_for(&self.focus())
             && is_new(&mut self.shown, impact)
         {
             reader.set(document(impact));

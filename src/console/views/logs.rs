@@ -1,11 +1,12 @@
 //! The log of a container, from a cluster or a dump. It opens on the one that is most likely to say why.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::page::Content;
 use super::view::ViewEffect;
 use crate::console::analysis::{Focus, FocusResult};
-use crate::console::job::Job;
+use crate::console::job::{Job, read_blocking};
 use crate::console::keys::{Command, KeyHint};
 use crate::console::scene::Scene;
 use crate::console::session::SessionSource;
@@ -62,9 +63,7 @@ impl LogView {
                         file.container == request.container && file.previous == request.previous
                     });
                     let file = file.ok_or("this file does not hold it")?;
-                    let read = tokio::task::spawn_blocking(move || logs.read(&file)).await;
-                    read.map_err(|error| error.to_string())?
-                        .map_err(|error| error.to_string())
+                    read_blocking(move || logs.read(&file)).await
                 }
             }
         }));
@@ -79,31 +78,25 @@ impl LogView {
         };
         match &scene.source {
             SessionSource::Live(_) => {
-                let all = description.pods.iter().flat_map(|pod| {
-                    containers(pod)
-                        .into_iter()
-                        .map(move |container| (pod, container))
-                });
-                all.map(|(pod, (name, has_crashed))| request(&pod.metadata.id(), name, has_crashed))
-                    .collect()
+                let mut choices = Vec::new();
+                for pod in &description.pods {
+                    for (name, has_crashed) in containers(pod) {
+                        choices.push(request(&pod.metadata.id(), name, has_crashed));
+                    }
+                }
+                choices
             }
             SessionSource::File { logs, .. } => {
-                let mut pods: Vec<ObjectId> = description
-                    .pods
-                    .iter()
-                    .map(|pod| pod.metadata.id())
-                    .collect();
-                pods.extend(pods.is_empty().then(|| self.object.clone()));
+                let pods = description.pods.iter().map(|pod| pod.metadata.id());
+                let itself = description.pods.is_empty().then(|| self.object.clone());
                 let mut choices: Vec<LogRequest> = Vec::new();
-                for (pod, file) in pods
-                    .iter()
-                    .flat_map(|pod| logs.of(pod).into_iter().map(move |file| (pod, file)))
-                {
-                    if !choices
-                        .iter()
-                        .any(|known| known.pod == *pod && known.container == file.container)
-                    {
-                        choices.push(request(pod, &file.container, file.previous));
+                for pod in pods.chain(itself) {
+                    for file in logs.of(&pod) {
+                        let is_same =
+                            |it: &LogRequest| it.pod == pod && it.container == file.container;
+                        if !choices.iter().any(is_same) {
+                            choices.push(request(&pod, &file.container, file.previous));
+                        }
                     }
                 }
                 choices
@@ -115,13 +108,8 @@ impl LogView {
 /// Those in trouble first, each with whether it is between two runs, when only the previous one has a log.
 fn containers(pod: &Pod) -> Vec<(&Text, bool)> {
     let status = |name: &Text| pod.container_statuses().find(|status| status.name == *name);
-    let mut names: Vec<&Text> = pod
-        .spec
-        .containers
-        .iter()
-        .chain(&pod.spec.init_containers)
-        .map(|container| &container.name)
-        .collect();
+    let all = pod.spec.containers.iter().chain(&pod.spec.init_containers);
+    let mut names: Vec<&Text> = all.map(|container| &container.name).collect();
     names.sort_by_key(|name| {
         status(name).is_none_or(|status| status.ready || status.restart_count == 0)
     });
@@ -151,19 +139,13 @@ impl Content for LogView {
 
     fn note(&self, scene: &Scene) -> String {
         let read = match self.fetched {
-            Some(at) if matches!(scene.source, SessionSource::Live(_)) => {
-                Some(format!("read at {} UTC", at.strftime("%T")))
-            }
+            Some(at) if scene.is_live() => Some(format!("read at {} UTC", at.strftime("%T"))),
             None if self.fetch.is_some() => Some("loading…".into()),
             _ => None,
         };
         let place = (self.choices.len() > 1)
             .then(|| format!("{} of {}", self.chosen + 1, self.choices.len()));
-        place
-            .into_iter()
-            .chain(read)
-            .collect::<Vec<_>>()
-            .join(" · ")
+        place.into_iter().chain(read).join(" · ")
     }
 
     fn focus(&self) -> Focus {
@@ -175,7 +157,7 @@ impl Content for LogView {
     }
 
     fn refresh(&mut self, reader: &mut Reader, scene: &Scene) {
-        if let Some(FocusResult::Object(description)) = scene.study(&self.focus()) {
+        if let Some(FocusResult::Object(description)) = scene.result_for(&self.focus()) {
             self.choices = self.choices(description, scene);
             self.fetch(scene);
             let (role, text) = match (&description.pods_gap, &scene.source) {
@@ -196,9 +178,7 @@ impl Content for LogView {
         };
         self.fetched = Some(scene.now);
         reader.set(match read {
-            Ok(lines) if lines.is_empty() => {
-                Document::saying(ThemeRole::Muted, "The log is empty.")
-            }
+            Ok(lines) if lines.is_empty() => Document::placeholder("The log is empty."),
             Ok(lines) => {
                 let mut document = Document::default();
                 lines.iter().for_each(|line| document.text(line));
@@ -212,20 +192,20 @@ impl Content for LogView {
         reader.scroll(Command::Bottom);
     }
 
-    fn offers(&self) -> Vec<KeyHint> {
+    fn hints(&self) -> Vec<KeyHint> {
         let Some(log) = self.choices.get(self.chosen) else {
             return Vec::new();
         };
-        let mut offers = vec![Command::PreviousLogs.hinted(if log.previous {
+        let mut hints = vec![Command::PreviousLogs.hinted(if log.previous {
             "this run"
         } else {
             "previous run"
         })];
-        offers.extend(
+        hints.extend(
             (self.choices.len() > 1).then(|| Command::NextContainer.hinted("other container")),
         );
-        offers.push(Command::Reload.hinted("reload"));
-        offers
+        hints.push(Command::Reload.hinted("reload"));
+        hints
     }
 
     fn handle(&mut self, command: Command, scene: &Scene) -> Option<ViewEffect> {

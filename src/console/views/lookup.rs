@@ -15,17 +15,17 @@ use crate::console::widgets::panes::Pane;
 use crate::diagnose::{ResolveError, TypedName};
 
 pub struct Lookup {
-    pub spelled: TypedName,
+    pub typed_name: TypedName,
     pub then: Command,
 }
 
 impl View for Lookup {
     fn focus(&self, _: &Scene) -> Focus {
-        Focus::Named(self.spelled.clone())
+        Focus::Named(self.typed_name.clone())
     }
 
     fn refresh(&mut self, scene: &Scene) -> Option<ViewEffect> {
-        let Some(FocusResult::Named(resolved)) = scene.study(&self.focus(scene)) else {
+        let Some(FocusResult::Named(resolved)) = scene.result_for(&self.focus(scene)) else {
             return None;
         };
         Some(ViewEffect::Replace(match resolved {
@@ -36,12 +36,12 @@ impl View for Lookup {
                 {
                     document.text("In the console, name a namespace as in KIND/NAMESPACE/NAME.");
                 }
-                Box::new(Notice::page(&self.spelled, document))
+                Box::new(Notice::page(&self.typed_name, document))
             }
         }))
     }
 
-    fn offers(&self, _: &Scene) -> Vec<KeyHint> {
+    fn hints(&self, _: &Scene) -> Vec<KeyHint> {
         Vec::new()
     }
 
@@ -51,7 +51,7 @@ impl View for Lookup {
 
     fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
         Pane::whole(area)
-            .titled(format!("Looking for {}…", self.spelled))
+            .titled(format!("Looking for {}…", self.typed_name))
             .draw(frame, scene);
     }
 }

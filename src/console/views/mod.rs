@@ -2,16 +2,14 @@
 
 pub mod act;
 pub mod chains;
-pub mod contexts;
 pub mod describe;
 mod finding;
 pub mod help;
 mod impact;
 pub mod logs;
 pub mod lookup;
-pub mod namespaces;
 pub mod page;
-mod picker;
+pub mod picker;
 pub mod table;
 mod view;
 pub mod yaml;
@@ -24,27 +22,24 @@ use super::scene::Scene;
 pub use self::view::{Selection, View, ViewEffect};
 
 /// The commands that work on any object.
-pub fn offers_on(
-    Selection {
-        object, shown_by, ..
-    }: &Selection,
-) -> Vec<KeyHint> {
-    let mut offers = vec![
+pub fn hints_on(selection: &Selection) -> Vec<KeyHint> {
+    let object = &selection.object;
+    let mut hints = vec![
         Command::Actions.hinted("actions"),
         Command::Describe.hinted("describe"),
     ];
     if object.kind.is_api_object() {
-        offers.extend([
+        hints.extend([
             Command::Impact.hinted("impact"),
             Command::Yaml.hinted("yaml"),
         ]);
     }
     if logs::may_have_logs(object) {
-        offers.push(Command::Logs.hinted("logs"));
+        hints.push(Command::Logs.hinted("logs"));
     }
-    offers.push(Command::Events.hinted("events"));
-    offers.retain(|offer| Some(offer.command) != *shown_by);
-    offers
+    hints.push(Command::Events.hinted("events"));
+    hints.retain(|hint| Some(hint.command) != selection.shown_by);
+    hints
 }
 
 /// The view that a command opens on an object. Any other command opens the chain behind it.

@@ -9,7 +9,6 @@ use super::view::{Selection, View, ViewEffect};
 use crate::console::analysis::Focus;
 use crate::console::keys::{Command, KeyHint, unhinted};
 use crate::console::scene::Scene;
-use crate::console::theme::ThemeRole;
 use crate::console::widgets::cursor::MOVES;
 use crate::console::widgets::document::Document;
 use crate::console::widgets::panes::Pane;
@@ -32,7 +31,7 @@ pub trait Content {
     /// Gives the reader whatever is new.
     fn refresh(&mut self, reader: &mut Reader, scene: &Scene);
 
-    fn offers(&self) -> Vec<KeyHint> {
+    fn hints(&self) -> Vec<KeyHint> {
         Vec::new()
     }
 
@@ -46,11 +45,11 @@ pub trait Content {
     }
 }
 
-/// Whether a study is another than the one that is shown. It then counts as shown.
-pub fn is_new<T>(shown: &mut Option<Arc<T>>, study: &Arc<T>) -> bool {
+/// Whether a result differs from the one that is shown. It then counts as shown.
+pub fn is_new<T>(shown: &mut Option<Arc<T>>, result: &Arc<T>) -> bool {
     shown
-        .replace(study.clone())
-        .is_none_or(|shown| !Arc::ptr_eq(&shown, study))
+        .replace(result.clone())
+        .is_none_or(|shown| !Arc::ptr_eq(&shown, result))
 }
 
 pub struct Page<C> {
@@ -61,7 +60,7 @@ pub struct Page<C> {
 impl<C: Content> Page<C> {
     pub fn new(content: C) -> Self {
         let mut reader = Reader::default();
-        reader.set(Document::saying(ThemeRole::Muted, "Loading…"));
+        reader.set(Document::placeholder("Loading…"));
         Self { content, reader }
     }
 }
@@ -76,27 +75,22 @@ impl<C: Content> View for Page<C> {
         None
     }
 
-    fn offers(&self, _: &Scene) -> Vec<KeyHint> {
-        let mut offers = self.content.offers();
-        offers.push(Command::Filter.hinted("search"));
+    fn hints(&self, _: &Scene) -> Vec<KeyHint> {
+        let mut hints = self.content.hints();
+        hints.push(Command::Filter.hinted("search"));
         if !self.reader.sought().is_empty() {
-            offers.extend([Command::Next.hinted("next match"), Command::Previous.into()]);
+            hints.extend([Command::Next.hinted("next match"), Command::Previous.into()]);
         }
-        offers.push(Command::Copy.hinted("copy"));
-        offers.extend(unhinted(MOVES));
-        offers
+        hints.push(Command::Copy.hinted("copy"));
+        hints.extend(unhinted(MOVES));
+        hints
     }
 
     fn handle(&mut self, command: Command, scene: &Scene) -> Option<ViewEffect> {
         match command {
             Command::Next => self.reader.next_match(),
             Command::Previous => self.reader.previous_match(),
-            Command::Copy => {
-                return Some(ViewEffect::Copy {
-                    text: self.reader.document().plain(),
-                    what: "this page".into(),
-                });
-            }
+            Command::Copy => return ViewEffect::copy(self.reader.document().plain(), "this page"),
             _ if MOVES.contains(&command) => self.reader.scroll(command),
             _ => return self.content.handle(command, scene),
         }

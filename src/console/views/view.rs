@@ -24,7 +24,7 @@ pub trait View {
     }
 
     /// The commands that work here now, the most useful first.
-    fn offers(&self, scene: &Scene) -> Vec<KeyHint>;
+    fn hints(&self, scene: &Scene) -> Vec<KeyHint>;
 
     /// Is given only commands that it has offered.
     fn handle(&mut self, command: Command, scene: &Scene) -> Option<ViewEffect>;
@@ -90,6 +90,11 @@ pub enum ViewEffect {
 }
 
 impl ViewEffect {
+    pub fn copy(text: String, what: &str) -> Option<Self> {
+        let what = what.to_owned();
+        Some(Self::Copy { text, what })
+    }
+
     pub fn open(view: impl View + 'static) -> Option<Self> {
         Some(Self::Open(Box::new(view)))
     }

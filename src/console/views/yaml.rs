@@ -106,7 +106,7 @@ impl Content for Yaml {
         if let Some(document) = self.fetch.as_mut().and_then(Job::take) {
             self.fetched = Some(scene.now);
             reader.set(document);
-        } else if let Some(FocusResult::Object(description)) = scene.study(&self.focus())
+        } else if let Some(FocusResult::Object(description)) = scene.result_for(&self.focus())
             && is_new(&mut self.shown, description)
         {
             reader.set(match &description.object {
@@ -120,7 +120,7 @@ impl Content for Yaml {
         }
     }
 
-    fn offers(&self) -> Vec<KeyHint> {
+    fn hints(&self) -> Vec<KeyHint> {
         self.fetch
             .iter()
             .map(|_| Command::Reload.hinted("reload"))

@@ -4,6 +4,7 @@ use ratatui::text::{Line, Span};
 use textwrap::{Options, WordSplitter};
 use unicode_width::UnicodeWidthStr;
 
+use super::signs::Sign;
 use crate::console::theme::{Theme, ThemeRole};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -36,6 +37,24 @@ impl Document {
         });
     }
 
+    /// What stands in for content that is not there, or not yet.
+    pub fn placeholder(text: impl ToString) -> Self {
+        Self::saying(ThemeRole::Muted, text)
+    }
+
+    /// Plain text after a styled label.
+    pub fn labelled(&mut self, role: ThemeRole, label: impl ToString, text: impl ToString) {
+        self.led(role, label, ThemeRole::Text, text);
+    }
+
+    pub fn signed(&mut self, sign: Sign, text: impl ToString) {
+        self.labelled(sign.role, format!("{} ", sign.glyph), text);
+    }
+
+    pub fn muted(&mut self, text: impl ToString) {
+        self.line(ThemeRole::Muted, text);
+    }
+
     pub fn line(&mut self, role: ThemeRole, text: impl ToString) {
         self.led(ThemeRole::Text, "", role, text);
     }
@@ -45,17 +64,19 @@ impl Document {
     }
 
     pub fn bullet(&mut self, text: impl ToString) {
-        self.led(ThemeRole::Muted, "• ", ThemeRole::Text, text);
+        self.labelled(ThemeRole::Muted, "• ", text);
     }
 
     /// A name and its value, in two columns.
     pub fn field(&mut self, name: &str, value: impl ToString) {
-        self.led(
-            ThemeRole::Muted,
-            format!("{name:<12} "),
-            ThemeRole::Text,
-            value,
-        );
+        self.labelled(ThemeRole::Muted, format!("{name:<12} "), value);
+    }
+
+    /// A name and its values, one on each line.
+    pub fn fields(&mut self, name: &str, values: impl IntoIterator<Item = impl ToString>) {
+        for (index, value) in values.into_iter().enumerate() {
+            self.field(if index == 0 { name } else { "" }, value);
+        }
     }
 
     pub fn command(&mut self, line: &str) {

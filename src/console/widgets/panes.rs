@@ -3,13 +3,14 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Borders, Padding, Widget};
 use unicode_width::UnicodeWidthStr;
 
 use super::text::abridge;
 use crate::console::scene::Scene;
 use crate::console::theme::ThemeRole;
+use crate::output::only_if;
 
 /// From this many columns on there is room for two panes beside each other.
 const WIDE: u16 = 110;
@@ -95,20 +96,10 @@ impl Pane {
         self.block()
             .border_style(theme.style(ThemeRole::Border))
             .render(self.area, frame);
-        let notes = if self.notes.is_empty() {
-            String::new()
-        } else {
-            format!(" {} ", self.notes.join(" · "))
-        };
-        let title = abridge(
-            &self.title,
-            usize::from(self.area.width).saturating_sub(notes.width() + 6),
-        );
-        let title = if title.is_empty() {
-            title
-        } else {
-            format!(" {title} ")
-        };
+        let padded = |text: String| only_if(!text.is_empty(), format!(" {text} "));
+        let notes = padded(self.notes.join(" · "));
+        let room = usize::from(self.area.width).saturating_sub(notes.width() + 6);
+        let title = padded(abridge(&self.title, room));
         let top = Rect {
             x: self.area.x + 1,
             width: self.area.width.saturating_sub(2),
@@ -116,16 +107,12 @@ impl Pane {
             ..self.area
         };
         let plain = Style::reset().patch(theme.style(ThemeRole::Text));
-        for (text, role, at_right) in [
-            (title, ThemeRole::Heading, false),
-            (notes, ThemeRole::Muted, true),
-        ] {
-            let line = Line::from(ratatui::text::Span::styled(
-                text,
-                plain.patch(theme.style(role)),
-            ));
-            (if at_right { line.right_aligned() } else { line })
-                .render(top.intersection(self.area), frame);
-        }
+        let line =
+            |text: String, role| Line::from(Span::styled(text, plain.patch(theme.style(role))));
+        let top = top.intersection(self.area);
+        line(title, ThemeRole::Heading).render(top, frame);
+        line(notes, ThemeRole::Muted)
+            .right_aligned()
+            .render(top, frame);
     }
 }

@@ -1,5 +1,6 @@
 //! A document in a pane: scrolled, searched, and saying when there is more.
 
+use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
@@ -61,11 +62,8 @@ impl Reader {
     pub fn search(&mut self, text: &str) {
         self.sought = text.to_owned();
         let matches = self.matches();
-        self.top = *matches
-            .iter()
-            .find(|line| **line >= self.top)
-            .or(matches.first())
-            .unwrap_or(&self.top);
+        let next = matches.iter().find(|line| **line >= self.top);
+        self.top = *next.or(matches.first()).unwrap_or(&self.top);
     }
 
     pub fn next_match(&mut self) {
@@ -79,11 +77,8 @@ impl Reader {
 
     pub fn previous_match(&mut self) {
         let matches = self.matches();
-        self.top = *matches
-            .iter()
-            .rfind(|line| **line < self.top)
-            .or(matches.last())
-            .unwrap_or(&self.top);
+        let previous = matches.iter().rfind(|line| **line < self.top);
+        self.top = *previous.or(matches.last()).unwrap_or(&self.top);
     }
 
     fn lines(&self) -> &[Line<'static>] {
@@ -95,24 +90,21 @@ impl Reader {
         let holds = move |line: &Line| {
             !sought.is_empty() && line.to_string().to_ascii_lowercase().contains(&sought)
         };
-        self.lines()
-            .iter()
-            .enumerate()
-            .filter(move |(_, line)| holds(line))
-            .map(|(index, _)| index)
-            .collect()
+        self.lines().iter().positions(holds).collect()
     }
 
     /// How many lines it takes at this width.
     pub fn measure(&mut self, width: u16, theme: &Theme) -> usize {
-        if self
-            .lines
-            .as_ref()
-            .is_none_or(|(wrapped_for, _)| *wrapped_for != width)
-        {
+        if !matches!(self.lines, Some((wrapped_for, _)) if wrapped_for == width) {
             self.lines = Some((width, self.document.wrap(width.into(), theme)));
         }
         self.lines().len()
+    }
+
+    /// Draws a document as the detail of something else.
+    pub fn show(&mut self, document: Document, pane: Pane, frame: &mut Buffer, scene: &Scene) {
+        self.set(document);
+        self.draw(pane, Command::DetailDown, frame, scene);
     }
 
     /// `more` is the command that shows what does not fit.

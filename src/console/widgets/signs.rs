@@ -11,38 +11,20 @@ pub struct Sign {
     pub role: ThemeRole,
 }
 
-pub const GOOD: Sign = Sign {
-    glyph: "✓",
-    role: ThemeRole::Good,
-};
-pub const BUSY: Sign = Sign {
-    glyph: "◐",
-    role: ThemeRole::Busy,
-};
-pub const WARNING: Sign = Sign {
-    glyph: "!",
-    role: ThemeRole::Warning,
-};
-pub const BAD: Sign = Sign {
-    glyph: "✗",
-    role: ThemeRole::Bad,
-};
-pub const UNKNOWN: Sign = Sign {
-    glyph: "?",
-    role: ThemeRole::Unknown,
-};
-pub const WAITING: Sign = Sign {
-    glyph: "…",
-    role: ThemeRole::Muted,
-};
-pub const NOTHING: Sign = Sign {
-    glyph: "–",
-    role: ThemeRole::Muted,
-};
-pub const NOTE: Sign = Sign {
-    glyph: "•",
-    role: ThemeRole::Muted,
-};
+impl Sign {
+    const fn new(glyph: &'static str, role: ThemeRole) -> Self {
+        Self { glyph, role }
+    }
+}
+
+pub const GOOD: Sign = Sign::new("✓", ThemeRole::Good);
+pub const BUSY: Sign = Sign::new("◐", ThemeRole::Busy);
+pub const WARNING: Sign = Sign::new("!", ThemeRole::Warning);
+pub const BAD: Sign = Sign::new("✗", ThemeRole::Bad);
+pub const UNKNOWN: Sign = Sign::new("?", ThemeRole::Unknown);
+pub const WAITING: Sign = Sign::new("…", ThemeRole::Muted);
+pub const NOTHING: Sign = Sign::new("–", ThemeRole::Muted);
+pub const NOTE: Sign = Sign::new("•", ThemeRole::Muted);
 
 pub const LEGEND: &[(Sign, &str)] = &[
     (GOOD, "ready"),
@@ -56,31 +38,16 @@ pub const LEGEND: &[(Sign, &str)] = &[
     (UNKNOWN, "could not be seen"),
     (NOTHING, "this cluster has no such part"),
     (
-        Sign {
-            glyph: "◀",
-            role: ThemeRole::Bad,
-        },
+        Sign::new("◀", ThemeRole::Bad),
         "a root cause: the end of a chain, and the place to act",
     ),
     (
-        Sign {
-            glyph: "@",
-            role: ThemeRole::Muted,
-        },
+        Sign::new("@", ThemeRole::Muted),
         "when a phase was ready, in a start that was watched",
     ),
+    (Sign::new("+", ThemeRole::Muted), "how long it took"),
     (
-        Sign {
-            glyph: "+",
-            role: ThemeRole::Muted,
-        },
-        "how long it took",
-    ),
-    (
-        Sign {
-            glyph: "*",
-            role: ThemeRole::Warning,
-        },
+        Sign::new("*", ThemeRole::Warning),
         "on the critical chain: the start waited for it",
     ),
 ];
@@ -122,8 +89,8 @@ impl From<Severity> for Sign {
 }
 
 impl From<RowHealth> for Sign {
-    fn from(standing: RowHealth) -> Self {
-        match standing {
+    fn from(health: RowHealth) -> Self {
+        match health {
             RowHealth::Blocked => BAD,
             RowHealth::Troubled => WARNING,
             RowHealth::Changing => BUSY,
@@ -147,10 +114,7 @@ pub fn gap(gap: &Gap, what: &str) -> (Sign, String) {
     match gap {
         Gap::Loading => (WAITING, format!("Loading {what}…")),
         Gap::Stale => (
-            Sign {
-                glyph: "!",
-                role: ThemeRole::Warning,
-            },
+            WARNING,
             format!("Stale: the {what} that were seen before the connection broke off."),
         ),
         Gap::Forbidden => (UNKNOWN, format!("Forbidden: you may not list all {what}.")),

@@ -12,6 +12,7 @@ use crate::console::widgets::cursor::moved;
 use crate::console::widgets::document::Document;
 use crate::console::widgets::signs;
 use crate::model::Text;
+use crate::output::only_if;
 
 pub struct ConsentQuestion {
     pub plan: Plan,
@@ -142,12 +143,7 @@ impl ConsentQuestion {
             .next()
             .map(|objection| objection.text.as_str());
         if let Some(why) = objection.or(self.plan.read_only()) {
-            text.led(
-                ThemeRole::Bad,
-                "✗ Refused: ",
-                ThemeRole::Text,
-                Text::new(why),
-            );
+            text.labelled(ThemeRole::Bad, "✗ Refused: ", Text::new(why));
         }
     }
 
@@ -185,21 +181,12 @@ impl ConsentQuestion {
             }
             (ConsentStage::Asking, NextConsent::Yes) => Some("yes".into()),
             (ConsentStage::Asking, NextConsent::Name(confirmation)) => {
-                text.led(
-                    ThemeRole::Bad,
-                    "! ",
-                    ThemeRole::Bad,
-                    Text::new(&confirmation.why),
-                );
+                let why = Text::new(&confirmation.why);
+                text.led(ThemeRole::Bad, "! ", ThemeRole::Bad, why);
                 Some(confirmation.word)
             }
             (ConsentStage::Asking, NextConsent::Nothing | NextConsent::Ready) => {
-                text.led(
-                    ThemeRole::Good,
-                    "✓ ",
-                    ThemeRole::Text,
-                    "There is nothing to change.",
-                );
+                text.labelled(ThemeRole::Good, "✓ ", "There is nothing to change.");
                 None
             }
             (ConsentStage::Asking, NextConsent::Refused) => {
@@ -209,16 +196,8 @@ impl ConsentQuestion {
         };
         if let Some(word) = &wanted {
             let place = self.plan.place();
-            let user = place
-                .user
-                .non_empty()
-                .map(|user| format!(" as {user}"))
-                .unwrap_or_default();
-            let again = if self.is_mistyped {
-                "That was not it. "
-            } else {
-                ""
-            };
+            let user = only_if(!place.user.is_empty(), format!(" as {}", place.user));
+            let again = only_if(self.is_mistyped, "That was not it. ");
             text.text(format!(
                 "{again}To go ahead on {}{user}, type {word} and press Enter.",
                 place.context

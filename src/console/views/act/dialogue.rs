@@ -11,11 +11,11 @@ use super::document;
 use super::script::{Doing, Script, ScriptEvent, UserReply};
 use crate::action::{Aim, Intent, Line, Walkthrough};
 use crate::console::job::Job;
-use crate::console::keys::{Command, KeyHint, unhinted};
+use crate::console::keys::{Command, KeyHint};
 use crate::console::scene::Scene;
 use crate::console::theme::ThemeRole;
 use crate::console::views::view::{View, ViewEffect};
-use crate::console::widgets::cursor::MOVES;
+use crate::console::widgets::cursor::{MOVES, list_keys};
 use crate::console::widgets::document::Document;
 use crate::console::widgets::panes::Pane;
 use crate::console::widgets::reader::Reader;
@@ -25,7 +25,7 @@ use crate::model::Text;
 pub struct Dialogue {
     title: String,
     is_walkthrough: bool,
-    beats: mpsc::UnboundedReceiver<ScriptEvent>,
+    events: mpsc::UnboundedReceiver<ScriptEvent>,
     _script: Job<()>,
     overview: Vec<Line>,
     /// Of the plan that was last asked about.
@@ -38,10 +38,6 @@ pub struct Dialogue {
     reader: Reader,
     /// Beside a step's plan, where the screen is wide enough.
     aside: Reader,
-}
-
-fn verdict(scene: &Scene) -> Option<Verdict> {
-    scene.picture.as_ref()?.verdict()
 }
 
 impl Dialogue {
@@ -68,20 +64,17 @@ impl Dialogue {
         scene: &Scene,
         run: impl FnOnce(Script) -> F,
     ) -> Self {
-        let (sender, beats) = mpsc::unbounded_channel();
-        let script = Job::start(
-            &scene.wake,
-            run(Script {
-                actor: scene.actor.clone(),
-                beats: sender,
-                wake: scene.wake.clone(),
-            }),
-        );
+        let (sender, events) = mpsc::unbounded_channel();
+        let script = Script {
+            actor: scene.actor.clone(),
+            events: sender,
+            wake: scene.wake.clone(),
+        };
         Self {
             title,
             is_walkthrough,
-            beats,
-            _script: script,
+            events,
+            _script: Job::start(&scene.wake, run(script)),
             overview: Vec::new(),
             plan: Vec::new(),
             told: Vec::new(),
@@ -135,19 +128,13 @@ impl Dialogue {
             Doing::Watching => Some("Watching the cluster. The next step comes by itself."),
             Doing::Nothing => None,
         };
-        status.inspect(|status| foot.led(ThemeRole::Busy, "◐ ", ThemeRole::Text, status));
+        status.inspect(|status| foot.labelled(ThemeRole::Busy, "◐ ", status));
         if let Some((question, _)) = self.question.as_ref().filter(|_| self.is_walkthrough) {
-            foot.led(
-                ThemeRole::Heading,
-                "Next: ",
-                ThemeRole::Heading,
-                Text::new(&question.plan.title),
-            );
+            let title = Text::new(&question.plan.title);
+            foot.led(ThemeRole::Heading, "Next: ", ThemeRole::Heading, title);
             // The plan is not swapped under someone who may be typing their consent to it.
-            if let Some((_, now)) = self
-                .asked_at
-                .zip(verdict(scene))
-                .filter(|(then, now)| then != now)
+            if let Some((then, now)) = self.asked_at.zip(scene.verdict())
+                && then != now
             {
                 foot.line(
                     ThemeRole::Warning,
@@ -167,14 +154,14 @@ impl Dialogue {
 
 impl View for Dialogue {
     fn refresh(&mut self, scene: &Scene) -> Option<ViewEffect> {
-        while let Ok(beat) = self.beats.try_recv() {
-            match beat {
+        while let Ok(event) = self.events.try_recv() {
+            match event {
                 ScriptEvent::Overview(lines) => (self.overview, self.plan) = (lines, Vec::new()),
                 ScriptEvent::Told(line) if self.told.last() == Some(&line) => {}
                 ScriptEvent::Told(line) => self.told.push(line),
                 ScriptEvent::Doing(doing) => self.doing = doing,
                 ScriptEvent::Ask(plan, asker) => {
-                    self.asked_at = verdict(scene);
+                    self.asked_at = scene.verdict();
                     (self.plan, self.doing) = (plan.lines(), Doing::Nothing);
                     self.question = Some((ConsentQuestion::new(*plan), asker));
                     self.reader.scroll(Command::Top);
@@ -184,39 +171,34 @@ impl View for Dialogue {
         None
     }
 
-    fn offers(&self, _: &Scene) -> Vec<KeyHint> {
-        let mut offers = Vec::new();
+    fn hints(&self, _: &Scene) -> Vec<KeyHint> {
+        let mut hints = Vec::new();
         match &self.question {
             Some((question, _)) => {
-                offers.push(Command::Open.hinted(match question {
+                hints.push(Command::Open.hinted(match question {
                     _ if question.is_choosing() => "choose",
                     _ if question.is_typed_for() => "confirm",
                     _ if self.is_walkthrough => "go on without it",
                     _ => "close",
                 }));
-                offers.extend(
-                    question
-                        .overridable()
-                        .map(|_| Command::Override.hinted("override")),
-                );
-                offers.extend(
-                    self.is_walkthrough
-                        .then(|| Command::NextView.hinted("skip this step")),
-                );
+                if question.overridable().is_some() {
+                    hints.push(Command::Override.hinted("override"));
+                }
+                if self.is_walkthrough {
+                    hints.push(Command::NextView.hinted("skip this step"));
+                }
             }
-            None if self.doing == Doing::Nothing => offers.push(Command::Open.hinted("close")),
+            None if self.doing == Doing::Nothing => hints.push(Command::Open.hinted("close")),
             None => {}
         }
-        offers.push(Command::Copy.hinted("copy"));
-        offers.extend(unhinted(&[Command::DetailDown, Command::DetailUp]).chain(unhinted(MOVES)));
-        offers
+        hints.push(Command::Copy.hinted("copy"));
+        hints.extend(list_keys());
+        hints
     }
 
     fn handle(&mut self, command: Command, _: &Scene) -> Option<ViewEffect> {
-        match (
-            command,
-            self.question.as_mut().map(|(question, _)| question),
-        ) {
+        let question = self.question.as_mut().map(|(question, _)| question);
+        match (command, question) {
             (Command::Open, None) => return Some(ViewEffect::Close),
             (Command::Open, Some(question)) => {
                 match question.field().is_some_and(|typed| typed.is_empty()) {
@@ -228,16 +210,10 @@ impl View for Dialogue {
             (Command::Override, Some(question)) => question.begin_override(),
             (Command::NextView, _) => return self.reply(UserReply::Skip),
             (Command::Copy, Some(question)) => {
-                return Some(ViewEffect::Copy {
-                    text: question.plan.commands(),
-                    what: "the kubectl lines".into(),
-                });
+                return ViewEffect::copy(question.plan.commands(), "the kubectl lines");
             }
             (Command::Copy, None) => {
-                return Some(ViewEffect::Copy {
-                    text: self.reader.document().plain(),
-                    what: "this page".into(),
-                });
+                return ViewEffect::copy(self.reader.document().plain(), "this page");
             }
             (_, Some(question)) if question.is_choosing() && MOVES.contains(&command) => {
                 question.move_choice(command)

@@ -2,18 +2,16 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use ratatui::text::Span;
-use ratatui::widgets::Widget;
 
 use super::dialogue::Dialogue;
 use crate::action::Offer as Action;
 use crate::console::analysis::{Focus, FocusResult};
-use crate::console::keys::{Command, KeyHint, unhinted};
+use crate::console::keys::{Command, KeyHint};
 use crate::console::scene::Scene;
 use crate::console::theme::ThemeRole;
 use crate::console::views::finding;
 use crate::console::views::view::{Selection, View, ViewEffect};
-use crate::console::widgets::cursor::{Cursor, MOVES};
+use crate::console::widgets::cursor::{Cursor, list_keys};
 use crate::console::widgets::document::Document;
 use crate::console::widgets::panes::Pane;
 use crate::console::widgets::reader::Reader;
@@ -43,7 +41,6 @@ pub struct Menu {
     /// `None` until the permissions have been checked.
     items: Option<Vec<Item>>,
     cursor: Cursor,
-    list: Rect,
     detail: Reader,
 }
 
@@ -53,7 +50,6 @@ impl Menu {
             selection,
             items: None,
             cursor: Cursor::default(),
-            list: Rect::default(),
             detail: Reader::default(),
         }
     }
@@ -108,20 +104,13 @@ impl Menu {
             Item::Action(Action {
                 disabled: Some(why),
                 ..
-            }) => document.led(
-                ThemeRole::Warning,
-                "Disabled: ",
-                ThemeRole::Text,
-                Text::new(why),
-            ),
-            Item::Action(_) => document.line(
-                ThemeRole::Muted,
-                format!("Press {enter} to see the plan. Nothing is written until you confirm it."),
-            ),
-            Item::ByHand(_) => document.line(
-                ThemeRole::Muted,
-                "This is a step for a person: unwedge does not take it.",
-            ),
+            }) => document.labelled(ThemeRole::Warning, "Disabled: ", Text::new(why)),
+            Item::Action(_) => document.muted(format!(
+                "Press {enter} to see the plan. Nothing is written until you confirm it."
+            )),
+            Item::ByHand(_) => {
+                document.muted("This is a step for a person: unwedge does not take it.")
+            }
         }
         document
     }
@@ -136,23 +125,17 @@ impl View for Menu {
     }
 
     fn refresh(&mut self, scene: &Scene) -> Option<ViewEffect> {
-        if let Some(FocusResult::Actions(actions)) = scene.study(&self.focus(scene)) {
-            let (selected, items) = (
-                self.items().get(self.cursor.index).map(Item::title),
-                self.arrange(actions),
-            );
-            self.cursor.follow(
-                items
-                    .iter()
-                    .position(|item| Some(item.title()) == selected)
-                    .unwrap_or(0),
-            );
+        if let Some(FocusResult::Actions(actions)) = scene.result_for(&self.focus(scene)) {
+            let selected = self.items().get(self.cursor.index).map(Item::title);
+            let items = self.arrange(actions);
+            let index = items.iter().position(|item| Some(item.title()) == selected);
+            self.cursor.follow(index.unwrap_or(0));
             self.items = Some(items);
         }
         None
     }
 
-    fn offers(&self, _: &Scene) -> Vec<KeyHint> {
+    fn hints(&self, _: &Scene) -> Vec<KeyHint> {
         let open = match self.items().get(self.cursor.index) {
             Some(Item::Action(Action { disabled: None, .. })) => Some("see the plan"),
             Some(Item::ByHand(Remedy {
@@ -161,25 +144,18 @@ impl View for Menu {
             _ => None,
         };
         let open = open.map(|hint| Command::Open.hinted(hint));
-        open.into_iter()
-            .chain(unhinted(&[Command::DetailDown, Command::DetailUp]))
-            .chain(unhinted(MOVES))
-            .collect()
+        open.into_iter().chain(list_keys()).collect()
     }
 
     fn handle(&mut self, command: Command, scene: &Scene) -> Option<ViewEffect> {
         match (command, self.items().get(self.cursor.index)) {
             (Command::Open, Some(Item::Action(action))) => {
-                return Some(ViewEffect::Replace(Box::new(Dialogue::action(
-                    action.intent.clone(),
-                    scene,
-                ))));
+                let dialogue = Dialogue::action(action.intent.clone(), scene);
+                return Some(ViewEffect::Replace(Box::new(dialogue)));
             }
             (Command::Open, Some(Item::ByHand(remedy))) => {
-                return remedy.command.clone().map(|text| ViewEffect::Copy {
-                    what: text.clone(),
-                    text,
-                });
+                let command = remedy.command.as_ref()?;
+                return ViewEffect::copy(command.clone(), command);
             }
             (Command::DetailDown | Command::DetailUp, _) => self.detail.scroll(command),
             _ => self.cursor.go(command, self.items().len()),
@@ -188,17 +164,12 @@ impl View for Menu {
     }
 
     fn click(&mut self, at: Position) {
-        if self.list.contains(at) {
-            self.cursor
-                .point((at.y - self.list.y).into(), self.items().len());
-        }
+        self.cursor.click(at, self.items().len());
     }
 
     fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
-        let (theme, title) = (
-            &scene.theme,
-            format!("Actions for {}", self.selection.object),
-        );
+        let theme = &scene.theme;
+        let title = format!("Actions for {}", self.selection.object);
         let count = self.items().len();
         if count == 0 {
             let text = if self.items.is_some() {
@@ -206,23 +177,15 @@ impl View for Menu {
             } else {
                 "Checking what you may do…"
             };
-            self.detail.set(Document::saying(ThemeRole::Muted, text));
-            return self.detail.draw(
-                Pane::whole(area).titled(title),
-                Command::DetailDown,
-                frame,
-                scene,
-            );
+            let (document, pane) = (Document::placeholder(text), Pane::whole(area).titled(title));
+            return self.detail.show(document, pane, frame, scene);
         }
         let [pane, detail] = Pane::list_and_detail(area, count + 1);
-        self.list = pane.inner();
+        let list = pane.inner();
         pane.titled(title).draw(frame, scene);
-        for (index, row) in self
-            .cursor
-            .fit(count, self.list.height.into())
-            .zip(self.list.rows())
-        {
-            let (item, is_selected) = (&self.items()[index], index == self.cursor.index);
+        self.cursor.fit(count, list);
+        self.cursor.draw(count, frame, theme, |index, pointer| {
+            let item = &self.items()[index];
             let (role, (tag_role, tag)) = match item {
                 Item::Action(Action {
                     disabled: Some(_), ..
@@ -231,24 +194,15 @@ impl View for Menu {
                     let of_remedy = self
                         .remedy_of(action)
                         .map(|index| self.selection.remedies[index].risk);
-                    (
-                        ThemeRole::Text,
-                        signs::risk(of_remedy.map_or(action.risk, |risk| risk.max(action.risk))),
-                    )
+                    let risk = of_remedy.map_or(action.risk, |risk| risk.max(action.risk));
+                    (ThemeRole::Text, signs::risk(risk))
                 }
                 Item::ByHand(_) => (ThemeRole::Text, (ThemeRole::Muted, "by hand")),
             };
-            let left = vec![
-                Span::raw(if is_selected { "› " } else { "  " }),
-                theme.span(role, item.title().to_string()),
-            ];
-            spread(left, vec![theme.span(tag_role, tag)], row.width.into()).render(row, frame);
-            if is_selected {
-                frame.set_style(row, theme.selection());
-            }
-        }
+            let left = vec![pointer, theme.span(role, item.title().to_string())];
+            spread(left, vec![theme.span(tag_role, tag)], list.width.into())
+        });
         let document = self.describe(&self.items()[self.cursor.index], scene);
-        self.detail.set(document);
-        self.detail.draw(detail, Command::DetailDown, frame, scene);
+        self.detail.show(document, detail, frame, scene);
     }
 }

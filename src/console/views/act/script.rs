@@ -34,13 +34,13 @@ pub enum UserReply {
 
 pub struct Script {
     pub actor: Actor,
-    pub beats: mpsc::UnboundedSender<ScriptEvent>,
+    pub events: mpsc::UnboundedSender<ScriptEvent>,
     pub wake: Arc<Notify>,
 }
 
 impl Script {
-    fn send(&self, beat: ScriptEvent) {
-        if self.beats.send(beat).is_ok() {
+    fn send(&self, event: ScriptEvent) {
+        if self.events.send(event).is_ok() {
             self.wake.notify_one();
         }
     }

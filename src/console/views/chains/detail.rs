@@ -1,8 +1,7 @@
 //! What the detail pane says about a row of the tree.
 
-use crate::console::analysis::outline::{Id, OutlineNode};
+use crate::console::analysis::outline::{Id, OutlineNode, phase_of};
 use crate::console::scene::Scene;
-use crate::console::theme::ThemeRole;
 use crate::console::views::finding;
 use crate::console::widgets::document::Document;
 use crate::console::widgets::signs::{self, Sign};
@@ -15,48 +14,29 @@ pub fn of(report: &Report, node: Option<&OutlineNode>, scene: &Scene) -> (String
     let mut document = Document::default();
     let Some(node) = node else {
         overall(&mut document, report);
-        return (
-            report
-                .subject
-                .as_ref()
-                .map(|subject| format!("Why {subject}"))
-                .unwrap_or_default(),
-            document,
-        );
+        let title = report.subject.as_ref().map(|it| format!("Why {it}"));
+        return (title.unwrap_or_default(), document);
     };
     let first = node.findings.first().and_then(|id| report.get(id));
     let title = match (&node.id, first) {
         (Id::Finding(_), Some(first)) => {
-            return (
-                first.object().to_string(),
-                finding::document(report, first, scene),
-            );
+            document = finding::document(report, first, scene);
+            first.object().to_string()
         }
         (Id::Alike { .. } | Id::Members, Some(first)) => {
-            document.line(
-                ThemeRole::Muted,
-                format!(
-                    "{} are alike. The first is {}.",
-                    node.findings.len(),
-                    first.object()
-                ),
-            );
+            let (count, object) = (node.findings.len(), first.object());
+            document.muted(format!("{count} are alike. The first is {object}."));
             document.append(finding::document(report, first, scene));
-            format!("{} × {}", node.findings.len(), first.object().kind)
+            format!("{count} × {}", object.kind)
         }
-        (Id::Phase(id), _) => {
-            let phase = report.phases.iter().find(|phase| phase.id == *id);
-            phase
-                .inspect(|phase| describe_phase(&mut document, report, phase, scene))
-                .map(|phase| phase.title.to_string())
-                .unwrap_or_default()
-        }
+        (Id::Phase(id), _) => phase_of(report, id)
+            .inspect(|phase| describe_phase(&mut document, report, phase, scene))
+            .map(|phase| phase.title.to_string())
+            .unwrap_or_default(),
         (Id::Remarks, _) => {
-            report
-                .origin
-                .remarks
-                .iter()
-                .for_each(|remark| document.bullet(remark));
+            for remark in &report.origin.remarks {
+                document.bullet(remark);
+            }
             report.origin.context.to_string()
         }
         (Id::Unseen, _) => {
@@ -85,25 +65,20 @@ pub fn of(report: &Report, node: Option<&OutlineNode>, scene: &Scene) -> (String
 }
 
 fn describe_phase(document: &mut Document, report: &Report, phase: &PhaseReport, scene: &Scene) {
-    let (sign, text) = match (phase.state, &phase.gap) {
-        (_, Some(Gap::Loading)) => (signs::WAITING, "It is still being read.".into()),
-        (state, Some(gap)) => (
-            state.into(),
-            format!("It could not be judged ({gap}). It may be well, or not."),
-        ),
-        (state @ PhaseState::Waiting, _) => (
-            state.into(),
-            format!("It waits for an earlier phase: it {}.", phase.detail),
-        ),
-        (state @ PhaseState::Starting, _) => (
-            state.into(),
-            "It is starting, and nothing is known to stop it.".into(),
-        ),
-        (state @ PhaseState::Degraded, _) => (state.into(), "It is up, with a warning.".into()),
-        (state @ PhaseState::Absent, _) => (state.into(), "This cluster has no such part.".into()),
-        (state, _) => (Sign::from(state), format!("It is {state}.")),
+    let sign = match phase.gap {
+        Some(Gap::Loading) => signs::WAITING,
+        _ => Sign::from(phase.state),
     };
-    document.led(sign.role, format!("{} ", sign.glyph), ThemeRole::Text, text);
+    let text = match (phase.state, &phase.gap) {
+        (_, Some(Gap::Loading)) => "It is still being read.".into(),
+        (_, Some(gap)) => format!("It could not be judged ({gap}). It may be well, or not."),
+        (PhaseState::Waiting, _) => format!("It waits for an earlier phase: it {}.", phase.detail),
+        (PhaseState::Starting, _) => "It is starting, and nothing is known to stop it.".into(),
+        (PhaseState::Degraded, _) => "It is up, with a warning.".into(),
+        (PhaseState::Absent, _) => "This cluster has no such part.".into(),
+        (state, _) => format!("It is {state}."),
+    };
+    document.signed(sign, text);
     finding::causes(document, report, &phase.findings, scene);
     document.gap();
     let needs: Vec<&str> = report
@@ -116,13 +91,8 @@ fn describe_phase(document: &mut Document, report: &Report, phase: &PhaseReport,
         document.field("Needs", needs.join(", "));
     }
     if let Some(timing) = phase.timing {
-        document.field(
-            "Ready",
-            format!(
-                "{} after the start was first seen",
-                words::span(timing.ready_after)
-            ),
-        );
+        let after = words::span(timing.ready_after);
+        document.field("Ready", format!("{after} after the start was first seen"));
         let critical = if timing.critical {
             ". It is on the critical chain: the start waited for it"
         } else {
@@ -130,12 +100,8 @@ fn describe_phase(document: &mut Document, report: &Report, phase: &PhaseReport,
         };
         document.field("Took", format!("{}{critical}", words::span(timing.took)));
     }
-    if report.verdict == Verdict::Ready
-        && scene
-            .picture
-            .as_ref()
-            .is_some_and(|picture| picture.is_complete)
-    {
+    let is_complete = scene.analysis.as_ref().is_some_and(|it| it.is_complete);
+    if report.verdict == Verdict::Ready && is_complete {
         document.heading("The cluster");
         overall(document, report);
     }
@@ -157,17 +123,13 @@ fn overall(document: &mut Document, report: &Report) {
         (None, Verdict::Ready) => "Nothing that was seen is wrong.".into(),
         (None, verdict) => format!("The cluster is {verdict}."),
     };
-    document.led(sign.role, format!("{} ", sign.glyph), ThemeRole::Text, text);
-    document.line(ThemeRole::Muted, &report.scope);
+    document.signed(sign, text);
+    document.muted(&report.scope);
 }
 
 fn unseen(document: &mut Document, report: &Report) {
     document.text("These could not be read. They are taken as neither missing nor healthy.");
-    for unseen in report
-        .unseen
-        .iter()
-        .filter(|unseen| !unseen.gap.is_passing())
-    {
+    for unseen in report.unseen.iter().filter(|it| !it.gap.is_passing()) {
         let place = if unseen.namespaces.is_empty() {
             String::new()
         } else {

@@ -26,6 +26,7 @@ use crate::console::widgets::panes::Pane;
 use crate::console::widgets::reader::Reader;
 use crate::diagnose::Severity;
 use crate::model::ObjectId;
+use crate::output::only_if;
 
 #[derive(Default)]
 pub struct Chains {
@@ -51,6 +52,13 @@ impl Chains {
         Self {
             subject: Some(subject),
             ..Self::default()
+        }
+    }
+
+    fn title(&self) -> String {
+        match &self.subject {
+            Some(subject) => format!("Why {subject}"),
+            None => "Startup".into(),
         }
     }
 
@@ -110,10 +118,6 @@ impl Chains {
         frame: &mut Buffer,
         scene: &Scene,
     ) -> Pane {
-        let title = self
-            .subject
-            .as_ref()
-            .map_or("Startup".into(), |subject| format!("Why {subject}"));
         let width = Pane::list_and_detail(area, 1)[0].inner().width.into();
         let selected = self.tree.selected().to_vec();
         let mut rows = Rows::new(outline, &self.folds, &selected, &self.filter, width, scene);
@@ -131,11 +135,9 @@ impl Chains {
         let inner = pane.inner();
         self.page = inner.height.into();
         // The widget would leave lines empty below the last row rather than scroll back.
-        self.tree.scroll_up(
-            self.tree
-                .get_offset()
-                .saturating_sub(self.rows.len().saturating_sub(self.page)),
-        );
+        let last_top = self.rows.len().saturating_sub(self.page);
+        let excess = self.tree.get_offset().saturating_sub(last_top);
+        self.tree.scroll_up(excess);
         self.tree.scroll_selected_into_view();
         if let Ok(tree) = Tree::new(&items) {
             let tree = tree
@@ -147,25 +149,12 @@ impl Chains {
                 .highlight_style(scene.theme.selection());
             StatefulWidget::render(tree, inner, frame, &mut self.tree);
         }
-        let (above, below) = (
-            self.tree.get_offset(),
-            self.rows
-                .len()
-                .saturating_sub(self.tree.get_offset() + self.page),
-        );
-        let count = |arrow, rows| {
-            if rows == 0 {
-                String::new()
-            } else {
-                format!("{arrow} {rows}")
-            }
-        };
-        let filter = if self.filter.is_empty() {
-            String::new()
-        } else {
-            format!("/{}: {} shown", self.filter, self.rows.len())
-        };
-        pane.titled(title)
+        let (above, shown) = (self.tree.get_offset(), self.rows.len());
+        let below = shown.saturating_sub(above + self.page);
+        let count = |arrow: char, rows: usize| only_if(rows > 0, format!("{arrow} {rows}"));
+        let filter = &self.filter;
+        let filter = only_if(!filter.is_empty(), format!("/{filter}: {shown} shown"));
+        pane.titled(self.title())
             .noting(filter)
             .noting(count('↑', above))
             .noting(count('↓', below))
@@ -177,11 +166,9 @@ impl Chains {
 /// What the source says of itself, such as a demo's story. Its row in the tree has what does not fit.
 fn draw_remarks(area: Rect, frame: &mut Buffer, scene: &Scene) -> Rect {
     let mut remarks = Document::default();
-    scene
-        .origin
-        .remarks
-        .iter()
-        .for_each(|remark| remarks.line(ThemeRole::Busy, remark));
+    for remark in &scene.origin.remarks {
+        remarks.line(ThemeRole::Busy, remark);
+    }
     let mut lines = remarks.wrap(area.width.saturating_sub(4).into(), &scene.theme);
     let height = u16::try_from(lines.len())
         .unwrap_or(u16::MAX)
@@ -189,7 +176,7 @@ fn draw_remarks(area: Rect, frame: &mut Buffer, scene: &Scene) -> Rect {
     if lines.drain(usize::from(height)..).next().is_some()
         && let Some(last) = lines.last_mut()
     {
-        last.push_span(scene.theme.span(ThemeRole::Muted, " …"));
+        last.push_span(scene.theme.muted(" …"));
     }
     let [above, rest] =
         Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);
@@ -203,8 +190,8 @@ impl View for Chains {
     }
 
     fn refresh(&mut self, scene: &Scene) -> Option<ViewEffect> {
-        let outline = match (&self.subject, scene.study(&self.focus(scene))) {
-            (None, _) => &scene.picture.as_ref()?.outline,
+        let outline = match (&self.subject, scene.result_for(&self.focus(scene))) {
+            (None, _) => &scene.analysis.as_ref()?.outline,
             (Some(_), Some(FocusResult::Why(outline))) => outline,
             (Some(_), _) => return None,
         };
@@ -216,13 +203,13 @@ impl View for Chains {
         None
     }
 
-    fn offers(&self, _: &Scene) -> Vec<KeyHint> {
-        let mut offers = Vec::new();
+    fn hints(&self, _: &Scene) -> Vec<KeyHint> {
+        let mut hints = Vec::new();
         if self.is_zoomed {
-            offers.push(Command::Back.hinted("back"));
+            hints.push(Command::Back.hinted("back"));
         } else {
-            offers.extend([Command::Open.hinted("open"), Command::Filter.into()]);
-            offers.extend(unhinted(&[
+            hints.extend([Command::Open.hinted("open"), Command::Filter.into()]);
+            hints.extend(unhinted(&[
                 Command::Fold,
                 Command::Unfold,
                 Command::ToggleFold,
@@ -237,13 +224,13 @@ impl View for Chains {
         {
             [] => {}
             [only] if only == self.tree.selected() => {
-                offers.extend(unhinted(&[Command::Next, Command::Previous]))
+                hints.extend(unhinted(&[Command::Next, Command::Previous]))
             }
-            _ => offers.extend([Command::Next.hinted("next root"), Command::Previous.into()]),
+            _ => hints.extend([Command::Next.hinted("next root"), Command::Previous.into()]),
         }
-        offers.extend(self.selection().map(|_| Command::Copy.hinted("copy")));
-        offers.extend(unhinted(MOVES));
-        offers
+        hints.extend(self.selection().map(|_| Command::Copy.hinted("copy")));
+        hints.extend(unhinted(MOVES));
+        hints
     }
 
     fn handle(&mut self, command: Command, _: &Scene) -> Option<ViewEffect> {
@@ -257,19 +244,13 @@ impl View for Chains {
                 self.fold(command)
             }
             Command::Next | Command::Previous => return self.go_to_root(command),
-            Command::Copy => return self.selection().map(finding::copy),
+            Command::Copy => return finding::copy(self.selection()?),
             Command::DetailDown | Command::DetailUp => self.detail.scroll(command),
             _ if self.is_zoomed => self.detail.scroll(command),
             _ => {
-                let at = self
-                    .rows
-                    .iter()
-                    .position(|path| path == self.tree.selected())
-                    .unwrap_or(0);
-                let path = self
-                    .rows
-                    .get(moved(at, command, self.page))
-                    .or(self.rows.last())?;
+                let at = self.rows.iter().position(|it| it == self.tree.selected());
+                let index = moved(at.unwrap_or(0), command, self.page);
+                let path = self.rows.get(index).or(self.rows.last())?;
                 self.steer(path.clone());
             }
         }
@@ -325,29 +306,14 @@ impl View for Chains {
         } else {
             area
         };
-        let whole = Pane::whole(area);
-        let (pane, (title, document)) = match self.outline.clone() {
-            None => {
-                let title = self
-                    .subject
-                    .as_ref()
-                    .map_or("Startup".into(), |subject| format!("Why {subject}"));
-                (
-                    whole,
-                    (title, Document::saying(ThemeRole::Muted, "Looking…")),
-                )
-            }
+        let mut pane = Pane::whole(area);
+        let (title, document) = match self.outline.clone() {
+            None => (self.title(), Document::placeholder("Looking…")),
             Some(outline) => {
-                let is_alone = self.is_zoomed || outline.nodes.is_empty();
-                let pane = if is_alone {
-                    whole
-                } else {
-                    self.draw_tree(&outline, area, frame, scene)
-                };
-                (
-                    pane,
-                    detail::of(&outline.report, outline.node(self.tree.selected()), scene),
-                )
+                if !self.is_zoomed && !outline.nodes.is_empty() {
+                    pane = self.draw_tree(&outline, area, frame, scene);
+                }
+                detail::of(&outline.report, outline.node(self.tree.selected()), scene)
             }
         };
         self.detail.set(document);

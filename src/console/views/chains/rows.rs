@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use tui_tree_widget::TreeItem;
 use unicode_width::UnicodeWidthStr;
 
-use crate::console::analysis::outline::{Id, Outline, OutlineNode, is_root};
+use crate::console::analysis::outline::{Id, Outline, OutlineNode, is_root, phase_of};
 use crate::console::scene::Scene;
 use crate::console::theme::ThemeRole;
 use crate::console::widgets::signs::{self, Sign};
@@ -94,11 +94,9 @@ impl<'a> Rows<'a> {
     fn matches(&self, node: &OutlineNode) -> bool {
         let report = &self.outline.report;
         let text = match &node.id {
-            Id::Phase(id) => report
-                .phases
-                .iter()
-                .find(|phase| phase.id == *id)
-                .map(|phase| format!("{} {}", phase.title, phase.state)),
+            Id::Phase(id) => {
+                phase_of(report, id).map(|phase| format!("{} {}", phase.title, phase.state))
+            }
             Id::Finding(id) => report
                 .get(id)
                 .map(|finding| format!("{} {}", finding.object(), finding.state)),
@@ -121,75 +119,43 @@ impl<'a> Rows<'a> {
         let report = &self.outline.report;
         let width = self.width.saturating_sub(STEP * (depth + 1));
         let signed = |sign: Sign, role, text: String| {
-            vec![
-                self.span(sign.role, format!("{} ", sign.glyph)),
-                self.span(role, text),
-            ]
+            let glyph = self.span(sign.role, format!("{} ", sign.glyph));
+            (vec![glyph, self.span(role, text)], Vec::new())
         };
         let count = node.findings.len();
         let (mut left, right) = match &node.id {
-            Id::Phase(id) => report
-                .phases
-                .iter()
-                .find(|phase| phase.id == *id)
+            Id::Phase(id) => phase_of(report, id)
                 .map(|phase| self.phase(phase))
                 .unwrap_or_default(),
             Id::Finding(_) | Id::Alike { .. } => {
                 let finding = node.findings.first().and_then(|id| report.get(id));
+                let width = width.saturating_sub(2 * usize::from(is_folded));
                 finding
-                    .map(|finding| {
-                        self.finding(
-                            node,
-                            finding,
-                            depth,
-                            width.saturating_sub(2 * usize::from(is_folded)),
-                        )
-                    })
+                    .map(|finding| self.finding(node, finding, depth, width))
                     .unwrap_or_default()
             }
             Id::Members => (
                 vec![self.span(ThemeRole::Muted, format!("· each of the {count}"))],
                 Vec::new(),
             ),
-            Id::Warnings => (
-                signed(
-                    signs::WARNING,
-                    ThemeRole::Text,
-                    words::count(count, "warning"),
-                ),
-                Vec::new(),
+            Id::Warnings => signed(
+                signs::WARNING,
+                ThemeRole::Text,
+                words::count(count, "warning"),
             ),
-            Id::Notes => (
-                signed(signs::NOTE, ThemeRole::Muted, words::count(count, "note")),
-                Vec::new(),
-            ),
+            Id::Notes => signed(signs::NOTE, ThemeRole::Muted, words::count(count, "note")),
             Id::Remarks => {
-                let what = if report.origin.medium == Medium::Dump {
-                    "dump"
-                } else {
-                    "recording"
+                let what = match report.origin.medium {
+                    Medium::Live => "connection",
+                    Medium::Dump => "dump",
+                    Medium::Recording | Medium::Journal => "recording",
                 };
-                let about = if report.origin.medium == Medium::Live {
-                    "About this connection".into()
-                } else {
-                    format!("About this {what}")
-                };
-                (signed(signs::NOTE, ThemeRole::Muted, about), Vec::new())
+                signed(signs::NOTE, ThemeRole::Muted, format!("About this {what}"))
             }
             Id::Unseen => {
-                let unseen = report
-                    .unseen
-                    .iter()
-                    .filter(|unseen| !unseen.gap.is_passing())
-                    .map(|unseen| &unseen.resource);
-                (
-                    signed(
-                        signs::UNKNOWN,
-                        ThemeRole::Muted,
-                        format!("Unseen: {}", words::some_of(unseen)),
-                    ),
-                    Vec::new(),
-                )
+                let unseen = report.unseen.iter().filter(|it| !it.gap.is_passing());
+                let names = words::some_of(unseen.map(|it| &it.resource));
+                signed(signs::UNKNOWN, ThemeRole::Muted, format!("Unseen: {names}"))
             }
         };
         left.extend(is_folded.then(|| self.span(ThemeRole::Muted, " ▸")));
@@ -213,17 +179,12 @@ impl<'a> Rows<'a> {
             self.span(role, phase.title.as_str()),
         ];
         if matches!(phase.state, PhaseState::Waiting | PhaseState::Unknown) {
-            return (
-                left,
-                vec![self.span(sign.role, clip(&phase.detail, self.width / 2))],
-            );
+            let detail = clip(&phase.detail, self.width / 2);
+            return (left, vec![self.span(sign.role, detail)]);
         }
-        left.extend(
-            phase
-                .detail
-                .non_empty()
-                .map(|detail| self.span(ThemeRole::Muted, format!(" {detail}"))),
-        );
+        if !phase.detail.is_empty() {
+            left.push(self.span(ThemeRole::Muted, format!(" {}", phase.detail)));
+        }
         let since = phase
             .findings
             .iter()
@@ -280,7 +241,7 @@ impl<'a> Rows<'a> {
             _ => self.span(ThemeRole::Muted, "└ "),
         };
         let room = width.saturating_sub(lead.width() + width_of(&right) + 1);
-        let (kind, name) = match node.findings.len() {
+        let (kind, mut name) = match node.findings.len() {
             1 => (format!("{} ", object.kind), object.path()),
             count => (
                 format!("{count} × {} ", object.kind),
@@ -288,45 +249,22 @@ impl<'a> Rows<'a> {
             ),
         };
         // The namespace goes first, then the end of a long kind, and the name last.
-        let name = if kind.width() + name.width() > room && node.findings.len() == 1 {
-            object.name.to_string()
-        } else {
-            name
-        };
+        let is_single = node.findings.len() == 1;
+        if is_single && kind.width() + name.width() > room {
+            name = object.name.to_string();
+        }
         let kind = match room.saturating_sub(name.width()).max(room / 3) {
-            spare
-                if spare < kind.width() && object.kind == COMPONENT && node.findings.len() == 1 =>
-            {
-                String::new()
-            }
-            spare if spare < kind.width() => clip(kind.trim_end(), spare.saturating_sub(1)) + " ",
-            _ => kind,
+            spare if spare >= kind.width() => kind,
+            _ if is_single && object.kind == COMPONENT => String::new(),
+            spare => clip(kind.trim_end(), spare.saturating_sub(1)) + " ",
         };
-        let fit = if node.findings.len() == 1 {
-            abridge
-        } else {
-            clip
-        };
+        let fit = if is_single { abridge } else { clip };
         let name = fit(&name, room.saturating_sub(kind.width()));
-        let role = if is_end {
-            ThemeRole::Heading
-        } else {
-            ThemeRole::Text
+        let (kind_role, name_role) = match is_end {
+            true => (ThemeRole::Text, ThemeRole::Heading),
+            false => (ThemeRole::Muted, ThemeRole::Text),
         };
-        (
-            vec![
-                lead,
-                self.span(
-                    if is_end {
-                        ThemeRole::Text
-                    } else {
-                        ThemeRole::Muted
-                    },
-                    kind,
-                ),
-                self.span(role, name),
-            ],
-            right,
-        )
+        let left = vec![lead, self.span(kind_role, kind), self.span(name_role, name)];
+        (left, right)
     }
 }

@@ -66,15 +66,9 @@ impl Grid {
                 *widest = text(cell, scene).width().max(*widest);
             }
         }
-        let room = |percent| {
-            width.saturating_sub(
-                MARGIN
-                    + if self.has_reasons {
-                        width * percent / 100
-                    } else {
-                        0
-                    },
-            )
+        let room = |percent: usize| {
+            let reason = if self.has_reasons { percent } else { 0 };
+            width.saturating_sub(MARGIN + width * reason / 100)
         };
         let (room, most_room) = (room(REASON_PERCENT), room(REASON_PERCENT / 2));
         let taken =
@@ -103,34 +97,26 @@ impl Grid {
         self.reason_width = width.saturating_sub(MARGIN + taken(&self.shown));
     }
 
-    pub fn header(&self, outlook: &TableOptions, scene: &Scene) -> Line<'static> {
-        let arrow = if outlook.reversed { "▼" } else { "▲" };
+    pub fn header(&self, options: &TableOptions, scene: &Scene) -> Line<'static> {
+        let arrow = if options.reversed { "▼" } else { "▲" };
         let mut spans = vec![Span::raw(" ".repeat(MARGIN))];
         for (index, width) in &self.shown {
-            let (role, arrow) = if outlook.sort == Some(*index) {
+            let (role, arrow) = if options.sort == Some(*index) {
                 (ThemeRole::Key, arrow)
             } else {
                 (ThemeRole::Muted, "")
             };
-            spans.push(scene.theme.span(
-                role,
-                pad(
-                    clip(self.columns[*index].title, *width) + arrow,
-                    width + GUTTER,
-                ),
-            ));
+            let title = clip(self.columns[*index].title, *width) + arrow;
+            spans.push(scene.theme.span(role, pad(title, width + GUTTER)));
         }
-        spans.extend(
-            self.has_reasons
-                .then(|| scene.theme.span(ThemeRole::Muted, "REASON")),
-        );
+        spans.extend(self.has_reasons.then(|| scene.theme.muted("REASON")));
         Line::from(spans)
     }
 
     pub fn line(
         &self,
         row: &Row,
-        is_selected: bool,
+        pointer: Span<'static>,
         is_stale: bool,
         scene: &Scene,
     ) -> Line<'static> {
@@ -142,17 +128,10 @@ impl Grid {
             _ => (ThemeRole::Text, ThemeRole::Muted),
         };
         let theme = &scene.theme;
-        let mut spans = vec![
-            Span::raw(if is_selected { "› " } else { "  " }),
-            theme.span(sign.role, sign.glyph),
-            Span::raw(" "),
-        ];
+        let mut spans = vec![pointer, theme.span(sign.role, sign.glyph), Span::raw(" ")];
         for (index, width) in &self.shown {
-            let cell = row
-                .cells
-                .get(*index)
-                .map(|cell| text(cell, scene))
-                .unwrap_or_default();
+            let cell = row.cells.get(*index);
+            let cell = cell.map(|cell| text(cell, scene)).unwrap_or_default();
             spans.push(theme.span(role, pad(abridge(&cell, *width), width + GUTTER)));
         }
         spans.push(theme.span(reason_role, clip(&row.reason, self.reason_width)));

@@ -5,6 +5,7 @@ mod teardown;
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
@@ -14,11 +15,11 @@ use self::grid::Grid;
 use super::chains::Chains;
 use super::finding;
 use crate::console::analysis::{Focus, FocusResult};
-use crate::console::keys::{Command, KeyHint, unhinted};
+use crate::console::keys::{Command, KeyHint};
 use crate::console::scene::Scene;
 use crate::console::theme::ThemeRole;
 use crate::console::views::view::{Selection, View, ViewEffect};
-use crate::console::widgets::cursor::{Cursor, MOVES};
+use crate::console::widgets::cursor::{Cursor, list_keys};
 use crate::console::widgets::document::Document;
 use crate::console::widgets::panes::Pane;
 use crate::console::widgets::reader::Reader;
@@ -26,17 +27,17 @@ use crate::console::widgets::signs::{self, Sign};
 use crate::console::widgets::text::clip;
 use crate::diagnose::questions::inventory::{Row, RowHealth, Table, TableKind, TableOptions};
 use crate::model::{Gap, ObjectId};
+use crate::output::only_if;
 
 pub struct TableView {
     subject: TableKind,
     title: &'static str,
-    outlook: TableOptions,
+    options: TableOptions,
     shown: Option<Arc<Table>>,
     cursor: Cursor,
     /// Until the user moves it, the selection stays on the first row, where the worst is.
     is_steered: bool,
     grid: Grid,
-    body: Rect,
     detail: Reader,
 }
 
@@ -45,12 +46,11 @@ impl TableView {
         Self {
             subject,
             title,
-            outlook: TableOptions::default(),
+            options: TableOptions::default(),
             shown: None,
             cursor: Cursor::default(),
             is_steered: false,
             grid: Grid::new(subject.columns()),
-            body: Rect::default(),
             detail: Reader::default(),
         }
     }
@@ -90,36 +90,14 @@ impl TableView {
     }
 
     fn heading(&self, pane: Pane, table: &Table, scene: &Scene) -> Pane {
-        let place = if self.is_narrowed(scene) {
-            format!(" in {}", scene.namespace)
-        } else {
-            String::new()
-        };
-        let filter = if self.outlook.filter.is_empty() {
-            String::new()
-        } else {
-            format!("/{}", self.outlook.filter)
-        };
-        let troubled = if table.troubled == 0 {
-            String::new()
-        } else {
-            format!("{} in trouble", table.troubled)
-        };
-        let count = if table.rows.is_empty() {
-            String::new()
-        } else {
-            format!("{} of {}", self.cursor.index + 1, table.rows.len())
-        };
-        let loading = if table.gap == Some(Gap::Loading) {
-            "loading…"
-        } else {
-            ""
-        };
+        let place = only_if(self.is_narrowed(scene), format!(" in {}", scene.namespace));
+        let (filter, troubled) = (&self.options.filter, table.troubled);
+        let position = format!("{} of {}", self.cursor.index + 1, table.rows.len());
         pane.titled(format!("{}{place}", self.title))
-            .noting(filter)
-            .noting(loading.into())
-            .noting(troubled)
-            .noting(count)
+            .noting(only_if(!filter.is_empty(), format!("/{filter}")))
+            .noting(only_if(table.gap == Some(Gap::Loading), "loading…"))
+            .noting(only_if(troubled > 0, format!("{troubled} in trouble")))
+            .noting(only_if(!table.rows.is_empty(), position))
     }
 
     fn describe(&self, row: &Row, scene: &Scene) -> Document {
@@ -127,39 +105,25 @@ impl TableView {
         match &row.cause {
             Some(cause) => {
                 let sign = Sign::from(row.standing);
-                document.led(
-                    sign.role,
-                    format!("{} ", sign.glyph),
-                    ThemeRole::Text,
-                    &cause.summary,
-                );
+                document.signed(sign, &cause.summary);
                 cause
                     .root
                     .iter()
-                    .for_each(|root| document.led(ThemeRole::Muted, "└ ", ThemeRole::Text, root));
+                    .for_each(|root| document.labelled(ThemeRole::Muted, "└ ", root));
             }
             None if row.reason.is_empty() => {}
             None => document.text(&row.reason),
         }
         for note in &row.notes {
             let sign = note.standing.map_or(signs::NOTE, Sign::from);
-            document.led(
-                sign.role,
-                format!("{} ", sign.glyph),
-                ThemeRole::Text,
-                &note.text,
-            );
+            document.signed(sign, &note.text);
         }
-        let cells = self
-            .subject
-            .columns()
-            .iter()
-            .zip(&row.cells)
-            .map(|(column, cell)| (column.title, grid::text(cell, scene)));
-        let cells = cells
+        let columns = self.subject.columns().iter().zip(&row.cells);
+        let mut cells = columns
+            .map(|(column, cell)| (column.title, grid::text(cell, scene)))
             .filter(|(_, text)| !text.is_empty())
             .map(|(title, text)| format!("{}: {text}", title.to_lowercase()));
-        document.line(ThemeRole::Muted, cells.collect::<Vec<_>>().join(" · "));
+        document.muted(cells.join(" · "));
         document
     }
 }
@@ -171,25 +135,25 @@ impl View for TableView {
             TableOptions {
                 namespace: scene.namespace.clone(),
                 visible: self.cursor.window(),
-                ..self.outlook.clone()
+                ..self.options.clone()
             },
         )
     }
 
     fn refresh(&mut self, scene: &Scene) -> Option<ViewEffect> {
-        let picture = scene.picture.as_ref()?;
-        let (Focus::Table(subject, outlook), FocusResult::Table(table)) =
-            (&picture.focus, &picture.study)
+        let analysis = scene.analysis.as_ref()?;
+        let (Focus::Table(subject, options), FocusResult::Table(table)) =
+            (&analysis.focus, &analysis.focus_result)
         else {
             return None;
         };
         // Rows that were worked out for another part of the screen are good enough while the user scrolls.
         let wanted = TableOptions {
             namespace: scene.namespace.clone(),
-            visible: outlook.visible.clone(),
-            ..self.outlook.clone()
+            visible: options.visible.clone(),
+            ..self.options.clone()
         };
-        if *subject != self.subject || *outlook != wanted {
+        if *subject != self.subject || *options != wanted {
             return None;
         }
         if let Some(selected) = self.selected().filter(|_| self.is_steered)
@@ -205,18 +169,16 @@ impl View for TableView {
         None
     }
 
-    fn offers(&self, _: &Scene) -> Vec<KeyHint> {
-        let mut offers = Vec::from_iter(self.selected().map(|_| Command::Open.hinted("why")));
-        offers.extend([
+    fn hints(&self, _: &Scene) -> Vec<KeyHint> {
+        let mut hints = Vec::from_iter(self.selected().map(|_| Command::Open.hinted("why")));
+        hints.extend([
             Command::Filter.hinted("filter"),
             Command::Sort.hinted("sort"),
         ]);
-        offers.extend(self.selected().map(|_| KeyHint::from(Command::Copy)));
-        offers.extend(
-            unhinted(&[Command::ReverseSort, Command::DetailDown, Command::DetailUp])
-                .chain(unhinted(MOVES)),
-        );
-        offers
+        hints.extend(self.selected().map(|_| KeyHint::from(Command::Copy)));
+        hints.push(Command::ReverseSort.into());
+        hints.extend(list_keys());
+        hints
     }
 
     fn handle(&mut self, command: Command, _: &Scene) -> Option<ViewEffect> {
@@ -224,14 +186,14 @@ impl View for TableView {
             Command::Open => {
                 return ViewEffect::open(Chains::why(self.selected()?.subject.clone()));
             }
-            Command::Copy => return self.selection().map(finding::copy),
+            Command::Copy => return finding::copy(self.selection()?),
             Command::Sort => {
-                self.outlook.sort = self.grid.column_after(self.outlook.sort);
-                self.outlook.reversed = false;
+                self.options.sort = self.grid.column_after(self.options.sort);
+                self.options.reversed = false;
                 self.restart();
             }
             Command::ReverseSort => {
-                self.outlook.reversed ^= true;
+                self.options.reversed ^= true;
                 self.restart();
             }
             Command::DetailDown | Command::DetailUp => self.detail.scroll(command),
@@ -246,13 +208,9 @@ impl View for TableView {
 
     fn selection(&self) -> Option<Selection> {
         let row = self.selected()?;
-        let remedies = row
-            .cause
-            .iter()
-            .flat_map(|cause| cause.remedies.clone())
-            .collect();
+        let remedies = row.cause.iter().flat_map(|cause| cause.remedies.clone());
         Some(Selection {
-            remedies,
+            remedies: remedies.collect(),
             ..(&row.subject).into()
         })
     }
@@ -264,11 +222,11 @@ impl View for TableView {
     }
 
     fn filter(&self) -> &str {
-        &self.outlook.filter
+        &self.options.filter
     }
 
     fn set_filter(&mut self, text: &str) {
-        self.outlook.filter = text.to_owned();
+        self.options.filter = text.to_owned();
         // Clearing a filter keeps the row that it was used to find.
         if text.is_empty() {
             self.is_steered = true;
@@ -278,11 +236,7 @@ impl View for TableView {
     }
 
     fn click(&mut self, at: Position) {
-        if self.body.contains(at) {
-            self.cursor
-                .point((at.y - self.body.y).into(), self.rows().len());
-            self.is_steered = true;
-        }
+        self.is_steered |= self.cursor.click(at, self.rows().len());
     }
 
     fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
@@ -295,54 +249,40 @@ impl View for TableView {
         let [pane, detail] = Pane::stacked(area, (area.height / 4).max(6).min(area.height / 2));
         let mut lines = pane.inner().rows();
         let groups = teardown::summary(&table, usize::from(area.height / 5));
-        for ((sign, text), line) in self
-            .banner(&table)
-            .into_iter()
-            .chain(groups)
-            .zip(&mut lines)
-        {
-            Line::from(scene.theme.span(
-                sign.role,
-                clip(&format!("  {} {text}", sign.glyph), line.width.into()),
-            ))
-            .render(line, frame);
+        let banners = self.banner(&table).into_iter().chain(groups);
+        for ((sign, text), line) in banners.zip(&mut lines) {
+            let text = clip(&format!("  {} {text}", sign.glyph), line.width.into());
+            Line::from(scene.theme.span(sign.role, text)).render(line, frame);
         }
         let header = lines.next().unwrap_or_default();
-        self.body = Rect {
-            y: header.bottom(),
-            ..pane.inner()
-        }
-        .intersection(pane.inner());
-        let visible = self.cursor.fit(table.rows.len(), self.body.height.into());
+        let (y, inner, count) = (header.bottom(), pane.inner(), table.rows.len());
+        let body = Rect { y, ..inner }.intersection(inner);
+        let visible = self.cursor.fit(count, body);
         self.heading(pane, &table, scene).draw(frame, scene);
 
-        let rows = &table.rows[visible.clone()];
+        let rows = &table.rows[visible];
         self.grid.fit(rows, header.width.into(), scene);
         if !rows.is_empty() {
-            self.grid.header(&self.outlook, scene).render(header, frame);
+            self.grid.header(&self.options, scene).render(header, frame);
         }
-        for ((index, row), line) in visible.zip(rows).zip(lines) {
-            let is_selected = index == self.cursor.index;
-            self.grid
-                .line(row, is_selected, table.is_stale, scene)
-                .render(line, frame);
-            if is_selected {
-                frame.set_style(line, scene.theme.selection());
-            }
+        // With no line left for the header there is none for rows either.
+        if !header.is_empty() {
+            self.cursor
+                .draw(count, frame, &scene.theme, |index, pointer| {
+                    self.grid
+                        .line(&table.rows[index], pointer, table.is_stale, scene)
+                });
         }
 
         let (title, document) = match self.selected() {
             Some(row) => (row.subject.to_string(), self.describe(row, scene)),
             // The banner may have been cut.
             None => match &table.gap {
-                Some(Gap::Failed(error)) => {
-                    (String::new(), Document::saying(ThemeRole::Muted, error))
-                }
+                Some(Gap::Failed(error)) => (String::new(), Document::placeholder(error)),
                 _ => return,
             },
         };
-        self.detail.set(document);
         self.detail
-            .draw(detail.titled(title), Command::DetailDown, frame, scene);
+            .show(document, detail.titled(title), frame, scene);
     }
 }
