@@ -52,10 +52,7 @@ async fn examine(hosts: [(&'static str, Connection); 2]) -> [Result<String, Gap>
 
 #[tokio::test]
 async fn each_engine_hears_its_own_sources_and_waits_for_none_that_is_down() {
-    let down = Connection::Down {
-        outage: Outage::Refused,
-        detail: "".into(),
-    };
+    let down = Connection::down(Outage::Refused, "");
     let one = tokio::spawn(examine([("a", Connection::Up), ("b", down)]));
     let other = tokio::spawn(examine([("b", Connection::Up), ("c", Connection::Up)]));
     let cut_off = Err(Gap::Failed("no connection".into()));

@@ -18,11 +18,10 @@ pub fn observation(context: &str, observation: &Observation) {
             info!(context, ?source, ?outage, "down")
         }
         Observation::Connection(source, _) => info!(context, ?source, "up"),
-        Observation::Failed {
-            want,
-            gap: Gap::Failed(_),
-        } => debug!(context, want = name(want), gap = "failed", "unseen"),
-        Observation::Failed { want, gap } => debug!(context, want = name(want), %gap, "unseen"),
+        Observation::Failed { want, gap } => match gap {
+            Gap::Failed(_) => debug!(context, want = name(want), gap = "failed", "unseen"),
+            _ => debug!(context, want = name(want), %gap, "unseen"),
+        },
         Observation::Listed { query, objects } => {
             debug!(context, kind = %query.kind, objects = objects.len(), "listed")
         }

@@ -41,18 +41,14 @@ pub struct ApiResource {
 impl ApiResource {
     /// A kind that no server has described, taken to have the usual verbs.
     pub fn assumed(kind: Kind, version: &str, plural: &str, short: &str, namespaced: bool) -> Self {
+        let verbs = "get list watch create update patch delete";
         Self {
             kind,
             version: version.into(),
             plural: plural.into(),
             short_names: Text::new(short).non_empty().cloned().into_iter().collect(),
             namespaced,
-            verbs: [
-                "get", "list", "watch", "create", "update", "patch", "delete",
-            ]
-            .map(Text::new)
-            .into_iter()
-            .collect(),
+            verbs: verbs.split(' ').map(Text::new).collect(),
         }
     }
 

@@ -108,34 +108,24 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn list<T: Slim>(&self, query: Query) -> Listing<'a, T> {
-        match self.covered(&query) {
-            Ok(objects) => Listing {
-                seen: objects.into_iter().filter_map(T::from_object).collect(),
-                gap: None,
-            },
+        let (seen, gap) = match self.covered(&query) {
+            Ok(objects) => (objects, None),
             Err(gap) => {
-                let scattered = self.scattered(&query);
-                let seen = scattered
-                    .into_iter()
-                    .filter_map(|(_, object)| T::from_object(object))
-                    .collect();
-                Listing {
-                    seen,
-                    gap: Some(self.miss(Want::Objects(query), gap)),
-                }
+                let seen: Vec<_> = self.scattered(&query).iter().map(|it| it.1).collect();
+                (seen, Some(self.miss(Want::Objects(query), gap)))
             }
-        }
+        };
+        let seen = seen.into_iter().filter_map(T::from_object).collect();
+        Listing { seen, gap }
     }
 
     /// All that the query matches, which is then wanted, if one current list holds that.
     fn covered(&self, query: &Query) -> Result<Vec<&'a Object>, Gap> {
         // Across namespaces, a narrower list is quicker to read than the whole.
+        let whole = (query.kind, self.urgency.get());
         if !query.namespace.is_empty()
             && !query.needs_own_answer()
-            && self
-                .wholes
-                .borrow()
-                .contains(&(query.kind, self.urgency.get()))
+            && self.wholes.borrow().contains(&whole)
             && let Some(found) = self.snapshot.among_all(query)
         {
             return Ok(found);
@@ -147,11 +137,8 @@ impl<'a> Inquiry<'a> {
 
     fn scattered(&self, query: &Query) -> Vec<(&'a Query, &'a Object)> {
         let found = self.snapshot.scattered(query, self.with_stale.get());
-        if self.with_stale.get()
-            && found
-                .iter()
-                .any(|(source, _)| !self.snapshot.is_current(source))
-        {
+        let is_stale = |(source, _): &(&Query, &Object)| !self.snapshot.is_current(source);
+        if self.with_stale.get() && found.iter().any(is_stale) {
             self.has_met_stale.set(true);
         }
         found
@@ -194,15 +181,9 @@ impl<'a> Inquiry<'a> {
 
     /// The plural and scope of a kind, without a request where it is well known.
     pub fn resource(&self, kind: Kind) -> Option<&'a ApiResource> {
-        let in_dump = || {
-            self.snapshot
-                .origin
-                .kinds
-                .iter()
-                .find(|resource| resource.kind == kind)
-        };
+        let in_dump = &self.snapshot.origin.kinds;
         kind.well_known()
-            .or_else(in_dump)
+            .or_else(|| in_dump.iter().find(|resource| resource.kind == kind))
             .or_else(|| self.discovery().ok()?.find(kind))
     }
 
@@ -259,11 +240,8 @@ impl<'a> Inquiry<'a> {
     /// Whether `moment` has come. If not, the pass is repeated then.
     pub fn has_reached(&self, moment: Timestamp) -> bool {
         if self.now < moment {
-            self.next_change.set(Some(
-                self.next_change
-                    .get()
-                    .map_or(moment, |next| next.min(moment)),
-            ));
+            let next = self.next_change.get().unwrap_or(moment);
+            self.next_change.set(Some(next.min(moment)));
         }
         self.now >= moment
     }
@@ -326,14 +304,9 @@ impl<'a> Inquiry<'a> {
 
     /// The kinds that have been looked up so far, by name.
     pub fn kinds_read(&self) -> Vec<Kind> {
-        let kind_of = |want: &Want| {
-            if let Want::Objects(query) = want {
-                Some(query.kind)
-            } else {
-                None
-            }
-        };
-        self.wants.borrow().keys().filter_map(kind_of).collect()
+        let wants = self.wants.borrow();
+        let queries = wants.keys().filter_map(Want::query);
+        queries.map(|query| query.kind).collect()
     }
 
     /// When the passing of time alone will change the result.
@@ -350,33 +323,22 @@ impl<'a> Inquiry<'a> {
 mod tests {
     use super::*;
     use crate::model::kind;
-    use crate::model::observation::{Observation, Timed};
+    use crate::model::observation::Observation;
+
+    const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 
     fn snapshot(observations: impl IntoIterator<Item = Observation>) -> Snapshot {
-        let mut snapshot = Snapshot::default();
-        for observation in observations {
-            snapshot.apply(Timed {
-                at: Timestamp::UNIX_EPOCH,
-                observation,
-            });
-        }
-        snapshot
+        observations.into_iter().map(|it| it.at(NOW)).collect()
     }
 
     fn listed(namespace: &str, name: &str) -> Observation {
         let json = serde_json::json!({"metadata": {"namespace": namespace, "name": name}});
         let objects = vec![Object::decode(kind::SECRET, &json).unwrap()];
-        Observation::Listed {
-            query: Query::within(kind::SECRET, namespace),
-            objects,
-        }
+        Observation::listed(Query::within(kind::SECRET, namespace), objects)
     }
 
-    fn failed(query: Query, gap: Gap) -> Observation {
-        Observation::Failed {
-            want: Want::Objects(query),
-            gap,
-        }
+    fn forbidden() -> Observation {
+        Observation::list_failed(Query::all(kind::SECRET), Gap::Forbidden)
     }
 
     fn secret(namespace: &str, name: &str) -> ObjectId {
@@ -386,39 +348,28 @@ mod tests {
     #[test]
     fn only_a_complete_list_proves_absence() {
         let snapshot = snapshot([listed("shop", "tls")]);
-        let inquiry = Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH);
+        let inquiry = Inquiry::new(&snapshot, NOW);
         assert!(inquiry.object(&secret("shop", "tls")).present().is_some());
         assert!(inquiry.object(&secret("shop", "other")).is_absent());
         assert!(inquiry.is_settled());
-        assert!(matches!(
-            inquiry.object(&secret("bank", "tls")),
-            Known::Unseen(Gap::Loading)
-        ));
+        let unread = secret("bank", "tls");
+        assert_eq!(inquiry.object(&unread), Known::Unseen(Gap::Loading));
         assert!(!inquiry.is_settled());
-        assert!(
-            inquiry
-                .into_wants()
-                .contains_key(&Want::Objects(Query::one(&secret("bank", "tls"))))
-        );
+        let want = Want::Objects(Query::one(&unread));
+        assert!(inquiry.into_wants().contains_key(&want));
     }
 
     #[test]
     fn a_forbidden_list_still_gives_the_namespaces_that_were_read() {
-        let snapshot = snapshot([
-            listed("shop", "tls"),
-            failed(Query::all(kind::SECRET), Gap::Forbidden),
-        ]);
-        let listing = Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH).all::<Object>(kind::SECRET);
+        let snapshot = snapshot([listed("shop", "tls"), forbidden()]);
+        let listing = Inquiry::new(&snapshot, NOW).all::<Object>(kind::SECRET);
         assert_eq!((listing.seen.len(), listing.gap), (1, Some(Gap::Forbidden)));
     }
 
     #[test]
     fn a_remembered_reading_is_made_once_and_keeps_its_gaps() {
-        let snapshot = snapshot([failed(Query::all(kind::SECRET), Gap::Forbidden)]);
-        let (inquiry, memo) = (
-            Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH),
-            Memo::default(),
-        );
+        let snapshot = snapshot([forbidden()]);
+        let (inquiry, memo) = (Inquiry::new(&snapshot, NOW), Memo::default());
         let first = inquiry
             .tracking(|| inquiry.remembering(&memo, || inquiry.all::<Object>(kind::SECRET).gap));
         assert_eq!(first.1.len(), 1);
@@ -431,29 +382,18 @@ mod tests {
     #[test]
     fn wants_stop_growing_once_a_crowd_of_namespaces_is_served_by_one_list() {
         let wants = |snapshot: &Snapshot, namespaces| {
-            let inquiry = Inquiry::new(snapshot, Timestamp::UNIX_EPOCH);
+            let inquiry = Inquiry::new(snapshot, NOW);
             for n in 0..namespaces {
                 inquiry.list::<Object>(Query::within(kind::SECRET, format!("n{n}")));
             }
             let wants = inquiry.into_wants();
-            (
-                wants.len(),
-                wants.contains_key(&Want::Objects(Query::all(kind::SECRET))),
-            )
+            let all = Want::Objects(Query::all(kind::SECRET));
+            (wants.len(), wants.contains_key(&all))
         };
-        let whole = snapshot([Observation::Listed {
-            query: Query::all(kind::SECRET),
-            objects: Vec::new(),
-        }]);
+        let whole = snapshot([Observation::listed(Query::all(kind::SECRET), Vec::new())]);
         assert_eq!(wants(&whole, 500), (CROWD_OF_NAMESPACES + 1, true));
         assert_eq!(wants(&whole, 3), (3, false));
-        assert_eq!(
-            wants(
-                &snapshot([failed(Query::all(kind::SECRET), Gap::Forbidden)]),
-                500
-            ),
-            (500, false)
-        );
+        assert_eq!(wants(&snapshot([forbidden()]), 500), (500, false));
     }
 
     #[test]
@@ -462,26 +402,16 @@ mod tests {
             unreachable!()
         };
         let all = Query::all(kind::SECRET);
-        let snapshot = snapshot([Observation::Listed {
-            query: all.clone(),
-            objects,
-        }]);
-        let inquiry = Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH);
-        let count = |namespace| {
-            inquiry
-                .list::<Object>(Query::within(kind::SECRET, namespace))
-                .seen
-                .len()
-        };
+        let snapshot = snapshot([Observation::listed(all.clone(), objects)]);
+        let inquiry = Inquiry::new(&snapshot, NOW);
+        let within = |namespace: &str| Query::within(kind::SECRET, namespace);
+        let count = |namespace| inquiry.list::<Object>(within(namespace)).seen.len();
         let counts = inquiry.with_urgency(Urgency::Background, || {
             inquiry.all::<Object>(kind::SECRET);
             ["shop", "bank", "shop"].map(count)
         });
         assert_eq!((counts, count("shop")), ([1, 0, 1], 1));
-        let urgent = (
-            Want::Objects(Query::within(kind::SECRET, "shop")),
-            Urgency::Startup,
-        );
+        let urgent = (Want::Objects(within("shop")), Urgency::Startup);
         assert_eq!(
             inquiry.into_wants(),
             Wants::from([(Want::Objects(all), Urgency::Background), urgent])
@@ -492,9 +422,9 @@ mod tests {
     fn stale_objects_reach_only_those_who_ask_for_them() {
         let snapshot = snapshot([
             listed("shop", "tls"),
-            failed(Query::within(kind::SECRET, "shop"), Gap::Stale),
+            Observation::list_failed(Query::within(kind::SECRET, "shop"), Gap::Stale),
         ]);
-        let inquiry = Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH);
+        let inquiry = Inquiry::new(&snapshot, NOW);
         assert!(matches!(
             inquiry.object(&secret("shop", "tls")),
             Known::Unseen(Gap::Stale)

@@ -61,10 +61,10 @@ impl Kind {
     /// As `kubectl` takes it, qualified where the name alone could be ambiguous.
     pub fn for_kubectl(self) -> String {
         let name = self.name.to_lowercase();
-        match self.well_known() {
-            Some(resource) if !resource.version.is_empty() => name,
-            _ if self.group.is_empty() => name,
-            _ => format!("{name}.{}", self.group),
+        if self.is_built_in() || self.group.is_empty() {
+            name
+        } else {
+            format!("{name}.{}", self.group)
         }
     }
 }
@@ -114,18 +114,16 @@ impl<'de> Deserialize<'de> for Kind {
 }
 
 const NO_API: &str = "unwedge";
-pub const COMPONENT: Kind = Kind {
-    group: NO_API,
-    name: "Component",
-};
-pub const FINALIZER: Kind = Kind {
-    group: NO_API,
-    name: "Finalizer",
-};
-pub const LIFECYCLE_HOOK: Kind = Kind {
-    group: NO_API,
-    name: "LifecycleHook",
-};
+pub const COMPONENT: Kind = outside_the_api("Component");
+pub const FINALIZER: Kind = outside_the_api("Finalizer");
+pub const LIFECYCLE_HOOK: Kind = outside_the_api("LifecycleHook");
+
+const fn outside_the_api(name: &'static str) -> Kind {
+    Kind {
+        group: NO_API,
+        name,
+    }
+}
 
 /// The empty text, at an address that exists. `""` has none, which makes glibc's `memcmp` some seventy times
 /// slower on processors with AVX-512, and kinds are compared more often than anything else.

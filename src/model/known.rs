@@ -1,7 +1,5 @@
 //! Three-valued knowledge: present, absent, or unseen.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::text::Text;
@@ -30,19 +28,28 @@ impl<T> Known<T> {
 }
 
 /// Why something is unseen.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Gap {
     /// Asked for, and not answered yet.
+    #[error("loading")]
     Loading,
     /// Seen earlier, but the watch has broken off since.
+    #[error("stale")]
     Stale,
+    #[error("forbidden")]
     Forbidden,
+    #[error("timed out")]
     TimedOut,
+    #[error("failed: {0}")]
     Failed(Text),
     /// It was listed, but some objects do not have the form of their kind.
+    #[error("partly unreadable")]
     Unreadable,
     /// The dump or recording does not hold it.
+    #[error("not captured")]
     NotCaptured,
 }
 
@@ -50,20 +57,6 @@ impl Gap {
     /// Whether an answer is still on its way.
     pub fn is_passing(&self) -> bool {
         matches!(self, Self::Loading | Self::Stale)
-    }
-}
-
-impl fmt::Display for Gap {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Loading => f.write_str("loading"),
-            Self::Stale => f.write_str("stale"),
-            Self::Forbidden => f.write_str("forbidden"),
-            Self::TimedOut => f.write_str("timed out"),
-            Self::Failed(error) => write!(f, "failed: {error}"),
-            Self::Unreadable => f.write_str("partly unreadable"),
-            Self::NotCaptured => f.write_str("not captured"),
-        }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::list::List;
@@ -39,13 +40,8 @@ impl Labels {
 
 impl FromIterator<(Text, Text)> for Labels {
     fn from_iter<I: IntoIterator<Item = (Text, Text)>>(pairs: I) -> Self {
-        Self(
-            pairs
-                .into_iter()
-                .collect::<BTreeMap<_, _>>()
-                .into_iter()
-                .collect(),
-        )
+        let sorted: BTreeMap<Text, Text> = pairs.into_iter().collect();
+        Self(sorted.into_iter().collect())
     }
 }
 
@@ -109,13 +105,9 @@ impl Selector {
     }
 
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.match_labels
-            .iter()
-            .all(|(key, value)| labels.is(key, value))
-            && self
-                .match_expressions
-                .iter()
-                .all(|requirement| requirement.accepts(labels.get(&requirement.key)))
+        let has = |(key, value): (&Text, &Text)| labels.is(key, value);
+        let meets = |it: &Requirement| it.accepts(labels.get(&it.key));
+        self.match_labels.iter().all(has) && self.match_expressions.iter().all(meets)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -130,10 +122,8 @@ impl fmt::Display for Selector {
             .match_labels
             .iter()
             .map(|(key, value)| format!("{key}={value}"));
-        let terms: Vec<String> = exact
-            .chain(self.match_expressions.iter().map(ToString::to_string))
-            .collect();
-        f.write_str(&terms.join(","))
+        let expressions = self.match_expressions.iter().map(ToString::to_string);
+        f.write_str(&exact.chain(expressions).join(","))
     }
 }
 

@@ -72,6 +72,33 @@ pub enum Observation {
     WasDown(Timestamp),
 }
 
+impl Observation {
+    pub fn listed(query: Query, objects: Vec<Object>) -> Self {
+        Self::Listed { query, objects }
+    }
+
+    pub fn failed(want: Want, gap: Gap) -> Self {
+        Self::Failed { want, gap }
+    }
+
+    pub fn list_failed(query: Query, gap: Gap) -> Self {
+        Self::failed(Want::Objects(query), gap)
+    }
+
+    /// What came of a question.
+    pub fn outcome(question: Question, outcome: Result<Answer, Gap>) -> Self {
+        match outcome {
+            Ok(answer) => Self::Answered { question, answer },
+            Err(gap) => Self::failed(Want::Answer(question), gap),
+        }
+    }
+
+    pub fn at(self, at: Timestamp) -> Timed {
+        let observation = self;
+        Timed { at, observation }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Origin {

@@ -103,15 +103,11 @@ impl Identity {
     }
 
     pub fn account(account: &ObjectId) -> Self {
-        let namespace = &account.namespace;
-        let mut identity = Self::user(format!(
-            "system:serviceaccount:{namespace}:{}",
-            account.name
-        ));
+        let (namespace, name) = (&account.namespace, &account.name);
+        let mut identity = Self::user(format!("system:serviceaccount:{namespace}:{name}"));
+        let in_namespace = format!("system:serviceaccounts:{namespace}");
         identity.groups.push("system:serviceaccounts".into());
-        identity
-            .groups
-            .push(format!("system:serviceaccounts:{namespace}").into());
+        identity.groups.push(in_namespace.into());
         identity
     }
 }

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use super::labels::{Operator, Requirement, Selector};
+use super::list::List;
 use super::text::Text;
 
 impl FromStr for Selector {
@@ -15,15 +16,12 @@ impl FromStr for Selector {
             c == ',' && !in_brackets
         });
         let read = |term: &str| {
-            requirement(term.trim()).ok_or_else(|| {
-                format!(
-                    "write \"{}\" as key=value, key!=value, key, !key or \"key in (a,b)\"",
-                    term.trim()
-                )
+            requirement(term).ok_or_else(|| {
+                format!("write \"{term}\" as key=value, key!=value, key, !key or \"key in (a,b)\"")
             })
         };
         Ok(Self {
-            match_expressions: terms.map(read).collect::<Result<_, _>>()?,
+            match_expressions: terms.map(str::trim).map(read).collect::<Result<_, _>>()?,
             ..Self::default()
         })
     }
@@ -37,14 +35,8 @@ fn requirement(term: &str) -> Option<Requirement> {
     let (key, rest) = term.split_at(term.find(|c| !is_plain(c)).unwrap_or(term.len()));
     let rest = rest.trim();
     let set = |word: &str| {
-        Some(
-            rest.strip_prefix(word)?
-                .trim()
-                .strip_prefix('(')?
-                .strip_suffix(')')?
-                .split(',')
-                .collect(),
-        )
+        let list = rest.strip_prefix(word)?.trim().strip_prefix('(')?;
+        Some(list.strip_suffix(')')?.split(',').collect())
     };
     let one = |sign: &str| Some(vec![rest.strip_prefix(sign)?]);
     let (operator, values): (Operator, Vec<&str>) = match (is_negated, rest) {
@@ -59,15 +51,12 @@ fn requirement(term: &str) -> Option<Requirement> {
             ),
         },
     };
-    let values: Vec<Text> = values
-        .into_iter()
-        .map(|value| value.trim().into())
-        .collect();
+    let values: List<Text> = values.iter().map(|it| Text::new(it.trim())).collect();
     let is_valid = !key.is_empty() && values.iter().all(|value| value.chars().all(is_plain));
     is_valid.then(|| Requirement {
         key: key.into(),
         operator,
-        values: values.into_iter().collect(),
+        values,
     })
 }
 

@@ -48,11 +48,10 @@ impl Feed {
 
     fn find(&self, query: &Query) -> Vec<&Object> {
         match &query.filter {
-            Filter::Name(name) if query.is_one() => self
-                .objects
-                .get(&(query.namespace.clone(), name.clone()))
-                .into_iter()
-                .collect(),
+            Filter::Name(name) if query.is_one() => {
+                let key = (query.namespace.clone(), name.clone());
+                Vec::from_iter(self.objects.get(&key))
+            }
             _ => self.matching(query).collect(),
         }
     }
@@ -75,8 +74,14 @@ impl Feed {
     }
 }
 
-fn key(object: &Object) -> Key {
-    (object.meta().namespace.clone(), object.meta().name.clone())
+impl FromIterator<Timed> for Snapshot {
+    fn from_iter<I: IntoIterator<Item = Timed>>(observations: I) -> Self {
+        let mut snapshot = Self::default();
+        for timed in observations {
+            snapshot.apply(timed);
+        }
+        snapshot
+    }
 }
 
 impl Snapshot {
@@ -86,10 +91,7 @@ impl Snapshot {
             Observation::Origin(origin) => self.origin = origin,
             Observation::Connection(source, state) => drop(self.connections.insert(source, state)),
             Observation::Listed { query, objects } => {
-                let objects = objects
-                    .into_iter()
-                    .map(|object| (key(&object), object))
-                    .collect();
+                let objects = objects.into_iter().map(|it| (it.key(), it)).collect();
                 self.feeds.insert(query, Feed { objects, gap: None });
             }
             Observation::Found(objects) => objects
@@ -97,7 +99,7 @@ impl Snapshot {
                 .for_each(|object| self.add_loose(object)),
             Observation::Changed { query, object } => {
                 if let Some(feed) = self.feeds.get_mut(&query) {
-                    feed.objects.insert(key(&object), object);
+                    feed.objects.insert(object.key(), object);
                 }
             }
             Observation::Deleted {
@@ -112,23 +114,14 @@ impl Snapshot {
             Observation::Answered { question, answer } => {
                 drop(self.answers.insert(question, Ok(answer)))
             }
-            Observation::Failed {
-                want: Want::Objects(query),
-                gap,
-            } => {
-                self.feeds.entry(query).or_default().gap = Some(gap);
-            }
-            Observation::Failed {
-                want: Want::Answer(question),
-                gap,
-            } => drop(self.answers.insert(question, Err(gap))),
+            Observation::Failed { want, gap } => match want {
+                Want::Objects(query) => self.feeds.entry(query).or_default().gap = Some(gap),
+                Want::Answer(question) => drop(self.answers.insert(question, Err(gap))),
+                Want::Lines(id) => drop(self.logs.insert(id, Err(gap))),
+            },
             Observation::Dropped(Want::Objects(query)) => drop(self.feeds.remove(&query)),
             Observation::Dropped(Want::Answer(question)) => drop(self.answers.remove(&question)),
             Observation::Dropped(Want::Lines(id)) => drop(self.logs.remove(&id)),
-            Observation::Failed {
-                want: Want::Lines(id),
-                gap,
-            } => drop(self.logs.insert(id, Err(gap))),
             Observation::Read { id, log } => drop(self.logs.insert(id, Ok(log))),
             Observation::Logged { id, lines } => {
                 if let Some(Ok(log)) = self.logs.get_mut(&id) {
@@ -149,35 +142,15 @@ impl Snapshot {
     pub fn observations(&self) -> impl Iterator<Item = Observation> {
         let feeds = self.feeds.iter().flat_map(|(query, feed)| {
             let objects: Vec<Object> = feed.objects.values().cloned().collect();
-            let listed = (feed.gap.is_none() || !objects.is_empty()).then(|| Observation::Listed {
-                query: query.clone(),
-                objects,
-            });
-            let failed = feed.gap.clone().map(|gap| Observation::Failed {
-                want: Want::Objects(query.clone()),
-                gap,
-            });
-            listed.into_iter().chain(failed)
+            let listed = (feed.gap.is_none() || !objects.is_empty())
+                .then(|| Observation::listed(query.clone(), objects));
+            let failed = |gap| Observation::list_failed(query.clone(), gap);
+            listed.into_iter().chain(feed.gap.clone().map(failed))
         });
-        let answers = self
-            .answers
-            .iter()
-            .map(|(question, answer)| match answer.clone() {
-                Ok(answer) => Observation::Answered {
-                    question: question.clone(),
-                    answer,
-                },
-                Err(gap) => Observation::Failed {
-                    want: Want::Answer(question.clone()),
-                    gap,
-                },
-            });
+        let answers = self.answers.clone().into_iter();
         let logs = self.logs.clone().into_iter().map(|(id, log)| match log {
             Ok(log) => Observation::Read { id, log },
-            Err(gap) => Observation::Failed {
-                want: Want::Lines(id),
-                gap,
-            },
+            Err(gap) => Observation::failed(Want::Lines(id), gap),
         });
         let connections = self.connections.clone().into_iter();
         [Observation::Origin(self.origin.clone())]
@@ -185,7 +158,7 @@ impl Snapshot {
             .chain(connections.map(|(source, state)| Observation::Connection(source, state)))
             .chain(self.last_outage.map(Observation::WasDown))
             .chain(logs)
-            .chain(answers)
+            .chain(answers.map(|(question, outcome)| Observation::outcome(question, outcome)))
             .chain(feeds)
     }
 
@@ -197,7 +170,7 @@ impl Snapshot {
         let earlier = self
             .feeds
             .get(query)
-            .and_then(|feed| feed.objects.get(&key(object)));
+            .and_then(|feed| feed.objects.get(&object.key()));
         !earlier.is_some_and(|earlier| object.is_heartbeat_of(earlier))
     }
 
@@ -228,7 +201,7 @@ impl Snapshot {
             .feeds
             .entry(Query::all(object.meta().kind))
             .or_insert_with(partial);
-        feed.objects.insert(key(&object), object);
+        feed.objects.insert(object.key(), object);
     }
 
     fn is_down(&self) -> bool {
@@ -254,22 +227,22 @@ impl Snapshot {
     }
 
     pub(super) fn answer(&self, question: &Question) -> Result<&Answer, Gap> {
-        self.answers
-            .get(question)
-            .ok_or_else(|| self.unanswered())?
-            .as_ref()
-            .map_err(Gap::clone)
+        let outcome = self.answers.get(question);
+        let outcome = outcome.ok_or_else(|| self.unanswered())?;
+        outcome.as_ref().map_err(Gap::clone)
     }
 
     /// Whether any object of this kind is known.
     pub fn holds_some(&self, kind: Kind) -> bool {
-        let feeds = self
-            .feeds
-            .range(Query::all(kind)..)
-            .take_while(|(query, _)| query.kind == kind);
-        feeds
-            .into_iter()
+        self.feeds_from(Query::all(kind))
             .any(|(_, feed)| feed.is_current() && !feed.objects.is_empty())
+    }
+
+    /// The lists of this query's kind, from it onwards.
+    fn feeds_from(&self, start: Query) -> impl Iterator<Item = (&Query, &Feed)> {
+        let kind = start.kind;
+        let feeds = self.feeds.range(start..);
+        feeds.take_while(move |(query, _)| query.kind == kind)
     }
 
     pub(super) fn is_current(&self, query: &Query) -> bool {
@@ -313,15 +286,12 @@ impl Snapshot {
 
     /// What other lists hold of the query's objects, each with the query of its list.
     pub(super) fn scattered(&self, query: &Query, with_stale: bool) -> Vec<(&Query, &Object)> {
-        let feeds_from = |start: Query| {
-            self.feeds
-                .range(start..)
-                .take_while(|(other, _)| other.kind == query.kind)
-        };
-        let everywhere = feeds_from(Query::all(query.kind))
+        let everywhere = self
+            .feeds_from(Query::all(query.kind))
             .take_while(|(other, _)| query.namespace.is_empty() || other.namespace.is_empty());
-        let nearby =
-            feeds_from(Query::within(query.kind, &query.namespace)).take_while(|(other, _)| {
+        let nearby = self
+            .feeds_from(Query::within(query.kind, &query.namespace))
+            .take_while(|(other, _)| {
                 !query.namespace.is_empty() && other.namespace == query.namespace
             });
         let mut found = BTreeMap::new();
@@ -331,7 +301,7 @@ impl Snapshot {
         {
             found.extend(
                 feed.matching(query)
-                    .map(|object| (key(object), (source, object))),
+                    .map(|object| (object.key(), (source, object))),
             );
         }
         found.into_values().collect()

@@ -29,6 +29,18 @@ pub enum Connection {
 }
 
 impl Connection {
+    pub fn down(outage: Outage, detail: impl Into<Text>) -> Self {
+        let detail = detail.into();
+        Self::Down { outage, detail }
+    }
+
+    pub fn outage(&self) -> Option<Outage> {
+        match self {
+            Self::Down { outage, .. } => Some(*outage),
+            _ => None,
+        }
+    }
+
     pub fn is_down(&self) -> bool {
         matches!(self, Self::Down { .. })
     }

@@ -18,6 +18,13 @@ pub enum Want {
 }
 
 impl Want {
+    pub fn query(&self) -> Option<&Query> {
+        match self {
+            Self::Objects(query) => Some(query),
+            _ => None,
+        }
+    }
+
     /// The one that can answer it.
     pub fn source(&self) -> &SourceId {
         match self {

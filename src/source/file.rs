@@ -16,7 +16,7 @@ pub fn open_file(path: &Path, progress: &LoadProgress) -> Result<Capture, FileEr
             observations: recording::read(BufReader::new(content))?,
             logs: DumpLogs::default(),
         }),
-        container => dump::read(path, container, &meter),
+        archive => dump::read(path, archive, &meter),
     };
     let capture = open();
     // Readers take a refusal for the end of a damaged file, and go on with what they have.

@@ -1,7 +1,7 @@
 //! The bounds on what a file may cost, and the meter that holds a load to them.
 
 use std::cell::Cell;
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -61,11 +61,8 @@ impl<'a> Meter<'a> {
     }
 
     pub fn check(&self) -> Result<(), Limit> {
-        let packed = self
-            .progress
-            .total
-            .load(Relaxed)
-            .max(self.progress.done.load(Relaxed));
+        let LoadProgress { done, total } = self.progress;
+        let packed = total.load(Relaxed).max(done.load(Relaxed));
         match self.unpacked.get() {
             unpacked if unpacked > UNPACKED_BYTES => Err(Limit::Unpacked),
             unpacked if unpacked > FREE_BYTES.max(packed.saturating_mul(EXPANSION)) => {
@@ -88,6 +85,11 @@ impl<'a> Meter<'a> {
             self.check().map_err(io::Error::other)
         })
     }
+}
+
+/// Appends the next line, or only its first `limit` bytes. False at the end of the input.
+pub fn read_line(input: &mut impl BufRead, limit: u64, line: &mut Vec<u8>) -> io::Result<bool> {
+    Ok(input.take(limit).read_until(b'\n', line)? > 0)
 }
 
 /// Reports each read's length to a function that may refuse it.

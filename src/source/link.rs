@@ -69,19 +69,15 @@ pub struct Clock {
 impl Clock {
     pub fn now(&self) -> Timestamp {
         let now = Timestamp::now();
-        now.checked_add(SignedDuration::from_secs(
-            self.offset_seconds.load(Ordering::Relaxed),
-        ))
-        .unwrap_or(now)
+        let offset = SignedDuration::from_secs(self.offset_seconds.load(Ordering::Relaxed));
+        now.checked_add(offset).unwrap_or(now)
     }
 
     /// Takes a response's `Date`. That has whole seconds and is late by the trip, so small differences are noise.
     pub fn observe(&self, server_time: Timestamp) {
         if server_time.duration_since(self.now()).abs() > SignedDuration::from_secs(2) {
-            self.offset_seconds.store(
-                server_time.duration_since(Timestamp::now()).as_secs(),
-                Ordering::Relaxed,
-            );
+            let offset = server_time.duration_since(Timestamp::now()).as_secs();
+            self.offset_seconds.store(offset, Ordering::Relaxed);
         }
     }
 }

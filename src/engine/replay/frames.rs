@@ -1,5 +1,6 @@
 //! A recording that can be wound to any moment, with the moments at which its diagnosis changes.
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::diagnose::{Case, Depth, Knowledge, PhaseState, Report, Timeline, Verdict, check};
@@ -20,15 +21,11 @@ pub struct Milestone {
 
 impl Milestone {
     fn of(report: &Report) -> Self {
-        let phases = report
-            .phases
-            .iter()
-            .map(|phase| (phase.id.clone(), phase.state))
-            .collect();
+        let phases = report.phases.iter();
         Self {
             at: report.at,
             verdict: report.verdict,
-            phases,
+            phases: phases.map(|it| (it.id.clone(), it.state)).collect(),
         }
     }
 
@@ -49,9 +46,9 @@ pub struct Frame {
 pub struct Frames {
     observations: Vec<Timed>,
     /// The samples, from which winding starts. They share most of their memory.
-    frames: Vec<Frame>,
-    pub marks: Vec<Milestone>,
-    /// What was known of the start's timing at each mark.
+    samples: Vec<Frame>,
+    pub milestones: Vec<Milestone>,
+    /// What was known of the start's timing at each milestone.
     pub timelines: Vec<Timeline>,
 }
 
@@ -64,17 +61,14 @@ impl Frames {
             end = end.max(timed.at);
             timed.at = end;
         }
-        let Some(start) = observations
-            .first()
-            .map(|timed| timed.at)
-            .filter(|start| *start < end)
-        else {
+        let start = observations.first().map(|timed| timed.at);
+        let Some(start) = start.filter(|start| *start < end) else {
             return Err(observations);
         };
-        let mut tape = Self {
+        let mut frames = Self {
             observations,
-            frames: Vec::new(),
-            marks: Vec::new(),
+            samples: Vec::new(),
+            milestones: Vec::new(),
             timelines: Vec::new(),
         };
         let mut frame = Frame {
@@ -82,17 +76,17 @@ impl Frames {
             now: start,
             next: 0,
         };
-        for moment in tape.samples(start, end) {
+        for moment in frames.sample_times(start, end) {
             let before = frame.clone();
-            tape.advance(&mut frame, moment);
-            tape.mark_changes(before, diagnose(&frame, knowledge), knowledge);
-            tape.frames.push(frame.clone());
+            frames.advance(&mut frame, moment);
+            frames.mark_changes(before, diagnose(&frame, knowledge), knowledge);
+            frames.samples.push(frame.clone());
         }
-        Ok(tape)
+        Ok(frames)
     }
 
     /// An outage is always sampled, however short.
-    fn samples(&self, start: Timestamp, end: Timestamp) -> Vec<Timestamp> {
+    fn sample_times(&self, start: Timestamp, end: Timestamp) -> Vec<Timestamp> {
         let step = (end.duration_since(start) / SAMPLES).max(PRECISION);
         let even = (0..SAMPLES)
             .filter_map(|index| start.checked_add(step * index).ok())
@@ -101,23 +95,15 @@ impl Frames {
             .observations
             .iter()
             .filter(|timed| matches!(timed.observation, Observation::Connection(..)));
-        let mut moments: Vec<_> = even
-            .chain(outages.map(|timed| timed.at))
-            .chain([end])
-            .collect();
-        moments.sort();
-        moments.dedup();
-        moments
+        let moments = even.chain(outages.map(|timed| timed.at)).chain([end]);
+        moments.sorted().dedup().collect()
     }
 
     /// Marks what changed after `from`, up to the moment of `report`.
     fn mark_changes(&mut self, from: Frame, mut report: Report, knowledge: &Knowledge) {
-        let mark = Milestone::of(&report);
-        if self
-            .marks
-            .last()
-            .is_some_and(|last| !last.differs_from(&mark))
-        {
+        let milestone = Milestone::of(&report);
+        let last = self.milestones.last();
+        if last.is_some_and(|last| !last.differs_from(&milestone)) {
             return;
         }
         if let Some(moment) = self.between(&from, report.at) {
@@ -129,7 +115,7 @@ impl Frames {
         let mut timeline = self.timelines.last().cloned().unwrap_or_default();
         timeline.follow(&mut report);
         self.timelines.push(timeline);
-        self.marks.push(mark);
+        self.milestones.push(milestone);
     }
 
     /// The middle observation of a span, or where time alone has passed, its middle.
@@ -138,21 +124,16 @@ impl Frames {
         let within = &later[..later.partition_point(|timed| timed.at < to)];
         let span = to.duration_since(from.now);
         match within.get(within.len() / 2) {
-            _ if self.marks.is_empty() => None,
+            _ if self.milestones.is_empty() => None,
             Some(timed) => Some(timed.at),
-            None => from
-                .now
-                .checked_add(span / 2)
-                .ok()
-                .filter(|_| span > PRECISION),
+            None if span > PRECISION => from.now.checked_add(span / 2).ok(),
+            None => None,
         }
     }
 
     fn advance(&self, frame: &mut Frame, to: Timestamp) {
-        for timed in self.observations[frame.next..]
-            .iter()
-            .take_while(|timed| timed.at <= to)
-        {
+        let later = &self.observations[frame.next..];
+        for timed in later.iter().take_while(|timed| timed.at <= to) {
             frame.snapshot.apply(timed.clone());
             frame.next += 1;
         }
@@ -160,17 +141,17 @@ impl Frames {
     }
 
     pub fn start(&self) -> Timestamp {
-        self.frames[0].now
+        self.samples[0].now
     }
 
     pub fn end(&self) -> Timestamp {
-        self.frames[self.frames.len() - 1].now
+        self.samples[self.samples.len() - 1].now
     }
 
     pub fn frame_at(&self, moment: Timestamp) -> Frame {
         let moment = moment.clamp(self.start(), self.end());
         let mut frame =
-            self.frames[self.frames.partition_point(|frame| frame.now <= moment) - 1].clone();
+            self.samples[self.samples.partition_point(|frame| frame.now <= moment) - 1].clone();
         self.advance(&mut frame, moment);
         frame
     }
@@ -184,7 +165,7 @@ impl Frames {
     }
 
     pub fn verdict_changes(&self) -> impl DoubleEndedIterator<Item = Timestamp> {
-        self.marks
+        self.milestones
             .windows(2)
             .filter(|pair| pair[0].verdict != pair[1].verdict)
             .map(|pair| pair[1].at)
@@ -192,8 +173,6 @@ impl Frames {
 }
 
 fn diagnose(frame: &Frame, knowledge: &Knowledge) -> Report {
-    check(
-        &Case::open(&Inquiry::new(&frame.snapshot, frame.now), knowledge),
-        Depth::Watched,
-    )
+    let inquiry = Inquiry::new(&frame.snapshot, frame.now);
+    check(&Case::open(&inquiry, knowledge), Depth::Watched)
 }

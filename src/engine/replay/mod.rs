@@ -68,21 +68,15 @@ impl Player {
 
     /// Fills in a report's timings as they stood at its moment, however the recording was wound there.
     pub fn time(&self, report: &mut Report) {
-        let passed = self
-            .playback
-            .borrow()
-            .marks
-            .partition_point(|mark| mark.at <= report.at);
-        self.timelines[..passed]
-            .last()
-            .cloned()
-            .unwrap_or_default()
-            .follow(report);
+        let playback = self.playback.borrow();
+        let passed = playback.marks.partition_point(|it| it.at <= report.at);
+        let timeline = self.timelines[..passed].last().cloned();
+        timeline.unwrap_or_default().follow(report);
     }
 }
 
 pub(super) struct Replay {
-    tape: Frames,
+    frames: Frames,
     playback: watch::Sender<Playback>,
     controls: mpsc::UnboundedReceiver<Control>,
     shown: Instant,
@@ -91,14 +85,14 @@ pub(super) struct Replay {
 impl Engine {
     /// Opens paused at the end. A file of one instant has no player. Blocks while the rules find the changes.
     pub fn replaying(observations: Vec<Timed>, knowledge: &Knowledge) -> (Self, Option<Player>) {
-        let mut tape = match Frames::new(observations, knowledge) {
-            Ok(tape) => tape,
+        let mut frames = match Frames::new(observations, knowledge) {
+            Ok(frames) => frames,
             Err(instant) => return (Self::still(instant), None),
         };
-        let Frame { snapshot, now, .. } = tape.frame_at(tape.end());
-        let marks = tape.marks.as_slice().into();
+        let Frame { snapshot, now, .. } = frames.frame_at(frames.end());
+        let marks = frames.milestones.as_slice().into();
         let status = Playback {
-            start: tape.start(),
+            start: frames.start(),
             end: now,
             now,
             playing: false,
@@ -110,18 +104,16 @@ impl Engine {
         let player = Player {
             controls: sender,
             playback: shown,
-            timelines: std::mem::take(&mut tape.timelines).into(),
+            timelines: std::mem::take(&mut frames.timelines).into(),
         };
         let replay = Replay {
-            tape,
+            frames,
             playback,
             controls,
             shown: Instant::now(),
         };
-        (
-            Self::new(snapshot, EngineInput::Replaying(Box::new(replay))),
-            Some(player),
-        )
+        let input = EngineInput::Replaying(Box::new(replay));
+        (Self::new(snapshot, input), Some(player))
     }
 }
 
@@ -144,7 +136,7 @@ impl Replay {
         while let Ok(control) = self.controls.try_recv() {
             self.obey(control, &mut playback);
         }
-        let Frame { snapshot, now, .. } = self.tape.frame_at(playback.now);
+        let Frame { snapshot, now, .. } = self.frames.frame_at(playback.now);
         self.playback.send_replace(Playback {
             now,
             playing: playback.playing && now < playback.end,
@@ -155,9 +147,7 @@ impl Replay {
     }
 
     fn obey(&self, control: Control, playback: &mut Playback) {
-        let Playback {
-            start, end, now, ..
-        } = *playback;
+        let (start, end, now) = (playback.start, playback.end, playback.now);
         match control {
             Control::Toggle => playback.playing = !playback.playing,
             Control::Faster => playback.speed = (playback.speed * 2.0).min(FASTEST),
@@ -165,22 +155,15 @@ impl Replay {
             Control::Skip(_) => {}
             _ => playback.playing = false,
         }
+        let changes = || self.frames.verdict_changes();
         let target = match control {
             Control::Toggle if now == end => start,
             Control::Toggle | Control::Faster | Control::Slower => now,
-            Control::Step => self.tape.steps().find(|at| *at > now).unwrap_or(end),
-            Control::StepBack => self.tape.steps().rfind(|at| *at < now).unwrap_or(start),
+            Control::Step => self.frames.steps().find(|at| *at > now).unwrap_or(end),
+            Control::StepBack => self.frames.steps().rfind(|at| *at < now).unwrap_or(start),
             Control::Skip(span) => now.checked_add(span).unwrap_or(now),
-            Control::NextChange => self
-                .tape
-                .verdict_changes()
-                .find(|at| *at > now)
-                .unwrap_or(end),
-            Control::PreviousChange => self
-                .tape
-                .verdict_changes()
-                .rfind(|at| *at < now)
-                .unwrap_or(start),
+            Control::NextChange => changes().find(|at| *at > now).unwrap_or(end),
+            Control::PreviousChange => changes().rfind(|at| *at < now).unwrap_or(start),
             Control::Start => start,
             Control::End => end,
         };

@@ -3,34 +3,23 @@
 use super::*;
 use crate::diagnose::fixture::{Fixture, KNOWLEDGE, NOW};
 use crate::diagnose::{Case, Depth, Verdict, check};
-use crate::model::{Connection, Gap, Observation, Outage, Query, SourceId, Want, kind};
+use crate::model::{Connection, Gap, Observation, Outage, Query, SourceId, kind};
 
 fn second(offset: i64) -> Timestamp {
     NOW + SignedDuration::from_secs(offset)
 }
 
+fn healthy() -> Vec<Timed> {
+    let snapshot = Fixture::healthy().snapshot();
+    snapshot.observations().map(|it| it.at(NOW)).collect()
+}
+
 /// Healthy, down from second 2 to second 5, and recorded until second 8.
 fn outage() -> (Engine, Player) {
-    let healthy: Vec<_> = Fixture::healthy()
-        .snapshot()
-        .observations()
-        .map(|observation| (0, observation))
-        .collect();
-    let down = Observation::Connection(
-        SourceId::Api,
-        Connection::Down {
-            outage: Outage::Refused,
-            detail: "refused".into(),
-        },
-    );
-    let stale = Observation::Failed {
-        want: Want::Objects(Query::all(kind::CONFIG_MAP)),
-        gap: Gap::Stale,
-    };
-    let relisted = Observation::Listed {
-        query: Query::all(kind::CONFIG_MAP),
-        objects: Vec::new(),
-    };
+    let refused = Connection::down(Outage::Refused, "refused");
+    let down = Observation::Connection(SourceId::Api, refused);
+    let stale = Observation::list_failed(Query::all(kind::CONFIG_MAP), Gap::Stale);
+    let relisted = Observation::listed(Query::all(kind::CONFIG_MAP), Vec::new());
     let up = Observation::Connection(SourceId::Api, Connection::Up);
     let later = [
         (2, down),
@@ -39,13 +28,8 @@ fn outage() -> (Engine, Player) {
         (5, relisted),
         (8, Observation::Tick),
     ];
-    let timed = healthy
-        .into_iter()
-        .chain(later)
-        .map(|(at, observation)| Timed {
-            at: second(at),
-            observation,
-        });
+    let later = later.map(|(at, observation)| observation.at(second(at)));
+    let timed = healthy().into_iter().chain(later);
     let (engine, player) = Engine::replaying(timed.collect(), &KNOWLEDGE);
     (engine, player.unwrap())
 }
@@ -60,22 +44,15 @@ fn report(engine: &mut Engine) -> Report {
 async fn controls_wind_the_engine_to_the_state_of_that_moment() {
     let (mut engine, player) = outage();
     assert_eq!(engine.now(), second(8));
+    let skip = |seconds| Control::Skip(SignedDuration::from_secs(seconds));
     for (control, at, verdict) in [
         (Control::PreviousChange, 5, Verdict::Ready),
-        (
-            Control::Skip(SignedDuration::from_secs(-1)),
-            4,
-            Verdict::Blocked,
-        ),
+        (skip(-1), 4, Verdict::Blocked),
         (Control::Start, 0, Verdict::Ready),
         (Control::NextChange, 2, Verdict::Blocked),
         (Control::Step, 5, Verdict::Ready),
         (Control::StepBack, 2, Verdict::Blocked),
-        (
-            Control::Skip(SignedDuration::from_hours(1)),
-            8,
-            Verdict::Ready,
-        ),
+        (skip(3600), 8, Verdict::Ready),
     ] {
         player.send(control);
         engine.changed().await;
@@ -107,26 +84,12 @@ async fn the_end_state_has_the_timings_of_the_recorded_start() {
     let (mut engine, player) = outage();
     let mut report = report(&mut engine);
     player.time(&mut report);
-    let api_server = report
-        .phases
-        .iter()
-        .find(|phase| phase.id == "api-server")
-        .unwrap();
-    assert_eq!(
-        api_server.timing.unwrap().ready_after,
-        SignedDuration::from_secs(3)
-    );
+    let api_server = report.phases.iter().find(|it| it.id == "api-server");
+    let timing = api_server.unwrap().timing.unwrap();
+    assert_eq!(timing.ready_after, SignedDuration::from_secs(3));
 }
 
 #[test]
 fn a_snapshot_has_no_player() {
-    let instant = Fixture::healthy()
-        .snapshot()
-        .observations()
-        .map(|observation| Timed {
-            at: NOW,
-            observation,
-        })
-        .collect();
-    assert!(Engine::replaying(instant, &KNOWLEDGE).1.is_none());
+    assert!(Engine::replaying(healthy(), &KNOWLEDGE).1.is_none());
 }

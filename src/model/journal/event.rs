@@ -61,35 +61,28 @@ pub fn of_microshift(klog: &Klog) -> Option<JournalEvent> {
         .filter(|(name, _)| Some(*name) == klog.service)
     {
         let error = format!("panic: {}", error.split(" trace: ").next().unwrap_or(error));
-        return Some(JournalEvent::Ends(Ending::ServiceFailed {
-            service: service.into(),
-            error: error.into(),
-        }));
+        return Some(service_failed(service, error));
     }
-    Some(
-        match text
-            .strip_prefix('"')
-            .and_then(|quoted| quoted.split('"').next())
-            .unwrap_or(text)
-        {
-            "Version" => JournalEvent::Release(field(text, "microshift")?.into()),
-            "MICROSHIFT STARTING" => JournalEvent::Begins(OpeningLine::Process),
-            "MICROSHIFT STARTING SERVICES" => JournalEvent::Begins(OpeningLine::Services),
-            "SERVICE STARTING" => JournalEvent::ServiceStarts(service()?),
-            "SERVICE READY" => JournalEvent::ServiceReady(service()?),
-            "SERVICE FAILED - stopping MicroShift" => {
-                let error = field(text, "err").unwrap_or_default().into();
-                JournalEvent::Ends(Ending::ServiceFailed {
-                    service: service()?,
-                    error,
-                })
-            }
-            "MICROSHIFT READY" => JournalEvent::Ready,
-            "MICROSHIFT STOPPING" | "MICROSHIFT STOPPED" => JournalEvent::Ends(Ending::Stopped),
-            _ if klog.level == 'F' => JournalEvent::Ends(Ending::Died(text.into())),
-            _ => return None,
-        },
-    )
+    let quoted = text.strip_prefix('"').and_then(|it| it.split('"').next());
+    Some(match quoted.unwrap_or(text) {
+        "Version" => JournalEvent::Release(field(text, "microshift")?.into()),
+        "MICROSHIFT STARTING" => JournalEvent::Begins(OpeningLine::Process),
+        "MICROSHIFT STARTING SERVICES" => JournalEvent::Begins(OpeningLine::Services),
+        "SERVICE STARTING" => JournalEvent::ServiceStarts(service()?),
+        "SERVICE READY" => JournalEvent::ServiceReady(service()?),
+        "SERVICE FAILED - stopping MicroShift" => {
+            service_failed(service()?, field(text, "err").unwrap_or_default())
+        }
+        "MICROSHIFT READY" => JournalEvent::Ready,
+        "MICROSHIFT STOPPING" | "MICROSHIFT STOPPED" => JournalEvent::Ends(Ending::Stopped),
+        _ if klog.level == 'F' => JournalEvent::Ends(Ending::Died(text.into())),
+        _ => return None,
+    })
+}
+
+fn service_failed(service: impl Into<Text>, error: impl Into<Text>) -> JournalEvent {
+    let (service, error) = (service.into(), error.into());
+    JournalEvent::Ends(Ending::ServiceFailed { service, error })
 }
 
 /// Up to 4.14. Its words are common ones, so they count only from the right file or the service itself.
@@ -109,11 +102,8 @@ pub fn in_old_wording(klog: &Klog) -> Option<JournalEvent> {
         }
         ("manager.go", Some(service)) => {
             let error = text.strip_prefix(&format!("service {service} exited with error: "))?;
-            let error = error.trim_end_matches(", stopping MicroShift").into();
-            Some(JournalEvent::Ends(Ending::ServiceFailed {
-                service: service.into(),
-                error,
-            }))
+            let error = error.trim_end_matches(", stopping MicroShift");
+            Some(service_failed(service, error))
         }
         _ => None,
     }
@@ -134,13 +124,12 @@ pub fn says_it_is_ready<'a>(klog: &Klog<'a>) -> Option<&'a str> {
 pub fn range_wait(message: &str) -> Option<Option<Text>> {
     let has_given_up = message.contains("failed to mutate object for PSA using SCC")
         && message.contains("deadline");
-    (has_given_up || message.contains("unable to find annotation openshift.io/sa.scc.")).then(
-        || {
-            let (_, rest) = message.split_once("error fetching namespace ")?;
-            rest.trim_start_matches(['\\', '"'])
-                .split(['\\', '"'])
-                .next()
-                .map(Text::new)
-        },
-    )
+    let namespace = || {
+        let (_, rest) = message.split_once("error fetching namespace ")?;
+        let quotes = ['\\', '"'];
+        let name = rest.trim_start_matches(quotes);
+        name.split(quotes).next().map(Text::new)
+    };
+    (has_given_up || message.contains("unable to find annotation openshift.io/sa.scc."))
+        .then(namespace)
 }

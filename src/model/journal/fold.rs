@@ -19,7 +19,8 @@ const LONGEST_MESSAGE: usize = 600;
 pub struct Fold {
     pub journal: Journal,
     /// How far the last run had come at its last opening line.
-    stage: Option<OpeningLine>,
+    #[serde(rename = "stage")]
+    opening: Option<OpeningLine>,
     /// Its process. etcd and `microshift healthcheck` log under the same name.
     pid: Option<u32>,
 
@@ -44,12 +45,8 @@ impl Fold {
     }
 
     /// Whether the line could tell more than the time.
-    pub fn is_changed_by(
-        &self,
-        LogLine {
-            program, message, ..
-        }: &LogLine,
-    ) -> bool {
+    pub fn is_changed_by(&self, line: &LogLine) -> bool {
+        let (program, message) = (&line.program, &line.message);
         let is_news = |klog: Klog| {
             self.journal.runs.is_empty()
                 || klog.level == 'E'
@@ -107,18 +104,10 @@ impl Fold {
         let text = text.trim();
         self.note_range_wait(text);
         self.error_is_open &= !text.starts_with('>');
-        let end = self
-            .journal
-            .runs
-            .last_mut()
-            .and_then(|run| run.end.as_mut());
-        if let (
-            true,
-            Some(End {
-                cause: Ending::ServiceFailed { error, .. },
-                ..
-            }),
-        ) = (self.error_is_open, end)
+        if self.error_is_open
+            && let Some(run) = self.journal.runs.last_mut()
+            && let Some(end) = &mut run.end
+            && let Ending::ServiceFailed { error, .. } = &mut end.cause
         {
             *error = clipped(format!("{error} {text}").trim_start());
         }
@@ -128,11 +117,8 @@ impl Fold {
         let run = self.run();
         if run.end.is_none() {
             run.last_error = clipped(klog.text);
-            if let Some(service) = run
-                .services
-                .iter_mut()
-                .find(|known| klog.service == Some(&known.name))
-            {
+            let is_its_own = |it: &&mut ServiceRun| klog.service == Some(it.name.as_str());
+            if let Some(service) = run.services.iter_mut().find(is_its_own) {
                 service.last_error = run.last_error.clone();
             }
         }
@@ -185,8 +171,8 @@ impl Fold {
     }
 
     fn separate_runs(&mut self, event: &JournalEvent, pid: Option<u32>) {
-        let stage = match event {
-            JournalEvent::Begins(stage) => Some(*stage),
+        let opening = match event {
+            JournalEvent::Begins(opening) => Some(*opening),
             JournalEvent::Release(_) => Some(OpeningLine::Version),
             _ => None,
         };
@@ -196,13 +182,13 @@ impl Fold {
             .runs
             .last()
             .is_none_or(|run| run.end.is_some() || !run.services.is_empty());
-        let follows_stray_lines = self.stage.is_none();
+        let follows_stray_lines = self.opening.is_none();
         if is_new_process
-            || (stage.is_some() && (is_over || follows_stray_lines || stage <= self.stage))
+            || (opening.is_some() && (is_over || follows_stray_lines || opening <= self.opening))
         {
-            self.begin(stage.is_none());
+            self.begin(opening.is_none());
         }
-        self.stage = stage.or(self.stage);
+        self.opening = opening.or(self.opening);
         self.pid = pid.or(self.pid);
     }
 
@@ -221,7 +207,7 @@ impl Fold {
             is_partial,
             ..Run::default()
         });
-        (self.stage, self.pid, self.error_is_open) = (None, None, false);
+        (self.opening, self.pid, self.error_is_open) = (None, None, false);
     }
 
     fn run(&mut self) -> &mut Run {

@@ -50,16 +50,8 @@ impl Csr {
     /// The parts of the subject asked for, such as `O=system:nodes`. `None` if the request is malformed.
     pub fn subject(&self) -> Option<Vec<Text>> {
         let request = CertReq::from_pem(STANDARD.decode(self.spec.request.as_str()).ok()?).ok()?;
-        Some(
-            request
-                .info
-                .subject
-                .0
-                .iter()
-                .flat_map(|set| set.0.iter())
-                .map(|part| part.to_string().into())
-                .collect(),
-        )
+        let parts = request.info.subject.0.iter().flat_map(|set| set.0.iter());
+        Some(parts.map(|part| part.to_string().into()).collect())
     }
 
     /// The node that the certificate would speak for.

@@ -71,25 +71,16 @@ impl Machine {
     }
 
     pub fn node(&self) -> Option<ObjectId> {
-        self.status
-            .node_ref
-            .as_ref()
-            .map(|node| ObjectId::cluster(kind::NODE, &node.name))
+        let node = self.status.node_ref.as_ref()?;
+        Some(ObjectId::cluster(kind::NODE, &node.name))
     }
 
     pub fn infrastructure(&self) -> Option<ObjectId> {
-        self.spec
-            .infrastructure_ref
-            .as_deref()
-            .map(|part| self.part(part))
+        Some(self.part(self.spec.infrastructure_ref.as_deref()?))
     }
 
     pub fn bootstrap(&self) -> Option<ObjectId> {
-        self.spec
-            .bootstrap
-            .config_ref
-            .as_deref()
-            .map(|part| self.part(part))
+        Some(self.part(self.spec.bootstrap.config_ref.as_deref()?))
     }
 
     fn part(&self, part: &ObjectReference) -> ObjectId {

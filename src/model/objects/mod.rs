@@ -134,8 +134,8 @@ objects! {
 
 slim! {
     pub struct MetadataOnly {
- pub metadata: Meta,
- }
+        pub metadata: Meta,
+    }
 
     pub struct ObjectReference {
         pub api_version: Text,
@@ -170,7 +170,12 @@ impl Object {
         self.meta().id()
     }
 
-    /// Whether it deserves a closer look. Only a first sieve: rules decide whether anything is wrong.
+    /// Its namespace and name, which tell it from the others of its kind.
+    pub fn key(&self) -> (Text, Text) {
+        (self.meta().namespace.clone(), self.meta().name.clone())
+    }
+
+    /// Whether it deserves a closer look. Only a first filter: rules decide whether anything is wrong.
     pub fn is_troubled(&self) -> bool {
         self.meta().is_terminating()
             || match self {

@@ -83,11 +83,9 @@ impl Node {
     }
 
     pub fn is_control_plane(&self) -> bool {
-        ["control-plane", "master"].iter().any(|role| {
-            self.metadata
-                .labels
-                .has(&format!("node-role.kubernetes.io/{role}"))
-        })
+        let labels = &self.metadata.labels;
+        labels.has("node-role.kubernetes.io/control-plane")
+            || labels.has("node-role.kubernetes.io/master")
     }
 }
 

@@ -1,5 +1,6 @@
 //! Any kind that has no type of its own: its metadata, and what says how its controller handles a delete.
 
+use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
@@ -145,7 +146,7 @@ impl<'de> Deserialize<'de> for DeletionSettings {
 fn as_switch(value: &Value) -> String {
     let text = match value {
         Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(as_switch).collect::<Vec<_>>().join(","),
+        Value::Array(items) => items.iter().map(as_switch).join(","),
         other => other.to_string(),
     };
     let is_word = text.len() <= LONGEST_VALUE

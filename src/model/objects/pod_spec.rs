@@ -139,34 +139,17 @@ impl PodSpec {
 
     /// The ConfigMaps and Secrets without which the kubelet will not start it, each once.
     pub fn required_configuration(&self) -> Vec<(Kind, &Text)> {
-        let sources = self
-            .all_containers()
-            .flat_map(|container| &container.env)
-            .flat_map(|env| &env.value_from);
-        let imports = self
-            .all_containers()
-            .flat_map(|container| &container.env_from);
+        let env = self.all_containers().flat_map(|it| &it.env);
+        let sources = env.flat_map(|variable| &variable.value_from);
+        let imports = self.all_containers().flat_map(|it| &it.env_from);
         let pairs = sources
-            .map(|source| (&source.config_map_key_ref, &source.secret_key_ref))
-            .chain(imports.map(|import| (&import.config_map_ref, &import.secret_ref)))
-            .chain(
-                self.projections()
-                    .map(|projection| (&projection.config_map, &projection.secret)),
-            )
-            .chain(
-                self.volumes
-                    .iter()
-                    .map(|volume| (&volume.config_map, &None)),
-            );
+            .map(|it| (&it.config_map_key_ref, &it.secret_key_ref))
+            .chain(imports.map(|it| (&it.config_map_ref, &it.secret_ref)))
+            .chain(self.projections().map(|it| (&it.config_map, &it.secret)))
+            .chain(self.volumes.iter().map(|it| (&it.config_map, &None)));
         let referenced = pairs
-            .flat_map(|(config_map, secret)| {
-                [(kind::CONFIG_MAP, config_map), (kind::SECRET, secret)]
-            })
-            .filter_map(|(kind, reference)| {
-                reference
-                    .as_ref()
-                    .map(|found| (kind, &found.name, found.optional))
-            });
+            .flat_map(|(map, secret)| [(kind::CONFIG_MAP, map), (kind::SECRET, secret)])
+            .filter_map(|(kind, to)| to.as_ref().map(|to| (kind, &to.name, to.optional)));
         let mounted = self.volumes.iter().flat_map(|volume| &volume.secret);
         let mut required: Vec<_> = referenced
             .chain(mounted.map(|secret| (kind::SECRET, &secret.secret_name, secret.optional)))

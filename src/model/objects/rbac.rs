@@ -69,12 +69,10 @@ impl Role {
 
     /// Whether its aggregation rule takes in the other role.
     pub fn selects(&self, other: &Self) -> bool {
-        other.metadata.kind == kind::CLUSTER_ROLE
-            && other.metadata.name != self.metadata.name
-            && self
-                .selectors()
-                .iter()
-                .any(|selector| selector.matches(&other.metadata.labels))
+        let other = &other.metadata;
+        other.kind == kind::CLUSTER_ROLE
+            && other.name != self.metadata.name
+            && self.selectors().iter().any(|it| it.matches(&other.labels))
     }
 
     pub fn allows(&self, access: &Access) -> bool {
@@ -85,10 +83,8 @@ impl Role {
 impl PolicyRule {
     pub fn allows(&self, access: &Access) -> bool {
         let any_parent = || {
-            access
-                .resource
-                .split_once('/')
-                .is_some_and(|(_, sub)| self.resources.has(&format!("*/{sub}")))
+            let subresource = access.resource.split_once('/');
+            subresource.is_some_and(|(_, sub)| self.resources.has(&format!("*/{sub}")))
         };
         self.verbs.covers(&access.verb)
             && self.api_groups.covers(&access.group)
@@ -127,15 +123,13 @@ impl Binding {
             .user
             .strip_prefix("system:serviceaccount:")
             .and_then(|rest| rest.split_once(':'));
+        let names_it = |subject: &Subject| match subject.kind.as_str() {
+            "User" => subject.name == identity.user,
+            "Group" => identity.groups.contains(&subject.name),
+            _ => false,
+        };
         self.accounts()
             .any(|bound| account == Some((&bound.namespace, &bound.name)))
-            || self
-                .subjects
-                .iter()
-                .any(|subject| match subject.kind.as_str() {
-                    "User" => subject.name == identity.user,
-                    "Group" => identity.groups.contains(&subject.name),
-                    _ => false,
-                })
+            || self.subjects.iter().any(names_it)
     }
 }

@@ -169,22 +169,16 @@ impl ReclaimPolicy {
 
 impl Pvc {
     pub fn volume(&self) -> Option<ObjectId> {
-        self.spec
-            .volume_name
-            .non_empty()
-            .map(|name| ObjectId::cluster(kind::PV, name))
+        let name = self.spec.volume_name.non_empty()?;
+        Some(ObjectId::cluster(kind::PV, name))
     }
 }
 
 impl VolumeSnapshot {
     /// For a content: whether the stored snapshot goes with it. A policy that is not set is taken to destroy.
     pub fn destroys_data(&self) -> bool {
-        self.metadata.kind == kind::SNAPSHOT_CONTENT
-            && self
-                .spec
-                .deletion_policy
-                .unwrap_or_default()
-                .destroys_data()
+        let policy = self.spec.deletion_policy.unwrap_or_default();
+        self.metadata.kind == kind::SNAPSHOT_CONTENT && policy.destroys_data()
     }
 
     pub fn content(&self) -> Option<ObjectId> {
@@ -203,9 +197,7 @@ impl Pv {
     }
 
     pub fn claim(&self) -> Option<ObjectId> {
-        self.spec
-            .claim_ref
-            .as_ref()
-            .map(|claim| ObjectId::new(kind::PVC, &claim.namespace, &claim.name))
+        let claim = self.spec.claim_ref.as_ref()?;
+        Some(ObjectId::new(kind::PVC, &claim.namespace, &claim.name))
     }
 }

@@ -118,11 +118,8 @@ impl Workload {
 
     /// Whether a Job fails once this many more of its pods have. A pod that is deleted counts as failed.
     pub fn fails_after(&self, pods: usize) -> bool {
-        let spare = self
-            .spec
-            .backoff_limit
-            .unwrap_or(6)
-            .saturating_sub(self.status.failed);
+        let limit = self.spec.backoff_limit.unwrap_or(6);
+        let spare = limit.saturating_sub(self.status.failed);
         self.metadata.kind == kind::JOB && pods > usize::try_from(spare).unwrap_or(0)
     }
 

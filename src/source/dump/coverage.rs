@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::ObjectFile;
 use super::document::{Manifest, Shape};
 use super::layout::FileScope;
-use crate::model::{Kind, Query, Text, kind};
+use crate::model::{Kind, Query, kind};
 
 /// What `kubectl cluster-info dump` prints for each namespace, in its order, with its file names.
 const CLUSTER_INFO: [(Kind, &str); 7] = [
@@ -23,21 +23,14 @@ pub fn complete_lists(files: &[ObjectFile]) -> BTreeSet<Query> {
     let node_folders: BTreeSet<&str> = files.iter().filter_map(cluster_info_root).collect();
     for file in files {
         match (&file.place, file.documents.as_slice()) {
-            (
-                FileScope::InspectList { namespace },
-                [
-                    list @ Manifest {
-                        shape: Shape::ListOf(kind),
-                        ..
-                    },
-                ],
-            ) => {
-                complete.extend(proved(list, *kind, namespace));
+            (FileScope::InspectList { namespace }, [list]) => {
+                if let Shape::ListOf(kind) = list.shape {
+                    complete.extend(proved(list, kind, namespace));
+                }
             }
             (FileScope::BundleList { namespace, kind }, [list]) => {
-                complete.extend(
-                    bundle_kind(list, *kind).and_then(|kind| proved(list, kind, namespace)),
-                );
+                let kind = bundle_kind(list, *kind);
+                complete.extend(kind.and_then(|kind| proved(list, kind, namespace)));
             }
             (_, [list]) => complete.extend(cluster_info_file(&file.path, list, &node_folders)),
             (_, lists) => complete.extend(cluster_info_stream(lists)),
@@ -100,30 +93,18 @@ fn cluster_info_stream(documents: &[Manifest]) -> Vec<Query> {
     let Some((nodes, lists)) = documents.split_first() else {
         return Vec::new();
     };
-    let groups = lists.windows(CLUSTER_INFO.len()).filter(|group| {
-        group
-            .iter()
-            .zip(CLUSTER_INFO)
-            .all(|(list, (kind, _))| list.shape == Shape::ListOf(kind))
-    });
+    let shapes = CLUSTER_INFO.map(|(kind, _)| Shape::ListOf(kind));
+    let groups = lists.windows(shapes.len());
     let mut complete = Vec::new();
-    for group in groups {
+    for group in groups.filter(|group| group.iter().map(|list| list.shape).eq(shapes)) {
         let first = group.iter().flat_map(|list| &list.objects).next();
-        let namespace: Text = first
-            .map(|object| object.meta().namespace.clone())
-            .unwrap_or_default();
-        complete.extend(
-            group
-                .iter()
-                .zip(CLUSTER_INFO)
-                .filter_map(|(list, (kind, _))| proved(list, kind, &namespace)),
-        );
+        let namespace = first.map_or("", |object| object.meta().namespace.as_str());
+        for (list, (kind, _)) in group.iter().zip(CLUSTER_INFO) {
+            complete.extend(proved(list, kind, namespace));
+        }
     }
-    if nodes.shape == Shape::ListOf(kind::NODE)
-        && lists
-            .first()
-            .is_some_and(|next| next.shape == Shape::ListOf(kind::EVENT))
-    {
+    let next = lists.first().map(|list| list.shape);
+    if nodes.shape == Shape::ListOf(kind::NODE) && next == Some(Shape::ListOf(kind::EVENT)) {
         complete.push(Query::all(kind::NODE));
     }
     complete

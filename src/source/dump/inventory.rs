@@ -27,13 +27,9 @@ impl Inventory {
     /// A dump is gathered over minutes and holds many objects twice. The later copy counts.
     fn add(&mut self, object: Object) {
         let revision = |object: &Object| object.meta().resource_version.parse::<u64>().unwrap_or(0);
-        let meta = object.meta();
-        let key = (meta.namespace.clone(), meta.name.clone());
-        let kept = self
-            .objects
-            .entry(meta.kind)
-            .or_default()
-            .entry(key)
+        let of_kind = self.objects.entry(object.meta().kind).or_default();
+        let kept = of_kind
+            .entry(object.key())
             .or_insert_with(|| object.clone());
         if revision(&object) > revision(kept) {
             *kept = object;
@@ -67,13 +63,8 @@ impl Inventory {
             .filter(|(kind, _)| kind.well_known().is_none())
             .map(move |(kind, objects)| {
                 let is_namespaced = objects.keys().any(|(namespace, _)| !namespace.is_empty());
-                let usual = ApiResource::assumed(
-                    *kind,
-                    "",
-                    &plural(&kind.name.to_lowercase()),
-                    "",
-                    is_namespaced,
-                );
+                let plural = plural(&kind.name.to_lowercase());
+                let usual = ApiResource::assumed(*kind, "", &plural, "", is_namespaced);
                 match definitions.get(kind).map(|crd| crd.spec.names.clone()) {
                     Some(names) => ApiResource {
                         plural: names.plural,
@@ -113,20 +104,13 @@ impl Inventory {
     }
 
     pub fn observations(&self) -> Vec<Observation> {
-        let kinds: BTreeSet<Kind> = self
-            .objects
-            .keys()
-            .copied()
-            .chain(self.complete.iter().map(|query| query.kind))
-            .collect();
+        let listed = self.complete.iter().map(|query| query.kind);
+        let kinds: BTreeSet<Kind> = self.objects.keys().copied().chain(listed).collect();
         let mut observations = Vec::new();
         for kind in kinds {
             let all = self.of::<Object>(kind).cloned();
             if self.is_whole(kind) {
-                observations.push(Observation::Listed {
-                    query: Query::all(kind),
-                    objects: all.collect(),
-                });
+                observations.push(Observation::listed(Query::all(kind), all.collect()));
                 continue;
             }
             let queries = self
@@ -143,12 +127,9 @@ impl Inventory {
                     .unwrap_or(&mut loose)
                     .push(object);
             }
-            observations.extend(lists.into_iter().map(|(namespace, objects)| {
-                Observation::Listed {
-                    query: Query::within(kind, namespace),
-                    objects,
-                }
-            }));
+            for (namespace, objects) in lists {
+                observations.push(Observation::listed(Query::within(kind, namespace), objects));
+            }
             observations.extend((!loose.is_empty()).then_some(Observation::Found(loose)));
         }
         observations

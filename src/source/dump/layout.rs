@@ -111,27 +111,15 @@ mod tests {
     #[test]
     fn a_bundle_names_kinds_by_path() {
         for (path, namespace, kind) in [
-            ("b/cluster-resources/pvs.json", "", Some(kind::PV)),
-            (
-                "b/cluster-resources/storage-classes.json",
-                "",
-                Some(kind::STORAGE_CLASS),
-            ),
-            (
-                "b/cluster-resources/resource-quota/shop.json",
-                "shop",
-                Some(kind::QUOTA),
-            ),
-            ("b/cluster-resources/pods-errors.json", "", None),
-            ("b/cluster-resources/auth-cani-list/shop.json", "shop", None),
+            ("pvs.json", "", Some(kind::PV)),
+            ("storage-classes.json", "", Some(kind::STORAGE_CLASS)),
+            ("resource-quota/shop.json", "shop", Some(kind::QUOTA)),
+            ("pods-errors.json", "", None),
+            ("auth-cani-list/shop.json", "shop", None),
         ] {
-            assert_eq!(
-                role(path),
-                FileRole::Objects(FileScope::BundleList {
-                    namespace: namespace.into(),
-                    kind
-                })
-            );
+            let namespace = namespace.into();
+            let expected = FileRole::Objects(FileScope::BundleList { namespace, kind });
+            assert_eq!(role(&format!("b/cluster-resources/{path}")), expected);
         }
     }
 

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::de::DeserializeOwned;
 
-use super::container::{Archive, ArchiveEntry};
+use super::archive::{Archive, ArchiveEntry};
 use super::document::FileContents;
 use super::layout::{FileRole, FileScope};
 use super::log_filter::{LogFilter, LogSection};
@@ -43,14 +43,14 @@ pub struct Load {
 }
 
 struct Parsed {
-    path: String,
-    place: FileScope,
-    contents: FileContents,
+    file: ObjectFile,
+    /// The first thing in it that could not be read.
+    problem: Option<String>,
     sections: Vec<LogSection>,
 }
 
 impl Load {
-    pub fn run(container: Archive, meter: &Meter) -> Result<Self, FileFault> {
+    pub fn run(archive: Archive, meter: &Meter) -> Result<Self, FileFault> {
         let pool = &ThreadPoolBuilder::new()
             .stack_size(STACK_BYTES)
             .build()
@@ -59,7 +59,7 @@ impl Load {
         let (sender, results) = mpsc::channel();
         let mut in_flight = 0;
         let walked = pool.in_place_scope(|scope| {
-            container.walk(meter, |entry| {
+            archive.walk(meter, |entry| {
                 let path = entry.path.clone();
                 match load.visit(entry, pool) {
                     Ok(None) => {}
@@ -73,10 +73,7 @@ impl Load {
                     Err(error) => drop(load.problems.insert(path, error.to_string())),
                 }
                 if in_flight > 4 * pool.current_num_threads() {
-                    results
-                        .recv()
-                        .into_iter()
-                        .for_each(|parsed| load.add(parsed));
+                    results.iter().take(1).for_each(|parsed| load.add(parsed));
                     in_flight -= 1;
                 }
                 ControlFlow::Continue(())
@@ -98,16 +95,11 @@ impl Load {
         entry: ArchiveEntry,
         pool: &ThreadPool,
     ) -> io::Result<Option<(FileScope, Vec<u8>)>> {
-        let ArchiveEntry {
-            path,
-            size,
-            modified,
-            content,
-        } = entry;
+        let (path, size, content) = (entry.path, entry.size, entry.content);
         match layout::role(&path) {
             _ if size == Some(0) => {}
             FileRole::Objects(place) => {
-                self.modified = self.modified.max(modified);
+                self.modified = self.modified.max(entry.modified);
                 let content = content?;
                 if size.is_some_and(|size| size <= HANDOVER_BYTES) {
                     let mut bytes = Vec::new();
@@ -154,16 +146,9 @@ impl Load {
         Ok(None)
     }
 
-    fn add(
-        &mut self,
-        Parsed {
-            path,
-            place,
-            contents,
-            sections,
-        }: Parsed,
-    ) {
-        for section in sections {
+    fn add(&mut self, parsed: Parsed) {
+        let path = &parsed.file.path;
+        for section in parsed.sections {
             let (pod, container) = (section.pod.clone(), section.container.clone());
             let log = LogFile {
                 container,
@@ -174,12 +159,8 @@ impl Load {
             self.logs.entry(pod).or_default().push(log);
         }
         self.problems
-            .extend(contents.problem.map(|problem| (path.clone(), problem)));
-        self.files.push(ObjectFile {
-            path,
-            place,
-            documents: contents.documents,
-        });
+            .extend(parsed.problem.map(|problem| (path.clone(), problem)));
+        self.files.push(parsed.file);
     }
 }
 
@@ -197,10 +178,9 @@ fn from_json<T: DeserializeOwned>(content: impl Read) -> io::Result<T> {
 }
 
 fn parse(path: String, place: FileScope, content: impl Read, pool: &ThreadPool) -> Parsed {
-    let implied = if let FileScope::BundleList { kind, .. } = place {
-        kind
-    } else {
-        None
+    let implied = match place {
+        FileScope::BundleList { kind, .. } => kind,
+        _ => None,
     };
     let (mut log_filter, mut start) = (LogFilter::new(text(content)), Vec::new());
     let contents = match log_filter.by_ref().take(256).read_to_end(&mut start) {
@@ -216,9 +196,12 @@ fn parse(path: String, place: FileScope, content: impl Read, pool: &ThreadPool) 
         ),
     };
     Parsed {
-        path,
-        place,
-        contents,
+        file: ObjectFile {
+            path,
+            place,
+            documents: contents.documents,
+        },
+        problem: contents.problem,
         sections: log_filter.sections,
     }
 }

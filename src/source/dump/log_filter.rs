@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, Read};
 
 use crate::model::{ObjectId, Text, kind};
+use crate::source::limits::read_line;
 
 /// A longer line is passed on in parts, so that minified JSON is never held whole.
 const PART: u64 = 1 << 16;
@@ -31,11 +32,8 @@ impl LogSection {
 
     /// It ends a line, but starts one only if the log ended with a line break.
     pub fn end_marker(&self) -> String {
-        format!(
-            "==== END logs for container {} of pod {} ====",
-            self.container,
-            self.pod.path()
-        )
+        let (container, pod) = (&self.container, self.pod.path());
+        format!("==== END logs for container {container} of pod {pod} ====")
     }
 }
 
@@ -66,13 +64,7 @@ impl<R: BufRead> LogFilter<R> {
     fn next_part(&mut self) -> io::Result<()> {
         self.part.clear();
         self.consumed = 0;
-        while self
-            .input
-            .by_ref()
-            .take(PART)
-            .read_until(b'\n', &mut self.part)?
-            > 0
-        {
+        while read_line(&mut self.input, PART, &mut self.part)? {
             let starts_line =
                 std::mem::replace(&mut self.at_line_start, self.part.ends_with(b"\n"));
             if let Some(marker) = &self.end_marker {

@@ -1,18 +1,18 @@
 //! The container logs in a dump. A load only notes where they are; each is read when it is opened.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufReader, Read};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytes;
 
-use super::container::Archive;
+use super::archive::Archive;
 use super::log_filter::LogSection;
 use crate::model::{ObjectId, Text};
 use crate::source::fault::{FileError, FileFault};
-use crate::source::limits::{LoadProgress, Meter};
+use crate::source::limits::{LoadProgress, Meter, read_line};
 
 const TAIL_LINES: usize = 5000;
 /// A longer line is shown as several.
@@ -50,12 +50,8 @@ impl DumpLogs {
     }
 
     fn find(&self, file: &LogFile) -> Result<Vec<Text>, FileFault> {
-        if self.dump.as_os_str() == "-"
-            || self
-                .dump
-                .metadata()
-                .is_ok_and(|is| !is.is_file() && !is.is_dir())
-        {
+        let metadata = self.dump.metadata();
+        if self.dump.as_os_str() == "-" || metadata.is_ok_and(|it| !it.is_file() && !it.is_dir()) {
             return Err(FileFault::NotRereadable);
         }
         let progress = LoadProgress::default();
@@ -78,17 +74,11 @@ fn tail(content: impl Read, section: Option<&LogSection>) -> io::Result<Vec<Text
     let mut input = BufReader::new(DecodeReaderBytes::new(content));
     let (mut awaited, end) = (section, section.map(LogSection::end_marker));
     let (mut lines, mut line) = (VecDeque::new(), Vec::new());
-    while input
-        .by_ref()
-        .take(LINE_BYTES)
-        .read_until(b'\n', &mut line)?
-        > 0
-    {
+    while read_line(&mut input, LINE_BYTES, &mut line)? {
         if awaited.is_some() {
             awaited.take_if(|section| LogSection::started_by(&line).as_ref() == Some(section));
-        } else if let Some(last) = end
-            .as_ref()
-            .and_then(|end| line.trim_ascii_end().strip_suffix(end.as_bytes()))
+        } else if let Some(end) = &end
+            && let Some(last) = line.trim_ascii_end().strip_suffix(end.as_bytes())
         {
             lines.extend((!last.is_empty()).then(|| last.to_vec()));
             break;

@@ -1,13 +1,12 @@
 //! Dumps that other tools write: must-gathers, support bundles, cluster-info dumps and `kubectl get` output.
 
+mod archive;
 mod bulk;
-mod container;
 mod coverage;
 mod document;
 mod inventory;
 mod json;
 mod layout;
-
 mod load;
 mod log_filter;
 mod logs;
@@ -25,7 +24,7 @@ use crate::model::{Answer, List, Medium, Observation, Origin, Question, Text, Ti
 use crate::source::fault::{FileFault, display_name};
 use crate::source::limits::Meter;
 
-pub use self::container::Archive;
+pub use self::archive::Archive;
 pub use self::logs::DumpLogs;
 
 /// Unreadable files that are named one by one.
@@ -37,8 +36,8 @@ struct ObjectFile {
     documents: Vec<document::Manifest>,
 }
 
-pub fn read(path: &Path, container: Archive, meter: &Meter) -> Result<Capture, FileFault> {
-    let mut load = Load::run(container, meter)?;
+pub fn read(path: &Path, archive: Archive, meter: &Meter) -> Result<Capture, FileFault> {
+    let mut load = Load::run(archive, meter)?;
     let mut inventory = Inventory::new(std::mem::take(&mut load.files));
     if inventory.is_empty() {
         return Err(FileFault::NoObjects(why_empty(&load)));
@@ -112,11 +111,8 @@ fn remarks(load: &Load) -> Vec<Text> {
 
 fn why_empty(load: &Load) -> Text {
     let nothing = "it holds no Kubernetes objects";
-    match (
-        load.problems.first_key_value(),
-        &load.damage,
-        &load.inner_archive,
-    ) {
+    let problem = load.problems.first_key_value();
+    match (problem, &load.damage, &load.inner_archive) {
         (_, Some(damage), _) => {
             format!("the archive is truncated or damaged before its first object ({damage})")
         }

@@ -20,10 +20,8 @@ pub fn of_capture(
     let written = inventory.all().filter_map(last_write).max();
     // A node's clock may be wrong, so the leases of the control plane come first.
     let renewals = inventory.of::<Lease>(kind::LEASE).filter_map(|lease| {
-        Some((
-            lease.metadata.namespace != "kube-node-lease",
-            lease.written().or(lease.spec.renew_time)?,
-        ))
+        let is_control_plane = lease.metadata.namespace != "kube-node-lease";
+        Some((is_control_plane, lease.last_renewal()?))
     });
     if let Some(known) = renewals.max().map(|(_, renewed)| renewed).max(stated) {
         return (written.map_or(known, |written| written.max(known)), None);

@@ -40,18 +40,12 @@ pub fn discovery(groups: &[DumpedGroup], answered: &[GroupVersion]) -> Discovery
     let (mut discovery, mut kinds) = (Discovery::default(), BTreeSet::new());
     // A group announces its preferred version first.
     for GroupVersion { group_version, .. } in groups.iter().flat_map(|group| &group.versions) {
-        let Some(list) = answered
-            .iter()
-            .find(|list| list.group_version == *group_version)
-        else {
+        let is_its_list = |list: &&GroupVersion| list.group_version == *group_version;
+        let Some(list) = answered.iter().find(is_its_list) else {
             discovery.broken.push(group_version.clone());
             continue;
         };
-        for resource in list
-            .resources
-            .iter()
-            .filter(|resource| !resource.name.contains('/'))
-        {
+        for resource in list.resources.iter().filter(|it| !it.name.contains('/')) {
             let kind = Kind::of(group_version, &resource.kind);
             if kinds.insert(kind) {
                 discovery.resources.push(ApiResource {

@@ -2,7 +2,7 @@
 //!
 //! The pieces are parsed side by side, so one huge list uses every core and is never held whole.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead};
 use std::mem::take;
 
 use rayon::ThreadPool;
@@ -13,7 +13,7 @@ use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 use super::bulk::Bulk;
 use super::document::{FileContents, OpenList};
 use crate::model::Kind;
-use crate::source::limits::{DEPTH, Limit, OBJECT_BYTES};
+use crate::source::limits::{DEPTH, Limit, OBJECT_BYTES, read_line};
 
 /// Items are parsed together until they reach this size.
 const PIECE_BYTES: usize = 128 << 10;
@@ -116,21 +116,14 @@ impl Cutter {
 }
 
 pub fn read(mut input: impl BufRead, implied: Option<Kind>, pool: &ThreadPool) -> FileContents {
-    let (mut cutter, mut contents, mut open) = (
-        Cutter::default(),
-        FileContents::default(),
-        OpenList::default(),
-    );
+    let mut cutter = Cutter::default();
+    let (mut contents, mut open) = (FileContents::default(), OpenList::default());
     let mut line = Vec::new();
     let outcome = loop {
         line.clear();
-        let pushed = match input
-            .by_ref()
-            .take(OBJECT_BYTES + 1)
-            .read_until(b'\n', &mut line)
-        {
-            Ok(0) => break Ok(()),
-            Ok(_) => cutter.push(&line).map_err(io::Error::other),
+        let pushed = match read_line(&mut input, OBJECT_BYTES + 1, &mut line) {
+            Ok(false) => break Ok(()),
+            Ok(true) => cutter.push(&line).map_err(io::Error::other),
             Err(error) => Err(error),
         };
         if pushed.is_err() {
@@ -160,10 +153,8 @@ fn fold(cuts: Vec<Cut>, open: &mut OpenList, contents: &mut FileContents, implie
     for (items, rest) in parsed {
         open.append(items);
         let Some(rest) = rest else { continue };
-        if rest.get("items").is_some()
-            && rest.get("apiVersion").is_some()
-            && rest.get("kind").is_none()
-        {
+        let has = |key: &str| rest.get(key).is_some();
+        if has("items") && has("apiVersion") && !has("kind") {
             open.drop_last();
             open.fail("the list is cut short".into());
         }

@@ -10,14 +10,11 @@ use crate::model::{Log, LogLine, Text};
 
 /// The latest such date that is not to come, allowing a day for a device in another zone.
 fn latest(month: i8, day: i8, time: Time, now: &Zoned) -> Option<Timestamp> {
-    let limit = now
-        .timestamp()
-        .checked_add(SignedDuration::from_hours(24))
-        .ok()?;
+    let tomorrow = now.timestamp().checked_add(SignedDuration::from_hours(24));
+    let limit = tomorrow.ok()?;
     let in_year = |year| {
-        now.time_zone()
-            .to_timestamp(Date::new(year, month, day).ok()?.to_datetime(time))
-            .ok()
+        let local = Date::new(year, month, day).ok()?.to_datetime(time);
+        now.time_zone().to_timestamp(local).ok()
     };
     (now.year() - 4..=now.year() + 1)
         .rev()
@@ -120,16 +117,12 @@ fn from_json(entry: &Value) -> Option<(LogLine, String)> {
         }
         text => text.as_str()?.to_owned(),
     };
-    let micros = entry["__REALTIME_TIMESTAMP"]
-        .as_str()
-        .and_then(|micros| micros.parse().ok());
+    let text = |key: &str| entry[key].as_str();
+    let micros = text("__REALTIME_TIMESTAMP").and_then(|micros| micros.parse().ok());
     let head = LogLine {
         at: micros.and_then(|micros| Timestamp::from_microsecond(micros).ok()),
-        program: entry["SYSLOG_IDENTIFIER"]
-            .as_str()
-            .or(entry["_COMM"].as_str())?
-            .into(),
-        pid: entry["_PID"].as_str().and_then(|pid| pid.parse().ok()),
+        program: text("SYSLOG_IDENTIFIER").or(text("_COMM"))?.into(),
+        pid: text("_PID").and_then(|pid| pid.parse().ok()),
         message: Text::default(),
     };
     Some((head, message))
@@ -145,11 +138,9 @@ fn time_of(klog: &Klog, line: Option<Timestamp>, now: &Zoned) -> Option<Timestam
             Timestamp::new(at.as_second(), klog.time.subsec_nanosecond()).ok()
         }
         Some(at) => Some(at),
-        None => latest(
-            klog.date[..2].parse().ok()?,
-            klog.date[2..].parse().ok()?,
-            klog.time,
-            now,
-        ),
+        None => {
+            let (month, day) = klog.date.split_at(2);
+            latest(month.parse().ok()?, day.parse().ok()?, klog.time, now)
+        }
     }
 }

@@ -3,7 +3,7 @@
 mod line;
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,9 +11,10 @@ use std::time::Duration;
 use encoding_rs_io::DecodeReaderBytes;
 use jiff::{Timestamp, Zoned};
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{sleep, timeout};
 
 use self::line::{JournalReader, tick};
+use super::limits::read_line;
 use super::link::Port;
 use crate::model::{Connection, Log, LogId, Medium, Observation, Origin, SourceId};
 use crate::source::fault::{FileError, FileFault, display_name};
@@ -34,27 +35,23 @@ pub struct JournalSource {
 impl JournalSource {
     /// `-` is standard input.
     pub async fn open(path: &Path) -> Result<Self, FileError> {
-        let refuse = |fault: FileFault| FileError::new(path, fault);
         let (reader, mut reading) = watch::channel(JournalReader::default());
         let (done, mut outcome) = tokio::sync::oneshot::channel();
         let source = path.to_owned();
         // Not a task of the runtime, which would wait for the pipe to close before the program could exit.
         std::thread::spawn(move || drop(done.send(read_path(&source, &reader))));
 
-        if path != "-" && path.is_file() {
-            outcome
-                .await
-                .unwrap_or(Ok(()))
-                .map_err(|error| refuse(error.into()))?;
+        let ended = if path != "-" && path.is_file() {
+            outcome.await.ok()
         } else {
-            let _ = timeout_at(Instant::now() + BACKLOG_LIMIT, backlog(&mut reading)).await;
-            outcome
-                .try_recv()
-                .unwrap_or(Ok(()))
-                .map_err(|error| refuse(error.into()))?;
+            let _ = timeout(BACKLOG_LIMIT, backlog(&mut reading)).await;
+            outcome.try_recv().ok()
+        };
+        if let Some(Err(error)) = ended {
+            return Err(FileError::new(path, error));
         }
         if reading.borrow().log.runs.journal.runs.is_empty() {
-            return Err(refuse(FileFault::NoMicroShift));
+            return Err(FileError::new(path, FileFault::NoMicroShift));
         }
         Ok(Self {
             path: path.to_owned(),
@@ -73,11 +70,7 @@ impl JournalSource {
 
     /// All that has been read so far.
     pub fn backlog(&self) -> [Observation; 2] {
-        let log = self.reading.borrow().log.clone();
-        [
-            Observation::Connection(SourceId::Journal, Connection::Up),
-            read(log),
-        ]
+        announce(self.reading.borrow().log.clone())
     }
 
     /// The origin of a diagnosis that has the journal and no cluster.
@@ -93,11 +86,7 @@ impl JournalSource {
     pub async fn follow(mut self, port: Port) {
         let log = self.reading.borrow_and_update().log.clone();
         let mut told = log.count;
-        port.tell([
-            Observation::Connection(SourceId::Journal, Connection::Up),
-            read(log),
-        ])
-        .await;
+        port.tell(announce(log)).await;
         tokio::spawn(async move {
             while self.reading.changed().await.is_ok() {
                 let news = since(&self.reading.borrow_and_update().log, &mut told);
@@ -108,6 +97,11 @@ impl JournalSource {
             }
         });
     }
+}
+
+fn announce(log: Log) -> [Observation; 2] {
+    let up = Observation::Connection(SourceId::Journal, Connection::Up);
+    [up, read(log)]
 }
 
 fn read(log: Log) -> Observation {
@@ -150,13 +144,7 @@ fn read_path(path: &Path, reader: &watch::Sender<JournalReader>) -> io::Result<(
         Box::new(File::open(path)?)
     };
     let (mut input, mut line) = (BufReader::new(DecodeReaderBytes::new(input)), Vec::new());
-    while !reader.is_closed()
-        && input
-            .by_ref()
-            .take(LINE_BYTES)
-            .read_until(b'\n', &mut line)?
-            > 0
-    {
+    while !reader.is_closed() && read_line(&mut input, LINE_BYTES, &mut line)? {
         reader.send_modify(|reader| {
             reader.push(String::from_utf8_lossy(&line).trim_end(), &Zoned::now())
         });
@@ -168,10 +156,8 @@ fn read_path(path: &Path, reader: &watch::Sender<JournalReader>) -> io::Result<(
 /// For the tests of rules.
 #[cfg(test)]
 pub fn parse(text: &str) -> Log {
-    let (mut reader, now) = (
-        JournalReader::default(),
-        "2026-12-01T00:00:00[UTC]".parse().unwrap(),
-    );
+    let mut reader = JournalReader::default();
+    let now = "2026-12-01T00:00:00[UTC]".parse().unwrap();
     text.lines().for_each(|line| reader.push(line, &now));
     reader.log
 }

@@ -11,90 +11,50 @@ fn parse(text: &str) -> Journal {
 }
 
 /// Each is a second, a program and a message.
-const START: &[(u8, &str, &str)] = &[
-    (0, "systemd[1]", "Starting MicroShift..."),
-    (
-        1,
-        "microshift[77]",
-        r#"??? I0821 10:15:01.250000      77 run.go:76] "Version" microshift="4.21.3" base="4.21.3""#,
-    ),
-    (
-        1,
-        "microshift[77]",
-        r#"??? I0821 10:15:01.300000      77 startuprecorder.go:9] "MICROSHIFT STARTING""#,
-    ),
-    (
-        2,
-        "microshift[77]",
-        r#"etcd I0821 10:15:02.000000      77 manager.go:120] "SERVICE STARTING" service="etcd""#,
-    ),
-    (
-        2,
-        "crio[12]",
-        r#"level=info msg="SERVICE READY" service="kubelet""#,
-    ),
-    (
-        3,
-        "microshift[91]",
-        r#"{"level":"warn","msg":"etcd's own process"}"#,
-    ),
-    (
-        4,
-        "microshift[77]",
-        r#"etcd I0821 10:15:04.500000      77 startuprecorder.go:61] "SERVICE READY" service="etcd""#,
-    ),
-    (
-        9,
-        "microshift[77]",
-        "kubelet E0821 10:15:09.000000      77 manager.go:131] \"SERVICE FAILED - stopping MicroShift\" err=<",
-    ),
-    (9, "microshift[77]", "\tcannot reach"),
-    (9, "microshift[77]", "\tthe runtime"),
-    (
-        9,
-        "microshift[77]",
-        r#" > service="kubelet" since-start="1s""#,
-    ),
-    (
-        9,
-        "microshift[77]",
-        r#"kubelet I0821 10:15:09.100000      77 startuprecorder.go:61] "SERVICE READY" service="kubelet""#,
-    ),
-    (
-        9,
-        "microshift[77]",
-        "??? I0821 10:15:09.200000      77 run.go:341] MICROSHIFT STOPPING",
-    ),
-    (
-        10,
-        "systemd[1]",
-        "microshift.service: Main process exited, code=exited, status=1/FAILURE",
-    ),
+const START: &[&str] = &[
+    "00 systemd[1]: Starting MicroShift...",
+    r#"01 microshift[77]: ??? I0821 10:15:01.250000      77 run.go:76] "Version" microshift="4.21.3" base="4.21.3""#,
+    r#"01 microshift[77]: ??? I0821 10:15:01.300000      77 startuprecorder.go:9] "MICROSHIFT STARTING""#,
+    r#"02 microshift[77]: etcd I0821 10:15:02.000000      77 manager.go:120] "SERVICE STARTING" service="etcd""#,
+    r#"02 crio[12]: level=info msg="SERVICE READY" service="kubelet""#,
+    r#"03 microshift[91]: {"level":"warn","msg":"etcd's own process"}"#,
+    r#"04 microshift[77]: etcd I0821 10:15:04.500000      77 startuprecorder.go:61] "SERVICE READY" service="etcd""#,
+    "09 microshift[77]: kubelet E0821 10:15:09.000000      77 manager.go:131] \"SERVICE FAILED - stopping MicroShift\" err=<",
+    "09 microshift[77]: \tcannot reach",
+    "09 microshift[77]: \tthe runtime",
+    r#"09 microshift[77]:  > service="kubelet" since-start="1s""#,
+    r#"09 microshift[77]: kubelet I0821 10:15:09.100000      77 startuprecorder.go:61] "SERVICE READY" service="kubelet""#,
+    "09 microshift[77]: ??? I0821 10:15:09.200000      77 run.go:341] MICROSHIFT STOPPING",
+    "10 systemd[1]: microshift.service: Main process exited, code=exited, status=1/FAILURE",
 ];
 
-fn written(form: impl Fn(u8, &str, &str) -> String) -> String {
-    START
-        .iter()
-        .map(|(second, program, message)| form(*second, program, message) + "\n")
-        .collect()
+fn written(form: impl Fn(&str, &str, &str) -> String) -> String {
+    let line = |entry: &&str| {
+        let (program, message) = entry[3..].split_once(": ").unwrap();
+        form(&entry[..2], program, message) + "\n"
+    };
+    START.iter().map(line).collect()
 }
 
 fn short() -> String {
-    written(|second, program, message| {
-        format!("Aug 21 10:15:{second:02} edge {program}: {message}")
-    })
+    written(|second, program, message| format!("Aug 21 10:15:{second} edge {program}: {message}"))
+}
+
+fn kubelet_failed(error: &str) -> Ending {
+    let (service, error) = ("kubelet".into(), error.into());
+    Ending::ServiceFailed { service, error }
 }
 
 #[test]
 fn every_form_tells_the_same_run() {
     let iso = |zone: &'static str| {
         written(move |second, program, message| {
-            format!("2026-08-21T12:15:{second:02}{zone} edge {program}: {message}")
+            format!("2026-08-21T12:15:{second}{zone} edge {program}: {message}")
         })
     };
     let as_json = written(|second, program, message| {
         let (name, pid) = program.trim_end_matches(']').split_once('[').unwrap();
-        let at = format!("2026-08-21T10:15:{second:02}Z")
+        let at = format!("2026-08-21T10:15:{second}Z")
             .parse::<jiff::Timestamp>()
             .unwrap()
             .as_microsecond();
@@ -128,13 +88,9 @@ fn every_form_tells_the_same_run() {
         None,
         "a failed service also logs that it is ready"
     );
-    let error = "cannot reach the runtime".into();
     assert_eq!(
         run.ending(),
-        Some(&Ending::ServiceFailed {
-            service: "kubelet".into(),
-            error
-        })
+        Some(&kubelet_failed("cannot reach the runtime"))
     );
 }
 
@@ -152,12 +108,8 @@ fn a_month_in_another_language_takes_its_date_from_klog() {
 
 #[test]
 fn a_date_that_is_still_to_come_is_last_years() {
-    assert_eq!(
-        parse("Dec 31 23:00:00 edge systemd[1]: Starting MicroShift...")
-            .until
-            .to_string(),
-        "2025-12-31T23:00:00Z"
-    );
+    let journal = parse("Dec 31 23:00:00 edge systemd[1]: Starting MicroShift...");
+    assert_eq!(journal.until.to_string(), "2025-12-31T23:00:00Z");
 }
 
 #[test]
@@ -173,14 +125,8 @@ fn a_new_process_is_a_new_run_even_without_its_first_lines() {
         .map(|line| line.replace("[77]", "[78]"))
         .collect();
     let journal = parse(&(short() + &later.join("\n")));
-    assert_eq!(
-        journal
-            .runs
-            .iter()
-            .map(|run| run.is_partial)
-            .collect::<Vec<_>>(),
-        [false, true]
-    );
+    let partial: Vec<_> = journal.runs.iter().map(|run| run.is_partial).collect();
+    assert_eq!(partial, [false, true]);
 }
 
 #[test]
@@ -211,13 +157,7 @@ fn the_wording_of_old_releases_is_understood() {
     );
     let run = &journal.runs[0];
     assert!(run.has_old_wording && run.services.len() == 2 && run.services[0].ready.is_some());
-    assert_eq!(
-        run.ending(),
-        Some(&Ending::ServiceFailed {
-            service: "kubelet".into(),
-            error: "no cgroup".into()
-        })
-    );
+    assert_eq!(run.ending(), Some(&kubelet_failed("no cgroup")));
 }
 
 #[test]

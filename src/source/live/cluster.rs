@@ -6,7 +6,7 @@ use std::time::Duration;
 use http::{Request, Response};
 use kube::client::Body;
 
-use super::connect::{ApiSession, KubeconfigError, RequestError, Target};
+use super::connect::{ApiResult, ApiSession, KubeconfigError, Target};
 use super::slots::Slots;
 use crate::model::Origin;
 
@@ -56,7 +56,7 @@ impl Cluster {
         &self,
         request: Request<Body>,
         patience: Duration,
-    ) -> Result<Response<Body>, RequestError> {
+    ) -> ApiResult<Response<Body>> {
         self.session.traced(request, patience).await
     }
 }

@@ -1,34 +1,31 @@
 //! Finds out which kinds the cluster serves, and at which paths.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
+use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use super::connect::{ApiSession, Call, RequestError, shape};
+use super::connect::{ApiResult, ApiSession, Call, RequestError, shape};
 use crate::model::{ApiResource, Discovery, Kind, List, ObjectId, Text};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
      application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
 
-pub async fn discover(session: &ApiSession) -> Result<Arc<Discovery>, RequestError> {
+pub async fn discover(session: &ApiSession) -> ApiResult<Arc<Discovery>> {
     session.discovery.get_or(fetch(session)).await
 }
 
-pub async fn resolve(session: &ApiSession, kind: Kind) -> Result<ApiResource, RequestError> {
-    match kind
-        .well_known()
-        .filter(|resource| !resource.version.is_empty())
-    {
-        Some(resource) => Ok(resource.clone()),
-        None => look_up(session, kind).await,
+pub async fn resolve(session: &ApiSession, kind: Kind) -> ApiResult<ApiResource> {
+    match kind.well_known() {
+        Some(resource) if kind.is_built_in() => Ok(resource.clone()),
+        _ => look_up(session, kind).await,
     }
 }
 
 /// As this server serves it, whatever is usual.
-pub async fn look_up(session: &ApiSession, kind: Kind) -> Result<ApiResource, RequestError> {
+pub async fn look_up(session: &ApiSession, kind: Kind) -> ApiResult<ApiResource> {
     let discovery = discover(session).await?;
     match discovery.find(kind) {
         Some(resource) => Ok(resource.clone()),
@@ -48,14 +45,11 @@ pub fn escape(text: &str) -> String {
 }
 
 fn api_path(api_version: &str) -> String {
-    format!(
-        "/{}/{api_version}",
-        if api_version.contains('/') {
-            "apis"
-        } else {
-            "api"
-        }
-    )
+    if api_version.contains('/') {
+        format!("/apis/{api_version}")
+    } else {
+        format!("/api/{api_version}")
+    }
 }
 
 pub fn collection_path(resource: &ApiResource, namespace: &str) -> String {
@@ -67,7 +61,7 @@ pub fn collection_path(resource: &ApiResource, namespace: &str) -> String {
     }
 }
 
-pub async fn object_path(session: &ApiSession, id: &ObjectId) -> Result<String, RequestError> {
+pub async fn object_path(session: &ApiSession, id: &ObjectId) -> ApiResult<String> {
     // With such a name the path would be that of the whole collection, or of its namespace.
     if matches!(id.name.as_str(), "" | "." | "..") || id.name.contains('/') {
         return Err(RequestError::Status {
@@ -76,11 +70,8 @@ pub async fn object_path(session: &ApiSession, id: &ObjectId) -> Result<String, 
         });
     }
     let resource = resolve(session, id.kind).await?;
-    Ok(format!(
-        "{}/{}",
-        collection_path(&resource, &id.namespace),
-        escape(&id.name)
-    ))
+    let collection = collection_path(&resource, &id.namespace);
+    Ok(format!("{collection}/{}", escape(&id.name)))
 }
 
 /// Both the aggregated document and the older ones, whose fields do not collide.
@@ -135,11 +126,8 @@ struct ResponseKind {
     kind: Text,
 }
 
-async fn fetch(session: &ApiSession) -> Result<Discovery, RequestError> {
-    let [core, named] = ["/api", "/apis"].map(|path| Call {
-        accept: AGGREGATED,
-        ..Call::get(path)
-    });
+async fn fetch(session: &ApiSession) -> ApiResult<Discovery> {
+    let [core, named] = ["/api", "/apis"].map(|path| Call::get(path).accepting(AGGREGATED));
     let (core, named) = tokio::try_join!(
         session.json::<DiscoveryDocument>(&core),
         session.json::<DiscoveryDocument>(&named)
@@ -150,31 +138,21 @@ async fn fetch(session: &ApiSession) -> Result<Discovery, RequestError> {
     shape::unless(has_groups, "a list of API groups")?;
     let mut discovery = Discovery::default();
     for group in core.items.iter().chain(&named.items) {
+        let name = &group.metadata.name;
         for version in &group.versions {
             let resources = (version.freshness != "Stale").then_some(&version.resources);
-            add(
-                &mut discovery,
-                &group.metadata.name,
-                &version.version,
-                resources,
-            );
+            add(&mut discovery, name, &version.version, resources);
         }
     }
     // A server without aggregated discovery is asked group by group.
     let mut apis: Vec<(Text, Text)> = Vec::new();
-    apis.extend(
-        core.items
-            .iter()
-            .all(|group| group.versions.is_empty())
-            .then(|| (Text::default(), "v1".into())),
-    );
+    if core.items.iter().all(|group| group.versions.is_empty()) {
+        apis.push((Text::default(), "v1".into()));
+    }
     for group in &named.groups {
-        apis.extend(
-            group
-                .versions
-                .iter()
-                .map(|version| (group.name.clone(), version.version.clone())),
-        );
+        for version in &group.versions {
+            apis.push((group.name.clone(), version.version.clone()));
+        }
     }
     let ask = |(group, version): (Text, Text)| async move {
         let path = api_path(format!("{group}/{version}").trim_start_matches('/'));
@@ -195,17 +173,11 @@ async fn fetch(session: &ApiSession) -> Result<Discovery, RequestError> {
         {
             return Err(error.clone());
         }
-        add(
-            &mut discovery,
-            &group,
-            &version,
-            answer.as_ref().ok().map(|document| &document.resources),
-        );
+        let resources = answer.as_ref().ok().map(|document| &document.resources);
+        add(&mut discovery, &group, &version, resources);
     }
-    let mut seen = BTreeSet::new();
-    discovery
-        .resources
-        .retain(|resource| seen.insert(resource.kind));
+    let resources = discovery.resources.into_iter();
+    discovery.resources = resources.unique_by(|resource| resource.kind).collect();
     Ok(discovery)
 }
 
@@ -218,10 +190,7 @@ fn add(
     let Some(resources) = resources else {
         return discovery.broken.push(format!("{group}/{version}").into());
     };
-    for resource in resources
-        .iter()
-        .filter(|resource| !resource.resource.contains('/'))
-    {
+    for resource in resources.iter().filter(|it| !it.resource.contains('/')) {
         let kind = resource
             .response_kind
             .as_ref()

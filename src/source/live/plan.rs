@@ -20,16 +20,15 @@ pub enum QueryState {
 type Queries = BTreeMap<Query, Urgency>;
 
 /// `home` is the context's namespace.
-pub fn plan(wants: &Wants, home: &Text, standing: impl Fn(&Query) -> QueryState) -> Wants {
+pub fn plan(wants: &Wants, home: &Text, state_of: impl Fn(&Query) -> QueryState) -> Wants {
     let mut planned = Wants::new();
     let mut by_kind = BTreeMap::<Kind, Queries>::new();
     for (want, urgency) in wants {
         match want {
-            Want::Objects(query) => add(
-                by_kind.entry(query.kind).or_default(),
-                query.clone(),
-                *urgency,
-            ),
+            Want::Objects(query) => {
+                let queries = by_kind.entry(query.kind).or_default();
+                add(queries, query.clone(), *urgency);
+            }
             Want::Answer(_) => drop(planned.insert(want.clone(), *urgency)),
             // Those are for other sources.
             Want::Lines(_) => {}
@@ -49,24 +48,22 @@ pub fn plan(wants: &Wants, home: &Text, standing: impl Fn(&Query) -> QueryState)
         .collect();
     for (kind, mut queries) in by_kind {
         for (query, urgency) in queries.clone() {
-            if query.namespace.is_empty() && standing(&query) == QueryState::Forbidden {
+            if query.namespace.is_empty() && state_of(&query) == QueryState::Forbidden {
                 narrowings(&query, &namespaces)
                     .for_each(|narrow| add(&mut queries, narrow, urgency));
             }
         }
         let (in_namespace, in_cluster) = crowd(kind);
-        merge(&mut queries, in_namespace, &standing, |query| {
+        merge(&mut queries, in_namespace, &state_of, |query| {
             Query::within(kind, &query.namespace)
         });
-        merge(&mut queries, in_cluster, &standing, |query| {
+        merge(&mut queries, in_cluster, &state_of, |query| {
             Query::all(kind).filtered(query.filter.clone())
         });
-        merge(&mut queries, in_cluster, &standing, |_| Query::all(kind));
-        planned.extend(
-            queries
-                .into_iter()
-                .map(|(query, urgency)| (Want::Objects(query), urgency)),
-        );
+        merge(&mut queries, in_cluster, &state_of, |_| Query::all(kind));
+        for (query, urgency) in queries {
+            planned.insert(Want::Objects(query), urgency);
+        }
     }
     planned
 }
@@ -111,7 +108,7 @@ fn narrowings(query: &Query, namespaces: &[Text]) -> impl Iterator<Item = Query>
 fn merge(
     queries: &mut Queries,
     crowd: usize,
-    standing: &impl Fn(&Query) -> QueryState,
+    state_of: &impl Fn(&Query) -> QueryState,
     widen: impl Fn(&Query) -> Query,
 ) {
     if queries.len() < 2 {
@@ -133,17 +130,14 @@ fn merge(
         let covers = |wider: &Query| {
             before
                 .get(wider)
-                .is_some_and(|wider_urgency| match standing(wider) {
+                .is_some_and(|wider_urgency| match state_of(wider) {
                     QueryState::Forbidden => false,
                     QueryState::Current => true,
                     QueryState::Unanswered | QueryState::Failed => wider_urgency <= urgency,
                 })
         };
-        query.needs_own_answer()
-            || !query
-                .widenings()
-                .iter()
-                .any(|wider| wider != query && covers(wider))
+        let is_covered_by = |wider: &Query| wider != query && covers(wider);
+        query.needs_own_answer() || !query.widenings().iter().any(is_covered_by)
     });
 }
 
@@ -162,22 +156,14 @@ mod tests {
             .into_iter()
             .map(|(query, urgency)| (Want::Objects(query), urgency))
             .collect();
-        let standing = |query: &Query| {
+        let state_of = |query: &Query| {
             known
                 .iter()
                 .find(|(other, _)| other == query)
                 .map_or(Unanswered, |it| it.1)
         };
-        let queries = plan(&wants, &"home".into(), standing).into_keys();
-        queries
-            .filter_map(|want| {
-                if let Want::Objects(query) = want {
-                    Some(query)
-                } else {
-                    None
-                }
-            })
-            .collect()
+        let queries = plan(&wants, &"home".into(), state_of).into_keys();
+        queries.filter_map(|want| want.query().cloned()).collect()
     }
 
     #[test]
@@ -190,18 +176,10 @@ mod tests {
 
     #[test]
     fn one_name_in_many_namespaces_is_one_request_for_that_name() {
-        let account = |n| {
-            Query::one(&ObjectId::new(
-                kind::SERVICE_ACCOUNT,
-                format!("n{n}"),
-                "default",
-            ))
-        };
+        let id = |n: i32| ObjectId::new(kind::SERVICE_ACCOUNT, format!("n{n}"), "default");
+        let wants = (0..50).map(|n| (Query::one(&id(n)), Startup));
         let everywhere = Query::all(kind::SERVICE_ACCOUNT).filtered(Filter::Name("default".into()));
-        assert_eq!(
-            planned((0..50).map(|n| (account(n), Startup)), &[]),
-            [everywhere]
-        );
+        assert_eq!(planned(wants, &[]), [everywhere]);
     }
 
     #[test]
@@ -222,15 +200,8 @@ mod tests {
             [(pods.clone(), Startup), (leases.clone(), Startup)],
             &[(pods.clone(), Forbidden)],
         );
-        assert_eq!(
-            plan,
-            [
-                leases,
-                pods,
-                Query::within(kind::POD, "home"),
-                Query::within(kind::POD, "shop")
-            ]
-        );
+        let [home, shop] = ["home", "shop"].map(|it| Query::within(kind::POD, it));
+        assert_eq!(plan, [leases, pods, home, shop]);
     }
 
     #[test]

@@ -84,7 +84,7 @@ impl Supervisor {
                     this.review();
                 }
                 _ = reported.recv_many(&mut batch, REPORT_BACKLOG) => {
-                    batch.drain(..).for_each(|report| this.receive(report));
+                    batch.drain(..).for_each(|message| this.receive(message));
                 }
                 () = sleep_until(this.next_review.unwrap_or_else(Instant::now)), if this.next_review.is_some() => {
                     this.review();
@@ -113,15 +113,13 @@ impl Supervisor {
         if connection == self.connection {
             return;
         }
-        if matches!(connection, Connection::Down { .. }) {
+        if connection.is_down() {
             self.shared.session.discovery.invalidate();
             self.withheld.clear();
             self.early.clear();
             let answered = self.workers.stop_all().into_iter();
-            self.outbox.extend(answered.map(|want| Observation::Failed {
-                want,
-                gap: Gap::Stale,
-            }));
+            let stale = answered.map(|want| Observation::failed(want, Gap::Stale));
+            self.outbox.extend(stale);
         } else {
             (self.connected_at, self.last_urgent_answer) = (Instant::now(), Instant::now());
             self.outbox.append(&mut self.early);
@@ -132,30 +130,23 @@ impl Supervisor {
         self.review();
     }
 
-    fn receive(
-        &mut self,
-        WorkerMessage {
-            worker,
-            want,
-            observation,
-        }: WorkerMessage,
-    ) {
-        let Some(entry) = self.workers.entry_of(&want, worker) else {
+    fn receive(&mut self, message: WorkerMessage) {
+        let observation = message.observation;
+        let Some(entry) = self.workers.entry_of(&message.want, message.worker) else {
             return;
         };
         let told = match &observation {
             Observation::Listed { .. } | Observation::Answered { .. } => Some(QueryState::Current),
-            Observation::Failed {
-                gap: Gap::Forbidden,
-                ..
-            } => Some(QueryState::Forbidden),
-            Observation::Failed { gap, .. } if gap.is_passing() => Some(QueryState::Unanswered),
-            Observation::Failed { .. } => Some(QueryState::Failed),
+            Observation::Failed { gap, .. } => Some(match gap {
+                Gap::Forbidden => QueryState::Forbidden,
+                _ if gap.is_passing() => QueryState::Unanswered,
+                _ => QueryState::Failed,
+            }),
             _ => None,
         };
         let before = entry.update(told);
-        let standing = told.unwrap_or(before);
-        if before != standing {
+        let state = told.unwrap_or(before);
+        if before != state {
             if entry.is_urgent() {
                 self.last_urgent_answer = Instant::now();
             }
@@ -189,7 +180,7 @@ impl Supervisor {
             _ => {}
         }
         // An answer can overtake the monitor's first ping, and proves as much.
-        if self.connection == Connection::Unknown && standing == QueryState::Current {
+        if self.connection == Connection::Unknown && state == QueryState::Current {
             self.connection_changed(Connection::Up);
         }
         match self.connection {
@@ -206,8 +197,8 @@ impl Supervisor {
         } else if !questions::bears_on_admission(changed) {
             return;
         }
-        self.workers.nudge(|want, standing| match want {
-            _ if standing == QueryState::Forbidden => changed.group == kind::ROLE.group,
+        self.workers.nudge(|want, state| match want {
+            _ if state == QueryState::Forbidden => changed.group == kind::ROLE.group,
             Want::Objects(query) => is_api && !query.kind.is_built_in(),
             Want::Answer(question) => questions::depends_on(question, changed),
             Want::Lines(_) => false,
@@ -221,7 +212,7 @@ impl Supervisor {
     /// Brings the workers in line with the wants. During an outage all stays as it was last seen.
     fn review(&mut self) {
         self.next_review = None;
-        if matches!(self.connection, Connection::Down { .. }) {
+        if self.connection.is_down() {
             return;
         }
         let started = Instant::now();
@@ -257,16 +248,14 @@ impl Supervisor {
 
     fn release_refusals(&mut self) {
         for query in take(&mut self.withheld) {
-            if self.workers.standing(&query) != QueryState::Forbidden {
+            if self.workers.state_of(&query) != QueryState::Forbidden {
                 continue;
             }
             if self.workers.awaits_list_of(query.kind) {
                 self.withheld.push(query);
             } else {
-                self.outbox.push(Observation::Failed {
-                    want: Want::Objects(query),
-                    gap: Gap::Forbidden,
-                });
+                let refusal = Observation::list_failed(query, Gap::Forbidden);
+                self.outbox.push(refusal);
             }
         }
     }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::cluster::Cluster;
-use super::connect::{ApiSession, Call, RequestError, shape};
+use super::connect::{ApiResult, ApiSession, Call, shape};
 use super::discovery::{escape, object_path};
 use crate::model::{ObjectId, Text};
 
@@ -21,46 +21,34 @@ pub struct LogRequest {
 
 impl Cluster {
     /// The object's path on the API server, such as `/api/v1/namespaces/shop/pods/web`.
-    pub async fn path(&self, id: &ObjectId) -> Result<String, RequestError> {
+    pub async fn path(&self, id: &ObjectId) -> ApiResult<String> {
         object_path(&self.session, id).await
     }
 
     /// The object as etcd has it now, or `None` if there is none. Pass it through `redact` before showing it.
-    pub async fn object(&self, id: &ObjectId) -> Result<Option<Value>, RequestError> {
+    pub async fn object(&self, id: &ObjectId) -> ApiResult<Option<Value>> {
         match read(&self.session, id).await {
             Err(error) if error.is_not_found() => Ok(None),
             read => read.map(Some),
         }
     }
 
-    pub async fn logs(&self, request: &LogRequest) -> Result<Vec<Text>, RequestError> {
-        let LogRequest {
-            pod,
-            container,
-            previous,
-            tail_lines,
-        } = request;
+    pub async fn logs(&self, request: &LogRequest) -> ApiResult<Vec<Text>> {
         let path = format!(
-            "{}/log?container={}&previous={previous}&tailLines={tail_lines}&limitBytes={LONGEST_LOG}",
-            self.path(pod).await?,
-            escape(container),
+            "{}/log?container={}&previous={}&tailLines={}&limitBytes={LONGEST_LOG}",
+            self.path(&request.pod).await?,
+            escape(&request.container),
+            request.previous,
+            request.tail_lines
         );
-        Ok(self
-            .session
-            .send(&Call::get(path))
-            .await?
-            .text()
-            .await?
-            .lines()
-            .map(Text::new)
-            .collect())
+        let log = self.session.send(&Call::get(path)).await?.text().await?;
+        Ok(log.lines().map(Text::new).collect())
     }
 }
 
-pub(super) async fn read(session: &ApiSession, id: &ObjectId) -> Result<Value, RequestError> {
-    let whole = session
-        .json(&Call::get(object_path(session, id).await?))
-        .await?;
+pub(super) async fn read(session: &ApiSession, id: &ObjectId) -> ApiResult<Value> {
+    let call = Call::get(object_path(session, id).await?);
+    let whole = session.json(&call).await?;
     shape::object(&whole, id).map(|()| whole)
 }
 
@@ -73,12 +61,10 @@ pub fn redact(object: &mut Value) {
     ];
     let is_secret = object["kind"] == "Secret";
     let mut hide = |pointer: &str, is_hidden: &dyn Fn(&str) -> bool| {
-        let entries = object
-            .pointer_mut(pointer)
-            .and_then(Value::as_object_mut)
-            .into_iter()
-            .flatten();
+        let entries = object.pointer_mut(pointer).and_then(Value::as_object_mut);
         entries
+            .into_iter()
+            .flatten()
             .filter(|(key, _)| is_hidden(key))
             .for_each(|(_, value)| *value = "(hidden)".into());
     };

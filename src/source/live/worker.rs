@@ -7,9 +7,9 @@ use tokio::sync::{Notify, Semaphore, mpsc, watch};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::cluster::{Cluster, Mode};
-use super::connect::{ApiSession, RequestError};
+use super::connect::{ApiResult, ApiSession, RequestError};
 use super::slots::Slots;
-use crate::model::{Observation, Urgency, Want};
+use crate::model::{Gap, Observation, Urgency, Want};
 
 /// Each watch holds a TLS connection. Feeds beyond this many are polled.
 const WATCHES: usize = 100;
@@ -78,24 +78,26 @@ impl Worker {
     }
 
     pub async fn report(&self, observation: Observation) {
+        let message = WorkerMessage {
+            worker: tokio::task::id(),
+            want: self.want.clone(),
+            observation,
+        };
         // Without a supervisor this task is about to be stopped.
-        drop(
-            self.reports
-                .send(WorkerMessage {
-                    worker: tokio::task::id(),
-                    want: self.want.clone(),
-                    observation,
-                })
-                .await,
-        );
+        drop(self.reports.send(message).await);
+    }
+
+    pub async fn report_gap(&self, gap: Gap) {
+        let want = Want::clone(&self.want);
+        self.report(Observation::failed(want, gap)).await;
     }
 
     /// Repeats a read that lost its connection, which gives the monitor time to declare an outage. Then this
     /// task is stopped, and the outage is told once and not for each want.
-    pub async fn persist<T, F: Future<Output = Result<T, RequestError>>>(
+    pub async fn persist<T, F: Future<Output = ApiResult<T>>>(
         &self,
         read: impl Fn() -> F,
-    ) -> Result<T, RequestError> {
+    ) -> ApiResult<T> {
         for pause in [100, 500, 1500] {
             match read().await {
                 Err(RequestError::Unreachable { .. }) => self.shared.suspicion.notify_one(),
@@ -107,18 +109,10 @@ impl Worker {
     }
 
     /// Without etcd, the server answers from memory at once or not at all. So this gives up early.
-    pub async fn unless_hung<T>(
-        &self,
-        read: impl Future<Output = Result<T, RequestError>>,
-    ) -> Result<T, RequestError> {
+    pub async fn unless_hung<T>(&self, read: impl Future<Output = ApiResult<T>>) -> ApiResult<T> {
         let hung = async {
-            drop(
-                self.shared
-                    .etcd_is_down
-                    .subscribe()
-                    .wait_for(|is_down| *is_down)
-                    .await,
-            );
+            let mut etcd_is_down = self.shared.etcd_is_down.subscribe();
+            drop(etcd_is_down.wait_for(|is_down| *is_down).await);
             sleep(PATIENCE_WITHOUT_ETCD).await;
         };
         tokio::select! {

@@ -25,7 +25,7 @@ pub struct Workers {
 }
 
 pub struct WorkerHandle {
-    standing: QueryState,
+    state: QueryState,
     /// Then the engine holds something of it, if only what is stale.
     was_answered: bool,
     task: Option<AbortOnDropHandle<()>>,
@@ -37,7 +37,7 @@ pub struct WorkerHandle {
 impl WorkerHandle {
     fn new(urgency: Urgency) -> Self {
         Self {
-            standing: QueryState::Unanswered,
+            state: QueryState::Unanswered,
             was_answered: false,
             task: None,
             urgency: watch::Sender::new(urgency),
@@ -46,11 +46,11 @@ impl WorkerHandle {
         }
     }
 
-    /// Takes the new standing, if there is one, and returns the one before.
-    pub fn update(&mut self, standing: Option<QueryState>) -> QueryState {
-        let before = self.standing;
-        self.standing = standing.unwrap_or(before);
-        self.was_answered |= self.standing != QueryState::Unanswered;
+    /// Takes the new state, if there is one, and returns the one before.
+    pub fn update(&mut self, state: Option<QueryState>) -> QueryState {
+        let before = self.state;
+        self.state = state.unwrap_or(before);
+        self.was_answered |= self.state != QueryState::Unanswered;
         before
     }
 
@@ -59,7 +59,7 @@ impl WorkerHandle {
     }
 
     fn is_awaited(&self) -> bool {
-        self.standing == QueryState::Unanswered && self.unwanted_since.is_none()
+        self.state == QueryState::Unanswered && self.unwanted_since.is_none()
     }
 }
 
@@ -78,10 +78,10 @@ impl Workers {
         (entry.task.as_ref()?.abort_handle().id() == worker).then_some(entry)
     }
 
-    pub fn standing(&self, query: &Query) -> QueryState {
+    pub fn state_of(&self, query: &Query) -> QueryState {
         self.entries
             .get(&Want::Objects(query.clone()))
-            .map_or(QueryState::Unanswered, |entry| entry.standing)
+            .map_or(QueryState::Unanswered, |entry| entry.state)
     }
 
     pub fn awaits_urgent_list(&self) -> bool {
@@ -103,14 +103,14 @@ impl Workers {
         let concerned = self
             .entries
             .iter()
-            .filter(|(want, entry)| is_concerned(want, entry.standing));
+            .filter(|(want, entry)| is_concerned(want, entry.state));
         concerned.for_each(|(_, entry)| entry.nudge.notify_one());
     }
 
     /// Takes in what is newly needed for these wants, and marks what no longer is.
     pub fn replan(&mut self, wants: &Wants) {
         let mut planned = plan(wants, &self.shared.session.origin.namespace, |query| {
-            self.standing(query)
+            self.state_of(query)
         });
         if self.shared.mode != Mode::Follow {
             // Nothing is dropped in these modes, so a wider answer from an earlier pass still serves.
@@ -118,7 +118,7 @@ impl Workers {
                 Want::Objects(query) if !query.needs_own_answer() => query
                     .widenings()
                     .iter()
-                    .all(|wider| self.standing(wider) != QueryState::Current),
+                    .all(|wider| self.state_of(wider) != QueryState::Current),
                 _ => true,
             });
         }
@@ -133,11 +133,9 @@ impl Workers {
                 None => drop(entry.unwanted_since.get_or_insert_with(Instant::now)),
             }
         }
-        self.entries.extend(
-            planned
-                .into_iter()
-                .map(|(want, urgency)| (want, WorkerHandle::new(urgency))),
-        );
+        for (want, urgency) in planned {
+            self.entries.insert(want, WorkerHandle::new(urgency));
+        }
     }
 
     /// Starts a worker for each planned want of this urgency that has none.
@@ -169,8 +167,7 @@ impl Workers {
         let mut answered = Vec::new();
         for (want, entry) in &mut self.entries {
             entry.task = None;
-            if std::mem::replace(&mut entry.standing, QueryState::Unanswered)
-                != QueryState::Unanswered
+            if std::mem::replace(&mut entry.state, QueryState::Unanswered) != QueryState::Unanswered
             {
                 answered.push(want.clone());
             }

@@ -52,9 +52,8 @@ pub fn read(mut input: impl BufRead) -> Result<Vec<Timed>, FileFault> {
     };
     let mut remarks = Vec::new();
     if !is_whole {
-        remarks.push(
-            format!("The recording is cut short or damaged. It was read up to {end:.0}.").into(),
-        );
+        let remark = format!("The recording is cut short or damaged. It was read up to {end:.0}.");
+        remarks.push(remark.into());
     }
     if skipped > 0 {
         let remark = format!(
@@ -79,13 +78,8 @@ fn mark_as_recorded(observations: &mut Vec<Timed>, remarks: &[Text]) {
     if let Some(first) = observations.first()
         && !matches!(first.observation, Observation::Origin(_))
     {
-        observations.insert(
-            0,
-            Timed {
-                at: first.at,
-                observation: Observation::Origin(Origin::default()),
-            },
-        );
+        let origin = Observation::Origin(Origin::default()).at(first.at);
+        observations.insert(0, origin);
     }
     for timed in observations {
         if let Observation::Origin(origin) = &mut timed.observation {

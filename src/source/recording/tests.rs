@@ -16,11 +16,7 @@ use crate::source::limits::LoadProgress;
 const FORMAT_1: &str = include_str!("format-1.jsonl");
 
 fn fold(observations: Vec<Timed>) -> Snapshot {
-    let mut snapshot = Snapshot::default();
-    observations
-        .into_iter()
-        .for_each(|timed| snapshot.apply(timed));
-    snapshot
+    observations.into_iter().collect()
 }
 
 fn golden() -> Vec<Timed> {
@@ -33,37 +29,28 @@ fn opened(path: &Path) -> Vec<Timed> {
         .observations
 }
 
+fn save(path: &Path, observations: impl IntoIterator<Item = Timed>) {
+    let mut recorder = Recorder::create(path, Existing::Keep).unwrap();
+    recorder.write(observations).unwrap();
+    recorder.finish().unwrap();
+}
+
 fn assert_holds_the_golden_state(snapshot: &Snapshot) {
     let inquiry = Inquiry::new(snapshot, jiff::Timestamp::UNIX_EPOCH);
     let in_shop = |kind, name| ObjectId::new(kind, "shop", name);
+    let object = |kind, name| inquiry.object(&in_shop(kind, name));
     assert_eq!(
         (snapshot.origin.medium, snapshot.origin.remarks.as_slice()),
         (Medium::Recording, &[][..])
     );
     assert_eq!(snapshot.last_outage, "2026-03-01T10:00:01Z".parse().ok());
-    assert_eq!(
-        inquiry
-            .get::<Workload>(&in_shop(kind::DEPLOYMENT, "web"))
-            .present()
-            .unwrap()
-            .desired(),
-        0
-    );
-    assert!(
-        inquiry
-            .object(&in_shop(kind::DEPLOYMENT, "old"))
-            .is_absent()
-    );
-    assert_eq!(
-        inquiry.object(&in_shop(kind::SECRET, "tls")),
-        Known::Unseen(Gap::Forbidden)
-    );
+    let web = inquiry.get::<Workload>(&in_shop(kind::DEPLOYMENT, "web"));
+    assert_eq!(web.present().unwrap().desired(), 0);
+    assert!(object(kind::DEPLOYMENT, "old").is_absent());
+    assert_eq!(object(kind::SECRET, "tls"), Known::Unseen(Gap::Forbidden));
     let widget = Kind::new("example.com", "Widget");
-    assert!(inquiry.object(&in_shop(widget, "gear")).present().is_some());
-    assert_eq!(
-        inquiry.object(&in_shop(widget, "cog")),
-        Known::Unseen(Gap::NotCaptured)
-    );
+    assert!(object(widget, "gear").present().is_some());
+    assert_eq!(object(widget, "cog"), Known::Unseen(Gap::NotCaptured));
     assert_eq!(inquiry.metrics(), Err(Gap::NotCaptured));
     assert_eq!(inquiry.journal().unwrap().restarts(), 2);
     let probe = Probe::CreatePod(in_shop(kind::DEPLOYMENT, "web"));
@@ -83,15 +70,8 @@ fn format_1_still_reads() {
 fn a_snapshot_written_out_folds_into_the_same_state() {
     let folder = tempfile::tempdir().unwrap();
     let (path, at) = (folder.path().join("saved"), golden().last().unwrap().at);
-    let mut recorder = Recorder::create(&path, super::writer::Existing::Keep).unwrap();
-    recorder
-        .write(
-            fold(golden())
-                .observations()
-                .map(|observation| Timed { at, observation }),
-        )
-        .unwrap();
-    recorder.finish().unwrap();
+    let snapshot = fold(golden());
+    save(&path, snapshot.observations().map(|it| it.at(at)));
     assert_holds_the_golden_state(&fold(opened(&path)));
 }
 
@@ -111,7 +91,7 @@ fn only_unset_fields_are_left_out() {
 fn a_killed_recorder_leaves_what_it_flushed() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("restart");
-    let mut recorder = Recorder::create(&path, super::writer::Existing::Keep).unwrap();
+    let mut recorder = Recorder::create(&path, Existing::Keep).unwrap();
     recorder.write(golden()).unwrap();
     recorder.flush().unwrap();
     recorder.write(golden()).unwrap();
@@ -125,7 +105,7 @@ fn an_unfinished_write_leaves_the_earlier_file_and_nothing_else() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("baseline");
     fs::write(&path, "earlier").unwrap();
-    Recorder::create(&path, super::writer::Existing::Replace)
+    Recorder::create(&path, Existing::Replace)
         .unwrap()
         .write(golden())
         .unwrap();
@@ -146,12 +126,8 @@ fn lines_of_a_later_release_are_skipped_and_counted() {
 
 #[test]
 fn a_newer_format_says_to_upgrade() {
-    let fault = read(
-        FORMAT_1
-            .replacen("\"version\":1", "\"version\":2", 1)
-            .as_bytes(),
-    )
-    .unwrap_err();
+    let newer = FORMAT_1.replacen("\"version\":1", "\"version\":2", 1);
+    let fault = read(newer.as_bytes()).unwrap_err();
     assert!(matches!(fault, FileFault::NewerFormat { found: 2, .. }));
     assert!(fault.to_string().contains("Upgrade"));
 }
@@ -160,7 +136,7 @@ fn a_newer_format_says_to_upgrade() {
 fn a_file_that_appears_while_recording_is_kept() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("baseline");
-    let recorder = Recorder::create(&path, super::writer::Existing::Keep).unwrap();
+    let recorder = Recorder::create(&path, Existing::Keep).unwrap();
     fs::write(&path, "meanwhile").unwrap();
     assert_eq!(
         recorder.finish().unwrap_err().kind(),
@@ -188,9 +164,7 @@ fn a_released_recording_is_read_whole() {
     };
     let folder = tempfile::tempdir().unwrap();
     let again = folder.path().join("again");
-    let mut recorder = Recorder::create(&again, Existing::Keep).unwrap();
-    recorder.write(opened(path)).unwrap();
-    recorder.finish().unwrap();
+    save(&again, opened(path));
     let (released, again) = (lines(path), lines(&again));
     assert_eq!(again.len(), released.len());
     // Reading adds to the origin that it is a file.

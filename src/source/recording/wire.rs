@@ -165,10 +165,7 @@ impl RecordingLine<&RawValue> {
             Observed::SourceConnection { source, connection } => {
                 Observation::Connection(source, connection)
             }
-            Observed::Listed { query, objects } => Observation::Listed {
-                query,
-                objects: all(objects)?,
-            },
+            Observed::Listed { query, objects } => Observation::listed(query, all(objects)?),
             Observed::Found { objects } => Observation::Found(all(objects)?),
             Observed::Changed { query, object } => Observation::Changed {
                 query,
@@ -198,10 +195,7 @@ impl RecordingLine<&RawValue> {
             Observed::Tick {} => Observation::Tick,
             Observed::WasDown { at } => Observation::WasDown(at),
         };
-        Ok(Timed {
-            at: self.at,
-            observation,
-        })
+        Ok(observation.at(self.at))
     }
 }
 

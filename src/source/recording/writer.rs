@@ -17,8 +17,8 @@ use crate::model::{Answer, Discovery, Observation, Timed};
 
 pub struct Recorder {
     out: BufWriter<GzEncoder<File>>,
-    /// Until the first flush the file is a draft beside its destination, removed if this is dropped.
-    draft: Option<PartialFile>,
+    /// Until the first flush it is a temporary file beside its destination, removed if this is dropped.
+    partial: Option<PartialFile>,
     /// Supplies each object's `apiVersion`.
     discovery: Arc<Discovery>,
 }
@@ -65,7 +65,7 @@ impl Recorder {
         let is_disk = path
             .metadata()
             .is_ok_and(|it| it.file_type().is_block_device());
-        let (file, draft) = if is_stdout(path) {
+        let (file, partial) = if is_stdout(path) {
             if io::stdout().is_terminal() {
                 return Err(io::Error::other(
                     "it is a terminal, and a recording is binary",
@@ -73,33 +73,29 @@ impl Recorder {
             }
             (io::stdout().as_fd().try_clone_to_owned()?.into(), None)
         } else if is_stream(path) && (!is_disk || existing == Existing::Replace) {
-            (
-                File::options().write(true).append(!is_disk).open(path)?,
-                None,
-            )
+            let stream = File::options().write(true).append(!is_disk).open(path)?;
+            (stream, None)
         } else if existing == Existing::Keep && path.symlink_metadata().is_ok() {
             // This only spares the wait. `publish` has the last word.
             return Err(io::ErrorKind::AlreadyExists.into());
         } else {
             let destination = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
             let folder = destination.parent().unwrap_or(&destination);
-            // The error would name the draft, which the user has never heard of.
-            let draft =
+            // The error would name the temporary file, which the user has never heard of.
+            let partial =
                 NamedTempFile::with_prefix_in(".unwedge-", folder).map_err(|error| error.kind())?;
-            let (file, path) = draft.into_parts();
-            (
-                file,
-                Some(PartialFile {
-                    path,
-                    destination,
-                    existing,
-                }),
-            )
+            let (file, path) = partial.into_parts();
+            let partial = PartialFile {
+                path,
+                destination,
+                existing,
+            };
+            (file, Some(partial))
         };
         let out = BufWriter::new(GzEncoder::new(file, Compression::default()));
         let mut recorder = Self {
             out,
-            draft,
+            partial,
             discovery: Arc::default(),
         };
         let writer = concat!("unwedge ", env!("CARGO_PKG_VERSION")).into();
@@ -113,17 +109,15 @@ impl Recorder {
 
     /// Whether finishing would replace a file.
     pub fn replaces(&self) -> bool {
-        self.draft
-            .as_ref()
-            .is_some_and(|draft| draft.existing == Existing::Replace && draft.destination.exists())
+        self.partial.as_ref().is_some_and(|partial| {
+            partial.existing == Existing::Replace && partial.destination.exists()
+        })
     }
 
     pub fn write(&mut self, observations: impl IntoIterator<Item = Timed>) -> io::Result<()> {
         observations.into_iter().try_for_each(|timed| {
-            if let Observation::Answered {
-                answer: Answer::Discovery(discovery),
-                ..
-            } = &timed.observation
+            if let Observation::Answered { answer, .. } = &timed.observation
+                && let Answer::Discovery(discovery) = answer
             {
                 self.discovery = discovery.clone();
             }
@@ -139,26 +133,21 @@ impl Recorder {
     /// Makes all that was written readable at the destination, even if the process is then killed.
     pub fn flush(&mut self) -> io::Result<()> {
         self.out.flush()?;
-        publish(self.out.get_ref().get_ref(), self.draft.take())
+        publish(self.out.get_ref().get_ref(), self.partial.take())
     }
 
     pub fn finish(self) -> io::Result<()> {
-        publish(&self.out.into_inner()?.finish()?, self.draft)
+        publish(&self.out.into_inner()?.finish()?, self.partial)
     }
 }
 
-fn publish(file: &File, draft: Option<PartialFile>) -> io::Result<()> {
-    let Some(PartialFile {
-        path,
-        destination,
-        existing,
-    }) = draft
-    else {
+fn publish(file: &File, partial: Option<PartialFile>) -> io::Result<()> {
+    let Some(partial) = partial else {
         return Ok(());
     };
     file.sync_all()?;
-    Ok(match existing {
-        Existing::Keep => path.persist_noclobber(destination),
-        Existing::Replace => path.persist(destination),
+    Ok(match partial.existing {
+        Existing::Keep => partial.path.persist_noclobber(partial.destination),
+        Existing::Replace => partial.path.persist(partial.destination),
     }?)
 }

@@ -32,16 +32,9 @@ fn an_unreadable_file_is_named_and_the_rest_is_used() {
         broken.into(),
     ));
     let dump = open_folder(&files);
-    assert!(
-        dump.remarks().contains("dns/core/secrets.yaml"),
-        "{}",
-        dump.remarks()
-    );
-    assert!(
-        dump.remarks().contains("line 6") && !dump.remarks().contains("hunter2"),
-        "{}",
-        dump.remarks()
-    );
+    dump.assert_remarks("dns/core/secrets.yaml");
+    dump.assert_remarks("line 6");
+    assert!(!dump.remarks().contains("hunter2"), "{}", dump.remarks());
     assert_eq!(dump.knows(kind::SECRET, "dns/tls"), "unseen");
     assert_eq!(dump.knows(kind::POD, "dns/dns-1"), "present");
 }
@@ -52,14 +45,9 @@ fn an_item_that_does_not_fit_its_kind_is_unseen_and_not_absent() {
     pods["items"][0]["status"] = Value::Null;
     pods["items"][1]["spec"] = json!({"containers": "none"});
     let dump = open_folder(&files([("namespaces/shop/core/pods.yaml", yaml(&pods))]));
-    assert_eq!(
-        (
-            dump.knows(kind::POD, "shop/a"),
-            dump.knows(kind::POD, "shop/b")
-        ),
-        ("present", "unseen")
-    );
-    assert!(dump.remarks().contains("Pod \"b\""), "{}", dump.remarks());
+    assert_eq!(dump.knows(kind::POD, "shop/a"), "present");
+    assert_eq!(dump.knows(kind::POD, "shop/b"), "unseen");
+    dump.assert_remarks("Pod \"b\"");
 }
 
 #[test]
@@ -68,18 +56,9 @@ fn a_list_cut_short_gives_its_whole_items_only() {
     pods["items"][1]["status"] = json!({"phase": "Running"});
     for (text, cut) in [(yaml(&pods), "status:"), (pretty(&pods), "\"status\"")] {
         let dump = open_bytes(&text[..text.find(cut).unwrap()]).unwrap();
-        assert_eq!(
-            (
-                dump.knows(kind::POD, "shop/a"),
-                dump.knows(kind::POD, "shop/b")
-            ),
-            ("present", "unseen")
-        );
-        assert!(
-            dump.remarks().contains("could not be read"),
-            "{}",
-            dump.remarks()
-        );
+        assert_eq!(dump.knows(kind::POD, "shop/a"), "present");
+        assert_eq!(dump.knows(kind::POD, "shop/b"), "unseen");
+        dump.assert_remarks("could not be read");
     }
 }
 
@@ -96,7 +75,7 @@ fn an_archive_cut_anywhere_warns_and_proves_nothing_false() {
             .filter_map(|cut| open_bytes(&whole[..cut]).ok());
         let mut with_the_pod = 0;
         for dump in opened {
-            assert!(dump.remarks().contains("truncated"), "{}", dump.remarks());
+            dump.assert_remarks("truncated");
             assert_ne!(dump.knows(kind::POD, "dns/dns-1"), "absent");
             assert_eq!(dump.knows(kind::NODE, "b"), "unseen");
             with_the_pod += usize::from(dump.knows(kind::POD, "dns/dns-1") == "present");
@@ -152,10 +131,10 @@ fn a_file_that_is_no_dump_says_what_would_do() {
         "NAME  READY  STATUS\nweb   1/1    Running\n",
         "apiVersion: v1\nkind: Config\nusers: []\n",
     ] {
+        let said = refusal(text);
         assert!(
-            refusal(text).contains("no Kubernetes objects. Give a snapshot"),
-            "{}",
-            refusal(text)
+            said.contains("no Kubernetes objects. Give a snapshot"),
+            "{said}"
         );
     }
     assert!(

@@ -5,7 +5,7 @@ use crate::model::Object;
 use crate::model::objects::ConfigMap;
 
 #[test]
-fn a_must_gather_reads_alike_from_every_container() {
+fn a_must_gather_reads_alike_from_every_archive_format() {
     let files = must_gather();
     let archives = [
         tar(&files),
@@ -65,45 +65,27 @@ fn a_support_bundle_lists_a_kind_whole_if_it_does_in_every_namespace() {
         {"name": "services", "kind": "Service", "namespaced": true}, {"name": "namespaces", "kind": "Namespace"},
     ]}]);
     let groups = json!([{"versions": [{"groupVersion": "v1"}]}, {"versions": [{"groupVersion": "apps/v1"}]}]);
-    let dump = open_folder(&files([
+    let version = pretty(&json!({"info": {"gitVersion": "v1.31.2+k3s1"}}));
+    let no_pods = r#"{"kind": "PodList", "apiVersion": "v1", "items": null}"#;
+    let resources = [
+        ("groups.json", pretty(&groups)),
+        ("resources.json", pretty(&served)),
+        ("namespaces.json", pretty(&namespaces)),
         (
-            "cluster-info/cluster_version.json",
-            pretty(&json!({"info": {"gitVersion": "v1.31.2+k3s1"}})),
-        ),
-        ("cluster-resources/groups.json", pretty(&groups)),
-        ("cluster-resources/resources.json", pretty(&served)),
-        ("cluster-resources/namespaces.json", pretty(&namespaces)),
-        (
-            "cluster-resources/pods/a.json",
+            "pods/a.json",
             pretty(&list("Pod", &[object("Pod", "a/web")])),
         ),
-        (
-            "cluster-resources/pods/b.json",
-            r#"{"kind": "PodList", "apiVersion": "v1", "items": null}"#.into(),
-        ),
-        (
-            "cluster-resources/services/a.json",
-            pretty(&json!([untyped("a/web")])),
-        ),
-        (
-            "cluster-resources/services-errors.json",
-            pretty(&json!({"b": "forbidden"})),
-        ),
-        ("cluster-resources/pods/logs/a/web/app.log", "now\n".into()),
-        (
-            "cluster-resources/pods/logs/a/web/app-previous.log",
-            "before\n".into(),
-        ),
-    ]));
+        ("pods/b.json", no_pods.into()),
+        ("services/a.json", pretty(&json!([untyped("a/web")]))),
+        ("services-errors.json", pretty(&json!({"b": "forbidden"}))),
+        ("pods/logs/a/web/app.log", "now\n".into()),
+        ("pods/logs/a/web/app-previous.log", "before\n".into()),
+    ];
+    let info = files([("cluster-info/cluster_version.json", version)]);
+    let dump = open_folder(&[info, under("cluster-resources", resources)].concat());
     assert_eq!(dump.inquiry().version().unwrap().minor(), Some(31));
-    assert_eq!(
-        dump.inquiry()
-            .all::<Object>(kind::POD)
-            .complete()
-            .unwrap()
-            .len(),
-        1
-    );
+    let pods = dump.inquiry().all::<Object>(kind::POD).complete();
+    assert_eq!(pods.unwrap().len(), 1);
     assert_eq!(dump.knows(kind::SERVICE, "a/web"), "present");
     assert_eq!(dump.knows(kind::SERVICE, "a/db"), "absent");
     assert_eq!(dump.knows(kind::SERVICE, "b/db"), "unseen");
@@ -126,13 +108,8 @@ fn a_bundle_of_chosen_namespaces_says_nothing_of_the_others() {
         "cluster-resources/namespaces.json",
         pretty(&json!([untyped("a")])),
     )]));
-    assert_eq!(
-        (
-            dump.knows(kind::NAMESPACE, "a"),
-            dump.knows(kind::NAMESPACE, "b")
-        ),
-        ("present", "unseen")
-    );
+    assert_eq!(dump.knows(kind::NAMESPACE, "a"), "present");
+    assert_eq!(dump.knows(kind::NAMESPACE, "b"), "unseen");
 }
 
 fn cluster_info(print: fn(&Value) -> String, extension: &str) -> Files {
@@ -182,12 +159,8 @@ fn a_cluster_info_dump_reads_as_a_folder_and_as_a_stream() {
             assert_eq!(dump.knows(kind::NODE, "b"), "absent");
             assert_eq!(dump.knows(kind::STATEFUL_SET, "shop/db"), "unseen");
             assert_eq!(dump.knows(kind::POD, "bank/web"), "unseen");
-            assert_eq!(
-                dump.logs
-                    .of(&ObjectId::new(kind::POD, "shop", "web-1"))
-                    .len(),
-                1
-            );
+            let pod = ObjectId::new(kind::POD, "shop", "web-1");
+            assert_eq!(dump.logs.of(&pod).len(), 1);
         }
     }
 }
@@ -209,20 +182,10 @@ fn the_output_of_kubectl_get_proves_nothing_absent() {
         yaml(&json!([pod, node])),
     ] {
         let dump = open_bytes(&text).unwrap();
-        assert_eq!(
-            (
-                dump.knows(kind::POD, "shop/web"),
-                dump.knows(kind::NODE, "a")
-            ),
-            ("present", "present")
-        );
-        assert_eq!(
-            (
-                dump.knows(kind::POD, "shop/db"),
-                dump.knows(kind::NODE, "b")
-            ),
-            ("unseen", "unseen")
-        );
+        assert_eq!(dump.knows(kind::POD, "shop/web"), "present");
+        assert_eq!(dump.knows(kind::NODE, "a"), "present");
+        assert_eq!(dump.knows(kind::POD, "shop/db"), "unseen");
+        assert_eq!(dump.knows(kind::NODE, "b"), "unseen");
     }
 }
 
@@ -288,10 +251,7 @@ fn a_files_own_time_counts_only_if_it_is_near_its_content() {
                 .set_modified(saved.parse::<Timestamp>().unwrap().into())
                 .unwrap();
         });
-        assert!(
-            dump.unwrap()
-                .remarks()
-                .contains(&format!("Ages count from {taken}"))
-        );
+        dump.unwrap()
+            .assert_remarks(&format!("Ages count from {taken}"));
     }
 }

@@ -1,4 +1,4 @@
-//! Small dumps in each layout and container, read through `open_file`.
+//! Small dumps in each layout and archive format, read through `open_file`.
 
 mod bad_input;
 mod layouts;
@@ -45,6 +45,11 @@ impl Opened {
         self.snapshot.origin.remarks.join("\n")
     }
 
+    #[track_caller]
+    fn assert_remarks(&self, words: &str) {
+        assert!(self.remarks().contains(words), "{}", self.remarks());
+    }
+
     fn log(&self, namespace: &str, pod: &str) -> Vec<String> {
         let files = self.logs.of(&ObjectId::new(kind::POD, namespace, pod));
         files
@@ -59,14 +64,9 @@ fn open(prepare: impl FnOnce(&PathBuf)) -> Result<Opened, String> {
     let path = folder.path().join("dump");
     prepare(&path);
     let capture = open_file(&path, &LoadProgress::default()).map_err(|error| error.to_string())?;
-    let (mut snapshot, at) = (Snapshot::default(), capture.observations[0].at);
-    capture
-        .observations
-        .into_iter()
-        .for_each(|timed| snapshot.apply(timed));
     Ok(Opened {
-        snapshot,
-        at,
+        at: capture.observations[0].at,
+        snapshot: capture.observations.into_iter().collect(),
         logs: capture.logs,
         _folder: folder,
     })
@@ -91,6 +91,10 @@ fn files<const N: usize>(pairs: [(&str, String); N]) -> Files {
         .into_iter()
         .map(|(path, content)| (path.to_owned(), content))
         .collect()
+}
+
+fn under<const N: usize>(folder: &str, pairs: [(&str, String); N]) -> Files {
+    Vec::from(pairs.map(|(path, content)| (format!("{folder}/{path}"), content)))
 }
 
 fn object(kind: &str, path: &str) -> Value {
@@ -123,39 +127,24 @@ fn pretty(value: &Value) -> String {
 fn must_gather() -> Files {
     let mut pod = object("Pod", "dns/dns-1");
     pod["spec"] = json!({"nodeName": "a"});
-    files([
-        (
-            "timestamp",
-            "2024-05-01 12:00:00.5 +0200 CEST m=+1.6\n2024-05-01 12:02:00 +0200 CEST m=+121\n"
-                .into(),
-        ),
+    let times = "2024-05-01 12:00:00.5 +0200 CEST m=+1.6\n2024-05-01 12:02:00 +0200 CEST m=+121\n";
+    let node = yaml(&object("Node", "a"));
+    let account = yaml(&object("ServiceAccount", "dns/dns"));
+    let log = "ready\n\u{1b}[2Jserving\n";
+    let cluster = [
+        ("timestamp", times.into()),
         ("image/version", "openshift/must-gather\n4.15\n".into()),
-        (
-            "image/cluster-scoped-resources/core/nodes/a.yaml",
-            yaml(&object("Node", "a")),
-        ),
-        (
-            "image/namespaces/dns/dns.yaml",
-            yaml(&object("Namespace", "dns")),
-        ),
-        (
-            "image/namespaces/dns/core/pods.yaml",
-            yaml(&list("Pod", &[pod.clone()])),
-        ),
-        (
-            "image/namespaces/dns/core/serviceaccounts/dns.yaml",
-            yaml(&object("ServiceAccount", "dns/dns")),
-        ),
-        ("image/namespaces/dns/pods/dns-1/dns-1.yaml", yaml(&pod)),
-        (
-            "image/namespaces/dns/pods/dns-1/dns/dns/logs/current.log",
-            "ready\n\u{1b}[2Jserving\n".into(),
-        ),
-        (
-            "image/namespaces/dns/pods/dns-1/dns/dns/logs/previous.log",
-            String::new(),
-        ),
-    ])
+        ("image/cluster-scoped-resources/core/nodes/a.yaml", node),
+    ];
+    let dns = [
+        ("dns.yaml", yaml(&object("Namespace", "dns"))),
+        ("core/pods.yaml", yaml(&list("Pod", &[pod.clone()]))),
+        ("core/serviceaccounts/dns.yaml", account),
+        ("pods/dns-1/dns-1.yaml", yaml(&pod)),
+        ("pods/dns-1/dns/dns/logs/current.log", log.into()),
+        ("pods/dns-1/dns/dns/logs/previous.log", String::new()),
+    ];
+    [files(cluster), under("image/namespaces/dns", dns)].concat()
 }
 
 /// Sets the names directly, so that they can be such as `tar` would refuse to write.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::error::RequestError;
+use super::error::ApiResult;
 use crate::model::Discovery;
 
 const KEPT_FOR: Duration = Duration::from_secs(20);
@@ -15,7 +15,7 @@ const KEPT_FOR: Duration = Duration::from_secs(20);
 /// So that sixty kinds that wait for one failing discovery do not each repeat it.
 const FAILURE_KEPT_FOR: Duration = Duration::from_millis(400);
 
-type Discovered = Result<Arc<Discovery>, RequestError>;
+type Discovered = ApiResult<Arc<Discovery>>;
 
 #[derive(Default)]
 pub struct DiscoveryCache {
@@ -28,10 +28,7 @@ impl DiscoveryCache {
         self.outdated.store(true, Ordering::Relaxed);
     }
 
-    pub async fn get_or(
-        &self,
-        fetch: impl Future<Output = Result<Discovery, RequestError>>,
-    ) -> Discovered {
+    pub async fn get_or(&self, fetch: impl Future<Output = ApiResult<Discovery>>) -> Discovered {
         let mut last = self.last.lock().await;
         let outdated = self.outdated.swap(false, Ordering::Relaxed);
         last.take_if(|(expiry, _)| outdated || *expiry <= Instant::now());

@@ -9,6 +9,8 @@ use rustls::{AlertDescription, CertificateError};
 
 use crate::model::{Gap, Kind, Outage, Text};
 
+pub type ApiResult<T> = Result<T, RequestError>;
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum RequestError {
     /// The request did not reach an API server that knows the user.
@@ -85,24 +87,13 @@ impl From<serde_json::Error> for RequestError {
 
 impl From<kube::Error> for RequestError {
     fn from(error: kube::Error) -> Self {
-        let causes: Vec<_> = successors(Some(&error as &(dyn Error + 'static)), |error| {
-            cause(*error)
-        })
-        .collect();
-        let outage = causes
-            .iter()
-            .find_map(|cause| outage(*cause))
-            .unwrap_or(Outage::Other);
-        if causes
-            .iter()
-            .any(|cause| io_kind(*cause) == Some(io::ErrorKind::UnexpectedEof))
-        {
+        let first: &(dyn Error + 'static) = &error;
+        let causes = || successors(Some(first), |error| cause(*error));
+        let outage = causes().find_map(outage).unwrap_or(Outage::Other);
+        if causes().any(|cause| io_kind(cause) == Some(io::ErrorKind::UnexpectedEof)) {
             return Self::unreachable(outage, "the other side closed the connection");
         }
-        Self::unreachable(
-            outage,
-            causes.last().map(ToString::to_string).unwrap_or_default(),
-        )
+        Self::unreachable(outage, causes().last().unwrap_or(first).to_string())
     }
 }
 

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
+use itertools::Itertools;
 use kube::Config;
 use kube::config::{Kubeconfig, KubeconfigError as LoadError};
 
@@ -42,11 +43,7 @@ pub enum KubeconfigError {
 }
 
 fn paths(tried: &[PathBuf]) -> String {
-    tried
-        .iter()
-        .map(|path| path.display().to_string())
-        .collect::<Vec<_>>()
-        .join(" or ")
+    tried.iter().map(|path| path.display()).join(" or ")
 }
 
 fn after_reading(cause: &io::Error) -> &'static str {
@@ -79,12 +76,8 @@ pub fn load(target: &Target) -> Result<Loaded, KubeconfigError> {
         Some(path) => read(path)?,
         None => read_usual()?,
     };
-    let mut contexts: Vec<String> = merged
-        .contexts
-        .iter()
-        .map(|context| context.name.clone())
-        .collect();
-    contexts.sort();
+    let names = merged.contexts.iter().map(|context| context.name.clone());
+    let contexts: Vec<String> = names.sorted().collect();
     let Some(context) = target.context.clone().or(merged.current_context.take()) else {
         return Err(KubeconfigError::NoContext { known: contexts });
     };
@@ -131,15 +124,11 @@ fn configure(mut file: Kubeconfig) -> Result<Config, String> {
         .iter_mut()
         .find(|named| Some(&named.name) == name.as_ref());
     let Some(cluster) = named.and_then(|named| named.cluster.as_mut()) else {
-        return Err(format!(
-            "its cluster {:?} is not defined",
-            name.unwrap_or_default()
-        ));
+        let name = name.unwrap_or_default();
+        return Err(format!("its cluster {name:?} is not defined"));
     };
-    if let Some(server) = cluster
-        .server
-        .as_mut()
-        .filter(|server| !server.contains("://"))
+    if let Some(server) = &mut cluster.server
+        && !server.contains("://")
     {
         server.insert_str(0, "https://");
     }
@@ -153,11 +142,8 @@ fn configure(mut file: Kubeconfig) -> Result<Config, String> {
 }
 
 fn is_loopback(host: &str) -> bool {
-    host == "localhost"
-        || host
-            .trim_matches(['[', ']'])
-            .parse()
-            .is_ok_and(|ip: IpAddr| ip.is_loopback())
+    let ip = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host == "localhost" || ip.is_ok_and(|ip| ip.is_loopback())
 }
 
 /// The files in `KUBECONFIG`, or else the user's own, or else that of a MicroShift on this machine.
@@ -166,31 +152,21 @@ fn read_usual() -> Result<Kubeconfig, KubeconfigError> {
     let mut tried: Vec<PathBuf> = env::split_paths(&listed)
         .filter(|path| path != Path::new(""))
         .collect();
-    let mut present: Vec<PathBuf> = tried
-        .iter()
-        .filter(|path| may_exist(path))
-        .cloned()
-        .collect();
+    let mut present = tried.clone();
+    present.retain(|path| may_exist(path));
     if tried.is_empty() {
         tried.extend(env::home_dir().map(|home| home.join(".kube/config")));
-        present.extend(
-            tried
-                .iter()
-                .cloned()
-                .chain([MICROSHIFT.into()])
-                .find(|path| may_exist(path)),
-        );
+        let mut usual = tried.iter().cloned().chain([PathBuf::from(MICROSHIFT)]);
+        present.extend(usual.find(|path| may_exist(path)));
     }
     if present.is_empty() {
         return Err(KubeconfigError::NoKubeconfig { tried });
     }
-    present
-        .iter()
-        .try_fold(Kubeconfig::default(), |merged, path| {
-            merged
-                .merge(read(path)?)
-                .map_err(|error| invalid(path, &error))
-        })
+    let mut merged = Kubeconfig::default();
+    for path in &present {
+        merged = merged.merge(read(path)?).map_err(|it| invalid(path, &it))?;
+    }
+    Ok(merged)
 }
 
 /// True for a file behind a closed folder, so that the user hears of the permission and not of a missing file.

@@ -9,7 +9,7 @@ mod reply;
 mod session;
 pub mod shape;
 
-pub use self::error::RequestError;
+pub use self::error::{ApiResult, RequestError};
 pub use self::kubeconfig::{KubeconfigError, Target};
 pub use self::monitor::monitor;
 pub use self::reply::HttpResponse;

@@ -22,15 +22,7 @@ pub async fn monitor(session: &ApiSession, suspicion: &Notify, changes: mpsc::Se
     let mut known = Connection::Unknown;
     loop {
         let mut found = ping(session).await;
-        if found != known
-            && matches!(
-                found,
-                Connection::Down {
-                    outage: Outage::Other,
-                    ..
-                }
-            )
-        {
+        if found != known && found.outage() == Some(Outage::Other) {
             // One broken connection is no outage, and a server that was just killed will now refuse.
             sleep(SECOND_LOOK).await;
             found = ping(session).await;
@@ -39,20 +31,14 @@ pub async fn monitor(session: &ApiSession, suspicion: &Notify, changes: mpsc::Se
             return;
         }
         known = found;
-        match known {
-            Connection::Down {
-                outage: Outage::TimedOut,
-                ..
-            } => session.reconnect().await,
-            Connection::Down {
-                outage: Outage::Refused | Outage::Other,
-                ..
-            } => sleep(RETRY).await,
-            Connection::Down { .. } => {
+        match known.outage() {
+            Some(Outage::TimedOut) => session.reconnect().await,
+            Some(Outage::Refused | Outage::Other) => sleep(RETRY).await,
+            Some(_) => {
                 sleep(RETRY_CREDENTIALS).await;
                 session.renew().await;
             }
-            Connection::Up | Connection::Unknown => {
+            None => {
                 tokio::select! {
                     () = suspicion.notified() => {}
                     () = silence(session) => {}
@@ -71,18 +57,12 @@ async fn silence(session: &ApiSession) {
 /// `/version` needs no etcd and no permission, and yet checks the credentials.
 async fn ping(session: &ApiSession) -> Connection {
     let started = Instant::now();
-    match session
-        .exchange(&Call {
-            patience: PATIENCE,
-            ..Call::get("/version")
-        })
-        .await
-    {
+    let call = Call::get("/version").with_patience(PATIENCE);
+    match session.exchange(&call).await {
         // These come from a gateway that has no route, or no server behind it.
-        Ok(reply) if matches!(reply.status().as_u16(), 404 | 502..=504) => Connection::Down {
-            outage: Outage::Other,
-            detail: reply.into_error().await.to_string().into(),
-        },
+        Ok(reply) if matches!(reply.status().as_u16(), 404 | 502..=504) => {
+            Connection::down(Outage::Other, reply.into_error().await.to_string())
+        }
         Ok(reply) => {
             // Reading to the end returns the connection to the pool.
             drop(reply.bytes().await);
@@ -92,11 +72,8 @@ async fn ping(session: &ApiSession) -> Connection {
         // A slow line that is busy with other answers is not a dead one.
         Err(_) if session.last_heard() > started + PATIENCE / 2 => Connection::Up,
         Err(_) => {
-            let detail = format!("no answer in {} s", PATIENCE.as_secs()).into();
-            Connection::Down {
-                outage: Outage::TimedOut,
-                detail,
-            }
+            let detail = format!("no answer in {} s", PATIENCE.as_secs());
+            Connection::down(Outage::TimedOut, detail)
         }
     }
 }

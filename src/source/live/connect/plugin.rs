@@ -47,34 +47,28 @@ pub async fn run(plugin: &ExecConfig, terminal: TerminalAccess) -> Result<Creden
         .command
         .as_deref()
         .ok_or("the exec plugin has no command")?;
-    let interactive = terminal == TerminalAccess::Offered
-        && plugin.interactive_mode != Some(ExecInteractiveMode::Never);
+    let is_offered = terminal == TerminalAccess::Offered;
+    let interactive = is_offered && plugin.interactive_mode != Some(ExecInteractiveMode::Never);
     let mut request = json!({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": {"interactive": interactive}});
     if let Some(cluster) = &plugin.cluster {
         request["spec"]["cluster"] = json!(cluster);
     }
+    let env = plugin.env.iter().flatten();
+    let inherited_or = |is_inherited: bool, other: Stdio| {
+        if is_inherited {
+            Stdio::inherit()
+        } else {
+            other
+        }
+    };
     let mut command = Command::new(program);
     command
         .args(plugin.args.iter().flatten())
-        .envs(
-            plugin
-                .env
-                .iter()
-                .flatten()
-                .filter_map(|pair| pair.get("name").zip(pair.get("value"))),
-        )
+        .envs(env.filter_map(|pair| pair.get("name").zip(pair.get("value"))))
         .env("KUBERNETES_EXEC_INFO", request.to_string())
-        .stdin(if interactive {
-            Stdio::inherit()
-        } else {
-            Stdio::null()
-        })
+        .stdin(inherited_or(interactive, Stdio::null()))
         .stdout(Stdio::piped())
-        .stderr(if terminal == TerminalAccess::Offered {
-            Stdio::inherit()
-        } else {
-            Stdio::piped()
-        })
+        .stderr(inherited_or(is_offered, Stdio::piped()))
         // One that waits for a login would otherwise be joined by another at each try.
         .kill_on_drop(true);
     let output = async { command.spawn()?.wait_with_output().await }

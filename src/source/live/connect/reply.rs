@@ -9,7 +9,7 @@ use kube::client::Body;
 use serde::Deserialize;
 use tokio::time::timeout;
 
-use super::error::RequestError;
+use super::error::{ApiResult, RequestError};
 use super::session::ApiSession;
 use crate::model::Text;
 
@@ -17,24 +17,12 @@ const LONGEST_PAUSE: u64 = 60;
 const LONGEST_PAGE: usize = 200;
 
 pub struct HttpResponse<'a> {
-    session: &'a ApiSession,
-    response: Response<Body>,
-    patience: Duration,
+    pub(super) session: &'a ApiSession,
+    pub(super) response: Response<Body>,
+    pub(super) patience: Duration,
 }
 
-impl<'a> HttpResponse<'a> {
-    pub(super) fn new(
-        session: &'a ApiSession,
-        response: Response<Body>,
-        patience: Duration,
-    ) -> Self {
-        Self {
-            session,
-            response,
-            patience,
-        }
-    }
-
+impl HttpResponse<'_> {
     pub fn status(&self) -> StatusCode {
         self.response.status()
     }
@@ -51,14 +39,14 @@ impl<'a> HttpResponse<'a> {
         Some(Duration::from_secs(seconds.clamp(1, LONGEST_PAUSE)))
     }
 
-    pub async fn chunk(&mut self) -> Result<Option<Bytes>, RequestError> {
+    pub async fn chunk(&mut self) -> ApiResult<Option<Bytes>> {
         let frame = timeout(self.patience, self.response.body_mut().frame()).await;
         let frame = frame.map_err(|_| RequestError::TimedOut)?.transpose()?;
         self.session.hear();
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
-    pub async fn bytes(mut self) -> Result<Vec<u8>, RequestError> {
+    pub async fn bytes(mut self) -> ApiResult<Vec<u8>> {
         let mut bytes = Vec::new();
         while let Some(chunk) = self.chunk().await? {
             bytes.extend_from_slice(&chunk);
@@ -66,12 +54,12 @@ impl<'a> HttpResponse<'a> {
         Ok(bytes)
     }
 
-    pub async fn text(self) -> Result<String, RequestError> {
+    pub async fn text(self) -> ApiResult<String> {
         Ok(String::from_utf8_lossy(&self.bytes().await?).into_owned())
     }
 
     /// The next whole lines, each with its newline. `rest` keeps an unfinished line between calls.
-    pub async fn lines(&mut self, rest: &mut Vec<u8>) -> Result<Option<Vec<u8>>, RequestError> {
+    pub async fn lines(&mut self, rest: &mut Vec<u8>) -> ApiResult<Option<Vec<u8>>> {
         while let Some(chunk) = self.chunk().await? {
             let Some(end) = chunk.iter().rposition(|byte| *byte == b'\n') else {
                 rest.extend_from_slice(&chunk);
@@ -84,7 +72,7 @@ impl<'a> HttpResponse<'a> {
         Ok(None)
     }
 
-    /// The message of the API's `StatusBody`, or the start of whatever a proxy sent in its place.
+    /// The message of the API's `Status`, or the start of whatever a proxy sent in its place.
     pub async fn into_error(self) -> RequestError {
         #[derive(Deserialize)]
         struct StatusBody {

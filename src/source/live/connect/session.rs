@@ -15,7 +15,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::discovery_cache::DiscoveryCache;
-use super::error::RequestError;
+use super::error::{ApiResult, RequestError};
 use super::kubeconfig::{KubeconfigError, Target};
 use super::plugin::TerminalAccess;
 use super::reply::HttpResponse;
@@ -42,7 +42,7 @@ pub struct ApiSession {
 
 struct Attempt {
     at: Instant,
-    outcome: Result<SignedIn, RequestError>,
+    outcome: ApiResult<SignedIn>,
 }
 
 struct SignedIn {
@@ -80,6 +80,14 @@ impl Call {
             body: Some(body),
             ..Self::get(path)
         }
+    }
+
+    pub fn accepting(self, accept: &'static str) -> Self {
+        Self { accept, ..self }
+    }
+
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
     }
 
     fn request(&self) -> Result<Request<Body>, http::Error> {
@@ -144,7 +152,7 @@ impl ApiSession {
         *current = Some(self.attempt(TerminalAccess::Offered).await);
     }
 
-    async fn client(&self) -> Result<Client, RequestError> {
+    async fn client(&self) -> ApiResult<Client> {
         let mut current = self.current.lock().await;
         current.take_if(|attempt| {
             let has_lapsed =
@@ -156,27 +164,20 @@ impl ApiSession {
             Some(attempt) => attempt,
             none => none.insert(self.attempt(TerminalAccess::Withheld).await),
         };
-        attempt
-            .outcome
-            .as_ref()
-            .map(|signed_in| signed_in.client.clone())
-            .map_err(Clone::clone)
+        let signed_in = attempt.outcome.as_ref().map_err(Clone::clone)?;
+        Ok(signed_in.client.clone())
     }
 
     /// Makes the next request read the kubeconfig and run its plugin again.
     pub(super) async fn renew(&self) {
-        self.current
-            .lock()
-            .await
-            .take_if(|attempt| attempt.at.elapsed() > RENEWAL_PAUSE);
+        let mut current = self.current.lock().await;
+        current.take_if(|attempt| attempt.at.elapsed() > RENEWAL_PAUSE);
     }
 
     /// Abandons the pooled connections, which a broken path leaves open and mute.
     pub async fn reconnect(&self) {
-        if let Some(Attempt {
-            outcome: Ok(signed_in),
-            ..
-        }) = &mut *self.current.lock().await
+        if let Some(attempt) = &mut *self.current.lock().await
+            && let Ok(signed_in) = &mut attempt.outcome
             && let Ok(client) = Client::try_from(signed_in.config.clone())
         {
             signed_in.client = client;
@@ -195,12 +196,10 @@ impl ApiSession {
 
     async fn credentials(&self, terminal: TerminalAccess) -> Result<SignedIn, String> {
         // The user may have logged in again since. A file that now names another server is not followed.
-        let reread = kubeconfig::load(&self.target)
-            .ok()
-            .map(|loaded| loaded.config);
-        let mut config = reread
-            .filter(|config| config.cluster_url == self.opened.cluster_url)
-            .unwrap_or_else(|| self.opened.clone());
+        let mut config = match kubeconfig::load(&self.target) {
+            Ok(reread) if reread.config.cluster_url == self.opened.cluster_url => reread.config,
+            _ => self.opened.clone(),
+        };
         // `kube` would resend writes, and hide an outage from reads for minutes.
         config.default_retry = false;
         config
@@ -214,10 +213,9 @@ impl ApiSession {
             user.token = Some(token.trim().to_owned().into());
         }
         if let Some(plugin) = user.exec.take().filter(|_| user.token.is_none()) {
-            let patience = if terminal == TerminalAccess::Offered {
-                Duration::MAX
-            } else {
-                PLUGIN_PATIENCE
+            let patience = match terminal {
+                TerminalAccess::Offered => Duration::MAX,
+                TerminalAccess::Withheld => PLUGIN_PATIENCE,
             };
             let credentials = timeout(patience, plugin::run(&plugin, terminal))
                 .await
@@ -247,13 +245,10 @@ impl ApiSession {
         &self,
         request: Request<Body>,
         patience: Duration,
-    ) -> Result<Response<Body>, RequestError> {
+    ) -> ApiResult<Response<Body>> {
         let client = self.client().await?;
-        let (method, path, started) = (
-            request.method().clone(),
-            request.uri().clone(),
-            Instant::now(),
-        );
+        let (method, path) = (request.method().clone(), request.uri().clone());
+        let started = Instant::now();
         let answer = timeout(patience, client.send(request)).await;
         let status = match &answer {
             Ok(Ok(response)) => response.status().to_string(),
@@ -266,21 +261,24 @@ impl ApiSession {
     }
 
     /// The server's answer, whatever its status. Credentials that it turns down are renewed once.
-    pub async fn exchange(&self, call: &Call) -> Result<HttpResponse<'_>, RequestError> {
+    pub async fn exchange(&self, call: &Call) -> ApiResult<HttpResponse<'_>> {
         for _ in 0..2 {
             let request = call
                 .request()
                 .map_err(|error| RequestError::Unreadable(error.to_string().into()))?;
             let response = self.traced(request, call.patience).await?;
-            let date = response.headers().get(header::DATE);
-            if let Some(date) =
-                date.and_then(|date| DateTimeParser::new().parse_timestamp(date.as_bytes()).ok())
+            if let Some(date) = response.headers().get(header::DATE)
+                && let Ok(date) = DateTimeParser::new().parse_timestamp(date.as_bytes())
             {
                 self.clock.observe(date);
             }
             if response.status() != StatusCode::UNAUTHORIZED {
                 self.hear();
-                return Ok(HttpResponse::new(self, response, call.patience));
+                return Ok(HttpResponse {
+                    session: self,
+                    response,
+                    patience: call.patience,
+                });
             }
             self.renew().await;
         }
@@ -291,7 +289,7 @@ impl ApiSession {
     }
 
     /// A successful answer. A server that asks for a pause gets it, and then the request again.
-    pub async fn send(&self, call: &Call) -> Result<HttpResponse<'_>, RequestError> {
+    pub async fn send(&self, call: &Call) -> ApiResult<HttpResponse<'_>> {
         let started = Instant::now();
         loop {
             let reply = self.exchange(call).await?;
@@ -319,9 +317,8 @@ impl ApiSession {
         }
     }
 
-    pub async fn json<T: DeserializeOwned>(&self, call: &Call) -> Result<T, RequestError> {
-        Ok(serde_json::from_slice(
-            &self.send(call).await?.bytes().await?,
-        )?)
+    pub async fn json<T: DeserializeOwned>(&self, call: &Call) -> ApiResult<T> {
+        let body = self.send(call).await?.bytes().await?;
+        Ok(serde_json::from_slice(&body)?)
     }
 }

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::error::RequestError;
+use super::error::{ApiResult, RequestError};
 use crate::model::{Kind, ObjectId};
 
-pub fn unless(holds: bool, what: &str) -> Result<(), RequestError> {
+pub fn unless(holds: bool, what: &str) -> ApiResult<()> {
     if holds {
         Ok(())
     } else {
@@ -13,15 +13,13 @@ pub fn unless(holds: bool, what: &str) -> Result<(), RequestError> {
     }
 }
 
-pub fn object(answer: &Value, id: &ObjectId) -> Result<(), RequestError> {
+pub fn object(answer: &Value, id: &ObjectId) -> ApiResult<()> {
     let is_of_kind = answer["kind"] == id.kind.name || answer["kind"] == "PartialObjectMetadata";
-    unless(
-        is_of_kind && answer["metadata"]["name"] == id.name.as_str(),
-        &id.to_string(),
-    )
+    let is_named = answer["metadata"]["name"] == id.name.as_str();
+    unless(is_of_kind && is_named, &id.to_string())
 }
 
-pub fn list(envelope: &Value, kind: Kind) -> Result<(), RequestError> {
+pub fn list(envelope: &Value, kind: Kind) -> ApiResult<()> {
     let name = envelope["kind"].as_str().unwrap_or_default();
     // A CustomResourceDefinition may call its list what it likes.
     let is_of_kind = name
@@ -35,11 +33,9 @@ pub fn list(envelope: &Value, kind: Kind) -> Result<(), RequestError> {
 }
 
 /// A write is answered with its object, and a delete may be with a `Status` instead.
-pub fn receipt(answer: &Value, method: &str) -> Result<(), RequestError> {
+pub fn receipt(answer: &Value, method: &str) -> ApiResult<()> {
     let is_deleted =
         method == "DELETE" && answer["kind"] == "Status" && answer["status"] == "Success";
-    unless(
-        is_deleted || answer["metadata"]["name"].is_string(),
-        "the object that was written",
-    )
+    let is_object = answer["metadata"]["name"].is_string();
+    unless(is_deleted || is_object, "the object that was written")
 }

@@ -49,10 +49,9 @@ impl ItemSplitter {
                 {
                     Some(run) => {
                         at += run;
-                        self.lexeme = if chunk[at] == b'"' {
-                            Lexeme::Structure
-                        } else {
-                            Lexeme::Escape
+                        self.lexeme = match chunk[at] {
+                            b'"' => Lexeme::Structure,
+                            _ => Lexeme::Escape,
                         };
                     }
                     None => at = chunk.len() - 1,

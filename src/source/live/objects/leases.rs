@@ -17,10 +17,7 @@ pub const WATCH: Duration = Duration::from_secs(60);
 const MANY: usize = 24;
 
 pub fn are_many(objects: &[Object]) -> bool {
-    objects.len() >= MANY
-        && objects
-            .iter()
-            .all(|object| Lease::from_object(object).is_some())
+    objects.len() >= MANY && objects.iter().all(|it| matches!(it, Object::Lease(_)))
 }
 
 /// Whether none can run out before the next list has come or is overdue. So no lapse is ever judged from a list.
@@ -42,21 +39,14 @@ mod tests {
 
     fn lease(term: i64, renewed: Option<i64>) -> Object {
         let renewed = renewed.map(|second| Timestamp::from_second(second).unwrap());
-        Object::decode(
-            kind::LEASE,
-            &json!({"spec": {"leaseDurationSeconds": term, "renewTime": renewed}}),
-        )
-        .unwrap()
+        let spec = json!({"leaseDurationSeconds": term, "renewTime": renewed});
+        Object::decode(kind::LEASE, &json!({"spec": spec})).unwrap()
     }
 
     #[test]
     fn one_lease_that_is_late_or_short_keeps_all_watched() {
-        let beside_a_timely_one = |other| {
-            outlast_a_poll(
-                &[lease(40, Some(95)), other],
-                Timestamp::from_second(100).unwrap(),
-            )
-        };
+        let now = Timestamp::from_second(100).unwrap();
+        let beside_a_timely_one = |other| outlast_a_poll(&[lease(40, Some(95)), other], now);
         assert!(beside_a_timely_one(lease(40, Some(89))));
         assert!(!beside_a_timely_one(lease(40, Some(79))));
         assert!(!beside_a_timely_one(lease(40, Some(0))));

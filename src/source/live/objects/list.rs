@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -9,7 +10,7 @@ use super::items::ItemSplitter;
 use super::troubled;
 use crate::model::{ApiResource, Filter, Object, ObjectId, Query, Text, kind};
 use crate::source::live::cluster::Mode;
-use crate::source::live::connect::{Call, RequestError, shape};
+use crate::source::live::connect::{ApiResult, Call, RequestError, shape};
 use crate::source::live::discovery::{collection_path, escape, look_up, object_path, resolve};
 use crate::source::live::worker::Worker;
 
@@ -44,7 +45,7 @@ pub struct ListMeta {
     pub resource_version: Text,
 }
 
-pub async fn read(worker: &Worker, query: &Query) -> Result<ListResult, RequestError> {
+pub async fn read(worker: &Worker, query: &Query) -> ApiResult<ListResult> {
     let session = worker.session();
     let outcome =
         match async { read_at(worker, query, resolve(session, query.kind).await?).await }.await {
@@ -72,11 +73,7 @@ pub async fn read(worker: &Worker, query: &Query) -> Result<ListResult, RequestE
     }
 }
 
-async fn read_at(
-    worker: &Worker,
-    query: &Query,
-    resource: ApiResource,
-) -> Result<ListResult, RequestError> {
+async fn read_at(worker: &Worker, query: &Query, resource: ApiResource) -> ApiResult<ListResult> {
     let collection = collection_path(&resource, &query.namespace);
     if query.kind == kind::POD && query.filter == Filter::Troubled && query.namespace.is_empty() {
         return troubled::pods(worker, query).await;
@@ -102,24 +99,16 @@ pub fn selecting(collection: &str, terms: &[(&str, &str)]) -> String {
             .replace(',', "\\,")
             .replace('=', "\\=")
     };
-    let terms: Vec<String> = terms
+    let terms = terms
         .iter()
         .map(|(field, value)| format!("{field}{}", quote(value)))
-        .collect();
-    format!("{collection}?fieldSelector={}&", escape(&terms.join(",")))
+        .join(",");
+    format!("{collection}?fieldSelector={}&", escape(&terms))
 }
 
 /// The objects at `path` that the query matches.
-pub async fn objects(
-    worker: &Worker,
-    query: &Query,
-    path: String,
-) -> Result<ListResult, RequestError> {
-    let (list_form, accept) = if query.needs_only_metadata() {
-        (METADATA_LIST, METADATA)
-    } else {
-        (WHOLE, WHOLE)
-    };
+pub async fn objects(worker: &Worker, query: &Query, path: String) -> ApiResult<ListResult> {
+    let (list_form, accept) = media_types(query);
     let mut listed = ListResult::default();
     let keep = |item: &[u8]| match Object::parse(query.kind, item) {
         Ok(object) if object.meta().name.is_empty() => listed.unreadable += 1,
@@ -139,6 +128,15 @@ pub async fn objects(
     Ok(listed)
 }
 
+/// What to accept for a list, and for one object.
+fn media_types(query: &Query) -> (&'static str, &'static str) {
+    if query.needs_only_metadata() {
+        (METADATA_LIST, METADATA)
+    } else {
+        (WHOLE, WHOLE)
+    }
+}
+
 pub fn version_of(envelope: &Value) -> Text {
     envelope["metadata"]["resourceVersion"]
         .as_str()
@@ -153,7 +151,7 @@ pub async fn each_item(
     accept: &'static str,
     key: &'static [u8],
     mut each: impl FnMut(&[u8]),
-) -> Result<Value, RequestError> {
+) -> ApiResult<Value> {
     let _slot = worker.shared.lists.take(worker.urgency.clone()).await;
     let mut reply = worker
         .unless_hung(worker.session().send(&call(worker, path, accept)))
@@ -171,28 +169,19 @@ fn call(worker: &Worker, path: &str, accept: &'static str) -> Call {
         Mode::Follow => ("resourceVersion=0", 30),
         Mode::Fresh => ("", 12),
     };
-    Call {
-        accept,
-        patience: Duration::from_secs(seconds),
-        ..Call::get(format!("{path}{version}"))
-    }
+    Call::get(format!("{path}{version}"))
+        .accepting(accept)
+        .with_patience(Duration::from_secs(seconds))
 }
 
 /// For a user who may get an object but not list it.
-async fn get(worker: &Worker, query: &Query, name: &Text) -> Result<ListResult, RequestError> {
+async fn get(worker: &Worker, query: &Query, name: &Text) -> ApiResult<ListResult> {
     let _slot = worker.shared.lists.take(worker.urgency.clone()).await;
     let id = ObjectId::new(query.kind, &query.namespace, name);
     let read = async {
         let path = object_path(worker.session(), &id).await?;
-        let accept = if query.needs_only_metadata() {
-            METADATA
-        } else {
-            WHOLE
-        };
-        let whole: Value = worker
-            .session()
-            .json(&call(worker, &format!("{path}?"), accept))
-            .await?;
+        let call = call(worker, &format!("{path}?"), media_types(query).1);
+        let whole: Value = worker.session().json(&call).await?;
         shape::object(&whole, &id).map(|()| whole)
     };
     match read.await {

@@ -14,9 +14,9 @@ use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, sleep, timeout};
 
 use self::list::{ListResult, Resume};
-use super::connect::RequestError;
+use super::connect::{ApiResult, RequestError};
 use super::worker::{Worker, backoff};
-use crate::model::{Filter, Gap, Object, Observation, Query, Text, Urgency, Want, kind};
+use crate::model::{Filter, Gap, Object, Observation, Query, Urgency, Want, kind};
 
 const POLL: Duration = Duration::from_secs(5);
 /// Most empty lists are of kinds that a terminating namespace has already lost, or that are not served.
@@ -30,14 +30,14 @@ const SPARE_WATCHES_WHILE_EMPTY: usize = 40;
 const STEADY: Duration = Duration::from_secs(5);
 
 pub async fn serve(worker: Worker, query: Query) {
-    let mut feed = QueryTask {
+    let mut task = QueryTask {
         worker: &worker,
         query: &query,
         told: Told::Nothing,
     };
     let mut failures = 0;
     loop {
-        let pause = match feed.round().await {
+        let pause = match task.round().await {
             Round::Again(pause) => {
                 failures = 0;
                 pause
@@ -79,10 +79,6 @@ enum Round {
     Failed,
 }
 
-fn key(object: &Object) -> (Text, Text) {
-    (object.meta().namespace.clone(), object.meta().name.clone())
-}
-
 impl<'a> QueryTask<'a> {
     /// Lists, and then watches if that is possible and pays.
     async fn round(&mut self) -> Round {
@@ -107,8 +103,8 @@ impl<'a> QueryTask<'a> {
             self.tell(objects).await;
             return Round::Again(leases::POLL);
         }
-        let held =
-            (self.query.filter == Filter::Troubled).then(|| objects.iter().map(key).collect());
+        let held = (self.query.filter == Filter::Troubled)
+            .then(|| objects.iter().map(Object::key).collect());
         self.tell(objects).await;
         let Some((resume, _connection)) = resume.zip(self.connection_to_watch_on(is_empty)) else {
             return Round::Again(if is_empty { POLL_WHILE_EMPTY } else { POLL });
@@ -123,7 +119,7 @@ impl<'a> QueryTask<'a> {
             .unwrap_or(Round::Again(Duration::ZERO))
     }
 
-    async fn list(&mut self) -> Result<ListResult, RequestError> {
+    async fn list(&mut self) -> ApiResult<ListResult> {
         let (worker, query) = (self.worker, self.query);
         let mut read = pin!(worker.persist(|| list::read(worker, query)));
         if matches!(self.told, Told::Objects(_) | Told::Changes) {
@@ -139,10 +135,8 @@ impl<'a> QueryTask<'a> {
     async fn watch(&mut self, resume: Resume, held: Option<watch::Keys>) -> Round {
         let worker = self.worker;
         worker.yield_to_urgent_lists().await;
-        let (started, listed) = (
-            Instant::now(),
-            std::mem::replace(&mut self.told, Told::Changes),
-        );
+        let started = Instant::now();
+        let listed = std::mem::replace(&mut self.told, Told::Changes);
         let mut watch = watch::Watch::new(worker, self.query, resume, held);
         // Only a watch that is refused outright needs the list, to compare the next poll with.
         let error = match watch.open().await {
@@ -185,39 +179,26 @@ impl<'a> QueryTask<'a> {
     async fn tell(&mut self, objects: Vec<Object>) {
         if !matches!(&self.told, Told::Objects(told) if *told == objects) {
             self.told = Told::Objects(objects.clone());
-            self.worker
-                .report(Observation::Listed {
-                    query: self.query.clone(),
-                    objects,
-                })
-                .await;
+            let listed = Observation::listed(self.query.clone(), objects);
+            self.worker.report(listed).await;
         }
     }
 
     async fn tell_gap(&mut self, gap: Gap) {
         if std::mem::replace(&mut self.told, Told::Gap(gap.clone())) != self.told {
-            self.worker
-                .report(Observation::Failed {
-                    want: Want::Objects(self.query.clone()),
-                    gap,
-                })
-                .await;
+            self.worker.report_gap(gap).await;
         }
     }
 
     /// Tells of objects that exist, without at any moment claiming that there are no others.
     async fn tell_part(&mut self, objects: Vec<Object>) {
-        self.worker
-            .report(Observation::Dropped(Want::Objects(self.query.clone())))
-            .await;
+        let dropped = Observation::Dropped(Want::Objects(self.query.clone()));
+        self.worker.report(dropped).await;
         self.tell_gap(Gap::Loading).await;
         for object in objects {
-            self.worker
-                .report(Observation::Changed {
-                    query: self.query.clone(),
-                    object,
-                })
-                .await;
+            let query = self.query.clone();
+            let changed = Observation::Changed { query, object };
+            self.worker.report(changed).await;
         }
         self.tell_gap(Gap::Unreadable).await;
     }

@@ -7,18 +7,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
 
+use super::list;
 use super::list::{ListResult, Resume, WHOLE, selecting};
-use super::table::{PodRow, TABLE, TableRow, WITHOUT_OBJECTS};
-use super::{key, list};
+use super::table::{TABLE, TableRow, WITHOUT_OBJECTS};
 use crate::model::{Query, Text};
-use crate::source::live::connect::RequestError;
+use crate::source::live::connect::ApiResult;
 use crate::source::live::worker::Worker;
 
 const PODS: &str = "/api/v1/pods";
 /// One more request costs about as much as reading this many pods in a list.
 const PODS_PER_REQUEST: usize = 40;
 
-pub async fn pods(worker: &Worker, query: &Query) -> Result<ListResult, RequestError> {
+pub async fn pods(worker: &Worker, query: &Query) -> ApiResult<ListResult> {
     let everything = format!("{PODS}?");
     let Some((paths, version)) = suspects(worker).await? else {
         return list::objects(worker, query, everything).await;
@@ -29,7 +29,7 @@ pub async fn pods(worker: &Worker, query: &Query) -> Result<ListResult, RequestE
         .buffer_unordered(4);
     while let Some(listed) = reads.try_next().await? {
         unreadable += listed.unreadable;
-        found.extend(listed.objects.into_iter().map(|pod| (key(&pod), pod)));
+        found.extend(listed.objects.into_iter().map(|pod| (pod.key(), pod)));
     }
     // The watch starts from the table, and so makes up for whatever changed between these lists.
     let resume = Some(Resume {
@@ -47,31 +47,24 @@ pub async fn pods(worker: &Worker, query: &Query) -> Result<ListResult, RequestE
 
 /// The lists that hold all pods that may be troubled, and the version at which that was so. `None` if one list
 /// of all pods is the better way.
-async fn suspects(worker: &Worker) -> Result<Option<(BTreeSet<String>, Text)>, RequestError> {
+async fn suspects(worker: &Worker) -> ApiResult<Option<(BTreeSet<String>, Text)>> {
     let mut paths = BTreeSet::from([selecting(PODS, &[("status.phase!=", "Running")])]);
     let (running_pods, mut running) = (selecting(PODS, &[("status.phase=", "Running")]), 0);
     let pods = rows(worker, &running_pods, |row| {
-        let PodRow {
-            name,
-            node,
-            looks_well,
-        } = row.of_pod()?;
+        let pod = row.of_pod()?;
         running += 1;
-        if !looks_well {
+        if !pod.looks_well {
             // A row has no namespace, but the server has an index of pods by node.
-            paths.insert(selecting(
-                PODS,
-                &[("spec.nodeName=", node), ("metadata.name=", name)],
-            ));
+            let terms = [("spec.nodeName=", pod.node), ("metadata.name=", pod.name)];
+            paths.insert(selecting(PODS, &terms));
         }
         Some(())
     });
     let mut on_silent_nodes = Vec::new();
     let nodes = rows(worker, "/api/v1/nodes?", |row| {
-        on_silent_nodes.extend(
-            row.unready_node()?
-                .map(|node| selecting(PODS, &[("spec.nodeName=", node)])),
-        );
+        if let Some(node) = row.unready_node()? {
+            on_silent_nodes.push(selecting(PODS, &[("spec.nodeName=", node)]));
+        }
         Some(())
     });
     let (Some(version), Some(_)) = tokio::try_join!(pods, nodes)? else {
@@ -86,7 +79,7 @@ async fn rows(
     worker: &Worker,
     path: &str,
     mut read: impl FnMut(TableRow) -> Option<()>,
-) -> Result<Option<Text>, RequestError> {
+) -> ApiResult<Option<Text>> {
     let mut understood = true;
     let each = |row: &[u8]| {
         understood &= serde_json::from_slice(row)
@@ -94,15 +87,8 @@ async fn rows(
             .and_then(&mut read)
             .is_some()
     };
-    match list::each_item(
-        worker,
-        &format!("{path}{WITHOUT_OBJECTS}"),
-        TABLE,
-        b"\"rows\"",
-        each,
-    )
-    .await
-    {
+    let path = format!("{path}{WITHOUT_OBJECTS}");
+    match list::each_item(worker, &path, TABLE, b"\"rows\"", each).await {
         Ok(table) => Ok((understood && table["kind"] == "Table").then(|| list::version_of(&table))),
         Err(error) if matches!(error.code(), Some(403 | 406)) => Ok(None),
         Err(error) => Err(error),

@@ -10,11 +10,11 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout};
 
+use super::OVERDUE;
 use super::list::{ListMeta, Resume};
 use super::table::{TABLE, TableRow, WITHOUT_OBJECTS};
-use super::{OVERDUE, key};
-use crate::model::{Gap, List, Object, Observation, Query, Text, Want};
-use crate::source::live::connect::{Call, HttpResponse, RequestError, shape};
+use crate::model::{Gap, List, Object, Observation, Query, Text};
+use crate::source::live::connect::{ApiResult, Call, HttpResponse, RequestError, shape};
 use crate::source::live::discovery::escape;
 use crate::source::live::worker::Worker;
 
@@ -43,6 +43,16 @@ enum Form {
         /// from there.
         lately: Text,
     },
+}
+
+impl Form {
+    fn at(resume: &Resume, skims: bool) -> Self {
+        if !skims {
+            return Self::Objects;
+        }
+        let lately = resume.version.clone();
+        Self::Rows { lately }
+    }
 }
 
 #[derive(Deserialize)]
@@ -75,13 +85,7 @@ struct WatchNotice {
 
 impl<'a> Watch<'a> {
     pub fn new(worker: &'a Worker, query: &'a Query, resume: Resume, held: Option<Keys>) -> Self {
-        let form = if resume.may_skim {
-            Form::Rows {
-                lately: resume.version.clone(),
-            }
-        } else {
-            Form::Objects
-        };
+        let form = Form::at(&resume, resume.may_skim);
         Self {
             worker,
             query,
@@ -92,24 +96,18 @@ impl<'a> Watch<'a> {
     }
 
     /// One that the server keeps waiting leaves the list stale.
-    pub async fn open(&self) -> Result<HttpResponse<'a>, RequestError> {
+    pub async fn open(&self) -> ApiResult<HttpResponse<'a>> {
         let mut request = pin!(self.request());
         if let Ok(outcome) = timeout(OVERDUE, &mut request).await {
             return outcome;
         }
-        let want = Want::Objects(self.query.clone());
-        self.worker
-            .report(Observation::Failed {
-                want,
-                gap: Gap::Stale,
-            })
-            .await;
+        self.worker.report_gap(Gap::Stale).await;
         // Any pause that the server has asked for is still owed.
         drop(request.await);
         Err(RequestError::TimedOut)
     }
 
-    async fn request(&self) -> Result<HttpResponse<'a>, RequestError> {
+    async fn request(&self) -> ApiResult<HttpResponse<'a>> {
         let (accept, form) = match self.form {
             Form::Objects => (self.resume.accept, ""),
             Form::Rows { .. } => (TABLE, WITHOUT_OBJECTS),
@@ -120,22 +118,15 @@ impl<'a> Watch<'a> {
             TERM.as_secs(),
             escape(&self.resume.version),
         );
-        self.worker
-            .session()
-            .send(&Call {
-                accept,
-                patience: TERM + GRACE,
-                ..Call::get(path)
-            })
-            .await
+        let call = Call::get(path)
+            .accepting(accept)
+            .with_patience(TERM + GRACE);
+        self.worker.session().send(&call).await
     }
 
     /// Renews the watch for as long as each term ends in good order. After any other end the server may have
     /// restarted on older data, so the caller must list again.
-    pub async fn follow(
-        &mut self,
-        mut reply: HttpResponse<'a>,
-    ) -> Result<Infallible, RequestError> {
+    pub async fn follow(&mut self, mut reply: HttpResponse<'a>) -> ApiResult<Infallible> {
         loop {
             self.form = match replace(&mut self.form, Form::Objects) {
                 Form::Objects => self.read(reply).await?,
@@ -146,12 +137,9 @@ impl<'a> Watch<'a> {
     }
 
     /// Passes on one term's changes, and returns the form of the next.
-    async fn read(&mut self, mut reply: HttpResponse<'a>) -> Result<Form, RequestError> {
-        let (earliest_end, mut rest, mut skims) = (
-            Instant::now() + SHORTEST_TERM,
-            Vec::new(),
-            self.resume.may_skim,
-        );
+    async fn read(&mut self, mut reply: HttpResponse<'a>) -> ApiResult<Form> {
+        let (earliest_end, mut rest) = (Instant::now() + SHORTEST_TERM, Vec::new());
+        let mut skims = self.resume.may_skim;
         while let Some(lines) = reply.lines(&mut rest).await? {
             for event in serde_json::Deserializer::from_slice(&lines).into_iter() {
                 if let Some(observation) = self.observe(event?)? {
@@ -161,16 +149,10 @@ impl<'a> Watch<'a> {
             }
         }
         ran_its_term(earliest_end)?;
-        Ok(if skims {
-            Form::Rows {
-                lately: self.resume.version.clone(),
-            }
-        } else {
-            Form::Objects
-        })
+        Ok(Form::at(&self.resume, skims))
     }
 
-    fn observe(&mut self, event: WatchEvent) -> Result<Option<Observation>, RequestError> {
+    fn observe(&mut self, event: WatchEvent) -> ApiResult<Option<Observation>> {
         if matches!(event.change, WatchChange::Bookmark | WatchChange::Error) {
             self.resume.version = event.notice()?.metadata.resource_version;
             return Ok(None);
@@ -178,7 +160,7 @@ impl<'a> Watch<'a> {
         let object = Object::parse(self.query.kind, event.object.get().as_bytes())?;
         shape::unless(!object.meta().name.is_empty(), "an event about an object")?;
         self.resume.version = object.meta().resource_version.clone();
-        let (query, key) = (self.query.clone(), key(&object));
+        let (query, key) = (self.query.clone(), object.key());
         if event.change != WatchChange::Deleted && query.matches(&object) {
             if let Some(held) = &mut self.held {
                 held.insert(key);
@@ -194,11 +176,7 @@ impl<'a> Watch<'a> {
     }
 
     /// Skips one term's changes to healthy pods, stops short of any other, and returns the form of the next term.
-    async fn skim(
-        &mut self,
-        mut reply: HttpResponse<'a>,
-        lately: Text,
-    ) -> Result<Form, RequestError> {
+    async fn skim(&mut self, mut reply: HttpResponse<'a>, lately: Text) -> ApiResult<Form> {
         let (earliest_end, mut rest) = (Instant::now() + SHORTEST_TERM, Vec::new());
         let began = self.resume.version.clone();
         loop {
@@ -233,7 +211,7 @@ impl<'a> Watch<'a> {
     }
 }
 
-fn ran_its_term(earliest_end: Instant) -> Result<(), RequestError> {
+fn ran_its_term(earliest_end: Instant) -> ApiResult<()> {
     if Instant::now() < earliest_end {
         Err(RequestError::CutShort)
     } else {
@@ -242,7 +220,7 @@ fn ran_its_term(earliest_end: Instant) -> Result<(), RequestError> {
 }
 
 impl WatchEvent<'_> {
-    fn notice(&self) -> Result<WatchNotice, RequestError> {
+    fn notice(&self) -> ApiResult<WatchNotice> {
         match serde_json::from_str(self.object.get())? {
             WatchNotice { code, message, .. } if self.change == WatchChange::Error => {
                 Err(RequestError::Status { code, message })

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
+use futures::future::join_all;
+use itertools::Itertools;
 use tokio::time::Instant;
 
 use crate::model::{Health, HealthCheck, Text};
-use crate::source::live::connect::{ApiSession, Call, RequestError, shape};
+use crate::source::live::connect::{ApiResult, ApiSession, Call, RequestError, shape};
 use crate::source::live::discovery::escape;
 
 const SUMMARY_PATIENCE: Duration = Duration::from_secs(8);
@@ -17,7 +18,7 @@ const REASON_PATIENCE: Duration = Duration::from_secs(6);
 /// A starting server fails dozens of checks, all for one reason.
 const REASONS_ASKED: usize = 4;
 
-pub async fn read(session: &ApiSession) -> Result<Health, RequestError> {
+pub async fn read(session: &ApiSession) -> ApiResult<Health> {
     match summary(session, "", SUMMARY_PATIENCE).await {
         Err(RequestError::TimedOut) => explain_silence(session).await,
         read => read,
@@ -26,15 +27,11 @@ pub async fn read(session: &ApiSession) -> Result<Health, RequestError> {
 
 /// Either the connection was dead, or the two etcd checks hang. They run one after the other, and OpenShift
 /// gives each nine seconds.
-async fn explain_silence(session: &ApiSession) -> Result<Health, RequestError> {
+async fn explain_silence(session: &ApiSession) -> ApiResult<Health> {
     session.reconnect().await;
     let started = Instant::now();
-    let mut rest = summary(
-        session,
-        "&exclude=etcd&exclude=etcd-readiness",
-        SUMMARY_PATIENCE,
-    )
-    .await?;
+    let without_etcd = "&exclude=etcd&exclude=etcd-readiness";
+    let mut rest = summary(session, without_etcd, SUMMARY_PATIENCE).await?;
     match summary(session, "", SECOND_LOOK + started.elapsed()).await {
         Err(RequestError::TimedOut) => {}
         read => return read,
@@ -44,28 +41,17 @@ async fn explain_silence(session: &ApiSession) -> Result<Health, RequestError> {
         SUMMARY_PATIENCE.as_secs()
     );
     rest.checks.retain(|check| !check.name.starts_with("etcd"));
-    rest.checks.insert(
-        0,
-        HealthCheck {
-            name: "etcd".into(),
-            failure: Some(failure.into()),
-        },
-    );
-    Ok(Health {
-        ready: false,
-        ..rest
-    })
+    let etcd = HealthCheck {
+        name: "etcd".into(),
+        failure: Some(failure.into()),
+    };
+    rest.checks.insert(0, etcd);
+    rest.ready = false;
+    Ok(rest)
 }
 
-async fn summary(
-    session: &ApiSession,
-    more: &str,
-    patience: Duration,
-) -> Result<Health, RequestError> {
-    let call = Call {
-        patience,
-        ..Call::get(format!("/readyz?verbose{more}"))
-    };
+async fn summary(session: &ApiSession, more: &str, patience: Duration) -> ApiResult<Health> {
+    let call = Call::get(format!("/readyz?verbose{more}")).with_patience(patience);
     let reply = session.exchange(&call).await?;
     let ready = reply.status().is_success();
     if !ready && reply.status() != 500 {
@@ -74,39 +60,27 @@ async fn summary(
     let page = reply.text().await?;
     let mut checks = parse(&page);
     let has_passed = page.trim() == "ok" || page.contains("check passed");
-    shape::unless(
-        !ready || has_passed || !checks.is_empty(),
-        "a page of health checks",
-    )?;
+    let is_page = !ready || has_passed || !checks.is_empty();
+    shape::unless(is_page, "a page of health checks")?;
     let failing = checks
         .iter_mut()
         .filter(|check| check.failure.is_some())
         .take(REASONS_ASKED);
     let asking: Vec<_> = failing.map(|check| add_reason(session, check)).collect();
-    stream::iter(asking)
-        .buffer_unordered(REASONS_ASKED)
-        .count()
-        .await;
+    join_all(asking).await;
     Ok(Health { ready, checks })
 }
 
 /// The summary withholds reasons. Each check's own page gives one, to those who may read it.
 async fn add_reason(session: &ApiSession, check: &mut HealthCheck) {
-    let page: Vec<String> = check.name.split('/').map(escape).collect();
-    let call = Call {
-        patience: REASON_PATIENCE,
-        ..Call::get(format!("/readyz/{}", page.join("/")))
-    };
+    let page = check.name.split('/').map(escape).join("/");
+    let call = Call::get(format!("/readyz/{page}")).with_patience(REASON_PATIENCE);
     if let Ok(reply) = session.exchange(&call).await
         && reply.status() == 500
         && let Ok(reason) = reply.text().await
     {
-        check.failure = Some(
-            reason
-                .trim()
-                .trim_start_matches("internal server error: ")
-                .into(),
-        );
+        let reason = reason.trim().trim_start_matches("internal server error: ");
+        check.failure = Some(reason.into());
     }
 }
 

@@ -3,15 +3,11 @@
 use jiff::Timestamp;
 
 use crate::model::{Metrics, WebhookMetrics};
-use crate::source::live::connect::{ApiSession, Call, RequestError, shape};
+use crate::source::live::connect::{ApiResult, ApiSession, Call, shape};
 
-pub async fn read(session: &ApiSession) -> Result<Metrics, RequestError> {
-    let mut reply = session
-        .send(&Call {
-            accept: "text/plain",
-            ..Call::get("/metrics")
-        })
-        .await?;
+pub async fn read(session: &ApiSession) -> ApiResult<Metrics> {
+    let call = Call::get("/metrics").accepting("text/plain");
+    let mut reply = session.send(&call).await?;
     let (mut metrics, mut rest, mut has_series) = (Metrics::default(), Vec::new(), false);
     while let Some(lines) = reply.lines(&mut rest).await? {
         for line in String::from_utf8_lossy(&lines).lines() {

@@ -8,12 +8,10 @@ mod webhook;
 
 use std::time::Duration;
 
-use super::connect::{Call, RequestError};
+use super::connect::{ApiResult, Call};
 use super::discovery::discover;
 use super::worker::{Worker, backoff};
-use crate::model::{
-    Answer, Gap, HealthCheck, Kind, Observation, ProbeOutcome, Question, Want, kind,
-};
+use crate::model::{Answer, Gap, HealthCheck, Kind, Observation, ProbeOutcome, Question, kind};
 
 const UNTIL_READY: Duration = Duration::from_secs(1);
 
@@ -32,16 +30,8 @@ pub async fn serve(worker: Worker, question: Question) {
             Err(_) => backoff(failures),
         };
         if told.as_ref() != Some(&outcome) {
-            let observation = match told.insert(outcome).clone() {
-                Ok(answer) => Observation::Answered {
-                    question: question.clone(),
-                    answer,
-                },
-                Err(gap) => Observation::Failed {
-                    want: Want::Answer(question.clone()),
-                    gap,
-                },
-            };
+            told = Some(outcome.clone());
+            let observation = Observation::outcome(question.clone(), outcome);
             worker.report(observation).await;
         }
         if !worker.follows() {
@@ -51,7 +41,7 @@ pub async fn serve(worker: Worker, question: Question) {
     }
 }
 
-async fn ask(worker: &Worker, question: &Question) -> Result<Answer, RequestError> {
+async fn ask(worker: &Worker, question: &Question) -> ApiResult<Answer> {
     let session = worker.session();
     let _slot = match question {
         Question::Access(_) | Question::Probe(_) => {
@@ -62,12 +52,9 @@ async fn ask(worker: &Worker, question: &Question) -> Result<Answer, RequestErro
     Ok(match question {
         Question::Health => {
             let health = health::read(session).await?;
-            let is_failing_etcd =
-                |check: &HealthCheck| check.name == "etcd" && check.failure.is_some();
-            worker
-                .shared
-                .etcd_is_down
-                .send_replace(health.checks.iter().any(is_failing_etcd));
+            let is_failing_etcd = |it: &HealthCheck| it.name == "etcd" && it.failure.is_some();
+            let is_down = health.checks.iter().any(is_failing_etcd);
+            worker.shared.etcd_is_down.send_replace(is_down);
             Answer::Health(health)
         }
         Question::Version => Answer::Version(session.json(&Call::get("/version")).await?),

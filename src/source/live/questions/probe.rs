@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use super::webhook;
 use crate::model::{ObjectId, Probe, ProbeOutcome, kind};
-use crate::source::live::connect::{ApiSession, Call, RequestError, shape};
+use crate::source::live::connect::{ApiResult, ApiSession, Call, RequestError, shape};
 use crate::source::live::discovery::{escape, object_path, resolve};
 use crate::source::live::whole;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
-pub async fn run(session: &ApiSession, probe: &Probe) -> Result<ProbeOutcome, RequestError> {
+pub async fn run(session: &ApiSession, probe: &Probe) -> ApiResult<ProbeOutcome> {
     let call = match probe {
         Probe::CreatePod(workload) => {
             let whole = whole::read(session, workload).await?;
@@ -45,17 +45,11 @@ pub(super) fn dry_run(method: Method, path: &str, mut body: Value) -> Call {
     if method == Method::DELETE {
         body = json!({"apiVersion": "v1", "kind": "DeleteOptions", "dryRun": ["All"]});
     }
-    Call {
-        patience: PATIENCE,
-        ..Call::with_body(method, format!("{path}?dryRun=All"), body)
-    }
+    Call::with_body(method, format!("{path}?dryRun=All"), body).with_patience(PATIENCE)
 }
 
 /// The path of an object that the API server stores itself. An aggregated API may take a dry run for real.
-pub(super) async fn local_path(
-    session: &ApiSession,
-    id: &ObjectId,
-) -> Result<String, RequestError> {
+pub(super) async fn local_path(session: &ApiSession, id: &ObjectId) -> ApiResult<String> {
     if !id.kind.is_built_in() {
         let version = resolve(session, id.kind).await?.version;
         let api = ObjectId::cluster(kind::API_SERVICE, format!("{version}.{}", id.kind.group));
@@ -118,22 +112,15 @@ mod tests {
 
     #[test]
     fn a_lack_of_permission_is_no_refusal() {
-        assert!(!is_refusal(
-            403,
-            r#"pods is forbidden: User "eve" cannot create resource "pods" in API group """#
-        ));
-        assert!(is_refusal(
-            403,
-            r#"pods "web-dry-run" is forbidden: exceeded quota: compute"#
-        ));
-        assert!(is_refusal(
-            500,
-            r#"Internal error occurred: failed calling webhook "a.example""#
-        ));
+        let denied =
+            r#"pods is forbidden: User "eve" cannot create resource "pods" in API group """#;
+        let over_quota = r#"pods "web-dry-run" is forbidden: exceeded quota: compute"#;
+        let webhook_down = r#"Internal error occurred: failed calling webhook "a.example""#;
+        let no_dry_run = r#"admission webhook "a.example" does not support dry run"#;
+        assert!(!is_refusal(403, denied));
+        assert!(is_refusal(403, over_quota));
+        assert!(is_refusal(500, webhook_down));
         assert!(!is_refusal(500, "etcdserver: request timed out"));
-        assert!(!is_refusal(
-            400,
-            r#"admission webhook "a.example" does not support dry run"#
-        ));
+        assert!(!is_refusal(400, no_dry_run));
     }
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::model::{Access, Identity, Text};
-use crate::source::live::connect::{ApiSession, Call, RequestError, shape};
+use crate::source::live::connect::{ApiResult, ApiSession, Call, shape};
 
 #[derive(Deserialize)]
 struct Review {
@@ -31,24 +31,16 @@ async fn review(
     group: &str,
     kind: &str,
     spec: Value,
-) -> Result<ReviewStatus, RequestError> {
+) -> ApiResult<ReviewStatus> {
     let path = format!("/apis/{group}/v1/{}s", kind.to_lowercase());
     let body = json!({"apiVersion": format!("{group}/v1"), "kind": kind, "spec": spec});
-    Ok(session
-        .json::<Review>(&Call::with_body(Method::POST, path, body))
-        .await?
-        .status)
+    let call = Call::with_body(Method::POST, path, body);
+    Ok(session.json::<Review>(&call).await?.status)
 }
 
-pub async fn identity(session: &ApiSession) -> Result<Identity, RequestError> {
-    let user = review(
-        session,
-        "authentication.k8s.io",
-        "SelfSubjectReview",
-        Value::Null,
-    )
-    .await?
-    .user_info;
+pub async fn identity(session: &ApiSession) -> ApiResult<Identity> {
+    let (group, kind) = ("authentication.k8s.io", "SelfSubjectReview");
+    let user = review(session, group, kind, Value::Null).await?.user_info;
     shape::unless(!user.username.is_empty(), "a review of the user")?;
     Ok(Identity {
         user: user.username,
@@ -56,21 +48,14 @@ pub async fn identity(session: &ApiSession) -> Result<Identity, RequestError> {
     })
 }
 
-pub async fn allowed(session: &ApiSession, access: &Access) -> Result<bool, RequestError> {
-    let Access {
-        who,
-        verb,
-        group,
-        resource,
-        namespace,
-        name,
-    } = access;
+pub async fn allowed(session: &ApiSession, access: &Access) -> ApiResult<bool> {
+    let resource = access.resource.as_str();
     let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
     let attributes = json!({
-        "verb": verb, "group": group, "resource": resource, "subresource": subresource,
-        "namespace": namespace, "name": name,
+        "verb": access.verb, "group": access.group, "resource": resource, "subresource": subresource,
+        "namespace": access.namespace, "name": access.name,
     });
-    let (kind, spec) = match who {
+    let (kind, spec) = match &access.who {
         Some(Identity { user, groups }) => (
             "SubjectAccessReview",
             json!({"resourceAttributes": attributes, "user": user, "groups": groups}),

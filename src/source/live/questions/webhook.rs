@@ -6,26 +6,18 @@ use serde_json::{Value, json};
 use super::metrics;
 use super::probe::{dry_run, local_path};
 use crate::model::{Labels, Metrics, ObjectId, ProbeOutcome, Text, Trial, kind};
-use crate::source::live::connect::{ApiSession, Call, RequestError};
+use crate::source::live::connect::{ApiResult, ApiSession, Call, RequestError};
 use crate::source::live::discovery::resolve;
 use crate::source::live::whole;
 
-pub async fn call(
-    session: &ApiSession,
-    name: &Text,
-    trials: &[Trial],
-) -> Result<ProbeOutcome, RequestError> {
+pub async fn call(session: &ApiSession, name: &Text, trials: &[Trial]) -> ApiResult<ProbeOutcome> {
     let mut before = metrics::read(session).await;
     for trial in trials {
-        match async {
-            session
-                .send(&request(session, trial).await?)
-                .await?
-                .bytes()
-                .await
-        }
-        .await
-        {
+        let sent = async {
+            let call = request(session, trial).await?;
+            session.send(&call).await?.bytes().await
+        };
+        match sent.await {
             Err(RequestError::Status { message, .. })
                 if message.contains(&format!("calling webhook \"{name}\"")) =>
             {
@@ -53,10 +45,7 @@ pub async fn call(
 /// `None` if the webhook was not called, or the counts are those of two servers.
 fn between(earlier: &Metrics, later: &Metrics, name: &Text) -> Option<ProbeOutcome> {
     let [(calls, failures), (later_calls, later_failures)] = [earlier, later].map(|metrics| {
-        let counted = metrics
-            .webhooks
-            .iter()
-            .find(|webhook| webhook.name == *name);
+        let counted = metrics.webhooks.iter().find(|it| it.name == *name);
         counted.map_or((0, 0), |it| (it.calls, it.failed_open + it.failed_closed))
     });
     if earlier.process_start != later.process_start {
@@ -70,7 +59,7 @@ fn between(earlier: &Metrics, later: &Metrics, name: &Text) -> Option<ProbeOutco
     }
 }
 
-async fn request(session: &ApiSession, trial: &Trial) -> Result<Call, RequestError> {
+async fn request(session: &ApiSession, trial: &Trial) -> ApiResult<Call> {
     let (Trial::CreateBare(id, _) | Trial::CreateAgain(id) | Trial::Update(id) | Trial::Delete(id)) =
         trial;
     let path = local_path(session, id).await?;
@@ -78,11 +67,10 @@ async fn request(session: &ApiSession, trial: &Trial) -> Result<Call, RequestErr
         .rsplit_once('/')
         .map_or("", |(collection, _)| collection);
     Ok(match trial {
-        Trial::CreateBare(_, labels) => dry_run(
-            Method::POST,
-            collection,
-            bare(id, &resolve(session, id.kind).await?.api_version(), labels),
-        ),
+        Trial::CreateBare(_, labels) => {
+            let api_version = resolve(session, id.kind).await?.api_version();
+            dry_run(Method::POST, collection, bare(id, &api_version, labels))
+        }
         Trial::CreateAgain(_) => {
             let mut copy = whole::read(session, id).await?;
             let meta = &copy["metadata"];

@@ -35,7 +35,7 @@ pub enum Archive<'a> {
 }
 
 pub struct ArchiveEntry<'a> {
-    /// With `/` between its parts. Empty for a container that is one file.
+    /// With `/` between its parts. Empty for an archive that is one file.
     pub path: String,
     pub size: Option<u64>,
     pub modified: Option<Timestamp>,
@@ -47,29 +47,23 @@ pub type Visit<'v> = dyn FnMut(ArchiveEntry) -> ControlFlow<()> + 'v;
 impl<'a> Archive<'a> {
     pub fn open(path: &Path, meter: &'a Meter) -> Result<Self, FileFault> {
         if path == "-" {
-            return Self::unpack(
-                Box::new(meter.packed(io::stdin())),
-                Some(Timestamp::now()),
-                meter,
-            );
+            let input = Box::new(meter.packed(io::stdin()));
+            return Self::unpack(input, Some(Timestamp::now()), meter);
         }
         let metadata = path.metadata()?;
         if metadata.is_dir() {
             return Ok(Self::Folder(path.canonicalize()?));
         }
         meter.expect(metadata.len());
-        let container = Self::unpack(
-            Box::new(meter.packed(File::open(path)?)),
-            modified(&metadata),
-            meter,
-        )?;
-        if matches!(container, Self::ZipStream(_))
+        let input = Box::new(meter.packed(File::open(path)?));
+        let archive = Self::unpack(input, modified(&metadata), meter)?;
+        if matches!(archive, Self::ZipStream(_))
             && metadata.is_file()
-            && let Ok(archive) = ZipArchive::new(BufReader::new(File::open(path)?))
+            && let Ok(zip) = ZipArchive::new(BufReader::new(File::open(path)?))
         {
-            return Ok(Self::Zip(archive));
+            return Ok(Self::Zip(zip));
         }
-        Ok(container)
+        Ok(archive)
     }
 
     fn unpack(
@@ -87,11 +81,8 @@ impl<'a> Archive<'a> {
             input = if start.starts_with(GZIP) {
                 Box::new(meter.unpacked(MultiGzDecoder::new(content)))
             } else if start.starts_with(XZ) {
-                Box::new(meter.unpacked(XzReader::new_mem_limit(
-                    content,
-                    true,
-                    limits::XZ_MEMORY_KIB,
-                )))
+                let reader = XzReader::new_mem_limit(content, true, limits::XZ_MEMORY_KIB);
+                Box::new(meter.unpacked(reader))
             } else if start.starts_with(&zip_stream::ENTRY) {
                 return Ok(Self::ZipStream(content));
             } else if start.get(TAR_MAGIC) == Some(b"ustar") {
@@ -107,7 +98,7 @@ impl<'a> Archive<'a> {
         Err(Limit::Layers.into())
     }
 
-    /// Visits each regular file. `Fault::Io` means that the archive is damaged after those visited.
+    /// Visits each regular file. `FileFault::Io` means that the archive is damaged after those visited.
     pub fn walk(
         self,
         meter: &Meter,
@@ -180,13 +171,7 @@ fn walk_folder(root: &Path, meter: &Meter, visit: &mut Visit) {
         .map(|found| found.and_then(|found| Ok((found.metadata()?, found.into_path()))))
         .take(limits::ENTRIES + 1)
         .collect();
-    meter.expect(
-        files
-            .iter()
-            .flatten()
-            .map(|(metadata, _)| metadata.len())
-            .sum(),
-    );
+    meter.expect(files.iter().flatten().map(|(it, _)| it.len()).sum());
     for found in files {
         let (path, metadata, file) = match found {
             Ok((metadata, path)) => (label(&path), Some(metadata), File::open(path)),
@@ -198,14 +183,13 @@ fn walk_folder(root: &Path, meter: &Meter, visit: &mut Visit) {
         };
         let (size, mut opened) = (metadata.as_ref().map(|metadata| metadata.len()), None);
         let content = file.map(|file| opened.insert(file) as &mut dyn Read);
-        if visit(ArchiveEntry {
+        let entry = ArchiveEntry {
             path,
             size,
             modified: metadata.as_ref().and_then(modified),
             content,
-        })
-        .is_break()
-        {
+        };
+        if visit(entry).is_break() {
             break;
         }
         meter.advance(size.unwrap_or(0));
@@ -220,22 +204,17 @@ fn walk_tar(content: impl Read, visit: &mut Visit) -> io::Result<()> {
             continue;
         }
         let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let seconds = entry
-            .header()
-            .mtime()
-            .ok()
-            .and_then(|seconds| seconds.try_into().ok());
-        let modified = seconds.and_then(|seconds| Timestamp::from_second(seconds).ok());
+        let seconds = entry.header().mtime().ok();
+        let modified = seconds.and_then(|it| Timestamp::from_second(it.try_into().ok()?).ok());
         let size = entry.size();
         let (size, mut content) = (Some(size), exactly(entry, size));
-        if visit(ArchiveEntry {
+        let entry = ArchiveEntry {
             path,
             size,
             modified,
             content: Ok(&mut content),
-        })
-        .is_break()
-        {
+        };
+        if visit(entry).is_break() {
             return Ok(());
         }
     }
