@@ -7,12 +7,8 @@ use crate::diagnose::{Case, Depth, check};
 use crate::source::Mode;
 
 pub async fn run(invocation: &Invocation, depth: Depth) -> Result<Exit, Failure> {
-    report(
-        invocation,
-        Input::open(invocation, Mode::Once).await?,
-        depth,
-    )
-    .await
+    let input = Input::open(invocation, Mode::Once).await?;
+    report(invocation, input, depth).await
 }
 
 pub async fn report(invocation: &Invocation, input: Input, depth: Depth) -> Result<Exit, Failure> {

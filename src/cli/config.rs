@@ -18,12 +18,8 @@ use crate::source::{Cluster, KubeconfigError, Mode};
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub async fn run(invocation: &Invocation) -> Result<Exit, Failure> {
-    let Invocation {
-        folders,
-        config,
-        knowledge,
-        ..
-    } = invocation;
+    let (folders, config) = (&invocation.folders, &invocation.config);
+    let knowledge = &invocation.knowledge;
     let inside = |name: &str| folders.config.join(name);
     let paths: [(&str, PathBuf); 6] = [
         ("config", Config::path(folders)),
@@ -34,11 +30,8 @@ pub async fn run(invocation: &Invocation) -> Result<Exit, Failure> {
         ("state", folders.state.clone()),
     ];
     let line = |(name, path): &(&str, PathBuf)| {
-        format!(
-            "# {name:<11}{}{}\n",
-            path.display(),
-            if path.exists() { "" } else { " (not there)" }
-        )
+        let remark = if path.exists() { "" } else { " (not there)" };
+        format!("# {name:<11}{}{remark}\n", path.display())
     };
     let settings = toml::to_string(config).map_err(Failure::failed)?;
     let warnings = [idle_readonly(invocation), idle_protection(invocation).await].concat();

@@ -2,19 +2,21 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use itertools::Itertools;
+
 use super::exit::{Exit, Failure};
 use super::input;
 use super::invocation::Invocation;
 use super::transcript::Transcript;
 use crate::action::{
-    Actor, ApplyOutcome, Consent, Consented, Intent, Line, NextConsent, Plan, Tone, Walkthrough,
+    Actor, ApplyOutcome, Consent, Consented, Intent, Line, NextConsent, Plan, Walkthrough,
 };
 use crate::diagnose::vocabulary::words;
 use crate::diagnose::{Case, Repair, ResolveError, TypedName, resolve, shell_line};
 use crate::model::ObjectId;
 use crate::source::Mode;
 
-/// A cluster that outruns this many plans in a row is not going to hold still.
+/// A cluster that invalidates this many plans in a row is not going to hold still.
 const MOST_PLANS: usize = 4;
 
 pub struct WriteSession<'a> {
@@ -25,38 +27,17 @@ pub struct WriteSession<'a> {
     retain: bool,
 }
 
-enum Decision {
-    Go(Box<Consented>),
-    End(Exit),
-}
-
 impl<'a> WriteSession<'a> {
     pub async fn open(invocation: &'a Invocation) -> Result<Self, Failure> {
-        let Invocation {
-            flags,
-            folders,
-            config,
-            knowledge,
-            ..
-        } = invocation;
-        let actor = match flags.from {
-            None => Actor::live(
-                invocation.cluster().await?,
-                knowledge.clone(),
-                config,
-                folders,
-                flags.readonly,
-            ),
-            Some(_) => {
-                let engine = input::open(invocation, Mode::Once).await?;
-                Actor::reading(
-                    engine.snapshot().clone(),
-                    engine.now(),
-                    knowledge.clone(),
-                    config,
-                    folders,
-                )
-            }
+        let (flags, knowledge) = (&invocation.flags, invocation.knowledge.clone());
+        let (config, folders) = (&invocation.config, &invocation.folders);
+        let actor = if flags.from.is_some() {
+            let engine = input::open(invocation, Mode::Once).await?;
+            let snapshot = engine.snapshot().clone();
+            Actor::reading(snapshot, engine.now(), knowledge, config, folders)
+        } else {
+            let cluster = invocation.cluster().await?;
+            Actor::live(cluster, knowledge, config, folders, flags.readonly)
         };
         Ok(Self {
             invocation,
@@ -72,14 +53,7 @@ impl<'a> WriteSession<'a> {
         spelled: &TypedName,
         may_be_missing: impl Fn(&Case, &ObjectId) -> bool,
     ) -> Result<ObjectId, Failure> {
-        let namespace = spelled
-            .namespace
-            .clone()
-            .or_else(|| self.invocation.flags.namespace.as_deref().map(Into::into));
-        let spelled = TypedName {
-            namespace,
-            ..spelled.clone()
-        };
+        let spelled = self.invocation.qualify(spelled);
         let found = self.actor.study(|case| match resolve(case, &spelled) {
             Err(ResolveError::NotFound { object, .. }) if may_be_missing(case, &object) => {
                 Ok(object)
@@ -107,8 +81,8 @@ impl<'a> WriteSession<'a> {
                 continue;
             }
             let consented = match self.obtain_consent(&plan).await {
-                Decision::Go(consented) => *consented,
-                Decision::End(exit) => return exit,
+                Ok(consented) => consented,
+                Err(exit) => return exit,
             };
             let tell = |line| self.transcript.say(line);
             let outcome = match &mut walk {
@@ -167,10 +141,8 @@ impl<'a> WriteSession<'a> {
             };
             match retain.consent(&consent) {
                 Some(consented) => {
-                    let outcome = self
-                        .actor
-                        .apply(consented, |line| self.transcript.say(line))
-                        .await;
+                    let tell = |line| self.transcript.say(line);
+                    let outcome = self.actor.apply(consented, tell).await;
                     self.transcript.outcome(&outcome);
                     if let ApplyOutcome::Failed(_) | ApplyOutcome::Refused(_) = outcome {
                         return Exit::NotWell;
@@ -192,8 +164,8 @@ impl<'a> WriteSession<'a> {
         }
     }
 
-    /// What is typed at a prompt counts for this one plan.
-    async fn obtain_consent(&mut self, plan: &Plan) -> Decision {
+    /// What is typed at a prompt counts for this one plan. The error is how the command ends instead.
+    async fn obtain_consent(&mut self, plan: &Plan) -> Result<Consented, Exit> {
         let mut consent = self.flags();
         if self.invocation.flags.dry_run
             && plan.writes().len() > 0
@@ -202,37 +174,23 @@ impl<'a> WriteSession<'a> {
             let needs = missing_flags(plan, &consent)
                 .map(|flags| format!(" To apply it takes {flags}."))
                 .unwrap_or_default();
-            self.transcript.say(Line::new(
-                Tone::Good,
-                format!("This was a dry run, so nothing was written.{needs}"),
-            ));
-            return Decision::End(Exit::Done);
+            self.transcript.say(Line::good(format!(
+                "This was a dry run, so nothing was written.{needs}"
+            )));
+            return Err(Exit::Done);
         }
         loop {
             let is_given = match plan.need(&consent) {
-                NextConsent::Ready => {
-                    return plan
-                        .consent(&consent)
-                        .map_or(Decision::End(Exit::Refused), |it| {
-                            Decision::Go(Box::new(it))
-                        });
-                }
+                NextConsent::Ready => return plan.consent(&consent).ok_or(Exit::Refused),
                 NextConsent::Nothing if plan.left_out().is_empty() => {
-                    self.transcript.say(Line::new(Tone::Good, "Nothing to do."));
-                    return Decision::End(Exit::Done);
+                    self.transcript.say(Line::good("Nothing to do."));
+                    return Err(Exit::Done);
                 }
-                NextConsent::Nothing => {
-                    return Decision::End(self.refuse(&plan.left_out().join(" ")));
-                }
-                NextConsent::Refused => {
-                    return Decision::End(self.refuse(&refusal(plan, &consent)));
-                }
+                NextConsent::Nothing => return Err(self.refuse(&plan.left_out().join(" "))),
+                NextConsent::Refused => return Err(self.refuse(&refusal(plan, &consent))),
                 NextConsent::Yes => {
-                    let answer = ask(format!(
-                        "Apply this to {}? Type yes: ",
-                        plan.place().context
-                    ))
-                    .await;
+                    let context = &plan.place().context;
+                    let answer = ask(format!("Apply this to {context}? Type yes: ")).await;
                     consent.yes = answer.as_deref().is_some_and(is_yes);
                     consent.yes
                 }
@@ -247,51 +205,34 @@ impl<'a> WriteSession<'a> {
             };
             if !is_given {
                 let flags = missing_flags(plan, &consent).unwrap_or_default();
-                return Decision::End(
-                    self.refuse(&format!("this needs consent: {flags}{}", retain_hint(plan))),
+                return Err(
+                    self.refuse(&format!("this needs consent: {flags}{}", retain_hint(plan)))
                 );
             }
         }
     }
 
     fn refuse(&mut self, why: &str) -> Exit {
-        self.transcript.say(Line::new(
-            Tone::Bad,
-            format!("Refused: {}.", why.trim_end_matches('.')),
-        ));
+        self.transcript.say(Line::bad(format!(
+            "Refused: {}.",
+            why.trim_end_matches('.')
+        )));
         Exit::Refused
     }
 }
 
 fn refusal(plan: &Plan, consent: &Consent) -> String {
-    let mut guards: Vec<_> = plan
-        .standing_objections(consent)
-        .map(|objection| objection.guard)
-        .collect();
-    guards.sort();
-    guards.dedup();
-    let first = plan
-        .standing_objections(consent)
-        .min_by_key(|objection| objection.guard.is_some());
-    let Some(first) = first else {
+    let objections = || plan.standing_objections(consent);
+    let Some(first) = objections().min_by_key(|objection| objection.guard.is_some()) else {
         return plan.read_only().unwrap_or_default().into();
     };
-    let overrides: Option<Vec<String>> = guards
-        .iter()
-        .map(|guard| Some(format!("--accept {}", (*guard)?)))
-        .collect();
-    let overrides = overrides.map(|flags| {
-        format!(
-            " If you know better, {} overrides it, and is recorded",
-            flags.join(" ")
-        )
+    let guards = objections().map(|it| it.guard).sorted().dedup();
+    let flags: Option<Vec<String>> = guards.map(|it| Some(format!("--accept {}", it?))).collect();
+    let overrides = flags.map_or_else(String::new, |flags| {
+        let flags = flags.join(" ");
+        format!(" If you know better, {flags} overrides it, and is recorded")
     });
-    format!(
-        "{}{}{}",
-        first.text,
-        overrides.unwrap_or_default(),
-        retain_hint(plan)
-    )
+    format!("{}{overrides}{}", first.text, retain_hint(plan))
 }
 
 fn retain_hint(plan: &Plan) -> &'static str {
@@ -303,11 +244,8 @@ fn retain_hint(plan: &Plan) -> &'static str {
 }
 
 fn missing_flags(plan: &Plan, consent: &Consent) -> Option<String> {
-    let mut names: Vec<&str> = plan
-        .unconfirmed(consent)
-        .map(|wanted| wanted.word.as_str())
-        .collect();
-    names.dedup();
+    let names = plan.unconfirmed(consent).map(|wanted| wanted.word.as_str());
+    let names: Vec<&str> = names.dedup().collect();
     match names[..] {
         [] => (plan.confirmations().is_empty() && !consent.yes).then(|| "--yes".into()),
         _ => Some(shell_line(
@@ -327,12 +265,9 @@ pub fn is_attended() -> bool {
 /// `None` if there is nobody to ask, or the input has ended.
 async fn ask(question: String) -> Option<String> {
     let prompt = move || {
-        write!(io::stderr(), "\n{}", Line::new(Tone::Plain, question).text).ok()?;
-        io::stdin()
-            .lines()
-            .next()?
-            .ok()
-            .map(|answer| answer.trim().to_owned())
+        write!(io::stderr(), "\n{}", Line::plain(question).text).ok()?;
+        let answer = io::stdin().lines().next()?.ok()?;
+        Some(answer.trim().to_owned())
     };
     if is_attended() {
         tokio::task::spawn_blocking(prompt).await.ok()?

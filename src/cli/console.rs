@@ -51,15 +51,9 @@ fn in_context(flags: &Flags, context: &str) -> Result<Invocation, Failure> {
     Ok(invocation)
 }
 
-fn session(
-    invocation: &Invocation,
-    Input {
-        engine,
-        player,
-        logs,
-        cluster,
-    }: Input,
-) -> ConsoleSession {
+fn session(invocation: &Invocation, input: Input) -> ConsoleSession {
+    let (engine, cluster) = (input.engine, input.cluster);
+    let (player, logs) = (input.player, input.logs);
     ConsoleSession {
         origin: cluster
             .as_ref()

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 use flate2::read::GzDecoder;
+use itertools::Itertools;
 use jiff::SignedDuration;
 
 use super::exit::{Exit, Failure};
@@ -60,21 +61,13 @@ pub async fn run(mut invocation: Invocation, demo: Option<Demo>) -> Result<Exit,
     let demo = demo.unwrap_or(DEMOS[0]);
     let mut observations =
         recording::read(BufReader::new(GzDecoder::new(demo.recording))).map_err(Failure::failed)?;
-    let others: Vec<_> = DEMOS
-        .iter()
-        .map(|other| other.name)
-        .filter(|name| *name != demo.name)
-        .collect();
+    let names = DEMOS.iter().map(|other| other.name);
+    let others = names.filter(|name| *name != demo.name).join(", ");
     for timed in &mut observations {
         if let Observation::Origin(origin) = &mut timed.observation {
             origin.context = format!("demo {}", demo.name).into();
-            origin.remarks.push(
-                format!(
-                    "For another, run `unwedge demo NAME`: {}.",
-                    others.join(", ")
-                )
-                .into(),
-            );
+            let remark = format!("For another, run `unwedge demo NAME`: {others}.");
+            origin.remarks.push(remark.into());
         }
     }
     let overdue = BTreeMap::from([("default".to_owned(), OVERDUE)]);
@@ -82,13 +75,8 @@ pub async fn run(mut invocation: Invocation, demo: Option<Demo>) -> Result<Exit,
         overdue,
         ..Knowledge::clone(&invocation.knowledge)
     });
-    let input = Input::replaying(
-        &invocation,
-        Capture {
-            observations,
-            logs: DumpLogs::default(),
-        },
-    );
+    let logs = DumpLogs::default();
+    let input = Input::replaying(&invocation, Capture { observations, logs });
     if console::is_wanted(&invocation.flags) {
         console::run(&invocation, input).await
     } else {

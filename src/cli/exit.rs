@@ -67,14 +67,10 @@ impl Failure {
 
 impl From<ResolveError> for Failure {
     fn from(error: ResolveError) -> Self {
-        Self::new(
-            if matches!(error, ResolveError::Unseen { .. }) {
-                Exit::CouldNotTell
-            } else {
-                Exit::Usage
-            },
-            error,
-        )
+        match error {
+            ResolveError::Unseen { .. } => Self::new(Exit::CouldNotTell, error),
+            _ => Self::usage(error),
+        }
     }
 }
 

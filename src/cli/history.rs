@@ -24,10 +24,7 @@ pub fn read(invocation: &Invocation, id: Option<u64>) -> Result<Vec<HistoryEntry
 pub fn run(invocation: &Invocation, id: Option<u64>) -> Result<Exit, Failure> {
     let entries = read(invocation, id)?;
     let lines = match (&entries[..], id) {
-        ([], _) => vec![Line::new(
-            Tone::Plain,
-            "Nothing has been written from this machine.",
-        )],
+        ([], _) => vec![Line::plain("Nothing has been written from this machine.")],
         ([entry], Some(_)) => entry.lines(),
         _ => entries.iter().flat_map(summary).collect(),
     };
@@ -51,15 +48,10 @@ fn summary(entry: &HistoryEntry) -> [Line; 2] {
         entry.state().tone()
     };
     let (user, context) = (&entry.place.user, &entry.place.context);
+    let (at, outcome) = (entry.at, entry.outcome_in_words());
+    let detail = format!("     {at:.0}, {user} on {context}{accepted}: {outcome}");
     [
-        Line::new(Tone::Plain, format!("{:<4} {}", entry.id, entry.title)),
-        Line::new(
-            tone,
-            format!(
-                "     {:.0}, {user} on {context}{accepted}: {}",
-                entry.at,
-                entry.outcome_in_words()
-            ),
-        ),
+        Line::plain(format!("{:<4} {}", entry.id, entry.title)),
+        Line::new(tone, detail),
     ]
 }

@@ -6,6 +6,7 @@ use super::invocation::Invocation;
 use super::selection::matching;
 use super::{args, input};
 use crate::diagnose::questions::impact::{self, PreviewedOperation};
+use crate::diagnose::vocabulary::Cascade;
 use crate::diagnose::{Case, TypedName, resolve};
 use crate::model::{Inquiry, ObjectId, Selector, Text, kind};
 use crate::output;
@@ -25,10 +26,10 @@ pub async fn run(invocation: &Invocation, arguments: &args::ImpactArgs) -> Resul
     let namespace = invocation.flags.namespace.as_deref().map(Text::new);
     let targets = targets(arguments, namespace.as_ref()).map_err(Failure::usage)?;
     let cascade = match arguments.cascade {
-        CascadeArg::Background => crate::diagnose::vocabulary::Cascade::Background,
-        CascadeArg::Foreground => crate::diagnose::vocabulary::Cascade::Foreground,
-        CascadeArg::Orphan => crate::diagnose::vocabulary::Cascade::Orphan,
-        CascadeArg::Unset => crate::diagnose::vocabulary::Cascade::Unset,
+        CascadeArg::Background => Cascade::Background,
+        CascadeArg::Foreground => Cascade::Foreground,
+        CascadeArg::Orphan => Cascade::Orphan,
+        CascadeArg::Unset => Cascade::Unset,
     };
     let operation = match arguments.replicas {
         Some(replicas) => PreviewedOperation::Scale(replicas),

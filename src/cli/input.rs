@@ -136,13 +136,8 @@ async fn alone(journal: JournalSource, mode: Mode) -> InputSource {
 }
 
 pub fn baseline(flags: &Flags) -> Result<Option<Baseline>, Failure> {
-    if [&flags.from, &flags.journal, &flags.baseline]
-        .into_iter()
-        .flatten()
-        .filter(|path| *path == "-")
-        .count()
-        > 1
-    {
+    let paths = [&flags.from, &flags.journal, &flags.baseline].into_iter();
+    if paths.flatten().filter(|path| *path == "-").count() > 1 {
         return Err(Failure::usage(
             "only one of --from, --journal and --baseline can read standard input",
         ));

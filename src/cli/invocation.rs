@@ -11,7 +11,7 @@ use super::exit::{Exit, Failure};
 use crate::diagnose::knowledge::catalogue::Catalogue;
 use crate::diagnose::knowledge::profile::Profiles;
 use crate::diagnose::rules::RULES;
-use crate::diagnose::{Knowledge, Report};
+use crate::diagnose::{Knowledge, Report, TypedName};
 use crate::output::{self, Style};
 use crate::settings::{Config, Folders, TomlFile};
 use crate::source::{Cluster, Target};
@@ -46,20 +46,13 @@ impl Invocation {
     }
 
     pub fn target(&self) -> Target {
-        let Flags {
-            kubeconfig,
-            context,
-            namespace,
-            impersonate,
-            impersonate_groups,
-            ..
-        } = self.flags.clone();
+        let flags = self.flags.clone();
         Target {
-            kubeconfig,
-            context,
-            namespace,
-            impersonate,
-            impersonate_groups,
+            kubeconfig: flags.kubeconfig,
+            context: flags.context,
+            namespace: flags.namespace,
+            impersonate: flags.impersonate,
+            impersonate_groups: flags.impersonate_groups,
         }
     }
 
@@ -70,6 +63,14 @@ impl Invocation {
             cluster.sign_in().await;
         }
         Ok(cluster)
+    }
+
+    /// The name as typed, in the namespace of `-n` unless it spells one.
+    pub fn qualify(&self, spelled: &TypedName) -> TypedName {
+        let mut spelled = spelled.clone();
+        let flag = self.flags.namespace.as_deref().map(Into::into);
+        spelled.namespace = spelled.namespace.or(flag);
+        spelled
     }
 
     /// How long a diagnosis may take.

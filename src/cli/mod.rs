@@ -64,11 +64,8 @@ async fn dispatch(Arguments { flags, command }: Arguments) -> Result<Exit, Failu
     let invocation = Invocation::new(flags)?;
     match command {
         None if console::is_wanted(&invocation.flags) => {
-            console::run(
-                &invocation,
-                input::Input::open(&invocation, Mode::Follow).await?,
-            )
-            .await
+            let input = input::Input::open(&invocation, Mode::Follow).await?;
+            console::run(&invocation, input).await
         }
         None => check::run(&invocation, Depth::Watched).await,
         Some(CliCommand::Check { deep }) => {

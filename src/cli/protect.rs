@@ -27,14 +27,8 @@ struct Matching<'a> {
     everywhere: bool,
 }
 
-fn subject(
-    Objects {
-        object,
-        selector,
-        all_namespaces,
-    }: &Objects,
-) -> Result<ProtectTarget<'_>, Failure> {
-    match (object, selector) {
+fn subject(objects: &Objects) -> Result<ProtectTarget<'_>, Failure> {
+    match (&objects.object, &objects.selector) {
         (None, _) => Ok(ProtectTarget::System),
         (Some(typed), None) => typed.parse().map(ProtectTarget::Named).map_err(|advice| {
             Failure::usage(format!("\"{typed}\": {advice}, or take several with -l"))
@@ -45,7 +39,7 @@ fn subject(
         (Some(kinds), Some(selector)) => Ok(ProtectTarget::Matching(Matching {
             kinds,
             selector,
-            everywhere: *all_namespaces,
+            everywhere: objects.all_namespaces,
         })),
     }
 }
@@ -61,12 +55,8 @@ async fn select(
 ) -> Result<Vec<ObjectId>, Failure> {
     let typed: Vec<Text> = kinds.split(',').map(Text::new).collect();
     let read = |case: &Case| {
-        let home = case
-            .snapshot
-            .origin
-            .namespace
-            .non_empty()
-            .map_or("default", Text::as_str);
+        let namespace = case.snapshot.origin.namespace.non_empty();
+        let home = namespace.map_or("default", Text::as_str);
         let mut ids =
             selection::matching(case, &typed, if everywhere { "" } else { home }, selector)?;
         ids.sort();
@@ -141,19 +131,12 @@ async fn manifests(session: &WriteSession<'_>, intent: Intent) -> Result<Exit, F
     if let Some(objection) = plan.standing_objections(&consent).next() {
         return Err(Failure::new(Exit::Refused, &objection.text));
     }
-    let warnings = plan
-        .notes()
-        .iter()
-        .filter(|note| note.tone == Tone::Warning)
-        .map(|note| &note.text);
-    warnings
-        .chain(plan.left_out())
-        .for_each(|warning| eprintln!("unwedge: {warning}"));
-    let documents: Result<Vec<String>, _> = plan
-        .manifests()
-        .iter()
-        .map(serde_saphyr::to_string)
-        .collect();
+    let warnings = plan.notes().iter().filter(|it| it.tone == Tone::Warning);
+    for warning in warnings.map(|note| &note.text).chain(plan.left_out()) {
+        eprintln!("unwedge: {warning}");
+    }
+    let manifests = plan.manifests();
+    let documents: Result<Vec<String>, _> = manifests.iter().map(serde_saphyr::to_string).collect();
     print(&documents.map_err(Failure::failed)?.join("---\n"))?;
     Ok(Exit::Done)
 }
@@ -177,29 +160,25 @@ async fn list(session: &WriteSession<'_>) -> Result<Exit, Failure> {
     };
     let mut lines: Vec<Line> = marked.iter().map(row).collect();
     if marked.is_empty() {
-        lines.push(Line::new(
-            Tone::Plain,
-            if gaps.is_empty() {
-                "Nothing is protected."
-            } else {
-                "Nothing protected was seen."
-            },
-        ));
+        lines.push(Line::plain(match gaps.is_empty() {
+            true => "Nothing is protected.",
+            false => "Nothing protected was seen.",
+        }));
     }
     let lapsed = lapses
         .iter()
         .flatten()
         .map(|(part, state)| format!("{part} is {state}, so this may not be in force."));
-    lines.extend(lapsed.map(|text| Line::new(Tone::Bad, text)));
-    let unread = gaps
-        .iter()
-        .map(|unseen| format!("{} ({})", unseen.resource, unseen.gap));
-    lines.extend((!gaps.is_empty()).then(|| {
-        Line::new(
-            Tone::Warning,
-            format!("Unseen: {}.", words::some_of(unread)),
-        )
-    }));
+    lines.extend(lapsed.map(Line::bad));
+    if !gaps.is_empty() {
+        let unread = gaps
+            .iter()
+            .map(|it| format!("{} ({})", it.resource, it.gap));
+        lines.push(Line::warning(format!(
+            "Unseen: {}.",
+            words::some_of(unread)
+        )));
+    }
 
     let item = |object: &Object| {
         let (id, meta) = (object.id(), object.meta());
@@ -208,7 +187,7 @@ async fn list(session: &WriteSession<'_>) -> Result<Exit, Failure> {
         item["reason"] = json!(protection::reason(meta));
         item["guards"] = protection::guarded(meta)
             .iter()
-            .map(|ward| json!(reference(ward)))
+            .map(|protected| json!(reference(protected)))
             .collect();
         item
     };
@@ -234,17 +213,11 @@ async fn list(session: &WriteSession<'_>) -> Result<Exit, Failure> {
 
 fn row(object: &Object) -> Line {
     let (id, meta) = (object.id(), object.meta());
-    match Protection::of(meta) {
-        Some(Protection::Guard) => Line::new(
-            Tone::Quiet,
-            format!("{id}: guards {}", words::some_of(protection::guarded(meta))),
-        ),
-        _ => Line::new(
-            Tone::Plain,
-            format!(
-                "{id}: {}",
-                protection::reason(meta).map_or("no reason given", Text::as_str)
-            ),
-        ),
+    if Protection::of(meta) == Some(Protection::Guard) {
+        let guarded = words::some_of(protection::guarded(meta));
+        Line::quiet(format!("{id}: guards {guarded}"))
+    } else {
+        let reason = protection::reason(meta).map_or("no reason given", Text::as_str);
+        Line::plain(format!("{id}: {reason}"))
     }
 }

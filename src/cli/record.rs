@@ -11,6 +11,7 @@ use super::exit::{Exit, Failure};
 use super::input;
 use super::invocation::Invocation;
 use super::snapshot::{analysis, cannot_write, failures, recorder, state};
+use super::wait::elapsed;
 use crate::diagnose::vocabulary::words;
 use crate::diagnose::{Depth, Report, Severity};
 use crate::engine::Engine;
@@ -109,10 +110,7 @@ async fn follow(
         held_since = None;
         let line = gist(&report);
         if line != told {
-            eprintln!(
-                "{:>5}  {line}",
-                words::span(started.elapsed().try_into().unwrap_or_default())
-            );
+            eprintln!("{:>5}  {line}", elapsed(started));
             told = line;
         }
         let _ = timeout_at(Instant::now() + LONGEST_SILENCE, engine.changed()).await;
@@ -126,19 +124,13 @@ fn commit(
     more: impl IntoIterator<Item = Observation>,
 ) -> io::Result<()> {
     let at = engine.now();
-    let mut news: Vec<_> = engine
-        .tap()
-        .into_iter()
-        .map(|timed| timed.observation)
-        .chain(more)
-        .collect();
+    let tapped = engine.tap().into_iter().map(|timed| timed.observation);
+    let mut news: Vec<_> = tapped.chain(more).collect();
     if news.is_empty() {
         news.push(Observation::Tick);
     }
-    recorder.write(
-        news.into_iter()
-            .map(|observation| Timed { at, observation }),
-    )?;
+    let timed = |observation| Timed { at, observation };
+    recorder.write(news.into_iter().map(timed))?;
     recorder.flush()
 }
 

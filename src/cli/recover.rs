@@ -6,7 +6,7 @@ use super::args::RecoverArgs;
 use super::consent::{WriteSession, is_attended};
 use super::exit::{Exit, Failure};
 use super::invocation::Invocation;
-use crate::action::{Aim, Line, Next, Tone, Walkthrough, can_be_rescued};
+use crate::action::{Aim, Line, Next, Walkthrough, can_be_rescued};
 use crate::diagnose::Repair;
 use crate::model::kind;
 
@@ -16,15 +16,10 @@ const PATIENCE: [Duration; 2] = [Duration::from_secs(30 * 60), Duration::from_se
 pub async fn run(invocation: &Invocation, arguments: &RecoverArgs) -> Result<Exit, Failure> {
     let mut session = WriteSession::open(invocation).await?;
     let aim = match &arguments.object {
-        Some(spelled) => {
-            session
-                .resolve(spelled, can_be_rescued)
-                .await
-                .map(|id| match arguments.let_go {
-                    true => Aim::Deletion(id),
-                    false => Aim::Object(id),
-                })?
-        }
+        Some(spelled) => match session.resolve(spelled, can_be_rescued).await? {
+            id if arguments.let_go => Aim::Deletion(id),
+            id => Aim::Object(id),
+        },
         None => Aim::Cluster,
     };
     // A volume needs no fault to be worth retaining.
@@ -46,37 +41,22 @@ async fn follow(session: &mut WriteSession<'_>, mut walk: Walkthrough) -> Exit {
     let patience = flags
         .timeout
         .unwrap_or(PATIENCE[usize::from(!is_attended())]);
-    let (tone, last_word, exit) = loop {
+    let (last_word, exit) = loop {
         let turn = walk.next().await;
         session.transcript.turn(&turn);
         match turn.next {
-            Next::Done => break (Tone::Good, "Every goal holds.".into(), Exit::Done),
+            Next::Done => break (Line::good("Every goal holds."), Exit::Done),
             Next::Read if flags.dry_run || (!flags.yes && flags.confirm.is_empty()) => {
-                break (
-                    Tone::Quiet,
-                    "This is a plan to read, made from a file.".into(),
-                    Exit::Done,
-                );
+                let text = "This is a plan to read, made from a file.";
+                break (Line::quiet(text), Exit::Done);
             }
             Next::Read => {
-                break (
-                    Tone::Bad,
-                    "Refused: a dump or a recording is never written to.".into(),
-                    Exit::Refused,
-                );
+                let text = "Refused: a dump or a recording is never written to.";
+                break (Line::bad(text), Exit::Refused);
             }
-            Next::Stop(why) if walk.is_in_doubt() => break (Tone::Bad, why, Exit::CouldNotTell),
-            Next::Stop(why) => {
-                break (
-                    Tone::Bad,
-                    why,
-                    if walk.was_refused() {
-                        Exit::Refused
-                    } else {
-                        Exit::NotWell
-                    },
-                );
-            }
+            Next::Stop(why) if walk.is_in_doubt() => break (Line::bad(why), Exit::CouldNotTell),
+            Next::Stop(why) if walk.was_refused() => break (Line::bad(why), Exit::Refused),
+            Next::Stop(why) => break (Line::bad(why), Exit::NotWell),
             // Each later step is planned from what the earlier ones leave, so only the first can be rehearsed.
             Next::Act(plan) if flags.dry_run => return session.conduct(*plan, None).await,
             Next::Act(plan) => match session.conduct(*plan, Some(&mut walk)).await {
@@ -85,26 +65,21 @@ async fn follow(session: &mut WriteSession<'_>, mut walk: Walkthrough) -> Exit {
                 exit => return exit,
             },
             Next::Watch if flags.dry_run => {
-                break (
-                    Tone::Good,
-                    "This was a dry run. No step is one that writes.".into(),
-                    Exit::Done,
-                );
+                let text = "This was a dry run. No step is one that writes.";
+                break (Line::good(text), Exit::Done);
             }
             Next::Watch => {
-                if !walk
-                    .watch(patience, |line| session.transcript.say(line))
-                    .await
-                {
+                let tell = |line| session.transcript.say(line);
+                if !walk.watch(patience, tell).await {
                     let text = format!(
                         "Nothing has moved for {}s. The same command goes on from here.",
                         patience.as_secs()
                     );
-                    break (Tone::Bad, text, Exit::NotWell);
+                    break (Line::bad(text), Exit::NotWell);
                 }
             }
         }
     };
-    session.transcript.say(Line::new(tone, last_word));
+    session.transcript.say(last_word);
     exit
 }

@@ -15,35 +15,22 @@ pub fn matching(
     for typed in kinds {
         let mut found = Vec::new();
         for resource in resolve_kind(case, typed)? {
-            let query = Query::within(
-                resource.kind,
-                if resource.namespaced { namespace } else { "" },
-            )
-            .labelled(selector);
+            let namespace = if resource.namespaced { namespace } else { "" };
+            let query = Query::within(resource.kind, namespace).labelled(selector);
             let objects = case.list::<Object>(query).complete().map_err(|gap| {
-                Failure::new(
-                    Exit::CouldNotTell,
-                    format!(
-                        "cannot tell which {} there are: the list is unseen ({gap})",
-                        resource.qualified()
-                    ),
-                )
+                let name = resource.qualified();
+                let why = format!("cannot tell which {name} there are: the list is unseen ({gap})");
+                Failure::new(Exit::CouldNotTell, why)
             })?;
             found.extend((!objects.is_empty()).then_some((resource.qualified(), objects)));
         }
         if found.len() > 1 {
-            return Err(ResolveError::Ambiguous {
-                typed: typed.clone(),
-                choices: found.into_iter().map(|(name, _)| name).collect(),
-            }
-            .into());
+            let choices = found.into_iter().map(|(name, _)| name).collect();
+            let typed = typed.clone();
+            return Err(ResolveError::Ambiguous { typed, choices }.into());
         }
-        ids.extend(
-            found
-                .into_iter()
-                .flat_map(|(_, objects)| objects)
-                .map(Object::id),
-        );
+        let objects = found.into_iter().flat_map(|(_, objects)| objects);
+        ids.extend(objects.map(Object::id));
     }
     Ok(ids)
 }

@@ -31,12 +31,8 @@ pub async fn run(invocation: &Invocation, saved: &SaveArgs) -> Result<Exit, Fail
     let (report, gaps) = engine
         .settle(limit, |inquiry| analysis(invocation, inquiry, Depth::Deep))
         .await;
-    let objects = engine
-        .snapshot()
-        .objects()
-        .map(Object::id)
-        .collect::<BTreeSet<_>>()
-        .len();
+    let ids: BTreeSet<_> = engine.snapshot().objects().map(Object::id).collect();
+    let objects = ids.len();
     let has_failed = objects == 0 || matches!(report.connection, Connection::Down { .. });
     if has_failed && recorder.replaces() && !invocation.flags.yes {
         let message = format!(

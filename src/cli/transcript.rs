@@ -45,17 +45,9 @@ impl<'a> Transcript<'a> {
 
     pub fn say(&mut self, line: Line) {
         self.document.message.clone_from(&line.text);
-        let follows_block = self
-            .lines
-            .last()
-            .is_some_and(|last| last.text.starts_with(' '));
-        self.add(
-            follows_block
-                .then(Line::blank)
-                .into_iter()
-                .chain([line])
-                .collect(),
-        );
+        let last = self.lines.last();
+        let follows_block = last.is_some_and(|last| last.text.starts_with(' '));
+        self.add(follows_block, vec![line]);
     }
 
     pub fn plan(&mut self, plan: &Plan) {
@@ -73,7 +65,7 @@ impl<'a> Transcript<'a> {
     }
 
     pub fn turn(&mut self, turn: &Turn) {
-        let (goals, steps) = (Some(json!(turn.goals)), Some(json!(turn.stages)));
+        let (goals, steps) = (Some(json!(turn.goals)), Some(json!(turn.steps)));
         if (&goals, &steps) != (&self.document.goals, &self.document.steps) {
             self.block(turn.lines_with_flags());
         }
@@ -88,17 +80,14 @@ impl<'a> Transcript<'a> {
     }
 
     fn block(&mut self, lines: Vec<Line>) {
-        self.add(
-            (!self.lines.is_empty())
-                .then(Line::blank)
-                .into_iter()
-                .chain(lines)
-                .collect(),
-        );
+        self.add(!self.lines.is_empty(), lines);
     }
 
     /// A closed pipe must not stop an action half-way, so failing to print is not an error here.
-    fn add(&mut self, lines: Vec<Line>) {
+    fn add(&mut self, after_blank: bool, mut lines: Vec<Line>) {
+        if after_blank {
+            lines.insert(0, Line::blank());
+        }
         match self.invocation.flags.output {
             Format::Text => drop(print(&text(&lines, self.invocation.style()))),
             // Whoever is asked for consent has to see the plan, wherever the document goes.

@@ -35,11 +35,11 @@ pub async fn run(invocation: &Invocation, wait: &WaitArgs) -> Result<Exit, Failu
         let awaited = awaited(&report, phase);
         let is_up = !awaited.is_empty() && awaited.iter().all(|phase| phase.state.is_up());
         let is_file = !engine.is_running();
+        let none_is_down = awaited
+            .iter()
+            .all(|phase| phase.state.is_up() || phase.state == PhaseState::Unknown);
         // A pass that is still loading interrupts nothing, unless it already shows a phase that is down.
-        let is_loading = !pass.settled
-            && awaited
-                .iter()
-                .all(|phase| phase.state.is_up() || phase.state == PhaseState::Unknown);
+        let is_loading = !pass.settled && none_is_down;
         up_since = if is_up && pass.settled {
             up_since.or(Some(Instant::now()))
         } else {
@@ -50,27 +50,15 @@ pub async fn run(invocation: &Invocation, wait: &WaitArgs) -> Result<Exit, Failu
             invocation.show_report(&report)?;
             return Ok(Exit::Done);
         }
-        if is_file || Instant::now() >= deadline {
-            let is_in_doubt = !is_up
-                && awaited
-                    .iter()
-                    .all(|phase| phase.state.is_up() || phase.state == PhaseState::Unknown);
-            invocation.show_report(&report)?;
-            let exit = if is_in_doubt {
-                Exit::CouldNotTell
-            } else {
-                Exit::NotWell
-            };
-            return Err(Failure::new(
-                exit,
-                format!(
-                    "gave up after {}: {}",
-                    elapsed(started),
-                    status(&report, &awaited, wait)
-                ),
-            ));
-        }
         let line = status(&report, &awaited, wait);
+        if is_file || Instant::now() >= deadline {
+            invocation.show_report(&report)?;
+            let message = format!("gave up after {}: {line}", elapsed(started));
+            return Err(match !is_up && none_is_down {
+                true => Failure::new(Exit::CouldNotTell, message),
+                false => Failure::failed(message),
+            });
+        }
         if pass.settled && line != told {
             eprintln!("{:>5}  {line}", elapsed(started));
             told = line;
@@ -82,7 +70,7 @@ pub async fn run(invocation: &Invocation, wait: &WaitArgs) -> Result<Exit, Failu
     }
 }
 
-fn elapsed(started: Instant) -> String {
+pub fn elapsed(started: Instant) -> String {
     words::span(started.elapsed().try_into().unwrap_or_default())
 }
 
@@ -111,11 +99,8 @@ fn status(report: &Report, awaited: &[&PhaseReport], wait: &WaitArgs) -> String 
         .filter(|phase| !phase.state.is_up() && phase.state != PhaseState::Waiting);
     let holding = words::some_of(holding.map(|phase| format!("{} ({})", phase.title, phase.state)));
     let root = report.roots(Severity::Blocker).first().map(|root| {
-        format!(
-            "; root cause: {}, {}",
-            root.finding.object(),
-            root.finding.state
-        )
+        let (object, state) = (root.finding.object(), &root.finding.state);
+        format!("; root cause: {object}, {state}")
     });
     match awaited {
         [] => format!("the profile {} has no such phase", report.profile),

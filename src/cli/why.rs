@@ -8,26 +8,16 @@ use crate::model::{Inquiry, Kind, ObjectId};
 use crate::source::Mode;
 
 pub async fn run(invocation: &Invocation, spelled: &TypedName) -> Result<Exit, Failure> {
-    let namespace = spelled
-        .namespace
-        .clone()
-        .or_else(|| invocation.flags.namespace.as_deref().map(Into::into));
-    let spelled = TypedName {
-        namespace,
-        ..spelled.clone()
-    };
+    let spelled = invocation.qualify(spelled);
     let explain = |inquiry: &Inquiry| {
         let case = Case::open(inquiry, &invocation.knowledge);
         match resolve(&case, &spelled) {
             // Not knowing the kinds is a result, and is reported as one: the API server may be why.
-            Err(ResolveError::Unseen { gap, .. }) if !gap.is_passing() => Ok(why(
-                &case,
-                &ObjectId::new(
-                    Kind::new("", &spelled.kind),
-                    spelled.namespace.clone().unwrap_or_default(),
-                    &spelled.name,
-                ),
-            )),
+            Err(ResolveError::Unseen { gap, .. }) if !gap.is_passing() => {
+                let namespace = spelled.namespace.clone().unwrap_or_default();
+                let id = ObjectId::new(Kind::new("", &spelled.kind), namespace, &spelled.name);
+                Ok(why(&case, &id))
+            }
             resolved => resolved.map(|id| why(&case, &id)),
         }
     };

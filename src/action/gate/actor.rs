@@ -21,7 +21,7 @@ const READING_LIMIT: Duration = Duration::from_secs(45);
 
 #[derive(Clone)]
 pub struct Actor {
-    scene: ActorTarget,
+    target: ActorTarget,
     knowledge: Arc<Knowledge>,
     history: History,
     /// The configuration's additions to `protect --system`.
@@ -56,16 +56,12 @@ impl Actor {
         let read_only = readonly.then(|| "--readonly is set".to_owned());
         let read_only = read_only.or_else(|| config.context(&context).readonly.then(by_config));
         let warnings = config.idle_readonly(cluster.contexts());
-        Self::new(
-            ActorTarget::Live {
-                cluster,
-                read_only,
-                warnings,
-            },
-            knowledge,
-            config,
-            folders,
-        )
+        let target = ActorTarget::Live {
+            cluster,
+            read_only,
+            warnings,
+        };
+        Self::new(target, knowledge, config, folders)
     }
 
     pub fn reading(
@@ -75,25 +71,19 @@ impl Actor {
         config: &Config,
         folders: &Folders,
     ) -> Self {
-        Self::new(
-            ActorTarget::File {
-                snapshot: Box::new(snapshot),
-                now,
-            },
-            knowledge,
-            config,
-            folders,
-        )
+        let snapshot = Box::new(snapshot);
+        let target = ActorTarget::File { snapshot, now };
+        Self::new(target, knowledge, config, folders)
     }
 
     fn new(
-        scene: ActorTarget,
+        target: ActorTarget,
         knowledge: Arc<Knowledge>,
         config: &Config,
         folders: &Folders,
     ) -> Self {
         Self {
-            scene,
+            target,
             knowledge,
             history: History::new(folders),
             also_system: config.protect.system.clone(),
@@ -102,7 +92,7 @@ impl Actor {
 
     /// The same, but it makes not even a dry run.
     pub fn only_reading(mut self) -> Self {
-        if let ActorTarget::Live { read_only, .. } = &mut self.scene {
+        if let ActorTarget::Live { read_only, .. } = &mut self.target {
             *read_only = Some("this plan is only to be read".into());
         }
         self
@@ -114,7 +104,7 @@ impl Actor {
 
     /// Why nothing can be written, if that is so.
     pub fn read_only(&self) -> Option<String> {
-        match &self.scene {
+        match &self.target {
             ActorTarget::Live { read_only, .. } => read_only.clone(),
             ActorTarget::File { .. } => Some("a dump or a recording is never written to".into()),
         }
@@ -123,7 +113,7 @@ impl Actor {
     /// Runs an analysis on consistent reads made for it alone, or on the file.
     pub async fn study<T>(&self, mut analysis: impl FnMut(&Case) -> T) -> T {
         let mut on_inquiry = |inquiry: &Inquiry| analysis(&Case::open(inquiry, &self.knowledge));
-        match &self.scene {
+        match &self.target {
             ActorTarget::Live { cluster, .. } => {
                 Engine::running(cluster.link(Mode::Fresh))
                     .settle(READING_LIMIT, on_inquiry)
@@ -136,7 +126,7 @@ impl Actor {
     }
 
     pub fn cluster(&self) -> Option<&Cluster> {
-        match &self.scene {
+        match &self.target {
             ActorTarget::Live { cluster, .. } => Some(cluster),
             ActorTarget::File { .. } => None,
         }
@@ -144,7 +134,7 @@ impl Actor {
 
     /// What to know before any write from here.
     pub fn warnings(&self) -> &[String] {
-        match &self.scene {
+        match &self.target {
             ActorTarget::Live {
                 read_only: None,
                 warnings,
@@ -179,13 +169,8 @@ impl Actor {
         let (cluster, mut wholes) = (self.cluster()?, BTreeMap::new());
         if let Intent::Repair(Repair::RescueClaim(subject) | Repair::PutBack(subject)) = intent {
             for id in self.study(|case| rescue::wholes(case, subject)).await {
-                let whole = cluster.object(&id).await;
-                wholes.insert(
-                    id,
-                    whole
-                        .map(Option::unwrap_or_default)
-                        .map_err(|error| error.to_string()),
-                );
+                let whole = cluster.object(&id).await.map(Option::unwrap_or_default);
+                wholes.insert(id, whole.map_err(|error| error.to_string()));
             }
         }
         Some(wholes)

@@ -10,9 +10,9 @@ use super::client::{self, WriteClient};
 use super::consent::Consented;
 use super::plan::{BoundWrite, Plan};
 use super::prepare::awaits_another;
-use crate::action::history::{EntryOutcome, EntryStart, OpenEntry, WriteResult};
+use crate::action::history::{EntryOutcome, EntryStart, HistoryError, OpenEntry, WriteResult};
 use crate::action::plan::write::substance;
-use crate::action::plan::{Guard, Line, Tone, Verb, Write};
+use crate::action::plan::{Guard, Line, Verb, Write};
 use crate::source::RequestError;
 
 /// Guards that have waited longer than this, for a person or for another instance, are run again.
@@ -35,13 +35,12 @@ pub enum ApplyOutcome {
 impl ApplyOutcome {
     pub fn line(&self) -> Line {
         match self {
-            Self::Done(entry) => Line::new(Tone::Good, format!("Done, as history entry {entry}.")),
-            Self::Changed(_) => Line::new(
-                Tone::Warning,
+            Self::Done(entry) => Line::good(format!("Done, as history entry {entry}.")),
+            Self::Changed(_) => Line::warning(
                 "The cluster has changed since the plan was made, so it was refused and has been planned again.",
             ),
-            Self::Refused(why) => Line::new(Tone::Bad, format!("Refused: {why}")),
-            Self::Failed(why) => Line::new(Tone::Bad, format!("Failed: {why}")),
+            Self::Refused(why) => Line::bad(format!("Refused: {why}")),
+            Self::Failed(why) => Line::bad(format!("Failed: {why}")),
         }
     }
 }
@@ -59,19 +58,13 @@ impl Actor {
         let Some(cluster) = self.cluster().filter(|_| self.read_only().is_none()) else {
             return ApplyOutcome::Refused(self.read_only().unwrap_or_default());
         };
-        let waiting = || {
-            tell(Line::new(
-                Tone::Quiet,
-                "Another unwedge is writing. Waiting for it.",
-            ))
+        let waiting = || tell(Line::quiet("Another unwedge is writing. Waiting for it."));
+        let no_history = |error: HistoryError| {
+            ApplyOutcome::Refused(format!("nothing is written without a history: {error}"))
         };
         let lock = match self.history().lock(waiting).await {
             Ok(lock) => lock,
-            Err(error) => {
-                return ApplyOutcome::Refused(format!(
-                    "nothing is written without a history: {error}"
-                ));
-            }
+            Err(error) => return no_history(error),
         };
         if plan.made.elapsed() > SHELF_LIFE {
             let fresh = self.plan_again(&plan).await;
@@ -82,16 +75,10 @@ impl Actor {
         }
         let mut entry = match lock.begin(EntryStart::of(&plan, overridden)) {
             Ok(entry) => entry,
-            Err(error) => {
-                return ApplyOutcome::Refused(format!(
-                    "nothing is written without a history: {error}"
-                ));
-            }
+            Err(error) => return no_history(error),
         };
-        let (ending, detail) = match self
-            .write_all(WriteClient(cluster), &plan, &mut entry, &mut tell)
-            .await
-        {
+        let written = self.write_all(WriteClient(cluster), &plan, &mut entry, &mut tell);
+        let (ending, detail) = match written.await {
             Ok(()) => match self.verify(&plan.draft, &mut tell).await {
                 Ok(()) => (EntryOutcome::Done, String::new()),
                 Err(doubt) => (EntryOutcome::Failed, doubt),
@@ -100,10 +87,9 @@ impl Actor {
         };
         let id = entry.id();
         if let Err(error) = entry.end(ending, &detail) {
-            tell(Line::new(
-                Tone::Warning,
-                format!("The outcome is not in the history: {error}"),
-            ));
+            tell(Line::warning(format!(
+                "The outcome is not in the history: {error}"
+            )));
         }
         match ending {
             EntryOutcome::Done => ApplyOutcome::Done(id),
@@ -117,72 +103,57 @@ impl Actor {
     pub async fn plan_again(&self, plan: &Plan) -> Plan {
         self.prepare(plan.intent.clone())
             .await
-            .among(plan.rivals.clone())
+            .among(plan.other_named.clone())
     }
 
     async fn write_all(
         &self,
-        wire: WriteClient<'_>,
+        writer: WriteClient<'_>,
         plan: &Plan,
         entry: &mut OpenEntry,
         tell: &mut (impl FnMut(Line) + Send),
     ) -> Result<(), (EntryOutcome, String)> {
+        let failed = |detail: String| (EntryOutcome::Failed, detail);
         let mut steps = plan.steps.clone();
         for index in 0..steps.len() {
             let step = steps[index].clone();
             let object = &step.write.object;
             if awaits_another(&step.write, &plan.draft)
-                && let Err(error) = wire.rehearse(object, &step.write.request).await
+                && let Err(error) = writer.rehearse(object, &step.write.request).await
                 && !client::is_conflict(&error)
             {
-                return Err((
-                    EntryOutcome::Failed,
-                    format!("The dry run on {object} failed: {error}."),
-                ));
+                return Err(failed(format!("The dry run on {object} failed: {error}.")));
             }
-            let (landing, stored) = self.send(wire, step.clone(), entry).await;
+            let (result, stored) = self.send(writer, step.clone(), entry).await;
             let uid = stored["metadata"]["uid"].as_str().unwrap_or_default();
             // A write that cannot be recorded is the last one.
-            entry
-                .wrote(index, &landing, uid)
-                .map_err(|error| (EntryOutcome::Failed, format!("{error}.")))?;
-            match landing {
-                WriteResult::Applied => tell(step.write.done_line("")),
-                WriteResult::ReadBack => tell(
-                    step.write
-                        .done_line(" (the answer was lost, so it was read back)"),
-                ),
+            let recorded = entry.wrote(index, &result, uid);
+            recorded.map_err(|error| failed(format!("{error}.")))?;
+            let remark = match result {
+                WriteResult::Applied => "",
+                WriteResult::ReadBack => " (the answer was lost, so it was read back)",
                 WriteResult::Conflict => {
-                    return Err((
-                        EntryOutcome::Refused,
-                        format!("{object} changed after the plan was made."),
-                    ));
+                    let detail = format!("{object} changed after the plan was made.");
+                    return Err((EntryOutcome::Refused, detail));
                 }
                 WriteResult::Rejected(why) => {
-                    return Err((
-                        EntryOutcome::Failed,
-                        format!("{object} was not written: {why}."),
-                    ));
+                    return Err(failed(format!("{object} was not written: {why}.")));
                 }
                 WriteResult::Unknown(why) => {
-                    return Err((
-                        EntryOutcome::Unknown,
-                        format!("Whether {object} was written is not known: {why}."),
-                    ));
+                    let detail = format!("Whether {object} was written is not known: {why}.");
+                    return Err((EntryOutcome::Unknown, detail));
+                }
+            };
+            tell(step.write.done_line(remark));
+            if !step.write.shows_in(&stored) {
+                let detail = format!("The write to {object} was accepted, but admission undid it.");
+                return Err(failed(detail));
+            }
+            for later in &mut steps[index + 1..] {
+                if later.write.object == *object {
+                    self.rebind(later, stored.clone());
                 }
             }
-            if !step.write.shows_in(&stored) {
-                return Err((
-                    EntryOutcome::Failed,
-                    format!("The write to {object} was accepted, but admission undid it."),
-                ));
-            }
-            steps[index + 1..]
-                .iter_mut()
-                .filter(|later| later.write.object == *object)
-                .for_each(|later| {
-                    self.rebind(later, stored.clone());
-                });
         }
         Ok(())
     }
@@ -190,22 +161,22 @@ impl Actor {
     /// With the object as the write left it, where that is known.
     async fn send(
         &self,
-        wire: WriteClient<'_>,
+        writer: WriteClient<'_>,
         mut step: BoundWrite,
         entry: &OpenEntry,
     ) -> (WriteResult, Value) {
         const TRIES: usize = 5;
         for _ in 0..TRIES {
-            let error = match wire.send(&step.write.request, entry).await {
+            let error = match writer.send(&step.write.request, entry).await {
                 Ok(_) if step.write.removes_object() => {
-                    return match wire.read(&step.write.object).await {
+                    return match writer.read(&step.write.object).await {
                         Ok(left) => (WriteResult::Applied, left),
-                        Err(error) => read_back(wire, &step.write, error).await,
+                        Err(error) => read_back(writer, &step.write, error).await,
                     };
                 }
                 Ok(stored) => return (WriteResult::Applied, stored),
                 Err(error) if client::is_inconclusive(&error) => {
-                    return read_back(wire, &step.write, error).await;
+                    return read_back(writer, &step.write, error).await;
                 }
                 Err(error) => error,
             };
@@ -214,7 +185,7 @@ impl Actor {
             }
             // The server turned it down, so it is safe to send again where only the status has moved.
             let gist = |object: &Value| substance(object, !step.change.only_marks());
-            match wire.read(&step.write.object).await {
+            match writer.read(&step.write.object).await {
                 Ok(now) if !now.is_null() && gist(&now) == gist(&step.current) => {
                     self.rebind(&mut step, now)
                 }
@@ -234,13 +205,13 @@ impl Actor {
 
 /// Finds out what became of a request whose answer was lost, without sending it again.
 async fn read_back(
-    wire: WriteClient<'_>,
+    writer: WriteClient<'_>,
     write: &Write,
     error: RequestError,
 ) -> (WriteResult, Value) {
     let started = Instant::now();
     loop {
-        match wire.read(&write.object).await {
+        match writer.read(&write.object).await {
             Ok(object) if write.shows_in(&object) => return (WriteResult::ReadBack, object),
             Ok(_) if started.elapsed() > LATE_ARRIVAL => {
                 let why = format!(
@@ -269,10 +240,7 @@ impl EntryStart {
             title: plan.title.as_str().into(),
             place: plan.place().clone(),
             local_user: local_user.unwrap_or_default().into(),
-            overridden: overridden
-                .iter()
-                .map(|guard| guard.to_string().into())
-                .collect(),
+            overridden: overridden.iter().map(|it| it.to_string().into()).collect(),
             undoes: plan.draft().undoes,
             writes: plan.writes().cloned().collect(),
         }
@@ -286,6 +254,6 @@ impl Write {
             Verb::Edit => "Edited",
             Verb::Delete => "Deleted",
         };
-        Line::new(Tone::Plain, format!("{verb} {}{remark}", self.object))
+        Line::plain(format!("{verb} {}{remark}", self.object))
     }
 }

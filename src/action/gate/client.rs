@@ -32,17 +32,11 @@ impl WriteClient<'_> {
         request: &WriteRequest,
     ) -> Result<bool, RequestError> {
         if !object.kind.is_built_in() {
-            let version = request
-                .path
-                .split('/')
-                .skip_while(|part| *part != object.kind.group)
-                .nth(1);
+            let parts = request.path.split('/');
+            let version = parts.skip_while(|part| *part != object.kind.group).nth(1);
             let name = format!("{}.{}", version.unwrap_or_default(), object.kind.group);
-            let is_local = match self
-                .0
-                .object(&ObjectId::cluster(kind::API_SERVICE, name))
-                .await
-            {
+            let api_service = ObjectId::cluster(kind::API_SERVICE, name);
+            let is_local = match self.0.object(&api_service).await {
                 Ok(api) => api.is_some_and(|api| api["spec"]["service"].is_null()),
                 Err(error) if error.is_forbidden() => false,
                 Err(error) => return Err(error),
@@ -51,9 +45,8 @@ impl WriteClient<'_> {
                 return Ok(false);
             }
         }
-        self.exchange(&as_dry_run(request), "dryRun=All&")
-            .await
-            .map(|_| true)
+        self.exchange(&as_dry_run(request), "dryRun=All&").await?;
+        Ok(true)
     }
 
     /// The object as etcd has it, or null.

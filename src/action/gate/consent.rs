@@ -1,5 +1,7 @@
 //! What a plan needs from a person, and the proof that it has had it.
 
+use itertools::Itertools;
+
 use super::plan::Plan;
 use crate::action::plan::{Confirmation, Guard, Objection};
 use crate::diagnose::TypedName;
@@ -57,13 +59,8 @@ impl Plan {
     }
 
     pub fn consent(&self, consent: &Consent) -> Option<Consented> {
-        let mut overridden: Vec<Guard> = self
-            .objections()
-            .iter()
-            .filter_map(|objection| objection.guard)
-            .collect();
-        overridden.sort();
-        overridden.dedup();
+        let guards = self.objections().iter().filter_map(|it| it.guard);
+        let overridden = guards.sorted().dedup().collect();
         (self.need(consent) == NextConsent::Ready).then(|| Consented {
             plan: self.clone(),
             overridden,
@@ -71,33 +68,26 @@ impl Plan {
     }
 
     pub fn standing_objections(&self, consent: &Consent) -> impl Iterator<Item = &Objection> {
-        let stands = |objection: &&Objection| {
-            objection
-                .guard
-                .is_none_or(|guard| !consent.accepted.contains(&guard))
-        };
-        self.objections().iter().filter(stands)
+        let is_accepted = |guard: Guard| consent.accepted.contains(&guard);
+        let objections = self.objections().iter();
+        objections.filter(move |it| !it.guard.is_some_and(is_accepted))
     }
 
     pub fn unconfirmed(&self, consent: &Consent) -> impl Iterator<Item = &Confirmation> {
         self.confirmations().iter().filter(|wanted| {
-            !consent
-                .confirmed
-                .iter()
-                .any(|typed| self.confirms(typed, wanted))
+            let mut typed = consent.confirmed.iter();
+            !typed.any(|typed| self.confirms(typed, wanted))
         })
     }
 
     /// Takes note of objects in other steps of a walkthrough, so that one name never stands for two of them.
-    pub fn among(mut self, rivals: Vec<ObjectId>) -> Self {
-        self.rivals = rivals;
+    pub fn among(mut self, other_named: Vec<ObjectId>) -> Self {
+        self.other_named = other_named;
         let named: Vec<ObjectId> = self.named().cloned().collect();
         for confirmation in &mut self.draft.confirmations {
             let object = &confirmation.object;
-            if named
-                .iter()
-                .any(|other| other != object && other.name == object.name)
-            {
+            let is_namesake = |other: &ObjectId| other != object && other.name == object.name;
+            if named.iter().any(is_namesake) {
                 confirmation.word = protection::spell(object);
             }
         }
@@ -105,53 +95,37 @@ impl Plan {
     }
 
     fn named(&self) -> impl Iterator<Item = &ObjectId> {
-        self.confirmations()
-            .iter()
-            .map(|confirmation| &confirmation.object)
-            .chain(&self.rivals)
+        self.draft.to_confirm().chain(&self.other_named)
     }
 
     fn confirms(&self, typed: &str, wanted: &Confirmation) -> bool {
         let aliases = self
             .confirmations()
             .iter()
-            .flat_map(|confirmation| confirmation.alias.as_deref());
+            .flat_map(|it| it.alias.as_deref());
         let is_alone = |alias: &ObjectId| {
             self.named()
                 .chain(aliases)
                 .all(|other| other == alias || other.name != alias.name)
         };
+        let alias = wanted.alias.as_deref();
+        let mut ids = alias.into_iter().chain([&wanted.object]);
         typed == wanted.word
-            || wanted
-                .alias
-                .as_deref()
-                .is_some_and(|alias| alias.name == typed && is_alone(alias))
-            || typed.parse().is_ok_and(|spelled| {
-                wanted
-                    .alias
-                    .as_deref()
-                    .into_iter()
-                    .chain([&wanted.object])
-                    .any(|id| self.spells(&spelled, id))
-            })
+            || alias.is_some_and(|alias| alias.name == typed && is_alone(alias))
+            || typed
+                .parse()
+                .is_ok_and(|spelled| ids.any(|id| self.spells(&spelled, id)))
     }
 
     fn spells(&self, spelled: &TypedName, id: &ObjectId) -> bool {
         let assumed = ApiResource::assumed(id.kind, "", "", "", true);
-        let served = self
-            .draft
-            .resources
-            .iter()
-            .find(|resource| resource.kind == id.kind);
+        let served = self.draft.resource(id.kind).or(id.kind.well_known());
         let has_namesake = || {
             self.named()
                 .any(|other| other != id && other.kind == id.kind && other.name == id.name)
         };
         spelled.name == id.name
-            && served
-                .or(id.kind.well_known())
-                .unwrap_or(&assumed)
-                .is_spelled(&spelled.kind)
+            && served.unwrap_or(&assumed).is_spelled(&spelled.kind)
             && spelled
                 .namespace
                 .as_ref()

@@ -1,8 +1,8 @@
 //! The one way to a write. Each stage gives a value that only it can make, and that the next one takes:
 //!
-//! `Plan` (guards on fresh reads, then a dry run) → `Consented` → `Recorded` (on disk) → `Wire::send`.
+//! `Plan` (guards on fresh reads, then a dry run) → `Consented` → `OpenEntry` (on disk) → `WriteClient::send`.
 //!
-//! `Wire` is private to this module, and holds the only client that may write.
+//! `WriteClient` is private to this module, and holds the only client that may write.
 
 pub mod actor;
 mod apply;

@@ -30,21 +30,16 @@ impl Actor {
     /// The repairs that the remedies propose, and then what the object's own state allows.
     pub fn offers(&self, case: &Case, object: &ObjectId, remedies: &[Remedy]) -> Vec<Offer> {
         let proposed = remedies.iter().filter_map(|remedy| remedy.repair.clone());
-        let fitting = object
+        let present = object
             .kind
             .is_api_object()
-            .then(|| case.object(object).present())
-            .flatten()
-            .map(fitting);
+            .then(|| case.object(object).present());
+        let repairs = proposed.chain(present.flatten().into_iter().flat_map(fitting));
         let mut offers: Vec<Offer> = Vec::new();
-        for intent in proposed
-            .chain(fitting.into_iter().flatten())
-            .map(Intent::from)
-        {
+        for intent in repairs.map(Intent::from) {
             if offers.iter().all(|offer| offer.intent != intent) {
-                let disabled = self
-                    .read_only()
-                    .or_else(|| case.optionally(|| missing_permission(case, &intent)));
+                let forbidden = || case.optionally(|| missing_permission(case, &intent));
+                let disabled = self.read_only().or_else(forbidden);
                 offers.push(Offer {
                     disabled,
                     ..Offer::new(intent)
@@ -124,10 +119,8 @@ fn missing_permission(case: &Case, intent: &Intent) -> Option<String> {
         .into_iter()
         .chain(policy)
         .find(|access| case.allowed(access.clone()) == Ok(false))?;
-    let place = denied
-        .namespace
-        .non_empty()
-        .map(|namespace| format!(" in {namespace}"))
-        .unwrap_or_default();
-    Some(format!("you may not {denied}{place}"))
+    Some(match denied.namespace.non_empty() {
+        Some(namespace) => format!("you may not {denied} in {namespace}"),
+        None => format!("you may not {denied}"),
+    })
 }

@@ -23,7 +23,7 @@ pub struct Plan {
     /// Why nothing can be written from here, whatever the plan.
     pub(super) read_only: Option<String>,
     /// Other objects that the same `--confirm` could be meant for.
-    pub(super) rivals: Vec<ObjectId>,
+    pub(super) other_named: Vec<ObjectId>,
     pub(super) made: Instant,
 }
 
@@ -87,26 +87,12 @@ impl Plan {
     /// Whether consent to `other` is consent to this: the same writes to the same objects, at the same risks.
     pub(super) fn amounts_to(&self, other: &Self) -> bool {
         let gist = |step: &BoundWrite| {
-            (
-                step.change.operation.clone(),
-                substance(&step.current, false),
-            )
-        };
-        let guards = |plan: &Self| {
-            plan.objections()
-                .iter()
-                .map(|objection| objection.guard)
-                .collect::<Vec<_>>()
-        };
-        let named = |plan: &Self| {
-            plan.confirmations()
-                .iter()
-                .map(|it| it.object.clone())
-                .collect::<Vec<_>>()
+            let object = substance(&step.current, false);
+            (step.change.operation.clone(), object)
         };
         self.steps.iter().map(gist).eq(other.steps.iter().map(gist))
-            && guards(self) == guards(other)
-            && named(self) == named(other)
+            && self.draft.guards().eq(other.draft.guards())
+            && self.draft.to_confirm().eq(other.draft.to_confirm())
             && self.place.is_same_cluster(&other.place)
     }
 }

@@ -10,7 +10,7 @@ use super::offer::Offer;
 use super::plan::{BoundWrite, Plan};
 use crate::action::plan::write::substance;
 use crate::action::plan::{
-    ClusterIdentity, Draft, FieldEdit, Guard, Intent, Objection, PlannedWrite, Verb, Write, field,
+    ClusterIdentity, Draft, FieldEdit, Guard, Intent, PlannedWrite, Verb, Write, field,
 };
 use crate::action::repairs;
 use crate::model::objects::Binding;
@@ -37,26 +37,20 @@ impl Actor {
             let bound = match self.cluster() {
                 Some(cluster) => self.bind_to(cluster, &mut plan).await,
                 None => {
-                    let seen = plan
-                        .draft
-                        .changes
-                        .iter()
-                        .map(|change| (String::new(), json!(change.seen)));
-                    plan.steps = self.bind(&plan.draft.changes, seen.collect());
+                    let changes = &plan.draft.changes;
+                    let seen = changes.iter().map(|it| (String::new(), json!(it.seen)));
+                    plan.steps = self.bind(changes, seen.collect());
                     Ok(())
                 }
             };
-            let text = match bound {
-                Ok(()) => None,
+            match bound {
+                Ok(()) => {}
                 Err(PrepareError::Conflict(_)) if attempts.next().is_some() => continue,
-                Err(PrepareError::Conflict(id)) => Some(format!(
+                Err(PrepareError::Conflict(id)) => plan.draft.refuse(format!(
                     "{id} changes faster than a plan for it can be made."
                 )),
-                Err(PrepareError::Failed(text)) => Some(text),
-            };
-            plan.draft
-                .objections
-                .extend(text.map(|text| Objection { guard: None, text }));
+                Err(PrepareError::Failed(text)) => plan.draft.refuse(text),
+            }
             plan.made = Instant::now();
             return plan.among(Vec::new());
         }
@@ -66,10 +60,8 @@ impl Actor {
         let inputs = self.inputs(intent).await;
         let (place, mut draft) = self
             .study(|case| {
-                (
-                    ClusterIdentity::of(case),
-                    repairs::draft(case, &inputs, intent),
-                )
+                let place = ClusterIdentity::of(case);
+                (place, repairs::draft(case, &inputs, intent))
             })
             .await;
         self.warnings()
@@ -86,27 +78,20 @@ impl Actor {
             draft,
             steps: Vec::new(),
             read_only: self.read_only(),
-            rivals: Vec::new(),
+            other_named: Vec::new(),
             made: Instant::now(),
         }
     }
 
     async fn bind_to(&self, cluster: &Cluster, plan: &mut Plan) -> Result<(), PrepareError> {
-        let reads: Vec<_> = plan
-            .draft
-            .changes
-            .iter()
-            .map(|change| read(cluster, change))
-            .collect();
+        let changes = &plan.draft.changes;
+        let reads: Vec<_> = changes.iter().map(|it| read(cluster, it)).collect();
         let wholes = stream::iter(reads).buffered(AT_ONCE).try_collect().await?;
         plan.steps = self.bind(&plan.draft.changes, wholes);
         plan.steps
             .iter()
             .for_each(|step| object_to_overwriting(step, &mut plan.draft));
-        let is_hopeless = plan
-            .objections()
-            .iter()
-            .any(|objection| objection.guard.is_none());
+        let is_hopeless = plan.draft.guards().any(|guard| guard.is_none());
         if plan.read_only.is_none() && !is_hopeless {
             rehearse(WriteClient(cluster), plan).await?;
         }
@@ -117,15 +102,8 @@ impl Actor {
         let mut steps: Vec<BoundWrite> = Vec::new();
         for (change, (path, mut current)) in changes.iter().zip(wholes) {
             // A second edit of one object meets it as the first will leave it.
-            for earlier in steps
-                .iter()
-                .filter(|step| step.change.object == change.object)
-            {
-                earlier
-                    .write
-                    .fields
-                    .iter()
-                    .for_each(|field| field.path.write(&mut current, field.after.clone()));
+            for earlier in steps.iter().filter(|it| it.change.object == change.object) {
+                field::apply(&earlier.write.fields, &mut current);
             }
             let write = Write::bind(change, &current, &path, self.kubectl_flags());
             steps.extend(write.map(|write| BoundWrite {
@@ -163,8 +141,8 @@ async fn read(cluster: &Cluster, change: &PlannedWrite) -> Result<(String, Value
 }
 
 fn object_to_overwriting(step: &BoundWrite, draft: &mut Draft) {
-    for (path, alter) in step.change.alterations() {
-        if let (FieldEdit::Swap { from, .. }, Some(field)) = (alter, alter.on(path, &step.current))
+    for (path, edit) in step.change.edits() {
+        if let (FieldEdit::Swap { from, .. }, Some(field)) = (edit, edit.on(path, &step.current))
             && !field::holds(&field.before, from)
         {
             let (object, now) = (&step.change.object, field.before);
@@ -176,29 +154,28 @@ fn object_to_overwriting(step: &BoundWrite, draft: &mut Draft) {
     }
 }
 
-async fn rehearse(wire: WriteClient<'_>, plan: &mut Plan) -> Result<(), PrepareError> {
+async fn rehearse(writer: WriteClient<'_>, plan: &mut Plan) -> Result<(), PrepareError> {
     let independent = plan
         .writes()
         .filter(|write| !awaits_another(write, &plan.draft));
-    let rehearsals: Vec<_> = independent.map(|write| rehearse_one(wire, write)).collect();
-    let skipped: Vec<Option<String>> = stream::iter(rehearsals)
-        .buffered(AT_ONCE)
-        .try_collect()
-        .await?;
-    skipped
-        .iter()
-        .flatten()
-        .for_each(|warning| plan.draft.warn(warning));
+    let rehearsals: Vec<_> = independent
+        .map(|write| rehearse_one(writer, write))
+        .collect();
+    let rehearsals = stream::iter(rehearsals).buffered(AT_ONCE);
+    let skipped: Vec<Option<String>> = rehearsals.try_collect().await?;
+    for warning in skipped.iter().flatten() {
+        plan.draft.warn(warning);
+    }
     Ok(())
 }
 
 /// Returns a warning if there can be no dry run.
 async fn rehearse_one(
-    wire: WriteClient<'_>,
+    writer: WriteClient<'_>,
     write: &Write,
 ) -> Result<Option<String>, PrepareError> {
     let id = &write.object;
-    match wire.rehearse(id, &write.request).await {
+    match writer.rehearse(id, &write.request).await {
         Ok(true) => Ok(None),
         Ok(false) => Ok(Some(format!(
             "{id} had no dry run: its API is not known to honour one."
@@ -219,11 +196,6 @@ pub(super) fn awaits_another(write: &Write, draft: &Draft) -> bool {
         let binding = Object::decode(write.object.kind, &write.request.body).ok()?;
         <Binding as crate::model::Slim>::from_object(&binding).map(Binding::role)
     };
-    write.verb == Verb::Create
-        && write
-            .object
-            .namespace_id()
-            .into_iter()
-            .chain(role())
-            .any(|id| draft.creates(&id))
+    let needed = write.object.namespace_id().into_iter();
+    write.verb == Verb::Create && needed.chain(role()).any(|id| draft.creates(&id))
 }

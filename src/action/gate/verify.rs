@@ -1,11 +1,12 @@
 //! Asks the API server whether a change of protection has taken effect, with dry-run deletes.
 
+use std::iter::repeat;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
 use super::actor::Actor;
-use crate::action::plan::{Draft, Line, Tone};
+use crate::action::plan::{Draft, Line};
 use crate::diagnose::Case;
 use crate::diagnose::vocabulary::words;
 use crate::model::objects::POLICY_NAME;
@@ -14,7 +15,7 @@ use crate::model::{Gap, ObjectId, Probe, ProbeOutcome};
 /// An API server takes about a second to load a new policy.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 enum DeleteReply {
     Admitted,
     Protected,
@@ -40,18 +41,9 @@ impl Actor {
         draft: &Draft,
         tell: &mut (impl FnMut(Line) + Send),
     ) -> Result<(), String> {
-        let resisting = draft
-            .must_resist
-            .iter()
-            .map(|id| (id, DeleteReply::Admitted));
-        let mut open: Vec<_> = resisting
-            .chain(
-                draft
-                    .must_yield
-                    .iter()
-                    .map(|id| (id, DeleteReply::Protected)),
-            )
-            .collect();
+        let resisting = draft.must_resist.iter().zip(repeat(DeleteReply::Admitted));
+        let yielding = draft.must_yield.iter().zip(repeat(DeleteReply::Protected));
+        let mut open: Vec<_> = resisting.chain(yielding).collect();
         let (deadline, mut untested) = (Instant::now() + PATIENCE, Vec::new());
         while !open.is_empty() {
             let replies: Vec<DeleteReply> = self
@@ -67,10 +59,9 @@ impl Actor {
             });
             match open.first() {
                 Some((id, reply)) if Instant::now() > deadline => {
-                    let state = if *reply == DeleteReply::Admitted {
-                        "accepted"
-                    } else {
-                        "refused"
+                    let state = match reply {
+                        DeleteReply::Admitted => "accepted",
+                        _ => "refused",
                     };
                     return Err(format!(
                         "It is written, but a dry-run delete of {id} is still {state}."
@@ -85,13 +76,12 @@ impl Actor {
                 "Not verified: no dry-run delete could be made of {}.",
                 words::some_of(untested)
             );
-            tell(Line::new(Tone::Warning, text));
+            tell(Line::warning(text));
         } else if !draft.must_resist.is_empty() {
             let objects = words::count(draft.must_resist.len(), "object");
-            tell(Line::new(
-                Tone::Good,
-                format!("Verified: the API server refuses a dry-run delete of {objects}."),
-            ));
+            tell(Line::good(format!(
+                "Verified: the API server refuses a dry-run delete of {objects}."
+            )));
         }
         Ok(())
     }

@@ -1,6 +1,5 @@
 //! One action as the history tells it: the fold of its lines.
 
-use std::fmt;
 use std::ops::Deref;
 
 use jiff::Timestamp;
@@ -8,7 +7,6 @@ use serde::Serialize;
 
 use super::record::{EntryOutcome, EntryStart, HistoryEvent, Record, WriteResult};
 use crate::action::plan::{Reversal, Write};
-use crate::model::Text;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -26,8 +24,9 @@ pub struct HistoryEntry {
     pub undone_by: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum EntryState {
     Done,
     Refused,
@@ -37,12 +36,6 @@ pub enum EntryState {
     Running,
     /// Its process ended before it did.
     Interrupted,
-}
-
-impl fmt::Display for EntryState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
 }
 
 impl Deref for HistoryEntry {
@@ -61,17 +54,14 @@ impl HistoryEntry {
     /// The writes that reached the cluster, or may have.
     pub fn landed(&self) -> impl DoubleEndedIterator<Item = &Write> {
         let may_have_landed = |index: usize| match self.results.get(index) {
-            Some(landing) => matches!(
-                landing,
+            Some(result) => matches!(
+                result,
                 WriteResult::Applied | WriteResult::ReadBack | WriteResult::Unknown(_)
             ),
             None => index == self.results.len() && self.outcome != EntryState::Refused,
         };
-        self.writes
-            .iter()
-            .enumerate()
-            .filter(move |(index, _)| may_have_landed(*index))
-            .map(|(_, write)| write)
+        let writes = self.writes.iter().enumerate();
+        writes.filter_map(move |(index, write)| may_have_landed(index).then_some(write))
     }
 
     /// Whether `undo` without an id could mean it.
@@ -86,7 +76,7 @@ impl HistoryEntry {
     }
 }
 
-/// `is_writing` says that some process holds the pen, which can only be for the last entry.
+/// `is_writing` says that some process holds the lock, which can only be for the last entry.
 pub(super) fn fold(records: impl Iterator<Item = Record>, is_writing: bool) -> Vec<HistoryEntry> {
     let mut entries: Vec<HistoryEntry> = Vec::new();
     for Record { id, at, event, .. } in records {
@@ -100,20 +90,10 @@ pub(super) fn fold(records: impl Iterator<Item = Record>, is_writing: bool) -> V
                 detail: String::new(),
                 undone_by: None,
             }),
-            (
-                HistoryEvent::Write {
-                    index,
-                    landing,
-                    uid,
-                },
-                Some(entry),
-            ) => {
-                entry.results.push(landing);
-                if let Some(write) = entry
-                    .begun
-                    .writes
-                    .get_mut(index)
-                    .filter(|write| write.uid == Text::default())
+            (HistoryEvent::Write { index, result, uid }, Some(entry)) => {
+                entry.results.push(result);
+                if let Some(write) = entry.begun.writes.get_mut(index)
+                    && write.uid.is_empty()
                 {
                     write.uid = uid;
                 }
@@ -135,9 +115,9 @@ pub(super) fn fold(records: impl Iterator<Item = Record>, is_writing: bool) -> V
             (_, None) => {}
         }
     }
-    if let Some(last) = entries
-        .last_mut()
-        .filter(|last| is_writing && last.outcome == EntryState::Interrupted)
+    if let Some(last) = entries.last_mut()
+        && is_writing
+        && last.outcome == EntryState::Interrupted
     {
         last.outcome = EntryState::Running;
     }

@@ -31,6 +31,15 @@ pub enum HistoryError {
     Held { path: PathBuf },
 }
 
+impl HistoryError {
+    fn unwritable(path: &Path) -> impl Fn(io::Error) -> Self + Copy {
+        move |cause| Self::Unwritable {
+            path: path.to_owned(),
+            cause,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct History {
     path: PathBuf,
@@ -63,10 +72,7 @@ impl History {
     /// Waits for any other process to finish its action, and calls `waiting` if that takes a while.
     pub(super) async fn lock(&self, waiting: impl FnOnce()) -> Result<HistoryLock, HistoryError> {
         let path = self.path.clone();
-        let unwritable = |cause| HistoryError::Unwritable {
-            path: self.path.clone(),
-            cause,
-        };
+        let unwritable = HistoryError::unwritable(&self.path);
         let file = open_privately(&path).map_err(unwritable)?;
         let (started, mut waiting) = (Instant::now(), Some(waiting));
         loop {
@@ -131,28 +137,16 @@ impl HistoryLock {
         struct Numbered {
             id: u64,
         }
-        let bytes = contents(&mut self.file).map_err(|cause| self.unwritable(cause))?;
-        let id = lines::<Numbered>(&bytes)
-            .map(|line| line.id)
-            .max()
-            .unwrap_or(0)
-            .saturating_add(1);
+        let unwritable = HistoryError::unwritable(&self.path);
+        let bytes = contents(&mut self.file).map_err(unwritable)?;
+        let last = lines::<Numbered>(&bytes).map(|line| line.id).max();
+        let id = last.unwrap_or(0).saturating_add(1);
         if bytes.last().is_some_and(|last| *last != b'\n') {
-            self.file
-                .write_all(b"\n")
-                .map_err(|cause| self.unwritable(cause))?;
+            self.file.write_all(b"\n").map_err(unwritable)?;
         }
-        let mut recorded = OpenEntry { lock: self, id };
-        recorded
-            .append(HistoryEvent::Begin(Box::new(begun)))
-            .map(|()| recorded)
-    }
-
-    fn unwritable(&self, cause: io::Error) -> HistoryError {
-        HistoryError::Unwritable {
-            path: self.path.clone(),
-            cause,
-        }
+        let mut entry = OpenEntry { lock: self, id };
+        entry.append(HistoryEvent::Begin(Box::new(begun)))?;
+        Ok(entry)
     }
 }
 
@@ -164,12 +158,12 @@ impl OpenEntry {
     pub fn wrote(
         &mut self,
         index: usize,
-        landing: &WriteResult,
+        result: &WriteResult,
         uid: &str,
     ) -> Result<(), HistoryError> {
         self.append(HistoryEvent::Write {
             index,
-            landing: landing.clone(),
+            result: result.clone(),
             uid: uid.into(),
         })
     }
@@ -194,7 +188,8 @@ impl OpenEntry {
             self.lock.file.write_all(&line)?;
             self.lock.file.sync_data()
         };
-        store().map_err(|cause| self.lock.unwritable(cause))
+        let stored: io::Result<()> = store();
+        stored.map_err(HistoryError::unwritable(&self.lock.path))
     }
 }
 

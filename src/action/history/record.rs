@@ -25,7 +25,7 @@ pub(super) enum HistoryEvent {
     Write {
         index: usize,
         #[serde(flatten)]
-        landing: WriteResult,
+        result: WriteResult,
         /// Of the object as it was stored, which is how a created one is known again.
         #[serde(default, skip_serializing_if = "str::is_empty")]
         uid: Text,
@@ -63,7 +63,6 @@ pub enum WriteResult {
     /// Its answer was lost, and the object shows that it was applied.
     ReadBack,
     /// A precondition failed.
-    #[serde(rename = "conflict")]
     Conflict,
     Rejected(String),
     Unknown(String),

@@ -28,13 +28,8 @@ fn the_released_form_is_read() {
         (entry.state(), entry.place.cluster_id.as_str()),
         (EntryState::Done, "c1")
     );
-    assert_eq!(
-        entry
-            .landed()
-            .map(|write| write.uid.as_str())
-            .collect::<Vec<_>>(),
-        ["u1"]
-    );
+    let uids: Vec<_> = entry.landed().map(|write| write.uid.as_str()).collect();
+    assert_eq!(uids, ["u1"]);
 }
 
 #[tokio::test]
@@ -44,13 +39,9 @@ async fn a_torn_line_and_a_later_version_cost_no_other_entry_and_no_id_is_reused
     ));
     let begun = EntryStart::clone(&history.read().unwrap()[0]);
     let entry = history.lock(|| ()).await.unwrap().begin(begun).unwrap();
-    let states = || {
-        history
-            .read()
-            .unwrap()
-            .iter()
-            .map(|entry| (entry.id, entry.state()))
-            .collect::<Vec<_>>()
+    let states = || -> Vec<_> {
+        let entries = history.read().unwrap();
+        entries.iter().map(|it| (it.id, it.state())).collect()
     };
     assert_eq!(states(), [(1, EntryState::Done), (8, EntryState::Running)]);
     drop(entry);

@@ -17,15 +17,12 @@ use crate::model::{Gap, Object, Want, kind};
 pub fn weigh(case: &Case, intent: &Intent, draft: &mut Draft) {
     let (mut changes, mut gaps) = case.optionally(|| {
         case.tracking(|| {
-            let meant = if let Intent::Repair(repair) = intent {
-                repairs::changes_of(case, repair)
-            } else {
-                Vec::new()
+            let mut changes = match intent {
+                Intent::Repair(repair) => repairs::changes_of(case, repair),
+                _ => Vec::new(),
             };
-            meant
-                .into_iter()
-                .chain(draft.changes.iter().flat_map(|write| effects(case, write)))
-                .collect::<Vec<_>>()
+            changes.extend(draft.changes.iter().flat_map(|write| effects(case, write)));
+            changes
         })
     });
     changes.sort();
@@ -37,12 +34,8 @@ pub fn weigh(case: &Case, intent: &Intent, draft: &mut Draft) {
         .iter()
         .any(|it| matches!(it, Change::RemoveFinalizer { .. }));
     for loss in cost.losses {
-        if loss.object.kind == kind::PV
-            && loss
-                .chain
-                .first()
-                .is_some_and(|it| matches!(it.kind, kind::PVC | kind::PV))
-        {
+        let cause = loss.chain.first().map(|it| it.kind);
+        if loss.object.kind == kind::PV && matches!(cause, Some(kind::PVC | kind::PV)) {
             draft.safer.push(Repair::Retain(loss.object.clone()).into());
         }
         if is_finalize && loss.timing == LossTiming::AtOnce {
@@ -59,11 +52,8 @@ pub fn weigh(case: &Case, intent: &Intent, draft: &mut Draft) {
         *gap != Gap::NotCaptured && matches!(want, Want::Objects(it) if it.kind.is_built_in())
     };
     let is_refused = is_finalize && gaps.iter().any(is_basic);
-    if let Some(first) = draft
-        .changes
-        .first()
-        .filter(|_| !gaps.is_empty())
-        .map(|change| change.object.clone())
+    if !gaps.is_empty()
+        && let Some(first) = draft.changes.first().map(|it| it.object.clone())
     {
         let text = Cost::unseen_sentence(&unseen::in_words(case, gaps));
         if is_refused {
@@ -86,33 +76,23 @@ fn effects(case: &Case, write: &PlannedWrite) -> Vec<Change> {
     for field in &fields {
         field.path.write(&mut after, field.after.clone());
         if field.path == FieldPath::new("spec.replicas") {
-            let replicas = field
-                .after
-                .as_i64()
-                .and_then(|count| count.try_into().ok())
-                .unwrap_or(1);
+            let count = field.after.as_i64().and_then(|it| it.try_into().ok());
             effects.push(Change::Scale {
                 workload: id.clone(),
-                replicas,
+                replicas: count.unwrap_or(1),
             });
         } else if field.path == FieldPath::label(protection::LABEL) && field.after.is_null() {
             effects.push(Change::Unprotect(id.clone()));
         } else if field.path.to_string().ends_with(".finalizers") {
             let kept = field.after.as_array().map_or(&[][..], Vec::as_slice);
-            let removed = field
-                .before
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(|name| !kept.contains(name));
-            effects.extend(
-                removed
-                    .filter_map(Value::as_str)
-                    .map(|name| Change::RemoveFinalizer {
-                        object: id.clone(),
-                        finalizer: name.into(),
-                    }),
-            );
+            let had = field.before.as_array().into_iter().flatten();
+            let removed = had
+                .filter(|it| !kept.contains(it))
+                .filter_map(Value::as_str);
+            effects.extend(removed.map(|name| Change::RemoveFinalizer {
+                object: id.clone(),
+                finalizer: name.into(),
+            }));
         }
     }
     let is_own_mark = |field: &FieldChange| field.path.to_string().contains("unwedge/");

@@ -3,10 +3,10 @@
 use super::edit::PlannedWrite;
 use super::guard::{Confirmation, Guard, Objection};
 use super::intent::Intent;
-use super::line::{Line, Tone};
+use super::line::Line;
 use crate::diagnose::Case;
 use crate::diagnose::facts::gitops;
-use crate::model::{ApiResource, Known, ObjectId, Slim};
+use crate::model::{ApiResource, Kind, Known, ObjectId, Slim};
 
 #[derive(Clone, Debug, Default)]
 pub struct Draft {
@@ -66,17 +66,36 @@ impl Draft {
         });
     }
 
+    /// An objection that nobody can override.
+    pub fn refuse(&mut self, text: String) {
+        self.objections.push(Objection { guard: None, text });
+    }
+
+    /// The guard of each objection, or `None` where nobody can override it.
+    pub fn guards(&self) -> impl Iterator<Item = Option<Guard>> {
+        self.objections.iter().map(|objection| objection.guard)
+    }
+
+    /// The objects whose names must be typed.
+    pub fn to_confirm(&self) -> impl Iterator<Item = &ObjectId> {
+        self.confirmations.iter().map(|it| &it.object)
+    }
+
+    pub fn resource(&self, kind: Kind) -> Option<&ApiResource> {
+        self.resources.iter().find(|resource| resource.kind == kind)
+    }
+
     pub fn confirm(&mut self, object: &ObjectId, why: impl Into<String>) {
         self.confirmations
             .push(Confirmation::new(object.clone(), why.into()));
     }
 
     pub fn note(&mut self, text: impl AsRef<str>) {
-        self.say(Line::new(Tone::Plain, text));
+        self.say(Line::plain(text));
     }
 
     pub fn warn(&mut self, text: impl AsRef<str>) {
-        self.say(Line::new(Tone::Warning, text));
+        self.say(Line::warning(text));
     }
 
     fn say(&mut self, line: Line) {
@@ -112,21 +131,14 @@ impl Draft {
 
     pub fn note_resources(&mut self, case: &Case) {
         let touched = self.changes.iter().map(|change| &change.object);
-        for id in touched.chain(
-            self.confirmations
-                .iter()
-                .map(|confirmation| &confirmation.object),
-        ) {
+        for id in touched.chain(self.confirmations.iter().map(|it| &it.object)) {
             let served = || case.optionally(|| case.discovery().ok()?.find(id.kind));
-            let resource = id
-                .kind
-                .well_known()
-                .filter(|known| !known.version.is_empty())
-                .or_else(served);
-            let new = resource
-                .filter(|resource| !self.resources.contains(resource))
-                .cloned();
-            self.resources.extend(new);
+            let known = id.kind.well_known().filter(|it| !it.version.is_empty());
+            if let Some(resource) = known.or_else(served)
+                && !self.resources.contains(resource)
+            {
+                self.resources.push(resource.clone());
+            }
         }
     }
 }

@@ -58,12 +58,9 @@ impl PlannedWrite {
         Self::edit_through(Subresource::Object, object)
     }
 
-    pub fn edit_through(door: Subresource, object: &Object) -> Self {
-        Self::new(
-            object.id(),
-            Some(object.clone()),
-            WriteKind::Edit(door, Vec::new()),
-        )
+    pub fn edit_through(subresource: Subresource, object: &Object) -> Self {
+        let operation = WriteKind::Edit(subresource, Vec::new());
+        Self::new(object.id(), Some(object.clone()), operation)
     }
 
     pub fn delete(object: &Object) -> Self {
@@ -84,53 +81,54 @@ impl PlannedWrite {
         }
     }
 
-    pub fn with(mut self, path: FieldPath, alter: FieldEdit) -> Self {
-        if let WriteKind::Edit(_, alterations) = &mut self.operation {
-            alterations.push((path, alter));
+    pub fn with(mut self, path: FieldPath, edit: FieldEdit) -> Self {
+        if let WriteKind::Edit(_, edits) = &mut self.operation {
+            edits.push((path, edit));
         }
         self
     }
 
-    pub fn because(self, purpose: impl Into<String>) -> Self {
-        Self {
-            purpose: Some(purpose.into()),
-            ..self
-        }
+    /// Null removes the field.
+    pub fn set(self, path: FieldPath, value: impl Serialize) -> Self {
+        self.with(path, FieldEdit::set(value))
     }
 
-    pub fn saved(self) -> Self {
-        Self {
-            is_saved: true,
-            ..self
-        }
+    pub fn unset(self, path: FieldPath) -> Self {
+        self.with(path, FieldEdit::remove())
     }
 
-    pub fn irreversible(self, why: &str) -> Self {
-        Self {
-            reversal: Reversal::Impossible(why.into()),
-            ..self
-        }
+    pub fn because(mut self, purpose: impl Into<String>) -> Self {
+        self.purpose = Some(purpose.into());
+        self
     }
 
-    pub fn kept(self, why: &str) -> Self {
-        Self {
-            reversal: Reversal::Needless(why.into()),
-            ..self
-        }
+    pub fn saved(mut self) -> Self {
+        self.is_saved = true;
+        self
     }
 
-    pub fn alterations(&self) -> &[(FieldPath, FieldEdit)] {
+    pub fn irreversible(mut self, why: &str) -> Self {
+        self.reversal = Reversal::Impossible(why.into());
+        self
+    }
+
+    pub fn kept(mut self, why: &str) -> Self {
+        self.reversal = Reversal::Needless(why.into());
+        self
+    }
+
+    pub fn edits(&self) -> &[(FieldPath, FieldEdit)] {
         match &self.operation {
-            WriteKind::Edit(_, alterations) => alterations,
+            WriteKind::Edit(_, edits) => edits,
             WriteKind::Create(_) | WriteKind::Delete => &[],
         }
     }
 
     /// The fields of `object` that it would change.
     pub fn fields(&self, object: &Value) -> Vec<FieldChange> {
-        self.alterations()
+        self.edits()
             .iter()
-            .filter_map(|(path, alter)| alter.on(path, object))
+            .filter_map(|(path, edit)| edit.on(path, object))
             .collect()
     }
 
@@ -146,25 +144,12 @@ impl PlannedWrite {
         let line = match &self.operation {
             WriteKind::Create(manifest) if is_bare(manifest) => {
                 let kind = object.kind.for_kubectl();
-                let place = object
-                    .namespace
-                    .non_empty()
-                    .into_iter()
-                    .flat_map(|name| ["-n", name.as_str()]);
-                kubectl(
-                    &["create", &kind, &object.name]
-                        .into_iter()
-                        .chain(place)
-                        .collect::<Vec<_>>(),
-                )
+                match object.namespace.as_str() {
+                    "" => kubectl(&["create", &kind, &object.name]),
+                    namespace => kubectl(&["create", &kind, &object.name, "-n", namespace]),
+                }
             }
-            WriteKind::Create(manifest) => {
-                return format!(
-                    "{} | {}",
-                    piped(manifest),
-                    aimed(&kubectl(&["create", "-f", "-"]), flags)
-                );
-            }
+            WriteKind::Create(manifest) => return piped(manifest, &["create", "-f", "-"], flags),
             WriteKind::Delete => kubectl_on("delete", object, &["--wait=false"]),
             WriteKind::Edit(Subresource::Approval, _) => {
                 kubectl(&["certificate", "approve", &object.name])
@@ -173,25 +158,17 @@ impl PlannedWrite {
                 let mut namespace = json!(self.seen);
                 namespace["apiVersion"] = "v1".into();
                 namespace["kind"] = "Namespace".into();
-                fields
-                    .iter()
-                    .for_each(|field| field.path.write(&mut namespace, field.after.clone()));
+                field::apply(fields, &mut namespace);
                 let path = format!("/api/v1/namespaces/{}/finalize", object.name);
-                let replace = kubectl(&["replace", "--raw", &path, "-f", "-"]);
-                return format!("{} | {}", piped(&namespace), aimed(&replace, flags));
+                return piped(&namespace, &["replace", "--raw", &path, "-f", "-"], flags);
             }
             WriteKind::Edit(Subresource::Object, _) => {
-                let is_strategic = fields.iter().any(|field| field.path.enters_list());
-                let format = if is_strategic {
-                    "--type=strategic"
-                } else {
-                    "--type=merge"
+                let format = match field::is_strategic(fields) {
+                    true => "--type=strategic",
+                    false => "--type=merge",
                 };
-                format!(
-                    "{} {}",
-                    kubectl_on("patch", object, &[format, "-p"]),
-                    quoted(&field::patch(fields))
-                )
+                let command = kubectl_on("patch", object, &[format, "-p"]);
+                format!("{command} {}", quoted(&field::patch(fields)))
             }
         };
         aimed(&line, flags)
@@ -209,8 +186,9 @@ fn is_bare(manifest: &Value) -> bool {
         && has_only(&manifest["metadata"], &["name", "namespace"])
 }
 
-fn piped(document: &Value) -> String {
-    format!("printf %s {}", quoted(document))
+fn piped(document: &Value, arguments: &[&str], flags: &[String]) -> String {
+    let reader = aimed(&kubectl(arguments), flags);
+    format!("printf %s {} | {reader}", quoted(document))
 }
 
 /// JSON reads best in single quotes, which leave its own alone.
@@ -224,10 +202,7 @@ fn quoted(document: &Value) -> String {
 }
 
 fn aimed(line: &str, flags: &[String]) -> String {
-    let start = shell_line(
-        ["kubectl"]
-            .into_iter()
-            .chain(flags.iter().map(String::as_str)),
-    );
+    let flags = flags.iter().map(String::as_str);
+    let start = shell_line(["kubectl"].into_iter().chain(flags));
     line.replacen("kubectl", &start, 1)
 }

@@ -52,13 +52,6 @@ impl FieldPath {
             .any(|map| self.0.starts_with(&Self::new(map).0))
     }
 
-    /// Only a strategic merge patch can reach into a list.
-    pub fn enters_list(&self) -> bool {
-        self.0
-            .iter()
-            .any(|step| matches!(step, PathSegment::Item { .. }))
-    }
-
     /// Null where there is nothing. The API leaves out an empty list, so that is null too.
     pub fn read(&self, object: &Value) -> Value {
         let found = self.0.iter().try_fold(object, |value, step| match step {
@@ -147,11 +140,8 @@ impl FieldEdit {
         let after = match self {
             Self::Set(value) | Self::Swap { to: value, .. } => value.clone(),
             Self::Add(new) => {
-                let missing: Vec<_> = new
-                    .iter()
-                    .filter(|new| !items.contains(new))
-                    .cloned()
-                    .collect();
+                let missing = new.iter().filter(|new| !items.contains(new));
+                let missing: Vec<_> = missing.cloned().collect();
                 items.into_iter().chain(missing).collect()
             }
             Self::Drop(pattern) => {
@@ -193,24 +183,33 @@ pub fn holds(value: &Value, wanted: &Value) -> bool {
             wanted.iter().all(|(key, part)| holds(&value[key], part))
         }
         (Value::Array(items), Value::Array(wanted)) => {
-            items.len() == wanted.len()
-                && items
-                    .iter()
-                    .zip(wanted)
-                    .all(|(item, part)| holds(item, part))
+            let mut pairs = items.iter().zip(wanted);
+            items.len() == wanted.len() && pairs.all(|(item, part)| holds(item, part))
         }
         _ => value == wanted,
     }
 }
 
+/// Leaves `object` as writing these fields would.
+pub fn apply(fields: &[FieldChange], object: &mut Value) {
+    for field in fields {
+        field.path.write(object, field.after.clone());
+    }
+}
+
+/// Only a strategic merge patch can reach into a list.
+pub fn is_strategic(fields: &[FieldChange]) -> bool {
+    let mut segments = fields.iter().flat_map(|field| &field.path.0);
+    segments.any(|segment| matches!(segment, PathSegment::Item { .. }))
+}
+
 /// The merge patch that writes these fields.
 pub fn patch(fields: &[FieldChange]) -> Value {
     let mut patch = json!({});
-    fields.iter().for_each(|field| {
-        field
-            .path
-            .write(&mut patch, replacing(&field.before, &field.after))
-    });
+    for field in fields {
+        let value = replacing(&field.before, &field.after);
+        field.path.write(&mut patch, value);
+    }
     patch
 }
 
@@ -256,18 +255,14 @@ mod tests {
     #[test]
     fn what_is_so_already_is_no_change() {
         let object = json!({"metadata": {"finalizers": ["a"]}});
-        assert_eq!(
-            FieldEdit::Add(vec![json!("a")]).on(&FieldPath::new("metadata.finalizers"), &object),
-            None
+        let on = |edit: FieldEdit, path: FieldPath| edit.on(&path, &object);
+        let (add, drop) = (
+            FieldEdit::Add(vec![json!("a")]),
+            FieldEdit::Drop(json!("a")),
         );
-        assert_eq!(
-            FieldEdit::Drop(json!("a")).on(&FieldPath::new("spec.finalizers"), &object),
-            None
-        );
-        assert_eq!(
-            FieldEdit::remove().on(&FieldPath::label("a/b"), &object),
-            None
-        );
+        assert_eq!(on(add, FieldPath::new("metadata.finalizers")), None);
+        assert_eq!(on(drop, FieldPath::new("spec.finalizers")), None);
+        assert_eq!(on(FieldEdit::remove(), FieldPath::label("a/b")), None);
     }
 
     #[test]

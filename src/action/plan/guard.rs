@@ -1,50 +1,46 @@
 //! The reasons to refuse a write that a person may override, one at a time and by name.
 
-use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, VariantNames};
 
 use crate::model::ObjectId;
 
-macro_rules! guards {
-    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-        pub enum Guard {
-            $($(#[$doc])* #[serde(rename = $name)] $variant,)*
-        }
-
-        impl Guard {
-            pub const NAMES: &[&str] = &[$($name),*];
-        }
-    };
-}
-
-guards! {
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Guard {
     /// Something that a guard rests on could not be read.
-    Unseen = "unseen",
-    DataInUse = "data-in-use",
-    DataLoss = "data-loss",
-    ControllerRunning = "controller-running",
-    DestructiveFinalizer = "destructive-finalizer",
-    NamespaceContent = "namespace-content",
-    Protected = "protected",
+    Unseen,
+    DataInUse,
+    DataLoss,
+    ControllerRunning,
+    DestructiveFinalizer,
+    NamespaceContent,
+    Protected,
     /// A controller must stay free to replace the object.
-    Replaceable = "replaceable",
-    Wildcard = "wildcard",
-    Requester = "requester",
-    NodeAlive = "node-alive",
-    NodeUnknown = "node-unknown",
-    BackendDown = "backend-down",
-    EtcdHook = "etcd-hook",
+    Replaceable,
+    Wildcard,
+    Requester,
+    NodeAlive,
+    NodeUnknown,
+    BackendDown,
+    EtcdHook,
     /// A field is no longer as it was written.
-    Changed = "changed",
-}
-
-impl fmt::Display for Guard {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
+    Changed,
 }
 
 impl FromStr for Guard {
@@ -52,10 +48,8 @@ impl FromStr for Guard {
 
     fn from_str(name: &str) -> Result<Self, String> {
         serde_json::from_value(name.into()).map_err(|_| {
-            format!(
-                "there is no such guard. The guards are: {}",
-                Self::NAMES.join(", ")
-            )
+            let names = Self::VARIANTS.join(", ");
+            format!("there is no such guard. The guards are: {names}")
         })
     }
 }

@@ -56,12 +56,10 @@ impl Intent {
     /// Its name in the history and on the command line.
     pub fn action(&self) -> &'static str {
         match self {
-            Self::Protect { .. } | Self::Repair(Repair::Protect(_) | Repair::ProtectSystem) => {
-                "protect"
-            }
-            Self::UnprotectSystem | Self::Repair(Repair::Unprotect(_)) => "unprotect",
-            Self::ProtectEach { .. } => "protect",
-            Self::UnprotectEach(_) => "unprotect",
+            Self::Protect { .. } | Self::ProtectEach { .. } => "protect",
+            Self::Repair(Repair::Protect(_) | Repair::ProtectSystem) => "protect",
+            Self::UnprotectSystem | Self::UnprotectEach(_) => "unprotect",
+            Self::Repair(Repair::Unprotect(_)) => "unprotect",
             Self::Finalize(_) | Self::Repair(Repair::Finalize { .. }) => "finalize",
             Self::RestoreSystem | Self::Repair(Repair::Restore(_)) => "restore",
             Self::Undo(_) => "undo",

@@ -30,8 +30,28 @@ impl Line {
         }
     }
 
+    pub fn plain(text: impl AsRef<str>) -> Self {
+        Self::new(Tone::Plain, text)
+    }
+
+    pub fn quiet(text: impl AsRef<str>) -> Self {
+        Self::new(Tone::Quiet, text)
+    }
+
+    pub fn good(text: impl AsRef<str>) -> Self {
+        Self::new(Tone::Good, text)
+    }
+
+    pub fn warning(text: impl AsRef<str>) -> Self {
+        Self::new(Tone::Warning, text)
+    }
+
+    pub fn bad(text: impl AsRef<str>) -> Self {
+        Self::new(Tone::Bad, text)
+    }
+
     pub fn blank() -> Self {
-        Self::new(Tone::Plain, "")
+        Self::plain("")
     }
 
     pub fn indented(self) -> Self {

@@ -62,13 +62,11 @@ impl Write {
             WriteKind::Edit(..) => Verb::Edit,
             WriteKind::Delete => Verb::Delete,
         };
+        let uid = current["metadata"]["uid"].as_str().unwrap_or_default();
         Some(Self {
             verb,
             object: change.object.clone(),
-            uid: current["metadata"]["uid"]
-                .as_str()
-                .unwrap_or_default()
-                .into(),
+            uid: uid.into(),
             purpose: change.purpose.clone(),
             request: WriteRequest::new(&change.operation, &fields, current, path),
             command: change.command(&fields, kubectl_flags),
@@ -108,15 +106,11 @@ impl Write {
 impl WriteRequest {
     fn new(operation: &WriteKind, fields: &[FieldChange], current: &Value, path: &str) -> Self {
         const JSON: &str = "application/json";
-        let (uid, version) = (
-            &current["metadata"]["uid"],
-            &current["metadata"]["resourceVersion"],
-        );
+        let meta = &current["metadata"];
+        let (uid, version) = (&meta["uid"], &meta["resourceVersion"]);
         let (method, path, content_type, body) = match operation {
             WriteKind::Create(manifest) => {
-                let collection = path
-                    .rsplit_once('/')
-                    .map_or("", |(collection, _)| collection);
+                let (collection, _) = path.rsplit_once('/').unwrap_or_default();
                 ("POST", collection.to_owned(), JSON, manifest.clone())
             }
             WriteKind::Delete => {
@@ -127,25 +121,22 @@ impl WriteRequest {
             // This subresource takes no patch.
             WriteKind::Edit(Subresource::Finalize, _) => {
                 let mut whole = current.clone();
-                fields
-                    .iter()
-                    .for_each(|field| field.path.write(&mut whole, field.after.clone()));
+                field::apply(fields, &mut whole);
                 ("PUT", format!("{path}/finalize"), JSON, whole)
             }
-            WriteKind::Edit(door, _) => {
+            WriteKind::Edit(subresource, _) => {
                 let mut patch = field::patch(fields);
                 patch["metadata"]["uid"] = uid.clone();
                 patch["metadata"]["resourceVersion"] = version.clone();
-                let format = match fields.iter().any(|field| field.path.enters_list()) {
+                let format = match field::is_strategic(fields) {
                     true => "application/strategic-merge-patch+json",
                     false => "application/merge-patch+json",
                 };
-                let subresource = if *door == Subresource::Approval {
-                    "/approval"
-                } else {
-                    ""
+                let suffix = match subresource {
+                    Subresource::Approval => "/approval",
+                    _ => "",
                 };
-                ("PATCH", format!("{path}{subresource}"), format, patch)
+                ("PATCH", format!("{path}{suffix}"), format, patch)
             }
         };
         Self {
@@ -165,14 +156,11 @@ fn without_secrets(id: &ObjectId, mut object: Value) -> Value {
             Value::Object(fields) => {
                 fields
                     .retain(|key, _| !matches!(key.as_str(), "args" | "command" | "managedFields"));
-                let variables = fields
-                    .get_mut("env")
-                    .and_then(Value::as_array_mut)
-                    .into_iter()
-                    .flatten();
-                variables
-                    .filter_map(Value::as_object_mut)
-                    .for_each(|variable| drop(variable.remove("value")));
+                if let Some(Value::Array(variables)) = fields.get_mut("env") {
+                    for variable in variables.iter_mut().filter_map(Value::as_object_mut) {
+                        variable.remove("value");
+                    }
+                }
                 fields.values_mut().for_each(strip);
             }
             _ => {}
@@ -205,12 +193,12 @@ pub fn substance(object: &Value, with_status: bool) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::action::plan::field::{FieldEdit, FieldPath};
+    use crate::action::plan::field::FieldPath;
     use crate::model::Object;
 
     fn saved(kind: crate::model::Kind, whole: &Value) -> Write {
         let change = PlannedWrite::edit(&Object::decode(kind, whole).unwrap())
-            .with(FieldPath::label("a"), FieldEdit::set("b"));
+            .set(FieldPath::label("a"), "b");
         Write::bind(&change.saved(), whole, "/path", &[]).unwrap()
     }
 
@@ -231,17 +219,10 @@ mod tests {
     fn an_edit_and_a_delete_name_the_uid_and_the_version_that_were_seen() {
         let whole = json!({"metadata": {"name": "db", "uid": "u1", "resourceVersion": "7"}});
         let expected = json!({"uid": "u1", "resourceVersion": "7"});
-        assert!(field::holds(
-            &saved(kind::POD, &whole).request.body["metadata"],
-            &expected
-        ));
+        let edit = saved(kind::POD, &whole);
+        assert!(field::holds(&edit.request.body["metadata"], &expected));
         let delete = PlannedWrite::delete(&Object::decode(kind::POD, &whole).unwrap());
-        assert_eq!(
-            Write::bind(&delete, &whole, "/path", &[])
-                .unwrap()
-                .request
-                .body["preconditions"],
-            expected
-        );
+        let delete = Write::bind(&delete, &whole, "/path", &[]).unwrap();
+        assert_eq!(delete.request.body["preconditions"], expected);
     }
 }

@@ -41,16 +41,14 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     };
     check_form(request, &name, is_client)?;
 
+    let user = &spec.username;
     let is_own = spec.username == *format!("system:node:{name}");
     let is_bootstrap =
         spec.groups.has("system:bootstrappers") || spec.username == OPENSHIFT_BOOTSTRAPPER;
     if !(is_own || (is_client && is_bootstrap)) {
         draft.object(
             Guard::Requester,
-            format!(
-                "It comes from {}, who has no business asking for {name}.",
-                spec.username
-            ),
+            format!("It comes from {user}, who has no business asking for {name}."),
         );
     }
     let node = look::<Node>(case, &ObjectId::cluster(kind::NODE, &name))?;
@@ -102,27 +100,16 @@ fn check_form(request: &Csr, node: &Text, is_client: bool) -> Planned {
     let mut subject = request.subject().unwrap_or_default();
     subject.sort();
     if subject != [format!("CN=system:node:{node}").as_str(), "O=system:nodes"] {
-        let parts: Vec<&str> = subject.iter().map(Text::as_str).collect();
-        return halt(format!(
-            "Its subject is not a kubelet's: {}.",
-            parts.join(", ")
-        ));
+        let subject = subject.join(", ");
+        return halt(format!("Its subject is not a kubelet's: {subject}."));
     }
-    let allowed = [
-        "digital signature",
-        "key encipherment",
-        if is_client {
-            "client auth"
-        } else {
-            "server auth"
-        },
-    ];
-    match request
-        .spec
-        .usages
-        .iter()
-        .find(|usage| !allowed.contains(&usage.as_str()))
-    {
+    let auth = match is_client {
+        true => "client auth",
+        false => "server auth",
+    };
+    let allowed = ["digital signature", "key encipherment", auth];
+    let mut usages = request.spec.usages.iter();
+    match usages.find(|usage| !allowed.contains(&usage.as_str())) {
         Some(usage) => halt(format!(
             "It asks for the usage \"{usage}\", which a kubelet does not."
         )),
@@ -133,27 +120,15 @@ fn check_form(request: &Csr, node: &Text, is_client: bool) -> Planned {
 /// The host names and addresses that the certificate would vouch for. `None` if the request is malformed.
 fn alternative_names(request: &Csr) -> Option<Vec<String>> {
     let request = CertReq::from_pem(STANDARD.decode(request.spec.request.as_str()).ok()?).ok()?;
-    let asked = request
-        .info
-        .attributes
-        .iter()
-        .filter(|attribute| attribute.oid == ExtensionReq::OID);
+    let attributes = request.info.attributes.iter();
+    let asked = attributes.filter(|attribute| attribute.oid == ExtensionReq::OID);
     let mut names = Vec::new();
     for value in asked.flat_map(|attribute| attribute.values.iter()) {
-        for extension in value
-            .decode_as::<ExtensionReq>()
-            .ok()?
-            .0
-            .iter()
-            .filter(|it| it.extn_id == SubjectAltName::OID)
-        {
-            names.extend(
-                SubjectAltName::from_der(extension.extn_value.as_bytes())
-                    .ok()?
-                    .0
-                    .iter()
-                    .map(spelled),
-            );
+        for extension in value.decode_as::<ExtensionReq>().ok()?.0 {
+            if extension.extn_id == SubjectAltName::OID {
+                let listed = SubjectAltName::from_der(extension.extn_value.as_bytes()).ok()?;
+                names.extend(listed.0.iter().map(spelled));
+            }
         }
     }
     Some(names)

@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use crate::action::plan::{
-    CannotPlan, Draft, FieldEdit, FieldPath, Guard, Planned, PlannedWrite, Subresource, halt, look,
+    CannotPlan, Draft, FieldEdit, FieldPath, Guard, Intent, Planned, PlannedWrite, Subresource,
+    halt, look,
 };
 use crate::diagnose::consequences::remedies::only_keeps;
 use crate::diagnose::facts::finalizers::{ControllerState, FinalizerController};
@@ -26,28 +27,23 @@ pub fn plan(case: &Case, id: &ObjectId, named: Option<&Text>, draft: &mut Draft)
     let Some(finalizer) = choose(object, named, draft)? else {
         return Ok(());
     };
-    draft.title = Some(
-        crate::action::plan::Intent::from(Repair::Finalize {
-            object: id.clone(),
-            finalizer: finalizer.clone(),
-        })
-        .title(),
-    );
+    let repair = Repair::Finalize {
+        object: id.clone(),
+        finalizer: finalizer.clone(),
+    };
+    draft.title = Some(Intent::from(repair).title());
     case.optionally(|| offer_proper_fix(case, id, draft));
 
     let is_in_spec = matches!(object, Object::Namespace(namespace) if namespace.spec.finalizers.contains(finalizer));
-    let (door, list) = if is_in_spec {
+    let (subresource, list) = if is_in_spec {
         (Subresource::Finalize, "spec.finalizers")
     } else {
         (Subresource::Object, "metadata.finalizers")
     };
-    let change = PlannedWrite::edit_through(door, object)
+    let change = PlannedWrite::edit_through(subresource, object)
         .with(FieldPath::new(list), FieldEdit::Drop(json!(finalizer)));
-    draft.change(
-        change
-            .saved()
-            .irreversible("a terminating object takes no new finalizer"),
-    );
+    let change = change.irreversible("a terminating object takes no new finalizer");
+    draft.change(change.saved());
     draft.note(match id.kind {
         kind::SECRET => "Only the Secret's metadata is saved in the history. Its data is not, so copy that first if it matters.",
         _ => "The object is saved in the history first, without environment values and container arguments.",
@@ -64,15 +60,11 @@ pub fn plan(case: &Case, id: &ObjectId, named: Option<&Text>, draft: &mut Draft)
         guard_contents(case, id, draft);
     }
     guard_data(case, object, draft);
-    let cost = guard_controller(case, object, finalizer, draft);
-    draft.confirm(
-        id,
-        if is_last {
-            format!("{cost} The object then goes for good.")
-        } else {
-            cost
-        },
-    );
+    let mut cost = guard_controller(case, object, finalizer, draft);
+    if is_last {
+        cost += " The object then goes for good.";
+    }
+    draft.confirm(id, cost);
     Ok(())
 }
 
@@ -121,15 +113,9 @@ fn offer_proper_fix(case: &Case, id: &ObjectId, draft: &mut Draft) {
         Some((root.finding.object(), fix))
     });
     for (object, fix) in fixes.take(MOST) {
-        let command = fix
-            .command
-            .as_ref()
-            .map(|command| format!(" ({command})"))
-            .unwrap_or_default();
-        draft.note(format!(
-            "The proper fix, at {object}: {}{command}",
-            fix.summary
-        ));
+        let command = fix.command.as_ref().map(|it| format!(" ({it})"));
+        let (summary, command) = (&fix.summary, command.unwrap_or_default());
+        draft.note(format!("The proper fix, at {object}: {summary}{command}"));
         for loss in &fix.destroys {
             draft.note(format!("That fix has a cost too. {loss}"));
         }
@@ -143,13 +129,13 @@ fn guard_controller(case: &Case, object: &Object, finalizer: &Text, draft: &mut 
         .knowledge
         .finalizers
         .find(object.meta().kind, finalizer);
-    let clearer = finalizers::controller_of(case, object, finalizer);
-    let controller = match (&clearer, entry) {
+    let handler = finalizers::controller_of(case, object, finalizer);
+    let controller = match (&handler, entry) {
         (FinalizerController::Workload { id, .. }, _) => id.to_string(),
         (_, Some(entry)) => entry.controller.title.to_string(),
         (_, None) => "its controller".into(),
     };
-    match finalizers::state_of(case, object, &clearer) {
+    match finalizers::state_of(case, object, &handler) {
         ControllerState::Able => {
             let task = entry.map_or("its own work".into(), |entry| entry.waits_for.clone());
             draft.object(
@@ -220,30 +206,18 @@ fn guard_data(case: &Case, object: &Object, draft: &mut Draft) {
         }
         _ => None,
     };
-    let mut users = claim
-        .map(|claim| storage::holders(case, claim).seen)
-        .unwrap_or_default();
+    let Some(claim) = claim else { return };
+    let mut users = storage::holders(case, claim).seen;
     users.retain(|pod| !pod.is_finished());
     if let Object::VolumeAttachment(attachment) = object {
         users.retain(|pod| pod.spec.node_name == attachment.spec.node_name);
     }
-    match (claim, &users[..]) {
-        (Some(claim), [_, ..]) => {
-            let pods = words::some_of(users.iter().map(|pod| pod.metadata.id()));
-            draft.object(
-                Guard::DataInUse,
-                format!("{} is in use by {pods}.", claim.metadata.id()),
-            );
-        }
-        (Some(claim), []) if id.kind == kind::PV => {
-            draft.object(
-                Guard::DataInUse,
-                format!(
-                    "{} is bound to it, and would turn Lost.",
-                    claim.metadata.id()
-                ),
-            );
-        }
-        _ => {}
+    let claim = claim.metadata.id();
+    if !users.is_empty() {
+        let pods = words::some_of(users.iter().map(|pod| pod.metadata.id()));
+        draft.object(Guard::DataInUse, format!("{claim} is in use by {pods}."));
+    } else if id.kind == kind::PV {
+        let why = format!("{claim} is bound to it, and would turn Lost.");
+        draft.object(Guard::DataInUse, why);
     }
 }

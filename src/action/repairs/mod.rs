@@ -26,7 +26,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::history::HistoryEntry;
-use super::plan::{CannotPlan, Draft, Guard, Intent, Objection, Planned, cost};
+use super::plan::{CannotPlan, Draft, Guard, Intent, Planned, cost};
 use crate::diagnose::facts::unseen;
 use crate::diagnose::{Case, Repair};
 use crate::model::ObjectId;
@@ -41,14 +41,10 @@ pub struct PlanInputs {
 
 fn plan(case: &Case, inputs: &PlanInputs, intent: &Intent, draft: &mut Draft) -> Planned {
     match intent {
-        Intent::Protect {
-            object: Some(object),
-            reason,
-        } => protect::one(case, object, reason.as_ref(), draft),
-        Intent::Protect {
-            object: None,
-            reason,
-        } => protect::system(case, inputs, reason.as_ref(), draft),
+        Intent::Protect { object, reason } => match object {
+            Some(object) => protect::one(case, object, reason.as_ref(), draft),
+            None => protect::system(case, inputs, reason.as_ref(), draft),
+        },
         Intent::ProtectEach { objects, reason } => {
             protect::each(case, objects, reason.as_ref(), draft)
         }
@@ -94,25 +90,21 @@ pub fn draft(case: &Case, inputs: &PlanInputs, intent: &Intent) -> Draft {
     match case.tracking(|| plan(case, inputs, intent, &mut draft)) {
         (Err(CannotPlan(text)), _) => {
             draft.changes.clear();
-            draft.objections.push(Objection { guard: None, text });
+            draft.refuse(text);
         }
         (Ok(()), gaps) if !gaps.is_empty() => {
-            draft.object(
-                Guard::Unseen,
-                format!(
-                    "The guards could not read {}.",
-                    unseen::in_words(case, gaps)
-                ),
+            let text = format!(
+                "The guards could not read {}.",
+                unseen::in_words(case, gaps)
             );
+            draft.object(Guard::Unseen, text);
         }
         (Ok(()), _) => {}
     }
     if draft.changes.is_empty() {
-        let nothing_else = draft
-            .left_out
-            .drain(..)
-            .map(|text| Objection { guard: None, text });
-        draft.objections.extend(nothing_else);
+        for why in std::mem::take(&mut draft.left_out) {
+            draft.refuse(why);
+        }
     } else {
         cost::weigh(case, intent, &mut draft);
         draft.name_reverters();

@@ -8,17 +8,15 @@ use crate::model::objects::Workload;
 use crate::model::{Object, ObjectId, Query, kind};
 
 pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
-    for target in targets(case, id)
-        .iter()
-        .map(|target| need::<Object>(case, target))
-    {
-        let target = target?;
+    for target in targets(case, id) {
+        let target: &Object = need(case, &target)?;
         let mut temporary_changes = put_back::temporary_changes_of(target.meta())?;
         temporary_changes.retain(|temporary| *temporary != TemporaryChange::Nudge);
         // The mark of an interrupted nudge is still there, and removing it is as good a touch.
         if !(temporary_changes.is_empty() && has_note(target.meta())) {
-            draft.change(put_back::owing(
-                PlannedWrite::edit(target),
+            let mark = PlannedWrite::edit(target);
+            draft.change(put_back::with_note(
+                mark,
                 target.meta(),
                 TemporaryChange::Nudge,
             )?);

@@ -20,12 +20,7 @@ pub fn taint() -> (FieldPath, Value) {
 
 pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     let node: &Node = need(case, id)?;
-    if node
-        .spec
-        .taints
-        .iter()
-        .any(|taint| taint.key == OUT_OF_SERVICE)
-    {
+    if node.spec.taints.iter().any(|it| it.key == OUT_OF_SERVICE) {
         return Ok(());
     }
     if !is_silent(case, node) {
@@ -36,11 +31,8 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     }
     let (path, taint) = taint();
     let change = PlannedWrite::edit(need(case, id)?).with(path, FieldEdit::Add(vec![taint]));
-    draft.change(put_back::owing(
-        change,
-        &node.metadata,
-        TemporaryChange::OutOfService,
-    )?);
+    let noted = put_back::with_note(change, &node.metadata, TemporaryChange::OutOfService)?;
+    draft.change(noted);
     let question = format!(
         "Is {} powered off? Check its console, because the cluster cannot tell that from a broken network. \
          If it still runs, its pods start a second time elsewhere and can corrupt their volumes.",

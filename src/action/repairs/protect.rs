@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{PlanInputs, retain};
 use crate::action::plan::{
-    CannotPlan, Draft, FieldEdit, FieldPath, Guard, Planned, PlannedWrite, halt, look, need,
+    CannotPlan, Draft, FieldPath, Guard, Planned, PlannedWrite, halt, look, need,
 };
 use crate::diagnose::Case;
 use crate::diagnose::facts::policy::MANIFESTS;
@@ -22,36 +22,38 @@ const SYSTEM_REASON: &str = "the cluster starts from it";
 /// What one object is to be marked with.
 struct Marks<'a> {
     object: &'a Object,
-    is_target: bool,
     guarded: BTreeSet<ObjectId>,
-    relation: &'static str,
+    relation: Option<&'static str>,
+}
+
+impl<'a> Marks<'a> {
+    /// Without a relation it is a target, and with one a guard.
+    fn new(object: &'a Object, relation: Option<&'static str>) -> Self {
+        Self {
+            object,
+            guarded: BTreeSet::new(),
+            relation,
+        }
+    }
 }
 
 pub fn one(case: &Case, id: &ObjectId, reason: Option<&Text>, draft: &mut Draft) -> Planned {
-    protect(
-        case,
-        &[target(case, id)?],
-        reason.map(Text::as_str),
-        None,
-        draft,
-    )
+    protect(case, &[target(case, id)?], reason, None, draft)
 }
 
 /// One that cannot be protected does not keep the others from it.
 pub fn each(case: &Case, ids: &[ObjectId], reason: Option<&Text>, draft: &mut Draft) -> Planned {
-    let objects: Vec<&Object> = ids
-        .iter()
-        .filter_map(|id| {
-            target(case, id)
-                .map_err(|CannotPlan(why)| draft.left_out.push(why))
-                .ok()
-        })
-        .collect();
-    if objects.is_empty() {
-        Ok(())
-    } else {
-        protect(case, &objects, reason.map(Text::as_str), None, draft)
+    let mut objects = Vec::new();
+    for id in ids {
+        match target(case, id) {
+            Ok(object) => objects.push(object),
+            Err(CannotPlan(why)) => draft.left_out.push(why),
+        }
     }
+    if objects.is_empty() {
+        return Ok(());
+    }
+    protect(case, &objects, reason, None, draft)
 }
 
 fn target<'a>(case: &Case<'a>, id: &ObjectId) -> Result<&'a Object, CannotPlan> {
@@ -76,13 +78,7 @@ pub fn system(
             .inspect(|why| draft.warn(format!("Skipped: {why}")))
             .is_none()
     });
-    protect(
-        case,
-        &objects,
-        reason.map(Text::as_str),
-        Some(SYSTEM_REASON),
-        draft,
-    )
+    protect(case, &objects, reason, Some(SYSTEM_REASON), draft)
 }
 
 /// By exact names. What is absent is skipped.
@@ -141,53 +137,37 @@ fn first_leaving(case: &Case, object: &Object) -> Option<String> {
         ));
     }
     let cascade_sources = protection::cascade_sources(case, object);
-    let door = cascade_sources
-        .iter()
-        .find(|door| door.object.meta().is_terminating() && door.object.meta().kind != kind::PV)?;
+    let source = cascade_sources.iter().find(|source| {
+        source.object.meta().is_terminating() && source.object.meta().kind != kind::PV
+    })?;
     Some(format!(
         "{id} goes with {}, which is terminating already.",
-        door.object.id()
+        source.object.id()
     ))
 }
 
 fn protect(
     case: &Case,
     targets: &[&Object],
-    reason: Option<&str>,
+    reason: Option<&Text>,
     default: Option<&str>,
     draft: &mut Draft,
 ) -> Planned {
     install_policy(case, draft)?;
     let mut marks: BTreeMap<ObjectId, Marks> = BTreeMap::new();
     for &object in targets {
-        marks.insert(
-            object.id(),
-            Marks {
-                object,
-                is_target: true,
-                guarded: BTreeSet::new(),
-                relation: "",
-            },
-        );
+        marks.insert(object.id(), Marks::new(object, None));
     }
     for target in targets {
-        for door in protection::cascade_sources(case, target) {
-            let fresh = Marks {
-                object: door.object,
-                is_target: false,
-                guarded: BTreeSet::new(),
-                relation: door.relation,
-            };
-            marks
-                .entry(door.object.id())
-                .or_insert(fresh)
-                .guarded
-                .insert(target.id());
+        for source in protection::cascade_sources(case, target) {
+            let fresh = Marks::new(source.object, Some(source.relation));
+            let guard = marks.entry(source.object.id()).or_insert(fresh);
+            guard.guarded.insert(target.id());
         }
     }
-    // Targets first: if this is cut short, `check` finds them and warns of the doors that are still open.
+    // Targets first: if this is cut short, `check` finds them and warns of the cascades that are still unguarded.
     let (targets, guards): (Vec<_>, Vec<_>) =
-        marks.into_values().partition(|marks| marks.is_target);
+        marks.into_values().partition(|it| it.relation.is_none());
     for marks in targets.into_iter().chain(guards) {
         let meta = marks.object.meta();
         let is_replaced = matches!(meta.kind, kind::POD | kind::REPLICA_SET);
@@ -200,9 +180,8 @@ fn protect(
             );
             draft.object(Guard::Replaceable, why);
         }
-        let reason = reason
-            .or(protection::reason(meta).map(Text::as_str))
-            .or(default);
+        let reason = reason.or(protection::reason(meta));
+        let reason = reason.map(Text::as_str).or(default);
         let change = mark(&marks, reason, draft);
         draft.change(change);
         draft
@@ -222,47 +201,30 @@ fn protect(
 fn mark(marks: &Marks, reason: Option<&str>, draft: &mut Draft) -> PlannedWrite {
     let meta = marks.object.meta();
     let mut change = PlannedWrite::edit(marks.object);
-    if marks.is_target {
-        change = change
-            .with(
-                FieldPath::label(LABEL),
-                FieldEdit::set(Protection::Protected.label()),
-            )
-            .with(FieldPath::annotation(REASON), FieldEdit::set(reason));
+    if let Some(relation) = marks.relation {
+        let label = Protection::of(meta).unwrap_or(Protection::Guard).label();
+        change = change.set(FieldPath::label(LABEL), label).because(relation);
     } else {
-        let standing = Protection::of(meta).unwrap_or(Protection::Guard);
         change = change
-            .with(FieldPath::label(LABEL), FieldEdit::set(standing.label()))
-            .because(marks.relation);
+            .set(FieldPath::label(LABEL), Protection::Protected.label())
+            .set(FieldPath::annotation(REASON), reason);
     }
-    let guarded = protection::guarded(meta)
-        .union(&marks.guarded)
-        .cloned()
-        .collect();
-    change = change.with(
-        FieldPath::annotation(GUARDS),
-        FieldEdit::set(protection::spell_guarded(&guarded)),
-    );
+    let guarded = protection::spell_guarded(&(&protection::guarded(meta) | &marks.guarded));
+    change = change.set(FieldPath::annotation(GUARDS), guarded);
     match marks.object {
         // A driver destroys the disk before it deletes the volume's object, where admission would have had a say.
         Object::Pv(volume) if volume.spec.reclaim_policy.destroys_data() => {
-            let claim = volume
-                .spec
-                .claim_ref
-                .as_ref()
-                .map_or("", |claim| &claim.uid);
+            let claim = volume.spec.claim_ref.as_ref().map_or("", |it| &it.uid);
             let former = format!("{:?} {claim}", volume.spec.reclaim_policy);
-            retain::retaining(change, volume, draft).with(
-                FieldPath::annotation(FORMER_POLICY),
-                FieldEdit::set(former.trim_end()),
-            )
+            retain::retaining(change, volume, draft)
+                .set(FieldPath::annotation(FORMER_POLICY), former.trim_end())
         }
         Object::Machine(_)
             if meta.kind == kind::CAPI_MACHINE && !meta.annotations.has(SKIP_REMEDIATION.0) =>
         {
-            change.with(
+            change.set(
                 FieldPath::annotation(SKIP_REMEDIATION.0),
-                FieldEdit::set(SKIP_REMEDIATION.1),
+                SKIP_REMEDIATION.1,
             )
         }
         _ => change,
@@ -281,10 +243,8 @@ fn install_policy(case: &Case, draft: &mut Draft) -> Planned {
             None => draft.change(created.kept(SHARED)),
             Some(part) if policy::weaknesses(part).is_empty() => {}
             Some(_) => {
-                let mended = PlannedWrite::edit(need(case, &created.object)?).with(
-                    FieldPath::new("spec"),
-                    FieldEdit::Set(manifest["spec"].clone()),
-                );
+                let mended = PlannedWrite::edit(need(case, &created.object)?)
+                    .set(FieldPath::new("spec"), manifest["spec"].clone());
                 draft.change(mended.because("it has been altered").kept(SHARED));
             }
         }

@@ -21,7 +21,7 @@ pub fn temporary_changes_of(meta: &Meta) -> Result<Vec<TemporaryChange>, CannotP
 }
 
 /// Adds the note to the same write as the change, so that there is never one without the other.
-pub fn owing(
+pub fn with_note(
     change: PlannedWrite,
     meta: &Meta,
     temporary: TemporaryChange,
@@ -35,11 +35,8 @@ pub fn owing(
 pub fn noting(change: PlannedWrite, temporary_changes: &[TemporaryChange]) -> PlannedWrite {
     let note = put_back::note(temporary_changes);
     change
-        .with(
-            FieldPath::label(KEY),
-            FieldEdit::set(note.as_ref().map(|_| "true")),
-        )
-        .with(FieldPath::annotation(KEY), FieldEdit::set(note))
+        .set(FieldPath::label(KEY), note.as_ref().map(|_| "true"))
+        .set(FieldPath::annotation(KEY), note)
 }
 
 pub fn plan(case: &Case, inputs: &PlanInputs, id: &ObjectId, draft: &mut Draft) -> Planned {
@@ -57,7 +54,7 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: &ObjectId, draft: &mut Draft) 
         }
         change = match temporary {
             TemporaryChange::Suspension { webhook } if hook(object, webhook).is_some() => {
-                change.with(webhook::failure_policy(webhook), FieldEdit::set("Fail"))
+                change.set(webhook::failure_policy(webhook), "Fail")
             }
             TemporaryChange::Exemption { webhook, namespace } => {
                 let (path, item) = webhook::exemption(webhook, namespace);
@@ -101,7 +98,7 @@ pub fn blocker(
     match temporary {
         TemporaryChange::Suspension { webhook } => unanswered(
             case,
-            hook(object, webhook).filter(|hook| !hook.webhook.fails_closed())?,
+            hook(object, webhook).filter(|it| !it.webhook.fails_closed())?,
         ),
         TemporaryChange::Exemption { webhook, namespace } => {
             let (path, item) = webhook::exemption(webhook, namespace);

@@ -27,32 +27,22 @@ pub fn plan(case: &Case, id: &ObjectId, hook: &Text, draft: &mut Draft) -> Plann
         ("preTerminate", &hooks.pre_terminate),
     ];
     let listed = lists.into_iter().find_map(|(list, hooks)| {
-        let owner = &hooks
-            .iter()
-            .find(|candidate| candidate.name == *hook)?
-            .owner;
-        Some((
-            FieldPath::new("spec.lifecycleHooks").then(list),
-            FieldEdit::Drop(json!({"name": hook})),
-            owner,
-        ))
+        let found = hooks.iter().find(|candidate| candidate.name == *hook)?;
+        let path = FieldPath::new("spec.lifecycleHooks").then(list);
+        Some((path, FieldEdit::Drop(json!({"name": hook})), &found.owner))
     });
 
     let annotated = || {
-        machine
-            .metadata
-            .annotations
-            .iter()
-            .find(|(key, _)| *key == hook && key.contains(HOOK_DOMAIN))
+        let mut annotations = machine.metadata.annotations.iter();
+        let (key, owner) =
+            annotations.find(|(key, _)| *key == hook && key.contains(HOOK_DOMAIN))?;
+        Some((FieldPath::annotation(key), FieldEdit::remove(), owner))
     };
-    let found = listed.or_else(|| {
-        annotated().map(|(key, owner)| (FieldPath::annotation(key), FieldEdit::remove(), owner))
-    });
-    let Some((path, alter, owner)) = found else {
+    let Some((path, edit, owner)) = listed.or_else(annotated) else {
         return Ok(());
     };
 
-    let change = PlannedWrite::edit(need(case, id)?).with(path, alter);
+    let change = PlannedWrite::edit(need(case, id)?).with(path, edit);
     draft.change(change.saved().irreversible("the deletion goes on at once"));
     if case.knowledge.finalizers.guards_etcd(hook) {
         draft.object(

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::claim_annotations::Annotations;
 use super::{PlanInputs, claim_annotations, put_back, retain};
 use crate::action::plan::{
-    CannotPlan, Draft, FieldEdit, FieldPath, Guard, Planned, PlannedWrite, halt, look, need,
+    CannotPlan, Draft, FieldPath, Guard, Planned, PlannedWrite, halt, look, need,
 };
 use crate::diagnose::facts::put_back::{KEY, TemporaryChange, note, temporary_changes};
 use crate::diagnose::facts::{protection, quantity, storage};
@@ -25,7 +25,7 @@ pub enum RescueProgress {
     Unsecured,
     ClaimLeaving,
     /// The namespace is terminating or gone, so no claim can be made in it.
-    Homeless,
+    NamespaceGone,
     Unbound,
     /// A new claim of that name has another volume.
     NameTaken,
@@ -80,12 +80,9 @@ pub fn find<'a>(case: &Case<'a>, id: &ObjectId) -> Result<Option<Rescue<'a>>, Ca
             .map(|namespace| look::<Object>(case, &namespace))
             .transpose()?
             .flatten();
+        let bound_to = claim.and_then(Pvc::volume);
         let progress = match claim {
-            Some(claim)
-                if claim
-                    .volume()
-                    .is_some_and(|other| other != volume.metadata.id()) =>
-            {
+            _ if bound_to.is_some_and(|other| other != volume.metadata.id()) => {
                 RescueProgress::NameTaken
             }
             _ if volume.spec.reclaim_policy.destroys_data()
@@ -95,7 +92,7 @@ pub fn find<'a>(case: &Case<'a>, id: &ObjectId) -> Result<Option<Rescue<'a>>, Ca
             }
             Some(claim) if claim.metadata.is_terminating() => RescueProgress::ClaimLeaving,
             _ if namespace.is_none_or(|namespace| namespace.meta().is_terminating()) => {
-                RescueProgress::Homeless
+                RescueProgress::NamespaceGone
             }
             Some(claim) if storage::volume_of(case, claim).is_absent() => RescueProgress::Unbound,
             Some(claim)
@@ -113,22 +110,18 @@ pub fn find<'a>(case: &Case<'a>, id: &ObjectId) -> Result<Option<Rescue<'a>>, Ca
             progress,
         }));
     }
-    let volumes = match claim {
-        Some(claim) if claim.metadata.is_terminating() => claim
-            .volume()
-            .map(|id| look::<Pv>(case, &id))
-            .transpose()?
-            .flatten()
-            .into_iter()
-            .collect(),
+    let mut volumes: Vec<&Pv> = match claim {
+        Some(claim)
+            if claim.metadata.is_terminating()
+                && let Some(volume) = claim.volume() =>
+        {
+            Vec::from_iter(look::<Pv>(case, &volume)?)
+        }
         Some(_) => Vec::new(),
         None => listed(Query::all(kind::PV))?,
     };
-    match volumes
-        .into_iter()
-        .filter(|volume| volume.claim().as_ref() == Some(id))
-        .collect::<Vec<_>>()[..]
-    {
+    volumes.retain(|volume| volume.claim().as_ref() == Some(id));
+    match volumes[..] {
         [] => Ok(None),
         [volume] => Ok(Some(Rescue {
             volume,
@@ -154,11 +147,8 @@ pub fn wholes(case: &Case, subject: &ObjectId) -> Vec<ObjectId> {
         _ => case.object(subject).present().and_then(claim_awaited_by),
     };
     let rescue = id.as_ref().and_then(|id| find(case, id).ok()?);
-    rescue
-        .map(|rescue| rescue.volume.metadata.id())
-        .into_iter()
-        .chain(id)
-        .collect()
+    let volume = rescue.map(|rescue| rescue.volume.metadata.id());
+    volume.into_iter().chain(id).collect()
 }
 
 /// `None` in a plan made from a file, and if they cannot be read, which is an objection.
@@ -177,17 +167,11 @@ fn all_annotations(inputs: &PlanInputs, meta: &Meta, draft: &mut Draft) -> Optio
     None
 }
 
-fn has_keepsake(volume: &Pv) -> bool {
+fn has_claim_annotations(volume: &Pv) -> bool {
     let temporary_changes = temporary_changes(&volume.metadata).unwrap_or_default();
-    temporary_changes.iter().any(|temporary| {
-        matches!(
-            temporary,
-            TemporaryChange::Rescue {
-                has_annotations: true,
-                ..
-            }
-        )
-    })
+    temporary_changes
+        .iter()
+        .any(|it| matches!(it, TemporaryChange::Rescue { has_annotations, .. } if *has_annotations))
 }
 
 /// What the volume is to keep of the claim's annotations, beside this note. A lack of room must not delay `Retain`.
@@ -221,7 +205,7 @@ fn with_annotations(
     volume: &Pv,
     draft: &mut Draft,
 ) -> Value {
-    let Some(all) = has_keepsake(volume)
+    let Some(all) = has_claim_annotations(volume)
         .then(|| all_annotations(inputs, &volume.metadata, draft))
         .flatten()
     else {
@@ -249,10 +233,8 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: &ObjectId, draft: &mut Draft) 
             "{id} is not a deleted claim whose volume still exists."
         ));
     };
-    let (name, change) = (
-        &volume.metadata.name,
-        PlannedWrite::edit(need(case, &volume.metadata.id())?),
-    );
+    let name = &volume.metadata.name;
+    let change = PlannedWrite::edit(need(case, &volume.metadata.id())?);
     let (manifest, reclaim_policy) =
         noted(volume).unwrap_or_else(|| (successor(id, claim, volume), volume.spec.reclaim_policy));
     match progress {
@@ -265,20 +247,12 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: &ObjectId, draft: &mut Draft) 
                 reclaim_policy,
                 has_annotations,
             };
-            let mut has_annotations = has_keepsake(volume);
+            let mut has_annotations = has_claim_annotations(volume);
             if let Some(claim) = claim {
-                let packed = packed(
-                    inputs,
-                    claim,
-                    volume,
-                    &[&others[..], &[temporary(true)]].concat(),
-                    draft,
-                );
+                let noted = [&others[..], &[temporary(true)]].concat();
+                let packed = packed(inputs, claim, volume, &noted, draft);
                 has_annotations = packed.is_some();
-                change = change.with(
-                    FieldPath::annotation(claim_annotations::KEY),
-                    FieldEdit::set(packed),
-                );
+                change = change.set(FieldPath::annotation(claim_annotations::KEY), packed);
             }
             others.push(temporary(has_annotations));
             draft.change(put_back::noting(change, &others));
@@ -293,19 +267,14 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: &ObjectId, draft: &mut Draft) 
         RescueProgress::Unbound => {
             const WHY: &str = "the data would be without a claim again";
             draft.title = Some(format!("Bind a new {id} to {name}"));
-            let freed = change.with(FieldPath::new("spec.claimRef.uid"), FieldEdit::remove());
-            let freed = freed.with(
-                FieldPath::new("spec.claimRef.resourceVersion"),
-                FieldEdit::remove(),
-            );
             if volume.claim().is_some_and(|reserved| reserved != *id) {
                 return halt(format!("{name} has been given to another claim since."));
             }
-            draft.change(
-                freed
-                    .because("it stays reserved for a claim of that name")
-                    .irreversible(WHY),
-            );
+            let freed = change
+                .unset(FieldPath::new("spec.claimRef.uid"))
+                .unset(FieldPath::new("spec.claimRef.resourceVersion"))
+                .because("it stays reserved for a claim of that name");
+            draft.change(freed.irreversible(WHY));
             if claim.is_none() {
                 let manifest =
                     with_annotations(inputs, checked(manifest, id, volume)?, volume, draft);
@@ -317,10 +286,7 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: &ObjectId, draft: &mut Draft) 
             draft.title = Some(format!("Finish the rescue of {id}"));
             let claim_uid = claim.map_or("", |claim| &claim.metadata.uid);
             let change = put_back::noting(change, &[])
-                .with(
-                    FieldPath::annotation(claim_annotations::KEY),
-                    FieldEdit::remove(),
-                )
+                .unset(FieldPath::annotation(claim_annotations::KEY))
                 .irreversible("`unwedge protect` switches a volume to Retain again");
             match retain::bar_to_reverting(case, volume, claim_uid) {
                 _ if !reclaim_policy.destroys_data()
@@ -329,14 +295,12 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: &ObjectId, draft: &mut Draft) 
                     draft.change(change)
                 }
                 Some(why) => return halt(why),
-                None => draft.change(change.with(retain::policy(), FieldEdit::set(reclaim_policy))),
+                None => draft.change(change.set(retain::policy(), reclaim_policy)),
             }
         }
         waiting => {
-            return halt(format!(
-                "The data on {name} is safe. {}",
-                waiting.awaits(id)
-            ));
+            let awaited = waiting.awaits(id);
+            return halt(format!("The data on {name} is safe. {awaited}"));
         }
     }
     Ok(())
@@ -346,17 +310,13 @@ impl RescueProgress {
     /// What has to happen before the next write.
     pub fn awaits(self, claim: &ObjectId) -> String {
         match self {
-            Self::ClaimLeaving => {
-                format!(
-                    "A deletion cannot be cancelled, so {claim} has to go before it can be made again."
-                )
-            }
-            Self::Homeless => {
-                format!(
-                    "The namespace {} has to finish, and to be made again.",
-                    claim.namespace
-                )
-            }
+            Self::ClaimLeaving => format!(
+                "A deletion cannot be cancelled, so {claim} has to go before it can be made again."
+            ),
+            Self::NamespaceGone => format!(
+                "The namespace {} has to finish, and to be made again.",
+                claim.namespace
+            ),
             Self::NameTaken => format!(
                 "{claim} has been made again with another volume. Stop what made it, and delete it if it is empty."
             ),
@@ -402,12 +362,10 @@ fn successor(id: &ObjectId, claim: Option<&Pvc>, volume: &Pv) -> Value {
     if let Some(class) = volume.spec.volume_attributes_class_name.non_empty() {
         manifest["spec"]["volumeAttributesClassName"] = json!(class);
     }
-    for (key, marks) in claim.into_iter().flat_map(|it| {
-        [
-            ("labels", &it.metadata.labels),
-            ("annotations", &it.metadata.annotations),
-        ]
-    }) {
+    let metas = claim.into_iter().map(|claim| &claim.metadata);
+    for (key, marks) in
+        metas.flat_map(|it| [("labels", &it.labels), ("annotations", &it.annotations)])
+    {
         if !lasting(marks).is_empty() {
             manifest["metadata"][key] = json!(lasting(marks));
         }
@@ -417,14 +375,10 @@ fn successor(id: &ObjectId, claim: Option<&Pvc>, volume: &Pv) -> Value {
 
 /// Whoever may edit a volume may edit its note, so the note is trusted with this one claim and nothing else.
 fn checked(manifest: Value, id: &ObjectId, volume: &Pv) -> Result<Value, CannotPlan> {
-    let is_for_volume =
-        id.kind == kind::PVC && manifest["spec"]["volumeName"] == volume.metadata.name.as_str();
-    if is_for_volume {
+    let name = &volume.metadata.name;
+    if id.kind == kind::PVC && manifest["spec"]["volumeName"] == name.as_str() {
         Ok(manifest)
     } else {
-        halt(format!(
-            "The note on {} is not about a claim for it.",
-            volume.metadata.name
-        ))
+        halt(format!("The note on {name} is not about a claim for it."))
     }
 }

@@ -1,6 +1,6 @@
 //! Switches a volume to `Retain`, and says when it is safe to switch it back.
 
-use crate::action::plan::{Draft, FieldEdit, FieldPath, Planned, PlannedWrite, need};
+use crate::action::plan::{Draft, FieldPath, Planned, PlannedWrite, need};
 use crate::diagnose::Case;
 use crate::diagnose::consequences::is_doomed;
 use crate::diagnose::facts::storage;
@@ -19,9 +19,7 @@ pub fn retaining(change: PlannedWrite, volume: &Pv, draft: &mut Draft) -> Planne
             volume.metadata.name
         ));
     }
-    change
-        .with(policy(), FieldEdit::set(ReclaimPolicy::Retain))
-        .saved()
+    change.set(policy(), ReclaimPolicy::Retain).saved()
 }
 
 pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {

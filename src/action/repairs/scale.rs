@@ -1,6 +1,6 @@
 //! Scales a controller back up.
 
-use crate::action::plan::{Draft, FieldEdit, FieldPath, Planned, PlannedWrite, halt, need};
+use crate::action::plan::{Draft, FieldPath, Planned, PlannedWrite, halt, need};
 use crate::diagnose::Case;
 use crate::model::ObjectId;
 use crate::model::objects::Workload;
@@ -13,8 +13,7 @@ pub fn plan(case: &Case, id: &ObjectId, replicas: i32, draft: &mut Draft) -> Pla
     if workload.desired() >= replicas {
         return Ok(());
     }
-    let change = PlannedWrite::edit(need(case, id)?)
-        .with(FieldPath::new("spec.replicas"), FieldEdit::set(replicas));
+    let change = PlannedWrite::edit(need(case, id)?).set(FieldPath::new("spec.replicas"), replicas);
     draft.change(change);
     if let Some(owner) = workload.metadata.controller() {
         draft.warn(format!(

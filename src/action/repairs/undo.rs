@@ -2,14 +2,13 @@
 
 use serde_json::Value;
 
-use super::{PlanInputs, put_back, retain};
+use super::{PlanInputs, put_back, retain, unprotect};
 use crate::action::history::HistoryEntry;
 use crate::action::plan::{
     CannotPlan, ClusterIdentity, Draft, FieldChange, FieldEdit, FieldPath, Guard, Planned,
     PlannedWrite, Reversal, Verb, Write, halt, look,
 };
 use crate::diagnose::Case;
-use crate::diagnose::consequences::is_doomed;
 use crate::diagnose::facts::protection::{GUARDS, LABEL};
 use crate::diagnose::facts::{contents, dependents, protection, put_back as notes};
 use crate::diagnose::vocabulary::words;
@@ -74,18 +73,12 @@ fn reverse(case: &Case, entry: &HistoryEntry, write: &Write, draft: &mut Draft) 
         return Ok(());
     };
     // An interrupted create never heard its UID, and is known by its field manager instead.
-    let is_ours = || {
-        object
-            .meta()
-            .managed_fields
-            .iter()
-            .any(|manager| manager.manager == "unwedge")
+    let meta = object.meta();
+    let is_same = match write.uid.non_empty() {
+        Some(uid) => *uid == meta.uid,
+        None => meta.managed_fields.iter().any(|it| it.manager == "unwedge"),
     };
-    if !write
-        .uid
-        .non_empty()
-        .map_or_else(is_ours, |uid| *uid == object.meta().uid)
-    {
+    if !is_same {
         return halt(format!(
             "{id} has been replaced since, by another object of that name."
         ));
@@ -117,48 +110,28 @@ fn edit(case: &Case, write: &Write, object: &Object, draft: &mut Draft) {
     }
     let mut change = PlannedWrite::edit(object);
     for field in &write.fields {
-        match (object, field.path == retain::policy()) {
-            (Object::Pv(volume), true)
-                if let Some(why) = bar_to_policy(case, write, field, volume, lifts) =>
-            {
-                match lifts {
-                    true => {
-                        draft.warn(why);
-                        continue;
-                    }
-                    false => return draft.left_out.push(why),
-                }
+        if let Object::Pv(volume) = object
+            && field.path == retain::policy()
+            && let Some(why) = bar_to_policy(case, write, field, volume, lifts)
+        {
+            if !lifts {
+                return draft.left_out.push(why);
             }
-            _ => {}
+            draft.warn(why);
+            continue;
         }
-        change = change.with(
-            field.path.clone(),
-            FieldEdit::Swap {
-                from: field.after.clone(),
-                to: field.before.clone(),
-            },
-        );
+        let (from, to) = (field.after.clone(), field.before.clone());
+        change = change.with(field.path.clone(), FieldEdit::Swap { from, to });
     }
     if lifts && protection::is_protected(object.meta()) {
         let guarded = protection::guarded(object.meta());
         if written(FieldPath::annotation(GUARDS)).is_none() && !guarded.is_empty() {
-            draft.object(
-                Guard::Changed,
-                format!(
-                    "{id} has since become the guard of {}. Use `unwedge unprotect`.",
-                    words::some_of(guarded)
-                ),
-            );
+            let guarded = words::some_of(guarded);
+            let why =
+                format!("{id} has since become the guard of {guarded}. Use `unwedge unprotect`.");
+            draft.object(Guard::Changed, why);
         }
-        if !object.meta().is_terminating() && is_doomed(case, object) {
-            draft.confirm(
-                &id,
-                format!(
-                    "Only its protection keeps {id}: its namespace, its owner or its TTL is about to delete it."
-                ),
-            );
-        }
-        draft.must_yield.push(id);
+        unprotect::expose(case, object, draft);
     }
     draft.change(change);
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::protect::SKIP_REMEDIATION;
 use super::{PlanInputs, protect, retain};
-use crate::action::plan::{Draft, FieldEdit, FieldPath, Planned, PlannedWrite, halt, need};
+use crate::action::plan::{Draft, FieldPath, Planned, PlannedWrite, halt, need};
 use crate::diagnose::Case;
 use crate::diagnose::consequences::is_doomed;
 use crate::diagnose::facts::protection::{self, FORMER_POLICY, GUARDS, LABEL, Protection, REASON};
@@ -43,9 +43,9 @@ pub fn system(case: &Case, inputs: &PlanInputs, draft: &mut Draft) -> Planned {
 /// The objects that still need this guard. One that is unseen is taken to.
 fn still_guarded(case: &Case, guard: &Object, lifted: &BTreeSet<ObjectId>) -> BTreeSet<ObjectId> {
     let mut guarded = protection::guarded(guard.meta());
-    guarded.retain(|ward| {
-        !lifted.contains(ward)
-            && match case.optionally(|| case.object(ward)) {
+    guarded.retain(|protected| {
+        !lifted.contains(protected)
+            && match case.optionally(|| case.object(protected)) {
                 Known::Present(object) => {
                     Protection::of(object.meta()) == Some(Protection::Protected)
                 }
@@ -64,39 +64,31 @@ fn lift(case: &Case, targets: &[&Object], draft: &mut Draft) {
         !lifted.contains(&object.id()) && !protection::guarded(object.meta()).is_disjoint(&lifted)
     };
     let guards: BTreeMap<ObjectId, _> = cascade_sources
-        .filter(|door| is_ours(door.object))
-        .map(|door| (door.object.id(), door))
+        .filter(|source| is_ours(source.object))
+        .map(|source| (source.object.id(), source))
         .collect();
     // Targets last, so that a run that is cut short can be repeated.
     let guards = guards
         .values()
-        .map(|door| (door.object, Some(door.relation)));
+        .map(|source| (source.object, Some(source.relation)));
     for (object, relation) in guards.chain(targets.iter().map(|target| (*target, None))) {
         let (id, meta) = (object.id(), object.meta());
         let guarded = still_guarded(case, object, &lifted);
         let keeps_own = relation.is_some() && Protection::of(meta) == Some(Protection::Protected);
-        let mut change = PlannedWrite::edit(object).with(
+        let mut change = PlannedWrite::edit(object).set(
             FieldPath::annotation(GUARDS),
-            FieldEdit::set(protection::spell_guarded(&guarded)),
+            protection::spell_guarded(&guarded),
         );
         if !keeps_own {
             let label = (!guarded.is_empty()).then_some(Protection::Guard.label());
             change = change
-                .with(FieldPath::label(LABEL), FieldEdit::set(label))
-                .with(FieldPath::annotation(REASON), FieldEdit::remove());
+                .set(FieldPath::label(LABEL), label)
+                .unset(FieldPath::annotation(REASON));
         }
         if !keeps_own && guarded.is_empty() {
             change = without_extras(case, object, change, draft);
             if protection::is_protected(meta) {
-                draft.must_yield.push(id.clone());
-                if !meta.is_terminating() && is_doomed(case, object) {
-                    draft.confirm(
-                        &id,
-                        format!(
-                            "Only its protection keeps {id}: its namespace, its owner or its TTL is about to delete it."
-                        ),
-                    );
-                }
+                expose(case, object, draft);
             }
         } else if !keeps_own {
             draft.note(format!(
@@ -111,6 +103,18 @@ fn lift(case: &Case, targets: &[&Object], draft: &mut Draft) {
     }
 }
 
+/// For an object that loses its protection: its delete must pass afterwards, and may be due already.
+pub(super) fn expose(case: &Case, object: &Object, draft: &mut Draft) {
+    let id = object.id();
+    if !object.meta().is_terminating() && is_doomed(case, object) {
+        let why = format!(
+            "Only its protection keeps {id}: its namespace, its owner or its TTL is about to delete it."
+        );
+        draft.confirm(&id, why);
+    }
+    draft.must_yield.push(id);
+}
+
 /// Takes back what protection did besides marking.
 fn without_extras(
     case: &Case,
@@ -118,18 +122,10 @@ fn without_extras(
     change: PlannedWrite,
     draft: &mut Draft,
 ) -> PlannedWrite {
+    let (key, value) = SKIP_REMEDIATION;
     match object {
         Object::Pv(volume) => with_former_policy(case, volume, change, draft),
-        _ if object
-            .meta()
-            .annotations
-            .is(SKIP_REMEDIATION.0, SKIP_REMEDIATION.1) =>
-        {
-            change.with(
-                FieldPath::annotation(SKIP_REMEDIATION.0),
-                FieldEdit::remove(),
-            )
-        }
+        _ if object.meta().annotations.is(key, value) => change.unset(FieldPath::annotation(key)),
         _ => change,
     }
 }
@@ -144,7 +140,7 @@ fn with_former_policy(
         return change;
     };
     let (policy, claim_uid) = former.split_once(' ').unwrap_or((former, ""));
-    let change = change.with(FieldPath::annotation(FORMER_POLICY), FieldEdit::remove());
+    let change = change.unset(FieldPath::annotation(FORMER_POLICY));
     match retain::bar_to_reverting(case, volume, claim_uid) {
         Some(why) => {
             draft.warn(why);
@@ -155,7 +151,7 @@ fn with_former_policy(
                 "{} goes back to {policy}: deleting its claim destroys the data again.",
                 volume.metadata.id()
             ));
-            change.with(retain::policy(), FieldEdit::set(policy))
+            change.set(retain::policy(), policy)
         }
     }
 }

@@ -35,8 +35,8 @@ pub fn exempt(
 ) -> Planned {
     let (object, _) = find(case, configuration, name)?;
     let (path, item) = exemption(name, namespace);
-    let alter = FieldEdit::Add(vec![item]);
-    if alter.on(&path, &json!(object)).is_some() {
+    let edit = FieldEdit::Add(vec![item]);
+    if edit.on(&path, &json!(object)).is_some() {
         let temporary = TemporaryChange::Exemption {
             webhook: name.clone(),
             namespace: namespace.clone(),
@@ -44,12 +44,8 @@ pub fn exempt(
         draft.warn(format!(
             "Until this is put back, {name} neither checks nor changes anything in {namespace}."
         ));
-        cut(
-            PlannedWrite::edit(object).with(path, alter),
-            object,
-            temporary,
-            draft,
-        )?;
+        let change = PlannedWrite::edit(object).with(path, edit);
+        cut(change, object, temporary, draft)?;
     }
     Ok(())
 }
@@ -61,16 +57,10 @@ pub fn suspend(case: &Case, configuration: &ObjectId, name: &Text, draft: &mut D
             "Until this is put back, whatever {name} cannot be asked about is let in unchecked, in every namespace."
         );
         draft.confirm(configuration, why);
-        let change =
-            PlannedWrite::edit(object).with(failure_policy(name), FieldEdit::set("Ignore"));
-        cut(
-            change,
-            object,
-            TemporaryChange::Suspension {
-                webhook: name.clone(),
-            },
-            draft,
-        )?;
+        let change = PlannedWrite::edit(object).set(failure_policy(name), "Ignore");
+        let webhook = name.clone();
+        let temporary = TemporaryChange::Suspension { webhook };
+        cut(change, object, temporary, draft)?;
     }
     Ok(())
 }
@@ -81,7 +71,7 @@ fn cut(
     temporary: TemporaryChange,
     draft: &mut Draft,
 ) -> Planned {
-    draft.change(put_back::owing(change, object.meta(), temporary)?);
+    draft.change(put_back::with_note(change, object.meta(), temporary)?);
     draft.note(
         "`unwedge recover` puts it back once its backend answers, and `unwedge check` warns until then.",
     );

@@ -1,16 +1,15 @@
 //! A history entry in full.
 
+use itertools::Itertools;
+
 use super::{fact, section};
 use crate::action::history::{EntryState, HistoryEntry, WriteResult};
 use crate::action::plan::{Line, Tone};
 
 impl HistoryEntry {
     pub fn lines(&self) -> Vec<Line> {
-        let mut facts = vec![Line::new(
-            Tone::Heading,
-            format!("{} {}", self.id, self.title),
-        )];
-        facts.push(fact("when", &format!("{:.0}", self.at)));
+        let heading = Line::new(Tone::Heading, format!("{} {}", self.id, self.title));
+        let mut facts = vec![heading, fact("when", &format!("{:.0}", self.at))];
         facts.extend(self.place.lines());
         facts.push(fact("by", &self.local_user));
         facts.push(Line {
@@ -35,25 +34,12 @@ impl HistoryEntry {
                 None if index < self.landed().count() => "It may have been sent.".into(),
                 None => "Not sent.".into(),
             };
-            write
-                .lines()
-                .into_iter()
-                .chain([Line::new(Tone::Quiet, result).indented()])
+            [write.lines(), vec![Line::quiet(result).indented()]].concat()
         });
-        let priors = self
-            .writes
-            .iter()
-            .filter_map(|write| serde_saphyr::to_string(write.prior.as_ref()?).ok());
-        let priors = priors.collect::<Vec<_>>().join("---\n");
-        [
-            facts,
-            section("Writes", writes),
-            section(
-                "Prior state",
-                priors.lines().map(|line| Line::new(Tone::Quiet, line)),
-            ),
-        ]
-        .concat()
+        let priors = self.writes.iter().filter_map(|write| write.prior.as_ref());
+        let priors = priors.flat_map(serde_saphyr::to_string).join("---\n");
+        let priors = section("Prior state", priors.lines().map(Line::quiet));
+        [facts, section("Writes", writes), priors].concat()
     }
 
     pub fn outcome_in_words(&self) -> String {

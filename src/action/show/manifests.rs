@@ -17,15 +17,14 @@ impl Plan {
             .filter(|change| matches!(change.operation, WriteKind::Edit(..)));
         let partial = edits.filter(|change| !is_policy(change.object.kind.name)).map(|change| {
             let id = &change.object;
-            let resource = draft.resources.iter().find(|resource| resource.kind == id.kind);
-            let api_version = resource.map(|resource| resource.api_version());
+            let api_version = draft.resource(id.kind).map(|resource| resource.api_version());
             let mut manifest =
                 json!({"apiVersion": api_version, "kind": id.kind.name, "metadata": {"name": id.name}});
             if let Some(namespace) = id.namespace.non_empty() {
                 manifest["metadata"]["namespace"] = json!(namespace);
             }
-            for (path, alter) in change.alterations() {
-                if let FieldEdit::Set(value) = alter
+            for (path, edit) in change.edits() {
+                if let FieldEdit::Set(value) = edit
                     && !value.is_null()
                 {
                     path.write(&mut manifest, value.clone());

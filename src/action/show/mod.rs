@@ -19,11 +19,6 @@ fn section(title: &str, lines: impl IntoIterator<Item = Line>) -> Vec<Line> {
 }
 
 fn fact(name: &str, value: &str) -> Line {
-    Line::new(
-        Tone::Quiet,
-        format!(
-            "  {name:<9}{}",
-            if value.is_empty() { "unknown" } else { value }
-        ),
-    )
+    let value = if value.is_empty() { "unknown" } else { value };
+    Line::quiet(format!("  {name:<9}{value}"))
 }

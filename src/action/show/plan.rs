@@ -1,5 +1,7 @@
 //! A plan as it is shown before consent.
 
+use itertools::Itertools;
+
 use super::{fact, section};
 use crate::action::gate::Plan;
 use crate::action::plan::{ClusterIdentity, Line, Objection, Tone, Write};
@@ -16,11 +18,8 @@ impl Plan {
     }
 
     fn head(&self) -> Vec<Line> {
-        [
-            vec![Line::new(Tone::Heading, &self.title)],
-            self.place().lines(),
-        ]
-        .concat()
+        let title = Line::new(Tone::Heading, &self.title);
+        [vec![title], self.place().lines()].concat()
     }
 
     fn body(&self) -> Vec<Line> {
@@ -28,28 +27,19 @@ impl Plan {
     }
 
     fn risks(&self) -> Vec<Line> {
-        let said = |tone| move |text: &String| Line::new(tone, text);
+        let safer = self.safer.iter().map(|offer| Line::good(&offer.title));
         let asked = self
             .confirmations()
             .iter()
-            .map(|it| Line::new(Tone::Warning, format!("{}: {}", it.word, it.why)));
+            .map(|it| Line::warning(format!("{}: {}", it.word, it.why)));
         let barred = self.read_only().filter(|_| self.writes().len() > 0);
-        let barred =
-            barred.map(|why| Line::new(Tone::Bad, format!("Nothing can be written: {why}.")));
+        let barred = barred.map(|why| Line::bad(format!("Nothing can be written: {why}.")));
+        let against = self.objections().iter().map(Objection::line).chain(barred);
         [
-            section(
-                "Against it",
-                self.objections().iter().map(Objection::line).chain(barred),
-            ),
+            section("Against it", against),
             section("To be confirmed by name", asked),
-            section(
-                "Safer first",
-                self.safer
-                    .iter()
-                    .map(|offer| &offer.title)
-                    .map(said(Tone::Good)),
-            ),
-            section("Left out", self.left_out().iter().map(said(Tone::Warning))),
+            section("Safer first", safer),
+            section("Left out", self.left_out().iter().map(Line::warning)),
             section("Notes", self.notes().iter().cloned()),
         ]
         .concat()
@@ -59,7 +49,6 @@ impl Plan {
     pub fn commands(&self) -> String {
         self.writes()
             .map(|write| Line::new(Tone::Command, &write.command).text)
-            .collect::<Vec<_>>()
             .join("\n")
     }
 }
@@ -76,10 +65,9 @@ impl ClusterIdentity {
 
 impl Objection {
     fn line(&self) -> Line {
-        let guard = self
-            .guard
-            .map(|guard| format!(" [guard {guard}]"))
-            .unwrap_or_default();
-        Line::new(Tone::Bad, format!("{}{guard}", self.text))
+        match self.guard {
+            Some(guard) => Line::bad(format!("{} [guard {guard}]", self.text)),
+            None => Line::bad(&self.text),
+        }
     }
 }

@@ -20,33 +20,18 @@ impl Turn {
 
     fn told(&self, with_flags: bool) -> Vec<Line> {
         let goals = self.goals.iter().map(|goal| match goal.holds {
-            true => Line::new(Tone::Good, format!("[x] {}", goal.text)),
-            false => Line::new(Tone::Plain, format!("[ ] {}", goal.text)),
+            true => Line::good(format!("[x] {}", goal.text)),
+            false => Line::plain(format!("[ ] {}", goal.text)),
         });
-        let steps = self
-            .stages
+        let shown = self.steps.iter().zip(1..=MOST_SHOWN);
+        let steps = shown.flat_map(|(step, number)| step.lines(number, with_flags));
+        let more = self.steps.len().saturating_sub(MOST_SHOWN);
+        let more = (more > 0).then(|| Line::quiet(format!("and {more} more")));
+        self.cleared
             .iter()
-            .take(MOST_SHOWN)
-            .zip(1..)
-            .flat_map(|(stage, number)| stage.lines(number, with_flags));
-        let more = self
-            .stages
-            .len()
-            .checked_sub(MOST_SHOWN)
-            .filter(|more| *more > 0);
-        let more = more.map(|more| Line::new(Tone::Quiet, format!("and {more} more")));
-        let cleared = self
-            .cleared
-            .iter()
-            .map(|step| Line::new(Tone::Good, format!("Cleared: {step}")));
-        let lines = [
-            cleared.collect(),
-            section("Goals", goals),
-            section("Steps", steps.chain(more)),
-        ]
-        .concat();
-        lines
-            .into_iter()
+            .map(|step| Line::good(format!("Cleared: {step}")))
+            .chain(section("Goals", goals))
+            .chain(section("Steps", steps.chain(more)))
             .skip_while(|line| line.text.is_empty())
             .collect()
     }
@@ -59,7 +44,7 @@ impl RecoveryStep {
             Risk::Reversible => "reversible",
             Risk::Irreversible => "irreversible",
         };
-        let (tone, manner) = match self.work {
+        let (tone, manner) = match self.kind {
             StepKind::Act(_) => (Tone::Plain, format!(" ({risk})")),
             StepKind::Manual => (Tone::Warning, format!(" (by hand, {risk})")),
             StepKind::Wait => (Tone::Plain, String::new()),
@@ -67,27 +52,19 @@ impl RecoveryStep {
             StepKind::Later => (Tone::Quiet, " (later)".into()),
         };
         let mut lines = vec![Line::new(tone, format!("{number}. {}{manner}", self.what))];
-        let why =
-            (!self.why.is_empty()).then(|| Line::new(Tone::Quiet, format!("   {}", self.why)));
-        let command = self
-            .command
-            .iter()
-            .map(|command| Line::new(Tone::Command, format!("   {command}")));
-        let others = self.alternatives.iter().map(|other| {
-            let flag = other
-                .action
-                .filter(|_| with_flags)
-                .map(|action| format!(" (--with {action})"));
-            Line::new(
-                Tone::Quiet,
-                format!("   Or: {}{}", other.what, flag.unwrap_or_default()),
-            )
-        });
-        let destroys = self
-            .destroys
-            .iter()
-            .map(|text| Line::new(Tone::Bad, format!("   {text}")));
-        lines.extend(why.into_iter().chain(destroys).chain(command).chain(others));
+        let mut detail = |tone, text: &str| lines.push(Line::new(tone, format!("   {text}")));
+        if !self.why.is_empty() {
+            detail(Tone::Quiet, &self.why);
+        }
+        self.destroys.iter().for_each(|it| detail(Tone::Bad, it));
+        self.command.iter().for_each(|it| detail(Tone::Command, it));
+        for other in &self.alternatives {
+            let flag = match other.action {
+                Some(action) if with_flags => format!(" (--with {action})"),
+                _ => String::new(),
+            };
+            detail(Tone::Quiet, &format!("Or: {}{flag}", other.what));
+        }
         lines
     }
 }

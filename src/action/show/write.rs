@@ -14,45 +14,33 @@ impl Write {
             Verb::Edit => "Edit",
             Verb::Delete => "Delete",
         };
-        let purpose = self
-            .purpose
-            .as_ref()
-            .map(|purpose| format!(" ({purpose})"))
-            .unwrap_or_default();
+        let purpose = self.purpose.as_ref().map(|it| format!(" ({it})"));
+        let purpose = purpose.unwrap_or_default();
         let mut details = Vec::new();
         if !self.request.path.is_empty() {
-            details.push(Line::new(
-                Tone::Quiet,
-                format!("{} {}", self.request.method, self.request.path),
-            ));
+            details.push(Line::quiet(format!(
+                "{} {}",
+                self.request.method, self.request.path
+            )));
         }
         if self.verb == Verb::Create {
             let manifest = serde_saphyr::to_string(&self.request.body).unwrap_or_default();
-            details.extend(
-                manifest
-                    .lines()
-                    .map(|line| Line::new(Tone::Added, format!("+ {line}"))),
-            );
+            let added = |line| Line::new(Tone::Added, format!("+ {line}"));
+            details.extend(manifest.lines().map(added));
         }
         details.extend(self.fields.iter().flat_map(diff));
-        details.push(match self.command.rsplit_once(" | ") {
-            Some((_, command))
-                if self.verb == Verb::Create && self.command.len() > LONGEST_COMMAND =>
-            {
-                Line::new(
-                    Tone::Command,
-                    format!("{command}  # reading the manifest above"),
-                )
-            }
-            _ => Line::new(Tone::Command, &self.command),
-        });
+        let is_long = self.verb == Verb::Create && self.command.len() > LONGEST_COMMAND;
+        let command = match self.command.rsplit_once(" | ") {
+            Some((_, reader)) if is_long => format!("{reader}  # reading the manifest above"),
+            _ => self.command.clone(),
+        };
+        details.push(Line::new(Tone::Command, command));
         if let Reversal::Impossible(why) = &self.undo {
-            details.push(Line::new(
-                Tone::Warning,
-                format!("`undo` cannot take this back: {why}."),
-            ));
+            details.push(Line::warning(format!(
+                "`undo` cannot take this back: {why}."
+            )));
         }
-        let heading = Line::new(Tone::Plain, format!("{verb} {}{purpose}", self.object));
+        let heading = Line::plain(format!("{verb} {}{purpose}", self.object));
         [heading]
             .into_iter()
             .chain(details.into_iter().map(Line::indented))
@@ -61,19 +49,14 @@ impl Write {
 }
 
 /// Of a list, only the items that go or come.
-fn diff(
-    FieldChange {
-        path,
-        before,
-        after,
-    }: &FieldChange,
-) -> Vec<Line> {
+fn diff(field: &FieldChange) -> Vec<Line> {
+    let path = &field.path;
     let parts = |value: &Value| match value {
         Value::Null => Vec::new(),
         Value::Array(items) => items.clone(),
         other => vec![other.clone()],
     };
-    let (old, new) = (parts(before), parts(after));
+    let (old, new) = (parts(&field.before), parts(&field.after));
     let side = |tone, sign, shown: &[Value], other: &[Value]| -> Vec<Line> {
         let text = |value: &Value| {
             value

@@ -33,18 +33,16 @@ impl Aim {
         let is_system = |namespace: &ObjectId| {
             namespace.kind == kind::NAMESPACE && case.profile.is_system_namespace(&namespace.name)
         };
-        let wanted = match self {
+        let is_terminating = |id: &ObjectId| {
+            case.object(id)
+                .present()
+                .map(|it| it.meta().is_terminating())
+        };
+        let mut wanted: Vec<Goal> = match self {
             Self::Cluster => {
-                let system = case
-                    .profile
-                    .namespaces
-                    .keys()
-                    .map(|name| ObjectId::cluster(kind::NAMESPACE, name));
-                let leaving = system.filter(|id| {
-                    case.object(id)
-                        .present()
-                        .is_some_and(|it| it.meta().is_terminating())
-                });
+                let names = case.profile.namespaces.keys();
+                let system = names.map(|name| ObjectId::cluster(kind::NAMESPACE, name));
+                let leaving = system.filter(|id| is_terminating(id) == Some(true));
                 let rescues = notes::owing(case, Depth::Watched)
                     .into_iter()
                     .filter_map(rescue::claim_awaited_by);
@@ -55,12 +53,7 @@ impl Aim {
                     .collect()
             }
             _ if !goals.is_empty() => Vec::new(),
-            Self::Deletion(id)
-                if case
-                    .object(id)
-                    .present()
-                    .is_some_and(|it| !it.meta().is_terminating()) =>
-            {
+            Self::Deletion(id) if is_terminating(id) == Some(false) => {
                 vec![Goal::Working(id.clone())]
             }
             Self::Deletion(id) => vec![Goal::Gone(id.clone())],
@@ -88,10 +81,7 @@ impl Aim {
                 }
             }
         };
-        let new: Vec<Goal> = wanted
-            .into_iter()
-            .filter(|goal| !goals.contains(goal))
-            .collect();
-        goals.extend(new);
+        wanted.retain(|goal| !goals.contains(goal));
+        goals.extend(wanted);
     }
 }

@@ -15,7 +15,7 @@ use self::route::RecoveryPlan;
 use self::step::RemedyChoices;
 use super::gate::actor::Actor;
 use super::gate::{ApplyOutcome, Consent, Consented, NextConsent, Plan};
-use super::plan::{Guard, Line, Tone};
+use super::plan::{Guard, Line};
 use crate::diagnose::Case;
 use crate::engine::Engine;
 use crate::model::{Inquiry, ObjectId};
@@ -49,7 +49,7 @@ pub struct Walkthrough {
 
 pub struct Turn {
     pub goals: Vec<GoalState>,
-    pub stages: Vec<RecoveryStep>,
+    pub steps: Vec<RecoveryStep>,
     /// The steps whose symptom has gone since the last turn.
     pub cleared: Vec<String>,
     pub next: Next,
@@ -100,23 +100,23 @@ impl Walkthrough {
 
     /// Whether it has no step to offer only because too much is unseen.
     pub fn is_in_doubt(&self) -> bool {
-        self.goals.is_empty() || (self.route.doubt.is_some() && self.route.stages.is_empty())
+        self.goals.is_empty() || (self.route.doubt.is_some() && self.route.steps.is_empty())
     }
 
     pub async fn next(&mut self) -> Turn {
         (self.goals, self.route) = self.actor.study(|case| self.survey(case)).await;
-        let stages = self.route.stages.clone();
+        let steps = self.route.steps.clone();
         let (open, cleared) = self
             .unproven
             .drain(..)
-            .partition(|(done, _)| stages.iter().any(|stage| is_same(stage, done)));
+            .partition(|(done, _)| steps.iter().any(|step| is_same(step, done)));
         self.unproven = open;
         let cleared = Vec::into_iter(cleared)
-            .map(|(stage, _): (RecoveryStep, Instant)| stage.what)
+            .map(|(step, _): (RecoveryStep, Instant)| step.what)
             .collect();
         Turn {
             goals: self.route.goals.clone(),
-            stages,
+            steps,
             cleared,
             next: self.decide().await,
         }
@@ -134,7 +134,7 @@ impl Walkthrough {
         if self.goals.is_empty() {
             return Next::Stop("The object cannot be read, so there is nothing to go by.".into());
         }
-        if self.actor.cluster().is_none() && !(self.route.is_done() && self.route.stages.is_empty())
+        if self.actor.cluster().is_none() && !(self.route.is_done() && self.route.steps.is_empty())
         {
             return Next::Read;
         }
@@ -146,8 +146,8 @@ impl Walkthrough {
             .iter()
             .any(|(_, since)| since.elapsed() < GRACE);
         let open = self.open_step().filter(|_| !is_proving);
-        let Some((stage, intent)) =
-            open.and_then(|stage| Some((stage.clone(), stage.intent()?.clone())))
+        let Some((step, intent)) =
+            open.and_then(|step| Some((step.clone(), step.intent()?.clone())))
         else {
             return match &self.refusal {
                 Some(step) if !is_proving => Next::Stop(format!(
@@ -163,29 +163,15 @@ impl Walkthrough {
                 _ => Next::Watch,
             };
         };
-        if self
-            .applied
-            .iter()
-            .filter(|what| **what == stage.what)
-            .count()
-            >= MOST_REPEATS
-        {
-            return Next::Stop(format!(
-                "Something keeps undoing this step: {}.",
-                stage.what
-            ));
+        let what = &step.what;
+        if self.applied.iter().filter(|it| *it == what).count() >= MOST_REPEATS {
+            return Next::Stop(format!("Something keeps undoing this step: {what}."));
         }
 
-        let rivals = self
-            .route
-            .stages
-            .iter()
-            .flat_map(|other| &other.at_stake)
-            .chain(&self.named)
-            .cloned()
-            .collect();
-        let plan = self.actor.prepare(intent).await.among(rivals);
-        self.offered = Some(stage);
+        let at_stake = self.route.steps.iter().flat_map(|other| &other.at_stake);
+        let other_named = at_stake.chain(&self.named).cloned().collect();
+        let plan = self.actor.prepare(intent).await.among(other_named);
+        self.offered = Some(step);
         if plan.need(&Consent::default()) == NextConsent::Nothing && plan.left_out().is_empty() {
             // Someone else has made the change since the survey.
             self.pass();
@@ -195,11 +181,10 @@ impl Walkthrough {
     }
 
     fn open_step(&self) -> Option<&RecoveryStep> {
-        self.route.stages.iter().find(|stage| {
-            stage
-                .intent()
+        self.route.steps.iter().find(|step| {
+            step.intent()
                 .is_some_and(|intent| !self.choices.skipped.contains(intent))
-                && self.unproven.iter().all(|(done, _)| !is_same(stage, done))
+                && self.unproven.iter().all(|(done, _)| !is_same(step, done))
         })
     }
 
@@ -208,12 +193,7 @@ impl Walkthrough {
         consented: Consented,
         tell: impl FnMut(Line) + Send,
     ) -> ApplyOutcome {
-        let named: Vec<ObjectId> = consented
-            .plan()
-            .confirmations()
-            .iter()
-            .map(|it| it.object.clone())
-            .collect();
+        let named: Vec<ObjectId> = consented.plan().draft().to_confirm().cloned().collect();
         let is_offered =
             self.offered.as_ref().and_then(RecoveryStep::intent) == Some(consented.plan().intent());
         let outcome = self.actor.apply(consented, tell).await;
@@ -228,25 +208,22 @@ impl Walkthrough {
 
     /// Takes the step on offer as made, and goes on to wait for its effect.
     fn pass(&mut self) {
-        if let Some(stage) = self.offered.take() {
-            self.applied.push(stage.what.clone());
-            self.unproven.push((stage, Instant::now()));
+        if let Some(step) = self.offered.take() {
+            self.applied.push(step.what.clone());
+            self.unproven.push((step, Instant::now()));
         }
     }
 
     /// Leaves out the step on offer, and goes on with what does not depend on it.
     pub fn skip(&mut self) {
-        let Some(stage) = self.offered.take() else {
+        let Some(step) = self.offered.take() else {
             return;
         };
         // A back-off ends by itself in the end.
-        if stage
-            .intent()
-            .is_some_and(|intent| intent.action() != "nudge")
-        {
-            self.refusal.get_or_insert(stage.what.clone());
+        if step.is_repair() {
+            self.refusal.get_or_insert(step.what.clone());
         }
-        self.choices.skipped.extend(stage.intent().cloned());
+        self.choices.skipped.extend(step.intent().cloned());
     }
 
     /// Follows the cluster until another turn is due. False if nothing has moved by the limit.
@@ -255,13 +232,9 @@ impl Walkthrough {
             return false;
         };
         let mut engine = Engine::running(cluster.link(Mode::Follow));
-        tell(Line::new(Tone::Quiet, self.waiting_for()));
-        let proof_due = self
-            .unproven
-            .iter()
-            .map(|(_, since)| *since + GRACE)
-            .max()
-            .filter(|due| *due > Instant::now());
+        tell(Line::quiet(self.waiting_for()));
+        let proof_due = self.unproven.iter().map(|(_, since)| *since + GRACE).max();
+        let proof_due = proof_due.filter(|due| *due > Instant::now());
         let limit = Instant::now() + limit;
         let deadline = proof_due.map_or(limit, |due| due.min(limit));
         // Watches read from a cache that may lag, and must not send the turns spinning.
@@ -280,42 +253,33 @@ impl Walkthrough {
     }
 
     fn waiting_for(&self) -> String {
-        let first = |work: StepKind| self.route.stages.iter().find(|stage| stage.work == work);
-        match (
-            self.unproven.last(),
-            first(StepKind::Manual),
-            first(StepKind::Wait),
-        ) {
-            (Some((stage, _)), ..) => {
-                format!(
-                    "The request went through. Waiting for the symptom to clear: {}",
-                    stage.why
-                )
-            }
-            (None, Some(stage), _) => {
-                format!("Watching for this to be done by hand: {}", stage.what)
-            }
-            (None, None, Some(stage)) => format!("Watching: {}", stage.what),
-            (None, None, None) => {
-                "Watching for the goals to hold. No rule has a step for them.".into()
-            }
+        let first = |kind: StepKind| self.route.steps.iter().find(|step| step.kind == kind);
+        if let Some((step, _)) = self.unproven.last() {
+            let why = &step.why;
+            format!("The request went through. Waiting for the symptom to clear: {why}")
+        } else if let Some(step) = first(StepKind::Manual) {
+            format!("Watching for this to be done by hand: {}", step.what)
+        } else if let Some(step) = first(StepKind::Wait) {
+            format!("Watching: {}", step.what)
+        } else {
+            "Watching for the goals to hold. No rule has a step for them.".into()
         }
     }
 }
 
 fn is_same(one: &RecoveryStep, other: &RecoveryStep) -> bool {
-    one.work == other.work && one.what == other.what
+    one.kind == other.kind && one.what == other.what
 }
 
 /// What counts as movement. Summaries hold counts and ages, which do not.
 fn outline(route: &RecoveryPlan) -> (Vec<bool>, Vec<(&StepKind, &str)>) {
-    let stages = route
-        .stages
+    let steps = route
+        .steps
         .iter()
-        .filter(|stage| stage.work != StepKind::Aside)
-        .map(|stage| (&stage.work, stage.what.as_str()));
+        .filter(|step| step.kind != StepKind::Aside)
+        .map(|step| (&step.kind, step.what.as_str()));
     (
         route.goals.iter().map(|goal| goal.holds).collect(),
-        stages.collect(),
+        steps.collect(),
     )
 }

@@ -1,5 +1,6 @@
 //! What the cluster's present state still asks for each goal.
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::goal::Goal;
@@ -24,7 +25,7 @@ pub struct GoalState {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RecoveryPlan {
     pub goals: Vec<GoalState>,
-    pub stages: Vec<RecoveryStep>,
+    pub steps: Vec<RecoveryStep>,
     /// What was unseen, where that kept a goal from being judged.
     pub doubt: Option<String>,
 }
@@ -60,12 +61,12 @@ impl RecoveryPlan {
         });
     }
 
-    fn add(&mut self, stages: impl IntoIterator<Item = RecoveryStep>) {
-        for stage in stages {
-            if self.stages.iter().all(|known| {
-                known.what != stage.what || (known.intent().is_none() && known.why != stage.why)
+    fn add(&mut self, steps: impl IntoIterator<Item = RecoveryStep>) {
+        for step in steps {
+            if self.steps.iter().all(|known| {
+                known.what != step.what || (known.intent().is_none() && known.why != step.why)
             }) {
-                self.stages.push(stage);
+                self.steps.push(step);
             }
         }
     }
@@ -84,61 +85,34 @@ impl RecoveryPlan {
 
     fn note_doubt(&mut self, report: &Report) {
         if report.verdict == Verdict::Unknown {
-            self.doubt = Some(words::some_of(
-                report
-                    .unseen
-                    .iter()
-                    .map(|it| format!("{} ({})", it.resource, it.gap)),
-            ));
+            let unseen = report.unseen.iter();
+            let unseen = unseen.map(|it| format!("{} ({})", it.resource, it.gap));
+            self.doubt = Some(words::some_of(unseen));
         }
     }
 
     fn startup(&mut self, case: &Case, choices: &RemedyChoices) {
         let report = check(case, Depth::Startup);
-        let is_up = |state: PhaseState| {
-            state.is_up()
-                || (state == PhaseState::Unknown
-                    && report.verdict != Verdict::Unknown
-                    && report.verdict != Verdict::Blocked)
-        };
+        let may_be_up = !matches!(report.verdict, Verdict::Unknown | Verdict::Blocked);
+        let is_up =
+            |state: PhaseState| state.is_up() || (state == PhaseState::Unknown && may_be_up);
         self.goal(
             "Every startup phase is up",
             report.phases.iter().all(|phase| is_up(phase.state)),
         );
         let of_phases = |wanted: &dyn Fn(PhaseState) -> bool| {
-            let tops = report
-                .phases
-                .iter()
-                .filter(|phase| wanted(phase.state))
-                .flat_map(|phase| &phase.findings);
-            step::along(&report, tops, choices)
+            let phases = report.phases.iter().filter(|phase| wanted(phase.state));
+            step::along(&report, phases.flat_map(|phase| &phase.findings), choices)
         };
         self.add(of_phases(&|state| !state.is_up()));
         self.note_doubt(&report);
 
-        let is_repair = |stage: &RecoveryStep| {
-            stage
-                .intent()
-                .is_some_and(|intent| intent.action() != "nudge")
-        };
-        let mut repairs: Vec<RecoveryStep> = of_phases(&|state| state == PhaseState::Degraded)
-            .into_iter()
-            .filter(is_repair)
-            .collect();
-        let is_due = |id: &ObjectId| {
-            id.namespace_id().is_none_or(|it| {
-                case.object(&it)
-                    .present()
-                    .is_some_and(|it| !it.meta().is_terminating())
-            })
-        };
+        let mut repairs = of_phases(&|state| state == PhaseState::Degraded);
+        repairs.retain(RecoveryStep::is_repair);
+        let is_due = |id: &ObjectId| id.namespace_id().is_none_or(|it| is_alive(case, &it));
         let lacking = restore::lacking(case).into_iter().filter(is_due);
-        repairs.extend(lacking.map(|id| {
-            RecoveryStep::act(
-                Repair::Restore(id),
-                "The system needs it, at the latest when it next starts.",
-            )
-        }));
+        let why = "The system needs it, at the latest when it next starts.";
+        repairs.extend(lacking.map(|id| RecoveryStep::act(Repair::Restore(id), why)));
         self.goal(
             "No part of the system lacks what a repair can give it",
             repairs.is_empty(),
@@ -149,28 +123,21 @@ impl RecoveryPlan {
     /// An application's trouble has to be named to be acted on. In a file nothing is acted on, so all is spelled out.
     fn warnings(&mut self, case: &Case, is_file: bool, choices: &RemedyChoices) {
         let report = check(case, Depth::Watched);
-        let tops = report
-            .phases
-            .iter()
-            .flat_map(|phase| &phase.findings)
-            .chain(&report.others);
+        let of_phases = report.phases.iter().flat_map(|phase| &phase.findings);
+        let tops = of_phases.chain(&report.others);
         let warned = tops
             .filter_map(|top| report.get(top))
             .filter(|it| it.severity == Severity::Warning);
         if is_file {
             return self.add(step::along(&report, warned.map(|it| &it.id), choices));
         }
-        self.add(warned.map(|it| RecoveryStep {
-            command: Some(shell_line([
-                "unwedge",
-                "recover",
-                &protection::spell(it.object()),
-            ])),
-            ..RecoveryStep::new(
-                StepKind::Aside,
-                it.object().to_string(),
-                it.summary.as_str(),
-            )
+        self.add(warned.map(|it| {
+            let (object, why) = (it.object(), it.summary.as_str());
+            let command = shell_line(["unwedge", "recover", &protection::spell(object)]);
+            RecoveryStep {
+                command: Some(command),
+                ..RecoveryStep::new(StepKind::Aside, object.to_string(), why)
+            }
         }));
     }
 
@@ -206,11 +173,8 @@ impl RecoveryPlan {
             "Controllers act as the accounts in it.",
         );
         let protect = if protection::is_impossible(case) {
-            RecoveryStep::new(
-                StepKind::Aside,
-                format!("{id} cannot be protected"),
-                protection::IMPOSSIBLE,
-            )
+            let what = format!("{id} cannot be protected");
+            RecoveryStep::new(StepKind::Aside, what, protection::IMPOSSIBLE)
         } else {
             self.goal(format!("{id} is protected"), is_protected);
             let protect = RecoveryStep::act(
@@ -237,23 +201,14 @@ impl RecoveryPlan {
 
     fn rescued(&mut self, case: &Case, claim: &ObjectId, choices: &RemedyChoices) {
         let found = rescue::find(case, claim);
-        let is_alive = case
-            .object(claim)
-            .present()
-            .is_some_and(|claim| !claim.meta().is_terminating());
-        self.goal(
-            format!("{claim} is bound to its data again"),
-            is_alive && matches!(found, Ok(None)),
-        );
+        let holds = is_alive(case, claim) && matches!(found, Ok(None));
+        self.goal(format!("{claim} is bound to its data again"), holds);
         let rescue = match found {
             Ok(Some(rescue)) => rescue,
             Ok(None) => return,
             Err(CannotPlan(why)) => {
-                return self.add([RecoveryStep::new(
-                    StepKind::Manual,
-                    format!("Find the volume of {claim}"),
-                    why,
-                )]);
+                let what = format!("Find the volume of {claim}");
+                return self.add([RecoveryStep::new(StepKind::Manual, what, why)]);
             }
         };
         let (volume, progress) = (&rescue.volume.metadata.name, rescue.progress);
@@ -287,15 +242,11 @@ impl RecoveryPlan {
                 self.follow(case, claim, choices);
                 self.add([leave, bind.later(), finish.later()]);
             }
-            RescueProgress::Homeless | RescueProgress::NameTaken => {
-                let mut by_hand = RecoveryStep::new(
-                    StepKind::Manual,
-                    format!("Make room for {claim}"),
-                    progress.awaits(claim),
-                );
-                if let Some(namespace) = claim
-                    .namespace_id()
-                    .filter(|_| progress == RescueProgress::Homeless)
+            RescueProgress::NamespaceGone | RescueProgress::NameTaken => {
+                let what = format!("Make room for {claim}");
+                let mut by_hand = RecoveryStep::new(StepKind::Manual, what, progress.awaits(claim));
+                if progress == RescueProgress::NamespaceGone
+                    && let Some(namespace) = claim.namespace_id()
                 {
                     self.follow(case, &namespace, choices);
                     by_hand.command = Some(kubectl(&["create", "namespace", &namespace.name]));
@@ -303,14 +254,11 @@ impl RecoveryPlan {
                 self.add([by_hand, bind.later(), finish.later()]);
             }
             RescueProgress::Unbound => self.add([bind, finish.later()]),
-            RescueProgress::Binding => self.add([
-                RecoveryStep::new(
-                    StepKind::Wait,
-                    format!("Wait for {claim}"),
-                    progress.awaits(claim),
-                ),
-                finish.later(),
-            ]),
+            RescueProgress::Binding => {
+                let what = format!("Wait for {claim}");
+                let wait = RecoveryStep::new(StepKind::Wait, what, progress.awaits(claim));
+                self.add([wait, finish.later()])
+            }
             RescueProgress::Bound => self.add([finish]),
         }
     }
@@ -318,9 +266,9 @@ impl RecoveryPlan {
     /// Comes last: a webhook that is put back too early stops what it was cut out for.
     fn put_back(&mut self, case: &Case, choices: &RemedyChoices) {
         let is_due = self.is_done();
-        let (mut owing, gaps) =
+        let (mut changed, gaps) =
             case.optionally(|| case.tracking(|| notes::owing(case, Depth::Watched)));
-        owing.retain(|object| rescue::claim_awaited_by(object).is_none());
+        changed.retain(|object| rescue::claim_awaited_by(object).is_none());
         let caveat = if gaps.is_empty() {
             ""
         } else {
@@ -328,40 +276,32 @@ impl RecoveryPlan {
         };
         self.goal(
             format!("Nothing is left to put back{caveat}"),
-            owing.is_empty(),
+            changed.is_empty(),
         );
-        for object in owing {
+        for object in changed {
             self.put_back_on(case, object, is_due, choices);
         }
     }
 
     fn put_back_on(&mut self, case: &Case, object: &Object, is_due: bool, choices: &RemedyChoices) {
         let temporary_changes = notes::temporary_changes(object.meta()).unwrap_or_default();
-        let why: Vec<String> = temporary_changes
-            .iter()
-            .map(|temporary| temporary.describe())
-            .collect();
-        let stage = RecoveryStep::act(
-            Repair::PutBack(object.id()),
-            format!("For now, {}.", why.join(", and ")),
-        );
+        let mut why = temporary_changes.iter().map(|it| it.describe());
+        let why = format!("For now, {}.", why.join(", and "));
+        let step = RecoveryStep::act(Repair::PutBack(object.id()), why);
         // Offering the step lifts no guard: its plan objects all the same.
         if choices.preferred.iter().any(|action| action == "put-back") {
-            return self.add([stage]);
+            return self.add([step]);
         }
         if !is_due {
-            return self.add([stage.later()]);
+            return self.add([step.later()]);
         }
         match temporary_changes
             .iter()
             .find_map(|temporary| put_back::blocker(case, object, temporary))
         {
-            None
-            | Some(PutBackBlocker {
-                until: Until::Accepted,
-                ..
-            }) => self.add([stage]),
-            Some(_) if choices.accepted.contains(&Guard::BackendDown) => self.add([stage]),
+            None => self.add([step]),
+            Some(blocker) if matches!(blocker.until, Until::Accepted) => self.add([step]),
+            Some(_) if choices.accepted.contains(&Guard::BackendDown) => self.add([step]),
             Some(PutBackBlocker { why, until }) => {
                 if let Until::Working(backend) = &until {
                     self.follow(case, backend, choices);
@@ -371,8 +311,13 @@ impl RecoveryPlan {
                     "{why} --accept {} puts it back all the same.",
                     Guard::BackendDown
                 );
-                self.add([RecoveryStep::new(StepKind::Wait, what, why), stage.later()]);
+                self.add([RecoveryStep::new(StepKind::Wait, what, why), step.later()]);
             }
         }
     }
+}
+
+fn is_alive(case: &Case, id: &ObjectId) -> bool {
+    let object = case.object(id).present();
+    object.is_some_and(|it| !it.meta().is_terminating())
 }

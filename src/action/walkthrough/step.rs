@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::action::plan::{Guard, Intent};
@@ -26,8 +27,7 @@ pub struct RecoveryStep {
     /// What this step and its alternatives would change for good, and so what a typed name could mean.
     #[serde(skip)]
     pub at_stake: Vec<ObjectId>,
-    #[serde(rename = "kind")]
-    pub work: StepKind,
+    pub kind: StepKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -72,7 +72,7 @@ pub struct RemedyChoices {
 }
 
 impl RecoveryStep {
-    pub fn new(work: StepKind, what: impl Into<String>, why: impl Into<String>) -> Self {
+    pub fn new(kind: StepKind, what: impl Into<String>, why: impl Into<String>) -> Self {
         Self {
             what: what.into(),
             why: why.into(),
@@ -81,7 +81,7 @@ impl RecoveryStep {
             destroys: Vec::new(),
             alternatives: Vec::new(),
             at_stake: Vec::new(),
-            work,
+            kind,
         }
     }
 
@@ -95,17 +95,21 @@ impl RecoveryStep {
 
     pub fn later(self) -> Self {
         Self {
-            work: StepKind::Later,
+            kind: StepKind::Later,
             ..self
         }
     }
 
     pub fn intent(&self) -> Option<&Intent> {
-        if let StepKind::Act(intent) = &self.work {
-            Some(intent)
-        } else {
-            None
+        match &self.kind {
+            StepKind::Act(intent) => Some(intent),
+            _ => None,
         }
+    }
+
+    /// Whether it writes, and does more than cut a back-off short.
+    pub fn is_repair(&self) -> bool {
+        self.intent().is_some_and(|it| it.action() != "nudge")
     }
 }
 
@@ -148,140 +152,98 @@ pub fn along<'a>(
         report,
         choices,
         met: BTreeSet::new(),
-        stages: Vec::new(),
+        steps: Vec::new(),
     };
     for top in tops {
         walk.visit(top);
     }
-    walk.stages
+    walk.steps
 }
 
 struct Walk<'a> {
     report: &'a Report,
     choices: &'a RemedyChoices,
     met: BTreeSet<FindingId>,
-    stages: Vec<RecoveryStep>,
+    steps: Vec<RecoveryStep>,
 }
 
 impl Walk<'_> {
-    /// Adds the stages of its causes, and then its own if it has one.
+    /// Adds the steps of its causes, and then its own if it has one.
     fn visit(&mut self, id: &FindingId) -> Option<Prospect> {
         let finding = self
             .report
             .get(id)
             .filter(|_| self.met.insert(id.clone()))?;
-        let causes: Vec<_> = finding
-            .blocked_by
-            .iter()
-            .map(|cause| self.visit(cause))
-            .collect();
-        let is_cut = self
-            .report
-            .cycles
-            .iter()
-            .any(|cycle| cycle.members.first() == Some(id));
+        let causes: Vec<_> = finding.blocked_by.iter().map(|it| self.visit(it)).collect();
+        let mut cycles = self.report.cycles.iter();
+        let is_cut = cycles.any(|cycle| cycle.members.first() == Some(id));
         let is_root = finding.blocked_by.is_empty();
         // A way around is for when only a person can mend what lies below.
         let is_dead_end =
             !causes.is_empty() && causes.iter().all(|cause| *cause == Some(Prospect::Person));
-        let usable = |remedy: &&Remedy| {
-            remedy.repair.as_ref().is_some_and(|repair| {
-                self.choices.allows(repair, finding)
-                    && (is_root
-                        || self.choices.prefers(repair)
-                        || (remedy.cuts_loop && (is_cut || is_dead_end)))
-            })
+        let usable = |&(remedy, repair): &(&Remedy, &Repair)| {
+            self.choices.allows(repair, finding)
+                && (is_root
+                    || self.choices.prefers(repair)
+                    || (remedy.cuts_loop && (is_cut || is_dead_end)))
         };
-        let is_preferred = |remedy: &&Remedy| {
-            remedy
-                .repair
-                .as_ref()
-                .is_some_and(|repair| self.choices.prefers(repair))
+        let remedies = finding.remedies.iter();
+        let repairs = remedies.filter_map(|it| Some((it, it.repair.as_ref()?)));
+        let chosen = repairs
+            .filter(usable)
+            .find_or_first(|(_, repair)| self.choices.prefers(repair));
+        let (step, prospect) = match chosen {
+            Some((remedy, repair)) => {
+                let kind = StepKind::Act(repair.clone().into());
+                (step_for(finding, remedy, kind), Prospect::Repair)
+            }
+            None if !is_root && !is_cut => return causes.into_iter().flatten().min(),
+            None => unaided(finding, is_cut),
         };
-        let candidates = || finding.remedies.iter().filter(usable);
-        let chosen = candidates()
-            .find(is_preferred)
-            .or_else(|| candidates().next());
-        let (stage, prospect) =
-            match chosen.and_then(|remedy| Some((remedy, remedy.repair.clone()?))) {
-                Some((remedy, repair)) => (
-                    stage(finding, remedy, StepKind::Act(repair.into())),
-                    Prospect::Repair,
-                ),
-                None if !is_root && !is_cut => return causes.into_iter().flatten().min(),
-                None => unaided(finding, is_cut),
-            };
-        self.stages.push(stage);
+        self.steps.push(step);
         Some(prospect)
     }
 }
 
 fn unaided(finding: &Judged, is_cut: bool) -> (RecoveryStep, Prospect) {
     let may_pass = !is_cut && finding.nature <= Nature::Waiting;
-    let by_hand = finding
+    let by_hand = finding.remedies.iter().filter(|it| it.repair.is_none());
+    let (kind, verb, prospect) = match by_hand.find_or_first(|it| it.risk > Risk::ReadOnly) {
+        _ if may_pass => (StepKind::Wait, "Wait for", Prospect::Passing),
+        Some(remedy) => {
+            return (
+                step_for(finding, remedy, StepKind::Manual),
+                Prospect::Person,
+            );
+        }
+        None => (StepKind::Manual, "See to", Prospect::Person),
+    };
+    let what = format!("{verb} {}", finding.object());
+    let mut step = RecoveryStep::new(kind, what, finding.summary.as_str());
+    let writing = finding
         .remedies
         .iter()
-        .filter(|remedy| remedy.repair.is_none());
-    let remedy = by_hand
-        .clone()
-        .find(|remedy| remedy.risk > Risk::ReadOnly)
-        .or_else(|| by_hand.clone().next());
-    match remedy {
-        Some(remedy) if !may_pass => (stage(finding, remedy, StepKind::Manual), Prospect::Person),
-        _ => {
-            let (work, prospect) = if may_pass {
-                (StepKind::Wait, Prospect::Passing)
-            } else {
-                (StepKind::Manual, Prospect::Person)
-            };
-            let what = format!(
-                "{} {}",
-                if may_pass { "Wait for" } else { "See to" },
-                finding.object()
-            );
-            let alternatives = finding
-                .remedies
-                .iter()
-                .filter(|it| it.risk > Risk::ReadOnly)
-                .map(in_words)
-                .collect();
-            (
-                RecoveryStep {
-                    alternatives,
-                    ..RecoveryStep::new(work, what, finding.summary.as_str())
-                },
-                prospect,
-            )
-        }
-    }
+        .filter(|it| it.risk > Risk::ReadOnly);
+    step.alternatives = writing.map(in_words).collect();
+    (step, prospect)
 }
 
-fn stage(finding: &Judged, remedy: &Remedy, work: StepKind) -> RecoveryStep {
+fn step_for(finding: &Judged, remedy: &Remedy, kind: StepKind) -> RecoveryStep {
     const MOST_ALTERNATIVES: usize = 3;
-    let others = finding
-        .remedies
-        .iter()
-        .filter(|other| *other != remedy && other.risk > Risk::ReadOnly);
-    let what = if let StepKind::Act(intent) = &work {
-        intent.title()
-    } else {
-        remedy.summary.to_string()
+    let remedies = || finding.remedies.iter();
+    let others = remedies().filter(|other| *other != remedy && other.risk > Risk::ReadOnly);
+    let what = match &kind {
+        StepKind::Act(intent) => intent.title(),
+        _ => remedy.summary.to_string(),
     };
+    let why = format!("{}: {}", finding.object(), finding.summary);
     RecoveryStep {
         risk: remedy.risk,
-        at_stake: finding
-            .remedies
-            .iter()
-            .filter_map(changed_for_good)
-            .collect(),
+        at_stake: remedies().filter_map(changed_for_good).collect(),
         command: remedy.command.clone(),
         destroys: remedy.destroys.clone(),
         alternatives: others.take(MOST_ALTERNATIVES).map(in_words).collect(),
-        ..RecoveryStep::new(
-            work,
-            what,
-            format!("{}: {}", finding.object(), finding.summary),
-        )
+        ..RecoveryStep::new(kind, what, why)
     }
 }
 
@@ -294,33 +256,15 @@ fn changed_for_good(remedy: &Remedy) -> Option<ObjectId> {
 }
 
 fn in_words(remedy: &Remedy) -> Alternative {
-    let action = remedy
-        .repair
-        .clone()
-        .map(|repair| Intent::from(repair).action());
-    let command = remedy
-        .command
-        .as_ref()
-        .filter(|_| action.is_none())
-        .map(|command| format!(" {command}"));
-    let destroys: String = remedy
-        .destroys
-        .iter()
-        .map(|text| format!(" {text}"))
-        .collect();
-    let stop = if !destroys.is_empty() {
-        "."
-    } else if command.is_some() {
-        ":"
-    } else {
-        ""
+    let action = remedy.repair.clone().map(|it| Intent::from(it).action());
+    let command = remedy.command.as_deref().filter(|_| action.is_none());
+    let destroys = remedy.destroys.iter().map(Text::as_str);
+    let details: String = destroys.chain(command).map(|it| format!(" {it}")).collect();
+    let stop = match command {
+        _ if !remedy.destroys.is_empty() => ".",
+        Some(_) => ":",
+        None => "",
     };
-    Alternative {
-        what: format!(
-            "{}{stop}{destroys}{}",
-            remedy.summary,
-            command.unwrap_or_default()
-        ),
-        action,
-    }
+    let what = format!("{}{stop}{details}", remedy.summary);
+    Alternative { what, action }
 }

@@ -12,11 +12,8 @@ use crate::model::{Identity, Object, ObjectId, kind};
 pub fn create(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     draft.change(PlannedWrite::create(definitions::or_bare(case, id)));
     let (bindings, gaps) = case.optionally(|| case.tracking(|| bindings(case, id)));
-    if case
-        .optionally(|| dependents::of(case, id))
-        .iter()
-        .any(|user| user.kind.is_workload())
-    {
+    let users = case.optionally(|| dependents::of(case, id));
+    if users.iter().any(|user| user.kind.is_workload()) {
         draft.note(
             "A controller in back-off can take minutes to notice. `unwedge recover` nudges it, and waits.",
         );
@@ -45,13 +42,10 @@ pub fn create(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         }
     }
     if !gaps.is_empty() {
-        draft.confirm(
-            id,
-            format!(
-                "What the account will be granted is unseen: {} could not be read.",
-                unseen::in_words(case, gaps)
-            ),
-        );
+        let unread = unseen::in_words(case, gaps);
+        let why =
+            format!("What the account will be granted is unseen: {unread} could not be read.");
+        draft.confirm(id, why);
     }
     Ok(())
 }
@@ -84,24 +78,13 @@ fn is_listed(case: &Case, binding: &Binding, account: &ObjectId) -> bool {
 }
 
 fn describe(binding: &Binding, role: Option<&Role>) -> String {
-    let place = binding
-        .metadata
-        .namespace
-        .non_empty()
-        .map_or("cluster-wide".into(), |namespace| format!("in {namespace}"));
+    let place = match binding.metadata.namespace.non_empty() {
+        Some(namespace) => format!("in {namespace}"),
+        None => "cluster-wide".into(),
+    };
     let rule = |rule: &PolicyRule| {
-        let joined = |list: &[crate::model::Text]| {
-            list.iter()
-                .map(|item| item.as_str())
-                .collect::<Vec<_>>()
-                .join(",")
-        };
-        format!(
-            "{} {}{}",
-            joined(&rule.verbs),
-            joined(&rule.resources),
-            joined(&rule.non_resource_urls)
-        )
+        let (verbs, resources) = (rule.verbs.join(","), rule.resources.join(","));
+        format!("{verbs} {resources}{}", rule.non_resource_urls.join(","))
     };
     let rules = match role {
         None => "its rules are not there to read".into(),

@@ -12,7 +12,7 @@ use crate::diagnose::facts::rbac::lost_rules;
 use crate::diagnose::vocabulary::{Lead, words};
 use crate::diagnose::{Case, Nature};
 use crate::model::objects::Role;
-use crate::model::{Labels, Object, Selector, Text};
+use crate::model::{Labels, Object, Selector};
 
 /// For a role that is aggregated, or is defined so.
 pub fn mend(case: &Case, present: &Role, draft: &mut Draft) -> Planned {
@@ -22,32 +22,20 @@ pub fn mend(case: &Case, present: &Role, draft: &mut Draft) -> Planned {
         definitions::find(case, &id).map(|definition| definition.object)
     {
         if aggregation::has_lost_selectors(present, &wanted) {
-            let lost = wanted
-                .selectors()
-                .iter()
-                .filter(|selector| !present.selectors().contains(selector));
-            let selectors = present
-                .selectors()
-                .iter()
-                .chain(lost.clone())
-                .cloned()
-                .collect();
-            mended
-                .aggregation_rule
-                .get_or_insert_default()
-                .cluster_role_selectors = selectors;
+            let kept = present.selectors();
+            let lost = wanted.selectors().iter().filter(|it| !kept.contains(it));
+            let rule = mended.aggregation_rule.get_or_insert_default();
+            rule.cluster_role_selectors = kept.iter().chain(lost.clone()).cloned().collect();
             let change = PlannedWrite::edit(need(case, &id)?).with(
                 FieldPath::new("aggregationRule.clusterRoleSelectors"),
                 FieldEdit::Add(lost.map(spelled).collect()),
             );
             draft.change(change.saved());
             if !present.is_aggregated() {
-                draft.confirm(
-                    &id,
-                    format!(
-                        "{id} is aggregated again, which overwrites the rules that it has now."
-                    ),
+                let why = format!(
+                    "{id} is aggregated again, which overwrites the rules that it has now."
                 );
+                draft.confirm(&id, why);
             }
             rbac::confirm_if_frozen(present, draft);
 
@@ -60,11 +48,8 @@ pub fn mend(case: &Case, present: &Role, draft: &mut Draft) -> Planned {
         return Ok(());
     }
     let supply = supply(case, present)?;
-    let needs = case
-        .profile
-        .controller_using(&id)
-        .into_iter()
-        .flat_map(|controller| &controller.needs);
+    let controller = case.profile.controller_using(&id);
+    let needs = controller.into_iter().flat_map(|it| &it.needs);
     let unfed = words::some_of(needs.filter(|need| !supply.grants(need)));
     if !unfed.is_empty() {
         halt(format!(
@@ -110,11 +95,8 @@ fn spelled(selector: &Selector) -> serde_json::Value {
 /// The labels of a definition that an aggregated role, live or defined, selects it by.
 pub fn selected_labels(case: &Case, wanted: &Role) -> Labels {
     let mut parents = aggregation::fed_by(case, wanted);
-    parents.extend(
-        cluster_roles(case)
-            .into_iter()
-            .filter(|it| it.selects(wanted)),
-    );
+    let defined = cluster_roles(case).into_iter();
+    parents.extend(defined.filter(|it| it.selects(wanted)));
     let labels = &wanted.metadata.labels;
     let selectors: Vec<&Selector> = parents
         .iter()
@@ -142,23 +124,14 @@ pub fn relabel(case: &Case, present: &Role, wanted: &Role, draft: &mut Draft) ->
     {
         return Ok(());
     }
-    let label = |change: PlannedWrite, (key, value): (&Text, _)| {
-        change.with(FieldPath::label(key), FieldEdit::set(value))
-    };
-    draft.change(
-        labels
-            .iter()
-            .fold(PlannedWrite::edit(need(case, &id)?), label)
-            .because("it is aggregated by these labels"),
-    );
+    let mut change = PlannedWrite::edit(need(case, &id)?);
+    for (key, value) in labels.iter() {
+        change = change.set(FieldPath::label(key), value);
+    }
+    draft.change(change.because("it is aggregated by these labels"));
     if !present.is_aggregated() {
-        rbac::guard_wildcards(
-            case,
-            &id,
-            &lost_rules(present, &[wanted]),
-            DefinitionSource::Profile,
-            draft,
-        );
+        let gained = lost_rules(present, &[wanted]);
+        rbac::guard_wildcards(case, &id, &gained, DefinitionSource::Profile, draft);
     }
     rbac::confirm_if_frozen(present, draft);
     feed(case, wanted, draft);
@@ -169,19 +142,13 @@ pub fn relabel(case: &Case, present: &Role, wanted: &Role, draft: &mut Draft) ->
 pub fn feed(case: &Case, feeder: &Role, draft: &mut Draft) {
     let fed = aggregation::fed_by(case, feeder);
     if !fed.is_empty() {
-        draft.note(format!(
-            "{} feeds {}.",
-            feeder.metadata.id(),
-            words::some_of(fed.iter().map(|it| it.metadata.id()))
-        ));
+        let parents = words::some_of(fed.iter().map(|it| it.metadata.id()));
+        draft.note(format!("{} feeds {parents}.", feeder.metadata.id()));
     } else if !feeder.is_aggregated() {
         return;
     }
     let faults = case.optionally(|| case.follow(&Lead::Controller(CONTROLLER.into())));
-    if let Some(fault) = faults
-        .iter()
-        .find(|finding| finding.nature > Nature::Remark)
-    {
+    if let Some(fault) = faults.iter().find(|it| it.nature > Nature::Remark) {
         draft.warn(format!(
             "No aggregated role gains a rule until {CONTROLLER} works. {}: {}",
             fault.object(),

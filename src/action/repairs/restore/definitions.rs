@@ -27,19 +27,17 @@ fn from_baseline(case: &Case, id: &ObjectId) -> Option<Definition> {
     } else {
         "aggregationRule"
     };
-    for key in [grant, "roleRef", "subjects"]
-        .into_iter()
-        .filter(|key| !saved[key].is_null())
-    {
-        manifest[key] = saved[key].clone();
+    for key in [grant, "roleRef", "subjects"] {
+        if !saved[key].is_null() {
+            manifest[key] = saved[key].clone();
+        }
     }
     // A namespace's labels hold its Pod Security level, and a role's say where it is aggregated.
-    let labels = object
-        .meta()
-        .labels
-        .iter()
-        .filter(|(key, _)| !key.starts_with("unwedge/"));
-    labels.for_each(|(key, value)| FieldPath::label(key).write(&mut manifest, json!(value)));
+    for (key, value) in object.meta().labels.iter() {
+        if !key.starts_with("unwedge/") {
+            FieldPath::label(key).write(&mut manifest, json!(value));
+        }
+    }
     Definition::new(manifest, DefinitionSource::Baseline)
 }
 
@@ -56,10 +54,8 @@ fn from_profile(case: &Case, id: &ObjectId) -> Option<Definition> {
     let account = controller.account.as_ref()?;
     let subjects =
         json!([{"kind": "ServiceAccount", "namespace": account.namespace, "name": account.name}]);
-    Definition::new(
-        binding(id, &controller.role(), subjects),
-        DefinitionSource::Profile,
-    )
+    let manifest = binding(id, &controller.role(), subjects);
+    Definition::new(manifest, DefinitionSource::Profile)
 }
 
 /// The start of a role's or a binding's manifest.

@@ -5,7 +5,7 @@ mod aggregated;
 mod definitions;
 mod rbac;
 
-use std::collections::BTreeSet;
+use itertools::Itertools;
 
 use crate::action::plan::{CannotPlan, Draft, Planned, PlannedWrite, halt, look};
 use crate::diagnose::Case;
@@ -79,27 +79,16 @@ fn restore(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
 /// What the system should have and has not: the profile's objects, and the accounts of its workloads.
 pub fn lacking(case: &Case) -> Vec<ObjectId> {
     let is_absent = |id: &ObjectId| case.object(id).is_absent();
-    let required = case
-        .profile
-        .namespaces
-        .iter()
-        .filter(|(_, presence)| **presence == Presence::Required);
+    let namespaces = case.profile.namespaces.iter();
+    let required = namespaces.filter(|(_, presence)| **presence == Presence::Required);
     let mut lacking: Vec<ObjectId> = required
         .map(|(name, _)| ObjectId::cluster(kind::NAMESPACE, name))
         .filter(is_absent)
         .collect();
-    for controller in case
-        .profile
-        .controllers
-        .iter()
-        .filter(|controller| is_installed(case, controller))
-    {
-        lacking.extend(
-            controller
-                .account
-                .clone()
-                .filter(|account| is_absent(account) && uses_account(case, controller)),
-        );
+    let controllers = case.profile.controllers.iter();
+    for controller in controllers.filter(|controller| is_installed(case, controller)) {
+        let account = controller.account.clone().filter(is_absent);
+        lacking.extend(account.filter(|_| uses_account(case, controller)));
         let (role, binding) = (controller.role(), controller.binding());
         let is_denied = is_denied(case, controller);
         let is_short =
@@ -116,26 +105,15 @@ pub fn lacking(case: &Case) -> Vec<ObjectId> {
             }
             present => is_absent(&role) || present.is_some_and(is_short),
         };
-        lacking.extend(
-            lacks_role
-                .then_some(role)
-                .into_iter()
-                .chain(lacks_binding.then_some(binding)),
-        );
+        lacking.extend(lacks_role.then_some(role));
+        lacking.extend(lacks_binding.then_some(binding));
     }
-    let workloads = system_facts::workloads(case)
-        .into_iter()
-        .map(|(_, workload)| workload);
-    let accounts = workloads.map(|workload| {
-        workload
-            .metadata
-            .id()
-            .sibling(kind::SERVICE_ACCOUNT, workload.pod_spec().account())
+    let accounts = system_facts::workloads(case).into_iter().map(|(_, it)| {
+        let account = it.pod_spec().account();
+        it.metadata.id().sibling(kind::SERVICE_ACCOUNT, account)
     });
     lacking.extend(accounts.filter(is_absent));
-    let mut met = BTreeSet::new();
-    lacking.retain(|id| met.insert(id.clone()));
-    lacking
+    lacking.into_iter().unique().collect()
 }
 
 fn broken_feeders(case: &Case, role: &Role, controller: &Controller) -> Vec<ObjectId> {
@@ -143,10 +121,7 @@ fn broken_feeders(case: &Case, role: &Role, controller: &Controller) -> Vec<Obje
     let broken = Supply::of(case, role)
         .map(|supply| supply.broken_for(&needs))
         .unwrap_or_default();
-    broken
-        .iter()
-        .map(|broken| broken.defined.metadata.id())
-        .collect()
+    broken.iter().map(|it| it.defined.metadata.id()).collect()
 }
 
 pub fn lacking_in(case: &Case, namespace: &ObjectId) -> Vec<ObjectId> {
@@ -158,35 +133,22 @@ pub fn lacking_in(case: &Case, namespace: &ObjectId) -> Vec<ObjectId> {
 
 /// A provider may leave out what upstream always has.
 fn is_installed(case: &Case, controller: &Controller) -> bool {
-    let has_trace = [controller.role(), controller.binding()]
-        .iter()
-        .any(|id| case.object(id).present().is_some());
+    let exists = |id: &ObjectId| case.object(id).present().is_some();
+    let has_trace = exists(&controller.role()) || exists(&controller.binding());
     // Without the account that it acts as, an optional controller is not taken to be there.
     let is_relied_on = !controller.needs.is_empty() && controller.presence == Presence::Optional;
-    let has_account = || {
-        controller
-            .account
-            .iter()
-            .any(|account| case.object(account).present().is_some())
-    };
-    let was_there = case
-        .knowledge
-        .baseline
-        .iter()
-        .any(|baseline| baseline.definition(&controller.binding()).is_some());
+    let mut baselines = case.knowledge.baseline.iter();
+    let was_there = baselines.any(|it| it.definition(&controller.binding()).is_some());
     has_trace
         || was_there
-        || (is_relied_on && has_account())
+        || (is_relied_on && controller.account.iter().any(exists))
         || (controller.presence == Presence::Required && !case.profile.is(Trait::Managed))
 }
 
 /// A controller manager that is not told to use one account for each controller makes none.
 fn uses_account(case: &Case, controller: &Controller) -> bool {
-    let siblings = case
-        .profile
-        .controllers
-        .iter()
-        .filter(|other| other.host == controller.host);
+    let controllers = case.profile.controllers.iter();
+    let siblings = controllers.filter(|other| other.host == controller.host);
     let (present, absent): (Vec<_>, Vec<_>) = siblings
         .filter_map(|other| other.account.as_ref())
         .partition(|account| case.object(account).present().is_some());

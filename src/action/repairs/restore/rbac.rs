@@ -70,10 +70,8 @@ pub fn role(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         return Ok(());
     }
     let before = draft.changes.len();
-    let missing = lost_rules(
-        wanted,
-        &[present].into_iter().chain(delta).collect::<Vec<_>>(),
-    );
+    let granting: Vec<_> = [present].into_iter().chain(delta).collect();
+    let missing = lost_rules(wanted, &granting);
     guard_wildcards(case, id, &missing, definition.source, draft);
     let purpose = format!("what {id} has lost");
     if delta.is_none() {
@@ -179,27 +177,21 @@ pub fn binding(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         // The binding grants the role as it is now, and not as it was defined.
         Some(live) => {
             confirm_if_frozen(live, draft);
+            let source = definition.source;
             match definitions::find(case, &role_id).map(|known| known.object) {
-                _ if definition.source == DefinitionSource::Baseline => guard_wildcards(
-                    case,
-                    &role_id,
-                    &live.rules,
-                    DefinitionSource::Baseline,
-                    draft,
-                ),
+                _ if source == DefinitionSource::Baseline => {
+                    guard_wildcards(case, &role_id, &live.rules, source, draft)
+                }
                 // An aggregated role is defined without rules.
                 Some(Object::Role(known)) if known.rules.is_empty() => {}
-                Some(Object::Role(known))
-                    if lost_rules(live, &[&known])
-                        .iter()
-                        .any(PolicyRule::has_wildcard) =>
-                {
-                    draft.object(
-                        Guard::Wildcard,
-                        format!(
+                Some(Object::Role(known)) => {
+                    let gained = lost_rules(live, &[&known]);
+                    if gained.iter().any(PolicyRule::has_wildcard) {
+                        let why = format!(
                             "{role_id} has gained a wildcard that its definition does not have."
-                        ),
-                    );
+                        );
+                        draft.object(Guard::Wildcard, why);
+                    }
                 }
                 Some(_) => {}
                 None => guard_wildcards(
@@ -219,23 +211,15 @@ pub fn binding(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         );
     }
     draft.change(change);
-    draft.note(format!(
-        "{id} gives {role_id} to {}.",
-        words::some_of(
-            wanted
-                .subjects
-                .iter()
-                .map(|it| format!("{} {}", it.kind, it.name))
-        )
-    ));
+    let subjects = wanted.subjects.iter();
+    let subjects = words::some_of(subjects.map(|it| format!("{} {}", it.kind, it.name)));
+    draft.note(format!("{id} gives {role_id} to {subjects}."));
     Ok(())
 }
 
 pub(super) fn confirm_if_frozen(role: &Role, draft: &mut Draft) {
     let id = role.metadata.id();
-    if role.metadata.opts_out_of_autoupdate()
-        && draft.confirmations.iter().all(|known| known.object != id)
-    {
+    if role.metadata.opts_out_of_autoupdate() && draft.to_confirm().all(|known| *known != id) {
         draft.confirm(
             &id,
             format!("{id} has autoupdate: \"false\", so someone may have changed it on purpose."),

@@ -18,18 +18,12 @@ const SILENT: &str = "
 fn against(node: &str, organization: &str, hosts: &[&str], spec: Value) -> String {
     let mut params =
         CertificateParams::new(hosts.iter().map(ToString::to_string).collect::<Vec<_>>()).unwrap();
-    params.distinguished_name = DistinguishedName::new();
-    params
-        .distinguished_name
-        .push(DnType::OrganizationName, organization);
-    params
-        .distinguished_name
-        .push(DnType::CommonName, format!("system:node:{node}"));
-    let pem = params
-        .serialize_request(&KeyPair::generate().unwrap())
-        .unwrap()
-        .pem()
-        .unwrap();
+    let mut subject = DistinguishedName::new();
+    subject.push(DnType::OrganizationName, organization);
+    subject.push(DnType::CommonName, format!("system:node:{node}"));
+    params.distinguished_name = subject;
+    let key = KeyPair::generate().unwrap();
+    let pem = params.serialize_request(&key).unwrap().pem().unwrap();
     let usual = json!({"id": "CertificateSigningRequest/csr", "spec": {
         "request": STANDARD.encode(pem),
         "signerName": "kubernetes.io/kube-apiserver-client-kubelet",
@@ -42,11 +36,8 @@ fn against(node: &str, organization: &str, hosts: &[&str], spec: Value) -> Strin
         .with(SILENT)
         .with(&usual.to_string())
         .with(&special.to_string());
-    gist(
-        &cluster,
-        Repair::ApproveCertificate(id("CertificateSigningRequest/csr")),
-    )
-    .replace("writes csr; confirm csr", "")
+    let approve = Repair::ApproveCertificate(id("CertificateSigningRequest/csr"));
+    gist(&cluster, approve).replace("writes csr; confirm csr", "")
 }
 
 #[test]
@@ -55,24 +46,12 @@ fn a_client_request_must_come_from_a_bootstrapper_for_a_node_that_is_silent() {
     assert_eq!(client("node-a", json!({})), "");
     assert_eq!(client("node-b", json!({})), "; guard node-alive");
     assert_eq!(client("node-z", json!({})), "; guard node-unknown");
-    assert_eq!(
-        client(
-            "node-a",
-            json!({"username": "mallory", "groups": ["developers"]})
-        ),
-        "; guard requester"
-    );
-    assert_eq!(
-        client("node-a", json!({"usages": ["client auth", "cert sign"]})),
-        "refused"
-    );
-    assert_eq!(
-        client(
-            "node-a",
-            json!({"signerName": "kubernetes.io/kube-apiserver-client"})
-        ),
-        "refused"
-    );
+    let stranger = json!({"username": "mallory", "groups": ["developers"]});
+    assert_eq!(client("node-a", stranger), "; guard requester");
+    let signing = json!({"usages": ["client auth", "cert sign"]});
+    assert_eq!(client("node-a", signing), "refused");
+    let other_signer = json!({"signerName": "kubernetes.io/kube-apiserver-client"});
+    assert_eq!(client("node-a", other_signer), "refused");
     assert_eq!(
         against("node-a", "system:masters", &[], json!({})),
         "refused"

@@ -1,6 +1,6 @@
 //! Which repairs let a stuck deletion destroy data, and which have nothing to do with it.
 
-use super::{gist, id, with_claim};
+use super::{finalizing, gist, id, restoring, scale_up, with_claim};
 use crate::action::plan::Intent;
 use crate::diagnose::Repair;
 use crate::diagnose::fixture::Fixture;
@@ -18,10 +18,7 @@ const OWNED: &str = "
 /// What is asked for when this controller's binding is restored.
 fn reviving(controller: &str, cluster: &Fixture) -> String {
     let binding = format!("ClusterRoleBinding/system:controller:{controller}");
-    let gist = gist(
-        &cluster.clone().without(&binding),
-        Repair::Restore(id(&binding)),
-    );
+    let gist = restoring(&cluster.clone().without(&binding), &binding);
     gist.split_once("; ")
         .map(|(_, asked)| asked.to_owned())
         .unwrap_or_default()
@@ -82,15 +79,7 @@ fn a_driver_that_comes_back_destroys_released_volumes() {
         ---
         {id: Deployment/shop/web, spec: {replicas: 0}}",
     );
-    let scale = |name: &str| {
-        gist(
-            &cluster,
-            Repair::Scale {
-                workload: id(name),
-                replicas: 1,
-            },
-        )
-    };
+    let scale = |name: &str| gist(&cluster, scale_up(name));
     assert_eq!(
         scale("Deployment/shop/disks"),
         "writes disks; confirm pv-data"
@@ -107,10 +96,7 @@ fn an_operator_that_comes_back_tears_down_what_was_deleted() {
         id: Application.argoproj.io/argocd/shop
         metadata: {deletionTimestamp: -5m, finalizers: [resources-finalizer.argocd.argoproj.io]}",
     );
-    let scale = Repair::Scale {
-        workload: id("StatefulSet/argocd/argocd-application-controller"),
-        replicas: 1,
-    };
+    let scale = scale_up("StatefulSet/argocd/argocd-application-controller");
     assert_eq!(
         gist(&cluster, scale),
         "writes argocd-application-controller; confirm shop"
@@ -169,10 +155,7 @@ fn the_last_finalizer_of_an_owner_is_not_removed_while_its_claim_would_go_with_i
     let finalize = |cluster: Fixture| {
         gist(
             &cluster,
-            Repair::Finalize {
-                object: id("Widget.example.com/shop/orders"),
-                finalizer: "example.com/cleanup".into(),
-            },
+            finalizing("Widget.example.com/shop/orders", "example.com/cleanup"),
         )
     };
     let cluster = with_claim().with(OWNED);
@@ -211,10 +194,10 @@ fn a_claim_or_its_volume_is_not_finalized_under_a_running_pod() {
 #[test]
 fn keeping_the_data_is_not_offered_as_the_proper_fix() {
     let binding = "ClusterRoleBinding/system:controller:pvc-protection-controller";
-    let finalize = Repair::Finalize {
-        object: id("PersistentVolumeClaim/shop/data"),
-        finalizer: "kubernetes.io/pvc-protection".into(),
-    };
+    let finalize = finalizing(
+        "PersistentVolumeClaim/shop/data",
+        "kubernetes.io/pvc-protection",
+    );
     let draft = super::draft(&with_claim().with(DELETED_CLAIM).without(binding), finalize);
     let notes = format!("{:?}", draft.notes);
     assert!(

@@ -5,11 +5,13 @@ mod cost;
 mod restore;
 mod small;
 
+use itertools::Itertools;
+
 use super::PlanInputs;
 use crate::action::plan::{Draft, Intent};
 use crate::action::repairs;
-use crate::diagnose::TypedName;
 use crate::diagnose::fixture::Fixture;
+use crate::diagnose::{Repair, TypedName};
 use crate::model::{Kind, ObjectId, kind};
 
 fn id(spelled: &str) -> ObjectId {
@@ -30,56 +32,29 @@ fn id(spelled: &str) -> ObjectId {
 }
 
 fn draft(cluster: &Fixture, intent: impl Into<Intent>) -> Draft {
-    let (inputs, intent) = (
-        PlanInputs {
-            also_system: Vec::new(),
-            history: Ok(Vec::new()),
-            wholes: None,
-        },
-        intent.into(),
-    );
+    let inputs = PlanInputs {
+        also_system: Vec::new(),
+        history: Ok(Vec::new()),
+        wholes: None,
+    };
+    let intent: Intent = intent.into();
     cluster.examine(|case| repairs::draft(case, &inputs, &intent))
 }
 
 /// `writes NAME…; confirm NAME…; guard GUARD…; refused`, each part only if it applies.
 fn gist(cluster: &Fixture, intent: impl Into<Intent>) -> String {
     let draft = draft(cluster, intent);
-    let part = |word: &str, mut items: Vec<String>| {
-        items.dedup();
-        (!items.is_empty()).then(|| format!("{word} {}", items.join(" ")))
-    };
+    let part = |word: &str, items: String| (!items.is_empty()).then(|| format!("{word} {items}"));
+    let written = draft.changes.iter().map(|change| &change.object.name);
+    let confirmed = draft.to_confirm().map(|object| &object.name);
+    let is_refused = draft.guards().any(|guard| guard.is_none());
     let parts = [
-        part(
-            "writes",
-            draft
-                .changes
-                .iter()
-                .map(|change| change.object.name.to_string())
-                .collect(),
-        ),
-        part(
-            "confirm",
-            draft
-                .confirmations
-                .iter()
-                .map(|it| it.object.name.to_string())
-                .collect(),
-        ),
-        part(
-            "guard",
-            draft
-                .objections
-                .iter()
-                .filter_map(|it| Some(it.guard?.to_string()))
-                .collect(),
-        ),
-        draft
-            .objections
-            .iter()
-            .any(|it| it.guard.is_none())
-            .then(|| "refused".into()),
+        part("writes", written.dedup().join(" ")),
+        part("confirm", confirmed.dedup().join(" ")),
+        part("guard", draft.guards().flatten().dedup().join(" ")),
+        is_refused.then(|| "refused".into()),
     ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    parts.into_iter().flatten().join("; ")
 }
 
 /// The claim `shop/data`, bound to a volume that is destroyed with it.
@@ -95,4 +70,22 @@ fn with_claim() -> Fixture {
         status: {phase: Bound}
         ",
     )
+}
+
+fn restoring(cluster: &Fixture, object: &str) -> String {
+    gist(cluster, Repair::Restore(id(object)))
+}
+
+fn scale_up(workload: &str) -> Repair {
+    Repair::Scale {
+        workload: id(workload),
+        replicas: 1,
+    }
+}
+
+fn finalizing(object: &str, finalizer: &str) -> Repair {
+    Repair::Finalize {
+        object: id(object),
+        finalizer: finalizer.into(),
+    }
 }

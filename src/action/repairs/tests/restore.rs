@@ -1,6 +1,6 @@
 //! What `restore` takes to be missing, and what it will not make up.
 
-use super::{draft, gist, id};
+use super::{draft, gist, id, restoring};
 use crate::action::plan::Intent;
 use crate::diagnose::Repair;
 use crate::diagnose::fixture::Fixture;
@@ -14,18 +14,10 @@ fn a_healthy_cluster_needs_nothing_and_an_applications_account_must_be_named() {
     let cluster = Fixture::healthy()
         .with("{id: Deployment/shop/web, spec: {template: {spec: {serviceAccountName: web}}}}");
     assert_eq!(gist(&cluster, Intent::RestoreSystem), "");
-    assert_eq!(
-        gist(&cluster, Repair::Restore(id("ServiceAccount/shop/web"))),
-        "writes web"
-    );
-    assert_eq!(
-        gist(&cluster, Repair::Restore(id("ServiceAccount/absent/web"))),
-        "refused"
-    );
-    assert_eq!(
-        gist(&cluster, Repair::Restore(id("ConfigMap/shop/settings"))),
-        "refused"
-    );
+    let restore = |object| restoring(&cluster, object);
+    assert_eq!(restore("ServiceAccount/shop/web"), "writes web");
+    assert_eq!(restore("ServiceAccount/absent/web"), "refused");
+    assert_eq!(restore("ConfigMap/shop/settings"), "refused");
 }
 
 #[test]
@@ -38,23 +30,15 @@ fn a_role_comes_only_from_the_clusters_own_version() {
     let later = Answer::Version(ServerVersion {
         git_version: "v1.99.0".into(),
     });
-    assert_eq!(
-        gist(
-            &cluster.answering(Question::Version, later),
-            Intent::RestoreSystem
-        ),
-        "refused"
-    );
+    let cluster = cluster.answering(Question::Version, later);
+    assert_eq!(gist(&cluster, Intent::RestoreSystem), "refused");
 }
 
 #[test]
 fn a_binding_is_not_restored_to_a_role_that_has_gained_a_wildcard() {
     let widened =
         format!("{{id: '{ROLE}', rules: [{{apiGroups: ['*'], resources: ['*'], verbs: ['*']}}]}}");
-    let gist = gist(
-        &Fixture::healthy().without(BINDING).with(&widened),
-        Repair::Restore(id(BINDING)),
-    );
+    let gist = restoring(&Fixture::healthy().without(BINDING).with(&widened), BINDING);
     assert!(gist.ends_with("guard wildcard"), "{gist}");
 }
 
@@ -62,21 +46,18 @@ fn a_binding_is_not_restored_to_a_role_that_has_gained_a_wildcard() {
 fn a_binding_that_only_has_a_known_name_is_not_trusted() {
     let account = "ServiceAccount/kube-system/job-controller";
     assert_eq!(
-        gist(&Fixture::healthy(), Repair::Restore(id(account))),
+        restoring(&Fixture::healthy(), account),
         "writes job-controller"
     );
     let cluster = Fixture::healthy().with(&format!(
         "{{id: '{BINDING}', roleRef: {{name: cluster-admin}}}}"
     ));
     assert_eq!(
-        gist(&cluster, Repair::Restore(id(account))),
+        restoring(&cluster, account),
         "writes job-controller; confirm job-controller"
     );
-    assert!(
-        draft(&cluster, Repair::Restore(id(account))).notes[0]
-            .text
-            .contains("cluster-admin")
-    );
+    let notes = draft(&cluster, Repair::Restore(id(account))).notes;
+    assert!(notes[0].text.contains("cluster-admin"));
 }
 
 #[test]
@@ -85,10 +66,7 @@ fn grants_that_are_unseen_need_the_accounts_name() {
         .without("ServiceAccount/kube-system/coredns")
         .forbidding(kind::ROLE_BINDING);
     assert_eq!(
-        gist(
-            &cluster,
-            Repair::Restore(id("ServiceAccount/kube-system/coredns"))
-        ),
+        restoring(&cluster, "ServiceAccount/kube-system/coredns"),
         "writes coredns; confirm coredns"
     );
 }
@@ -96,19 +74,13 @@ fn grants_that_are_unseen_need_the_accounts_name() {
 #[test]
 fn an_aggregated_role_is_restored_by_way_of_its_feeders() {
     const FEEDER: &str = "ClusterRole/system:aggregate-to-view";
-    let admin = |cluster: &Fixture| gist(cluster, Repair::Restore(id("ClusterRole/admin")));
+    let admin = |cluster: &Fixture| restoring(cluster, "ClusterRole/admin");
     let edited =
         |name: &str, fields: &str| Fixture::healthy().with(&format!("{{id: '{name}', {fields}}}"));
+    let unfed = Fixture::healthy().without(FEEDER);
+    assert_eq!(admin(&unfed), "writes system:aggregate-to-view");
     assert_eq!(
-        admin(&Fixture::healthy().without(FEEDER)),
-        "writes system:aggregate-to-view"
-    );
-    assert_eq!(
-        admin(
-            &Fixture::healthy()
-                .without(FEEDER)
-                .without("ClusterRole/view")
-        ),
+        admin(&unfed.without("ClusterRole/view")),
         "writes view system:aggregate-to-view"
     );
     assert_eq!(
@@ -129,5 +101,5 @@ fn an_aggregated_role_is_restored_by_way_of_its_feeders() {
         ROLE,
         "rules: [], aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: b}}]}",
     );
-    assert_eq!(gist(&unfed, Repair::Restore(id(ROLE))), "refused");
+    assert_eq!(restoring(&unfed, ROLE), "refused");
 }

@@ -1,6 +1,6 @@
 //! The guards of the smaller actions.
 
-use super::{draft, gist, id, with_claim};
+use super::{draft, gist, id, scale_up, with_claim};
 use crate::diagnose::Repair;
 use crate::diagnose::fixture::Fixture;
 use crate::model::{Answer, Probe, ProbeOutcome, Question};
@@ -15,11 +15,8 @@ fn only_a_silent_node_is_marked_out_of_service_and_a_person_is_asked() {
     let silent =
         Fixture::healthy().with("{id: Lease/kube-node-lease/node-a, spec: {renewTime: -48h}}");
     assert_eq!(gist(&silent, mark()), "writes node-a; confirm node-a");
-    assert!(
-        draft(&silent, mark()).confirmations[0]
-            .why
-            .starts_with("Is node-a powered off?")
-    );
+    let why = &draft(&silent, mark()).confirmations[0].why;
+    assert!(why.starts_with("Is node-a powered off?"));
 }
 
 #[test]
@@ -44,13 +41,8 @@ fn the_hook_that_guards_etcd_has_a_guard_of_its_own() {
         "{{id: Machine/shop/m, metadata: {{deletionTimestamp: -1h}}, spec: {{lifecycleHooks: {hooks}}}}}"
     ));
     let remove = |hook: &str| {
-        gist(
-            &cluster,
-            Repair::RemoveHook {
-                machine: id("Machine/shop/m"),
-                hook: hook.into(),
-            },
-        )
+        let (machine, hook) = (id("Machine/shop/m"), hook.into());
+        gist(&cluster, Repair::RemoveHook { machine, hook })
     };
     assert_eq!(
         [remove("Audit"), remove("EtcdQuorumOperator")],
@@ -127,7 +119,7 @@ fn protecting_a_machine_names_what_stalls_and_opts_out_where_it_can() {
     let mut paths = draft
         .changes
         .iter()
-        .flat_map(|change| change.alterations())
+        .flat_map(|change| change.edits())
         .map(|(path, _)| path.to_string());
     assert!(paths.any(|path| path.contains("skip-remediation")));
 }
@@ -137,15 +129,8 @@ fn a_plan_names_the_tool_that_would_revert_it() {
     let managed = "{id: Deployment/shop/web, metadata: {labels: {argocd.argoproj.io/instance: shop}}, spec: {replicas: 0}}";
     let draft = draft(
         &Fixture::healthy().with(managed),
-        Repair::Scale {
-            workload: id("Deployment/shop/web"),
-            replicas: 1,
-        },
+        scale_up("Deployment/shop/web"),
     );
-    assert!(
-        draft
-            .notes
-            .iter()
-            .any(|note| note.text.starts_with("Argo CD (application shop) manages"))
-    );
+    let mut notes = draft.notes.iter().map(|note| &note.text);
+    assert!(notes.any(|text| text.starts_with("Argo CD (application shop) manages")));
 }
