@@ -326,7 +326,8 @@ fn the_log_shows_requests_wants_and_passes_and_no_secret() {
         "finalize secret/keys -n {namespace} --dry-run --log-file {}",
         path.display()
     );
-    product.env("RUST_LOG", "trace").run(&line);
+    let product = product.env("RUST_LOG", "trace");
+    product.run(&line);
 
     let log = fs::read_to_string(path).unwrap();
     for part in [

@@ -14,6 +14,9 @@ use super::{ApiError, Cluster, NODES, Programs, holds_within};
 /// About what a new cluster costs, so waiting longer for an old one to recover would not pay.
 const RECOVERY: Duration = Duration::from_secs(5);
 
+/// Besides the shared one. Their tests mostly wait, so this is more than a small machine has cores.
+const MOST_CLUSTERS: usize = 6;
+
 /// What a test must leave as it found it, for its cluster to be lent again.
 const FIXTURES: &[&str] = &[
     "apiservices",
@@ -87,7 +90,7 @@ pub fn fresh() -> Option<Loan> {
     let (slot, idle) = Slot::take();
     if let Some(idle) = idle {
         let mut pool = pool();
-        if pool.lent + pool.idle.len() < limit() {
+        if pool.lent + pool.idle.len() < MOST_CLUSTERS {
             pool.idle.push(idle);
         }
     }
@@ -195,7 +198,7 @@ struct Slot;
 impl Slot {
     fn take() -> (Self, Option<(Cluster, Census)>) {
         let mut pool = RETURNED
-            .wait_while(pool(), |pool| pool.lent >= limit())
+            .wait_while(pool(), |pool| pool.lent >= MOST_CLUSTERS)
             .unwrap_or_else(PoisonError::into_inner);
         pool.lent += 1;
         (Self, pool.idle.pop())
@@ -207,11 +210,6 @@ impl Drop for Slot {
         pool().lent -= 1;
         RETURNED.notify_one();
     }
-}
-
-/// How many clusters may run besides the shared one.
-fn limit() -> usize {
-    std::thread::available_parallelism().map_or(3, |cores| cores.get().clamp(3, 4))
 }
 
 fn pool() -> MutexGuard<'static, Pool> {
