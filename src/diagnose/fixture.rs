@@ -11,7 +11,8 @@ use super::facts::resolve::TypedName;
 use super::knowledge::catalogue::Catalogue;
 use super::knowledge::profile::Profiles;
 use super::knowledge::{Case, Knowledge};
-use super::vocabulary::{Branch, Depth, Mark, Report, Severity};
+pub use super::vocabulary::Report;
+use super::vocabulary::{Branch, Depth, Mark, Severity};
 use crate::model::{
     Answer, ApiResource, Connection, Discovery, Gap, Health, Inquiry, Kind, Medium, Object,
     Observation, Origin, Query, Question, ServerVersion, Snapshot, SourceId, Timed, Want, kind,
@@ -189,6 +190,12 @@ impl Fixture {
         self.examine(|case| super::questions::check::check(case, Depth::Watched))
     }
 
+    /// Asserts the gist of what `check` reports.
+    #[track_caller]
+    pub fn assert_check(&self, gist: impl AsRef<str>) {
+        self.check().assert_gist(gist);
+    }
+
     pub fn why(&self, subject: &str) -> Report {
         self.examine(|case| {
             super::questions::why::why(
@@ -331,6 +338,11 @@ impl Report {
             )
         });
         self.verdict.to_string() + &roots.collect::<String>()
+    }
+
+    #[track_caller]
+    pub fn assert_gist(&self, expected: impl AsRef<str>) {
+        assert_eq!(self.gist(), expected.as_ref());
     }
 
     /// Whether any summary, evidence or remedy holds this text.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::words;
-use crate::model::{ApiResource, Gap, Kind, Object, Query, Text, kind};
+use crate::model::{ApiResource, Gap, Kind, Object, Text, kind};
 
 /// Every API server refuses to delete these.
 pub const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-public", "kube-system"];
@@ -85,7 +85,7 @@ fn gather<'a>(case: &Case<'a>, namespace: &str, wanted: impl Fn(bool) -> bool) -
         .iter()
         .filter(|(_, is_namespaced)| wanted(*is_namespaced))
     {
-        let listing = case.list::<Object>(Query::within(kind, &namespace));
+        let listing = case.all_in::<Object>(kind, &namespace);
         // OpenShift serves roles and bindings a second time, in a group of its own.
         let is_new = |object: &&'a Object| {
             met.insert((

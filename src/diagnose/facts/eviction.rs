@@ -45,9 +45,7 @@ pub fn refusal<'a>(case: &Case<'a>, pod: &Pod) -> Option<Refusal<'a>> {
     if !pod.is_active() || pod.status.phase == PodPhase::Pending {
         return None;
     }
-    let mut budgets = case
-        .list::<Pdb>(Query::within(kind::PDB, &pod.metadata.namespace))
-        .seen;
+    let mut budgets = case.all_in::<Pdb>(kind::PDB, &pod.metadata.namespace).seen;
     budgets.retain(|budget| {
         budget
             .spec

@@ -33,7 +33,7 @@ impl Protection {
     pub fn of(meta: &Meta) -> Option<Self> {
         [Self::Protected, Self::Guard]
             .into_iter()
-            .find(|standing| meta.labels.is(LABEL, standing.label()))
+            .find(|protection| meta.labels.is(LABEL, protection.label()))
     }
 
     pub fn label(self) -> &'static str {
@@ -47,6 +47,11 @@ impl Protection {
 /// In its own right or as a guard.
 pub fn is_protected(meta: &Meta) -> bool {
     Protection::of(meta).is_some() && !passes_policy(meta)
+}
+
+/// Whether it is yet to be deleted, and nothing would refuse that.
+pub fn is_exposed(object: &Object) -> bool {
+    !is_protected(object.meta()) && !object.meta().is_terminating()
 }
 
 /// These kinds inherit labels, so the policy lets them go.
@@ -63,7 +68,7 @@ pub fn reason(meta: &Meta) -> Option<&Text> {
 
 pub fn selector() -> Selector {
     let values =
-        [Protection::Protected, Protection::Guard].map(|standing| Text::new(standing.label()));
+        [Protection::Protected, Protection::Guard].map(|protection| Text::new(protection.label()));
     let marked = Requirement {
         key: LABEL.into(),
         operator: Operator::In,
@@ -148,7 +153,7 @@ pub fn spell(id: &ObjectId) -> String {
 pub fn spell_guarded(guarded: &BTreeSet<ObjectId>) -> Option<String> {
     let words: Vec<String> = guarded
         .iter()
-        .map(|ward| spell(ward).replace(' ', "%20"))
+        .map(|protected| spell(protected).replace(' ', "%20"))
         .collect();
     (!words.is_empty()).then(|| words.join(" "))
 }
@@ -218,15 +223,15 @@ pub struct CascadeSource<'a> {
     pub relation: &'static str,
 }
 
-/// Every door that was seen, the nearest first.
+/// Every cascade source that was seen, the nearest first.
 pub fn cascade_sources<'a>(case: &Case<'a>, object: &'a Object) -> Vec<CascadeSource<'a>> {
     let mut met = BTreeSet::from([object.id()]);
     let (mut queue, mut cascade_sources) = (VecDeque::from([object]), Vec::new());
     while let Some(current) = queue.pop_front() {
-        for door in direct_sources(case, current) {
-            if met.insert(door.object.id()) {
-                queue.push_back(door.object);
-                cascade_sources.push(door);
+        for source in direct_sources(case, current) {
+            if met.insert(source.object.id()) {
+                queue.push_back(source.object);
+                cascade_sources.push(source);
             }
         }
     }

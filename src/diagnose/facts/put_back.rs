@@ -64,7 +64,7 @@ pub fn read(text: &str) -> Result<Vec<TemporaryChange>, Unreadable> {
         .ok_or(Unreadable)
 }
 
-/// The annotation's value, or `None` once nothing is owed.
+/// The annotation's value, or `None` once nothing is left to put back.
 pub fn note(temporary_changes: &[TemporaryChange]) -> Option<String> {
     serde_json::to_string(&PutBackNote {
         version: VERSION,

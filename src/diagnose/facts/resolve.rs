@@ -210,10 +210,7 @@ fn component(case: &Case, name: &Text) -> Result<ObjectId, ResolveError> {
 fn near_objects(case: &Case, candidates: &[(Known<&Object>, ObjectId)]) -> Vec<String> {
     let mut near = Vec::new();
     for (_, id) in candidates {
-        let neighbours = case.optionally(|| {
-            case.list::<Object>(Query::within(id.kind, &id.namespace))
-                .seen
-        });
+        let neighbours = case.optionally(|| case.all_in::<Object>(id.kind, &id.namespace).seen);
         near.extend(
             nearest(
                 &id.name,

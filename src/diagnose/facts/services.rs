@@ -16,10 +16,8 @@ pub enum Backing<'a> {
 }
 
 pub fn backing<'a>(case: &Case<'a>, service: &Service) -> Backing<'a> {
-    let (meta, selector) = (
-        &service.metadata,
-        Selector::from(service.spec.selector.clone()),
-    );
+    let meta = &service.metadata;
+    let selector = Selector::from(service.spec.selector.clone());
     // `None` if that is unseen.
     let has_endpoints = || {
         let own = Selector::equals("kubernetes.io/service-name", &meta.name);

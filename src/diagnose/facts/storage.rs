@@ -2,11 +2,11 @@
 
 use crate::diagnose::knowledge::Case;
 use crate::model::objects::{Pod, Pv, Pvc, ReclaimPolicy, VolumeAttachment};
-use crate::model::{Known, Listing, Object, ObjectId, Query, Text, kind};
+use crate::model::{Known, Listing, Object, ObjectId, Text, kind};
 
 /// Every pod that names the claim, scheduled or not.
 pub fn users<'a>(case: &Case<'a>, claim: &Pvc) -> Listing<'a, Pod> {
-    let mut pods = case.list::<Pod>(Query::within(kind::POD, &claim.metadata.namespace));
+    let mut pods = case.all_in::<Pod>(kind::POD, &claim.metadata.namespace);
     pods.seen
         .retain(|pod| pod.claims().any(|name| name == claim.metadata.name));
     pods

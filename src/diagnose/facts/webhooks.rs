@@ -1,7 +1,7 @@
 //! Which admission webhooks a request meets, worked out from their rules and selectors.
 
 use crate::diagnose::knowledge::Case;
-use crate::model::objects::{AdmissionRule, Namespace, Webhook, WebhookConfiguration};
+use crate::model::objects::{AdmissionRule, Namespace, Webhook, WebhookConfiguration, Workload};
 use crate::model::{Known, Labels, Listing, Meta, ObjectId, Selector, Text, kind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +46,24 @@ impl AdmissionRequest {
             resource: resource.into(),
             namespace: namespace.into(),
             labels: labels.clone(),
+        }
+    }
+
+    /// Creates an object of the core group that carries no labels.
+    pub fn create(resource: &str, namespace: &str) -> Self {
+        Self::new(
+            Operation::Create,
+            "",
+            resource,
+            namespace,
+            &Labels::default(),
+        )
+    }
+
+    pub fn create_pod(workload: &Workload) -> Self {
+        Self {
+            labels: workload.pod_labels().clone(),
+            ..Self::create("pods", &workload.metadata.namespace)
         }
     }
 
@@ -122,6 +140,12 @@ impl WebhookRef<'_> {
             .map(|service| service.id())
     }
 
+    /// Whether it calls a Service that has nothing behind it.
+    pub fn is_down(&self, case: &Case) -> bool {
+        self.backend()
+            .is_some_and(|backend| super::services::is_down(case, &backend))
+    }
+
     /// Whether its rules and selectors take the request in. Its match conditions may still let it by.
     pub fn meets(&self, case: &Case, request: &AdmissionRequest) -> bool {
         // The API server never sends these to a webhook, so that a broken one can always be removed.
@@ -152,6 +176,10 @@ pub fn hooks_of(configuration: &WebhookConfiguration) -> impl Iterator<Item = We
             configuration,
             webhook,
         })
+}
+
+pub fn all_hooks<'a>(case: &Case<'a>) -> impl Iterator<Item = WebhookRef<'a>> + use<'a> {
+    configurations(case).seen.into_iter().flat_map(hooks_of)
 }
 
 pub fn meeting<'a>(case: &Case<'a>, request: &AdmissionRequest) -> Vec<WebhookRef<'a>> {

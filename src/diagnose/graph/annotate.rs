@@ -5,9 +5,7 @@ use std::rc::Rc;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{
-    Judged, Nature, Remedy, Severity, kubectl_on, shell_line, words,
-};
+use crate::diagnose::vocabulary::{Judged, Nature, Remedy, Severity, shell_line, words};
 use crate::model::{Meta, Object, ObjectId, kind};
 
 /// A change this long before the trouble, or less, is worth mentioning.
@@ -64,7 +62,7 @@ pub(super) fn complete(case: &Case, judged: &mut Judged) {
             object
                 .kind
                 .is_api_object()
-                .then(|| Remedy::look(summary, kubectl_on("describe", &object, &[]))),
+                .then(|| Remedy::describe(summary, &object)),
         );
     }
     if !case.knowledge.kubectl_flags.is_empty() {
@@ -163,9 +161,7 @@ mod tests {
                 metadata: {managedFields: [{manager: helm, time: -5h}]}")
             .check();
         assert!(report.says("Nothing that was looked at explains it"));
-        assert!(
-            report.says("3m before that, helm changed ValidatingWebhookConfiguration new")
-                && !report.says("Configuration old")
-        );
+        assert!(report.says("3m before that, helm changed ValidatingWebhookConfiguration new"));
+        assert!(!report.says("Configuration old"));
     }
 }

@@ -61,7 +61,7 @@ pub fn judge(
 
     let mut ready = BTreeMap::new();
     for (step, nodes) in start.steps.iter().zip(&services) {
-        let standing = match start.progress(step.name) {
+        let state = match start.progress(step.name) {
             _ if run.ready.is_some() && run.end.is_some() => {
                 (PhaseState::Waiting, "needs MicroShift".to_owned())
             }
@@ -81,7 +81,7 @@ pub fn judge(
                 None => (PhaseState::Waiting, "queued".to_owned()),
             },
         };
-        let mut report = phase(id(step.name), step.name.clone(), standing, nodes, graph);
+        let mut report = phase(id(step.name), step.name.clone(), state, nodes, graph);
         report.detail = nodes
             .first()
             .map_or(report.detail, |node| graph.finding(*node).state.clone());

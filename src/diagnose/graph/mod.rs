@@ -90,10 +90,8 @@ impl<'a> Causes<'a> {
     }
 
     fn insert(&mut self, mut finding: Finding, is_loading: bool) -> GraphNode {
-        let (causes, leads) = (
-            std::mem::take(&mut finding.causes),
-            std::mem::take(&mut finding.leads),
-        );
+        let causes = std::mem::take(&mut finding.causes);
+        let leads = std::mem::take(&mut finding.leads);
         let node = match self.nodes.get(&finding.id) {
             // One that an earlier examination settled stays settled.
             Some(&node) => {

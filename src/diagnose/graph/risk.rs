@@ -105,11 +105,7 @@ pub(super) fn label(case: &Case, findings: &mut [Judged]) {
 }
 
 fn is_terminating(case: &Case, id: &ObjectId) -> bool {
-    id.kind.is_api_object()
-        && case
-            .optionally(|| case.object(id))
-            .present()
-            .is_some_and(|it| it.meta().is_terminating())
+    id.kind.is_api_object() && case.peek(id).is_some_and(|it| it.meta().is_terminating())
 }
 
 /// A rescue begins with the same switch to `Retain`, and so keeps its place before that.

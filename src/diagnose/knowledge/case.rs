@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::Knowledge;
 use super::profile::Profile;
 use crate::diagnose::vocabulary::words;
-use crate::model::{Inquiry, Medium, Memo};
+use crate::model::{Inquiry, Kind, Listing, Medium, Memo, Object, ObjectId, Query, Slim};
 
 /// How long mere waiting may last without progress before it blocks.
 pub const PATIENCE: SignedDuration = SignedDuration::from_secs(120);
@@ -60,6 +60,17 @@ impl<'a> Case<'a> {
     /// Makes a costly reading once in a pass. It is known again by the type of its result.
     pub fn once<T: Clone + 'static>(&self, read: impl FnOnce() -> T) -> T {
         self.remembering(&self.cache::<Memo<T>>(), read)
+    }
+
+    pub fn all_in<T: Slim>(&self, kind: Kind, namespace: &str) -> Listing<'a, T> {
+        self.inquiry.list(Query::within(kind, namespace))
+    }
+
+    /// The object if it is seen to exist, for a lookup that the diagnosis can do without.
+    pub fn peek(&self, id: &ObjectId) -> Option<&'a Object> {
+        self.inquiry
+            .optionally(|| self.inquiry.object(id))
+            .present()
     }
 
     /// Whether `limit` has passed since `moment`, not counting time before the API server came back.

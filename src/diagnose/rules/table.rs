@@ -111,7 +111,7 @@ pub static RULES: &RuleTable = &[
     ]),
     (Topic::Upkeep, &[
         (&protection::LAPSED, &[Survey(Watched, |case| protection::survey(case, Watched)), Survey(Deep, |case| protection::survey(case, Deep))]),
-        (&protection::SIDE_DOOR, &[Within(&protection::LAPSED)]),
+        (&protection::CASCADE, &[Within(&protection::LAPSED)]),
         (&left_over::RULE, &[Survey(Watched, |case| left_over::survey(case, Watched)), Survey(Deep, |case| left_over::survey(case, Deep))]),
     ]),
 ];

@@ -21,7 +21,13 @@ impl Examined {
     pub fn present(stopping: impl IntoIterator<Item = Finding>) -> Self {
         Self {
             is_present: true,
-            stopping: stopping.into_iter().collect(),
+            ..Self::stopped(stopping)
+        }
+    }
+
+    pub fn stopped(by: impl IntoIterator<Item = Finding>) -> Self {
+        Self {
+            stopping: by.into_iter().collect(),
             ..Self::default()
         }
     }
@@ -38,6 +44,15 @@ impl Examined {
             gap: Some(gap),
             ..Self::default()
         }
+    }
+
+    /// Findings stop a part that is down, and only impair one that is up.
+    pub fn with(mut self, is_up: bool, findings: impl IntoIterator<Item = Finding>) -> Self {
+        match is_up {
+            true => self.impairing.extend(findings),
+            false => self.stopping.extend(findings),
+        }
+        self
     }
 
     pub fn and(mut self, other: Self) -> Self {

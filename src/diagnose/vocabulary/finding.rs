@@ -144,6 +144,15 @@ impl Finding {
         Self { nature, ..self }
     }
 
+    /// Mere waiting if this holds, and a fault otherwise.
+    pub fn waiting_if(self, may_pass: bool) -> Self {
+        self.of_nature(if may_pass {
+            Nature::Waiting
+        } else {
+            Nature::Fault
+        })
+    }
+
     pub fn since(self, moment: impl Into<Option<Timestamp>>) -> Self {
         Self {
             since: moment.into(),
@@ -191,6 +200,10 @@ impl Finding {
         ))
     }
 
+    pub fn quoting_all<'a>(self, conditions: impl IntoIterator<Item = &'a Condition>) -> Self {
+        conditions.into_iter().fold(self, Self::quoting)
+    }
+
     fn with_evidence(mut self, basis: Basis, text: Text) -> Self {
         self.evidence.push(Evidence { basis, text });
         self
@@ -198,6 +211,11 @@ impl Finding {
 
     pub fn remedy(mut self, remedy: Remedy) -> Self {
         self.remedies.push(remedy);
+        self
+    }
+
+    pub fn remedies(mut self, remedies: impl IntoIterator<Item = Remedy>) -> Self {
+        self.remedies.extend(remedies);
         self
     }
 

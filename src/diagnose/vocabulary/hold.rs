@@ -84,7 +84,7 @@ impl Hold {
             .fold(finding, |finding, (basis, text)| {
                 finding.caution(basis, text)
             });
-        self.remedies.into_iter().fold(finding, Finding::remedy)
+        finding.remedies(self.remedies)
     }
 }
 

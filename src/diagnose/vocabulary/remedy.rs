@@ -87,14 +87,26 @@ impl Remedy {
         }
     }
 
+    pub fn reversible(summary: impl Into<Text>) -> Self {
+        Self::new(Risk::Reversible, summary)
+    }
+
+    pub fn irreversible(summary: impl Into<Text>) -> Self {
+        Self::new(Risk::Irreversible, summary)
+    }
+
     /// A step that only reads.
     pub fn look(summary: impl Into<Text>, command: String) -> Self {
         Self::new(Risk::ReadOnly, summary).command(command)
     }
 
+    pub fn describe(summary: impl Into<Text>, object: &ObjectId) -> Self {
+        Self::look(summary, kubectl_on("describe", object, &[]))
+    }
+
     /// A change for a person to make in the object.
     pub fn edit(summary: impl Into<Text>, object: &ObjectId) -> Self {
-        Self::new(Risk::Reversible, summary).command(kubectl_on("edit", object, &[]))
+        Self::reversible(summary).command(kubectl_on("edit", object, &[]))
     }
 
     pub fn command(self, command: impl Into<String>) -> Self {
@@ -126,7 +138,7 @@ impl Remedy {
     }
 
     pub fn nudge(summary: &str, object: &ObjectId) -> Self {
-        Self::new(Risk::Reversible, summary)
+        Self::reversible(summary)
             .command(kubectl_on(
                 "annotate",
                 object,
@@ -137,7 +149,7 @@ impl Remedy {
 
     /// A step by hand that deletes the object.
     pub fn delete(summary: impl Into<Text>, object: &ObjectId) -> Self {
-        Self::new(Risk::Irreversible, summary)
+        Self::irreversible(summary)
             .command(kubectl_on("delete", object, &[]))
             .changing([Change::delete(object)])
     }

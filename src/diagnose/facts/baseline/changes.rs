@@ -135,12 +135,10 @@ impl Changes {
                 targets.flat_map(|target| names.iter().map(move |name| (target, name)))
             {
                 for granted in &rule.verbs {
-                    let (verb, group, resource, name) = (
-                        granted.clone(),
-                        group.clone(),
-                        resource.clone(),
-                        name.clone(),
-                    );
+                    let verb = granted.clone();
+                    let group = group.clone();
+                    let resource = resource.clone();
+                    let name = name.clone();
                     let target = format!("{resource} {name}").trim_end().to_owned();
                     if !other.allows(&Access {
                         verb,

@@ -13,13 +13,11 @@ fn compared(before: &Fixture, now: &Fixture) -> Report {
         at: NOW,
         snapshot: before.snapshot(),
     };
-    let (knowledge, snapshot) = (
-        Knowledge {
-            baseline: Some(baseline),
-            ..KNOWLEDGE.clone()
-        },
-        now.snapshot(),
-    );
+    let knowledge = Knowledge {
+        baseline: Some(baseline),
+        ..KNOWLEDGE.clone()
+    };
+    let snapshot = now.snapshot();
     check(
         &Case::open(&Inquiry::new(&snapshot, NOW), &knowledge),
         Depth::Watched,

@@ -28,8 +28,8 @@ pub fn controller_state(case: &Case, object: &Object, finalizer: &Text) -> Contr
     state_of(case, object, &controller_of(case, object, finalizer))
 }
 
-pub fn state_of(case: &Case, object: &Object, clearer: &FinalizerController) -> ControllerState {
-    match clearer {
+pub fn state_of(case: &Case, object: &Object, controller: &FinalizerController) -> ControllerState {
+    match controller {
         FinalizerController::BuiltIn(name) => of_built_in(case, name),
         FinalizerController::Component(id) => of_component(case, &id.name),
         FinalizerController::Workload { id, .. } => case

@@ -7,7 +7,7 @@ use crate::diagnose::facts::{contents, gitops, storage};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::catalogue::{AlsoDeleted, CatalogueEntry, Prerequisite};
 use crate::model::objects::Pv;
-use crate::model::{Object, ObjectId, Query, Text, kind};
+use crate::model::{Object, ObjectId, Text, kind};
 
 /// The object's finalizers whose controllers destroy or delete something, and that it has not opted out of.
 pub fn destructive<'a>(case: &Case<'a>, object: &'a Object) -> Vec<(&'a Text, &'a CatalogueEntry)> {
@@ -32,10 +32,7 @@ pub fn awaited<'a>(case: &Case<'a>, object: &Object, entry: &CatalogueEntry) -> 
     let kinds = contents::kinds(case)
         .into_iter()
         .filter(|kind| awaited.kinds.iter().any(|it| it.fits(*kind)));
-    let objects = kinds.flat_map(|kind| {
-        case.list::<Object>(Query::within(kind, &meta.namespace))
-            .seen
-    });
+    let objects = kinds.flat_map(|kind| case.all_in::<Object>(kind, &meta.namespace).seen);
     let names_it = |other: &&Object| {
         awaited.field.as_ref().is_none_or(|field| {
             field

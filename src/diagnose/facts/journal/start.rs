@@ -39,10 +39,8 @@ impl<'a> Start<'a> {
     }
 
     fn numbered(case: &Case<'a>, journal: &'a Journal, index: usize) -> Option<Self> {
-        let (run, profile) = (
-            journal.runs.get(index)?,
-            case.knowledge.profiles.named(MICROSHIFT)?,
-        );
+        let run = journal.runs.get(index)?;
+        let profile = case.knowledge.profiles.named(MICROSHIFT)?;
         let published = || {
             case.optionally(|| {
                 profile

@@ -195,10 +195,7 @@ fn the_fixed_order_is_not_called_a_deadlock() {
         .starts(INSTALLER)
         .lacks_range();
     let report = log.fails(INSTALLER, "context deadline exceeded").alone();
-    assert_eq!(
-        report.gist(),
-        format!("blocked microshift-service:Component/{INSTALLER}")
-    );
+    report.assert_gist(format!("blocked microshift-service:Component/{INSTALLER}"));
 }
 
 #[test]
@@ -238,20 +235,21 @@ fn a_deadlock_stands_through_the_next_run_until_that_gets_past_it() {
         (DEADLOCK, "run 3, 2 restarts")
     );
     assert!(report.says("2 runs in a row"));
-    assert_eq!(twice.comes_up().alone().gist(), "ready");
+    twice.comes_up().alone().assert_gist("ready");
 }
 
 #[test]
 fn one_failure_does_not_condemn_the_next_run_but_two_do() {
     let fail = |log: Lines| log.begins().starts("etcd").fails("etcd", "no space left");
-    assert_eq!(
-        fail(log()).begins().starts("etcd").alone().gist(),
-        "starting"
-    );
-    assert_eq!(
-        fail(fail(log())).begins().alone().gist(),
-        "blocked microshift-service:Component/etcd"
-    );
+    fail(log())
+        .begins()
+        .starts("etcd")
+        .alone()
+        .assert_gist("starting");
+    fail(fail(log()))
+        .begins()
+        .alone()
+        .assert_gist("blocked microshift-service:Component/etcd");
 }
 
 #[test]
@@ -264,10 +262,8 @@ fn a_service_that_hangs_is_the_root() {
         .clone()
         .systemd_says("microshift.service: start operation timed out. Terminating.");
     for log in [hung.waits(130).says("still here"), timed_out] {
-        assert_eq!(
-            log.alone().gist(),
-            "blocked microshift-service:Component/etcd"
-        );
+        log.alone()
+            .assert_gist("blocked microshift-service:Component/etcd");
     }
 }
 
@@ -278,16 +274,14 @@ fn a_process_that_ends_by_itself_is_the_root() {
         log().comes_up().says("MICROSHIFT STOPPING"),
         log().comes_up().systemd_says(exit),
     ] {
-        assert_eq!(
-            log.alone().gist(),
-            "blocked microshift-process:Component/microshift"
-        );
+        log.alone()
+            .assert_gist("blocked microshift-process:Component/microshift");
     }
 }
 
 #[test]
 fn a_journal_with_no_news_of_the_start_cannot_tell() {
-    assert_eq!(log().says("Syncing").alone().gist(), "unknown");
+    log().says("Syncing").alone().assert_gist("unknown");
 }
 
 #[test]
@@ -300,11 +294,15 @@ fn the_journal_explains_an_api_server_that_does_not_answer() {
         },
     );
     let cluster = Fixture::healthy().observing(down);
-    assert_eq!(log().deadlocks().beside(cluster.clone()).gist(), DEADLOCK);
-    assert_eq!(
-        log().begins().starts("etcd").beside(cluster).gist(),
-        "starting"
-    );
+    log()
+        .deadlocks()
+        .beside(cluster.clone())
+        .assert_gist(DEADLOCK);
+    log()
+        .begins()
+        .starts("etcd")
+        .beside(cluster)
+        .assert_gist("starting");
 }
 
 #[test]

@@ -66,6 +66,6 @@ fn a_managed_cluster_scaled_to_no_nodes_is_not_broken() {
         .without("DaemonSet/kube-flannel/flannel")
         .with(&pending("coredns-a"))
         .with(&pending("coredns-b"));
-    assert_eq!(empty.check().gist(), "blocked no-nodes:Component/kubelet");
+    empty.assert_check("blocked no-nodes:Component/kubelet");
     assert_ready_as(versioned(empty, "v1.33.1-eks-1a2b3c"), "eks");
 }

@@ -162,12 +162,7 @@ fn a_claim_takes_its_data_unless_that_is_retained() {
         )),
         ["disk"]
     );
-    let in_use = of(
-        &bound_claim("Delete")
-            .running("shop/db", "node-a")
-            .mounting("db"),
-        "pvc/shop/data",
-    );
+    let in_use = of(&bound_claim("Delete").in_use(), "pvc/shop/data");
     assert_eq!(
         (deleted(&in_use).as_str(), lost(&in_use)),
         ("(data) (disk)", vec!["disk"])
@@ -276,9 +271,7 @@ fn the_text_leads_with_what_cannot_be_undone() {
 
 #[test]
 fn the_last_pod_of_a_deleted_claim_takes_its_disk_and_one_of_two_only_brings_that_nearer() {
-    let one = deleted_claim("Delete")
-        .running("shop/db", "node-a")
-        .mounting("db");
+    let one = deleted_claim("Delete").in_use();
     let impact = of(&one, "pod/shop/db");
     assert_eq!(
         (deleted(&impact).as_str(), lost(&impact)),

@@ -9,7 +9,7 @@ use crate::diagnose::vocabulary::words;
 use crate::model::objects::Workload;
 use crate::model::{Identity, Meta, Object, ObjectId, Query, kind};
 
-pub(super) const RECIPE: TableSpec = TableSpec {
+pub(super) const TABLE: TableSpec = TableSpec {
     noun: "service accounts",
     columns: &[
         column("NAMESPACE"),
@@ -116,10 +116,8 @@ fn detail(survey: &TableContext, row: &mut Row) {
         Some(controller) => users.push(controller.host.to_string()),
         None => {
             let workloads = pods::workloads_in(case, &row.id.namespace);
-            let controllers = case.list::<Workload>(Query::within(
-                kind::REPLICATION_CONTROLLER,
-                &row.id.namespace,
-            ));
+            let controllers =
+                case.all_in::<Workload>(kind::REPLICATION_CONTROLLER, &row.id.namespace);
             let all = workloads.seen.into_iter().chain(controllers.seen);
             let needing = all.filter(|workload| account_of(workload) == row.id);
             users.extend(

@@ -10,7 +10,7 @@ use crate::diagnose::knowledge::profile::{Component, Controller, Phase, Presence
 use crate::model::objects::{ClusterOperator, Lease, Workload};
 use crate::model::{Access, Known, ObjectId, Text, Truth, kind};
 
-pub(super) const RECIPE: TableSpec = TableSpec {
+pub(super) const TABLE: TableSpec = TableSpec {
     noun: "controllers",
     columns: &[
         column("NAME"),
@@ -63,7 +63,7 @@ fn cells(name: &str, kind: &str, ready: &str, identity: &str) -> Vec<Cell> {
 
 fn component_row(survey: &TableContext, name: &Text, component: &Component) -> Row {
     let lease = survey.case.get::<Lease>(&component.lease());
-    let (ready, standing, reason) = match &lease {
+    let (ready, health, reason) = match &lease {
         Known::Present(lease) => match leases::lease_state(survey.case, lease) {
             LeaseState::Fresh => ("leading", RowHealth::Fine, String::new()),
             LeaseState::Returning => (
@@ -98,7 +98,7 @@ fn component_row(survey: &TableContext, name: &Text, component: &Component) -> R
         .map_or("", |lease| &lease.spec.holder_identity);
     let id = ObjectId::component(name);
     let mut row = Row::new(id.clone(), cells(name, "leader lease", ready, holder));
-    row.mark(standing, reason);
+    row.mark(health, reason);
     survey.judge(&mut row, &id);
     row
 }
@@ -155,21 +155,15 @@ fn operator_row(survey: &TableContext, operator: &ClusterOperator) -> Row {
             RowHealth::Changing,
         ),
     ];
-    let found = trouble
-        .into_iter()
-        .find_map(|(name, truth, word, standing)| {
-            Some((
-                word,
-                standing,
-                conditions.when(name, truth)?.message.as_str(),
-            ))
-        });
-    let (word, standing, reason) = found.unwrap_or(match conditions.holds("Available") {
+    let found = trouble.into_iter().find_map(|(name, truth, word, health)| {
+        Some((word, health, conditions.when(name, truth)?.message.as_str()))
+    });
+    let (word, health, reason) = found.unwrap_or(match conditions.holds("Available") {
         true => ("available", RowHealth::Fine, ""),
         false => ("unknown", RowHealth::Unknown, "It has not reported."),
     });
     let mut row = Row::of(meta, cells(&meta.name, "operator", word, ""));
-    row.mark(standing, reason);
+    row.mark(health, reason);
     survey.judge(&mut row, &meta.id());
     row
 }
@@ -210,7 +204,7 @@ fn controller_row(survey: &TableContext, controller: &Controller, is_host_stoppe
             None
         }
     });
-    let (ready, standing, reason) = match (denied, unseen) {
+    let (ready, health, reason) = match (denied, unseen) {
         _ if is_left_out => ("not installed", RowHealth::Idle, String::new()),
         // Whether that is a fault is for the rules to say: it may act under another identity.
         (Some((need, _)), _) => (
@@ -238,7 +232,7 @@ fn controller_row(survey: &TableContext, controller: &Controller, is_host_stoppe
         controller.role(),
         cells(&controller.name, "controller", ready, &identity),
     );
-    row.mark(standing, reason);
+    row.mark(health, reason);
     let at_fault = parts.iter().find(|part| survey.findings.contains_key(part));
     if let Some(part) = at_fault {
         survey.judge(&mut row, part);
@@ -272,19 +266,19 @@ fn detail(survey: &TableContext, row: &mut Row) {
 /// What the controller must be allowed: one note for what it lacks, one for what is unseen, one for what it has.
 pub(super) fn note_needs(case: &Case, controller: &Controller, row: &mut Row) {
     let permissions = permissions(case, controller);
-    let standing_of = |permission: &Permission| match permission {
+    let health_of = |permission: &Permission| match permission {
         Permission::Denied { .. } => RowHealth::Troubled,
         Permission::Unseen(_) => RowHealth::Unknown,
         Permission::Granted => RowHealth::Fine,
     };
-    for (standing, lead) in [
+    for (health, lead) in [
         (RowHealth::Troubled, "Needs, and lacks"),
         (RowHealth::Unknown, "Needs"),
         (RowHealth::Fine, "Needs, and has"),
     ] {
         let needs: Vec<&Access> = permissions
             .iter()
-            .filter(|(_, permission)| standing_of(permission) == standing)
+            .filter(|(_, permission)| health_of(permission) == health)
             .map(|(need, _)| *need)
             .collect();
         let by_resource = needs
@@ -302,7 +296,7 @@ pub(super) fn note_needs(case: &Case, controller: &Controller, row: &mut Row) {
             });
         if !needs.is_empty() {
             row.note(
-                standing,
+                health,
                 format!("{lead}: {}.", by_resource.collect::<Vec<_>>().join("; ")),
             );
         }

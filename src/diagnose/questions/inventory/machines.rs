@@ -7,7 +7,7 @@ use super::{TableContext, TableSpec};
 use crate::model::objects::{Machine, Node};
 use crate::model::{Gap, Known, ObjectId, kind};
 
-pub(super) const RECIPE: TableSpec = TableSpec {
+pub(super) const TABLE: TableSpec = TableSpec {
     noun: "machines and nodes",
     columns: &[
         column("NAME"),

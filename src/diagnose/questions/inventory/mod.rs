@@ -54,22 +54,22 @@ impl TableKind {
         Self::Volumes,
     ];
 
-    fn recipe(self) -> &'static TableSpec {
+    fn table_spec(self) -> &'static TableSpec {
         match self {
-            Self::Namespaces => &namespaces::RECIPE,
-            Self::Controllers => &controllers::RECIPE,
-            Self::Accounts => &accounts::RECIPE,
-            Self::Machines => &machines::RECIPE,
-            Self::Volumes => &volumes::RECIPE,
+            Self::Namespaces => &namespaces::TABLE,
+            Self::Controllers => &controllers::TABLE,
+            Self::Accounts => &accounts::TABLE,
+            Self::Machines => &machines::TABLE,
+            Self::Volumes => &volumes::TABLE,
         }
     }
 
     pub fn noun(self) -> &'static str {
-        self.recipe().noun
+        self.table_spec().noun
     }
 
     pub fn columns(self) -> &'static [Column] {
-        self.recipe().columns
+        self.table_spec().columns
     }
 }
 
@@ -143,7 +143,7 @@ impl<'a> TableContext<'a> {
 
 /// Shows what a broken watch last saw, and says so.
 pub fn table(case: &Case, report: &Report, subject: TableKind, outlook: &TableOptions) -> Table {
-    let recipe = subject.recipe();
+    let table_spec = subject.table_spec();
     let findings = report
         .findings
         .iter()
@@ -158,7 +158,7 @@ pub fn table(case: &Case, report: &Report, subject: TableKind, outlook: &TableOp
         gap: None,
     };
     case.with_urgency(Urgency::Background, || {
-        let (mut rows, has_met_stale) = case.with_stale(|| (recipe.rows)(&mut survey));
+        let (mut rows, has_met_stale) = case.with_stale(|| (table_spec.rows)(&mut survey));
         let teardown = (subject == TableKind::Namespaces)
             .then(|| namespaces::group(case, &mut rows))
             .flatten();
@@ -169,19 +169,18 @@ pub fn table(case: &Case, report: &Report, subject: TableKind, outlook: &TableOp
             rows.iter_mut()
                 .for_each(|row| row.standing = RowHealth::Unknown);
         }
-        let (total, troubled) = (
-            rows.len(),
-            rows.iter()
-                .filter(|row| row.standing <= RowHealth::Troubled)
-                .count(),
-        );
+        let total = rows.len();
+        let troubled = rows
+            .iter()
+            .filter(|row| row.standing <= RowHealth::Troubled)
+            .count();
         arrange(&mut rows, outlook);
         for row in rows
             .iter_mut()
             .skip(outlook.visible.start)
             .take(outlook.visible.len().min(MOST_DETAILED))
         {
-            case.with_stale(|| (recipe.detail)(&survey, row));
+            case.with_stale(|| (table_spec.detail)(&survey, row));
             survey.look_closer(row);
         }
         Table {

@@ -12,7 +12,7 @@ use crate::diagnose::vocabulary::{Severity, Teardown};
 use crate::model::objects::Namespace;
 use crate::model::{ObjectId, Truth, kind};
 
-pub(super) const RECIPE: TableSpec = TableSpec {
+pub(super) const TABLE: TableSpec = TableSpec {
     noun: "namespaces",
     columns: &[
         column("NAME"),

@@ -5,7 +5,7 @@ use super::{TableContext, TableSpec};
 use crate::model::objects::{ClaimPhase, Pod, Pv, Pvc, ReclaimPolicy, VolumePhase};
 use crate::model::{Known, Query, Text, kind};
 
-pub(super) const RECIPE: TableSpec = TableSpec {
+pub(super) const TABLE: TableSpec = TableSpec {
     noun: "claims and volumes",
     columns: &[
         column("CLAIM"),
@@ -63,10 +63,8 @@ fn claim_row(survey: &TableContext, claim: &Pvc) -> Row {
         Some(Known::Unseen(_)) => ["unseen", ""].map(Cell::of),
         Some(Known::Absent) | None => ["", ""].map(Cell::of),
     };
-    let (name, state) = (
-        Cell::of(meta.id().path()),
-        Cell::state(meta, format!("{:?}", claim.status.phase)),
-    );
+    let name = Cell::of(meta.id().path());
+    let state = Cell::state(meta, format!("{:?}", claim.status.phase));
     let mut row = Row::of(
         meta,
         vec![
@@ -126,7 +124,7 @@ fn detail(survey: &TableContext, row: &mut Row) {
     else {
         return;
     };
-    let pods = case.list::<Pod>(Query::within(kind::POD, &row.id.namespace));
+    let pods = case.all_in::<Pod>(kind::POD, &row.id.namespace);
     let users = pods
         .seen
         .iter()

@@ -1,7 +1,7 @@
 //! A custom kind that cannot be read, because its conversion webhook fails.
 
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Finding, Remedy, Rule};
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Rule};
 use crate::model::objects::Crd;
 use crate::model::{Gap, Kind, ObjectId, kind};
 
@@ -62,19 +62,13 @@ fn failing(crd: &Crd) -> Option<Finding> {
     let finding = RULE
         .fault(id.clone(), "conversion fails", summary)
         .remedy(Remedy::edit(without, &id).cutting_loop());
-    Some(
-        webhook
-            .client_config
-            .service
-            .iter()
-            .fold(finding, |finding, service| finding.needs(service.id())),
-    )
+    let service = webhook.client_config.service.iter();
+    Some(finding.suspects(service.map(|service| Lead::Working(service.id()))))
 }
 
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
     use crate::model::{Gap, Kind, Observation, Query, Want};
 
     fn unreadable(gap: Gap) -> Fixture {
@@ -105,10 +99,9 @@ mod tests {
             unreadable(Gap::Failed(message.into())),
             unreadable(Gap::Forbidden).set("Namespace/shop", &reported),
         ] {
-            assert_eq!(
-                cluster.why("ns/shop").gist(),
-                "blocked object-missing:Service/default/converter"
-            );
+            cluster
+                .why("ns/shop")
+                .assert_gist("blocked object-missing:Service/default/converter");
         }
     }
 
@@ -119,17 +112,12 @@ mod tests {
         let report = unreadable(Gap::TimedOut)
             .set("Namespace/shop", passed)
             .why("ns/shop");
-        assert_eq!(
-            report.gist(),
-            "blocked namespace-terminating:Namespace/shop"
-        );
+        report.assert_gist("blocked namespace-terminating:Namespace/shop");
     }
 
     #[test]
     fn a_forbidden_list_says_nothing_about_the_webhook() {
-        assert_eq!(
-            unreadable(Gap::Forbidden).why("ns/shop").gist(),
-            "blocked namespace-terminating:Namespace/shop"
-        );
+        let [_, forbidden] = fixtures();
+        forbidden.assert_gist("blocked namespace-terminating:Namespace/shop");
     }
 }

@@ -66,7 +66,6 @@ mod tests {
 
     use crate::diagnose::questions::teardown;
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     fn mass_delete(count: usize) -> Fixture {
         (0..count).fold(Fixture::healthy(), |cluster, n| {
@@ -88,15 +87,11 @@ mod tests {
 
     #[test]
     fn a_mass_delete_is_one_note_with_a_line_for_each_cause() {
-        let report = mass_delete(30).check();
-        assert_eq!(report.gist(), "ready");
+        let [report, few] = fixtures();
+        report.assert_gist("ready");
         assert!(report.says("Finalizer example.com/cleanup: no controller: 10 namespaces"));
         assert!(report.says("Waiting for the namespace controller: 20 namespaces"));
-        assert!(
-            !mass_delete(5)
-                .check()
-                .says("namespaces that are terminating")
-        );
+        assert!(!few.says("namespaces that are terminating"));
     }
 
     #[test]
@@ -123,10 +118,8 @@ mod tests {
 
     #[test]
     fn the_time_left_counts_only_those_that_move() {
-        let (before, mut after) = (
-            mass_delete(30).examine(teardown::teardown),
-            mass_delete(24).examine(teardown::teardown),
-        );
+        let before = mass_delete(30).examine(teardown::teardown);
+        let mut after = mass_delete(24).examine(teardown::teardown);
         Arc::make_mut(&mut after).report.at += SignedDuration::from_secs(30);
         let mut pace = crate::diagnose::vocabulary::Pace::default();
         assert_eq!(pace.observe(&before), None);

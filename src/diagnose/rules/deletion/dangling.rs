@@ -86,11 +86,8 @@ fn examine(case: &Case, meta: &Meta, by_uid: &BTreeMap<&Text, &Meta>) -> Option<
         RULE.fault(meta.id(), "dangling owner", summary)
             .of_nature(Nature::Overdue)
     } else {
-        RULE.remark(
-            meta.id(),
-            "unknown owner",
-            "The garbage collector cannot look up its owner, so it is never collected.",
-        )
+        let summary = "The garbage collector cannot look up its owner, so it is never collected.";
+        RULE.remark(meta.id(), "unknown owner", summary)
     };
     let remedy = Remedy::edit(
         "To keep it, remove or correct metadata.ownerReferences",
@@ -106,7 +103,6 @@ fn examine(case: &Case, meta: &Meta, by_uid: &BTreeMap<&Text, &Meta>) -> Option<
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     fn owned_by(owners: &[&str]) -> Fixture {
         Fixture::healthy()
@@ -122,7 +118,7 @@ mod tests {
     #[test]
     fn an_owner_in_another_namespace_does_not_count() {
         let report = owned_by(&["v1 ConfigMap far"]).check_deeply();
-        assert_eq!(report.gist(), "degraded owner-dangling:Secret/shop/keys");
+        report.assert_gist("degraded owner-dangling:Secret/shop/keys");
         assert!(report.says("is in the namespace default"));
     }
 
@@ -130,27 +126,20 @@ mod tests {
     fn a_restored_owner_has_another_uid() {
         let cluster =
             owned_by(&["v1 ConfigMap near"]).set("ConfigMap/shop/near", "metadata: {uid: new}");
-        assert_eq!(
-            cluster.check_deeply().gist(),
-            "degraded owner-dangling:Secret/shop/keys"
-        );
+        cluster
+            .check_deeply()
+            .assert_gist("degraded owner-dangling:Secret/shop/keys");
     }
 
     #[test]
     fn one_owner_that_exists_or_may_exist_keeps_it() {
-        assert_eq!(
-            owned_by(&["v1 ConfigMap far", "v1 ConfigMap near"])
-                .check_deeply()
-                .gist(),
-            "ready"
-        );
-        assert_eq!(
-            owned_by(&["v1 ConfigMap far"])
-                .forbidding(crate::model::kind::CONFIG_MAP)
-                .check_deeply()
-                .gist(),
-            "ready"
-        );
+        owned_by(&["v1 ConfigMap far", "v1 ConfigMap near"])
+            .check_deeply()
+            .assert_gist("ready");
+        owned_by(&["v1 ConfigMap far"])
+            .forbidding(crate::model::kind::CONFIG_MAP)
+            .check_deeply()
+            .assert_gist("ready");
         let report = owned_by(&["example.com/v1 Unserved thing"]).check_deeply();
         assert!(report.gist() == "ready" && report.says("never collected"));
     }

@@ -62,10 +62,7 @@ mod tests {
             .set(crd, "spec: {group: example.com, names: {kind: Widget}}")
             .deleting(crd, crate::model::finalizer::CRD_CLEANUP)
             .why(crd);
-        assert_eq!(
-            report.gist(),
-            "blocked finalizer-abandoned:Finalizer/example.com/cleanup"
-        );
+        report.assert_gist("blocked finalizer-abandoned:Finalizer/example.com/cleanup");
         assert!(report.says("Still there: 10 Widget"));
     }
 }

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use super::machine;
 use crate::diagnose::facts::contents::IMMORTAL_NAMESPACES;
-use crate::diagnose::facts::{protection, storage, system};
+use crate::diagnose::facts::protection::is_exposed;
+use crate::diagnose::facts::{storage, system};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{
-    Finding, Remedy, Repair, Risk, Rule, kubectl, kubectl_on, words,
-};
+use crate::diagnose::vocabulary::{Finding, Remedy, Repair, Rule, kubectl, kubectl_on, words};
 use crate::model::objects::{Machine, Pv, VolumePhase};
 use crate::model::{Object, ObjectId, kind};
 
@@ -42,10 +41,6 @@ pub fn survey(case: &Case) -> Vec<Finding> {
             .flatten()
             .collect()
     })
-}
-
-fn is_exposed(object: &Object) -> bool {
-    !protection::is_protected(object.meta()) && !object.meta().is_terminating()
 }
 
 fn of_system(case: &Case) -> Option<Finding> {
@@ -93,12 +88,9 @@ fn of_system(case: &Case) -> Option<Finding> {
             words::some_of(ids.iter().map(ObjectId::path))
         )
     });
-    let protect = Remedy::new(Risk::Reversible, "Have the API server refuse such deletes");
-    let finding = SYSTEM.remark(
-        first.clone(),
-        "unprotected",
-        format!("One mistyped delete could take {counts}."),
-    );
+    let protect = Remedy::reversible("Have the API server refuse such deletes");
+    let summary = format!("One mistyped delete could take {counts}.");
+    let finding = SYSTEM.remark(first.clone(), "unprotected", summary);
     Some(
         finding
             .observed_all(lists)
@@ -153,7 +145,7 @@ fn of_machine(case: &Case) -> Option<Finding> {
 fn hosting(machine: &Machine, pod: &ObjectId) -> Finding {
     let id = machine.metadata.id();
 
-    let protect = Remedy::new(Risk::Reversible, "Have the API server refuse its delete")
+    let protect = Remedy::reversible("Have the API server refuse its delete")
         .repair(Repair::Protect(id.clone()));
     MACHINE
         .remark(id, "hosts its controller", "The machine controller runs on it. Deleting it evicts the controller, which must then find another node.")
@@ -165,7 +157,6 @@ fn hosting(machine: &Machine, pod: &ObjectId) -> Finding {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     const PROTECTED: &str = "metadata: {labels: {unwedge/protected: 'true'}}";
     const SYSTEM_OBJECTS: [&str; 4] = [
@@ -177,7 +168,7 @@ mod tests {
 
     fn notes(cluster: &Fixture) -> Vec<String> {
         let report = cluster.check();
-        assert_eq!(report.gist(), "ready");
+        report.assert_gist("ready");
         report
             .findings
             .iter()

@@ -8,9 +8,7 @@ use crate::diagnose::facts::finalizers::{self, ControllerState, FinalizerControl
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::catalogue::CatalogueEntry;
 use crate::diagnose::knowledge::profile::Trait;
-use crate::diagnose::vocabulary::{
-    Basis, Finding, Hold, Lead, Nature, Remedy, Risk, Rule, kubectl_on,
-};
+use crate::diagnose::vocabulary::{Basis, Finding, Hold, Lead, Remedy, Rule, kubectl_on};
 use crate::model::{Object, ObjectId, Text, kind};
 
 pub const RULE: Rule = Rule {
@@ -50,21 +48,19 @@ pub fn describe(case: &Case, object: &Object, name: &Text) -> String {
 
 /// Why the controller has not cleared it.
 pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
-    let (entry, clearer) = (
-        entry(case, object, name),
-        finalizers::controller_of(case, object, name),
-    );
-    let standing = finalizers::state_of(case, object, &clearer);
+    let entry = entry(case, object, name);
+    let controller = finalizers::controller_of(case, object, name);
+    let state = finalizers::state_of(case, object, &controller);
     let mut hold = Hold::by(refused::removal_of(case, object, name))
         .observed(terminating::complaint(case, object.meta()));
-    let is_unexplained = standing == ControllerState::Able && !hold.blocks();
+    let is_unexplained = state == ControllerState::Able && !hold.blocks();
 
     hold.remedies.extend(
         entry
             .and_then(|entry| entry.advice.as_ref())
-            .map(|advice| Remedy::new(Risk::Reversible, advice)),
+            .map(Remedy::reversible),
     );
-    let runner = match clearer {
+    let runner = match controller {
         FinalizerController::BuiltIn(controller) => {
             hold.leads.push(Lead::Controller(controller));
             None
@@ -110,7 +106,7 @@ pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
         }));
         hold.remedies.push(nudge(&object.id()));
     }
-    match (runner, standing) {
+    match (runner, state) {
         (Some(workload), ControllerState::Forbidden) => hold
             .causes
             .extend(forbidden::examine(case, &workload, object)),
@@ -131,9 +127,9 @@ fn by_outsider(case: &Case, object: &Object, name: &Text, mut hold: Hold) -> Hol
             "No workload in this cluster is the controller of {name}. A provider runs it, or it is gone."
         ),
     });
-    hold.remedies.push(Remedy::look(
+    hold.remedies.push(Remedy::describe(
         "See what its controller has reported",
-        kubectl_on("describe", &object.id(), &[]),
+        &object.id(),
     ));
     hold.remedies.extend(remove_finalizer(case, object, name));
     hold
@@ -168,15 +164,14 @@ fn abandoned(case: &Case, object: &Object, name: &Text, is_gone: bool) -> Findin
         .unwrap_or_default();
     let mut finding = RULE
         .fault(ObjectId::cluster(kind::FINALIZER, name), "no controller", summary)
-        .of_nature(if is_definite { Nature::Fault } else { Nature::Waiting })
+        .waiting_if(!is_definite)
         .since(meta.deletion_timestamp)
         .observed(format!("{name} holds {}{set_by}.", meta.id()))
         .inferred("No Deployment, StatefulSet or DaemonSet fits it by name, field manager or role. A controller outside the cluster cannot be seen.");
     if is_home_going {
         finding = finding.inferred("A namespace's pods are deleted first, so an operator that ran in the same namespace ended before it could clean up.");
     }
-    let reinstall = Remedy::new(
-        Risk::Reversible,
+    let reinstall = Remedy::reversible(
         "Install the controller again, outside any terminating namespace, and let it clean up",
     );
     // Where the controller would destroy something, or is not known at all, bringing it back is not the first advice.
@@ -186,7 +181,7 @@ fn abandoned(case: &Case, object: &Object, name: &Text, is_gone: bool) -> Findin
         if is_known_harmless { 0 } else { remedies.len() },
         reinstall,
     );
-    remedies.into_iter().fold(finding, Finding::remedy)
+    finding.remedies(remedies)
 }
 
 pub fn nudge(object: &ObjectId) -> Remedy {
@@ -211,10 +206,7 @@ mod tests {
         let report = held_widget()
             .deleting(WIDGET, "example.com/cleanup, example.com/audit")
             .why(WIDGET);
-        assert_eq!(
-            report.gist(),
-            "blocked finalizer-abandoned:Finalizer/example.com/cleanup"
-        );
+        report.assert_gist("blocked finalizer-abandoned:Finalizer/example.com/cleanup");
         assert!(report.says("Remove example.com/audit from Widget shop/orders"));
         assert!(report.says(r#"{"op":"remove","path":"/metadata/finalizers/1"}"#));
     }
@@ -240,10 +232,7 @@ mod tests {
             ),
         ] {
             let report = cluster.scaled_to_zero(&format!("ops/{name}")).why(WIDGET);
-            assert_eq!(
-                report.gist(),
-                format!("blocked scaled-to-zero:Deployment/ops/{name}")
-            );
+            report.assert_gist(format!("blocked scaled-to-zero:Deployment/ops/{name}"));
             let mut evidence = report.findings.iter().flat_map(|judged| &judged.evidence);
             assert!(
                 evidence.any(|it| it.text.contains(clue) && it.basis == Basis::Inferred),
@@ -255,11 +244,9 @@ mod tests {
     #[test]
     fn a_working_controller_is_not_blamed() {
         let report = with_operator(held_widget(), "update").why(WIDGET);
-        assert_eq!(report.gist(), "blocked deletion-held:Widget/shop/orders");
-        assert!(
-            report.says("runs and may edit this object")
-                && !report.says("Remove example.com/cleanup")
-        );
+        report.assert_gist("blocked deletion-held:Widget/shop/orders");
+        assert!(report.says("runs and may edit this object"));
+        assert!(!report.says("Remove example.com/cleanup"));
     }
 
     #[test]
@@ -267,16 +254,14 @@ mod tests {
         let report = with_operator(held_widget(), "update")
             .without(OPERATOR)
             .why(WIDGET);
-        assert!(
-            report.says("Its controller is gone")
-                && report.says("no workload runs as that account")
-        );
+        assert!(report.says("Its controller is gone"));
+        assert!(report.says("no workload runs as that account"));
     }
 
     #[test]
     fn unseen_workloads_are_not_a_missing_controller() {
         let report = held_widget().forbidding(kind::DEPLOYMENT).why(WIDGET);
-        assert_eq!(report.gist(), "blocked deletion-held:Widget/shop/orders");
+        report.assert_gist("blocked deletion-held:Widget/shop/orders");
     }
 
     #[test]
@@ -290,10 +275,8 @@ mod tests {
             .deployed("argocd/argocd-application-controller")
             .scaled_to_zero("argocd/argocd-application-controller")
             .why(application);
-        assert_eq!(
-            report.gist(),
-            "blocked scaled-to-zero:Deployment/argocd/argocd-application-controller"
-        );
+        report
+            .assert_gist("blocked scaled-to-zero:Deployment/argocd/argocd-application-controller");
         let root = report.roots(Severity::Blocker)[0].finding;
         let [keep, scale] = &root.remedies[..] else {
             panic!("{:?}", root.remedies)

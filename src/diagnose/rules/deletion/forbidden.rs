@@ -3,7 +3,7 @@
 use crate::diagnose::facts::rbac;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::rules::startup::controller::aggregated_role;
-use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Risk, Rule, kubectl};
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Rule, kubectl};
 use crate::model::objects::{Role, Workload};
 use crate::model::{Access, Identity, Known, Object, ObjectId, kind};
 
@@ -48,12 +48,8 @@ pub fn examine(case: &Case, controller: &ObjectId, object: &Object) -> Option<Fi
                 resource,
                 ..Access::default()
             };
-            aggregated_role::explain(
-                case,
-                role,
-                &[&update],
-                RULE.fault(id.clone(), "lacks verbs", summary),
-            )
+            let finding = RULE.fault(id.clone(), "lacks verbs", summary);
+            aggregated_role::explain(case, role, &[&update], finding)
         }
         Some((role, _)) => RULE
             .fault(role.clone(), "lacks verbs", summary)
@@ -76,8 +72,7 @@ pub fn examine(case: &Case, controller: &ObjectId, object: &Object) -> Option<Fi
                     .filter(|(_, role)| role.is_absent())
                     .map(|(role, _)| Lead::Working(role.clone())),
             )
-            .remedy(Remedy::new(
-                Risk::Reversible,
+            .remedy(Remedy::reversible(
                 "Apply the controller's roles and bindings again, from its installation",
             )),
     };
@@ -94,19 +89,16 @@ pub fn examine(case: &Case, controller: &ObjectId, object: &Object) -> Option<Fi
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     pub fn fixtures() -> [Report; 2] {
         ["watch", "patch"].map(|verb| with_operator(held_widget(), verb).why(WIDGET))
     }
 
     #[test]
-    fn it_names_the_role_that_lacks_the_verbs() {
-        let report = with_operator(held_widget(), "watch").why(WIDGET);
-        assert_eq!(
-            report.gist(),
-            "blocked finalizer-controller-forbidden:ClusterRole/keeper"
-        );
+    fn it_names_the_role_that_lacks_the_verbs_and_patch_alone_is_enough() {
+        let [watching, patching] = fixtures();
+        watching.assert_gist("blocked finalizer-controller-forbidden:ClusterRole/keeper");
+        patching.assert_gist("blocked deletion-held:Widget/shop/orders");
     }
 
     #[test]
@@ -114,10 +106,7 @@ mod tests {
         let report = with_operator(held_widget(), "update")
             .without("ClusterRoleBinding/keeper")
             .why(WIDGET);
-        assert_eq!(
-            report.gist(),
-            "blocked finalizer-controller-forbidden:ServiceAccount/ops/keeper"
-        );
+        report.assert_gist("blocked finalizer-controller-forbidden:ServiceAccount/ops/keeper");
     }
 
     #[test]
@@ -129,17 +118,8 @@ mod tests {
             "Deployment/ops/widget-operator",
             "spec: {template: {spec: {serviceAccountName: keeper}}}",
         );
-        assert_eq!(
-            cluster.why(WIDGET).gist(),
-            "blocked object-missing:ClusterRole/keeper"
-        );
-    }
-
-    #[test]
-    fn patch_alone_is_enough() {
-        assert_eq!(
-            with_operator(held_widget(), "patch").why(WIDGET).gist(),
-            "blocked deletion-held:Widget/shop/orders"
-        );
+        cluster
+            .why(WIDGET)
+            .assert_gist("blocked object-missing:ClusterRole/keeper");
     }
 }

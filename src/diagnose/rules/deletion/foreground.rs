@@ -67,10 +67,7 @@ mod tests {
         let report = chain(200)
             .deleting("ConfigMap/shop/c199", "example.com/cleanup")
             .why("cm/shop/c0");
-        assert_eq!(
-            report.gist(),
-            "blocked finalizer-abandoned:Finalizer/example.com/cleanup"
-        );
+        report.assert_gist("blocked finalizer-abandoned:Finalizer/example.com/cleanup");
     }
 
     #[test]
@@ -78,10 +75,7 @@ mod tests {
         let report = chain(3)
             .owned("ConfigMap/shop/c0", &["v1 ConfigMap c2"])
             .why("cm/shop/c1");
-        assert_eq!(
-            report.gist(),
-            "blocked deletion-held:ConfigMap/shop/c0 (loop)"
-        );
+        report.assert_gist("blocked deletion-held:ConfigMap/shop/c0 (loop)");
     }
 
     #[test]
@@ -92,6 +86,6 @@ mod tests {
             .deleting(WIDGET, "example.com/cleanup")
             .set(WIDGET, loose)
             .why("cm/shop/c0");
-        assert_eq!(report.gist(), "blocked deletion-held:ConfigMap/shop/c0");
+        report.assert_gist("blocked deletion-held:ConfigMap/shop/c0");
     }
 }

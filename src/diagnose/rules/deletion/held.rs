@@ -102,7 +102,6 @@ fn prerequisite(case: &Case, object: &Object, name: &Text) -> Hold {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     pub fn fixtures() -> [Report; 2] {
         let untouched = Fixture::healthy().set(WIDGET, "metadata: {finalizers: [a.example/b]}");

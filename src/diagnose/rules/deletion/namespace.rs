@@ -36,11 +36,8 @@ pub fn examine(case: &Case, object: &Object, namespace: &Namespace) -> Finding {
     let finding = held::by_finalizers(case, object)
         .onto(terminating::opening(&RULE, case, meta, summary))
         .since(progress);
-    namespace
-        .conditions()
-        .iter()
-        .filter(|condition| condition.status == Truth::True)
-        .fold(finding, Finding::quoting)
+    let conditions = namespace.conditions().iter();
+    finding.quoting_all(conditions.filter(|condition| condition.status == Truth::True))
 }
 
 pub fn hold(case: &Case, object: &Object, finalizer: &str) -> Option<Hold> {
@@ -139,10 +136,7 @@ fn reported_refusal(case: &Case, namespace: &Namespace, left: &Contents) -> Vec<
             .seen
             .iter()
             .any(|object| !object.meta().is_terminating());
-    startup::admission::refusal(case, &failure.message)
-        .filter(|_| may_remain)
-        .into_iter()
-        .collect()
+    Vec::from_iter(startup::admission::refusal(case, &failure.message).filter(|_| may_remain))
 }
 
 /// One API that does not answer stops every namespace, whether or not they hold any of its kinds.
@@ -196,7 +190,6 @@ fn by_conversion(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
     use crate::model::kind;
 
     fn terminating() -> Fixture {
@@ -219,14 +212,9 @@ mod tests {
             .set("Secret/shop/keys", "metadata: {}")
             .guarded("DELETE", "secrets")
             .why("ns/shop");
-        assert_eq!(
-            report.gist(),
-            "blocked finalizer-abandoned:Finalizer/example.com/flush"
-        );
-        assert!(
-            report.says("still time to copy them: Secret keys")
-                && report.says("say that all content was removed")
-        );
+        report.assert_gist("blocked finalizer-abandoned:Finalizer/example.com/flush");
+        assert!(report.says("still time to copy them: Secret keys"));
+        assert!(report.says("say that all content was removed"));
     }
 
     #[test]
@@ -254,21 +242,15 @@ mod tests {
             .set(WIDGET, "metadata: {}")
             .guarded("DELETE", "widgets")
             .why("ns/shop");
-        assert_eq!(
-            report.gist(),
-            "blocked webhook-down:ValidatingWebhookConfiguration/guard (loop)"
-        );
+        report.assert_gist("blocked webhook-down:ValidatingWebhookConfiguration/guard (loop)");
     }
 
     #[test]
     fn a_webhook_for_kinds_that_it_does_not_hold_is_not_blamed() {
-        assert_eq!(
-            terminating()
-                .guarded("DELETE", "widgets")
-                .why("ns/shop")
-                .gist(),
-            "blocked namespace-terminating:Namespace/shop"
-        );
+        terminating()
+            .guarded("DELETE", "widgets")
+            .why("ns/shop")
+            .assert_gist("blocked namespace-terminating:Namespace/shop");
     }
 
     #[test]
@@ -277,10 +259,7 @@ mod tests {
         let report = terminating()
             .set("APIService/v1.metrics.example.com", api)
             .why("ns/shop");
-        assert_eq!(
-            report.gist(),
-            "blocked object-missing:Service/default/metrics"
-        );
+        report.assert_gist("blocked object-missing:Service/default/metrics");
     }
 
     #[test]
@@ -288,9 +267,8 @@ mod tests {
         let empty = terminating().without("ServiceAccount/shop/default");
         assert!(empty.why("ns/shop").says("nothing is left in it"));
         let report = empty.forbidding(kind::SECRET).why("ns/shop");
-        assert!(
-            report.says("Not listed: Secret (forbidden)") && !report.says("nothing is left in it")
-        );
+        assert!(report.says("Not listed: Secret (forbidden)"));
+        assert!(!report.says("nothing is left in it"));
     }
 
     #[test]

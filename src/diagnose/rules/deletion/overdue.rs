@@ -22,10 +22,8 @@ const WATCHED: [Kind; 10] = [
 
 /// Counted from the end of the grace period.
 fn usual_time(case: &Case, kind: Kind) -> SignedDuration {
-    let (times, resource) = (
-        &case.knowledge.overdue,
-        case.optionally(|| case.resource(kind)),
-    );
+    let times = &case.knowledge.overdue;
+    let resource = case.optionally(|| case.resource(kind));
     let own = times
         .iter()
         .find(|(spelling, _)| resource.is_some_and(|resource| resource.is_spelled(spelling)));
@@ -69,10 +67,8 @@ fn among(case: &Case, mut objects: Vec<&Object>) -> Vec<Finding> {
     };
     objects.sort_by_key(|object| !is_system(object));
     let verdict = |object: &Object| {
-        let (since, usual) = (
-            object.meta().deletion_timestamp?,
-            usual_time(case, object.meta().kind),
-        );
+        let since = object.meta().deletion_timestamp?;
+        let usual = usual_time(case, object.meta().kind);
         match object {
             _ if case.has_lasted(since, usual) => Some(format!(
                 "It has taken longer than the {} allowed for its kind.",
@@ -119,8 +115,8 @@ mod tests {
 
     #[test]
     fn a_deletion_is_a_warning_only_past_its_time() {
-        assert_eq!(deleted("Namespace/shop", "-9m").check().gist(), "ready");
-        assert_eq!(deleted("Namespace/shop", "-11m").check().gist(), WARNED);
+        deleted("Namespace/shop", "-9m").assert_check("ready");
+        deleted("Namespace/shop", "-11m").assert_check(WARNED);
     }
 
     #[test]
@@ -158,13 +154,11 @@ mod tests {
                 .iter()
                 .map(|(kind, seconds)| ((*kind).to_owned(), SignedDuration::from_secs(*seconds)))
                 .collect();
-            let (knowledge, snapshot) = (
-                Knowledge {
-                    overdue,
-                    ..KNOWLEDGE.clone()
-                },
-                deleted("Namespace/shop", "-1m").snapshot(),
-            );
+            let knowledge = Knowledge {
+                overdue,
+                ..KNOWLEDGE.clone()
+            };
+            let snapshot = deleted("Namespace/shop", "-1m").snapshot();
             check(
                 &Case::open(&Inquiry::new(&snapshot, NOW), &knowledge),
                 Depth::Watched,
@@ -177,13 +171,7 @@ mod tests {
 
     #[test]
     fn data_that_hangs_on_a_running_pod_does_not_wait_for_the_time() {
-        let gist = |policy| {
-            deleted_claim(policy)
-                .running("shop/db", "node-a")
-                .mounting("db")
-                .check()
-                .gist()
-        };
+        let gist = |policy| deleted_claim(policy).in_use().check().gist();
         assert_eq!(
             [gist("Delete"), gist("Retain")],
             ["degraded claim-held-by-pod:Pod/shop/db", "ready"]

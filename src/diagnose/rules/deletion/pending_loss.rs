@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use jiff::SignedDuration;
 
 use crate::diagnose::consequences::{self, Loss, Reach, remedies};
@@ -85,7 +86,7 @@ pub fn examine(case: &Case, id: &ObjectId) -> Option<Finding> {
 }
 
 fn is_alarming(case: &Case, loss: &Loss) -> bool {
-    let stored = |id: &ObjectId| case.optionally(|| case.object(id)).present();
+    let stored = |id: &ObjectId| case.peek(id);
     let Some(first) = loss
         .chain
         .first()
@@ -103,9 +104,9 @@ fn is_alarming(case: &Case, loss: &Loss) -> bool {
     match first {
         Object::Pvc(_) if is_ephemeral => false,
         Object::Pv(volume) => {
-            let standing =
+            let state =
                 case.optionally(|| finalizers::controller_state(case, first, &PROVISIONER.into()));
-            !matches!(standing, ControllerState::Able | ControllerState::Outside)
+            !matches!(state, ControllerState::Able | ControllerState::Outside)
                 || has_lasted(volume.status.last_phase_transition_time, RECLAIM_TIME)
         }
         // It all began with an owner that is not there.
@@ -117,7 +118,7 @@ fn is_alarming(case: &Case, loss: &Loss) -> bool {
 }
 
 fn finding(case: &Case, id: ObjectId, loss: &Loss) -> Finding {
-    let state = |cause: &ObjectId| match case.optionally(|| case.object(cause)).present() {
+    let state = |cause: &ObjectId| match case.peek(cause) {
         Some(cause) if cause.meta().is_terminating() => format!("{} is being deleted", cause.id()),
         Some(Object::Pv(_)) => format!("The PVC of {cause} is gone"),
         Some(Object::Workload(_)) => format!("{cause} was scaled down"),
@@ -126,20 +127,12 @@ fn finding(case: &Case, id: ObjectId, loss: &Loss) -> Finding {
     };
     let cause = loss.chain.last().map(state).unwrap_or_default();
     let summary = format!("{cause}. With no further step by anyone, {}.", loss.fate);
-    let path = loss
-        .chain
-        .iter()
-        .rev()
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(", then ");
+    let path = loss.chain.iter().rev().join(", then ");
     let finding = RULE.fault(id, "data due to be destroyed", summary);
     let finding = finding.observed_all(
         (loss.chain.len() > 1).then(|| format!("The order of the deletion: {path}.")),
     );
-    remedies::keep(case, loss)
-        .into_iter()
-        .fold(finding, Finding::remedy)
+    finding.remedies(remedies::keep(case, loss))
 }
 
 #[cfg(test)]
@@ -162,34 +155,21 @@ mod tests {
 
     #[test]
     fn a_claim_in_a_terminating_namespace_is_next_in_line() {
-        assert_eq!(
-            next_in_line("Delete").check().gist(),
-            format!("degraded data-loss-pending:{CLAIM}")
-        );
+        let [destroyed, retained] = fixtures();
+        destroyed.assert_gist(format!("degraded data-loss-pending:{CLAIM}"));
         let report = next_in_line("Delete").why(CLAIM);
-        assert!(
-            report.says("Namespace shop is being deleted")
-                && report.says("unwedge repair retain persistentvolume/disk")
-        );
-        assert_eq!(
-            [
-                next_in_line("Retain").check().gist(),
-                next_in_line("Retain").why(CLAIM).gist()
-            ],
-            ["ready"; 2]
-        );
+        assert!(report.says("Namespace shop is being deleted"));
+        assert!(report.says("unwedge repair retain persistentvolume/disk"));
+        retained.assert_gist("ready");
+        next_in_line("Retain").why(CLAIM).assert_gist("ready");
     }
 
     #[test]
     fn a_deleted_claim_warns_from_its_first_second() {
         let cluster = deleted_claim("Delete")
             .set(CLAIM, "metadata: {deletionTimestamp: -0s}")
-            .running("shop/db", "node-a")
-            .mounting("db");
-        assert_eq!(
-            cluster.check().gist(),
-            "degraded claim-held-by-pod:Pod/shop/db"
-        );
+            .in_use();
+        cluster.assert_check("degraded claim-held-by-pod:Pod/shop/db");
     }
 
     #[test]
@@ -207,7 +187,7 @@ mod tests {
             .running("shop/db", "node-a")
             .deleting("Pod/shop/db", "")
             .owned("PersistentVolumeClaim/shop/db-scratch", &["v1 Pod db"]);
-        assert_eq!(cluster.check().gist(), "ready");
+        cluster.assert_check("ready");
     }
 
     #[test]

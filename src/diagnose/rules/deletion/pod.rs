@@ -4,9 +4,7 @@ use super::{held, refused, terminating};
 use crate::diagnose::facts::leases::LeaseState;
 use crate::diagnose::facts::nodes::{self, OUT_OF_SERVICE};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{
-    Finding, Hold, Lead, Remedy, Repair, Risk, Rule, kubectl_on, words,
-};
+use crate::diagnose::vocabulary::{Finding, Hold, Lead, Remedy, Repair, Rule, kubectl_on, words};
 use crate::model::objects::{Node, Pod};
 use crate::model::{Known, Object, ObjectId, kind};
 
@@ -41,38 +39,23 @@ pub fn examine(case: &Case, object: &Object, pod: &Pod) -> Finding {
 fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
     let id = ObjectId::cluster(kind::NODE, &pod.spec.node_name);
     let collector = || Hold::default().suspecting(Lead::Controller("pod-garbage-collector".into()));
+    let collected = |how: &str| (format!("Its node {} {how}", id.name), collector());
     let node = match case.get::<Node>(&id) {
-        Known::Absent => {
-            return (
-                format!(
-                    "Its node {} is gone. Such pods are collected within a minute.",
-                    id.name
-                ),
-                collector(),
-            );
-        }
+        Known::Absent => return collected("is gone. Such pods are collected within a minute."),
         known => known.present(),
     };
     if node.is_some_and(nodes::is_out_of_service) {
-        return (
-            format!(
-                "Its node {} is out of service. Such pods are collected within 20 s.",
-                id.name
-            ),
-            collector(),
-        );
+        return collected("is out of service. Such pods are collected within 20 s.");
     }
     if node.is_some_and(|node| nodes::lease_state(case, node) == LeaseState::Lapsed) {
         let mut hold = by_node(case, &id);
         hold.observed.push("A forced delete removes only the record. If the node still runs, so does the pod, and a StatefulSet then runs two.".into());
         hold.remedies.push(out_of_service(&id));
-        return (
-            format!(
-                "Only the kubelet can confirm that it has stopped, and its node {} is silent.",
-                id.name
-            ),
-            hold,
+        let summary = format!(
+            "Only the kubelet can confirm that it has stopped, and its node {} is silent.",
+            id.name
         );
+        return (summary, hold);
     }
     match pod
         .metadata
@@ -93,13 +76,10 @@ fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
             } else {
                 Hold::by(refusals)
             };
-            hold.remedies.push(
-                Remedy::new(
-                    Risk::ReadOnly,
-                    format!("On {}, look for a container or a mount that hangs", id.name),
-                )
-                .command("journalctl -u kubelet --since=-15min"),
-            );
+            hold.remedies.push(Remedy::look(
+                format!("On {}, look for a container or a mount that hangs", id.name),
+                "journalctl -u kubelet --since=-15min".into(),
+            ));
             let summary = format!(
                 "Its grace period is over, and the kubelet on {} has not confirmed its end.",
                 id.name
@@ -125,13 +105,10 @@ pub fn by_node(case: &Case, node: &ObjectId) -> Hold {
 }
 
 pub fn out_of_service(node: &ObjectId) -> Remedy {
-    Remedy::new(
-        Risk::Irreversible,
-        format!(
-            "If {} is powered off, mark it out of service, which frees its pods and volumes",
-            node.name
-        ),
-    )
+    Remedy::irreversible(format!(
+        "If {} is powered off, mark it out of service, which frees its pods and volumes",
+        node.name
+    ))
     .command(kubectl_on(
         "taint",
         node,
@@ -145,7 +122,6 @@ pub fn out_of_service(node: &ObjectId) -> Remedy {
 mod tests {
     use crate::diagnose::fixture::NOW;
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     fn stopping(end: &str) -> Fixture {
         let marks = format!(
@@ -164,7 +140,7 @@ mod tests {
     #[test]
     fn a_silent_node_is_the_root_and_the_finalizer_awaits_its_turn() {
         let report = stopping("-5m").with_silent("node-a").why("pod/shop/db");
-        assert_eq!(report.gist(), "blocked node-silent:Node/node-a");
+        report.assert_gist("blocked node-silent:Node/node-a");
         assert!(report.says("node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"));
     }
 
@@ -172,18 +148,15 @@ mod tests {
     fn within_its_grace_period_nothing_else_is_blamed() {
         let report =
             stopping(&(NOW + jiff::SignedDuration::from_secs(20)).to_string()).why("pod/shop/db");
-        assert_eq!(report.gist(), "blocked pod-terminating:Pod/shop/db");
+        report.assert_gist("blocked pod-terminating:Pod/shop/db");
         assert!(report.says("another 20s to stop"));
     }
 
     #[test]
     fn a_node_that_is_gone_is_not_to_be_brought_back() {
-        assert_eq!(
-            stopping("-5s")
-                .without("Node/node-a")
-                .why("pod/shop/db")
-                .gist(),
-            "blocked pod-terminating:Pod/shop/db"
-        );
+        stopping("-5s")
+            .without("Node/node-a")
+            .why("pod/shop/db")
+            .assert_gist("blocked pod-terminating:Pod/shop/db");
     }
 }

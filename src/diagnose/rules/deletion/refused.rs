@@ -4,7 +4,7 @@ use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::facts::{namespaces, protection, webhooks};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::rules::startup;
-use crate::diagnose::vocabulary::{Finding, Remedy, Repair, Risk, Rule, kubectl_on};
+use crate::diagnose::vocabulary::{Finding, Remedy, Repair, Rule, kubectl_on};
 use crate::model::objects::Policy;
 use crate::model::{Object, Probe, ProbeOutcome, Text, kind};
 
@@ -23,12 +23,9 @@ pub fn examine(case: &Case, object: &Object) -> Option<Finding> {
     if causes.is_empty() {
         return None;
     }
+    let summary = "It must go, and admission refuses its delete. The controller retries for ever.";
     let finding = RULE
-        .fault(
-            id.clone(),
-            "delete refused",
-            "It must go, and admission refuses its delete. The controller retries for ever.",
-        )
+        .fault(id.clone(), "delete refused", summary)
         .remedy(Remedy::look(
             "See the refusal",
             kubectl_on("delete", &id, &["--dry-run=server"]),
@@ -37,10 +34,9 @@ pub fn examine(case: &Case, object: &Object) -> Option<Finding> {
         return Some(finding.caused_by(causes));
     }
     // The policy does what it was asked to. The decision lies with this object.
-    let lift = Remedy::new(
-        Risk::Irreversible,
-        format!("Lift the protection of {id}, which is then deleted"),
-    )
+    let lift = Remedy::irreversible(format!(
+        "Lift the protection of {id}, which is then deleted"
+    ))
     .command(kubectl_on("label", &id, &["unwedge/protected-"]))
     .repair(Repair::Unprotect(id));
     let (own, others): (Vec<_>, Vec<_>) = causes
@@ -96,10 +92,8 @@ fn refusals(case: &Case, object: &Object, operation: Operation, probe: Probe) ->
         operation.verb(),
         object.id()
     );
-    startup::admission::refusal(case, message)
-        .map(|finding| finding.observed(quote))
-        .into_iter()
-        .collect()
+    let refusal = startup::admission::refusal(case, message);
+    Vec::from_iter(refusal.map(|finding| finding.observed(quote)))
 }
 
 /// In a mass delete there would be thousands of probes, and the namespaces' conditions quote the refusals anyway.
@@ -121,7 +115,6 @@ fn is_worth_a_probe(case: &Case, request: &AdmissionRequest) -> bool {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
     use crate::model::{Answer, ObjectId, Probe, ProbeOutcome, Question, kind};
 
     fn under_policy(name: &str, labels: &str, outcome: ProbeOutcome) -> Fixture {
@@ -151,15 +144,9 @@ mod tests {
 
     #[test]
     fn a_policy_is_the_root_only_if_a_dry_run_is_refused() {
-        let gist = |outcome| under_policy("keep", "", outcome).why("ns/shop").gist();
-        assert_eq!(
-            gist(denial("keep")),
-            "blocked admission-denied:ValidatingAdmissionPolicy/keep"
-        );
-        assert_eq!(
-            gist(ProbeOutcome::Admitted),
-            "blocked namespace-terminating:Namespace/shop"
-        );
+        let [refused, admitted] = fixtures();
+        refused.assert_gist("blocked admission-denied:ValidatingAdmissionPolicy/keep");
+        admitted.assert_gist("blocked namespace-terminating:Namespace/shop");
     }
 
     #[test]
@@ -170,7 +157,7 @@ mod tests {
             denial("unwedge-protect"),
         )
         .why("ns/shop");
-        assert_eq!(report.gist(), "blocked delete-refused:Secret/shop/keys");
+        report.assert_gist("blocked delete-refused:Secret/shop/keys");
         assert!(report.says("Lift the protection"));
     }
 }

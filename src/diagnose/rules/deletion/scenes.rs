@@ -1,8 +1,8 @@
 //! The clusters that the deletion rules' tests start from.
 
-pub use crate::diagnose::fixture::Fixture;
+pub use crate::diagnose::fixture::{Fixture, Report};
 use crate::diagnose::questions::check::check;
-use crate::diagnose::vocabulary::{Depth, Report};
+use crate::diagnose::vocabulary::Depth;
 
 pub const WIDGET: &str = "Widget.example.com/shop/orders";
 pub const OPERATOR: &str = "Deployment/ops/keeper";
@@ -89,6 +89,11 @@ impl Fixture {
             &format!("Pod/shop/{pod}"),
             "spec: {volumes: [{persistentVolumeClaim: {claimName: data}}]}",
         )
+    }
+
+    /// The pod `shop/db` runs on `node-a` and mounts the claim `data`.
+    pub fn in_use(self) -> Self {
+        self.running("shop/db", "node-a").mounting("db")
     }
 
     /// A closed webhook `guard`, whose Service `shop/guard` is not made.

@@ -8,7 +8,7 @@ use super::held;
 use crate::diagnose::facts::contents;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::rules::startup::missing;
-use crate::diagnose::vocabulary::{Finding, Remedy, Repair, Risk, Rule, kubectl};
+use crate::diagnose::vocabulary::{Finding, Remedy, Repair, Rule, kubectl};
 use crate::model::{Object, ObjectId, Text, kind};
 
 pub const OBJECT: Rule = Rule {
@@ -96,8 +96,7 @@ pub fn leftovers(case: &Case, namespace: &ObjectId) -> Vec<Finding> {
             .map(|finding| finding.observed_all(evidence.clone()))
             .collect();
     }
-    let again = Remedy::new(
-        Risk::Reversible,
+    let again = Remedy::reversible(
         "Create it again, deal with what is left in it, then delete it and let that finish",
     )
     .command(kubectl(&["create", "namespace", &namespace.name]))
@@ -116,7 +115,6 @@ pub fn leftovers(case: &Case, namespace: &ObjectId) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     pub fn fixtures() -> [Report; 2] {
         [held_widget().without("Namespace/shop"), held_widget()].map(|it| it.why(WIDGET))
@@ -132,21 +130,17 @@ mod tests {
                 "{subject}"
             );
         }
-        assert_eq!(
-            cluster.check_deeply().gist(),
-            "degraded namespace-forced-away:Namespace/shop"
-        );
-        assert_eq!(cluster.check().gist(), "ready");
+        cluster
+            .check_deeply()
+            .assert_gist("degraded namespace-forced-away:Namespace/shop");
+        cluster.assert_check("ready");
     }
 
     #[test]
     fn an_unseen_namespace_strands_nothing() {
-        assert_eq!(
-            Fixture::healthy()
-                .forbidding(crate::model::kind::NAMESPACE)
-                .why("sa/shop/default")
-                .gist(),
-            "ready"
-        );
+        Fixture::healthy()
+            .forbidding(crate::model::kind::NAMESPACE)
+            .why("sa/shop/default")
+            .assert_gist("ready");
     }
 }

@@ -31,10 +31,7 @@ pub fn requested(meta: &Meta) -> Option<Timestamp> {
 
 /// Whether its namespace is seen to be terminating.
 pub fn is_home_going(case: &Case, meta: &Meta) -> bool {
-    let home = meta
-        .id()
-        .namespace_id()
-        .and_then(|id| case.optionally(|| case.object(&id)).present());
+    let home = meta.id().namespace_id().and_then(|id| case.peek(&id));
     home.is_some_and(|namespace| namespace.meta().is_terminating())
 }
 

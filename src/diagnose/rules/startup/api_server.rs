@@ -5,9 +5,7 @@ use super::health::{failing, is_starting, quote, without_health};
 use crate::diagnose::facts::journal;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Trait;
-use crate::diagnose::vocabulary::{
-    Examined, Finding, Lead, Nature, Remedy, Risk, Rule, kubectl, words,
-};
+use crate::diagnose::vocabulary::{Examined, Finding, Lead, Remedy, Rule, kubectl, words};
 use crate::model::{Connection, Health, ObjectId, Outage, Text};
 
 pub const UNREACHABLE: Rule = Rule {
@@ -45,21 +43,13 @@ pub fn component(case: &Case, asked: &ObjectId) -> Vec<Finding> {
 fn examine(case: &Case) -> Vec<Finding> {
     match case.snapshot.connection() {
         Connection::Down { outage, detail } => vec![unreachable(case, *outage, detail)],
-        _ => case
-            .health()
-            .ok()
-            .and_then(|health| not_ready(case, health))
-            .into_iter()
-            .collect(),
+        _ => Vec::from_iter(case.health().ok().and_then(|it| not_ready(case, it))),
     }
 }
 
 pub fn phase(case: &Case) -> Examined {
     if !case.is_reachable() {
-        return Examined {
-            stopping: examine(case),
-            ..Examined::default()
-        };
+        return Examined::stopped(examine(case));
     }
     match case.health() {
         Ok(_) => Examined::present(examine(case)),
@@ -166,25 +156,21 @@ fn not_ready(case: &Case, health: &Health) -> Option<Finding> {
         }
         names => format!("It answers, but is not ready. Failing: {names}."),
     };
-    let step = Remedy::new(Risk::ReadOnly, "Read its log for these checks")
-        .command(kubectl(&["get", "--raw=/readyz?verbose"]));
+    let checks = kubectl(&["get", "--raw=/readyz?verbose"]);
+    let step = Remedy::look("Read its log for these checks", checks);
     let finding = NOT_READY
         .fault(id(), "not ready", summary)
-        .of_nature(if is_starting(case, health) {
-            Nature::Waiting
-        } else {
-            Nature::Fault
-        })
+        .waiting_if(is_starting(case, health))
         .observed_all(failing(health).map(quote));
     Some(finding.remedy(step).caused_by(etcd::examine(case)))
 }
 
 #[cfg(test)]
 pub mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
-    use crate::model::SourceId;
-    use crate::model::{Answer, Connection, Health, HealthCheck, Observation, Outage, Question};
+    use crate::diagnose::fixture::{Fixture, Report};
+    use crate::model::{
+        Answer, Connection, Health, HealthCheck, Observation, Outage, Question, SourceId,
+    };
 
     pub fn failing(check: &str) -> Fixture {
         let checks = vec![HealthCheck {
@@ -233,10 +219,7 @@ pub mod tests {
         ];
         let steps = outages.map(|outage| {
             let report = down(outage).check();
-            assert_eq!(
-                report.gist(),
-                "blocked api-server-unreachable:Component/kube-apiserver"
-            );
+            report.assert_gist("blocked api-server-unreachable:Component/kube-apiserver");
             report.findings[0].remedies[0].summary.clone()
         });
         assert_eq!(std::collections::BTreeSet::from(steps).len(), outages.len());
@@ -245,19 +228,14 @@ pub mod tests {
     #[test]
     fn rejected_credentials_blame_nothing() {
         let report = down(Outage::CredentialsRejected).check();
-        assert_eq!(report.gist(), "unknown");
+        report.assert_gist("unknown");
         assert!(report.says("Log in again"));
     }
 
     #[test]
     fn an_unfinished_hook_is_waited_for_and_another_check_is_not() {
-        assert_eq!(
-            failing("poststarthook/rbac/bootstrap-roles").check().gist(),
-            "starting"
-        );
-        assert_eq!(
-            failing("kms-providers").check().gist(),
-            "blocked api-server-not-ready:Component/kube-apiserver"
-        );
+        failing("poststarthook/rbac/bootstrap-roles").assert_check("starting");
+        failing("kms-providers")
+            .assert_check("blocked api-server-not-ready:Component/kube-apiserver");
     }
 }

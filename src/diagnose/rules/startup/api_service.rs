@@ -1,7 +1,7 @@
 //! An aggregated API that is unavailable.
 
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Examined, Finding, Remedy, Repair, Risk, Rule, kubectl_on};
+use crate::diagnose::vocabulary::{Examined, Finding, Remedy, Repair, Rule, kubectl_on};
 use crate::model::objects::ApiService;
 use crate::model::{Truth, kind};
 
@@ -17,9 +17,8 @@ pub fn phase(case: &Case) -> Examined {
     let apis = case.all::<ApiService>(kind::API_SERVICE);
     Examined {
         is_present: apis.gap.is_none(),
-        stopping: apis.seen.into_iter().filter_map(examine).collect(),
         gap: apis.gap,
-        ..Examined::default()
+        ..Examined::stopped(apis.seen.into_iter().filter_map(examine))
     }
 }
 
@@ -35,8 +34,7 @@ pub fn examine(api: &ApiService) -> Option<Finding> {
         .since(condition.last_transition_time)
         .quoting(condition);
     if condition.reason == "ServiceNotFound" {
-        let delete = Remedy::new(
-            Risk::Irreversible,
+        let delete = Remedy::irreversible(
             "If its add-on was removed for good, delete the APIService that it left behind",
         );
         finding = finding.remedy(
@@ -50,8 +48,7 @@ pub fn examine(api: &ApiService) -> Option<Finding> {
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     fn metrics(available: &str) -> Fixture {
         Fixture::healthy().with(&format!(
@@ -81,6 +78,6 @@ mod tests {
               service-no-endpoints:Service/kube-system/metrics
                 scaled-to-zero:Deployment/kube-system/metrics",
         );
-        assert_eq!(metrics("True").check().gist(), "ready");
+        metrics("True").assert_check("ready");
     }
 }

@@ -95,14 +95,10 @@ mod tests {
 
     #[test]
     fn a_crash_loop_is_a_warning_even_under_a_healthy_status() {
-        let report = web(
+        web(
             "{phase: Running, containerStatuses: [{state: {waiting: {reason: CrashLoopBackOff}}}]}",
         )
-        .check();
-        assert_eq!(
-            report.gist(),
-            "degraded crash-loop:ReplicationController/shop/web"
-        );
+        .assert_check("degraded crash-loop:ReplicationController/shop/web");
     }
 
     #[test]
@@ -111,7 +107,7 @@ mod tests {
             "{conditions: [{type: Ready, status: 'False', lastTransitionTime: -9s}]}",
             "{phase: Failed}",
         ] {
-            assert_eq!(web(status).check().gist(), "ready");
+            web(status).assert_check("ready");
         }
     }
 }

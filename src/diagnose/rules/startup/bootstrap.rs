@@ -34,9 +34,8 @@ pub fn phase(case: &Case) -> Examined {
         .filter_map(|name| case.profile.controller(name));
     let denied = own_roles.flat_map(|own| controller::permissions(case, own));
     examined.and(Examined {
-        stopping: denied.collect(),
         gap,
-        ..Examined::default()
+        ..Examined::stopped(denied)
     })
 }
 
@@ -77,17 +76,15 @@ mod tests {
 
     #[test]
     fn a_required_namespace_is_named_as_itself() {
-        let report = Fixture::healthy().without("Namespace/kube-public").check();
-        assert_eq!(
-            report.gist(),
-            "blocked object-missing:Namespace/kube-public"
-        );
+        Fixture::healthy()
+            .without("Namespace/kube-public")
+            .assert_check("blocked object-missing:Namespace/kube-public");
     }
 
     #[test]
     fn openshift_infra_is_missed_only_where_controllers_are_bound_to_it() {
         let openshift = Fixture::healthy().with("id: ClusterVersion/version");
-        assert_eq!(openshift.check().gist(), "ready");
+        openshift.assert_check("ready");
         let bound = openshift.with(
             "
             id: ClusterRole/system:openshift:controller:build-controller

@@ -4,7 +4,7 @@ use super::missing;
 use crate::diagnose::facts::{events, system};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Finding, Lead, Rule};
-use crate::model::objects::{ClaimPhase, Pvc, StorageClass};
+use crate::model::objects::{ClaimPhase, Pvc, StorageClass, Workload};
 use crate::model::{ObjectId, kind};
 
 pub const RULE: Rule = Rule {
@@ -70,7 +70,7 @@ fn pending(case: &Case, claim: &Pvc) -> Option<Finding> {
         .suspects([Lead::Controller("persistent-volume-binder".into())])
         .caused_by(class_id.and_then(|id| missing::if_absent(case, &id)));
     if let Some(class) = class {
-        let provisions = |workload: &crate::model::objects::Workload| {
+        let provisions = |workload: &Workload| {
             workload
                 .pod_spec()
                 .containers
@@ -101,8 +101,7 @@ fn pending(case: &Case, claim: &Pvc) -> Option<Finding> {
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     pub fn fixtures() -> [Report; 2] {
         ["Pending", "Bound"].map(|it| {
@@ -115,11 +114,10 @@ mod tests {
     fn a_missing_class_is_the_root_and_a_late_binding_one_is_no_fault() {
         let cluster = Fixture::healthy()
             .with("id: PersistentVolumeClaim/shop/data\nspec: {storageClassName: fast}");
-        assert_eq!(
-            cluster.why("pvc/shop/data").gist(),
-            "blocked object-missing:StorageClass/fast"
-        );
+        cluster
+            .why("pvc/shop/data")
+            .assert_gist("blocked object-missing:StorageClass/fast");
         let late = cluster.with("id: StorageClass/fast\nvolumeBindingMode: WaitForFirstConsumer");
-        assert_eq!(late.why("pvc/shop/data").gist(), "ready");
+        late.why("pvc/shop/data").assert_gist("ready");
     }
 }

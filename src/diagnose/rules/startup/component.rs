@@ -5,7 +5,6 @@ use jiff::Timestamp;
 use super::{api_server, controller, webhook};
 use crate::diagnose::facts::leases::LeaseState;
 use crate::diagnose::facts::system::{CONTROLLER_MANAGER, SCHEDULER};
-use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::facts::{leases, pods, system};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::{Component, Phase, Presence};
@@ -103,15 +102,9 @@ fn lapsed(case: &Case, name: &Text, lease: &Lease) -> Option<Finding> {
         lease.spec.lease_duration_seconds,
         renewed.map_or_else(|| "never".into(), |moment| case.ago(moment)),
     );
-    let renewal = AdmissionRequest::on(case, Operation::Update, &lease.metadata);
+    let refusals = webhook::refusing_update(case, &lease.metadata);
     let since = renewed.filter(|_| finding.nature == Nature::Fault);
-    Some(
-        finding.since(since).observed(evidence).caused_by(
-            renewal
-                .iter()
-                .flat_map(|request| webhook::refusing(case, request)),
-        ),
-    )
+    Some(finding.since(since).observed(evidence).caused_by(refusals))
 }
 
 fn idle(case: &Case, name: &Text) -> Option<Finding> {
@@ -120,11 +113,8 @@ fn idle(case: &Case, name: &Text) -> Option<Finding> {
         SCHEDULER => unscheduled(case)?,
         _ => return None,
     };
-    let finding = IDLE.waiting(
-        ObjectId::component(name),
-        "no sign of it",
-        "It holds no lease, and its work is left undone.",
-    );
+    let summary = "It holds no lease, and its work is left undone.";
+    let finding = IDLE.waiting(ObjectId::component(name), "no sign of it", summary);
     Some(
         finding
             .since(since)
@@ -211,8 +201,7 @@ fn with_its_pods(case: &Case, component: &Component, mut finding: Finding) -> Fi
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::{Fixture, NOW};
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, NOW, Report};
     use crate::model::{Answer, Metrics, Question};
 
     fn renewed(when: &str) -> Fixture {
@@ -233,11 +222,9 @@ mod tests {
 
     #[test]
     fn a_lapsed_lease_blocks_however_healthy_the_statuses_read() {
-        assert_eq!(
-            renewed("-20s").check().gist(),
-            "blocked leader-lease-lapsed:Component/kube-controller-manager"
-        );
-        assert_eq!(renewed("-14s").check().gist(), "ready");
+        let [lapsed, fresh] = lapsed_fixtures();
+        lapsed.assert_gist("blocked leader-lease-lapsed:Component/kube-controller-manager");
+        fresh.assert_gist("ready");
     }
 
     #[test]
@@ -246,30 +233,22 @@ mod tests {
             process_start: Some(NOW - jiff::SignedDuration::from_secs(30)),
             ..Metrics::default()
         };
-        assert_eq!(
-            renewed("-9h")
-                .answering(Question::Metrics, Answer::Metrics(metrics))
-                .check()
-                .gist(),
-            "starting"
-        );
+        renewed("-9h")
+            .answering(Question::Metrics, Answer::Metrics(metrics))
+            .assert_check("starting");
     }
 
     #[test]
     fn a_holder_with_a_slow_clock_is_alive() {
         let cluster = renewed("-1h")
             .with("id: Lease/kube-system/kube-controller-manager\nmetadata: {managedFields: [{time: -1s}]}");
-        assert_eq!(cluster.check().gist(), "ready");
+        cluster.assert_check("ready");
     }
 
     #[test]
     fn without_leader_election_it_is_judged_by_its_work() {
-        let cluster = Fixture::healthy().without("Lease/kube-system/*");
-        assert_eq!(cluster.check().gist(), "ready");
-        let idle = cluster.without("ServiceAccount/default/default");
-        assert_eq!(
-            idle.check().gist(),
-            "blocked component-idle:Component/kube-controller-manager"
-        );
+        let [idle, working] = idle_fixtures();
+        idle.assert_gist("blocked component-idle:Component/kube-controller-manager");
+        working.assert_gist("ready");
     }
 }

@@ -3,7 +3,7 @@
 use super::health::{failing, is_starting, quote, without_health};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Trait;
-use crate::diagnose::vocabulary::{Examined, Finding, Nature, Remedy, Rule};
+use crate::diagnose::vocabulary::{Examined, Finding, Remedy, Rule};
 use crate::model::ObjectId;
 
 pub const RULE: Rule = Rule {
@@ -39,11 +39,7 @@ pub fn examine(case: &Case) -> Option<Finding> {
     let summary = "The API server cannot reach etcd. Nothing can be written, and what is read may be an old copy.";
     let finding = RULE
         .fault(ObjectId::component("etcd"), "unavailable", summary)
-        .of_nature(if is_starting(case, health) {
-            Nature::Waiting
-        } else {
-            Nature::Fault
-        })
+        .waiting_if(is_starting(case, health))
         .observed_all(failures.into_iter().map(quote));
     Some(finding.remedy(Remedy::look(
         "On each control-plane host, check that etcd runs, has disk space, and reaches its peers",
@@ -70,9 +66,6 @@ mod tests {
             id: Lease/kube-node-lease/node-a
             spec: {renewTime: -10m}",
         );
-        assert_eq!(
-            cluster.check().gist(),
-            "blocked etcd-unavailable:Component/etcd"
-        );
+        cluster.assert_check("blocked etcd-unavailable:Component/etcd");
     }
 }

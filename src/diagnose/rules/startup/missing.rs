@@ -2,9 +2,9 @@
 
 use crate::diagnose::facts::system;
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Repair, Risk, Rule, kubectl};
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Repair, Rule, kubectl};
 use crate::model::objects::Service;
-use crate::model::{Known, ObjectId, Query, kind};
+use crate::model::{Known, ObjectId, kind};
 
 pub const ACCOUNT: Rule = Rule {
     id: "account-missing",
@@ -80,11 +80,7 @@ fn finding(case: &Case, id: &ObjectId) -> Finding {
         }
         (namespace, Some(makers)) => found(format!("It has not been made yet{consequence}."))
             .of_nature(Nature::Waiting)
-            .since(namespace.and_then(|namespace| {
-                case.optionally(|| case.object(&namespace).present())?
-                    .meta()
-                    .creation_timestamp
-            }))
+            .since(namespace.and_then(|namespace| case.peek(&namespace)?.meta().creation_timestamp))
             .suspects(makers),
         _ => found(format!("It does not exist{consequence}.")).remedy(remedy(id)),
     }
@@ -118,10 +114,8 @@ fn maker(case: &Case, id: &ObjectId) -> Option<Vec<Lead>> {
             .collect()
     };
     let is_serving_certificate = || {
-        let services = case.optionally(|| {
-            case.list::<Service>(Query::within(kind::SERVICE, &id.namespace))
-                .seen
-        });
+        let services =
+            case.optionally(|| case.all_in::<Service>(kind::SERVICE, &id.namespace).seen);
         let mut annotations = services
             .iter()
             .flat_map(|service| service.metadata.annotations.iter());
@@ -145,7 +139,7 @@ fn maker(case: &Case, id: &ObjectId) -> Option<Vec<Lead>> {
 
 fn remedy(id: &ObjectId) -> Remedy {
     let restore = |summary: &str, line| {
-        Remedy::new(Risk::Reversible, summary)
+        Remedy::reversible(summary)
             .command(line)
             .repair(Repair::Restore(id.clone()))
     };
@@ -162,8 +156,7 @@ fn remedy(id: &ObjectId) -> Remedy {
             "Start its kubelet, which registers it again",
             kubectl(&["get", "nodes"]),
         ),
-        _ => Remedy::new(
-            Risk::Reversible,
+        _ => Remedy::reversible(
             "Apply it again from where it came from: a chart, a Git repository or a backup",
         )
         .command(kubectl(&["apply", "-f", &format!("./{}.yaml", id.name)])),
@@ -172,8 +165,8 @@ fn remedy(id: &ObjectId) -> Remedy {
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
+    use crate::diagnose::rules::startup::admission::tests::dns_without_pods;
 
     pub fn account_fixtures() -> [Report; 2] {
         let lost = Fixture::healthy().without("ServiceAccount/kube-system/coredns");
@@ -187,9 +180,8 @@ mod tests {
 
     #[test]
     fn a_missing_account_is_the_root_of_a_workload_without_pods() {
-        let report = Fixture::healthy()
+        let report = dns_without_pods()
             .without("ServiceAccount/kube-system/coredns")
-            .without("Pod/kube-system/coredns-*")
             .check();
         report.assert_outline(
             "
@@ -203,15 +195,13 @@ mod tests {
     #[test]
     fn an_idle_controllers_absent_account_is_no_fault() {
         let report = Fixture::healthy().why("sa/kube-system/job-controller");
-        assert_eq!(report.gist(), "ready");
+        report.assert_gist("ready");
         assert!(report.says("which is normal"));
     }
 
     #[test]
     fn a_forbidden_account_is_not_a_missing_one() {
-        let cluster = Fixture::healthy()
-            .without("Pod/kube-system/coredns-*")
-            .forbidding(crate::model::kind::SERVICE_ACCOUNT);
-        assert_eq!(cluster.check().gist(), "starting");
+        let cluster = dns_without_pods().forbidding(crate::model::kind::SERVICE_ACCOUNT);
+        cluster.assert_check("starting");
     }
 }

@@ -1,7 +1,7 @@
 //! A system workload that runs now, and whose pods could not be made or started again.
 
 use super::{admission, missing, workload};
-use crate::diagnose::facts::{dependents, system};
+use crate::diagnose::facts::{dependents, quantity, system};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Phase;
 use crate::diagnose::vocabulary::{Finding, Rule};
@@ -36,7 +36,7 @@ fn examine(case: &Case, phase: &Phase, workload: &Workload) -> Option<Finding> {
     let mut causes: Vec<Finding> = mounted
         .filter_map(|needed| missing::if_absent(case, needed))
         .collect();
-    let mut refusals = admission::standing_refusals(case, workload);
+    let mut refusals = admission::persistent_refusals(case, workload);
     let mut dry_run = None;
     if case.optionally(|| admission::needs_dry_run(case, workload)) {
         match case.optionally(|| case.probe(Probe::CreatePod(id.clone()))) {
@@ -78,7 +78,7 @@ fn is_only_full(message: &str) -> bool {
     let amounts = |list: Option<&str>| -> Vec<f64> {
         list.into_iter()
             .flat_map(|list| list.split(','))
-            .filter_map(|pair| crate::diagnose::facts::quantity::parse(pair.split_once('=')?.1))
+            .filter_map(|pair| quantity::parse(pair.split_once('=')?.1))
             .collect()
     };
     let (used, limited) = (amounts(figures("used: ")), amounts(figures("limited: ")));
@@ -88,9 +88,8 @@ fn is_only_full(message: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::fixture::{Fixture, Report};
     use crate::diagnose::rules::startup::admission::tests::refused;
-    use crate::diagnose::vocabulary::Report;
 
     pub fn fixtures() -> [Report; 2] {
         [
@@ -102,24 +101,19 @@ mod tests {
 
     #[test]
     fn what_running_pods_no_longer_have_is_a_warning() {
-        Fixture::healthy()
-            .without("ServiceAccount/kube-system/coredns")
-            .check()
-            .assert_outline(
-                "
+        let [without_account, _] = fixtures();
+        without_account.assert_outline(
+            "
             degraded
             next-restart:Deployment/kube-system/coredns
               account-missing:ServiceAccount/kube-system/coredns",
-            );
+        );
         let unconfigured = Fixture::healthy().with(
             "
             id: Deployment/kube-system/coredns
             spec: {template: {spec: {volumes: [{configMap: {name: corefile}}]}}}",
         );
-        assert_eq!(
-            unconfigured.check().gist(),
-            "degraded object-missing:ConfigMap/kube-system/corefile"
-        );
+        unconfigured.assert_check("degraded object-missing:ConfigMap/kube-system/corefile");
     }
 
     #[test]

@@ -4,8 +4,8 @@ use super::{applications, node};
 use crate::diagnose::facts::pods;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Phase;
-use crate::diagnose::vocabulary::{Examined, Finding, Lead, Nature, Remedy, Rule, kubectl_on};
-use crate::model::objects::{ClusterOperator, RelatedObject};
+use crate::diagnose::vocabulary::{Examined, Finding, Lead, Nature, Remedy, Rule};
+use crate::model::objects::{ClusterOperator, RelatedObject, Workload};
 use crate::model::{Condition, Known, ObjectId, Text, Truth, kind};
 
 pub const RULE: Rule = Rule {
@@ -30,19 +30,8 @@ fn named(case: &Case, name: &Text) -> Examined {
     else {
         return all.gap.map(Examined::unseen).unwrap_or_default();
     };
-    let mut examined = Examined::present([]);
-    let is_available = operator
-        .status
-        .conditions
-        .when("Available", Truth::False)
-        .is_none();
-    if is_available {
-        &mut examined.impairing
-    } else {
-        &mut examined.stopping
-    }
-    .extend(examine(case, operator));
-    examined
+    let unavailable = operator.status.conditions.when("Available", Truth::False);
+    Examined::present([]).with(unavailable.is_none(), examine(case, operator))
 }
 
 /// The cluster starts without these, so they only degrade it.
@@ -56,49 +45,32 @@ pub fn others(case: &Case) -> Examined {
     let mut all = case.all::<ClusterOperator>(kind::CLUSTER_OPERATOR);
     all.seen
         .retain(|operator| !is_named(&operator.metadata.name));
-    let impairing = all
-        .seen
-        .iter()
-        .filter_map(|operator| examine(case, operator))
-        .collect();
     Examined {
         is_present: !all.seen.is_empty(),
-        impairing,
         gap: all.gap,
-        ..Examined::default()
+        ..Examined::impaired(all.seen.iter().filter_map(|it| examine(case, it)))
     }
 }
 
 pub fn examine(case: &Case, operator: &ClusterOperator) -> Option<Finding> {
     let id = Some(operator.metadata.id()).filter(|id| id.kind == kind::CLUSTER_OPERATOR)?;
     let conditions = &operator.status.conditions;
-    let (unavailable, degraded) = (
-        conditions.when("Available", Truth::False),
-        conditions.when("Degraded", Truth::True),
-    );
+    let unavailable = conditions.when("Available", Truth::False);
+    let degraded = conditions.when("Degraded", Truth::True);
     // An operator turns Degraded only after a wait of its own.
-    let (nature, state, since) = match (unavailable, degraded) {
-        (Some(condition), None) => (
-            Nature::Waiting,
-            "unavailable",
-            condition.last_transition_time,
-        ),
-        (Some(condition), Some(_)) => {
-            (Nature::Fault, "unavailable", condition.last_transition_time)
-        }
-        (None, condition) => (Nature::Overdue, "degraded", condition?.last_transition_time),
+    let (nature, state, condition) = match (unavailable, degraded) {
+        (Some(condition), None) => (Nature::Waiting, "unavailable", condition),
+        (Some(condition), Some(_)) => (Nature::Fault, "unavailable", condition),
+        (None, condition) => (Nature::Overdue, "degraded", condition?),
     };
+    let summary = format!("The operator reports that {} is {state}.", id.name);
     let mut finding = RULE
-        .fault(
-            id.clone(),
-            state,
-            format!("The operator reports that {} is {state}.", id.name),
-        )
+        .fault(id.clone(), state, summary)
         .of_nature(nature)
-        .since(since)
-        .remedy(Remedy::look(
+        .since(condition.last_transition_time)
+        .remedy(Remedy::describe(
             "Read its conditions and related objects",
-            kubectl_on("describe", &id, &[]),
+            &id,
         ));
     for condition in unavailable.into_iter().chain(degraded) {
         finding = with_blamed(case, condition, finding.quoting(condition));
@@ -147,10 +119,7 @@ fn with_blamed(case: &Case, condition: &Condition, mut finding: Finding) -> Find
                         ),
                     )
                     .inferred(format!("An operator says that it is not ready{reason}"));
-                finding.caused_by([node.remedy(Remedy::look(
-                    "Look at the node itself",
-                    kubectl_on("describe", &id, &[]),
-                ))])
+                finding.caused_by([node.remedy(Remedy::describe("Look at the node itself", &id))])
             }
             _ => finding.needs(id),
         };
@@ -177,7 +146,7 @@ fn failing_among(case: &Case, related: &RelatedObject) -> Vec<Lead> {
         && present.is_none_or(|namespace| !namespace.meta().is_terminating())
     {
         let workloads = pods::workloads_in(case, &id.name).seen.into_iter();
-        let is_suspect = |workload: &&crate::model::objects::Workload| {
+        let is_suspect = |workload: &&Workload| {
             workload.reported_ready() < workload.desired() || workload.spec.replicas == Some(0)
         };
         suspects.extend(
@@ -195,8 +164,7 @@ fn failing_among(case: &Case, related: &RelatedObject) -> Vec<Lead> {
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
     use crate::model::kind;
 
     pub fn fixtures() -> [Report; 2] {
@@ -215,16 +183,13 @@ mod tests {
             status:
               conditions: [{type: Available, status: 'False', lastTransitionTime: -5s}]
               relatedObjects: [{resource: namespaces, name: shop}, {resource: secrets, namespace: shop, name: never-made}]");
-        assert_eq!(cluster.check().gist(), "starting");
+        cluster.assert_check("starting");
         let broken = cluster.with(
             "
             id: Deployment/shop/console
             spec: {selector: {matchLabels: {app: console}}, template: {spec: {serviceAccountName: console}}}",
         );
-        assert_eq!(
-            broken.check().gist(),
-            "blocked account-missing:ServiceAccount/shop/console"
-        );
+        broken.assert_check("blocked account-missing:ServiceAccount/shop/console");
     }
 
     #[test]
@@ -238,15 +203,12 @@ mod tests {
             .with(&degraded("etcd"))
             .with(&degraded("kube-scheduler"))
             .forbidding(kind::NODE);
-        assert_eq!(cluster.check().gist(), "degraded node-not-ready:Node/m-2");
+        cluster.assert_check("degraded node-not-ready:Node/m-2");
     }
 
     #[test]
     fn an_operator_that_is_only_progressing_is_fine() {
-        let cluster = Fixture::healthy().with(
-            "id: ClusterOperator/dns\nstatus: {conditions: [{type: Progressing, status: 'True'}]}",
-        );
-        let report = cluster.check();
+        let [_, report] = fixtures();
         assert_eq!(
             (report.gist().as_str(), report.profile.as_str()),
             ("ready", "openshift")

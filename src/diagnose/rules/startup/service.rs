@@ -6,7 +6,7 @@ use crate::diagnose::facts::services::{Backing, backing};
 use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Phase;
-use crate::diagnose::vocabulary::{Examined, Finding, Lead, Nature, Remedy, Rule};
+use crate::diagnose::vocabulary::{Examined, Finding, Lead, Nature, Remedy, Rule, words};
 use crate::model::objects::{Pod, Service};
 use crate::model::{Labels, Selector, kind};
 
@@ -23,10 +23,7 @@ pub fn phase(case: &Case, phase: &Phase) -> Examined {
         .services
         .iter()
         .filter_map(|id| case.get(id).present());
-    Examined {
-        stopping: case.optionally(|| present.flat_map(|it| examine(case, it)).collect()),
-        ..Examined::default()
-    }
+    case.optionally(|| Examined::stopped(present.flat_map(|it| examine(case, it))))
 }
 
 pub fn examine(case: &Case, service: &Service) -> Vec<Finding> {
@@ -38,10 +35,8 @@ pub fn examine(case: &Case, service: &Service) -> Vec<Finding> {
 }
 
 fn without_pods(case: &Case, service: &Service, selected: &[&Pod]) -> Finding {
-    let (id, selector) = (
-        service.metadata.id(),
-        Selector::from(service.spec.selector.clone()),
-    );
+    let id = service.metadata.id();
+    let selector = Selector::from(service.spec.selector.clone());
     let mut workloads = pods::workloads_behind(case, service);
     if workloads.seen.iter().any(|workload| workload.desired() > 0) {
         workloads.seen.retain(|workload| workload.desired() > 0);
@@ -61,7 +56,7 @@ fn without_pods(case: &Case, service: &Service, selected: &[&Pod]) -> Finding {
         .waiting(id.clone(), "no endpoints", "No ready pod is behind it.")
         .observed(format!(
             "Its selector {selector} matches {}, none of them ready.",
-            crate::diagnose::vocabulary::words::count(selected.len(), "pod")
+            words::count(selected.len(), "pod")
         ));
     if !behind.is_empty() || workloads.gap.is_some() {
         return finding.suspects(behind);
@@ -93,31 +88,27 @@ fn without_endpoints(case: &Case, service: &Service, ready: &[&Pod]) -> Finding 
             &Labels::default(),
         )
     });
-    RULE.waiting(
-        id,
-        "no endpoints",
-        "Its pods are ready, but its endpoints do not list them.",
-    )
-    .since(
-        ready
-            .iter()
-            .filter_map(|pod| pod.status.conditions.last_change())
-            .min()
-            .max(service.metadata.creation_timestamp),
-    )
-    .observed("No EndpointSlice of it has a ready address.")
-    .suspects([Lead::Controller("endpointslice-controller".into())])
-    .caused_by(
-        writes
-            .iter()
-            .flat_map(|request| webhook::refusing(case, request)),
-    )
+    let summary = "Its pods are ready, but its endpoints do not list them.";
+    RULE.waiting(id, "no endpoints", summary)
+        .since(
+            ready
+                .iter()
+                .filter_map(|pod| pod.status.conditions.last_change())
+                .min()
+                .max(service.metadata.creation_timestamp),
+        )
+        .observed("No EndpointSlice of it has a ready address.")
+        .suspects([Lead::Controller("endpointslice-controller".into())])
+        .caused_by(
+            writes
+                .iter()
+                .flat_map(|request| webhook::refusing(case, request)),
+        )
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     fn selecting(label: &str) -> Fixture {
         Fixture::healthy().with(&format!(
@@ -145,20 +136,15 @@ mod tests {
 
     #[test]
     fn a_selector_that_matches_nothing_is_the_root() {
-        assert_eq!(
-            selecting("typo").check().gist(),
-            "blocked service-no-endpoints:Service/kube-system/kube-dns"
-        );
+        let [mistyped, _] = fixtures();
+        mistyped.assert_gist("blocked service-no-endpoints:Service/kube-system/kube-dns");
     }
 
     #[test]
     fn ready_pods_count_only_once_the_endpoints_list_them() {
         let denied = selecting("kube-dns")
             .without("ClusterRoleBinding/system:controller:endpointslice-controller");
-        assert_eq!(
-            denied.check().gist(),
-            "blocked controller-binding:ClusterRoleBinding/system:controller:endpointslice-controller"
-        );
-        assert_eq!(listed().check().gist(), "ready");
+        denied.assert_check("blocked controller-binding:ClusterRoleBinding/system:controller:endpointslice-controller");
+        listed().assert_check("ready");
     }
 }

@@ -5,7 +5,7 @@ use crate::diagnose::facts::leases::LeaseState;
 use crate::diagnose::facts::{nodes, uid_ranges};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Trait;
-use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Risk, Rule};
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Rule};
 use crate::model::objects::{Namespace, Node};
 use crate::model::{ObjectId, kind};
 
@@ -88,11 +88,9 @@ pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
         return Vec::new();
     }
     let basis = "A system namespace has no range and the kubelet has not started. `--journal` would confirm this.";
-    let upgrade = Remedy::new(
-        Risk::Irreversible,
-        "Upgrade to MicroShift 4.22.7 or later, which starts it first",
-    )
-    .command("dnf upgrade microshift");
+    let upgrade =
+        Remedy::irreversible("Upgrade to MicroShift 4.22.7 or later, which starts it first")
+            .command("dnf upgrade microshift");
     let confirm = Remedy::look(
         "Confirm it from the journal",
         "journalctl -u microshift -b | unwedge check --journal -".into(),
@@ -106,14 +104,10 @@ pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
         .inferred(basis)
         .remedy(confirm)
         .suspects(namespaces.iter().map(|namespace| Lead::Working(namespace.metadata.id())));
+    let summary =
+        format!("It writes the UID ranges, but is started only once {INFRASTRUCTURE} is ready.");
     let policy = RULE
-        .fault(
-            id.clone(),
-            "not started",
-            format!(
-                "It writes the UID ranges, but is started only once {INFRASTRUCTURE} is ready."
-            ),
-        )
+        .fault(id.clone(), "not started", summary)
         .inferred(basis)
         .remedy(upgrade.cutting_loop());
     vec![policy.caused_by([infrastructure])]
@@ -121,8 +115,7 @@ pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
 
 #[cfg(test)]
 pub mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     const ROLE: &str =
         "ClusterRole/system:openshift:controller:namespace-security-allocation-controller";
@@ -161,7 +154,7 @@ pub mod tests {
         let report = microshift(21, 0)
             .with("id: Namespace/openshift-service-ca")
             .check();
-        assert_eq!(report.gist(), format!("blocked controller-role:{ROLE}"));
+        report.assert_gist(format!("blocked controller-role:{ROLE}"));
         assert!(report.says("4.22.7"));
     }
 

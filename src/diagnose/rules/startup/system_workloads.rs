@@ -15,14 +15,11 @@ pub fn phase(case: &Case, phase: &Phase) -> Examined {
         .iter()
         .flat_map(|matcher| matcher.required());
     let mut examined = Examined {
-        stopping: required
-            .filter_map(|id| missing::if_absent(case, &id))
-            .collect(),
         // A list of alternatives need not be read to its end once one of them is found.
         gap: found
             .gap
             .filter(|gap| found.seen.is_empty() || Gap::is_passing(gap)),
-        ..Examined::default()
+        ..Examined::stopped(required.filter_map(|id| missing::if_absent(case, &id)))
     };
     let has_successor = found
         .seen
@@ -36,20 +33,14 @@ pub fn phase(case: &Case, phase: &Phase) -> Examined {
         }
         (ready, desired) = (ready + assessed.ready, desired + assessed.desired);
         let is_up = assessed.is_up(workload);
-        let mut part = Examined {
-            is_present: true,
+        let part = Examined {
             gap: assessed.gap,
-            ..Examined::default()
+            ..Examined::present([])
         };
-        if is_up {
-            &mut part.impairing
-        } else {
-            &mut part.stopping
-        }
-        .extend(assessed.findings);
-        part.impairing
+        examined = examined.and(part.with(is_up, assessed.findings));
+        examined
+            .impairing
             .extend(token::of_running_pods(case, workload));
-        examined = examined.and(part);
     }
     examined.detail = (desired > 0).then(|| format!("{ready}/{desired}"));
     examined

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{admission, node, pod};
 use crate::diagnose::facts::{placement, pods};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Repair, Risk, Rule, kubectl_on, words};
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Repair, Rule, kubectl_on, words};
 use crate::model::objects::{Node, Pod, Workload};
 use crate::model::{Gap, Truth, kind};
 
@@ -109,11 +109,12 @@ fn homes<'a>(case: &Case<'a>, daemon: &Workload) -> Vec<&'a Node> {
 fn by_status(case: &Case, workload: &Workload, desired: usize, gap: Gap) -> Assessment {
     let ready = usize::try_from(workload.reported_ready()).unwrap_or_default();
     let finding = (ready < desired && !gap.is_passing()).then(|| {
+        let summary = format!("By its status, {ready} of {desired} pods are ready.");
         let finding = SHORT
             .waiting(
                 workload.metadata.id(),
                 format!("{ready}/{desired}"),
-                format!("By its status, {ready} of {desired} pods are ready."),
+                summary,
             )
             .since(last_activity(workload, &[]))
             .observed(format!("Its pods are unseen ({gap})."));
@@ -129,18 +130,15 @@ fn by_status(case: &Case, workload: &Workload, desired: usize, gap: Gap) -> Asse
 
 fn scaled_to_zero(workload: &Workload) -> Finding {
     let id = workload.metadata.id();
-    let scale = Remedy::new(Risk::Reversible, "Scale it up")
+    let scale = Remedy::reversible("Scale it up")
         .command(kubectl_on("scale", &id, &["--replicas=1"]))
         .repair(Repair::Scale {
             workload: id.clone(),
             replicas: 1,
         });
+    let summary = "It is scaled to zero, so it runs no pod.";
     SCALED_TO_ZERO
-        .fault(
-            id,
-            "scaled to zero",
-            "It is scaled to zero, so it runs no pod.",
-        )
+        .fault(id, "scaled to zero", summary)
         .observed("spec.replicas is 0.")
         .remedy(scale)
 }
@@ -245,8 +243,7 @@ fn last_activity(workload: &Workload, pods: &[&Pod]) -> Option<Timestamp> {
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     fn without_pods_since(moment: &str) -> Fixture {
         Fixture::healthy().without("Pod/kube-system/coredns-*").with(&format!("
@@ -265,11 +262,9 @@ mod tests {
 
     #[test]
     fn mere_waiting_blocks_only_after_two_minutes() {
-        assert_eq!(without_pods_since("-110s").check().gist(), "starting");
-        assert_eq!(
-            without_pods_since("-130s").check().gist(),
-            "blocked workload-short:Deployment/kube-system/coredns"
-        );
+        without_pods_since("-110s").assert_check("starting");
+        without_pods_since("-130s")
+            .assert_check("blocked workload-short:Deployment/kube-system/coredns");
     }
 
     #[test]
@@ -281,14 +276,12 @@ mod tests {
             spec: {{replicas: 0, template: {{metadata: {{labels: {{k8s-app: kube-dns}}}}}}}}"
             )
         };
-        assert_eq!(
-            Fixture::healthy().with(&zero("coredns")).check().gist(),
-            "blocked scaled-to-zero:Deployment/kube-system/coredns"
-        );
-        assert_eq!(
-            Fixture::healthy().with(&zero("kube-dns")).check().gist(),
-            "ready"
-        );
+        Fixture::healthy()
+            .with(&zero("coredns"))
+            .assert_check("blocked scaled-to-zero:Deployment/kube-system/coredns");
+        Fixture::healthy()
+            .with(&zero("kube-dns"))
+            .assert_check("ready");
     }
 
     #[test]
@@ -298,6 +291,6 @@ mod tests {
             id: DaemonSet/kube-system/calico-node
             spec: {selector: {matchLabels: {a: b}}, template: {spec: {nodeSelector: {calico: enabled}}}}",
         );
-        assert_eq!(cluster.check().gist(), "ready");
+        cluster.assert_check("ready");
     }
 }

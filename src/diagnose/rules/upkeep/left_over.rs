@@ -1,8 +1,10 @@
 //! A temporary change that has not been put back.
 
+use itertools::Itertools;
+
 use crate::diagnose::facts::put_back::{self, TemporaryChange};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Depth, Finding, Remedy, Repair, Risk, Rule};
+use crate::diagnose::vocabulary::{Depth, Finding, Remedy, Repair, Rule};
 use crate::model::Object;
 
 pub const RULE: Rule = Rule {
@@ -22,14 +24,10 @@ pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
 
 fn examine(object: &Object) -> Finding {
     let summary = match put_back::temporary_changes(object.meta()) {
-        Ok(temporary_changes) => temporary_changes
-            .iter()
-            .map(TemporaryChange::describe)
-            .collect::<Vec<_>>()
-            .join(", and "),
+        Ok(changes) => changes.iter().map(TemporaryChange::describe).join(", and "),
         Err(unreadable) => unreadable.to_string(),
     };
-    let finish = Remedy::new(Risk::Reversible, "Finish the job");
+    let finish = Remedy::reversible("Finish the job");
     RULE.fault(
         object.id(),
         "to be put back",
@@ -41,8 +39,7 @@ fn examine(object: &Object) -> Finding {
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     const NOTED: &str = r#"
                 id: MutatingWebhookConfiguration/injector
@@ -58,16 +55,13 @@ mod tests {
     #[test]
     fn a_note_warns_until_it_is_removed() {
         let report = Fixture::healthy().with(NOTED).check();
-        assert_eq!(
-            report.gist(),
-            "degraded left-to-put-back:MutatingWebhookConfiguration/injector"
-        );
+        report.assert_gist("degraded left-to-put-back:MutatingWebhookConfiguration/injector");
         assert!(report.says("the webhook a.example is suspended"));
     }
 
     #[test]
     fn a_label_that_was_copied_without_its_note_is_nothing() {
         let copied = "{id: Node/node-a, metadata: {labels: {unwedge/put-back: 'true'}}}";
-        assert_eq!(Fixture::healthy().with(copied).check().gist(), "ready");
+        Fixture::healthy().with(copied).assert_check("ready");
     }
 }

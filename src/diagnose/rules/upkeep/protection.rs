@@ -4,7 +4,7 @@ use crate::diagnose::facts::contents::IMMORTAL_NAMESPACES;
 use crate::diagnose::facts::protection::Protection;
 use crate::diagnose::facts::{policy, protection};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Depth, Finding, Remedy, Repair, Risk, Rule, shell_line, words};
+use crate::diagnose::vocabulary::{Depth, Finding, Remedy, Repair, Rule, shell_line, words};
 use crate::model::objects::Policy;
 use crate::model::{Object, ObjectId, kind};
 
@@ -16,12 +16,12 @@ pub const LAPSED: Rule = Rule {
     fixtures: tests::lapsed_fixtures,
 };
 
-pub const SIDE_DOOR: Rule = Rule {
+pub const CASCADE: Rule = Rule {
     id: "protection-side-door",
     description: "A protected object would go with its namespace, an owner or a definition that is not guarded, or \
                   its volume is no longer set to Retain.",
     #[cfg(test)]
-    fixtures: tests::side_door_fixtures,
+    fixtures: tests::cascade_fixtures,
 };
 
 pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
@@ -51,7 +51,7 @@ pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
         findings.extend(
             own_right
                 .into_iter()
-                .filter_map(|object| side_door(case, object)),
+                .filter_map(|object| cascade(case, object)),
         );
         findings
     })
@@ -72,12 +72,10 @@ fn lapsed(
         .present()
         .map(policy::weaknesses)
         .unwrap_or_default();
+    let summary =
+        format!("It is {state}, so what is labelled as protected may be open to deletion.");
     LAPSED
-        .fault(
-            part,
-            state,
-            format!("It is {state}, so what is labelled as protected may be open to deletion."),
-        )
+        .fault(part, state, summary)
         .observed_all(weaknesses)
         .observed(format!(
             "{} is on {}.",
@@ -90,34 +88,29 @@ fn lapsed(
         ))
 }
 
-fn side_door(case: &Case, object: &Object) -> Option<Finding> {
+fn cascade(case: &Case, object: &Object) -> Option<Finding> {
     let cascade_sources = protection::cascade_sources(case, object);
     let is_immortal = |id: ObjectId| {
         id.kind == kind::NAMESPACE && IMMORTAL_NAMESPACES.contains(&id.name.as_str())
     };
     let unguarded = cascade_sources
         .iter()
-        .filter(|door| !is_immortal(door.object.id()))
-        .filter(|door| {
-            !protection::is_protected(door.object.meta()) && !door.object.meta().is_terminating()
-        });
+        .filter(|source| !is_immortal(source.object.id()))
+        .filter(|source| protection::is_exposed(source.object));
     let mut open: Vec<String> = unguarded
-        .map(|door| format!("{} ({}) is not guarded.", door.object.id(), door.relation))
+        .map(|it| format!("{} ({}) is not guarded.", it.object.id(), it.relation))
         .collect();
     for candidate in cascade_sources
         .iter()
-        .map(|door| door.object)
+        .map(|source| source.object)
         .chain([object])
     {
         if matches!(candidate, Object::Pv(volume) if volume.spec.reclaim_policy.destroys_data()) {
             open.push(format!("{} is not set to Retain.", candidate.id()));
         }
     }
-    let finding = SIDE_DOOR.fault(
-        object.id(),
-        "half protected",
-        "It is protected, but another deletion would still take it along.",
-    );
+    let summary = "It is protected, but another deletion would still take it along.";
+    let finding = CASCADE.fault(object.id(), "half protected", summary);
     (!open.is_empty() && !object.meta().is_terminating()).then(|| {
         finding.observed_all(open).remedy(protect_again(
             "Protect it again, which guards them",
@@ -128,15 +121,14 @@ fn side_door(case: &Case, object: &Object) -> Option<Finding> {
 
 fn protect_again(summary: &str, id: ObjectId) -> Remedy {
     let command = shell_line(["unwedge", "protect", &protection::spell(&id)]);
-    Remedy::new(Risk::Reversible, summary)
+    Remedy::reversible(summary)
         .command(command)
         .repair(Repair::Protect(id))
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     const SHOP: &str = "{id: Namespace/shop, metadata: {labels: {unwedge/protected: 'true'}}}";
     const ACCOUNT: &str =
@@ -161,16 +153,14 @@ mod tests {
         [Fixture::healthy(), with_policy()].map(|it| it.with(SHOP).check())
     }
 
-    pub fn side_door_fixtures() -> [Report; 2] {
+    pub fn cascade_fixtures() -> [Report; 2] {
         [with_policy(), with_policy().with(SHOP)].map(|it| it.with(ACCOUNT).check())
     }
 
     #[test]
     fn a_label_with_its_policy_is_silent() {
-        assert_eq!(
-            with_policy().with(SHOP).with(ACCOUNT).check().gist(),
-            "ready"
-        );
+        let [_, guarded] = cascade_fixtures();
+        guarded.assert_gist("ready");
     }
 
     #[test]
@@ -178,10 +168,8 @@ mod tests {
         let cluster = with_policy()
             .with(SHOP)
             .without("ValidatingAdmissionPolicy/unwedge-protect");
-        assert_eq!(
-            cluster.check().gist(),
-            "degraded protection-lapsed:ValidatingAdmissionPolicy/unwedge-protect"
-        );
+        cluster
+            .assert_check("degraded protection-lapsed:ValidatingAdmissionPolicy/unwedge-protect");
     }
 
     #[test]
@@ -199,21 +187,16 @@ mod tests {
         let weakened = with_policy().with(
             "{id: ValidatingAdmissionPolicy/unwedge-protect, spec: {validations: [{expression: 'true'}]}}",
         );
-        assert_eq!(weakened.check().gist(), "ready");
+        weakened.assert_check("ready");
         let unusual = "{id: PriorityClass/gold, metadata: {labels: {unwedge/protected: 'true'}}}";
         let report = weakened.with(unusual).check();
-        assert_eq!(
-            report.gist(),
-            "degraded protection-lapsed:ValidatingAdmissionPolicy/unwedge-protect"
-        );
+        report.assert_gist("degraded protection-lapsed:ValidatingAdmissionPolicy/unwedge-protect");
         assert!(report.says("spec.validations no longer refuses"));
     }
 
     #[test]
     fn a_protected_object_in_an_unguarded_namespace_warns() {
-        assert_eq!(
-            with_policy().with(ACCOUNT).check().gist(),
-            "degraded protection-side-door:ServiceAccount/shop/robot"
-        );
+        let [unguarded, _] = cascade_fixtures();
+        unguarded.assert_gist("degraded protection-side-door:ServiceAccount/shop/robot");
     }
 }

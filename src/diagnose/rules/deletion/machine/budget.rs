@@ -3,7 +3,7 @@
 use crate::diagnose::facts::eviction::Refusal;
 use crate::diagnose::facts::pods;
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Risk, Rule, kubectl_on, words};
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Rule, kubectl_on, words};
 use crate::model::kind;
 use crate::model::objects::{Pdb, Pod};
 
@@ -61,26 +61,19 @@ fn exhausted(case: &Case, pod: &Pod, budget: &Pdb) -> Finding {
     )
     .cutting_loop();
     if status.expected_pods <= status.desired_healthy {
-        let finding = RULE.fault(
-            id,
-            "allows no eviction",
-            "It allows no disruption even with all its pods healthy, so the drain cannot end.",
-        );
+        let summary =
+            "It allows no disruption even with all its pods healthy, so the drain cannot end.";
+        let finding = RULE.fault(id, "allows no eviction", summary);
         let scalable = pods::workload_of(case, &pod.metadata)
             .filter(|id| matches!(id.kind, kind::DEPLOYMENT | kind::STATEFUL_SET));
         let helps = budget.spec.min_available.parse::<i32>().is_ok();
-        let scale = scalable.filter(|_| helps).map(|workload| {
-            let replicas = format!("--replicas={}", status.desired_healthy + 1);
-            Remedy::new(
-                Risk::Reversible,
-                format!("Give {workload} a replica to spare"),
-            )
-            .command(kubectl_on("scale", &workload, &[&replicas]))
-        });
-        return scale
-            .into_iter()
-            .chain([relax])
-            .fold(finding.observed(counts), Finding::remedy);
+        let scale =
+            scalable.filter(|_| helps).map(|workload| {
+                let replicas = format!("--replicas={}", status.desired_healthy + 1);
+                Remedy::reversible(format!("Give {workload} a replica to spare"))
+                    .command(kubectl_on("scale", &workload, &[&replicas]))
+            });
+        return finding.observed(counts).remedies(scale).remedy(relax);
     }
     let selected = budget
         .spec
@@ -96,30 +89,24 @@ fn exhausted(case: &Case, pod: &Pod, budget: &Pdb) -> Finding {
         .max()
         .or(budget.metadata.creation_timestamp);
     // With no unready pod to point at, the replicas that are lacking were never made.
-    let suspects = match &unready[..] {
-        [] => pods::workload_of(case, &pod.metadata)
-            .into_iter()
-            .collect::<Vec<_>>(),
-        pods => pods
-            .iter()
-            .map(|other| {
-                pods::workload_of(case, &other.metadata).unwrap_or_else(|| other.metadata.id())
-            })
-            .collect(),
+    let workload = |pod: &Pod| pods::workload_of(case, &pod.metadata);
+    let subject = |pod: &&Pod| workload(pod).unwrap_or_else(|| pod.metadata.id());
+    let suspects: Vec<_> = match &unready[..] {
+        [] => workload(pod).into_iter().collect(),
+        pods => pods.iter().map(subject).collect(),
     };
     let mut finding = RULE
-        .fault(
+        .waiting(
             id.clone(),
             "used up",
             "It allows no further disruption until more of its pods are healthy.",
         )
-        .of_nature(Nature::Waiting)
         .since(progress)
         .observed(counts)
         .suspects(suspects.into_iter().map(Lead::Working));
     if !pod.is_ready() {
         let patch = r#"{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}"#;
-        let allow = Remedy::new(Risk::Reversible, "Let pods that are not ready be evicted")
+        let allow = Remedy::reversible("Let pods that are not ready be evicted")
             .command(kubectl_on("patch", &id, &["--type=merge", "-p", patch]));
         finding = finding.remedy(allow.cutting_loop());
     }
@@ -129,7 +116,6 @@ fn exhausted(case: &Case, pod: &Pod, budget: &Pdb) -> Finding {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     const PDB: &str = "PodDisruptionBudget/shop/ledger";
     const BLAMED: &str = "blocked budget-refuses-eviction:PodDisruptionBudget/shop/ledger";
@@ -143,11 +129,7 @@ mod tests {
     #[test]
     fn it_counts_only_for_pods_that_it_keeps_on_the_node() {
         let strict = with_budget(deleted_machine(), 1, 0);
-        assert_eq!(strict.why(MACHINE).gist(), BLAMED);
-        assert_eq!(
-            with_budget(deleted_machine(), 2, 1).why(MACHINE).gist(),
-            FREE
-        );
+        assert_eq!(fixtures().map(|report| report.gist()), [BLAMED, FREE]);
         for change in [
             "spec: {nodeName: node-b}",
             "status: {phase: Pending}",
@@ -171,18 +153,15 @@ mod tests {
             "PodDisruptionBudget/shop/wide",
             "spec: {selector: {}}, status: {disruptionsAllowed: 3}",
         );
-        assert_eq!(cluster.why(MACHINE).gist(), BLAMED);
+        cluster.why(MACHINE).assert_gist(BLAMED);
     }
 
     #[test]
     fn a_status_that_is_behind_refuses_too() {
-        assert_eq!(
-            with_budget(deleted_machine(), 2, 1)
-                .set(PDB, "metadata: {generation: 2}")
-                .why(MACHINE)
-                .gist(),
-            BLAMED
-        );
+        with_budget(deleted_machine(), 2, 1)
+            .set(PDB, "metadata: {generation: 2}")
+            .why(MACHINE)
+            .assert_gist(BLAMED);
     }
 
     #[test]
@@ -190,9 +169,8 @@ mod tests {
         let crashing = "containerStatuses: [{name: main, restartCount: 9, state: {waiting: {reason: CrashLoopBackOff}}}]";
         let cluster = with_budget(deleted_machine(), 2, 0)
             .set("Pod/shop/spare", &format!("metadata: {{labels: {{app: ledger}}}}, spec: {{nodeName: node-b}}, status: {{phase: Running, {crashing}}}"));
-        assert_eq!(
-            cluster.why(MACHINE).gist(),
-            "blocked crash-loop:Pod/shop/spare"
-        );
+        cluster
+            .why(MACHINE)
+            .assert_gist("blocked crash-loop:Pod/shop/spare");
     }
 }

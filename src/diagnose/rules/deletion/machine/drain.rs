@@ -2,13 +2,13 @@
 
 use super::budget;
 use crate::diagnose::facts::eviction;
-use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
+use crate::diagnose::facts::webhooks::AdmissionRequest;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::catalogue::Prerequisite;
 use crate::diagnose::rules::startup;
-use crate::diagnose::vocabulary::{Hold, Remedy, Risk, Rule, kubectl_on, words};
+use crate::diagnose::vocabulary::{Hold, Remedy, Rule, kubectl_on, words};
 use crate::model::objects::{Machine, Node, Pod};
-use crate::model::{Labels, Object, Slim, kind};
+use crate::model::{Object, Slim, kind};
 
 pub const RULE: Rule = Rule {
     id: "control-plane-cordoned",
@@ -39,13 +39,7 @@ pub fn hold(case: &Case, node: &Node) -> Hold {
     let mut free = Vec::new();
     for pod in staying {
         // An Eviction carries none of its pod's labels.
-        let request = AdmissionRequest::new(
-            Operation::Create,
-            "",
-            "pods/eviction",
-            &pod.metadata.namespace,
-            &Labels::default(),
-        );
+        let request = AdmissionRequest::create("pods/eviction", &pod.metadata.namespace);
         let mut obstacles = startup::webhook::refusing(case, &request);
         obstacles.extend(
             eviction::refusal(case, pod).map(|refusal| budget::examine(case, pod, &refusal)),
@@ -82,13 +76,10 @@ pub fn by_other_drain(case: &Case, machine: &Machine, node: &Node) -> Hold {
         .filter(|other| other.is_control_plane() && other.spec.unschedulable);
     Hold::by(cordoned.map(|other| {
         let id = other.metadata.id();
-        let uncordon = Remedy::new(Risk::Reversible, "Finish its maintenance, then uncordon it")
+        let uncordon = Remedy::reversible("Finish its maintenance, then uncordon it")
             .command(kubectl_on("uncordon", &id, &[]));
-        RULE.waiting(
-            id,
-            "cordoned",
-            "It is cordoned, and only one control-plane node is drained at a time.",
-        )
+        let summary = "It is cordoned, and only one control-plane node is drained at a time.";
+        RULE.waiting(id, "cordoned", summary)
         .since(machine.metadata.deletion_timestamp)
         .observed(format!(
             "It is a control-plane node with spec.unschedulable set, and {} waits to be drained.",
@@ -101,7 +92,6 @@ pub fn by_other_drain(case: &Case, machine: &Machine, node: &Node) -> Hold {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     pub fn fixtures() -> [Report; 2] {
         const ROLE: &str = "metadata: {labels: {node-role.kubernetes.io/master: ''}}";
@@ -116,33 +106,19 @@ mod tests {
         let cluster = deleted_machine()
             .running("shop/agent", "node-a")
             .deleting("Pod/shop/agent", "example.com/flush");
-        assert_eq!(
-            cluster.why(MACHINE).gist(),
-            "blocked finalizer-abandoned:Finalizer/example.com/flush"
-        );
+        cluster
+            .why(MACHINE)
+            .assert_gist("blocked finalizer-abandoned:Finalizer/example.com/flush");
         let daemon = cluster.owned("Pod/shop/agent", &["apps/v1 DaemonSet agent"]);
-        assert_eq!(
-            daemon.why(MACHINE).gist(),
-            format!("blocked machine-deleting:{MACHINE}")
-        );
+        daemon
+            .why(MACHINE)
+            .assert_gist(format!("blocked machine-deleting:{MACHINE}"));
     }
 
     #[test]
     fn only_a_cordoned_control_plane_node_holds_up_another() {
-        const CONTROL_PLANE: &str = "metadata: {labels: {node-role.kubernetes.io/master: ''}}";
-        let cluster = deleted_machine()
-            .set("Node/node-a", CONTROL_PLANE)
-            .set("Node/node-b", "spec: {unschedulable: true}");
-        assert_eq!(
-            cluster.why(MACHINE).gist(),
-            format!("blocked machine-deleting:{MACHINE}")
-        );
-        assert_eq!(
-            cluster
-                .set("Node/node-b", CONTROL_PLANE)
-                .why(MACHINE)
-                .gist(),
-            "blocked control-plane-cordoned:Node/node-b"
-        );
+        let [control_plane, worker] = fixtures();
+        control_plane.assert_gist("blocked control-plane-cordoned:Node/node-b");
+        worker.assert_gist(format!("blocked machine-deleting:{MACHINE}"));
     }
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::step::MachineStep;
 use crate::diagnose::facts::{machines, pods};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Repair, Risk, Rule, kubectl, kubectl_on};
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Repair, Rule, kubectl, kubectl_on};
 use crate::model::objects::{LifecycleHook, Machine};
 use crate::model::{ObjectId, kind};
 
@@ -44,8 +44,7 @@ pub fn examine(case: &Case, machine: &Machine, step: MachineStep) -> Vec<Finding
             "Ask {owner}, then remove the hook from {}. It cannot be put back, and the instance is then destroyed",
             id.name
         );
-        let remove =
-            Remedy::new(Risk::Irreversible, summary).command(removal(&id, step, index, &hook));
+        let remove = Remedy::irreversible(summary).command(removal(&id, step, index, &hook));
         finding.remedy(remove.repair(Repair::RemoveHook {
             machine: id.clone(),
             hook: hook.name,
@@ -66,7 +65,7 @@ pub fn examine(case: &Case, machine: &Machine, step: MachineStep) -> Vec<Finding
 fn owner_of(case: &Case, hook: &LifecycleHook) -> Option<ObjectId> {
     if let Some(name) = hook.owner.strip_prefix("clusteroperator/") {
         let id = ObjectId::cluster(kind::CLUSTER_OPERATOR, name);
-        return case.optionally(|| case.object(&id)).present().map(|_| id);
+        return case.peek(&id).map(|_| id);
     }
     let name = hook
         .owner
@@ -101,7 +100,6 @@ fn removal(machine: &ObjectId, step: MachineStep, index: usize, hook: &Lifecycle
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     fn hooked(moment: &str, name: &str) -> Fixture {
         with_budget(deleted_machine(), 1, 0).set(
@@ -116,16 +114,11 @@ mod tests {
 
     #[test]
     fn a_hook_counts_only_at_its_own_step() {
-        assert_eq!(
-            hooked("preDrain", "Audit").why(MACHINE).gist(),
-            "blocked machine-hook:LifecycleHook/Audit"
-        );
-        let later = hooked("preTerminate", "Audit");
-        assert_eq!(
-            later.why(MACHINE).gist(),
-            "blocked budget-refuses-eviction:PodDisruptionBudget/shop/ledger"
-        );
-        let drained = later.set(
+        let [pre_drain, pre_terminate] = fixtures();
+        pre_drain.assert_gist("blocked machine-hook:LifecycleHook/Audit");
+        pre_terminate
+            .assert_gist("blocked budget-refuses-eviction:PodDisruptionBudget/shop/ledger");
+        let drained = hooked("preTerminate", "Audit").set(
             MACHINE,
             "status: {conditions: [{type: Drained, status: 'True'}]}",
         );
@@ -142,10 +135,9 @@ mod tests {
             MACHINE,
             "metadata: {annotations: {machine.openshift.io/exclude-node-draining: ''}}",
         );
-        assert_eq!(
-            openshift.why(MACHINE).gist(),
-            format!("blocked machine-deleting:{MACHINE}")
-        );
+        openshift
+            .why(MACHINE)
+            .assert_gist(format!("blocked machine-deleting:{MACHINE}"));
         let hook = "pre-drain.delete.hook.machine.cluster.x-k8s.io/audit";
         let marks = format!(
             "metadata: {{annotations: {{machine.cluster.x-k8s.io/exclude-node-draining: '', {hook}: ''}}}}"
@@ -153,10 +145,7 @@ mod tests {
         let report = deleted_capi_machine("Deleting")
             .set(CAPI_MACHINE, &marks)
             .why(CAPI_MACHINE);
-        assert_eq!(
-            report.gist(),
-            format!("blocked machine-hook:LifecycleHook/{hook}")
-        );
+        report.assert_gist(format!("blocked machine-hook:LifecycleHook/{hook}"));
     }
 
     #[test]
@@ -164,10 +153,9 @@ mod tests {
         let cluster = hooked("preDrain", "Audit")
             .deployed("ops/auditor")
             .scaled_to_zero("ops/auditor");
-        assert_eq!(
-            cluster.why(MACHINE).gist(),
-            "blocked scaled-to-zero:Deployment/ops/auditor"
-        );
+        cluster
+            .why(MACHINE)
+            .assert_gist("blocked scaled-to-zero:Deployment/ops/auditor");
     }
 
     #[test]

@@ -46,7 +46,7 @@ pub fn examine(case: &Case, object: &Object, machine: &Machine) -> Finding {
         .observed_all(stalled::behind(case, machine));
     let reported =
         step::reported(machine).or(machine.status.conditions.when("Drained", Truth::True));
-    reported.into_iter().fold(finding, Finding::quoting)
+    finding.quoting_all(reported)
 }
 
 pub fn hold(case: &Case, object: &Object, finalizer: &str) -> Option<Hold> {
@@ -111,7 +111,6 @@ fn last_requeue(case: &Case, machine: &Machine) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     pub fn fixtures() -> [Report; 2] {
         [deleted_machine().why(MACHINE), machine().why(MACHINE)]
@@ -122,14 +121,10 @@ mod tests {
         let report = deleted_machine()
             .scaled_to_zero("machines/machine-api-controllers")
             .why(MACHINE);
-        assert_eq!(
-            report.gist(),
-            "blocked scaled-to-zero:Deployment/machines/machine-api-controllers"
-        );
-        assert_eq!(
-            deleted_machine().why(MACHINE).gist(),
-            format!("blocked machine-deleting:{MACHINE}")
-        );
+        report.assert_gist("blocked scaled-to-zero:Deployment/machines/machine-api-controllers");
+        deleted_machine()
+            .why(MACHINE)
+            .assert_gist(format!("blocked machine-deleting:{MACHINE}"));
     }
 
     #[test]
@@ -138,9 +133,8 @@ mod tests {
         let cluster = with_budget(deleted_capi_machine("WaitingForInfrastructureDeletion"), 1, 0)
             .set(CAPI_MACHINE, "spec: {infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AWSMachine, name: vm}}")
             .deleting(instance, "awsmachine.infrastructure.cluster.x-k8s.io");
-        assert_eq!(
-            cluster.why(CAPI_MACHINE).gist(),
-            "blocked finalizer-abandoned:Finalizer/awsmachine.infrastructure.cluster.x-k8s.io"
+        cluster.why(CAPI_MACHINE).assert_gist(
+            "blocked finalizer-abandoned:Finalizer/awsmachine.infrastructure.cluster.x-k8s.io",
         );
     }
 
@@ -151,7 +145,7 @@ mod tests {
         let report = cluster
             .set("VolumeAttachment/link", "spec: {nodeName: node-a}")
             .why(CAPI_MACHINE);
-        assert_eq!(report.gist(), "blocked deletion-held:VolumeAttachment/link");
+        report.assert_gist("blocked deletion-held:VolumeAttachment/link");
     }
 
     #[test]
@@ -161,6 +155,6 @@ mod tests {
         let report = cluster
             .set("Node/node-a", "spec: {providerID: here}")
             .why(CAPI_MACHINE);
-        assert_eq!(report.gist(), format!("blocked machine-deleting:{MACHINE}"));
+        report.assert_gist(format!("blocked machine-deleting:{MACHINE}"));
     }
 }

@@ -1,7 +1,7 @@
 //! A pause that freezes a machine's deletion.
 
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Finding, Remedy, Risk, Rule, kubectl_on};
+use crate::diagnose::vocabulary::{Finding, Remedy, Rule, kubectl_on};
 use crate::model::objects::{Machine, MachineGroup};
 use crate::model::{ObjectId, kind};
 
@@ -46,8 +46,7 @@ pub fn by(case: &Case, machine: &Machine) -> Option<Pause> {
 pub fn examine(case: &Case, machine: &Machine) -> Finding {
     let id = machine.metadata.id();
     let resume = |command| {
-        Remedy::new(
-            Risk::Irreversible,
+        Remedy::irreversible(
             "Find out why it was paused, then resume, which lets the deletion go on",
         )
         .command(command)
@@ -82,12 +81,8 @@ pub fn examine(case: &Case, machine: &Machine) -> Finding {
             let finding = RULE
                 .fault(id.clone(), "paused", "Its controller reports that it is paused. On OpenShift, Cluster API is then in charge of it.")
                 .remedy(Remedy::look("See who is in charge of it", kubectl_on("get", &id, &["-o=yaml"])));
-            status
-                .conditions
-                .named("Paused")
-                .or(status.v1beta2.conditions.named("Paused"))
-                .into_iter()
-                .fold(finding, Finding::quoting)
+            let reported = status.conditions.named("Paused");
+            finding.quoting_all(reported.or(status.v1beta2.conditions.named("Paused")))
         }
     }
 }
@@ -95,7 +90,6 @@ pub fn examine(case: &Case, machine: &Machine) -> Finding {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     pub fn fixtures() -> [Report; 2] {
         let draining = deleted_capi_machine("DrainingNode");
@@ -107,21 +101,15 @@ mod tests {
     fn a_pause_hides_the_later_steps() {
         let draining = with_budget(deleted_capi_machine("DrainingNode"), 1, 0)
             .set(CAPI_MACHINE, "spec: {clusterName: edge}");
-        let gist = |id, fields| draining.clone().set(id, fields).why(CAPI_MACHINE).gist();
-        assert_eq!(
-            gist(
-                CAPI_MACHINE,
-                "metadata: {annotations: {cluster.x-k8s.io/paused: ''}}"
-            ),
-            format!("blocked machine-paused:{MACHINE}")
-        );
-        assert_eq!(
-            gist("Cluster/machines/edge", "spec: {paused: true}"),
-            "blocked machine-paused:Cluster/machines/edge"
-        );
-        assert_eq!(
-            gist("Cluster/machines/edge", "spec: {paused: false}"),
-            "blocked budget-refuses-eviction:PodDisruptionBudget/shop/ledger"
-        );
+        let report = |id, fields| draining.clone().set(id, fields).why(CAPI_MACHINE);
+        report(
+            CAPI_MACHINE,
+            "metadata: {annotations: {cluster.x-k8s.io/paused: ''}}",
+        )
+        .assert_gist(format!("blocked machine-paused:{MACHINE}"));
+        report("Cluster/machines/edge", "spec: {paused: true}")
+            .assert_gist("blocked machine-paused:Cluster/machines/edge");
+        report("Cluster/machines/edge", "spec: {paused: false}")
+            .assert_gist("blocked budget-refuses-eviction:PodDisruptionBudget/shop/ledger");
     }
 }

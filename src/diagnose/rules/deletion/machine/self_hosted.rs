@@ -5,7 +5,7 @@ use crate::diagnose::facts::finalizers::FinalizerController;
 use crate::diagnose::facts::machines::node_of;
 use crate::diagnose::facts::{finalizers, placement, pods};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Risk, Rule, kubectl_on};
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Rule, kubectl_on};
 use crate::model::objects::{Machine, Node, Workload};
 use crate::model::{Object, ObjectId, kind};
 
@@ -83,10 +83,10 @@ pub fn examine(
         .iter()
         .filter(|other| other.spec.unschedulable)
         .map(|other| {
-            Remedy::new(
-                Risk::Reversible,
-                format!("Uncordon {}, so that it can run there", other.metadata.name),
-            )
+            Remedy::reversible(format!(
+                "Uncordon {}, so that it can run there",
+                other.metadata.name
+            ))
             .command(kubectl_on("uncordon", &other.metadata.id(), &[]))
         });
     let drained = RULE
@@ -100,21 +100,16 @@ pub fn examine(
     let finding = RULE.fault(id.clone(), "on the deleted machine", summary).caused_by([drained]).observed(
         "No other node is Ready, schedulable and a match for its node selector, affinity and tolerations.",
     );
-    Some(
-        uncordon
-            .chain([Remedy::edit(
-                "Give it another node to run on, by adding one or by widening its placement",
-                &id,
-            )])
-            .map(Remedy::cutting_loop)
-            .fold(finding, Finding::remedy),
-    )
+    let widen = Remedy::edit(
+        "Give it another node to run on, by adding one or by widening its placement",
+        &id,
+    );
+    Some(finding.remedies(uncordon.chain([widen]).map(Remedy::cutting_loop)))
 }
 
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     pub fn fixtures() -> [Report; 2] {
         let pod = "Pod/machines/machine-api-controllers";
@@ -125,21 +120,11 @@ mod tests {
 
     #[test]
     fn it_is_a_fault_only_if_the_controller_has_nowhere_else_to_go() {
-        let hosting = deleted_machine().set(
-            "Pod/machines/machine-api-controllers",
-            "spec: {nodeName: node-a}",
+        let [cornered, free] = fixtures();
+        cornered.assert_gist(
+            "blocked machine-hosts-controller:Deployment/machines/machine-api-controllers (loop)",
         );
-        assert_eq!(
-            hosting.why(MACHINE).gist(),
-            format!("blocked machine-deleting:{MACHINE}")
-        );
-        let report = hosting
-            .set("Node/node-b", "spec: {unschedulable: true}")
-            .why(MACHINE);
-        assert_eq!(
-            report.gist(),
-            "blocked machine-hosts-controller:Deployment/machines/machine-api-controllers (loop)"
-        );
-        assert!(report.says("kubectl uncordon node/node-b"));
+        free.assert_gist(format!("blocked machine-deleting:{MACHINE}"));
+        assert!(cornered.says("kubectl uncordon node/node-b"));
     }
 }

@@ -24,10 +24,7 @@ fn waiting_for(case: &Case, machine: &Machine) -> Vec<(ObjectId, &'static str)> 
     };
     let mut waiting = Vec::new();
     if let Some(owner) = controller_of(meta) {
-        let rollout = case
-            .optionally(|| case.object(&owner))
-            .present()
-            .and_then(|set| controller_of(set.meta()));
+        let rollout = case.peek(&owner).and_then(|set| controller_of(set.meta()));
         let rollout = rollout.filter(|id| id.kind.name == "MachineDeployment");
         let how = match owner.kind {
             kind::OPENSHIFT_MACHINE_SET => {
@@ -89,10 +86,8 @@ fn machines_of(group: Kind) -> Option<Kind> {
 
 pub fn examine(case: &Case, object: &Object) -> Option<Finding> {
     let meta = object.meta();
-    let (id, query) = (
-        meta.id(),
-        Query::within(machines_of(meta.kind)?, &meta.namespace),
-    );
+    let id = meta.id();
+    let query = Query::within(machines_of(meta.kind)?, &meta.namespace);
     let mut hold = Hold::default();
     for machine in case
         .list::<Machine>(query.clone())
@@ -132,7 +127,6 @@ pub fn examine(case: &Case, object: &Object) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     pub fn fixtures() -> [Report; 2] {
         const SET: &str = "MachineSet/machines/pool";
@@ -143,10 +137,8 @@ mod tests {
 
     #[test]
     fn a_rollout_is_followed_through_its_set_to_the_machine() {
-        let (set, rollout) = (
-            "MachineSet.cluster.x-k8s.io/machines/pool-1",
-            "MachineDeployment.cluster.x-k8s.io/machines/pool",
-        );
+        let set = "MachineSet.cluster.x-k8s.io/machines/pool-1";
+        let rollout = "MachineDeployment.cluster.x-k8s.io/machines/pool";
         let cluster = with_budget(deleted_capi_machine("DrainingNode"), 1, 0)
             .owned(CAPI_MACHINE, &["cluster.x-k8s.io/v1 MachineSet pool-1"])
             .owned(set, &["cluster.x-k8s.io/v1 MachineDeployment pool"])
@@ -168,6 +160,8 @@ mod tests {
                 .why(CAPI_MACHINE)
                 .says("MachineSet machines/pool-1 still counts it")
         );
-        assert_eq!(cluster.why("machineset/machines/other").gist(), "ready");
+        cluster
+            .why("machineset/machines/other")
+            .assert_gist("ready");
     }
 }

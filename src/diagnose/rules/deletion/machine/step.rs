@@ -1,7 +1,5 @@
 //! The step that a machine's deletion is at, from its status where that tells and from the objects where not.
 
-use std::fmt;
-
 use super::paused;
 use crate::diagnose::facts::machines::node_of;
 use crate::diagnose::facts::{eviction, machines};
@@ -10,12 +8,15 @@ use crate::model::objects::Machine;
 use crate::model::{Condition, ObjectId, Truth, kind};
 
 /// In the order of the deletion.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum MachineStep {
     Paused,
+    #[strum(to_string = "pre-drain hook")]
     PreDrainHooks,
     Drain,
     Detach,
+    #[strum(to_string = "pre-terminate hook")]
     PreTerminateHooks,
     Instance,
     Bootstrap,
@@ -44,21 +45,6 @@ impl MachineStep {
             Self::Bootstrap => "it waits for its bootstrap configuration to go",
             Self::Node => "only its Node is left to delete",
         }
-    }
-}
-
-impl fmt::Display for MachineStep {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Paused => "paused",
-            Self::PreDrainHooks => "pre-drain hook",
-            Self::Drain => "drain",
-            Self::Detach => "detach",
-            Self::PreTerminateHooks => "pre-terminate hook",
-            Self::Instance => "instance",
-            Self::Bootstrap => "bootstrap",
-            Self::Node => "node",
-        })
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::diagnose::facts::storage;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::rules::deletion::{held, terminating};
-use crate::diagnose::vocabulary::{Basis, Finding, Remedy, Repair, Risk, Rule, words};
+use crate::diagnose::vocabulary::{Basis, Finding, Remedy, Repair, Rule, words};
 use crate::model::objects::{Pvc, ReclaimPolicy};
 use crate::model::{Known, Object};
 
@@ -64,13 +64,10 @@ pub fn rescue(case: &Case, claim: &Pvc) -> Option<Remedy> {
     let id = claim.metadata.id();
     storage::volume_of(case, claim).present()?;
     (!terminating::is_home_going(case, &claim.metadata)).then(|| {
-        Remedy::new(
-            Risk::Irreversible,
-            format!(
-                "If {} was deleted by mistake, keep its data and bind a new claim to the same volume",
-                id.name
-            ),
-        )
+        Remedy::irreversible(format!(
+            "If {} was deleted by mistake, keep its data and bind a new claim to the same volume",
+            id.name
+        ))
         .repair(Repair::RescueClaim(id))
     })
 }
@@ -78,7 +75,6 @@ pub fn rescue(case: &Case, claim: &Pvc) -> Option<Remedy> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     pub fn fixtures() -> [Report; 2] {
         [deleted_claim("Retain"), bound_claim("Retain")].map(|it| it.why("pvc/shop/data"))
@@ -86,21 +82,12 @@ mod tests {
 
     #[test]
     fn it_says_what_the_reclaim_policy_will_do() {
-        let report = |policy| {
-            deleted_claim(policy)
-                .running("shop/db", "node-a")
-                .mounting("db")
-                .why("pvc/shop/data")
-        };
-        assert!(
-            report("Delete").says("disk (5Gi) and its disk are destroyed")
-                && report("Delete").says("switch disk to Retain")
-        );
+        let report = |policy| deleted_claim(policy).in_use().why("pvc/shop/data");
+        assert!(report("Delete").says("disk (5Gi) and its disk are destroyed"));
+        assert!(report("Delete").says("switch disk to Retain"));
         assert!(report("Recycle").says("the worst case"));
-        assert!(
-            report("Retain").says("keeps its data")
-                && !report("Retain").says("switch disk to Retain")
-        );
+        assert!(report("Retain").says("keeps its data"));
+        assert!(!report("Retain").says("switch disk to Retain"));
     }
 
     #[test]

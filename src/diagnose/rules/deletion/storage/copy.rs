@@ -4,7 +4,7 @@ use crate::diagnose::facts::events;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Finding, Hold, Lead, Nature, Remedy, Rule};
 use crate::model::objects::{ClaimPhase, Pvc, VolumeSnapshot};
-use crate::model::{Meta, Object, Query, kind};
+use crate::model::{Meta, Object, kind};
 
 pub const RULE: Rule = Rule {
     id: "copy-unfinished",
@@ -37,10 +37,7 @@ pub fn hold(case: &Case, object: &Object, finalizer: &str) -> Option<Hold> {
 
 fn by_snapshots(case: &Case, source: &Pvc) -> Hold {
     let snapshots = case
-        .list::<VolumeSnapshot>(Query::within(
-            kind::VOLUME_SNAPSHOT,
-            &source.metadata.namespace,
-        ))
+        .all_in::<VolumeSnapshot>(kind::VOLUME_SNAPSHOT, &source.metadata.namespace)
         .seen;
     let is_reading = |snapshot: &&VolumeSnapshot| {
         snapshot.spec.source.persistent_volume_claim_name == source.metadata.name
@@ -60,9 +57,7 @@ fn by_snapshots(case: &Case, source: &Pvc) -> Hold {
 }
 
 fn by_claims(case: &Case, source: &Meta) -> Hold {
-    let claims = case
-        .list::<Pvc>(Query::within(kind::PVC, &source.namespace))
-        .seen;
+    let claims = case.all_in::<Pvc>(kind::PVC, &source.namespace).seen;
     let is_reading = |claim: &&Pvc| {
         claim.status.phase == ClaimPhase::Pending
             && claim
@@ -83,24 +78,20 @@ fn by_claims(case: &Case, source: &Meta) -> Hold {
 fn unfinished(case: &Case, copy: &Meta, source: &Meta) -> Finding {
     let id = copy.id();
     let give_up = Remedy::delete("Let the copy finish, or give it up and delete it", &id);
-    RULE.waiting(
-        id.clone(),
-        "copying",
-        format!(
-            "It is still being made from the deleted {} {}.",
-            source.kind, source.name
-        ),
-    )
-    .since(copy.creation_timestamp)
-    .suspects(copy.is_terminating().then(|| Lead::Gone(id.clone())))
-    .observed_all(events::last_warning(case, &id).map(|event| events::quote(case, event)))
-    .remedy(give_up)
+    let summary = format!(
+        "It is still being made from the deleted {} {}.",
+        source.kind, source.name
+    );
+    RULE.waiting(id.clone(), "copying", summary)
+        .since(copy.creation_timestamp)
+        .suspects(copy.is_terminating().then(|| Lead::Gone(id.clone())))
+        .observed_all(events::last_warning(case, &id).map(|event| events::quote(case, event)))
+        .remedy(give_up)
 }
 
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     fn snapshotted(ready: bool) -> Report {
         bound_claim("Delete")
@@ -115,14 +106,9 @@ mod tests {
 
     #[test]
     fn only_a_snapshot_that_is_not_ready_holds_its_source() {
-        assert_eq!(
-            snapshotted(false).gist(),
-            "blocked copy-unfinished:VolumeSnapshot/shop/nightly"
-        );
-        assert_eq!(
-            snapshotted(true).gist(),
-            "blocked claim-terminating:PersistentVolumeClaim/shop/data"
-        );
+        let [unready, ready] = fixtures();
+        unready.assert_gist("blocked copy-unfinished:VolumeSnapshot/shop/nightly");
+        ready.assert_gist("blocked claim-terminating:PersistentVolumeClaim/shop/data");
     }
 
     #[test]
@@ -137,6 +123,6 @@ mod tests {
                 "spec: {storageClassName: gone, dataSource: {kind: VolumeSnapshot, name: nightly}}",
             )
             .why("volumesnapshot/shop/nightly");
-        assert_eq!(report.gist(), "blocked object-missing:StorageClass/gone");
+        report.assert_gist("blocked object-missing:StorageClass/gone");
     }
 }

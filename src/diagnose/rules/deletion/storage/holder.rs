@@ -6,7 +6,7 @@ use crate::diagnose::facts::{pods, storage};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::rules::deletion::{refused, terminating};
 use crate::diagnose::vocabulary::{
-    Change, Finding, Hold, Lead, Remedy, Repair, Risk, Rule, kubectl_on, words,
+    Change, Finding, Hold, Lead, Remedy, Repair, Rule, kubectl_on, words,
 };
 use crate::model::finalizer::PVC_PROTECTION;
 use crate::model::objects::{Pod, Pvc, Workload};
@@ -121,10 +121,9 @@ fn holding(case: &Case, claim: &Pvc, pod: &Pod, subject: ObjectId) -> Finding {
         "Pod {} is {:?} on {} and names the claim {name}.",
         id.name, pod.status.phase, pod.spec.node_name
     );
-    remedies
-        .into_iter()
-        .flatten()
-        .fold(finding.observed(seen), Finding::remedy)
+    finding
+        .observed(seen)
+        .remedies(remedies.into_iter().flatten())
 }
 
 /// Stopping a StatefulSet to free one claim must not cost its other claims.
@@ -146,10 +145,9 @@ fn spare_siblings(case: &Case, claim: &Pvc, set: &ObjectId) -> Option<Remedy> {
         names => format!("destroys the data of {names}"),
     };
     let patch = r#"{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenScaled":"Retain"}}}"#;
-    let remedy = Remedy::new(
-        Risk::Reversible,
-        format!("First set whenScaled to Retain on {set}. With Delete, scaling it down {cost}"),
-    );
+    let remedy = Remedy::reversible(format!(
+        "First set whenScaled to Retain on {set}. With Delete, scaling it down {cost}"
+    ));
     Some(
         remedy
             .command(kubectl_on("patch", set, &["-p", patch]))
@@ -160,7 +158,6 @@ fn spare_siblings(case: &Case, claim: &Pvc, set: &ObjectId) -> Option<Remedy> {
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     pub fn fixtures() -> [Report; 2] {
         let running = deleted_claim("Delete").running("shop/db", "node-a");
@@ -176,10 +173,9 @@ mod tests {
         let report = cluster
             .set("Pod/shop/report", "status: {phase: Succeeded}")
             .why("pvc/shop/data");
-        assert_eq!(report.gist(), "blocked claim-held-by-pod:Pod/shop/report");
-        assert!(
-            report.says("which do not hold it: next") && report.says("Delete the finished pod")
-        );
+        report.assert_gist("blocked claim-held-by-pod:Pod/shop/report");
+        assert!(report.says("which do not hold it: next"));
+        assert!(report.says("Delete the finished pod"));
     }
 
     #[test]
@@ -194,10 +190,7 @@ mod tests {
             .into_iter()
             .fold(deleted_claim("Delete"), replica)
             .why("pvc/shop/data");
-        assert_eq!(
-            report.gist(),
-            "blocked claim-held-by-pod:StatefulSet/shop/db"
-        );
+        report.assert_gist("blocked claim-held-by-pod:StatefulSet/shop/db");
     }
 
     #[test]
@@ -210,13 +203,9 @@ mod tests {
                 .gist()
                 .ends_with("pvc-protection-controller")
         );
-        assert_eq!(
-            cluster
-                .running("shop/db", "node-a")
-                .mounting("db")
-                .why("pvc/shop/data")
-                .gist(),
-            "blocked claim-held-by-pod:Pod/shop/db"
-        );
+        cluster
+            .in_use()
+            .why("pvc/shop/data")
+            .assert_gist("blocked claim-held-by-pod:Pod/shop/db");
     }
 }

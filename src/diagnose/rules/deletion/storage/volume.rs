@@ -44,9 +44,7 @@ pub fn examine(case: &Case, object: &Object, volume: &Pv) -> Finding {
     };
     let finding = terminating::opening(&RULE, case, meta, summary)
         .observed_all(volume.status.message.non_empty());
-    remedies::retain(volume)
-        .into_iter()
-        .fold(hold.onto(finding), Finding::remedy)
+    hold.onto(finding).remedies(remedies::retain(volume))
 }
 
 fn by_claim(case: &Case, volume: &Pv) -> Hold {
@@ -84,16 +82,12 @@ fn in_use(case: &Case, volume: &Pv, claim: &Pvc) -> Finding {
             volume.metadata.name
         ))
         .observed_all(used);
-    remedies::retain(volume)
-        .into_iter()
-        .chain([delete])
-        .fold(finding, Finding::remedy)
+    finding.remedies(remedies::retain(volume)).remedy(delete)
 }
 
 #[cfg(test)]
 mod tests {
     use crate::diagnose::rules::deletion::scenes::*;
-    use crate::diagnose::vocabulary::Report;
 
     const PV: &str = "PersistentVolume/disk";
     const PROVISIONER: &str = "external-provisioner.volume.kubernetes.io/finalizer";
@@ -118,10 +112,9 @@ mod tests {
     fn while_it_is_bound_only_its_claim_counts() {
         let cluster = bound_claim("Delete")
             .deleting(PV, &format!("kubernetes.io/pv-protection, {PROVISIONER}"));
-        assert_eq!(
-            cluster.why(PV).gist(),
-            "blocked claim-holds-volume:PersistentVolumeClaim/shop/data"
-        );
+        cluster
+            .why(PV)
+            .assert_gist("blocked claim-holds-volume:PersistentVolumeClaim/shop/data");
     }
 
     #[test]
@@ -138,15 +131,11 @@ mod tests {
             released(PROVISIONER).set("CSIDriver/nfs.csi.k8s.io", "metadata: {}"),
             "nfs-controller",
         );
-        assert_eq!(
-            cluster.why(PV).gist(),
-            "blocked volume-terminating:PersistentVolume/disk"
-        );
+        cluster
+            .why(PV)
+            .assert_gist("blocked volume-terminating:PersistentVolume/disk");
         let report = stopped(cluster, "acme-controller").why(PV);
-        assert_eq!(
-            report.gist(),
-            "blocked scaled-to-zero:Deployment/ops/acme-controller"
-        );
+        report.assert_gist("blocked scaled-to-zero:Deployment/ops/acme-controller");
         assert!(report.says("and its disk are destroyed"));
     }
 
@@ -156,7 +145,7 @@ mod tests {
         let cluster = released("external-attacher/acme")
             .deleting("VolumeAttachment/link", "external-attacher/acme");
         let report = cluster.set("VolumeAttachment/link", attachment).why(PV);
-        assert_eq!(report.gist(), "blocked deletion-held:VolumeAttachment/link");
+        report.assert_gist("blocked deletion-held:VolumeAttachment/link");
         assert!(report.says("The detach fails: busy"));
     }
 }

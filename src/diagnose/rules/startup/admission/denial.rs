@@ -36,39 +36,24 @@ pub fn refusal(case: &Case, message: &str) -> Option<Finding> {
             "Meet the policy, or leave this namespace out of its binding",
             binding.as_ref().unwrap_or(&id),
         );
-        return Some(
-            RULE.fault(id.clone(), "denies", "This policy denies the request.")
-                .observed(message)
-                .remedy(remedy),
-        );
+        let finding = RULE.fault(id, "denies", "This policy denies the request.");
+        return Some(finding.observed(message).remedy(remedy));
     }
     let denying = between(message, "admission webhook \"", '"');
     let name = denying.or_else(|| between(message, "failed calling webhook \"", '"'))?;
-    let configurations = case.optionally(|| webhooks::configurations(case).seen);
-    let hook = configurations
-        .into_iter()
-        .flat_map(webhooks::hooks_of)
-        .find(|hook| hook.webhook.name == name)?;
+    let mut hooks = case.optionally(|| webhooks::all_hooks(case));
+    let hook = hooks.find(|hook| hook.webhook.name == name)?;
     let id = hook.configuration.metadata.id();
     if denying.is_some() {
         let remedy = Remedy::edit("Meet what it asks for, or narrow what it matches", &id);
-        return Some(
-            RULE.fault(
-                id,
-                "denies",
-                format!("Its webhook {name} denies the request."),
-            )
-            .observed(message)
-            .remedy(remedy),
-        );
+        let summary = format!("Its webhook {name} denies the request.");
+        let finding = RULE.fault(id, "denies", summary);
+        return Some(finding.observed(message).remedy(remedy));
     }
     if !hook.webhook.fails_closed() {
         return None;
     }
-    if hook
-        .backend()
-        .is_some_and(|backend| services::is_down(case, &backend))
-    {
+    if hook.is_down(case) {
         return webhook::down(case, hook, None).map(|finding| finding.observed(message));
     }
     if hook
@@ -79,11 +64,8 @@ pub fn refusal(case: &Case, message: &str) -> Option<Finding> {
     }
     let summary =
         format!("Its webhook {name} fails closed, and the API server's calls to it fail.");
-    Some(webhook::with_ways_around(
-        hook,
-        None,
-        RULE.fault(id, "calls fail", summary).observed(message),
-    ))
+    let finding = RULE.fault(id, "calls fail", summary).observed(message);
+    Some(webhook::with_ways_around(hook, None, finding))
 }
 
 #[cfg(test)]
@@ -108,23 +90,17 @@ mod tests {
             id: ValidatingWebhookConfiguration/guard
             webhooks: [{name: guard.example.com}]",
         );
-        let gist = |message| refused(cluster.clone(), message).check().gist();
-        assert_eq!(
-            gist("ValidatingAdmissionPolicy 'signed' with binding 'everywhere' denied request: no"),
-            "blocked admission-denied:ValidatingAdmissionPolicy/signed"
-        );
+        let report = |message| refused(cluster.clone(), message).check();
+        report("ValidatingAdmissionPolicy 'signed' with binding 'everywhere' denied request: no")
+            .assert_gist("blocked admission-denied:ValidatingAdmissionPolicy/signed");
         for message in [
             "admission webhook \"guard.example.com\" denied the request",
             "failed calling webhook \"guard.example.com\": x509",
         ] {
-            assert_eq!(
-                gist(message),
-                "blocked admission-denied:ValidatingWebhookConfiguration/guard"
-            );
+            report(message)
+                .assert_gist("blocked admission-denied:ValidatingWebhookConfiguration/guard");
         }
-        assert_eq!(
-            gist("something else entirely"),
-            "blocked workload-short:Deployment/kube-system/coredns"
-        );
+        report("something else entirely")
+            .assert_gist("blocked workload-short:Deployment/kube-system/coredns");
     }
 }

@@ -9,22 +9,12 @@ pub mod uid_range;
 pub use self::denial::refusal;
 use super::webhook::slow;
 use super::{missing, webhook};
-use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
+use crate::diagnose::facts::webhooks::AdmissionRequest;
 use crate::diagnose::facts::{dependents, events, webhooks};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Finding, Nature};
-use crate::model::objects::{Event, Workload};
-use crate::model::{Probe, ProbeOutcome, Query, Text, Truth, kind};
-
-pub fn pod_creation(workload: &Workload) -> AdmissionRequest {
-    AdmissionRequest::new(
-        Operation::Create,
-        "",
-        "pods",
-        &workload.metadata.namespace,
-        workload.pod_labels(),
-    )
-}
+use crate::model::objects::{Event, Policy, Workload};
+use crate::model::{Probe, ProbeOutcome, Text, Truth, kind};
 
 /// Adds to a finding about pods that do not get created whatever refuses them.
 pub fn explain(case: &Case, workload: &Workload, finding: Finding) -> Finding {
@@ -55,13 +45,14 @@ pub fn explain(case: &Case, workload: &Workload, finding: Finding) -> Finding {
         }
         None => stored.as_ref().map(|(_, message)| *message),
     };
-    let mut causes = standing_refusals(case, workload);
+    let mut causes = persistent_refusals(case, workload);
     causes.extend(quota::exceeded(case, workload));
     if causes.is_empty() {
         causes.extend(said.and_then(|message| named_in(case, workload, message)));
     }
     if causes.is_empty() && probed.is_none() {
-        let hooks = case.optionally(|| webhooks::meeting(case, &pod_creation(workload)));
+        let hooks =
+            case.optionally(|| webhooks::meeting(case, &AdmissionRequest::create_pod(workload)));
         causes.extend(
             hooks
                 .into_iter()
@@ -99,7 +90,7 @@ fn is_about_objects(message: &str) -> bool {
 }
 
 /// What would refuse a pod of this workload however many others run, read from the objects.
-pub fn standing_refusals(case: &Case, workload: &Workload) -> Vec<Finding> {
+pub fn persistent_refusals(case: &Case, workload: &Workload) -> Vec<Finding> {
     let mut named = dependents::needs_of(workload.pod_spec(), &workload.metadata.namespace);
     named.retain(|id| {
         matches!(
@@ -111,7 +102,10 @@ pub fn standing_refusals(case: &Case, workload: &Workload) -> Vec<Finding> {
         .iter()
         .filter_map(|id| missing::if_absent(case, id))
         .collect();
-    causes.extend(webhook::refusing(case, &pod_creation(workload)));
+    causes.extend(webhook::refusing(
+        case,
+        &AdmissionRequest::create_pod(workload),
+    ));
     causes.extend(pod_security::refusing(case, workload));
     causes.extend(scc::refusing(case, workload));
     causes
@@ -152,11 +146,8 @@ fn stored_refusal<'a>(case: &Case<'a>, workload: &'a Workload) -> Option<(String
 
 /// Whether anything is set up that only a dry run could evaluate.
 pub fn needs_dry_run(case: &Case, workload: &Workload) -> bool {
-    let request = pod_creation(workload);
-    let policies = case.optionally(|| {
-        case.list::<crate::model::objects::Policy>(Query::all(kind::POLICY))
-            .seen
-    });
+    let request = AdmissionRequest::create_pod(workload);
+    let policies = case.optionally(|| case.all::<Policy>(kind::POLICY).seen);
     let mut rules = policies
         .iter()
         .flat_map(|policy| &policy.spec.match_constraints.resource_rules);
@@ -186,13 +177,9 @@ pub mod tests {
 
     #[test]
     fn a_missing_priority_class_is_named_as_itself() {
-        let report = dns_without_pods()
+        dns_without_pods()
             .without("PriorityClass/system-cluster-critical")
-            .check();
-        assert_eq!(
-            report.gist(),
-            "blocked object-missing:PriorityClass/system-cluster-critical"
-        );
+            .assert_check("blocked object-missing:PriorityClass/system-cluster-critical");
     }
 
     #[test]
@@ -201,7 +188,7 @@ pub mod tests {
             dns_without_pods(),
             "error looking up service account kube-system/coredns",
         );
-        assert_eq!(cluster.check().gist(), "starting");
+        cluster.assert_check("starting");
     }
 
     #[test]
@@ -211,13 +198,7 @@ pub mod tests {
             ---
             id: Deployment/kube-system/coredns
             status: {conditions: [{type: ReplicaFailure, status: 'True', message: 'failed quota: small: must specify cpu'}]}");
-        assert_eq!(
-            cluster.check().gist(),
-            "blocked quota:ResourceQuota/kube-system/small"
-        );
-        assert_eq!(
-            probed(cluster, ProbeOutcome::Admitted).check().gist(),
-            "starting"
-        );
+        cluster.assert_check("blocked quota:ResourceQuota/kube-system/small");
+        probed(cluster, ProbeOutcome::Admitted).assert_check("starting");
     }
 }

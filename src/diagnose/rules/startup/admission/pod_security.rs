@@ -1,7 +1,7 @@
 //! A namespace's PodSecurity level refuses a pod.
 
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Finding, Remedy, Risk, Rule, kubectl_on, words};
+use crate::diagnose::vocabulary::{Finding, Remedy, Rule, kubectl_on, words};
 use crate::model::Text;
 use crate::model::objects::{PodSpec, Workload};
 
@@ -28,7 +28,7 @@ pub fn enforced_level<'a>(case: &Case<'a>, workload: &Workload) -> Option<&'a Te
 }
 
 /// What a pod asks of its host.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::EnumIter)]
 pub enum HostAccess {
     Network,
     Pid,
@@ -71,10 +71,8 @@ impl HostAccess {
 }
 
 pub fn refusing(case: &Case, workload: &Workload) -> Option<Finding> {
-    let (level, asked) = (
-        enforced_level(case, workload)?,
-        HostAccess::of(workload.pod_spec()),
-    );
+    let level = enforced_level(case, workload)?;
+    let asked = HostAccess::of(workload.pod_spec());
     asked.first()?;
     Some(finding(workload, level)?.observed(format!(
         "The label {ENFORCE}={level} forbids {}.",
@@ -101,26 +99,16 @@ fn finding(workload: &Workload, level: &str) -> Option<Finding> {
         &namespace,
         &[&format!("{ENFORCE}={needed}"), "--overwrite"],
     );
-    let finding = RULE.fault(
-        namespace,
-        format!("enforces {level}"),
-        format!("It enforces the PodSecurity level {level}, which the pods of {id} break."),
-    );
-    Some(
-        finding.remedy(
-            Remedy::new(
-                Risk::Reversible,
-                format!("If those pods are trusted, allow the level {needed} here"),
-            )
-            .command(relabel),
-        ),
-    )
+    let summary =
+        format!("It enforces the PodSecurity level {level}, which the pods of {id} break.");
+    let finding = RULE.fault(namespace, format!("enforces {level}"), summary);
+    let allow = format!("If those pods are trusted, allow the level {needed} here");
+    Some(finding.remedy(Remedy::reversible(allow).command(relabel)))
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     fn enforcing(level: &str) -> Report {
         let label = format!(
@@ -138,9 +126,8 @@ mod tests {
 
     #[test]
     fn the_namespace_that_holds_the_level_is_the_root() {
-        assert_eq!(
-            [enforcing("baseline").gist(), enforcing("privileged").gist()],
-            ["blocked pod-security:Namespace/kube-flannel", "starting"]
-        );
+        let [baseline, privileged] = fixtures();
+        baseline.assert_gist("blocked pod-security:Namespace/kube-flannel");
+        privileged.assert_gist("starting");
     }
 }

@@ -3,9 +3,9 @@
 use super::denial::between;
 use crate::diagnose::facts::quantity;
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Risk, Rule, kubectl};
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Rule, kubectl};
 use crate::model::objects::{Container, Other, PodSpec, Quota, Workload};
-use crate::model::{ObjectId, Query, Requirement, Text, kind};
+use crate::model::{ObjectId, Requirement, Text, kind};
 
 pub const RULE: Rule = Rule {
     id: "quota",
@@ -18,7 +18,7 @@ pub const RULE: Rule = Rule {
 
 fn quotas<'a>(case: &Case<'a>, workload: &Workload) -> Vec<&'a Quota> {
     let mut quotas = case.optionally(|| {
-        case.list::<Quota>(Query::within(kind::QUOTA, &workload.metadata.namespace))
+        case.all_in::<Quota>(kind::QUOTA, &workload.metadata.namespace)
             .seen
     });
     quotas.retain(|quota| is_in_scope(quota, workload.pod_spec()));
@@ -77,19 +77,13 @@ fn demand(spec: &PodSpec, resource: &str) -> f64 {
 pub fn exceeded(case: &Case, workload: &Workload) -> Vec<Finding> {
     let full = |quota: &Quota| {
         quota.status.hard.iter().find_map(|(resource, hard)| {
-            let (used, more) = (
-                quota.status.used.get(resource)?,
-                demand(workload.pod_spec(), resource),
-            );
+            let used = quota.status.used.get(resource)?;
+            let more = demand(workload.pod_spec(), resource);
             // Sums of thousandths are not exact in binary.
             let is_over =
                 more > 0.0 && quantity::parse(used)? + more > quantity::parse(hard)? * (1.0 + 1e-9);
             is_over.then(|| {
-                let summary = format!(
-                    "It has no room for another pod of {}.",
-                    workload.metadata.id()
-                );
-                refusing(quota.metadata.id(), "exceeded", summary)
+                without_room(quota.metadata.id(), &workload.metadata.id())
                     .observed(format!("{resource}: {used} used of {hard}."))
             })
         })
@@ -98,6 +92,11 @@ pub fn exceeded(case: &Case, workload: &Workload) -> Vec<Finding> {
         .into_iter()
         .filter_map(full)
         .collect()
+}
+
+fn without_room(quota: ObjectId, workload: &ObjectId) -> Finding {
+    let summary = format!("It has no room for another pod of {workload}.");
+    refusing(quota, "exceeded", summary)
 }
 
 fn refusing(id: ObjectId, state: &str, summary: String) -> Finding {
@@ -110,11 +109,7 @@ pub fn named_in(case: &Case, workload: &Workload, message: &Text) -> Option<Find
     let named =
         |opening, end| between(message, opening, end).map(|name| id.sibling(kind::QUOTA, name));
     let finding = if let Some(quota) = named("exceeded quota: ", ',') {
-        refusing(
-            quota,
-            "exceeded",
-            format!("It has no room for another pod of {id}."),
-        )
+        without_room(quota, &id)
     } else if let Some(quota) = named("failed quota: ", ':') {
         refusing(
             quota,
@@ -126,18 +121,15 @@ pub fn named_in(case: &Case, workload: &Workload, message: &Text) -> Option<Find
             .object(&quota)
             .present()
             .and_then(|quota| quota.meta().creation_timestamp);
-        RULE.waiting(
-            quota,
-            "not counted",
-            "Its usage has not been counted yet, and until then it refuses every pod.",
-        )
-        .since(made)
-        .suspects([Lead::Controller("resourcequota-controller".into())])
+        let summary = "Its usage has not been counted yet, and until then it refuses every pod.";
+        RULE.waiting(quota, "not counted", summary)
+            .since(made)
+            .suspects([Lead::Controller("resourcequota-controller".into())])
     } else if message.contains("insufficient quota to match these scopes") {
         return Some(lacking(workload).observed(message));
     } else if message.contains(" usage per ") || message.contains("limit to request ratio") {
         let range = case
-            .list::<Other>(Query::within(kind::LIMIT_RANGE, &id.namespace))
+            .all_in::<Other>(kind::LIMIT_RANGE, &id.namespace)
             .seen
             .first()?
             .metadata
@@ -169,13 +161,8 @@ fn lacking(workload: &Workload) -> Finding {
     let summary = format!(
         "This cluster allows the priority class {class} only under a quota scoped to it, and the namespace has none."
     );
-    RULE.fault(id, "missing", summary).remedy(
-        Remedy::new(
-            Risk::Reversible,
-            "Create such a quota, under this or any name",
-        )
-        .command(create),
-    )
+    RULE.fault(id, "missing", summary)
+        .remedy(Remedy::reversible("Create such a quota, under this or any name").command(create))
 }
 
 #[cfg(test)]
@@ -197,25 +184,17 @@ mod tests {
 
     #[test]
     fn a_full_quota_is_the_root_unless_it_is_for_another_class() {
-        assert_eq!(
-            [
-                full_for("system-cluster-critical").gist(),
-                full_for("batch").gist()
-            ],
-            ["blocked quota:ResourceQuota/kube-system/tight", "starting"]
-        );
+        let [own_class, other_class] = fixtures();
+        own_class.assert_gist("blocked quota:ResourceQuota/kube-system/tight");
+        other_class.assert_gist("starting");
     }
 
     #[test]
     fn a_critical_class_without_its_quota_is_named() {
-        let report = refused(
+        refused(
             dns_without_pods(),
             "insufficient quota to match these scopes: [{PriorityClass In [x]}]",
         )
-        .check();
-        assert_eq!(
-            report.gist(),
-            "blocked quota:ResourceQuota/kube-system/critical-pods"
-        );
+        .assert_check("blocked quota:ResourceQuota/kube-system/critical-pods");
     }
 }

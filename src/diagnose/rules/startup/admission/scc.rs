@@ -1,5 +1,7 @@
 //! No security context constraint that a pod's account may use allows the pod.
 
+use strum::IntoEnumIterator;
+
 use super::pod_security::HostAccess;
 use super::uid_range;
 use crate::diagnose::facts::rbac::Permission;
@@ -7,7 +9,7 @@ use crate::diagnose::facts::{rbac, uid_ranges};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Trait;
 use crate::diagnose::rules::startup::missing;
-use crate::diagnose::vocabulary::{Examined, Finding, Remedy, Risk, Rule, shell_line};
+use crate::diagnose::vocabulary::{Examined, Finding, Remedy, Rule, kubectl_on, shell_line};
 use crate::model::objects::{Namespace, Scc, Workload};
 use crate::model::{Access, Identity, ObjectId, Text, kind};
 
@@ -33,10 +35,7 @@ const NEWER_DEFAULTS: [&str; 3] = ["hostnetwork-v2", "nonroot-v2", "restricted-v
 
 pub fn phase(case: &Case) -> Examined {
     let missing = uid_ranges::is_enforced(case).then(|| missing_defaults(case));
-    Examined {
-        stopping: missing.unwrap_or_default(),
-        ..Examined::default()
-    }
+    Examined::stopped(missing.unwrap_or_default())
 }
 
 fn missing_defaults(case: &Case) -> Vec<Finding> {
@@ -122,22 +121,8 @@ fn unusable(case: &Case, workload: &Workload) -> Option<Finding> {
     if fitting.iter().any(may_be_usable) {
         return None;
     }
-    let everything = [
-        HostAccess::Network,
-        HostAccess::Pid,
-        HostAccess::Ipc,
-        HostAccess::Paths,
-        HostAccess::Privileged,
-    ];
-    let narrowest = &fitting
-        .iter()
-        .min_by_key(|scc| {
-            everything
-                .iter()
-                .filter(|access| allows(scc, **access))
-                .count()
-        })?
-        .metadata;
+    let breadth = |scc: &Scc| HostAccess::iter().filter(|it| allows(scc, *it)).count();
+    let narrowest = &fitting.iter().min_by_key(|scc| breadth(scc))?.metadata;
     let grant = shell_line([
         "oc",
         "adm",
@@ -156,15 +141,9 @@ fn unusable(case: &Case, workload: &Workload) -> Option<Finding> {
     let finding = RULE
         .fault(narrowest.id(), "not usable", summary)
         .observed(format!("The pods ask for {}.", HostAccess::list(&asked)));
-    Some(
-        finding.remedy(
-            Remedy::new(
-                Risk::Reversible,
-                "If those pods are trusted, let their account use it",
-            )
-            .command(grant),
-        ),
-    )
+    Some(finding.remedy(
+        Remedy::reversible("If those pods are trusted, let their account use it").command(grant),
+    ))
 }
 
 pub fn named_in(workload: &Workload, message: &Text) -> Option<Finding> {
@@ -174,25 +153,22 @@ pub fn named_in(workload: &Workload, message: &Text) -> Option<Finding> {
             let id = workload.metadata.id();
             let review = format!(
                 "{} | oc adm policy scc-subject-review -f -",
-                crate::diagnose::vocabulary::kubectl_on("get", &id, &["-o", "yaml"])
+                kubectl_on("get", &id, &["-o", "yaml"])
             );
-            RULE.fault(
-                account(workload),
-                "no usable SCC",
-                format!("No security context constraint that it may use allows the pods of {id}."),
-            )
-            .observed(message)
-            .remedy(Remedy::look(
-                "See which constraint would allow them, and grant it or tighten the pods",
-                review,
-            ))
+            let summary =
+                format!("No security context constraint that it may use allows the pods of {id}.");
+            RULE.fault(account(workload), "no usable SCC", summary)
+                .observed(message)
+                .remedy(Remedy::look(
+                    "See which constraint would allow them, and grant it or tighten the pods",
+                    review,
+                ))
         })
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     fn router(users: &str) -> Fixture {
         Fixture::healthy().with(&format!(
@@ -217,15 +193,8 @@ mod tests {
 
     #[test]
     fn the_constraint_that_would_fit_is_named_unless_the_account_may_use_it() {
-        assert_eq!(
-            router("").why("deploy/shop/router").gist(),
-            "blocked scc:SecurityContextConstraints/edge"
-        );
-        assert_eq!(
-            router("'system:serviceaccount:shop:default'")
-                .why("deploy/shop/router")
-                .gist(),
-            "blocked workload-short:Deployment/shop/router"
-        );
+        let [unusable, usable] = fixtures();
+        unusable.assert_gist("blocked scc:SecurityContextConstraints/edge");
+        usable.assert_gist("blocked workload-short:Deployment/shop/router");
     }
 }

@@ -5,9 +5,7 @@ use jiff::SignedDuration;
 use crate::diagnose::facts::uid_ranges::{LEVEL, RANGE, is_enforced, lacking};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::rules::startup::{controller, service_order};
-use crate::diagnose::vocabulary::{
-    Examined, Finding, Lead, Nature, Remedy, Risk, Rule, kubectl_on,
-};
+use crate::diagnose::vocabulary::{Examined, Finding, Lead, Nature, Remedy, Rule, kubectl_on};
 use crate::model::kind;
 use crate::model::objects::Namespace;
 
@@ -65,17 +63,13 @@ pub fn examine(case: &Case, namespace: &Namespace) -> Option<Finding> {
 
 fn finding(case: &Case, namespace: &Namespace) -> Option<Finding> {
     let (id, key) = (namespace.metadata.id(), lacking(namespace)?);
+    let summary = format!("It lacks the annotation {key}, so SCC admission refuses its pods.");
     let finding = RULE
-        .waiting(
-            id.clone(),
-            "no UID range",
-            format!("It lacks the annotation {key}, so SCC admission refuses its pods."),
-        )
+        .waiting(id.clone(), "no UID range", summary)
         .since(namespace.metadata.creation_timestamp);
     if key == LEVEL {
         let clear = kubectl_on("annotate", &id, &[&format!("{RANGE}-")]);
-        let remedy = Remedy::new(
-            Risk::Irreversible,
+        let remedy = Remedy::irreversible(
             "Remove the range to have a whole set allocated; files on its volumes keep their old owner",
         );
         return Some(

@@ -4,9 +4,7 @@ use crate::diagnose::facts::aggregation::{Broken, CONTROLLER, Flaw, Supply};
 use crate::diagnose::facts::rbac;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Controller;
-use crate::diagnose::vocabulary::{
-    Finding, Lead, Nature, Remedy, Repair, Risk, Rule, kubectl, words,
-};
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Repair, Rule, kubectl, words};
 use crate::model::Access;
 use crate::model::objects::Role;
 
@@ -21,11 +19,7 @@ pub const RULE: Rule = Rule {
 
 /// For a role that has been asked about.
 pub fn examine(case: &Case, role: &Role) -> Vec<Finding> {
-    let Some(supply) = role
-        .is_aggregated()
-        .then(|| Supply::of(case, role).ok())
-        .flatten()
-    else {
+    let Some(Ok(supply)) = role.is_aggregated().then(|| Supply::of(case, role)) else {
         return Vec::new();
     };
     let mut findings: Vec<Finding> = supply
@@ -35,11 +29,8 @@ pub fn examine(case: &Case, role: &Role) -> Vec<Finding> {
         .collect();
     if supply.is_uncopied() {
         let summary = "It lacks rules of the ClusterRoles that feed it.";
-        findings.push(uncopied(
-            RULE.waiting(role.metadata.id(), "not aggregated", summary),
-            role,
-            &supply,
-        ));
+        let finding = RULE.waiting(role.metadata.id(), "not aggregated", summary);
+        findings.push(uncopied(finding, role, &supply));
     }
     findings
 }
@@ -68,7 +59,7 @@ pub fn explain(case: &Case, role: &Role, lacking: &[&Access], finding: Finding) 
     let summary = "Apply the ClusterRole that fed it again, from its installation. Rules written into this one are overwritten";
     finding
         .observed("None of those grants it, and no definition says which one did.")
-        .remedy(Remedy::new(Risk::Reversible, summary))
+        .remedy(Remedy::reversible(summary))
         .remedy(Remedy::look(
             "List the ClusterRoles that feed it",
             kubectl(&["get", "clusterroles", "-l", &selector]),
@@ -136,25 +127,19 @@ fn feeder(broken: &Broken, fed: &Role) -> Finding {
         ),
         Flaw::Weakened => ("lacks rules", "It grants less than its definition"),
     };
-    RULE.fault(
-        id.clone(),
-        state,
-        format!("{what}, so {} is not fed its rules.", fed.metadata.id()),
-    )
-    .observed(format!(
-        "{} is aggregated from the ClusterRoles with {}.",
-        fed.metadata.name,
-        words::some_of(fed.selectors())
-    ))
-    .remedy(
-        Remedy::new(Risk::Reversible, "Restore it from its definition").repair(Repair::Restore(id)),
-    )
+    let summary = format!("{what}, so {} is not fed its rules.", fed.metadata.id());
+    RULE.fault(id.clone(), state, summary)
+        .observed(format!(
+            "{} is aggregated from the ClusterRoles with {}.",
+            fed.metadata.name,
+            words::some_of(fed.selectors())
+        ))
+        .remedy(Remedy::reversible("Restore it from its definition").repair(Repair::Restore(id)))
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     const ROLE: &str = "ClusterRole/system:controller:replication-controller";
     const FEEDER: &str = "ClusterRole/system:aggregate-to-edit";
@@ -181,7 +166,7 @@ mod tests {
 
     #[test]
     fn the_feeder_is_the_root_whether_or_not_the_copy_has_lost_its_rules() {
-        assert_eq!(aggregated(COPIED).check().gist(), "ready");
+        aggregated(COPIED).assert_check("ready");
         for rules in ["", COPIED] {
             for broken in [
                 aggregated(rules).without(FEEDER),
@@ -189,7 +174,7 @@ mod tests {
                 aggregated(rules).with(&format!("{{id: '{FEEDER}', metadata: {{labels: null}}}}")),
             ] {
                 let report = broken.check();
-                assert_eq!(report.gist(), format!("degraded role-aggregation:{FEEDER}"));
+                report.assert_gist(format!("degraded role-aggregation:{FEEDER}"));
                 assert!(!report.says("/rules/-"));
             }
         }
@@ -200,9 +185,6 @@ mod tests {
         const BINDING: &str =
             "ClusterRoleBinding/system:controller:clusterrole-aggregation-controller";
         let report = aggregated("").without(BINDING).why(ROLE);
-        assert_eq!(
-            report.gist(),
-            format!("blocked controller-binding:{BINDING}")
-        );
+        report.assert_gist(format!("blocked controller-binding:{BINDING}"));
     }
 }

@@ -4,9 +4,7 @@ use super::denial::Denial;
 use super::role;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Controller;
-use crate::diagnose::vocabulary::{
-    Finding, Remedy, Repair, Risk, Rule, kubectl, kubectl_on, words,
-};
+use crate::diagnose::vocabulary::{Finding, Remedy, Repair, Rule, kubectl, kubectl_on, words};
 use crate::model::Known;
 use crate::model::objects::Binding;
 
@@ -23,7 +21,7 @@ pub fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -> Optio
     let controller = denial.controller;
     let (id, consequence) = (controller.binding(), denial.consequence());
     let restore = |summary: &str, line| {
-        Remedy::new(Risk::Reversible, summary)
+        Remedy::reversible(summary)
             .command(line)
             .repair(Repair::Restore(id.clone()))
     };
@@ -54,11 +52,9 @@ pub fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -> Optio
                 binding.role()
             );
             let replace = format!("{} && {create}", kubectl_on("delete", &id, &[]));
-            let remedy = Remedy::new(
-                Risk::Irreversible,
-                "A binding's role cannot be edited: replace the binding",
-            )
-            .command(replace);
+            let remedy =
+                Remedy::irreversible("A binding's role cannot be edited: replace the binding")
+                    .command(replace);
             (
                 RULE.fault(id.clone(), "wrong role", summary).remedy(remedy),
                 Some(&binding.metadata),
@@ -88,12 +84,9 @@ pub fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -> Optio
                     .iter()
                     .map(|subject| format!("{} {}", subject.kind, subject.name)),
             );
+            let summary = format!("It {mistake}, so {consequence}.");
             let finding = RULE
-                .fault(
-                    id.clone(),
-                    state,
-                    format!("It {mistake}, so {consequence}."),
-                )
+                .fault(id.clone(), state, summary)
                 .observed(format!(
                     "Its subjects: {}.",
                     if subjects.is_empty() {
@@ -110,30 +103,23 @@ pub fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -> Optio
         }
         Known::Present(_) => return None,
     };
-    Some(role::with_prospects(
-        case,
-        controller,
-        meta,
-        denial.as_evidence_on(finding),
-    ))
+    let finding = denial.as_evidence_on(finding);
+    Some(role::with_prospects(case, controller, meta, finding))
 }
 
 /// A review says no, and the objects that would say why may not be read.
 pub fn unseen(denial: &Denial) -> Option<Finding> {
     denial.denied.first()?;
     let id = denial.controller.binding();
+    let summary = format!(
+        "{}. This binding or its role is at fault; neither could be read.",
+        denial.consequence()
+    );
     let finding = RULE
-        .fault(
-            id.clone(),
-            "denied",
-            format!(
-                "{}. This binding or its role is at fault; neither could be read.",
-                denial.consequence()
-            ),
-        )
-        .remedy(Remedy::look(
+        .fault(id.clone(), "denied", summary)
+        .remedy(Remedy::describe(
             "Have someone who may read them look at both",
-            kubectl_on("describe", &id, &[]),
+            &id,
         ));
     Some(denial.as_evidence_on(finding))
 }
@@ -147,8 +133,7 @@ fn subject_flag(controller: &Controller) -> String {
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     const MISPLACED: &str = "
         id: ClusterRoleBinding/system:controller:job-controller
@@ -161,9 +146,8 @@ mod tests {
     #[test]
     fn an_account_in_the_wrong_namespace_is_pointed_out() {
         let report = Fixture::healthy().with(MISPLACED).check();
-        assert_eq!(
-            report.gist(),
-            "degraded controller-binding:ClusterRoleBinding/system:controller:job-controller"
+        report.assert_gist(
+            "degraded controller-binding:ClusterRoleBinding/system:controller:job-controller",
         );
         assert!(report.says("in default instead of kube-system"));
     }
@@ -176,6 +160,6 @@ mod tests {
             roleRef: {kind: ClusterRole, name: 'system:controller:job-controller'}
             subjects: [{kind: ServiceAccount, namespace: kube-system, name: job-controller}]",
         );
-        assert_eq!(cluster.check().gist(), "ready");
+        cluster.assert_check("ready");
     }
 }

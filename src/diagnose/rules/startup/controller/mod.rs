@@ -197,10 +197,7 @@ mod tests {
     #[test]
     fn a_lost_binding_is_a_warning_until_startup_waits_for_its_controller() {
         let cluster = Fixture::healthy().without(BINDING);
-        assert_eq!(
-            cluster.check().gist(),
-            format!("degraded controller-binding:{BINDING}")
-        );
+        cluster.assert_check(format!("degraded controller-binding:{BINDING}"));
         cluster
             .without("Pod/kube-system/coredns-*")
             .check()
@@ -229,22 +226,17 @@ mod tests {
                 Answer::Allowed(true),
             )
         };
-        assert_eq!(
-            controller
-                .needs
-                .iter()
-                .fold(Fixture::healthy().without(BINDING), allow)
-                .check()
-                .gist(),
-            "ready"
-        );
+        controller
+            .needs
+            .iter()
+            .fold(Fixture::healthy().without(BINDING), allow)
+            .assert_check("ready");
     }
 
     #[test]
     fn forbidden_bindings_are_not_missing_bindings() {
-        let report = Fixture::healthy()
+        Fixture::healthy()
             .forbidding(crate::model::kind::CLUSTER_ROLE_BINDING)
-            .check();
-        assert_eq!(report.gist(), "unknown");
+            .assert_check("unknown");
     }
 }

@@ -4,11 +4,9 @@ use super::aggregated_role;
 use super::denial::Denial;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::{Controller, Presence, Trait};
-use crate::diagnose::vocabulary::{
-    Finding, Remedy, Repair, Risk, Rule, kubectl, kubectl_on, words,
-};
+use crate::diagnose::vocabulary::{Finding, Remedy, Repair, Rule, kubectl, kubectl_on, words};
 use crate::model::objects::Role;
-use crate::model::{Known, Meta};
+use crate::model::{Access, Known, Meta};
 
 pub const RULE: Rule = Rule {
     id: "controller-role",
@@ -38,8 +36,7 @@ const AUTOUPDATE_ON: &str = "rbac.authorization.kubernetes.io/autoupdate=true";
 pub fn examine(case: &Case, denial: &Denial, role: &Known<&Role>) -> Option<Finding> {
     let controller = denial.controller;
     let id = controller.role();
-    let restore =
-        |summary: &str| Remedy::new(Risk::Reversible, summary).repair(Repair::Restore(id.clone()));
+    let restore = |summary: &str| Remedy::reversible(summary).repair(Repair::Restore(id.clone()));
     let (finding, meta) = match role {
         Known::Unseen(_) => return None,
         Known::Absent => {
@@ -67,21 +64,14 @@ pub fn examine(case: &Case, denial: &Denial, role: &Known<&Role>) -> Option<Find
                 controller.name,
                 words::some_of(&lacking)
             );
+            let state = format!("lacks {} {}", first.verb, first.resource);
+            let finding = RULE.fault(id.clone(), state, summary);
             if role.is_aggregated() {
-                let finding = RULE.fault(
-                    id.clone(),
-                    format!("lacks {} {}", first.verb, first.resource),
-                    summary,
-                );
                 let lacking: Vec<_> = lacking.into_iter().copied().collect();
-                return Some(aggregated_role::explain(
-                    case,
-                    role,
-                    &lacking,
-                    denial.as_evidence_on(finding),
-                ));
+                let finding = denial.as_evidence_on(finding);
+                return Some(aggregated_role::explain(case, role, &lacking, finding));
             }
-            let rule = |need: &&&crate::model::Access| {
+            let rule = |need: &&&Access| {
                 let names: Vec<_> = need.name.non_empty().into_iter().collect();
                 let rule = serde_json::json!({"apiGroups": [need.group], "resources": [need.resource], "verbs": [need.verb], "resourceNames": names});
                 serde_json::json!({"op": "add", "path": "/rules/-", "value": rule})
@@ -92,23 +82,11 @@ pub fn examine(case: &Case, denial: &Denial, role: &Known<&Role>) -> Option<Find
                 &id,
                 &["--type=json", "-p", &patch],
             ));
-            (
-                RULE.fault(
-                    id.clone(),
-                    format!("lacks {} {}", first.verb, first.resource),
-                    summary,
-                )
-                .remedy(remedy),
-                Some(&role.metadata),
-            )
+            (finding.remedy(remedy), Some(&role.metadata))
         }
     };
-    Some(with_prospects(
-        case,
-        controller,
-        meta,
-        denial.as_evidence_on(finding),
-    ))
+    let finding = denial.as_evidence_on(finding);
+    Some(with_prospects(case, controller, meta, finding))
 }
 
 /// Says whether a restart would repair this role or binding.
@@ -133,11 +111,8 @@ pub fn with_prospects(
 
 fn thaw(meta: &Meta) -> Remedy {
     let line = kubectl_on("annotate", &meta.id(), &[AUTOUPDATE_ON, "--overwrite"]);
-    Remedy::new(
-        Risk::Reversible,
-        "Let the API server keep it up to date again, from its next start",
-    )
-    .command(line)
+    Remedy::reversible("Let the API server keep it up to date again, from its next start")
+        .command(line)
 }
 
 /// What is worth a note on a controller that has all that it needs.
@@ -164,15 +139,12 @@ pub fn remarks(case: &Case, controller: &Controller) -> Vec<Finding> {
         .present()
         .filter(|_| !controller.has_wildcards && !controller.needs.is_empty());
     if let Some(rule) = role.and_then(|role| role.rules.iter().find(|rule| rule.has_wildcard())) {
+        let summary = format!(
+            "It has a wildcard, which {} does not need.",
+            controller.name
+        );
         let finding = WILDCARD
-            .remark(
-                controller.role(),
-                "wildcard",
-                format!(
-                    "It has a wildcard, which {} does not need.",
-                    controller.name
-                ),
-            )
+            .remark(controller.role(), "wildcard", summary)
             .observed(format!(
                 "It grants {} on {}.",
                 rule.verbs.join(", "),
@@ -188,8 +160,7 @@ pub fn remarks(case: &Case, controller: &Controller) -> Vec<Finding> {
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     const ROLE: &str = "ClusterRole/system:controller:replication-controller";
 
@@ -217,26 +188,23 @@ mod tests {
     #[test]
     fn a_forgotten_watch_is_named_with_what_keeps_it_from_healing() {
         let report = granting("create, delete, list, update").check();
-        assert_eq!(report.gist(), format!("degraded controller-role:{ROLE}"));
-        assert!(
-            report.says("replication-controller watch pods")
-                && report.says("no restart will repair it")
-        );
+        report.assert_gist(format!("degraded controller-role:{ROLE}"));
+        assert!(report.says("replication-controller watch pods"));
+        assert!(report.says("no restart will repair it"));
     }
 
     #[test]
     fn a_wildcard_and_a_frozen_role_are_only_notes() {
         let report = granting("'*'").check();
-        assert_eq!(report.gist(), "ready");
+        report.assert_gist("ready");
         assert!(report.says("has a wildcard") && report.says("autoupdate"));
     }
 
     #[test]
     fn a_role_and_binding_lost_together_have_one_root() {
-        let report = Fixture::healthy()
+        Fixture::healthy()
             .without(ROLE)
             .without(&ROLE.replace("Role", "RoleBinding"))
-            .check();
-        assert_eq!(report.gist(), format!("degraded controller-role:{ROLE}"));
+            .assert_check(format!("degraded controller-role:{ROLE}"));
     }
 }

@@ -4,7 +4,7 @@ use crate::diagnose::facts::journal::{ServiceProgress, Start};
 use crate::diagnose::facts::uid_ranges::RANGE;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::MicroShiftRelease;
-use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Risk, Rule, kubectl_on, words};
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Rule, kubectl_on, words};
 use crate::model::journal::Ending;
 use crate::model::{ObjectId, Text, kind};
 
@@ -133,10 +133,8 @@ impl<'a> Deadlock<'a> {
             .remedy(self.upgrade().cutting_loop());
         // Where the cluster shows the namespace, the loop runs through that as well.
         let finding = finding.suspects(self.lacking.iter().cloned().map(Lead::Working));
-        self.namespaces
-            .iter()
-            .map(|name| let_through(name))
-            .fold(finding, Finding::remedy)
+        finding
+            .remedies(self.namespaces.iter().map(|name| let_through(name)))
             .needs(ObjectId::component(ALLOCATOR))
     }
 
@@ -167,10 +165,9 @@ impl<'a> Deadlock<'a> {
         let target = fixed.map_or("a later release".to_owned(), |fixed| {
             format!("{fixed} or later")
         });
-        Remedy::new(
-            Risk::Irreversible,
-            format!("Upgrade MicroShift to {target}, where {ALLOCATOR} starts first"),
-        )
+        Remedy::irreversible(format!(
+            "Upgrade MicroShift to {target}, where {ALLOCATOR} starts first"
+        ))
     }
 }
 
@@ -184,7 +181,7 @@ fn let_through(namespace: &str) -> Remedy {
         "pod-security.kubernetes.io/warn=privileged",
         "pod-security.kubernetes.io/audit=privileged",
     ];
-    Remedy::new(Risk::Reversible, summary)
+    Remedy::reversible(summary)
         .command(kubectl_on(
             "label",
             &ObjectId::cluster(kind::NAMESPACE, namespace),

@@ -6,7 +6,7 @@ use self::deadlock::Deadlock;
 use crate::diagnose::facts::journal::{self, ServiceProgress, Start};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::report::MICROSHIFT;
-use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Risk, Rule, words};
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule, words};
 use crate::model::journal::Ending;
 use crate::model::{ObjectId, Text};
 
@@ -60,11 +60,8 @@ pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
     let held = || match start.progress(name) {
         _ if start.step(name).is_none() => None,
         _ if start.run.end.is_some() => {
-            let finding = SERVICE.fault(
-                ObjectId::component(name),
-                "stopped",
-                "It runs inside MicroShift, which has stopped.",
-            );
+            let summary = "It runs inside MicroShift, which has stopped.";
+            let finding = SERVICE.fault(ObjectId::component(name), "stopped", summary);
             let holders = start.holders(name);
             Some(if holders.is_empty() {
                 finding.needs(journal::process())
@@ -75,10 +72,7 @@ pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
         ServiceProgress::Queued => Some(queued(name, start.holders(name))),
         _ => None,
     };
-    own_trouble(case, &start, name)
-        .or_else(held)
-        .into_iter()
-        .collect()
+    Vec::from_iter(own_trouble(case, &start, name).or_else(held))
 }
 
 /// What is wrong with the process or the service itself.
@@ -142,8 +136,7 @@ fn ended(start: &Start) -> Option<Finding> {
         Ending::Stopped => stopped("stopped")
             .observed("The journal shows no later run.")
             .remedy(
-                Remedy::new(Risk::Reversible, "Start it, on its host")
-                    .command("systemctl start microshift"),
+                Remedy::reversible("Start it, on its host").command("systemctl start microshift"),
             ),
     })
 }
@@ -163,7 +156,7 @@ fn own_trouble(case: &Case, start: &Start, name: &str) -> Option<Finding> {
     // A journal of a device that keeps restarting most often ends early in a run.
     let is_undecided =
         start.run.end.is_none() && !matches!(start.progress(name), ServiceProgress::Ready(_));
-    let standing = start.previous(case).filter(|previous| {
+    let unresolved = start.previous(case).filter(|previous| {
         let is_past_deadlock = matches!(
             start.progress(deadlock::INSTALLER),
             ServiceProgress::Ready(_)
@@ -176,7 +169,7 @@ fn own_trouble(case: &Case, start: &Start, name: &str) -> Option<Finding> {
                 previous.repeats() > 1
             }
     });
-    standing
+    unresolved
         .and_then(|previous| in_run(case, &previous, name))
         .or_else(|| in_run(case, start, name))
 }
@@ -230,12 +223,9 @@ fn queued(name: &str, holders: Vec<&Text>) -> Finding {
     } else {
         words::some_of(&holders)
     };
+    let summary = format!("It has not started: it waits for {turn}.");
     SERVICE
-        .waiting(
-            ObjectId::component(name),
-            "queued",
-            format!("It has not started: it waits for {turn}."),
-        )
+        .waiting(ObjectId::component(name), "queued", summary)
         .suspects(leads(holders))
 }
 

@@ -56,8 +56,7 @@ fn examine(case: &Case, node: &Node) -> Option<Finding> {
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     fn renewed(renewed: &str) -> Report {
         let lease = format!(
@@ -72,9 +71,8 @@ mod tests {
 
     #[test]
     fn a_late_clock_is_a_warning_and_not_a_silent_node() {
-        assert_eq!(
-            [renewed("-10m").gist(), renewed("-9s").gist()],
-            ["degraded clock-skew:Node/node-a", "ready"]
-        );
+        let [late, on_time] = fixtures();
+        late.assert_gist("degraded clock-skew:Node/node-a");
+        on_time.assert_gist("ready");
     }
 }

@@ -6,9 +6,7 @@ use jiff::SignedDuration;
 
 use crate::diagnose::facts::rbac::{self, Permission};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{
-    Examined, Finding, Lead, Nature, Remedy, Repair, Risk, Rule, kubectl,
-};
+use crate::diagnose::vocabulary::{Examined, Finding, Lead, Remedy, Repair, Rule, kubectl};
 use crate::model::objects::{Csr, KUBELET_CLIENT_SIGNER, KUBELET_SERVING_SIGNER};
 use crate::model::{Access, Identity, Text, kind};
 
@@ -64,11 +62,9 @@ pub fn serving(case: &Case) -> Examined {
 }
 
 pub fn examine(case: &Case, request: &Csr) -> Option<Finding> {
-    let (id, node, asked) = (
-        request.metadata.id(),
-        request.node()?,
-        request.metadata.creation_timestamp,
-    );
+    let id = request.metadata.id();
+    let node = request.node()?;
+    let asked = request.metadata.creation_timestamp;
     let is_client = request.spec.signer_name == KUBELET_CLIENT_SIGNER;
     let (rule, need) = if is_client {
         (&CLIENT, "to reach the API server")
@@ -96,12 +92,9 @@ pub fn examine(case: &Case, request: &Csr) -> Option<Finding> {
     if !request.is_pending() {
         return None;
     }
-    let approve = Remedy::new(
-        Risk::Irreversible,
-        "Approve it, if the requester and the node are yours",
-    )
-    .command(kubectl(&["certificate", "approve", &id.name]))
-    .repair(Repair::ApproveCertificate(id.clone()));
+    let approve = Remedy::irreversible("Approve it, if the requester and the node are yours")
+        .command(kubectl(&["certificate", "approve", &id.name]))
+        .repair(Repair::ApproveCertificate(id.clone()));
     let finding = finding(
         "pending",
         format!("Nobody has approved it. Node {node} needs it {need}."),
@@ -110,13 +103,7 @@ pub fn examine(case: &Case, request: &Csr) -> Option<Finding> {
     if !is_client {
         return Some(finding);
     }
-    let finding = finding.of_nature(
-        if asked.is_none_or(|asked| case.has_lasted(asked, APPROVAL)) {
-            Nature::Fault
-        } else {
-            Nature::Waiting
-        },
-    );
+    let finding = finding.waiting_if(asked.is_some_and(|asked| !case.has_lasted(asked, APPROVAL)));
     Some(match case.optionally(|| automatic_approval(case, request, &node)) {
         Permission::Granted => {
             finding.inferred("The controller manager should approve this by itself.").suspects([signer])
@@ -152,8 +139,7 @@ mod tests {
     use base64::Engine;
     use base64::engine::general_purpose::STANDARD;
 
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     fn request(name: &str, signer: &str, age: &str) -> String {
         let mut params = rcgen::CertificateParams::default();
@@ -192,28 +178,18 @@ mod tests {
         let asked = Fixture::healthy()
             .with(&request("csr-old", "kube-apiserver-client-kubelet", "-20m"))
             .with(&request("csr-new", "kube-apiserver-client-kubelet", "-5m"));
-        assert_eq!(asked.check().gist(), "ready");
+        asked.assert_check("ready");
         let silent = asked.with("id: Lease/kube-node-lease/node-a\nspec: {renewTime: -500h}");
-        assert_eq!(
-            silent.check().gist(),
-            "blocked kubelet-certificate-pending:CertificateSigningRequest/csr-new"
-        );
+        silent
+            .assert_check("blocked kubelet-certificate-pending:CertificateSigningRequest/csr-new");
     }
 
     #[test]
     fn a_serving_request_is_a_warning_once_it_has_waited() {
-        let gist = |age| {
-            Fixture::healthy()
-                .with(&request("csr", "kubelet-serving", age))
-                .check()
-                .gist()
-        };
-        assert_eq!(
-            [gist("-10s"), gist("-10m")],
-            [
-                "ready",
-                "degraded kubelet-serving-certificate-pending:CertificateSigningRequest/csr"
-            ]
+        let [old, new] = serving_fixtures();
+        old.assert_gist(
+            "degraded kubelet-serving-certificate-pending:CertificateSigningRequest/csr",
         );
+        new.assert_gist("ready");
     }
 }

@@ -6,15 +6,13 @@ pub mod taint;
 
 use super::{api_server, service_order, webhook};
 use crate::diagnose::facts::leases::LeaseState;
-use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
+use crate::diagnose::facts::webhooks::AdmissionRequest;
 use crate::diagnose::facts::{nodes, placement, pods, system};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Trait;
-use crate::diagnose::vocabulary::{
-    Examined, Finding, Lead, Nature, Remedy, Rule, kubectl, kubectl_on,
-};
-use crate::model::objects::{Lease, Node};
-use crate::model::{Condition, Labels, ObjectId, Truth, kind};
+use crate::diagnose::vocabulary::{Examined, Finding, Lead, Nature, Remedy, Rule, kubectl};
+use crate::model::objects::{Lease, Node, Workload};
+use crate::model::{Condition, ObjectId, Truth, kind};
 
 pub const NONE: Rule = Rule {
     id: "no-nodes",
@@ -59,7 +57,7 @@ pub fn phase(case: &Case) -> Examined {
         .filter_map(|node| outage(case, node))
         .collect();
     let (total, up) = (listing.seen.len(), listing.seen.len() - out.len());
-    let mut examined = Examined {
+    let examined = Examined {
         is_present: total > 0,
         detail: (total > 0).then(|| format!("{up}/{total}")),
         stopping: none_registered(case).into_iter().collect(),
@@ -70,21 +68,11 @@ pub fn phase(case: &Case) -> Examined {
             .collect(),
         gap: listing.gap,
     };
-    if is_enough(up, total) {
-        &mut examined.impairing
-    } else {
-        &mut examined.stopping
-    }
-    .extend(out);
-
-    examined
+    examined.with(is_enough(up, total), out)
 }
 
 pub fn examine(case: &Case, node: &Node) -> Vec<Finding> {
-    outage(case, node)
-        .or_else(|| pressure(node))
-        .into_iter()
-        .collect()
+    Vec::from_iter(outage(case, node).or_else(|| pressure(node)))
 }
 
 pub fn examine_kubelet(case: &Case, id: &ObjectId) -> Vec<Finding> {
@@ -99,14 +87,10 @@ fn none_registered(case: &Case) -> Option<Finding> {
     let founded = case
         .object(&ObjectId::cluster(kind::NAMESPACE, "kube-system"))
         .present();
-    let registration =
-        AdmissionRequest::new(Operation::Create, "", "nodes", "", &Labels::default());
+    let registration = AdmissionRequest::create("nodes", "");
+    let summary = "No node has registered, so no pod can run.";
     let finding = NONE
-        .waiting(
-            ObjectId::component("kubelet"),
-            "no nodes",
-            "No node has registered, so no pod can run.",
-        )
+        .waiting(ObjectId::component("kubelet"), "no nodes", summary)
         .since(founded.and_then(|namespace| namespace.meta().creation_timestamp))
         .observed("The list of nodes is empty.")
         .remedy(read_kubelet_log(case))
@@ -160,19 +144,14 @@ fn silent(case: &Case, node: &Node, lease_state: LeaseState) -> Finding {
         Some(ready) => finding.quoting(ready),
         None => finding,
     };
-    let renewal =
-        lease.and_then(|lease| AdmissionRequest::on(case, Operation::Update, &lease.metadata));
+    let refusals = lease.map(|lease| webhook::refusing_update(case, &lease.metadata));
     finding
         .remedy(read_kubelet_log(case))
         .caused_by(kubelet_certificate::awaited_by(
             case,
             Some(&node.metadata.name),
         ))
-        .caused_by(
-            renewal
-                .iter()
-                .flat_map(|request| webhook::refusing(case, request)),
-        )
+        .caused_by(refusals.unwrap_or_default())
         .suspects(service_order::ahead_of_kubelet(case))
         .needs(api_server::id())
 }
@@ -199,8 +178,6 @@ fn not_ready(case: &Case, node: &Node) -> Finding {
             "Its kubelet has not reported it Ready.",
         )
     };
-    let status = AdmissionRequest::on(case, Operation::Update, &node.metadata)
-        .map(|request| request.subresource("status"));
     let finding = NOT_READY
         .fault(node.metadata.id(), state, summary)
         .of_nature(nature)
@@ -210,21 +187,14 @@ fn not_ready(case: &Case, node: &Node) -> Finding {
                 .or(node.metadata.creation_timestamp),
         )
         .remedy(read_kubelet_log(case))
-        .caused_by(
-            status
-                .iter()
-                .flat_map(|request| webhook::refusing(case, request)),
-        );
-    ready.into_iter().fold(finding, Finding::quoting)
+        .caused_by(webhook::refusing_status(case, &node.metadata));
+    finding.quoting_all(ready)
 }
 
 fn without_network(case: &Case, node: &Node, condition: &Condition) -> Finding {
+    let summary = "It has no pod network, so only pods on the host's network can start there.";
     let finding = NOT_READY
-        .waiting(
-            node.metadata.id(),
-            "no network",
-            "It has no pod network, so only pods on the host's network can start there.",
-        )
+        .waiting(node.metadata.id(), "no network", summary)
         .since(condition.last_transition_time)
         .quoting(condition);
     let providers = system::network_workloads(case);
@@ -235,11 +205,9 @@ fn without_network(case: &Case, node: &Node, condition: &Condition) -> Finding {
     if providers.gap.is_some() || is_meant_for_it || case.profile.is(Trait::BuiltInNetwork) {
         return finding.suspects(network_missing_on(case, &node.metadata.name));
     }
-    let all = case
-        .all::<crate::model::objects::Workload>(kind::DAEMON_SET)
-        .seen;
+    let all = case.all::<Workload>(kind::DAEMON_SET).seen;
     // A plugin that the profile does not know would still have an agent on the host's network.
-    let could_provide = |workload: &&crate::model::objects::Workload| {
+    let could_provide = |workload: &&Workload| {
         workload.pod_spec().host_network && !workload.metadata.name.contains("proxy")
     };
     let strangers: Vec<_> = all
@@ -248,11 +216,7 @@ fn without_network(case: &Case, node: &Node, condition: &Condition) -> Finding {
         .filter(|_| providers.seen.is_empty())
         .collect();
     finding
-        .of_nature(if strangers.is_empty() {
-            Nature::Fault
-        } else {
-            Nature::Waiting
-        })
+        .waiting_if(!strangers.is_empty())
         .observed("No DaemonSet that the profile knows as a network plugin is meant for this node.")
         .suspects(
             strangers
@@ -291,24 +255,20 @@ fn pressure(node: &Node) -> Option<Finding> {
         .iter()
         .find_map(|(name, what)| Some((node.status.conditions.when(name, Truth::True)?, what)))?;
     let id = node.metadata.id();
+    let summary = format!("It is short of {what}, so it evicts pods and turns new ones away.");
     let finding = PRESSURE
-        .fault(
-            id.clone(),
-            format!("short of {what}"),
-            format!("It is short of {what}, so it evicts pods and turns new ones away."),
-        )
+        .fault(id.clone(), format!("short of {what}"), summary)
         .since(condition.last_transition_time)
         .quoting(condition);
-    Some(finding.remedy(Remedy::look(
+    Some(finding.remedy(Remedy::describe(
         format!("See what uses its {what}, and free some"),
-        kubectl_on("describe", &id, &[]),
+        &id,
     )))
 }
 
 #[cfg(test)]
 pub mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     /// Both nodes as a kubelet and the node controller leave them without a network plugin.
     pub fn without_network(cluster: Fixture) -> Fixture {
@@ -350,10 +310,8 @@ pub mod tests {
 
     #[test]
     fn a_lapsed_lease_outweighs_a_ready_condition() {
-        let report = Fixture::healthy()
-            .with("id: Lease/kube-node-lease/node-a\nspec: {renewTime: -5m}")
-            .check();
-        assert_eq!(report.gist(), "blocked node-silent:Node/node-a");
+        let [lapsed, _] = silent_fixtures();
+        lapsed.assert_gist("blocked node-silent:Node/node-a");
     }
 
     #[test]
@@ -365,10 +323,8 @@ pub mod tests {
                 "id: Node/node-{letter}\nstatus: {{conditions: [{{type: Ready, status: 'True'}}]}}"
             ))
             });
-        let report = many
-            .with("id: Node/node-e\nstatus: {conditions: [{type: Ready, status: Unknown}]}")
-            .check();
-        assert_eq!(report.gist(), "degraded node-silent:Node/node-e");
+        many.with("id: Node/node-e\nstatus: {conditions: [{type: Ready, status: Unknown}]}")
+            .assert_check("degraded node-silent:Node/node-e");
     }
 
     #[test]
@@ -378,7 +334,7 @@ pub mod tests {
             id: Pod/kube-flannel/flannel-a
             status: {phase: Pending, conditions: [{type: Ready, status: 'False', lastTransitionTime: -10s}]}",
         );
-        assert_eq!(cluster.check().gist(), "starting");
+        cluster.assert_check("starting");
     }
 
     #[test]
@@ -391,28 +347,19 @@ pub mod tests {
         let cluster = without_network(Fixture::healthy())
             .with(&crash("a"))
             .with(&crash("b"));
-        assert_eq!(
-            cluster.check().gist(),
-            "blocked crash-loop:DaemonSet/kube-flannel/flannel"
-        );
+        cluster.assert_check("blocked crash-loop:DaemonSet/kube-flannel/flannel");
     }
 
     #[test]
     fn a_network_plugin_that_is_gone_blocks_at_once() {
-        let report = without_network(Fixture::healthy())
+        without_network(Fixture::healthy())
             .without("DaemonSet/kube-flannel/flannel")
-            .check();
-        assert_eq!(
-            report.gist(),
-            "blocked node-not-ready:Node/node-a node-not-ready:Node/node-b"
-        );
+            .assert_check("blocked node-not-ready:Node/node-a node-not-ready:Node/node-b");
     }
 
     #[test]
     fn pressure_is_a_warning() {
-        let report = Fixture::healthy()
-            .with("id: Node/node-a\nstatus: {conditions: [{type: Ready, status: 'True'}, {type: DiskPressure, status: 'True'}]}")
-            .check();
-        assert_eq!(report.gist(), "degraded node-pressure:Node/node-a");
+        let [short_of_disk, _] = pressure_fixtures();
+        short_of_disk.assert_gist("degraded node-pressure:Node/node-a");
     }
 }

@@ -1,10 +1,9 @@
 //! A taint keeps pods off a node that is otherwise well.
 
 use crate::diagnose::facts::placement;
-use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::rules::startup::webhook;
-use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Risk, Rule, kubectl};
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule, kubectl};
 use crate::model::objects::{Node, Taint};
 
 pub const RULE: Rule = Rule {
@@ -30,7 +29,7 @@ pub fn finding(case: &Case, node: &Node, taint: &Taint) -> Finding {
         .fault(id, "tainted", format!("Its taint {key} keeps pods away."))
         .observed(format!("Taint {key}={}:{:?}.", taint.value, taint.effect));
     if placement::is_cordon(taint) {
-        let uncordon = Remedy::new(Risk::Reversible, "Uncordon it, if its maintenance is over")
+        let uncordon = Remedy::reversible("Uncordon it, if its maintenance is over")
             .command(kubectl(&["uncordon", name]));
         return Finding {
             state: "cordoned".into(),
@@ -42,14 +41,9 @@ pub fn finding(case: &Case, node: &Node, taint: &Taint) -> Finding {
     if !is_temporary(taint) {
         let lift = kubectl(&["taint", "node", name, &format!("{key}-")]);
         return finding.remedy(
-            Remedy::new(
-                Risk::Reversible,
-                "Remove the taint, or add a toleration to the pods",
-            )
-            .command(lift),
+            Remedy::reversible("Remove the taint, or add a toleration to the pods").command(lift),
         );
     }
-    let lifting = AdmissionRequest::on(case, Operation::Update, &node.metadata);
     finding
         .of_nature(Nature::Waiting)
         .since(
@@ -62,11 +56,7 @@ pub fn finding(case: &Case, node: &Node, taint: &Taint) -> Finding {
         .suspects(
             placement::is_from_condition(taint).then(|| Lead::Controller("node-controller".into())),
         )
-        .caused_by(
-            lifting
-                .iter()
-                .flat_map(|request| webhook::refusing(case, request)),
-        )
+        .caused_by(webhook::refusing_update(case, &node.metadata))
 }
 
 #[cfg(test)]

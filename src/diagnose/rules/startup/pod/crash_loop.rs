@@ -2,9 +2,9 @@
 
 use jiff::SignedDuration;
 
-use super::{container_states, last_progress, opening, token, waits_because};
+use super::{container_states, last_exit, last_progress, opening, token, waits_because};
 use crate::diagnose::knowledge::{Case, PATIENCE};
-use crate::diagnose::vocabulary::{Finding, Nature, Remedy, Rule, kubectl_on};
+use crate::diagnose::vocabulary::{Finding, Remedy, Rule, kubectl_on};
 use crate::model::ObjectId;
 use crate::model::objects::{ContainerStatus, Pod};
 
@@ -23,11 +23,7 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
     let container = pod
         .container_statuses()
         .find(|status| is_looping(case, status))?;
-    let end = container
-        .state
-        .terminated
-        .as_ref()
-        .or(container.last_state.terminated.as_ref());
+    let end = last_exit(container);
     let is_out_of_memory = end.is_some_and(|end| end.reason == "OOMKilled");
     let how = if is_out_of_memory {
         "is killed for lack of memory"
@@ -45,11 +41,7 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
         .is_some_and(|back| !case.has_lasted(back, PATIENCE));
     let mut finding = RULE
         .fault(subject.clone(), "crash loop", summary)
-        .of_nature(if is_early {
-            Nature::Waiting
-        } else {
-            Nature::Fault
-        })
+        .waiting_if(is_early)
         .since(last_progress(pod))
         .observed_all(container_states(case, pod))
         .caused_by(token::voided(case, pod, subject));
@@ -88,8 +80,7 @@ fn is_looping(case: &Case, status: &ContainerStatus) -> bool {
 mod tests {
     use crate::diagnose::rules::startup::pod::tests::dns_pods;
     use crate::diagnose::vocabulary::Report;
-    use crate::model::SourceId;
-    use crate::model::{Connection, Observation, Outage};
+    use crate::model::{Connection, Observation, Outage, SourceId};
 
     const LOOPING: &str = "
         status:
@@ -116,7 +107,7 @@ mod tests {
         let cluster = dns_pods(LOOPING)
             .observing(Observation::Connection(SourceId::Api, down))
             .observing(Observation::Connection(SourceId::Api, Connection::Up));
-        assert_eq!(cluster.check().gist(), "starting");
+        cluster.assert_check("starting");
     }
 
     #[test]
@@ -124,6 +115,6 @@ mod tests {
         let cluster = dns_pods(
             "status: {containerStatuses: [{restartCount: 40, state: {running: {}}, lastState: {terminated: {exitCode: 255}}}]}",
         );
-        assert_eq!(cluster.check().gist(), "starting");
+        cluster.assert_check("starting");
     }
 }

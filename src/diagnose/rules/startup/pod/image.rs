@@ -33,12 +33,9 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
         .image_pull_secrets
         .iter()
         .map(|secret| subject.sibling(kind::SECRET, &secret.name));
+    let summary = format!("The image {image} cannot be pulled.");
     let finding = RULE
-        .fault(
-            subject.clone(),
-            "cannot pull",
-            format!("The image {image} cannot be pulled."),
-        )
+        .fault(subject.clone(), "cannot pull", summary)
         .since(last_progress(pod))
         .observed_all(container_states(case, pod))
         .remedy(Remedy::edit(
@@ -66,15 +63,8 @@ mod tests {
 
     #[test]
     fn a_failed_pull_blocks_and_one_under_way_does_not() {
-        assert_eq!(
-            [
-                waiting("ImagePullBackOff").gist(),
-                waiting("ContainerCreating").gist()
-            ],
-            [
-                "blocked image-pull:Deployment/kube-system/coredns",
-                "starting"
-            ]
-        );
+        let [failed, under_way] = fixtures();
+        failed.assert_gist("blocked image-pull:Deployment/kube-system/coredns");
+        under_way.assert_gist("starting");
     }
 }

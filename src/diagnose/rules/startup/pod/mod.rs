@@ -11,11 +11,11 @@ use super::{missing, node, webhook};
 use crate::diagnose::facts::leases::LeaseState;
 use crate::diagnose::facts::pods::{is_serving, node_of};
 use crate::diagnose::facts::system::SCHEDULER;
-use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
+use crate::diagnose::facts::webhooks::AdmissionRequest;
 use crate::diagnose::facts::{events, nodes};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule, kubectl_on};
-use crate::model::objects::{ContainerStatus, Pod, PodPhase};
+use crate::model::objects::{ContainerStatus, Pod, PodPhase, Terminated};
 use crate::model::{Known, ObjectId, Truth, kind};
 
 pub const NOT_READY: Rule = Rule {
@@ -81,12 +81,8 @@ fn waiting(pod: &Pod, subject: &ObjectId, state: &str, summary: String) -> Findi
 
 fn unscheduled(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
     let name = &pod.metadata.name;
-    let finding = waiting(
-        pod,
-        subject,
-        "pending",
-        opening(subject, "have no node yet.", "has no node yet."),
-    );
+    let summary = opening(subject, "have no node yet.", "has no node yet.");
+    let finding = waiting(pod, subject, "pending", summary);
     if let Some(gate) = pod.spec.scheduling_gates.first() {
         // A queue may hold a pod for hours by design, so this never becomes overdue.
         return finding.since(None).observed(format!(
@@ -98,13 +94,7 @@ fn unscheduled(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
         Some(attempt) => finding.quoting(attempt),
         None => finding.observed(format!("No scheduler has considered pod {name}.")),
     };
-    let binding = AdmissionRequest::new(
-        Operation::Create,
-        "",
-        "pods/binding",
-        &pod.metadata.namespace,
-        &Default::default(),
-    );
+    let binding = AdmissionRequest::create("pods/binding", &pod.metadata.namespace);
     let finding = finding.caused_by(webhook::refusing(case, &binding));
     match pod.spec.scheduler_name.as_str() {
         "" | "default-scheduler" => finding.needs(ObjectId::component(SCHEDULER)),
@@ -123,18 +113,14 @@ fn on_bad_node(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
     };
     let node = ObjectId::cluster(kind::NODE, &pod.spec.node_name);
     is_bad.then(|| {
-        waiting(
-            pod,
+        let summary = opening(
             subject,
-            "node out",
-            opening(
-                subject,
-                "are on a node that is out.",
-                "is on a node that is out.",
-            ),
-        )
-        .observed(format!("Pod {} is on {}.", pod.metadata.name, node.name))
-        .needs(node)
+            "are on a node that is out.",
+            "is on a node that is out.",
+        );
+        waiting(pod, subject, "node out", summary)
+            .observed(format!("Pod {} is on {}.", pod.metadata.name, node.name))
+            .needs(node)
     })
 }
 
@@ -161,43 +147,32 @@ fn starting(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
             .container_statuses()
             .all(|status| status.state.waiting.is_none());
     let mut finding = if has_started {
-        waiting(
-            pod,
+        let summary = opening(
             subject,
-            "not ready",
-            opening(
-                subject,
-                "run, but are not ready.",
-                "runs, but is not ready.",
-            ),
-        )
-        .remedy(Remedy::look(
-            "Read the pod's log",
-            kubectl_on("logs", &id, &["--all-containers", "--tail=50"]),
-        ))
-        .caused_by(token::voided(case, pod, subject))
+            "run, but are not ready.",
+            "runs, but is not ready.",
+        );
+        waiting(pod, subject, "not ready", summary)
+            .remedy(Remedy::look(
+                "Read the pod's log",
+                kubectl_on("logs", &id, &["--all-containers", "--tail=50"]),
+            ))
+            .caused_by(token::voided(case, pod, subject))
     } else {
         let required = pod
             .spec
             .required_configuration()
             .into_iter()
             .map(|(kind, name)| id.sibling(kind, name));
-        waiting(
-            pod,
+        let summary = opening(
             subject,
-            "not started",
-            opening(
-                subject,
-                "have a node, but have not started.",
-                "has a node, but has not started.",
-            ),
-        )
-        .remedy(Remedy::look(
-            "Read the pod's events",
-            kubectl_on("describe", &id, &[]),
-        ))
-        .caused_by(required.filter_map(|needed| missing::if_absent(case, &needed)))
-        .suspects(claims(pod))
+            "have a node, but have not started.",
+            "has a node, but has not started.",
+        );
+        waiting(pod, subject, "not started", summary)
+            .remedy(Remedy::describe("Read the pod's events", &id))
+            .caused_by(required.filter_map(|needed| missing::if_absent(case, &needed)))
+            .suspects(claims(pod))
     };
     if !pod.spec.host_network
         && !has_started
@@ -216,16 +191,15 @@ fn starting(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
     {
         finding = finding.of_nature(Nature::Fault);
     }
-    let status = AdmissionRequest::on(case, Operation::Update, &pod.metadata)
-        .map(|request| request.subresource("status"));
     finding
-        .caused_by(
-            status
-                .iter()
-                .flat_map(|request| webhook::refusing(case, request)),
-        )
+        .caused_by(webhook::refusing_status(case, &pod.metadata))
         .observed_all(container_states(case, pod))
         .observed_all(events::last_warning(case, &id).map(|event| events::quote(case, event)))
+}
+
+fn last_exit(status: &ContainerStatus) -> Option<&Terminated> {
+    let current = status.state.terminated.as_deref();
+    current.or(status.last_state.terminated.as_deref())
 }
 
 fn waits_because(status: &ContainerStatus, reasons: &[&str]) -> bool {
@@ -246,12 +220,7 @@ pub fn container_states(case: &Case, pod: &Pod) -> Vec<String> {
                 .to_owned(),
             None => "not ready".to_owned(),
         };
-        if let Some(end) = status
-            .state
-            .terminated
-            .as_ref()
-            .or(status.last_state.terminated.as_ref())
-        {
+        if let Some(end) = last_exit(status) {
             let when = end
                 .finished_at
                 .map(|moment| format!(" {}", case.ago(moment)))
@@ -285,8 +254,7 @@ pub fn container_states(case: &Case, pod: &Pod) -> Vec<String> {
 
 #[cfg(test)]
 pub mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     /// Both CoreDNS pods made unready a moment ago, with this YAML merged in.
     pub fn dns_pods(yaml: &str) -> Fixture {
@@ -308,24 +276,14 @@ pub mod tests {
                 "spec: {{volumes: [{volume}]}}\nstatus: {{phase: Pending}}"
             ))
             .check()
-            .gist()
         };
-        assert_eq!(
-            mounting("{configMap: {name: corefile}}"),
-            "blocked object-missing:ConfigMap/kube-system/corefile"
-        );
-        assert_eq!(
-            mounting("{secret: {secretName: tls}}"),
-            "blocked object-missing:Secret/kube-system/tls"
-        );
-        assert_eq!(
-            mounting("{persistentVolumeClaim: {claimName: zones}}"),
-            "blocked object-missing:PersistentVolumeClaim/kube-system/zones"
-        );
-        assert_eq!(
-            mounting("{configMap: {name: extra, optional: true}}"),
-            "starting"
-        );
+        mounting("{configMap: {name: corefile}}")
+            .assert_gist("blocked object-missing:ConfigMap/kube-system/corefile");
+        mounting("{secret: {secretName: tls}}")
+            .assert_gist("blocked object-missing:Secret/kube-system/tls");
+        mounting("{persistentVolumeClaim: {claimName: zones}}")
+            .assert_gist("blocked object-missing:PersistentVolumeClaim/kube-system/zones");
+        mounting("{configMap: {name: extra, optional: true}}").assert_gist("starting");
     }
 
     #[test]
@@ -333,18 +291,14 @@ pub mod tests {
         let cluster = Fixture::healthy().without("Node/node-b");
         let cluster =
             cluster.with("id: DaemonSet/kube-flannel/flannel\nstatus: {desiredNumberScheduled: 1}");
-        assert_eq!(cluster.check().gist(), "ready");
+        cluster.assert_check("ready");
     }
 
     #[test]
     fn pods_that_no_scheduler_has_seen_lead_to_the_scheduler() {
         let cluster = dns_pods("spec: {nodeName: ''}\nstatus: {phase: Pending, conditions: []}");
-        let report = cluster
+        cluster
             .with("id: Lease/kube-system/kube-scheduler\nspec: {renewTime: -1m}")
-            .check();
-        assert_eq!(
-            report.gist(),
-            "blocked leader-lease-lapsed:Component/kube-scheduler"
-        );
+            .assert_check("blocked leader-lease-lapsed:Component/kube-scheduler");
     }
 }

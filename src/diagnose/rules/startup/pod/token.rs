@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use crate::diagnose::facts::pods;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::rules::startup::missing;
-use crate::diagnose::vocabulary::{Finding, Remedy, Risk, Rule, kubectl_on};
+use crate::diagnose::vocabulary::{Finding, Remedy, Rule, kubectl_on};
 use crate::model::objects::{Pod, Workload};
 use crate::model::{ObjectId, kind};
 
@@ -52,10 +52,7 @@ pub fn of_running_pods(case: &Case, workload: &Workload) -> Vec<Finding> {
 
 pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
     let account = account(pod)?;
-    let replaced = case
-        .optionally(|| case.object(&account).present())?
-        .meta()
-        .creation_timestamp?;
+    let replaced = case.peek(&account)?.meta().creation_timestamp?;
     let created = pod.metadata.creation_timestamp?;
     if replaced <= created || case.has_reached(replaced.checked_add(RENEWAL).ok()?) {
         return None;
@@ -66,12 +63,11 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
         }
         _ => kubectl_on("delete", &pod.metadata.id(), &[]),
     };
+    let summary = format!(
+        "{account} was replaced after the pod started, which voids the token that it was given."
+    );
     let finding = RULE
-        .fault(
-            subject.clone(),
-            "token voided",
-            format!("{account} was replaced after the pod started, which voids the token that it was given."),
-        )
+        .fault(subject.clone(), "token voided", summary)
         .since(replaced)
         .observed(format!(
             "Pod {} was created {}, the account {}.",
@@ -80,21 +76,14 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
             case.ago(replaced)
         ))
         .inferred("Its calls to the API server get 401 until the kubelet renews the token, within the hour.");
-    Some(
-        finding.remedy(
-            Remedy::new(
-                Risk::Irreversible,
-                "Replace the pods, to give them a new token now",
-            )
-            .command(restart),
-        ),
-    )
+    Some(finding.remedy(
+        Remedy::irreversible("Replace the pods, to give them a new token now").command(restart),
+    ))
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnose::fixture::Fixture;
-    use crate::diagnose::vocabulary::Report;
+    use crate::diagnose::fixture::{Fixture, Report};
 
     fn replaced(made: &str) -> Report {
         let yaml = format!(
@@ -114,12 +103,8 @@ mod tests {
 
     #[test]
     fn a_replaced_account_is_a_warning_until_the_kubelet_has_renewed() {
-        assert_eq!(
-            [replaced("-5m").gist(), replaced("-2h").gist()],
-            [
-                "degraded token-voided:Deployment/kube-system/coredns",
-                "ready"
-            ]
-        );
+        let [voided, renewed] = fixtures();
+        voided.assert_gist("degraded token-voided:Deployment/kube-system/coredns");
+        renewed.assert_gist("ready");
     }
 }

@@ -134,9 +134,8 @@ fn could_hold(node: &Node, pod: &Pod) -> bool {
 
 #[cfg(test)]
 pub mod tests {
-    use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::fixture::{Fixture, Report};
     use crate::diagnose::rules::startup::pod::tests::dns_pods;
-    use crate::diagnose::vocabulary::Report;
 
     fn unschedulable(spec: &str) -> Fixture {
         dns_pods(&format!("
@@ -167,20 +166,14 @@ pub mod tests {
             "nodeSelector: {zone: moon}",
             "containers: [{resources: {requests: {cpu: 64}}}]",
         ] {
-            assert_eq!(
-                unschedulable(spec).check().gist(),
-                "blocked no-node-fits:Deployment/kube-system/coredns"
-            );
+            unschedulable(spec).assert_check("blocked no-node-fits:Deployment/kube-system/coredns");
         }
     }
 
     #[test]
     fn taints_that_shut_the_whole_cluster_are_the_root() {
         for key in ["maintenance", "node.kubernetes.io/unschedulable"] {
-            assert_eq!(
-                tainted(key).check().gist(),
-                "blocked node-tainted:Node/node-a node-tainted:Node/node-b"
-            );
+            tainted(key).assert_check("blocked node-tainted:Node/node-a node-tainted:Node/node-b");
         }
     }
 
@@ -194,6 +187,6 @@ pub mod tests {
         let cluster = tainted("node.kubernetes.io/not-ready")
             .with(&just_ready("node-a"))
             .with(&just_ready("node-b"));
-        assert_eq!(cluster.check().gist(), "starting");
+        cluster.assert_check("starting");
     }
 }

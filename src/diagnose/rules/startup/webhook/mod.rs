@@ -3,14 +3,14 @@
 pub mod restart_loop;
 pub mod slow;
 
-use crate::diagnose::facts::webhooks::{AdmissionRequest, WebhookRef};
+use serde_json::json;
+
+use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation, WebhookRef};
 use crate::diagnose::facts::{services, webhooks};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{
-    Examined, Finding, Remedy, Repair, Risk, Rule, kubectl_on, words,
-};
-use crate::model::Text;
+use crate::diagnose::vocabulary::{Examined, Finding, Remedy, Repair, Rule, kubectl_on, words};
 use crate::model::objects::WebhookConfiguration;
+use crate::model::{Meta, Text};
 
 pub const DOWN: Rule = Rule {
     id: "webhook-down",
@@ -22,15 +22,11 @@ pub const DOWN: Rule = Rule {
 
 pub fn phase(case: &Case) -> Examined {
     let configurations = webhooks::configurations(case);
+    let down = configurations.seen.iter().flat_map(|it| examine(case, it));
     Examined {
         is_present: configurations.gap.is_none(),
-        stopping: configurations
-            .seen
-            .into_iter()
-            .flat_map(|configuration| examine(case, configuration))
-            .collect(),
         gap: configurations.gap,
-        ..Examined::default()
+        ..Examined::stopped(down)
     }
 }
 
@@ -46,6 +42,18 @@ pub fn refusing(case: &Case, request: &AdmissionRequest) -> Vec<Finding> {
         .into_iter()
         .filter_map(|hook| down(case, hook, Some(request)))
         .collect()
+}
+
+/// Those that refuse an update of this object.
+pub fn refusing_update(case: &Case, object: &Meta) -> Vec<Finding> {
+    let request = AdmissionRequest::on(case, Operation::Update, object);
+    request.map_or_else(Vec::new, |it| refusing(case, &it))
+}
+
+/// Those that refuse an update of this object's status.
+pub fn refusing_status(case: &Case, object: &Meta) -> Vec<Finding> {
+    let request = AdmissionRequest::on(case, Operation::Update, object);
+    request.map_or_else(Vec::new, |it| refusing(case, &it.subresource("status")))
 }
 
 pub fn down(case: &Case, hook: WebhookRef, request: Option<&AdmissionRequest>) -> Option<Finding> {
@@ -87,11 +95,8 @@ pub fn down(case: &Case, hook: WebhookRef, request: Option<&AdmissionRequest>) -
             )),
         };
     }
-    Some(with_ways_around(
-        hook,
-        request.and_then(|request| request.namespace.non_empty()),
-        finding,
-    ))
+    let namespace = request.and_then(|request| request.namespace.non_empty());
+    Some(with_ways_around(hook, namespace, finding))
 }
 
 /// Lets requests by without the webhook, in one namespace if that is enough.
@@ -101,44 +106,37 @@ pub fn with_ways_around(
     mut finding: Finding,
 ) -> Finding {
     let (configuration, webhook) = (hook.configuration.metadata.id(), hook.webhook.name.clone());
-    let patch = |change: serde_json::Value| {
-        let mut change = change;
+    let patch = |mut change: serde_json::Value| {
         change["name"] = webhook.as_str().into();
         kubectl_on(
             "patch",
             &configuration,
-            &["-p", &serde_json::json!({"webhooks": [change]}).to_string()],
+            &["-p", &json!({"webhooks": [change]}).to_string()],
         )
     };
     if let Some(namespace) = namespace {
-        let exempt = serde_json::json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [namespace]});
+        let exempt = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [namespace]});
         let kept = hook
             .webhook
             .namespace_selector
             .match_expressions
             .iter()
-            .map(|known| serde_json::json!(known));
+            .map(|known| json!(known));
         let line = patch(
-            serde_json::json!({"namespaceSelector": {"matchExpressions": kept.chain([exempt]).collect::<Vec<_>>()}}),
+            json!({"namespaceSelector": {"matchExpressions": kept.chain([exempt]).collect::<Vec<_>>()}}),
         );
         let repair = Repair::ExemptNamespace {
             configuration: configuration.clone(),
             webhook: webhook.clone(),
             namespace: namespace.clone(),
         };
-        let remedy = Remedy::new(
-            Risk::Reversible,
-            format!("Exempt the namespace {namespace} from {webhook}"),
-        );
+        let remedy = Remedy::reversible(format!("Exempt the namespace {namespace} from {webhook}"));
         finding = finding.remedy(remedy.command(line).repair(repair).cutting_loop());
     }
-    let suspend = Remedy::new(
-        Risk::Reversible,
-        format!(
-            "Let {webhook} fail open until its backend is back; what it enforces lapses meanwhile"
-        ),
-    )
-    .command(patch(serde_json::json!({"failurePolicy": "Ignore"})))
+    let suspend = Remedy::reversible(format!(
+        "Let {webhook} fail open until its backend is back; what it enforces lapses meanwhile"
+    ))
+    .command(patch(json!({"failurePolicy": "Ignore"})))
     .repair(Repair::SuspendWebhook {
         configuration: configuration.clone(),
         webhook: webhook.clone(),
@@ -148,9 +146,8 @@ pub fn with_ways_around(
 
 #[cfg(test)]
 pub mod tests {
-    use crate::diagnose::fixture::Fixture;
+    use crate::diagnose::fixture::{Fixture, Report};
     use crate::diagnose::rules::startup::node::tests::without_network;
-    use crate::diagnose::vocabulary::Report;
 
     /// A webhook on pod creation, with these further fields, served by one ready pod in `shop`.
     pub fn injector(fields: &str) -> Fixture {
@@ -190,10 +187,7 @@ pub mod tests {
             .without("Pod/kube-flannel/flannel-*")
             .with("id: Pod/shop/injector-x\nstatus: {conditions: []}");
         let report = cluster.check();
-        assert_eq!(
-            report.gist(),
-            "blocked webhook-down:MutatingWebhookConfiguration/injector (loop)"
-        );
+        report.assert_gist("blocked webhook-down:MutatingWebhookConfiguration/injector (loop)");
         let members: Vec<_> = report.cycles[0]
             .members
             .iter()
@@ -216,17 +210,12 @@ pub mod tests {
     fn a_backend_that_is_starting_is_waited_for() {
         let cluster = injector(&sparing("shop, kube-flannel"))
             .with("id: Pod/shop/injector-x\nstatus: {conditions: [{type: Ready, status: 'False', lastTransitionTime: -5s}]}");
-        assert_eq!(cluster.check().gist(), "starting");
+        cluster.assert_check("starting");
     }
 
     #[test]
     fn one_that_fails_open_refuses_nothing() {
-        assert_eq!(
-            injector("failurePolicy: Ignore")
-                .without("Service/shop/injector")
-                .check()
-                .gist(),
-            "ready"
-        );
+        let [_, open] = fixtures();
+        open.assert_gist("ready");
     }
 }

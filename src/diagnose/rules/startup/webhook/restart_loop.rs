@@ -17,11 +17,7 @@ pub const RULE: Rule = Rule {
 };
 
 pub fn survey(case: &Case) -> Vec<Finding> {
-    let hooks = webhooks::configurations(case)
-        .seen
-        .into_iter()
-        .flat_map(webhooks::hooks_of);
-    hooks
+    webhooks::all_hooks(case)
         .filter(|hook| hook.webhook.fails_closed() && is_on_startup_writes(hook))
         .filter_map(|hook| examine(case, hook))
         .collect()
@@ -30,10 +26,7 @@ pub fn survey(case: &Case) -> Vec<Finding> {
 /// By its rules alone.
 pub fn is_on_startup_writes(hook: &WebhookRef) -> bool {
     let mut writes = control_plane_writes("any");
-    writes.push((
-        "",
-        AdmissionRequest::new(Operation::Create, "", "pods", "any", &Labels::default()),
-    ));
+    writes.push(("", AdmissionRequest::create("pods", "any")));
     writes.iter().any(|(_, request)| {
         hook.webhook
             .rules
@@ -44,53 +37,29 @@ pub fn is_on_startup_writes(hook: &WebhookRef) -> bool {
 
 /// What the control plane must write before a pod in this namespace can serve.
 fn control_plane_writes(namespace: &str) -> Vec<(&'static str, AdmissionRequest)> {
-    let request = |operation, group, resource, namespace| {
-        AdmissionRequest::new(operation, group, resource, namespace, &Labels::default())
+    let update = |group, resource, namespace| {
+        AdmissionRequest::new(
+            Operation::Update,
+            group,
+            resource,
+            namespace,
+            &Labels::default(),
+        )
     };
+    let binding = AdmissionRequest::create("pods/binding", namespace);
+    let endpoints = update(kind::ENDPOINT_SLICE.group, "endpointslices", namespace);
+    let leases = |namespace| update(kind::LEASE.group, "leases", namespace);
     vec![
-        (
-            "the binding of its pods to a node",
-            request(Operation::Create, "", "pods/binding", namespace),
-        ),
+        ("the binding of its pods to a node", binding),
         (
             "the status of its pods",
-            request(Operation::Update, "", "pods/status", namespace),
+            update("", "pods/status", namespace),
         ),
-        (
-            "its endpoints",
-            request(
-                Operation::Update,
-                kind::ENDPOINT_SLICE.group,
-                "endpointslices",
-                namespace,
-            ),
-        ),
-        (
-            "the leader leases",
-            request(
-                Operation::Update,
-                kind::LEASE.group,
-                "leases",
-                "kube-system",
-            ),
-        ),
-        (
-            "the nodes' leases",
-            request(
-                Operation::Update,
-                kind::LEASE.group,
-                "leases",
-                "kube-node-lease",
-            ),
-        ),
-        (
-            "the nodes' status",
-            request(Operation::Update, "", "nodes/status", ""),
-        ),
-        (
-            "the lifting of the nodes' taints",
-            request(Operation::Update, "", "nodes", ""),
-        ),
+        ("its endpoints", endpoints),
+        ("the leader leases", leases("kube-system")),
+        ("the nodes' leases", leases("kube-node-lease")),
+        ("the nodes' status", update("", "nodes/status", "")),
+        ("the lifting of the nodes' taints", update("", "nodes", "")),
     ]
 }
 
@@ -106,17 +75,8 @@ fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
         Vec::new()
     };
     let creation = |workload: &&Workload| {
-        let meta = &workload.metadata;
-        (
-            format!("the pods of {}", meta.id()),
-            AdmissionRequest::new(
-                Operation::Create,
-                "",
-                "pods",
-                &meta.namespace,
-                workload.pod_labels(),
-            ),
-        )
+        let what = format!("the pods of {}", workload.metadata.id());
+        (what, AdmissionRequest::create_pod(workload))
     };
     let others = control_plane_writes(&backend.namespace)
         .into_iter()
@@ -167,14 +127,11 @@ mod tests {
     #[test]
     fn it_is_a_warning_until_its_own_pods_and_the_network_are_spared() {
         for spared in ["shop", "kube-flannel"] {
-            assert_eq!(
-                injector(&sparing(spared)).check().gist(),
-                "degraded webhook-restart-loop:MutatingWebhookConfiguration/injector"
+            injector(&sparing(spared)).assert_check(
+                "degraded webhook-restart-loop:MutatingWebhookConfiguration/injector",
             );
         }
-        assert_eq!(
-            injector(&sparing("shop, kube-flannel")).check().gist(),
-            "ready"
-        );
+        let [_, both_spared] = fixtures();
+        both_spared.assert_gist("ready");
     }
 }

@@ -1,8 +1,8 @@
 //! A webhook on what startup writes that is slow or keeps failing, even if it fails open.
 
 use super::restart_loop;
+use crate::diagnose::facts::webhooks;
 use crate::diagnose::facts::webhooks::WebhookRef;
-use crate::diagnose::facts::{services, webhooks};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Finding, Nature, Remedy, Rule};
 use crate::model::WebhookMetrics;
@@ -18,11 +18,7 @@ pub const RULE: Rule = Rule {
 const SLOW_SECONDS: f64 = 1.0;
 
 pub fn survey(case: &Case) -> Vec<Finding> {
-    let hooks = webhooks::configurations(case)
-        .seen
-        .into_iter()
-        .flat_map(webhooks::hooks_of);
-    hooks
+    webhooks::all_hooks(case)
         .filter(restart_loop::is_on_startup_writes)
         .filter_map(|hook| examine(case, hook))
         .collect()
@@ -38,9 +34,7 @@ pub fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
     });
     let counted = counted.filter(|counted| counted.calls > 0);
     let mean = |counted: &WebhookMetrics| counted.seconds / counted.calls as f64;
-    let is_dead = hook
-        .backend()
-        .is_some_and(|backend| services::is_down(case, &backend));
+    let is_dead = hook.is_down(case);
     let is_open = !hook.webhook.fails_closed();
     let mut finding = match counted {
         Some(counted) if mean(counted) > SLOW_SECONDS => RULE.fault(
@@ -58,14 +52,11 @@ pub fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
             } else {
                 Nature::Remark
             };
-            RULE.fault(
-                id.clone(),
-                "failing open",
-                format!(
-                    "Most calls to its webhook {name} fail, and those requests pass unchecked."
-                ),
-            )
-            .of_nature(nature)
+            let summary = format!(
+                "Most calls to its webhook {name} fail, and those requests pass unchecked."
+            );
+            RULE.fault(id.clone(), "failing open", summary)
+                .of_nature(nature)
         }
         _ if is_open && is_dead => RULE.remark(
             id.clone(),
@@ -122,12 +113,8 @@ mod tests {
 
     #[test]
     fn a_slow_webhook_is_a_warning_even_if_it_fails_open() {
-        assert_eq!(
-            [taking(95.0).gist(), taking(0.4).gist()],
-            [
-                "degraded webhook-slow:MutatingWebhookConfiguration/injector",
-                "ready"
-            ]
-        );
+        let [slow, quick] = fixtures();
+        slow.assert_gist("degraded webhook-slow:MutatingWebhookConfiguration/injector");
+        quick.assert_gist("ready");
     }
 }
