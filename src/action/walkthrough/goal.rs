@@ -43,7 +43,7 @@ impl Aim {
                 let names = case.profile.namespaces.keys();
                 let system = names.map(|name| ObjectId::cluster(kind::NAMESPACE, name));
                 let leaving = system.filter(|id| is_terminating(id) == Some(true));
-                let rescues = notes::owing(case, Depth::Watched)
+                let rescues = notes::with_notes(case, Depth::Watched)
                     .into_iter()
                     .filter_map(rescue::claim_awaited_by);
                 leaving

@@ -267,7 +267,7 @@ impl RecoveryPlan {
     fn put_back(&mut self, case: &Case, choices: &RemedyChoices) {
         let is_due = self.is_done();
         let (mut changed, gaps) =
-            case.optionally(|| case.tracking(|| notes::owing(case, Depth::Watched)));
+            case.optionally(|| case.tracking(|| notes::with_notes(case, Depth::Watched)));
         changed.retain(|object| rescue::claim_awaited_by(object).is_none());
         let caveat = if gaps.is_empty() {
             ""

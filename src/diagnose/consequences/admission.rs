@@ -133,7 +133,7 @@ impl<'a> Simulation<'a, '_> {
             .backend()
             .map(|id| (case.optionally(|| case.get::<Service>(&id)), id))
         {
-            Some((_, id)) if matches!(&self.outlook, Assumption::Likely { gone } if loses_backend(case, gone, &id)) => {
+            Some((_, id)) if matches!(&self.assumption, Assumption::Likely { gone } if loses_backend(case, gone, &id)) => {
                 refusal("whose backend is deleted with it")
             }
             Some((Known::Present(service), _))
@@ -169,7 +169,7 @@ impl<'a> Simulation<'a, '_> {
     /// Whether the pod's budgets let it be evicted. If not, it is `waiting` that is stuck.
     pub(super) fn eviction(&mut self, waiting: &Object, pod: &Pod) -> Outcome {
         let case = self.case;
-        if self.outlook == Assumption::Eventual {
+        if self.assumption == Assumption::Eventual {
             return Outcome::HAPPENS;
         }
         let budgets = match case.optionally(|| eviction::refusal(case, pod)) {

@@ -256,7 +256,7 @@ impl<'a> Simulation<'a, '_> {
             let Some(service) = &api.spec.service else {
                 return Outcome::HAPPENS;
             };
-            let is_lost = matches!(&self.outlook, Assumption::Likely { gone } if super::admission::loses_backend(self.case, gone, &service.id()));
+            let is_lost = matches!(&self.assumption, Assumption::Likely { gone } if super::admission::loses_backend(self.case, gone, &service.id()));
             if api.status.conditions.holds("Available") && !is_lost {
                 return Outcome::HAPPENS;
             }

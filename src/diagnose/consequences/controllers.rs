@@ -84,12 +84,12 @@ impl<'a> Simulation<'a, '_> {
                 finalizers::state_of(case, object, &FinalizerController::BuiltIn(name.into()))
             })
         };
-        let standing = *self
+        let state = *self
             .controllers
             .built_in
             .entry(name.into())
             .or_insert_with(look);
-        match standing {
+        match state {
             ControllerState::Down => {
                 Outcome::stuck(object, format!("It waits for {name}, which does not run."))
             }
@@ -159,11 +159,11 @@ impl<'a> Simulation<'a, '_> {
             storage::driver_of(case, object),
         );
         let look = || {
-            let clearer = finalizers::controller_of(case, object, name);
-            let standing = finalizers::state_of(case, object, &clearer);
-            (clearer, standing)
+            let controller = finalizers::controller_of(case, object, name);
+            let state = finalizers::state_of(case, object, &controller);
+            (controller, state)
         };
-        let (clearer, standing) = self
+        let (controller, state) = self
             .controllers
             .of_finalizers
             .entry(key)
@@ -175,7 +175,7 @@ impl<'a> Simulation<'a, '_> {
                 format!("The finalizer {name} would hold it: {trouble}."),
             )
         };
-        let as_it_stands = match (standing, &self.outlook) {
+        let as_it_stands = match (state, &self.assumption) {
             (ControllerState::Down, _) => held("its controller does not run"),
             (ControllerState::Forbidden, _) => held("its controller lacks a permission"),
             // One that runs outside the cluster would have acted on an object that is terminating already.
@@ -186,14 +186,14 @@ impl<'a> Simulation<'a, '_> {
             _ if self.controllers.mends_the_system => Outcome::MAY_BE_FREED,
             _ => Outcome::HAPPENS,
         };
-        match clearer {
+        match controller {
             FinalizerController::Component(id) if self.is_revived(&id.name) => Outcome::FREED,
             FinalizerController::Component(_) | FinalizerController::BuiltIn(_) => as_it_stands,
-            FinalizerController::Workload { id, .. } if matches!(&self.outlook, Assumption::Likely { gone } if gone.contains(&id)) => {
+            FinalizerController::Workload { id, .. } if matches!(&self.assumption, Assumption::Likely { gone } if gone.contains(&id)) => {
                 held(&format!("its controller, {id}, is deleted with it"))
             }
             FinalizerController::Workload { id, .. } => as_it_stands
-                .or(self.started(&id, standing))
+                .or(self.started(&id, state))
                 .or(self.stand_in(object)),
             FinalizerController::Outside
             | FinalizerController::NotFound { .. }
@@ -202,7 +202,7 @@ impl<'a> Simulation<'a, '_> {
     }
 
     /// Whether the changes make a controller's workload work.
-    fn started(&mut self, id: &ObjectId, standing: ControllerState) -> Outcome {
+    fn started(&mut self, id: &ObjectId, state: ControllerState) -> Outcome {
         let (case, revived) = (self.case, &self.controllers.revived_workloads);
         if revived.contains(id) {
             return Outcome::FREED;
@@ -214,7 +214,7 @@ impl<'a> Simulation<'a, '_> {
         else {
             return Outcome::NEVER;
         };
-        if standing == ControllerState::Able {
+        if state == ControllerState::Able {
             let has_neighbour = revived.iter().any(|other| other.namespace == id.namespace);
             return if has_neighbour {
                 Outcome::MAY_BE_FREED

@@ -74,7 +74,7 @@ pub fn changes_of(case: &Case, repair: &Repair) -> Vec<Change> {
                 .unwrap_or_default();
             cascade_sources
                 .iter()
-                .map(|door| door.object.id())
+                .map(|source| source.object.id())
                 .chain([object])
                 .map(Change::Unprotect)
                 .collect()

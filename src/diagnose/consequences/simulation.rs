@@ -56,7 +56,7 @@ struct StepState<'a> {
 pub struct Simulation<'a, 'c> {
     pub case: &'c Case<'a>,
     pub changes: &'c [Change],
-    pub outlook: Assumption,
+    pub assumption: Assumption,
     pub controllers: ControllerStates,
     /// What takes each deleted object along, for those that were not deleted by name.
     pub causes: BTreeMap<ObjectId, (How, ObjectId)>,
@@ -72,7 +72,7 @@ pub struct Simulation<'a, 'c> {
 }
 
 impl<'a, 'c> Simulation<'a, 'c> {
-    pub fn new(case: &'c Case<'a>, changes: &'c [Change], outlook: Assumption) -> Self {
+    pub fn new(case: &'c Case<'a>, changes: &'c [Change], assumption: Assumption) -> Self {
         let mut by_object: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for change in changes {
             change
@@ -83,7 +83,7 @@ impl<'a, 'c> Simulation<'a, 'c> {
         Self {
             case,
             changes,
-            outlook,
+            assumption,
             controllers: ControllerStates::new(case, changes),
             causes: BTreeMap::new(),
             expanded: BTreeSet::new(),
@@ -145,7 +145,7 @@ impl<'a, 'c> Simulation<'a, 'c> {
         object: &Object,
         waits: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
-        if asked.is_never() || self.outlook == Assumption::Eventual {
+        if asked.is_never() || self.assumption == Assumption::Eventual {
             return asked;
         }
         let changes = self.changes_to(&object.id());

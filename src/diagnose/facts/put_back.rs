@@ -93,7 +93,7 @@ impl TemporaryChange {
 }
 
 /// The objects that carry a note.
-pub fn owing<'a>(case: &Case<'a>, depth: Depth) -> Vec<&'a Object> {
+pub fn with_notes<'a>(case: &Case<'a>, depth: Depth) -> Vec<&'a Object> {
     const USUAL: [Kind; 8] = [
         kind::MUTATING_WEBHOOKS,
         kind::VALIDATING_WEBHOOKS,

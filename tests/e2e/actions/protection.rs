@@ -73,15 +73,15 @@ fn a_claim_is_guarded_on_every_side(cluster: &Cluster) {
         .exits(0)
         .says("Verified");
     assert!(refusal(cluster, "pvc/shop/data").contains("the books, until 2031"));
-    for door in [
+    for delete in [
         "ledger/shop/books",
         "crd/ledgers.example.com",
         "namespace/shop",
         &format!("pv/{volume}"),
     ] {
         assert!(
-            refusal(cluster, door).contains("unwedge unprotect PersistentVolumeClaim/shop/data"),
-            "{door}"
+            refusal(cluster, delete).contains("unwedge unprotect PersistentVolumeClaim/shop/data"),
+            "{delete}"
         );
     }
     assert_eq!(policy_of(cluster, &volume), "Retain");

@@ -120,8 +120,8 @@ impl Grid {
         is_stale: bool,
         scene: &Scene,
     ) -> Line<'static> {
-        let sign = Sign::from(row.standing);
-        let (role, reason_role) = match row.standing {
+        let sign = Sign::from(row.health);
+        let (role, reason_role) = match row.health {
             _ if is_stale => (ThemeRole::Stale, ThemeRole::Stale),
             RowHealth::Idle => (ThemeRole::Muted, ThemeRole::Muted),
             RowHealth::Blocked | RowHealth::Troubled => (ThemeRole::Text, sign.role),

@@ -104,7 +104,7 @@ impl TableView {
         let mut document = Document::default();
         match &row.cause {
             Some(cause) => {
-                let sign = Sign::from(row.standing);
+                let sign = Sign::from(row.health);
                 document.signed(sign, &cause.summary);
                 cause
                     .root
@@ -115,7 +115,7 @@ impl TableView {
             None => document.text(&row.reason),
         }
         for note in &row.notes {
-            let sign = note.standing.map_or(signs::NOTE, Sign::from);
+            let sign = note.health.map_or(signs::NOTE, Sign::from);
             document.signed(sign, &note.text);
         }
         let columns = self.subject.columns().iter().zip(&row.cells);
@@ -217,7 +217,7 @@ impl View for TableView {
 
     fn concern(&self) -> Option<ObjectId> {
         self.selected()
-            .filter(|row| row.standing <= RowHealth::Changing)
+            .filter(|row| row.health <= RowHealth::Changing)
             .map(|row| row.subject.clone())
     }
 

@@ -32,7 +32,7 @@ fn rows(survey: &mut TableContext) -> Vec<Row> {
         .collect();
     let stopped: Vec<Text> = rows
         .iter()
-        .filter(|row| row.standing <= RowHealth::Changing)
+        .filter(|row| row.health <= RowHealth::Changing)
         .map(|row| row.id.name.clone())
         .collect();
     rows.extend(
@@ -250,7 +250,7 @@ fn detail(survey: &TableContext, row: &mut Row) {
         .case
         .profile
         .controller_using(&row.id)
-        .filter(|_| row.standing != RowHealth::Idle)
+        .filter(|_| row.health != RowHealth::Idle)
     {
         row.note(
             None,

@@ -138,7 +138,7 @@ fn judge_node(survey: &TableContext, row: &mut Row, node: &Node) {
         );
     }
     let id = node.metadata.id();
-    if survey.findings.contains_key(&id) && !row.standing.eq(&RowHealth::Blocked) {
+    if survey.findings.contains_key(&id) && !row.health.eq(&RowHealth::Blocked) {
         row.subject = id.clone();
     }
     survey.judge(row, &id);

@@ -120,7 +120,7 @@ impl<'a> TableContext<'a> {
         listing.seen
     }
 
-    /// Gives the row the standing and the reason of what `check` found about the object, if anything.
+    /// Gives the row the health and the reason of what `check` found about the object, if anything.
     fn judge(&self, row: &mut Row, object: &ObjectId) {
         if let Some(finding) = self.findings.get(object) {
             row.explain(self.report, finding, finding.severity);
@@ -129,7 +129,7 @@ impl<'a> TableContext<'a> {
 
     /// `check` keeps quiet about what is young. A row on screen says what it waits for all the same.
     fn look_closer(&self, row: &mut Row) {
-        if row.standing == RowHealth::Changing
+        if row.health == RowHealth::Changing
             && row.cause.is_none()
             && row.id.kind != kind::NAMESPACE
         {
@@ -167,12 +167,12 @@ pub fn table(case: &Case, report: &Report, subject: TableKind, outlook: &TableOp
             has_met_stale || (is_down && !rows.is_empty()) || survey.gap == Some(Gap::Stale);
         if is_stale {
             rows.iter_mut()
-                .for_each(|row| row.standing = RowHealth::Unknown);
+                .for_each(|row| row.health = RowHealth::Unknown);
         }
         let total = rows.len();
         let troubled = rows
             .iter()
-            .filter(|row| row.standing <= RowHealth::Troubled)
+            .filter(|row| row.health <= RowHealth::Troubled)
             .count();
         arrange(&mut rows, outlook);
         for row in rows

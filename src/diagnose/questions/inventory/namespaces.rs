@@ -77,7 +77,7 @@ fn rows(survey: &mut TableContext) -> Vec<Row> {
 pub(super) fn group(case: &Case, rows: &mut [Row]) -> Option<Arc<Teardown>> {
     let teardown = rows
         .iter()
-        .any(|row| row.standing <= RowHealth::Changing)
+        .any(|row| row.health <= RowHealth::Changing)
         .then(|| teardown(case))?;
     let members = teardown
         .groups

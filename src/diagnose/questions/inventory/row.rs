@@ -97,7 +97,7 @@ impl Cell {
 /// A line in a row's detail.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Note {
-    pub standing: Option<RowHealth>,
+    pub health: Option<RowHealth>,
     pub text: Text,
 }
 
@@ -117,7 +117,7 @@ pub struct Row {
     pub id: ObjectId,
     /// The object to open for this row.
     pub subject: ObjectId,
-    pub standing: RowHealth,
+    pub health: RowHealth,
     pub is_system: bool,
     /// One for each column.
     pub cells: Vec<Cell>,
@@ -131,7 +131,7 @@ impl Row {
         Self {
             subject: id.clone(),
             id,
-            standing: RowHealth::Fine,
+            health: RowHealth::Fine,
             is_system: false,
             cells,
             reason: Text::default(),
@@ -153,23 +153,23 @@ impl Row {
         row
     }
 
-    /// Takes this standing and reason, unless it has a worse one.
-    pub(super) fn mark(&mut self, standing: RowHealth, reason: impl Into<Text>) {
-        if standing <= self.standing || self.standing == RowHealth::Fine {
-            (self.standing, self.reason) = (standing, reason.into());
+    /// Takes this health and reason, unless it has a worse one.
+    pub(super) fn mark(&mut self, health: RowHealth, reason: impl Into<Text>) {
+        if health <= self.health || self.health == RowHealth::Fine {
+            (self.health, self.reason) = (health, reason.into());
         }
     }
 
-    pub(super) fn note(&mut self, standing: impl Into<Option<RowHealth>>, text: impl Into<Text>) {
+    pub(super) fn note(&mut self, health: impl Into<Option<RowHealth>>, text: impl Into<Text>) {
         self.notes.push(Note {
-            standing: standing.into(),
+            health: health.into(),
             text: text.into(),
         });
     }
 
     /// The reason is the end of the finding's chain, which is where to act.
     pub(super) fn explain(&mut self, report: &Report, finding: &Judged, severity: Severity) {
-        let standing = match severity {
+        let health = match severity {
             Severity::Blocker => RowHealth::Blocked,
             Severity::Warning => RowHealth::Troubled,
             Severity::Note if finding.nature == Nature::Remark => {
@@ -177,7 +177,7 @@ impl Row {
             }
             Severity::Note => RowHealth::Changing,
         };
-        if standing > self.standing {
+        if health > self.health {
             return;
         }
         let (mut root, mut passed) = (finding, BTreeSet::from([&finding.id]));
@@ -190,8 +190,8 @@ impl Row {
             root = cause;
         }
         match root.object() == &self.id {
-            true => self.mark(standing, &root.summary),
-            false => self.mark(standing, format!("{}: {}", root.object(), root.state)),
+            true => self.mark(health, &root.summary),
+            false => self.mark(health, format!("{}: {}", root.object(), root.state)),
         }
         let deeper = (root.id != finding.id).then_some(root);
         self.cause = Some(Box::new(Cause {
@@ -207,11 +207,11 @@ impl Row {
 
     /// What blocks startup comes first, then any trouble of the system's, then the rest, worst first.
     pub(super) fn urgency(&self) -> impl Ord + use<> {
-        let is_system_trouble = self.is_system && self.standing <= RowHealth::Changing;
+        let is_system_trouble = self.is_system && self.health <= RowHealth::Changing;
         (
-            self.standing != RowHealth::Blocked,
+            self.health != RowHealth::Blocked,
             !is_system_trouble,
-            self.standing,
+            self.health,
             !self.is_system,
         )
     }

@@ -53,7 +53,7 @@ fn a_healthy_cluster_has_no_row_in_trouble() {
         );
         assert!(!table.rows.is_empty(), "{subject:?}");
         for row in &table.rows {
-            assert!(row.standing >= RowHealth::Fine, "{row:?}");
+            assert!(row.health >= RowHealth::Fine, "{row:?}");
             assert_eq!(row.cells.len(), subject.columns().len(), "{row:?}");
         }
     }
@@ -66,7 +66,7 @@ fn a_missing_account_comes_first_with_who_needs_it() {
         .without("Pod/kube-system/coredns*");
     let row = first(&fixture, TableKind::Accounts);
     assert_eq!(
-        (row.id.name.as_str(), row.standing),
+        (row.id.name.as_str(), row.health),
         ("coredns", RowHealth::Blocked)
     );
     assert!(
@@ -91,7 +91,7 @@ fn a_controller_without_its_binding_says_what_it_lacks() {
         TableKind::Controllers,
     );
     assert_eq!(
-        (row.standing, row.subject),
+        (row.health, row.subject),
         (
             RowHealth::Troubled,
             ObjectId::cluster(kind::CLUSTER_ROLE_BINDING, binding)
@@ -179,7 +179,7 @@ fn rows_from_before_an_outage_are_kept_and_marked_stale() {
         table
             .rows
             .iter()
-            .all(|row| row.standing == RowHealth::Unknown)
+            .all(|row| row.health == RowHealth::Unknown)
     );
 }
 
@@ -199,6 +199,6 @@ fn rows_stay_stale_when_their_list_then_fails() {
         table
             .rows
             .iter()
-            .all(|row| row.standing == RowHealth::Unknown)
+            .all(|row| row.health == RowHealth::Unknown)
     );
 }

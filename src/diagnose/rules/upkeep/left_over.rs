@@ -16,7 +16,7 @@ pub const RULE: Rule = Rule {
 };
 
 pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
-    case.optionally(|| put_back::owing(case, depth))
+    case.optionally(|| put_back::with_notes(case, depth))
         .into_iter()
         .map(examine)
         .collect()
