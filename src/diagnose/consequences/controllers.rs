@@ -12,6 +12,9 @@ use crate::diagnose::vocabulary::{Change, ControllerRef};
 use crate::model::objects::{ApiService, Workload};
 use crate::model::{Kind, Object, ObjectId, Text, kind};
 
+/// The kind, the finalizer, the namespace and the storage driver.
+type FinalizerKey = (Kind, Text, Text, Option<Text>);
+
 /// What the changes mend, and the controllers that have been looked at.
 #[derive(Default)]
 pub struct ControllerStates {
@@ -24,9 +27,7 @@ pub struct ControllerStates {
     /// Whether they mend what every running controller needs: the network, DNS, a node.
     pub mends_the_system: bool,
     built_in: BTreeMap<Text, ControllerState>,
-    /// By kind, finalizer, namespace and storage driver.
-    of_finalizers:
-        BTreeMap<(Kind, Text, Text, Option<Text>), (FinalizerController, ControllerState)>,
+    of_finalizers: BTreeMap<FinalizerKey, (FinalizerController, ControllerState)>,
 }
 
 impl ControllerStates {
