@@ -6,7 +6,7 @@ kind: ClusterRole
 metadata:
   name: unwedge-read
 rules:
-  - nonResourceURLs: [/readyz, /readyz/*, /metrics, /version]
+  - nonResourceURLs: [/readyz, /readyz/*, /metrics, /metrics/slis, /version]
     verbs: [get]
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
@@ -26,6 +26,10 @@ rules:
       - serviceaccounts
       - services
     verbs: [get, list, watch]
+  # Logs may hold secrets. Without this rule they are unseen, and answers are shallower.
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [get, list, watch]
@@ -53,6 +57,9 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
+    verbs: [get, list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
     verbs: [get, list, watch]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]

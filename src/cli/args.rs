@@ -291,6 +291,9 @@ pub struct Flags {
     /// Use this profile instead of detecting one
     #[arg(long, global = true, value_name = "NAME", help_heading = CLUSTER)]
     pub profile: Option<String>,
+    /// Read no logs of pods for a diagnosis
+    #[arg(long, global = true, help_heading = CLUSTER)]
+    pub no_logs: bool,
     /// Give up after this long, such as 90s or 5m [default: 20s for a diagnosis, 10m for `wait`]
     #[arg(long, global = true, value_name = "DURATION", value_parser = duration, help_heading = CLUSTER)]
     pub timeout: Option<Duration>,
@@ -301,7 +304,7 @@ pub struct Flags {
     /// Compare with this snapshot from when all was well
     #[arg(long, global = true, value_name = "FILE", help_heading = FILES)]
     pub baseline: Option<PathBuf>,
-    /// Also read this output of `journalctl -u microshift`; - is standard input, and is followed
+    /// Also read this output of a node's `journalctl`; - is standard input, and is followed
     #[arg(long, global = true, value_name = "FILE", help_heading = FILES)]
     pub journal: Option<PathBuf>,
     /// Append requests, wants and passes to this file, for a bug report; RUST_LOG sets the level

@@ -21,12 +21,13 @@ pub async fn run(invocation: &Invocation) -> Result<Exit, Failure> {
     let (folders, config) = (&invocation.folders, &invocation.config);
     let knowledge = &invocation.knowledge;
     let inside = |name: &str| folders.config.join(name);
-    let paths: [(&str, PathBuf); 6] = [
+    let paths: [(&str, PathBuf); 7] = [
         ("config", Config::path(folders)),
         ("themes", inside("themes")),
         ("keymaps", inside("keymaps")),
         ("profiles", inside("profiles")),
         ("finalizers", inside("finalizers.toml")),
+        ("signatures", inside("signatures.toml")),
         ("state", folders.state.clone()),
     ];
     let line = |(name, path): &(&str, PathBuf)| {

@@ -40,7 +40,9 @@ enum InputSource {
 pub async fn open(invocation: &Invocation, mode: Mode) -> Result<Engine, Failure> {
     Ok(match source(invocation, mode).await? {
         InputSource::Running(link, _) => Engine::running(link),
-        InputSource::Captured(capture) => Engine::still(capture.observations),
+        InputSource::Captured(capture) => {
+            Engine::still(capture.observations).with_logs(for_rules(invocation, capture.logs))
+        }
     })
 }
 
@@ -61,11 +63,19 @@ impl Input {
     pub fn replaying(invocation: &Invocation, Capture { observations, logs }: Capture) -> Self {
         let (engine, player) = Engine::replaying(observations, &invocation.knowledge);
         Self {
-            engine,
+            engine: engine.with_logs(for_rules(invocation, logs.clone())),
             player,
             logs,
             cluster: None,
         }
+    }
+}
+
+fn for_rules(invocation: &Invocation, logs: DumpLogs) -> DumpLogs {
+    if invocation.flags.no_logs {
+        DumpLogs::default()
+    } else {
+        logs
     }
 }
 
@@ -81,6 +91,7 @@ async fn source(invocation: &Invocation, mode: Mode) -> Result<InputSource, Fail
             let at = first.at;
             let backlog = journal
                 .backlog()
+                .into_iter()
                 .map(|observation| Timed { at, observation });
             capture.observations.splice(..0, backlog);
         }

@@ -1,5 +1,6 @@
 //! What every command starts from: the flags, the user's settings, and the way to print.
 
+use crate::diagnose::knowledge::signatures::Signatures;
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::time::Duration;
@@ -53,6 +54,7 @@ impl Invocation {
             namespace: flags.namespace,
             impersonate: flags.impersonate,
             impersonate_groups: flags.impersonate_groups,
+            no_logs: flags.no_logs,
         }
     }
 
@@ -123,6 +125,8 @@ fn knowledge(flags: &Flags, folders: &Folders, config: &Config) -> Result<Knowle
     let profiles = Profiles::load(TomlFile::read_all(&folders.config.join("profiles"))?)?;
     let finalizers = Catalogue::load(TomlFile::read(&folders.config.join("finalizers.toml"))?)?;
     let mut knowledge = Knowledge::new(RULES, profiles, finalizers);
+    knowledge.signatures =
+        Signatures::load(TomlFile::read(&folders.config.join("signatures.toml"))?)?;
     knowledge.overdue.clone_from(&config.overdue);
     if let Some(name) = &flags.profile {
         knowledge.profiles.insist_on(name).map_err(Failure::usage)?;

@@ -10,7 +10,7 @@ use super::args::SaveArgs;
 use super::exit::{Exit, Failure};
 use super::input;
 use super::invocation::Invocation;
-use super::snapshot::{analysis, cannot_write, failures, recorder, state};
+use super::snapshot::{CapturePass, analysis, cannot_write, failures, read, recorder, state};
 use super::wait::elapsed;
 use crate::diagnose::vocabulary::words;
 use crate::diagnose::{Depth, Report, Severity};
@@ -83,12 +83,13 @@ async fn follow(
     recorder: &mut Recorder,
     has_begun: &mut bool,
 ) -> io::Result<()> {
-    let (_, gaps) = engine
+    let first = engine
         .settle(invocation.limit(), |inquiry| {
             analysis(invocation, inquiry, Depth::Watched)
         })
         .await;
-    recorder.write(state(engine, gaps, saved))?;
+    recorder.write(state(engine, &first, saved))?;
+    let mut written_logs = first.logs;
     recorder.flush()?;
     engine.tap();
     *has_begun = true;
@@ -100,13 +101,21 @@ async fn follow(
     let (started, mut told, mut held_since) = (Instant::now(), String::new(), None);
     loop {
         let pass = engine.pass(|inquiry| analysis(invocation, inquiry, Depth::Watched));
-        let (report, gaps) = pass.result;
+        let CapturePass { report, gaps, logs } = pass.result;
         let due = *held_since.get_or_insert_with(Instant::now) + LONGEST_HOLD;
         if !pass.settled && Instant::now() < due {
             let _ = timeout_at(due, engine.changed()).await;
             continue;
         }
-        commit(engine, recorder, failures(gaps, Gap::Loading))?;
+        let changed = logs
+            .iter()
+            .filter(|(id, log)| written_logs.get(*id) != Some(*log));
+        commit(
+            engine,
+            recorder,
+            changed.map(read).chain(failures(gaps, Gap::Loading)),
+        )?;
+        written_logs = logs;
         held_since = None;
         let line = gist(&report);
         if line != told {
@@ -125,7 +134,7 @@ fn commit(
 ) -> io::Result<()> {
     let at = engine.now();
     let tapped = engine.tap().into_iter().map(|timed| timed.observation);
-    let mut news: Vec<_> = tapped.chain(more).collect();
+    let mut news: Vec<_> = tapped.filter(|it| !it.is_whole_log()).chain(more).collect();
     if news.is_empty() {
         news.push(Observation::Tick);
     }

@@ -1,6 +1,7 @@
 //! `unwedge snapshot`, and what `record` shares with it.
 
-use std::collections::BTreeSet;
+use crate::model::{Log, LogId};
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
 use std::time::Duration;
@@ -28,9 +29,10 @@ pub async fn run(invocation: &Invocation, saved: &SaveArgs) -> Result<Exit, Fail
     let mut recorder = recorder(invocation, saved)?;
     let mut engine = input::open(invocation, Mode::Once).await?;
     let limit = invocation.flags.timeout.unwrap_or(DEFAULT_LIMIT);
-    let (report, gaps) = engine
+    let captured = engine
         .settle(limit, |inquiry| analysis(invocation, inquiry, Depth::Deep))
         .await;
+    let report = &captured.report;
     let ids: BTreeSet<_> = engine.snapshot().objects().map(Object::id).collect();
     let objects = ids.len();
     let has_failed = objects == 0 || matches!(report.connection, Connection::Down { .. });
@@ -43,7 +45,7 @@ pub async fn run(invocation: &Invocation, saved: &SaveArgs) -> Result<Exit, Fail
         return Err(Failure::new(Exit::Refused, message));
     }
     let written = recorder
-        .write(state(&engine, gaps, saved))
+        .write(state(&engine, &captured, saved))
         .and_then(|()| recorder.finish());
     written.map_err(|error| cannot_write(path, &error))?;
 
@@ -62,21 +64,33 @@ pub async fn run(invocation: &Invocation, saved: &SaveArgs) -> Result<Exit, Fail
     Ok(Exit::Done)
 }
 
-/// The report, and each want that met a gap.
-pub fn analysis(
-    invocation: &Invocation,
-    inquiry: &Inquiry,
-    depth: Depth,
-) -> (Report, Vec<(Want, Gap)>) {
-    inquiry.tracking(|| capture(&Case::open(inquiry, &invocation.knowledge), depth))
+/// One pass that asks for all that a file should hold.
+pub struct CapturePass {
+    pub report: Report,
+    pub gaps: Vec<(Want, Gap)>,
+    /// With only the lines that a finding rests on.
+    pub logs: BTreeMap<LogId, Log>,
+}
+
+pub fn analysis(invocation: &Invocation, inquiry: &Inquiry, depth: Depth) -> CapturePass {
+    let (report, gaps) =
+        inquiry.tracking(|| capture(&Case::open(inquiry, &invocation.knowledge), depth));
+    CapturePass {
+        report,
+        gaps,
+        logs: inquiry.kept_logs(),
+    }
+}
+
+pub fn read((id, log): (&LogId, &Log)) -> Observation {
+    Observation::Read {
+        id: id.clone(),
+        log: log.clone().into(),
+    }
 }
 
 /// All that the engine knows, at one instant. The gaps keep what timed out from reading as never asked for.
-pub fn state(
-    engine: &Engine,
-    gaps: Vec<(Want, Gap)>,
-    saved: &SaveArgs,
-) -> impl Iterator<Item = Timed> {
+pub fn state(engine: &Engine, pass: &CapturePass, saved: &SaveArgs) -> impl Iterator<Item = Timed> {
     let at = engine.now();
     let noted = |mut observation| {
         if let Observation::Origin(origin) = &mut observation {
@@ -88,7 +102,9 @@ pub fn state(
     };
     let known = engine.snapshot().observations().map(noted);
     known
-        .chain(failures(gaps, Gap::TimedOut))
+        .filter(|observation| !observation.is_whole_log())
+        .chain(pass.logs.iter().map(read))
+        .chain(failures(pass.gaps.clone(), Gap::TimedOut))
         .map(move |observation| Timed { at, observation })
 }
 

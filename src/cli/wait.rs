@@ -27,6 +27,10 @@ pub async fn run(invocation: &Invocation, wait: &WaitArgs) -> Result<Exit, Failu
     let mut engine = input::open(invocation, Mode::Follow).await?;
     let analysis =
         |inquiry: &Inquiry| check(&Case::open(inquiry, &invocation.knowledge), Depth::Startup);
+    if !engine.is_running() {
+        // A dump has logs to read.
+        engine.settle(invocation.limit(), analysis).await;
+    }
     let (mut timeline, mut told, mut up_since) = (Timeline::default(), String::new(), None);
     loop {
         let pass = engine.pass(analysis);

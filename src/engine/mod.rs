@@ -8,12 +8,13 @@ mod trace;
 use std::future::pending;
 use std::iter::from_fn;
 use std::time::Duration;
+use tokio::sync::oneshot;
 
 use jiff::Timestamp;
 use tokio::time::{Instant, Sleep, sleep, sleep_until, timeout_at};
 
-use crate::model::{Inquiry, Snapshot, Timed};
-use crate::source::Link;
+use crate::model::{Gap, Inquiry, LogId, Observation, Snapshot, Timed, Want, Wants};
+use crate::source::{DumpLogs, Link};
 
 pub use self::replay::{Control, Milestone, Playback, Player};
 
@@ -31,6 +32,9 @@ pub struct Engine {
     rested: Instant,
     /// Observations that a recorder has yet to take.
     tapped: Option<Vec<Timed>>,
+    /// Those of a dump, which are read only when a pass wants them.
+    logs: DumpLogs,
+    logs_on_their_way: Option<oneshot::Receiver<Vec<Observation>>>,
 }
 
 enum EngineInput {
@@ -68,7 +72,13 @@ impl Engine {
             next_change: None,
             rested: Instant::now(),
             tapped: None,
+            logs: DumpLogs::default(),
+            logs_on_their_way: None,
         }
+    }
+
+    pub fn with_logs(self, logs: DumpLogs) -> Self {
+        Self { logs, ..self }
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -92,7 +102,7 @@ impl Engine {
     pub fn pass<T>(&mut self, analysis: impl FnOnce(&Inquiry) -> T) -> Pass<T> {
         let started = Instant::now();
         let inquiry = Inquiry::new(&self.snapshot, self.now());
-        let pass = Pass {
+        let mut pass = Pass {
             result: analysis(&inquiry),
             settled: inquiry.is_settled(),
         };
@@ -104,9 +114,27 @@ impl Engine {
             trace::wants(context, &link.wants.borrow(), &wants);
             link.wants
                 .send_if_modified(|old| std::mem::replace(old, wants) != *old);
+        } else if !self.logs.is_empty() {
+            let wants = inquiry.into_wants();
+            self.read_logs(wants);
+            pass.settled &= self.logs_on_their_way.is_none();
         }
         self.rested = Instant::now() + started.elapsed();
         pass
+    }
+
+    fn read_logs(&mut self, wants: Wants) {
+        let unread = wants.into_keys().filter_map(|want| match want {
+            Want::Lines(id) if self.snapshot.log(&id) != Err(Gap::NotCaptured) => None,
+            Want::Lines(LogId::Container(log)) => self.logs.holds(&log).then_some(log),
+            _ => None,
+        });
+        let unread: Vec<_> = unread.collect();
+        if !unread.is_empty() && self.logs_on_their_way.is_none() {
+            let ((done, read), logs) = (oneshot::channel(), self.logs.clone());
+            std::thread::spawn(move || done.send(logs.observe(unread)));
+            self.logs_on_their_way = Some(read);
+        }
     }
 
     /// Waits until the last pass has been made up for.
@@ -128,7 +156,17 @@ impl Engine {
                 self.snapshot = replay.next().await;
                 return true;
             }
-            EngineInput::Still(_) => return pending().await,
+            &mut EngineInput::Still(now) => {
+                let Some(read) = &mut self.logs_on_their_way else {
+                    return pending().await;
+                };
+                let Ok(logs) = read.await else {
+                    (self.logs, self.logs_on_their_way) = Default::default();
+                    return true;
+                };
+                self.logs_on_their_way = None;
+                return self.fold(logs.into_iter().map(|log| log.at(now)).collect());
+            }
         };
         let due = self
             .next_change
@@ -182,6 +220,13 @@ impl Engine {
         limit: Duration,
         mut analysis: impl FnMut(&Inquiry) -> T,
     ) -> T {
+        while !self.logs.is_empty() {
+            let pass = self.pass(&mut analysis);
+            if self.logs_on_their_way.is_none() {
+                return pass.result;
+            }
+            self.take_news().await;
+        }
         let deadline = Instant::now() + limit;
         while self.is_running() && Instant::now() < deadline {
             let pass = self.pass(&mut analysis);

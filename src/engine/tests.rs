@@ -10,16 +10,16 @@ use crate::model::{
 use crate::source::Link;
 
 fn kubelet_of(host: &str) -> LogId {
-    LogId {
+    LogId::Program {
         source: SourceId::Host(host.into()),
-        name: "kubelet".into(),
+        program: "kubelet".into(),
     }
 }
 
 /// A host that answers each want for its log with one line: its own name.
 async fn attach(link: &Link, host: &'static str, state: Connection) {
     let (mut port, id) = (link.port(), kubelet_of(host));
-    port.tell([Observation::Connection(id.source.clone(), state.clone())])
+    port.tell([Observation::Connection(id.source(), state.clone())])
         .await;
     tokio::spawn(async move {
         let want = Want::Lines(id.clone());

@@ -1,5 +1,6 @@
 //! One pass of reading a snapshot. Asking is wanting: each lookup is noted, for the source to answer.
 
+use super::log_line::LogLine;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -38,6 +39,8 @@ pub struct Inquiry<'a> {
     /// Every lookup that met a gap, in order.
     gaps: RefCell<Vec<(Want, Gap)>>,
     next_change: Cell<Option<Timestamp>>,
+    /// The lines of logs that the result rests on.
+    kept: RefCell<BTreeSet<(LogId, LogLine)>>,
 }
 
 /// What a costly reading gave, for the rest of one pass.
@@ -74,6 +77,7 @@ impl<'a> Inquiry<'a> {
             wholes: RefCell::default(),
             gaps: RefCell::default(),
             next_change: Cell::new(None),
+            kept: RefCell::default(),
         }
     }
 
@@ -153,6 +157,7 @@ impl<'a> Inquiry<'a> {
         version -> ServerVersion = Version;
         discovery -> Discovery = Discovery;
         metrics -> Metrics = Metrics;
+        started -> Timestamp = Started;
         identity -> Identity = Identity;
     }
 
@@ -176,7 +181,31 @@ impl<'a> Inquiry<'a> {
     /// MicroShift's runs. Most clusters are examined without a journal, so the lack of one is no gap.
     pub fn journal(&self) -> Option<&'a Journal> {
         let log = self.optionally(|| self.log(LogId::microshift())).ok()?;
-        Some(&log.runs.journal)
+        Some(&log.runs.journal).filter(|journal| !journal.runs.is_empty())
+    }
+
+    /// Notes that the result rests on this line. No other is written to a file.
+    pub fn keep(&self, id: &LogId, line: &LogLine) {
+        self.kept.borrow_mut().insert((id.clone(), line.clone()));
+    }
+
+    /// Each log that has been read so far, cut down to the lines that were kept.
+    pub fn kept_logs(&self) -> BTreeMap<LogId, Log> {
+        let (wants, kept) = (self.wants.borrow(), self.kept.borrow());
+        let cut = |want: &Want| {
+            let Want::Lines(id) = want else { return None };
+            let mut log = self
+                .snapshot
+                .log(id)
+                .ok()
+                .filter(|_| *id != LogId::microshift())?
+                .clone();
+            log.lines
+                .retain(|line| kept.contains(&(id.clone(), line.clone())));
+            log.count = log.lines.len();
+            Some((id.clone(), log))
+        };
+        wants.keys().filter_map(cut).collect()
     }
 
     /// The plural and scope of a kind, without a request where it is well known.
@@ -227,7 +256,7 @@ impl<'a> Inquiry<'a> {
     }
 
     fn miss(&self, want: Want, gap: Gap) -> Gap {
-        let gap = match self.snapshot.connection_to(want.source()) {
+        let gap = match self.snapshot.connection_to(&want.source()) {
             it if it.is_down() && gap == Gap::Loading => Gap::Failed("no connection".into()),
             _ if self.out_of_time && gap.is_passing() => Gap::TimedOut,
             _ => gap,
@@ -295,7 +324,7 @@ impl<'a> Inquiry<'a> {
 
     /// Whether every lookup so far has had its answer, has failed for good, or is of a source that is down.
     pub fn is_settled(&self) -> bool {
-        let is_down = |want: &Want| self.snapshot.connection_to(want.source()).is_down();
+        let is_down = |want: &Want| self.snapshot.connection_to(&want.source()).is_down();
         self.gaps
             .borrow()
             .iter()

@@ -171,7 +171,8 @@ kinds! {
     PDB = "policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets", "pdb", NAMESPACED;
     LEASE = "coordination.k8s.io", "v1", "Lease", "leases", "", NAMESPACED;
     ENDPOINT_SLICE = "discovery.k8s.io", "v1", "EndpointSlice", "endpointslices", "", NAMESPACED;
-    PRIORITY_CLASS = "scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", "pc", CLUSTER;
+    NETWORK_POLICY = "networking.k8s.io", "v1", "NetworkPolicy", "networkpolicies", "netpol", NAMESPACED;
+    PRIORITY_CLASS =  "scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", "pc", CLUSTER;
     RUNTIME_CLASS = "node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", "", CLUSTER;
     CSR = "certificates.k8s.io", "v1", "CertificateSigningRequest", "certificatesigningrequests", "csr", CLUSTER;
     ROLE = RBAC, "v1", "Role", "roles", "", NAMESPACED;

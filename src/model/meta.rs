@@ -53,6 +53,9 @@ slim! {
     pub struct ManagedFields {
         #[serde(rename = "f:metadata")]
         pub metadata: ManagedMetadata,
+        /// Of a ConfigMap or Secret: its keys, each after `f:`, which are known this way without its data.
+        #[serde(rename = "f:data")]
+        pub data: BTreeMap<Text, Nothing>,
     }
 
     pub struct ManagedMetadata {
@@ -130,6 +133,15 @@ impl Meta {
         self.owner_references
             .iter()
             .any(|reference| reference.uid == owner.uid && reference.name == owner.name)
+    }
+
+    /// Of a ConfigMap or Secret, as far as field managers have noted them.
+    pub fn data_keys(&self) -> impl Iterator<Item = &str> {
+        let keys = self
+            .managed_fields
+            .iter()
+            .flat_map(|it| it.fields_v1.data.keys());
+        keys.filter_map(|key| key.strip_prefix("f:"))
     }
 
     /// The latest write to anything but a subresource such as `status`.

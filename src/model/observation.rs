@@ -93,6 +93,11 @@ impl Observation {
         }
     }
 
+    /// Whether it holds lines that a file must not. MicroShift's are sifted as they are read.
+    pub fn is_whole_log(&self) -> bool {
+        matches!(self, Self::Read { id, .. } | Self::Logged { id, .. } if *id != LogId::microshift())
+    }
+
     pub fn at(self, at: Timestamp) -> Timed {
         let observation = self;
         Timed { at, observation }

@@ -29,6 +29,8 @@ pub enum Filter {
     OnNode(Text),
     /// Events about an object of this name.
     About(Text),
+    /// Events with this reason.
+    Reason(Text),
     /// What `Object::is_troubled` accepts. A source can find these without reading the healthy ones.
     Troubled,
     /// All, with their specs, of a kind whose lists otherwise hold only metadata.
@@ -111,7 +113,8 @@ impl Query {
                 (Filter::Labels(selector), _) => selector.matches(&meta.labels),
                 (Filter::OnNode(node), Object::Pod(pod)) => pod.spec.node_name == *node,
                 (Filter::About(name), Object::Event(event)) => event.involved_object.name == *name,
-                (Filter::OnNode(_) | Filter::About(_), _) => false,
+                (Filter::Reason(reason), Object::Event(event)) => event.reason == *reason,
+                (Filter::OnNode(_) | Filter::About(_) | Filter::Reason(_), _) => false,
                 (Filter::Troubled, _) => object.is_troubled(),
             }
     }

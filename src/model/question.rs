@@ -20,6 +20,8 @@ pub enum Question {
     Discovery,
     /// `/metrics`, which is large, so it is asked for only when a rule has a use for it.
     Metrics,
+    /// When the API server started, from the small `/metrics/slis`.
+    Started,
     /// Whom the server takes the user for.
     Identity,
     Access(Access),
@@ -33,6 +35,7 @@ pub enum Answer {
     Version(ServerVersion),
     Discovery(Arc<Discovery>),
     Metrics(Metrics),
+    Started(Timestamp),
     Identity(Identity),
     Allowed(bool),
     Probe(ProbeOutcome),

@@ -184,10 +184,14 @@ impl Snapshot {
     }
 
     /// Nothing will come from a source that has not announced itself.
-    pub(super) fn log(&self, id: &LogId) -> Result<&Log, Gap> {
+    pub fn log(&self, id: &LogId) -> Result<&Log, Gap> {
         match self.logs.get(id) {
             Some(log) => log.as_deref().map_err(Gap::clone),
-            None if self.connections.contains_key(&id.source) => Err(self.unanswered()),
+            None if matches!(id, LogId::Container(_))
+                || self.connections.contains_key(&id.source()) =>
+            {
+                Err(self.unanswered())
+            }
             None => Err(Gap::NotCaptured),
         }
     }

@@ -8,8 +8,7 @@ use super::text::Text;
 #[serde(rename_all = "camelCase")]
 pub enum SourceId {
     Api,
-    /// They come through a kubelet, which can be down while the API server is up.
-    PodLogs,
+
     /// What `--journal` names.
     Journal,
     Host(Text),

@@ -26,10 +26,10 @@ impl Want {
     }
 
     /// The one that can answer it.
-    pub fn source(&self) -> &SourceId {
+    pub fn source(&self) -> SourceId {
         match self {
-            Self::Objects(_) | Self::Answer(_) => &SourceId::Api,
-            Self::Lines(log) => &log.source,
+            Self::Objects(_) | Self::Answer(_) => SourceId::Api,
+            Self::Lines(log) => log.source(),
         }
     }
 }

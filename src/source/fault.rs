@@ -44,14 +44,12 @@ pub enum FileFault {
          a cluster-info dump, or the output of `kubectl get -o yaml`."
     )]
     NoObjects(Text),
+
     #[error(
-        "logs are read when they are opened, and a pipe cannot be read twice. Save the dump as a file."
+        "it has no line of the kubelet, a container runtime, etcd, k3s, RKE2, k0s or MicroShift. \
+         Give the output of `journalctl -b`, run as root on the node."
     )]
-    NotRereadable,
-    #[error(
-        "it has no line of MicroShift. Give the output of `journalctl -u microshift`, run as root."
-    )]
-    NoMicroShift,
+    NoNodeProgram,
 }
 
 pub(super) fn display_name(path: &Path) -> Text {

@@ -14,6 +14,4 @@ pub use self::fault::FileError;
 pub use self::file::open_file;
 pub use self::limits::LoadProgress;
 pub use self::link::Link;
-pub use self::live::{
-    Cluster, KubeconfigError, LogRequest, Mode, RequestError, Target, redact, shape,
-};
+pub use self::live::{Cluster, KubeconfigError, Mode, RequestError, Target, redact, shape};

@@ -69,6 +69,7 @@ commands! {
     Events "events" "Show the object's events";
     Logs "logs" "Show the logs of its pods";
     PreviousLogs "previous-logs" "Switch between this run's log and the one before";
+    Follow "follow" "Show new lines of the log as they come";
     NextContainer "next-container" "Choose another pod or container";
     Reload "reload" "Read it again";
     Impact "impact" "Preview what deleting the object would remove";

@@ -165,6 +165,11 @@ fn shortest_loop<'a>(report: &'a Report, cycle: &'a Cycle) -> Vec<&'a Judged> {
 pub fn selection(report: &Report, finding: &Judged) -> Selection {
     let roots = roots_behind(report, std::slice::from_ref(&finding.id));
     let others = (!roots.iter().any(|root| root.id == finding.id)).then_some(finding);
+    let quote = [&finding]
+        .into_iter()
+        .chain(&roots)
+        .find_map(|it| it.quotes.first())
+        .cloned();
     let remedies = roots
         .into_iter()
         .take(MOST_ROOTS)
@@ -172,6 +177,7 @@ pub fn selection(report: &Report, finding: &Judged) -> Selection {
         .flat_map(|finding| finding.remedies.clone());
     Selection {
         remedies: remedies.collect(),
+        quote,
         ..finding.object().into()
     }
 }

@@ -1,10 +1,14 @@
-//! The log of a container, from a cluster or a dump. It opens on the one that is most likely to say why.
+//! The log of a container, from a cluster or a dump. It opens at the line that a finding quotes, or else at the end
+//! of the log that is most likely to say why.
+
+use std::time::Duration;
 
 use itertools::Itertools;
 use jiff::Timestamp;
+use tokio::sync::watch;
 
 use super::page::Content;
-use super::view::ViewEffect;
+use super::view::{Selection, ViewEffect};
 use crate::console::analysis::{Focus, FocusResult};
 use crate::console::job::{Job, read_blocking};
 use crate::console::keys::{Command, KeyHint};
@@ -15,131 +19,204 @@ use crate::console::widgets::document::Document;
 use crate::console::widgets::reader::Reader;
 use crate::console::widgets::signs;
 use crate::diagnose::questions::inventory::Description;
+use crate::diagnose::vocabulary::Quote;
 use crate::model::objects::Pod;
-use crate::model::{ObjectId, Text, kind};
-use crate::source::LogRequest;
+use crate::model::{ContainerLog, ContainerRun, LogId, LogLine, ObjectId, Text, kind};
 
-const TAIL_LINES: u32 = 2000;
+const LINES: usize = 20_000;
+/// Fewer, because each new line lays them all out again.
+const FOLLOWED_LINES: usize = 1000;
+const BEFORE_NEXT_RUN: Duration = Duration::from_secs(2);
 
-pub fn may_have_logs(object: &ObjectId) -> bool {
-    object.kind.is_workload() || matches!(object.kind, kind::POD | kind::COMPONENT)
+pub fn may_have_logs(selection: &Selection) -> bool {
+    let kind = selection.object.kind;
+    kind.is_workload()
+        || matches!(kind, kind::POD | kind::COMPONENT)
+        || quoted_log(&selection.quote).is_some()
 }
+
+fn quoted_log(quote: &Option<Quote>) -> Option<&ContainerLog> {
+    match &quote.as_ref()?.log {
+        LogId::Container(log) => Some(log),
+        _ => None,
+    }
+}
+
+type Lines = Result<Vec<Text>, String>;
 
 pub struct LogView {
     object: ObjectId,
+    quote: Option<Quote>,
     /// Each container of each pod.
-    choices: Vec<LogRequest>,
+    choices: Vec<ContainerLog>,
     chosen: usize,
-    fetch: Option<Job<Result<Vec<Text>, String>>>,
+    fetch: Option<Job<Lines>>,
     fetched: Option<Timestamp>,
+    followed: Option<watch::Receiver<Lines>>,
+    is_live: bool,
 }
 
 impl LogView {
-    pub fn new(object: ObjectId) -> Self {
+    pub fn new(Selection { object, quote, .. }: Selection, scene: &Scene) -> Self {
         Self {
-            object,
+            object: quoted_log(&quote).map_or(object, |log| log.pod.clone()),
+            quote,
             choices: Vec::new(),
             chosen: 0,
             fetch: None,
             fetched: None,
+            followed: None,
+            is_live: scene.is_live(),
         }
     }
 
     fn fetch(&mut self, scene: &Scene) {
-        let Some(request) = self.choices.get(self.chosen).cloned() else {
+        let Some(log) = self.choices.get(self.chosen).cloned() else {
             return;
         };
         let source = scene.source.clone();
-        self.fetched = None;
+        (self.fetched, self.followed) = (None, None);
         self.fetch = Some(Job::start(&scene.wake, async move {
             match source {
                 SessionSource::Live(cluster) => cluster
-                    .logs(&request)
+                    .log(&log, LINES)
                     .await
                     .map_err(|error| error.to_string()),
                 SessionSource::File { logs, .. } => {
-                    let mut files = logs.of(&request.pod).into_iter();
-                    let file = files.find(|file| {
-                        file.container == request.container && file.previous == request.previous
-                    });
-                    let file = file.ok_or("this file does not hold it")?;
-                    read_blocking(move || logs.read(&file)).await
+                    let tails = read_blocking(move || logs.read(&[log], LINES)).await?;
+                    Ok(tails
+                        .into_values()
+                        .next()
+                        .ok_or("this file does not hold it")?)
                 }
             }
         }));
     }
 
-    fn choices(&self, description: &Description, scene: &Scene) -> Vec<LogRequest> {
-        let request = |pod: &ObjectId, container: &Text, previous| LogRequest {
-            pod: pod.clone(),
-            container: container.clone(),
-            previous,
-            tail_lines: TAIL_LINES,
+    /// Through restarts of the container too.
+    fn follow(&mut self, scene: &Scene) -> Option<()> {
+        let SessionSource::Live(cluster) = scene.source.clone() else {
+            return None;
         };
-        match &scene.source {
-            SessionSource::Live(_) => {
-                let mut choices = Vec::new();
-                for pod in &description.pods {
-                    for (name, has_crashed) in containers(pod) {
-                        choices.push(request(&pod.metadata.id(), name, has_crashed));
-                    }
+        let log = self.choices.get_mut(self.chosen)?;
+        log.run = ContainerRun::Current;
+        let (log, wake) = (log.clone(), scene.wake.clone());
+        let (shown, followed) = watch::channel(Ok(Vec::new()));
+        self.followed = Some(followed);
+        self.fetch = Some(Job::start(&scene.wake, async move {
+            loop {
+                let mut lines = Vec::new();
+                let add = |new| {
+                    lines.extend(new);
+                    lines.drain(..lines.len().saturating_sub(FOLLOWED_LINES));
+                    drop(shown.send(Ok(lines.clone())));
+                    wake.notify_one();
+                };
+                if let Err(error) = cluster.follow_log(&log, FOLLOWED_LINES, add).await {
+                    drop(shown.send(Err(error.to_string())));
+                    wake.notify_one();
                 }
-                choices
+                tokio::time::sleep(BEFORE_NEXT_RUN).await;
             }
-            SessionSource::File { logs, .. } => {
-                let pods = description.pods.iter().map(|pod| pod.metadata.id());
-                let itself = description.pods.is_empty().then(|| self.object.clone());
-                let mut choices: Vec<LogRequest> = Vec::new();
-                for pod in pods.chain(itself) {
-                    for file in logs.of(&pod) {
-                        let is_same =
-                            |it: &LogRequest| it.pod == pod && it.container == file.container;
-                        if !choices.iter().any(is_same) {
-                            choices.push(request(&pod, &file.container, file.previous));
-                        }
-                    }
+        }));
+        Some(())
+    }
+
+    fn choices(&self, description: &Description, scene: &Scene) -> Vec<ContainerLog> {
+        let mut choices = Vec::from_iter(quoted_log(&self.quote).cloned());
+        choices.extend(description.pods.iter().flat_map(containers));
+        if let SessionSource::File { logs, .. } = &scene.source {
+            choices.retain(|log| logs.holds(log));
+            let pods = description.pods.iter().map(|pod| pod.metadata.id());
+            for pod in pods.chain([self.object.clone()]) {
+                choices.extend(logs.of(&pod).cloned());
+            }
+        }
+        choices
+            .into_iter()
+            .unique_by(|log| (log.pod.clone(), log.container.clone()))
+            .collect()
+    }
+
+    fn show(&self, read: Lines, reader: &mut Reader) {
+        let is_quoted = |line: &Text| {
+            self.quote
+                .as_ref()
+                .is_some_and(|quote| LogLine::of_container(line).message == quote.line)
+        };
+        let mut quoted = None;
+        reader.set(match read {
+            Ok(lines) if lines.is_empty() => Document::placeholder("The log is empty."),
+            Ok(lines) => {
+                quoted = lines
+                    .iter()
+                    .rposition(is_quoted)
+                    .filter(|_| self.followed.is_none());
+                let mut document = Document::default();
+                for (index, line) in lines.iter().enumerate() {
+                    document.line(
+                        if quoted == Some(index) {
+                            ThemeRole::Found
+                        } else {
+                            ThemeRole::Text
+                        },
+                        line,
+                    );
                 }
-                choices
+                document
             }
+            Err(error) => Document::saying(
+                ThemeRole::Unknown,
+                Text::from(format!("Could not read the log: {error}")),
+            ),
+        });
+        match quoted {
+            Some(index) => reader.reveal(index),
+            None => reader.scroll(Command::Bottom),
         }
     }
 }
 
-/// Those in trouble first, each with whether it is between two runs, when only the previous one has a log.
-fn containers(pod: &Pod) -> Vec<(&Text, bool)> {
+/// Those in trouble first, and of one that has restarted and is not ready, the run that failed.
+fn containers(pod: &Pod) -> Vec<ContainerLog> {
     let status = |name: &Text| pod.container_statuses().find(|status| status.name == *name);
     let all = pod.spec.containers.iter().chain(&pod.spec.init_containers);
     let mut names: Vec<&Text> = all.map(|container| &container.name).collect();
     names.sort_by_key(|name| {
         status(name).is_none_or(|status| status.ready || status.restart_count == 0)
     });
-    let has_crashed = |name| {
-        status(name).is_some_and(|status| {
-            status.state.waiting.is_some() && status.last_state.terminated.is_some()
-        })
+    let log = |name: &Text| {
+        let has_crashed = status(name)
+            .is_some_and(|it| it.state.waiting.is_some() && it.last_state.terminated.is_some());
+        let run = if has_crashed {
+            ContainerRun::Previous
+        } else {
+            ContainerRun::Current
+        };
+        ContainerLog {
+            pod: pod.metadata.id(),
+            container: name.clone(),
+            run,
+        }
     };
-    names
-        .into_iter()
-        .map(|name| (name, has_crashed(name)))
-        .collect()
+    names.into_iter().map(log).collect()
 }
 
 impl Content for LogView {
     fn title(&self) -> String {
         match self.choices.get(self.chosen) {
-            Some(log) => format!(
-                "{} of {} {}",
-                if log.previous { "Previous log" } else { "Log" },
-                log.pod.name,
-                log.container
-            ),
+            Some(log) if log.run == ContainerRun::Previous => {
+                format!("Previous log of {} {}", log.pod.name, log.container)
+            }
+            Some(log) => format!("Log of {} {}", log.pod.name, log.container),
             None => format!("Logs of {}", self.object),
         }
     }
 
-    fn note(&self, scene: &Scene) -> String {
+    fn note(&self, _: &Scene) -> String {
         let read = match self.fetched {
-            Some(at) if scene.is_live() => Some(format!("read at {} UTC", at.strftime("%T"))),
+            _ if self.followed.is_some() => Some("following".into()),
+            Some(at) if self.is_live => Some(format!("read at {} UTC", at.strftime("%T"))),
             None if self.fetch.is_some() => Some("loading…".into()),
             _ => None,
         };
@@ -162,9 +239,10 @@ impl Content for LogView {
             self.fetch(scene);
             let (role, text) = match (&description.pods_gap, &scene.source) {
                 _ if !self.choices.is_empty() => (ThemeRole::Muted, "Loading…".into()),
-                (_, SessionSource::File { .. }) => {
-                    (ThemeRole::Muted, "This file holds no log of it.".into())
-                }
+                (_, SessionSource::File { .. }) => (
+                    ThemeRole::Muted,
+                    "This file holds no whole log of it.".into(),
+                ),
                 (Some(gap), _) => (ThemeRole::Unknown, signs::gap(gap, "its pods").1),
                 (None, _) => (
                     ThemeRole::Muted,
@@ -173,34 +251,33 @@ impl Content for LogView {
             };
             reader.set(Document::saying(role, text));
         }
-        let Some(read) = self.fetch.as_mut().and_then(Job::take) else {
-            return;
-        };
-        self.fetched = Some(scene.now);
-        reader.set(match read {
-            Ok(lines) if lines.is_empty() => Document::placeholder("The log is empty."),
-            Ok(lines) => {
-                let mut document = Document::default();
-                lines.iter().for_each(|line| document.text(line));
-                document
-            }
-            Err(error) => Document::saying(
-                ThemeRole::Unknown,
-                Text::from(format!("Could not read the log: {error}")),
-            ),
-        });
-        reader.scroll(Command::Bottom);
+        let followed = self
+            .followed
+            .as_mut()
+            .filter(|it| it.has_changed().unwrap_or_default());
+        let news = followed.map(|followed| followed.borrow_and_update().clone());
+        if let Some(read) = news.or_else(|| self.fetch.as_mut().and_then(Job::take)) {
+            self.fetched = Some(scene.now);
+            self.show(read, reader);
+        }
     }
 
     fn hints(&self) -> Vec<KeyHint> {
         let Some(log) = self.choices.get(self.chosen) else {
             return Vec::new();
         };
-        let mut hints = vec![Command::PreviousLogs.hinted(if log.previous {
+        let other_run = if log.run == ContainerRun::Previous {
             "this run"
         } else {
             "previous run"
-        })];
+        };
+        let follow = if self.followed.is_some() {
+            "stop following"
+        } else {
+            "follow"
+        };
+        let mut hints = Vec::from_iter(self.is_live.then(|| Command::Follow.hinted(follow)));
+        hints.push(Command::PreviousLogs.hinted(other_run));
         hints.extend(
             (self.choices.len() > 1).then(|| Command::NextContainer.hinted("other container")),
         );
@@ -210,11 +287,24 @@ impl Content for LogView {
 
     fn handle(&mut self, command: Command, scene: &Scene) -> Option<ViewEffect> {
         match command {
+            Command::Follow if self.followed.is_some() => {
+                (self.fetch, self.followed) = (None, None)
+            }
+            Command::Follow => self.follow(scene)?,
             Command::NextContainer => self.chosen = (self.chosen + 1) % self.choices.len(),
-            Command::PreviousLogs => self.choices.get_mut(self.chosen)?.previous ^= true,
+            Command::PreviousLogs => {
+                let run = &mut self.choices.get_mut(self.chosen)?.run;
+                *run = if *run == ContainerRun::Current {
+                    ContainerRun::Previous
+                } else {
+                    ContainerRun::Current
+                };
+            }
             _ => {}
         }
-        self.fetch(scene);
+        if command != Command::Follow {
+            self.fetch(scene);
+        }
         None
     }
 }

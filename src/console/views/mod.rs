@@ -34,7 +34,7 @@ pub fn hints_on(selection: &Selection) -> Vec<KeyHint> {
             Command::Yaml.hinted("yaml"),
         ]);
     }
-    if logs::may_have_logs(object) {
+    if logs::may_have_logs(selection) {
         hints.push(Command::Logs.hinted("logs"));
     }
     hints.push(Command::Events.hinted("events"));
@@ -51,7 +51,7 @@ pub fn open_on(command: Command, selection: Selection, scene: &Scene) -> Box<dyn
         Command::Yaml => Box::new(Page::new(yaml::Yaml::new(object, scene))),
         Command::Describe => Box::new(Page::new(describe::Describe::all(object))),
         Command::Events => Box::new(Page::new(describe::Describe::events(object))),
-        Command::Logs => Box::new(Page::new(logs::LogView::new(object))),
+        Command::Logs => Box::new(Page::new(logs::LogView::new(selection, scene))),
         _ => Box::new(Chains::why(object)),
     }
 }

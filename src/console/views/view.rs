@@ -1,5 +1,6 @@
 //! What every view does, and what it can ask of the console around it.
 
+use crate::diagnose::vocabulary::Quote;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
@@ -65,6 +66,8 @@ pub struct Selection {
     pub object: ObjectId,
     /// Its own, and those of the root causes behind it.
     pub remedies: Vec<Remedy>,
+    /// The line of a log that it, or the nearest finding behind it, rests on.
+    pub quote: Option<Quote>,
     /// The command whose view is open on it already.
     pub shown_by: Option<Command>,
 }
@@ -74,6 +77,7 @@ impl From<&ObjectId> for Selection {
         Self {
             object: object.clone(),
             remedies: Vec::new(),
+            quote: None,
             shown_by: None,
         }
     }

@@ -103,6 +103,10 @@ impl Document {
         self.0.extend(other.0);
     }
 
+    pub fn first(&self, paragraphs: usize) -> Self {
+        Self(self.0.iter().take(paragraphs).cloned().collect())
+    }
+
     /// Unwrapped, for the clipboard.
     pub fn plain(&self) -> String {
         self.0

@@ -22,6 +22,8 @@ pub struct Reader {
     top: usize,
     height: usize,
     sought: String,
+    /// The paragraph to bring into view, once the width is known.
+    revealed: Option<usize>,
 }
 
 impl Reader {
@@ -43,6 +45,10 @@ impl Reader {
             other => other,
         };
         self.top = moved(self.top, command, self.height);
+    }
+
+    pub fn reveal(&mut self, paragraph: usize) {
+        self.revealed = Some(paragraph);
     }
 
     /// A page down, and from the last page back to the first.
@@ -112,6 +118,14 @@ impl Reader {
         let inner = pane.inner();
         let count = self.measure(inner.width, &scene.theme);
         self.height = inner.height.into();
+        if let Some(paragraph) = self.revealed.take() {
+            let above = self
+                .document
+                .first(paragraph)
+                .wrap(inner.width.into(), &scene.theme)
+                .len();
+            self.top = above.saturating_sub(self.height / 3);
+        }
         self.top = self.top.min(count.saturating_sub(self.height));
         let below = count.saturating_sub(self.top + self.height);
         let place = match (self.top, below) {

@@ -2,6 +2,7 @@
 
 pub mod aggregation;
 pub mod baseline;
+pub mod clues;
 pub mod contents;
 pub mod definitions;
 pub mod dependents;

@@ -29,7 +29,7 @@ pub fn backing<'a>(case: &Case<'a>, service: &Service) -> Backing<'a> {
         slices
             .complete()
             .ok()
-            .map(|slices| slices.iter().any(|slice| slice.ready_count() > 0))
+            .map(|slices| slices.iter().any(|slice| slice.ready().next().is_some()))
     };
     if service.spec.service_type == "ExternalName" {
         return Backing::Served;

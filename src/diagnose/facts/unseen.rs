@@ -1,5 +1,6 @@
 //! What lookups did not get, in the terms of a report.
 
+use crate::model::LogId;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diagnose::knowledge::Case;
@@ -32,8 +33,9 @@ pub fn gather(case: &Case, gaps: Vec<(Want, Gap)>) -> Vec<Unseen> {
                     is_partial,
                 )
             }
-            Want::Lines(log) => (
-                format!("the log of {}", log.name).into(),
+            Want::Lines(LogId::Container(log)) => ("pods/log".into(), log.pod.namespace, false),
+            Want::Lines(LogId::Program { program, .. }) => (
+                format!("the journal of {program}").into(),
                 Text::default(),
                 false,
             ),
@@ -66,6 +68,7 @@ fn asked_of(question: &Question) -> &'static str {
         Question::Version => "/version",
         Question::Discovery => "/apis",
         Question::Metrics => "/metrics",
+        Question::Started => "/metrics/slis",
         Question::Identity => "selfsubjectreviews",
         Question::Access(_) => "subjectaccessreviews",
         Question::Probe(_) => "dry runs",

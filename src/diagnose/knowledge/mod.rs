@@ -6,7 +6,9 @@ pub mod catalogue;
 pub mod hooks;
 pub mod opt_out;
 pub mod profile;
+pub mod signatures;
 
+use self::signatures::Signatures;
 use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
@@ -23,6 +25,7 @@ pub struct Knowledge {
     pub rules: &'static RuleTable,
     pub profiles: Profiles,
     pub finalizers: Catalogue,
+    pub signatures: Signatures,
     /// How long a deletion may take, by the spelling of a kind, or `default`.
     pub overdue: BTreeMap<String, SignedDuration>,
     /// The flags that make a printed `kubectl` line reach the cluster that was examined.
@@ -36,6 +39,7 @@ impl Knowledge {
             rules,
             profiles,
             finalizers,
+            signatures: Signatures::default(),
             overdue: BTreeMap::new(),
             kubectl_flags: Vec::new(),
             baseline: None,

@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 
 use super::remedy::Remedy;
-use crate::model::{Condition, ObjectId, Text};
+use crate::model::{Condition, LogId, ObjectId, Text};
 
 /// Stable from pass to pass.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -62,6 +62,13 @@ pub struct Evidence {
     pub text: Text,
 }
 
+/// A line that a finding rests on, and the log in which the console finds it again.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Quote {
+    pub log: LogId,
+    pub line: Text,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     pub id: FindingId,
@@ -73,6 +80,7 @@ pub struct Finding {
     /// When it began, or for mere waiting, its last progress.
     pub since: Option<Timestamp>,
     pub evidence: Vec<Evidence>,
+    pub quotes: Vec<Quote>,
     /// The best first.
     pub remedies: Vec<Remedy>,
     /// What to know before repairing any of its causes, so the report repeats it at each root.
@@ -108,6 +116,7 @@ impl Rule {
             summary: summary.into(),
             since: None,
             evidence: Vec::new(),
+            quotes: Vec::new(),
             remedies: Vec::new(),
             cautions: Vec::new(),
             causes: Vec::new(),
@@ -204,6 +213,13 @@ impl Finding {
         conditions.into_iter().fold(self, Self::quoting)
     }
 
+    /// `when` follows the name of the log, as in `, 4m ago`.
+    pub fn quoting_log(mut self, quote: Quote, when: &str) -> Self {
+        let text = format!("{}{when}: {}", quote.log, quote.line.trim_start());
+        self.quotes.push(quote);
+        self.observed(text)
+    }
+
     fn with_evidence(mut self, basis: Basis, text: Text) -> Self {
         self.evidence.push(Evidence { basis, text });
         self
@@ -242,6 +258,9 @@ impl Finding {
         const MOST_REMEDIES: usize = 8;
         self.nature = self.nature.max(other.nature);
         self.since = self.since.max(other.since);
+        if self.quotes.is_empty() {
+            self.quotes = other.quotes;
+        }
         for evidence in other.evidence {
             if self.evidence.len() < MOST_EVIDENCE && !self.evidence.contains(&evidence) {
                 self.evidence.push(evidence);

@@ -16,7 +16,7 @@ pub mod words;
 pub use self::change::{Cascade, Change, ControllerRef};
 pub use self::comparison::{Comparison, Difference, DifferenceKind};
 pub use self::examined::Examined;
-pub use self::finding::{Basis, Evidence, Finding, FindingId, Lead, Nature, Rule};
+pub use self::finding::{Basis, Evidence, Finding, FindingId, Lead, Nature, Quote, Rule};
 pub use self::hold::Hold;
 pub use self::remedy::{Detail, Remedy, Repair, Risk};
 pub use self::report::{

@@ -225,11 +225,6 @@ impl Fold {
             ..Self::default()
         }
     }
-
-    /// Whether it has read as far as the present.
-    pub fn has_reached(&self, now: Timestamp) -> bool {
-        now.duration_since(self.journal.until).as_secs().abs() < 2
-    }
 }
 
 fn change(run: &mut Run, name: Text, apply: impl FnOnce(&mut ServiceRun)) {

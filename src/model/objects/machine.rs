@@ -58,6 +58,7 @@ slim! {
         pub selector: Selector,
         pub cluster_name: Text,
         pub paused: bool,
+        pub infrastructure_ref: Option<Box<ObjectReference>>,
     }
 }
 

@@ -112,6 +112,7 @@ objects! {
     Pdb: PDB,
     Service: SERVICE,
     EndpointSlice: ENDPOINT_SLICE,
+    NetworkPolicy: NETWORK_POLICY,
     Pvc: PVC,
     Pv: PV,
     StorageClass: STORAGE_CLASS,
@@ -145,6 +146,8 @@ slim! {
         pub namespace: Text,
         pub name: Text,
         pub uid: Text,
+        /// Of an event about one container: `spec.containers{NAME}`.
+        pub field_path: Text,
     }
 
     pub struct NameReference {
@@ -179,7 +182,9 @@ impl Object {
     pub fn is_troubled(&self) -> bool {
         self.meta().is_terminating()
             || match self {
-                Self::Pod(pod) => !pod.is_ready() && !pod.is_finished(),
+                Self::Pod(pod) => {
+                    (!pod.is_ready() || pod.has_restarted_on_failure()) && !pod.is_finished()
+                }
                 Self::Workload(workload) => workload.reported_ready() < workload.desired(),
                 Self::Pvc(claim) => claim.status.phase != ClaimPhase::Bound,
                 Self::Pv(volume) => volume.status.phase == VolumePhase::Failed,

@@ -1,5 +1,6 @@
 //! Namespaces, and the quotas, settings and events kept in them.
 
+use crate::model::mask::masked;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
@@ -69,8 +70,10 @@ slim! {
         #[serde(rename = "type")]
         pub level: Text,
         pub reason: Text,
+        #[serde(deserialize_with = "masked")]
         pub message: Text,
         pub count: Option<i64>,
+        pub first_timestamp: Option<Timestamp>,
         pub last_timestamp: Option<Timestamp>,
         pub event_time: Option<Timestamp>,
         pub series: Option<EventSeries>,

@@ -21,6 +21,8 @@ slim! {
         pub taints: List<Taint>,
         #[serde(rename = "providerID")]
         pub provider_id: Text,
+        #[serde(rename = "podCIDR")]
+        pub pod_cidr: Text,
     }
 
     pub struct NodeStatus {
@@ -37,6 +39,12 @@ slim! {
 
     pub struct NodeInfo {
         pub kubelet_version: Text,
+        #[serde(rename = "machineID")]
+        pub machine_id: Text,
+        #[serde(rename = "systemUUID")]
+        pub system_uuid: Text,
+        #[serde(rename = "bootID")]
+        pub boot_id: Text,
     }
 
     pub struct Taint {

@@ -1,6 +1,7 @@
 //! Pods and the state of their containers.
 
-use jiff::Timestamp;
+use crate::model::mask::masked;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::PodSpec;
@@ -55,7 +56,9 @@ slim! {
     pub struct Terminated {
         pub exit_code: i32,
         pub reason: Text,
+        #[serde(deserialize_with = "masked")]
         pub message: Text,
+        pub started_at: Option<Timestamp>,
         pub finished_at: Option<Timestamp>,
     }
 }
@@ -74,6 +77,12 @@ pub enum PodPhase {
 impl Pod {
     pub fn is_ready(&self) -> bool {
         self.status.conditions.holds("Ready")
+    }
+
+    /// Whether a container runs again after exits that were no reboot's. It may read Ready until the next.
+    pub fn has_restarted_on_failure(&self) -> bool {
+        self.container_statuses()
+            .any(|status| status.failed_run().is_some() && status.restart_count >= 2)
     }
 
     pub fn is_finished(&self) -> bool {
@@ -108,5 +117,31 @@ impl Pod {
             .claims()
             .cloned()
             .chain(ephemeral.map(|volume| format!("{}-{}", self.metadata.name, volume.name).into()))
+    }
+}
+
+impl ContainerStatus {
+    /// The run before this one, if it ended early by itself or was killed.
+    pub fn failed_run(&self) -> Option<&Terminated> {
+        let end = self
+            .last_state
+            .terminated
+            .as_deref()
+            .filter(|_| self.state.running.is_some())?;
+        (!end.is_reboot() && end.lasted()? < Terminated::SHORT_RUN).then_some(end)
+    }
+}
+
+impl Terminated {
+    /// A container that ran for less than this before it failed again is still in its loop.
+    pub const SHORT_RUN: SignedDuration = SignedDuration::from_mins(10);
+
+    /// A reboot ends every container, and the runtime then cannot say how.
+    pub fn is_reboot(&self) -> bool {
+        matches!(self.reason.as_str(), "Unknown" | "ContainerStatusUnknown")
+    }
+
+    pub fn lasted(&self) -> Option<SignedDuration> {
+        Some(self.finished_at?.duration_since(self.started_at?))
     }
 }

@@ -7,6 +7,7 @@ use crate::model::list::List;
 use crate::model::meta::Nothing;
 use crate::model::slim::slim;
 use crate::model::text::Text;
+use jiff::SignedDuration;
 
 slim! {
     pub struct PodSpec {
@@ -21,6 +22,7 @@ slim! {
         pub priority_class_name: Text,
         pub runtime_class_name: Text,
         pub host_network: bool,
+        pub dns_policy: Text,
         #[serde(rename = "hostPID")]
         pub host_pid: bool,
         #[serde(rename = "hostIPC")]
@@ -56,6 +58,36 @@ slim! {
         pub env_from: List<EnvFrom>,
         pub resources: Resources,
         pub security_context: Option<SecurityContext>,
+        pub ports: List<ContainerPort>,
+        pub volume_mounts: List<VolumeMount>,
+        pub startup_probe: Option<Box<ContainerProbe>>,
+        pub liveness_probe: Option<Box<ContainerProbe>>,
+        pub readiness_probe: Option<Box<ContainerProbe>>,
+    }
+
+    pub struct ContainerPort {
+        pub name: Text,
+        pub container_port: i32,
+    }
+
+    pub struct VolumeMount {
+        pub name: Text,
+        pub mount_path: Text,
+        pub sub_path: Text,
+    }
+
+    /// Its path, headers and command may hold a secret.
+    pub struct ContainerProbe {
+        http_get: Option<ProbeTarget>,
+        tcp_socket: Option<ProbeTarget>,
+        grpc: Option<ProbeTarget>,
+        pub initial_delay_seconds: i32,
+        period_seconds: Option<i32>,
+        failure_threshold: Option<i32>,
+    }
+
+    pub struct ProbeTarget {
+        port: Text,
     }
 
     pub struct SecurityContext {
@@ -89,7 +121,11 @@ slim! {
         pub projected: Option<Projected>,
         pub ephemeral: Option<Nothing>,
         pub empty_dir: Option<Nothing>,
-        pub host_path: Option<Nothing>,
+        pub host_path: Option<HostPath>,
+    }
+
+    pub struct HostPath {
+        pub path: Text,
     }
 
     pub struct ClaimSource {
@@ -122,6 +158,11 @@ impl PodSpec {
 
     pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
         self.init_containers.iter().chain(&self.containers)
+    }
+
+    pub fn container(&self, name: &str) -> Option<&Container> {
+        self.all_containers()
+            .find(|container| container.name == name)
     }
 
     pub fn claims(&self) -> impl Iterator<Item = &Text> {
@@ -159,5 +200,43 @@ impl PodSpec {
         required.sort();
         required.dedup();
         required
+    }
+}
+
+impl Container {
+    /// The number of a port that is given by number or by name.
+    pub fn port(&self, spelled: &str) -> Option<i32> {
+        let named = self.ports.iter().find(|port| port.name == spelled);
+        spelled
+            .parse()
+            .ok()
+            .or(named.map(|port| port.container_port))
+    }
+
+    /// What its program may be called: its own name, and its image's without registry and tag.
+    pub fn programs(&self) -> [&str; 2] {
+        let image = self.image.rsplit('/').next().unwrap_or_default();
+        [
+            &self.name,
+            image.split([':', '@']).next().unwrap_or_default(),
+        ]
+    }
+}
+
+impl ContainerProbe {
+    /// A number or a name. `None` for a command.
+    pub fn port(&self) -> Option<&Text> {
+        let target = [&self.http_get, &self.tcp_socket, &self.grpc]
+            .into_iter()
+            .flatten()
+            .next();
+        target.map(|target| &target.port)
+    }
+
+    /// How long a container has from its start, if every probe fails.
+    pub fn allowance(&self) -> SignedDuration {
+        let failures = i64::from(self.failure_threshold.unwrap_or(3));
+        let period = i64::from(self.period_seconds.unwrap_or(10));
+        SignedDuration::from_secs(i64::from(self.initial_delay_seconds) + failures * period)
     }
 }

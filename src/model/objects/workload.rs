@@ -18,6 +18,8 @@ slim! {
     pub struct WorkloadSpec {
         pub replicas: Option<i32>,
         pub paused: bool,
+        pub min_ready_seconds: i32,
+        pub strategy: UpdateStrategy,
         pub selector: Selector,
         pub template: PodTemplate,
         pub volume_claim_templates: List<super::MetadataOnly>,

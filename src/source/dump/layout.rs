@@ -1,15 +1,13 @@
 //! What a file's path says of its content, in the layouts of the tools that write dumps.
 
+use crate::model::{ContainerLog, ContainerRun};
 use crate::model::{Kind, ObjectId, Text, kind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum FileRole {
     Objects(FileScope),
-    Log {
-        pod: ObjectId,
-        container: Text,
-        previous: bool,
-    },
+    /// The container is empty where the file has a section for each.
+    Log(ContainerLog),
     /// A must-gather's note of when it ran.
     Timestamp,
     /// A must-gather's note of the image that made it.
@@ -40,10 +38,16 @@ pub fn role(path: &str) -> FileRole {
     let parts: Vec<&str> = path.split('/').collect();
     let (file, folders) = parts.split_last().unwrap_or((&"", &[]));
     let (stem, extension) = file.rsplit_once('.').unwrap_or((file, ""));
-    let log = |namespace: &str, pod: &str, container: &str, previous| FileRole::Log {
-        pod: ObjectId::new(kind::POD, namespace, pod),
-        container: container.into(),
-        previous,
+    let log = |namespace: &str, pod: &str, container: &str, previous| {
+        FileRole::Log(ContainerLog {
+            pod: ObjectId::new(kind::POD, namespace, pod),
+            container: container.into(),
+            run: if previous {
+                ContainerRun::Previous
+            } else {
+                ContainerRun::Current
+            },
+        })
     };
     match (folders, stem, extension.to_ascii_lowercase().as_str()) {
         _ if path.is_empty() => FileRole::Objects(FileScope::Elsewhere),

@@ -13,10 +13,11 @@ use serde::de::DeserializeOwned;
 use super::archive::{Archive, ArchiveEntry};
 use super::document::FileContents;
 use super::layout::{FileRole, FileScope};
-use super::log_filter::{LogFilter, LogSection};
-use super::logs::LogFile;
+use super::log_filter::LogFilter;
+use super::logs::{self, LogPlace};
+use super::tail::Tail;
 use super::{ObjectFile, json, layout, moment, server, yaml};
-use crate::model::{ObjectId, ServerVersion};
+use crate::model::{ContainerLog, ServerVersion};
 use crate::source::fault::FileFault;
 use crate::source::limits::{Meter, OBJECT_BYTES};
 
@@ -28,7 +29,8 @@ const STACK_BYTES: usize = 32 << 20;
 #[derive(Default)]
 pub struct Load {
     pub files: Vec<ObjectFile>,
-    pub logs: BTreeMap<ObjectId, Vec<LogFile>>,
+    pub logs: BTreeMap<ContainerLog, LogPlace>,
+    is_pipe: bool,
     /// What could not be read, by path.
     pub problems: BTreeMap<String, String>,
     /// Why the archive could not be read to its end.
@@ -46,16 +48,19 @@ struct Parsed {
     file: ObjectFile,
     /// The first thing in it that could not be read.
     problem: Option<String>,
-    sections: Vec<LogSection>,
+    sections: Vec<(ContainerLog, Option<Tail>)>,
 }
 
 impl Load {
-    pub fn run(archive: Archive, meter: &Meter) -> Result<Self, FileFault> {
+    pub fn run(archive: Archive, is_pipe: bool, meter: &Meter) -> Result<Self, FileFault> {
         let pool = &ThreadPoolBuilder::new()
             .stack_size(STACK_BYTES)
             .build()
             .map_err(io::Error::other)?;
-        let mut load = Self::default();
+        let mut load = Self {
+            is_pipe,
+            ..Self::default()
+        };
         let (sender, results) = mpsc::channel();
         let mut in_flight = 0;
         let walked = pool.in_place_scope(|scope| {
@@ -66,7 +71,7 @@ impl Load {
                     Ok(Some((place, bytes))) => {
                         let sender = sender.clone();
                         scope.spawn(move |_| {
-                            drop(sender.send(parse(path, place, bytes.as_slice(), pool)))
+                            drop(sender.send(parse(path, place, bytes.as_slice(), is_pipe, pool)))
                         });
                         in_flight += 1;
                     }
@@ -109,20 +114,22 @@ impl Load {
                     }
                     return Ok(Some((place, bytes)));
                 }
-                self.add(parse(path, place, content, pool));
+                self.add(parse(path, place, content, self.is_pipe, pool));
             }
-            FileRole::Log {
-                pod,
-                container,
-                previous,
-            } => {
-                self.logs.entry(pod).or_default().push(LogFile {
-                    container,
-                    previous,
-                    path,
-                    section: None,
-                });
-            }
+            FileRole::Log(log) => match (self.is_pipe, log.container.is_empty()) {
+                (false, false) => drop(self.logs.insert(log, LogPlace::File(path))),
+                (false, true) => drop(self.logs.insert(log, LogPlace::Section(path))),
+                (true, false) => drop(
+                    self.logs
+                        .insert(log, LogPlace::Kept(Tail::of(content?, ContainerLog::TAIL)?)),
+                ),
+                (true, true) => {
+                    let tails =
+                        logs::sections(content?, ContainerLog::TAIL, &|_| true)?.into_iter();
+                    self.logs
+                        .extend(tails.map(|(log, lines)| (log, LogPlace::Kept(lines))));
+                }
+            },
             FileRole::Timestamp => {
                 self.stated_time = self.stated_time.max(moment::stated_in(&note(content?)))
             }
@@ -148,15 +155,10 @@ impl Load {
 
     fn add(&mut self, parsed: Parsed) {
         let path = &parsed.file.path;
-        for section in parsed.sections {
-            let (pod, container) = (section.pod.clone(), section.container.clone());
-            let log = LogFile {
-                container,
-                previous: false,
-                path: path.clone(),
-                section: Some(section),
-            };
-            self.logs.entry(pod).or_default().push(log);
+        for (log, tail) in parsed.sections {
+            let kept = tail.map(|tail| LogPlace::Kept(tail.into_lines()));
+            self.logs
+                .insert(log, kept.unwrap_or_else(|| LogPlace::Section(path.clone())));
         }
         self.problems
             .extend(parsed.problem.map(|problem| (path.clone(), problem)));
@@ -177,12 +179,19 @@ fn from_json<T: DeserializeOwned>(content: impl Read) -> io::Result<T> {
     Ok(serde_json::from_reader(text(content).take(OBJECT_BYTES))?)
 }
 
-fn parse(path: String, place: FileScope, content: impl Read, pool: &ThreadPool) -> Parsed {
+fn parse(
+    path: String,
+    place: FileScope,
+    content: impl Read,
+    keeps_logs: bool,
+    pool: &ThreadPool,
+) -> Parsed {
     let implied = match place {
         FileScope::BundleList { kind, .. } => kind,
         _ => None,
     };
-    let (mut log_filter, mut start) = (LogFilter::new(text(content)), Vec::new());
+    let keep = |_: &ContainerLog| keeps_logs.then(|| Tail::new(ContainerLog::TAIL));
+    let (mut log_filter, mut start) = (LogFilter::new(text(content), keep), Vec::new());
     let contents = match log_filter.by_ref().take(256).read_to_end(&mut start) {
         Err(error) => FileContents {
             problem: Some(error.to_string()),

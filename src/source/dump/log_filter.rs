@@ -1,57 +1,49 @@
 //! Takes out of a stream what `kubectl` mixes in with objects: container logs and its own remarks.
 
+use super::tail::Tail;
 use std::io::{self, BufRead, Read};
 
-use crate::model::{ObjectId, Text, kind};
+use crate::model::{ContainerLog, ContainerRun, ObjectId, kind};
 use crate::source::limits::read_line;
 
 /// A longer line is passed on in parts, so that minified JSON is never held whole.
 const PART: u64 = 1 << 16;
 const REMARKS: [&[u8]; 2] = [b"Cluster info dumped to ", b"Warning: "];
 
-/// One container's log in the output of `kubectl cluster-info dump`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct LogSection {
-    pub pod: ObjectId,
-    pub container: Text,
-}
-
-impl LogSection {
-    pub fn started_by(line: &[u8]) -> Option<Self> {
-        let rest = str::from_utf8(line.strip_prefix(b"==== START logs for container ")?).ok()?;
-        let (container, pod) = rest
-            .trim_end()
-            .strip_suffix(" ====")?
-            .split_once(" of pod ")?;
-        let (namespace, name) = pod.split_once('/')?;
-        Some(Self {
-            pod: ObjectId::new(kind::POD, namespace, name),
-            container: container.into(),
-        })
-    }
-
-    /// It ends a line, but starts one only if the log ended with a line break.
-    pub fn end_marker(&self) -> String {
-        let (container, pod) = (&self.container, self.pod.path());
-        format!("==== END logs for container {container} of pod {pod} ====")
-    }
+/// The log that this line of `kubectl cluster-info dump` starts, and the mark that will end it. That ends a line,
+/// but starts one only if the log ended with a line break.
+fn started_by(line: &[u8]) -> Option<(ContainerLog, String)> {
+    let rest = str::from_utf8(line.strip_prefix(b"==== START logs for container ")?)
+        .ok()?
+        .trim_end();
+    let (container, pod) = rest.strip_suffix(" ====")?.split_once(" of pod ")?;
+    let (namespace, name) = pod.split_once('/')?;
+    let log = ContainerLog {
+        pod: ObjectId::new(kind::POD, namespace, name),
+        container: container.into(),
+        run: ContainerRun::Current,
+    };
+    Some((log, format!("==== END logs for container {rest}")))
 }
 
 /// What is taken out leaves its line breaks, so that errors name the right line.
-pub struct LogFilter<R> {
+pub struct LogFilter<R, K> {
+    /// Gives a tail to fill for each log that is to be kept.
+    keep: K,
     input: R,
     part: Vec<u8>,
     consumed: usize,
     at_line_start: bool,
     /// Set within a log.
     end_marker: Option<String>,
-    pub sections: Vec<LogSection>,
+    pub sections: Vec<(ContainerLog, Option<Tail>)>,
 }
 
-impl<R: BufRead> LogFilter<R> {
-    pub fn new(input: R) -> Self {
+impl<R: BufRead, K: Fn(&ContainerLog) -> Option<Tail>> LogFilter<R, K> {
+    pub fn new(input: R, keep: K) -> Self {
         let (part, sections) = (Vec::new(), Vec::new());
         Self {
+            keep,
             input,
             part,
             consumed: 0,
@@ -68,7 +60,14 @@ impl<R: BufRead> LogFilter<R> {
             let starts_line =
                 std::mem::replace(&mut self.at_line_start, self.part.ends_with(b"\n"));
             if let Some(marker) = &self.end_marker {
-                if self.part.trim_ascii_end().ends_with(marker.as_bytes()) {
+                let last = self.part.trim_ascii_end().strip_suffix(marker.as_bytes());
+                if let Some((_, Some(tail))) = self.sections.last_mut()
+                    && starts_line
+                    && last != Some(b"")
+                {
+                    tail.push(last.unwrap_or(&self.part));
+                }
+                if last.is_some() {
                     self.end_marker = None;
                 } else if !self.at_line_start {
                     // The marker may straddle two parts.
@@ -76,9 +75,10 @@ impl<R: BufRead> LogFilter<R> {
                         .drain(..self.part.len().saturating_sub(marker.len() + 1));
                     continue;
                 }
-            } else if starts_line && let Some(section) = LogSection::started_by(&self.part) {
-                self.end_marker = Some(section.end_marker());
-                self.sections.push(section);
+            } else if starts_line && let Some((log, end)) = started_by(&self.part) {
+                self.end_marker = Some(end);
+                let tail = (self.keep)(&log);
+                self.sections.push((log, tail));
             } else if !(starts_line && REMARKS.iter().any(|remark| self.part.starts_with(remark))) {
                 return Ok(());
             }
@@ -91,7 +91,7 @@ impl<R: BufRead> LogFilter<R> {
     }
 }
 
-impl<R: BufRead> Read for LogFilter<R> {
+impl<R: BufRead, K: Fn(&ContainerLog) -> Option<Tail>> Read for LogFilter<R, K> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.consumed == self.part.len() {
             self.next_part().inspect_err(|_| self.part.clear())?;

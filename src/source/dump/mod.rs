@@ -12,6 +12,7 @@ mod log_filter;
 mod logs;
 mod moment;
 mod server;
+mod tail;
 mod yaml;
 mod zip_stream;
 
@@ -37,7 +38,11 @@ struct ObjectFile {
 }
 
 pub fn read(path: &Path, archive: Archive, meter: &Meter) -> Result<Capture, FileFault> {
-    let mut load = Load::run(archive, meter)?;
+    let is_pipe = path == "-"
+        || path
+            .metadata()
+            .is_ok_and(|it| !it.is_file() && !it.is_dir());
+    let mut load = Load::run(archive, is_pipe, meter)?;
     let mut inventory = Inventory::new(std::mem::take(&mut load.files));
     if inventory.is_empty() {
         return Err(FileFault::NoObjects(why_empty(&load)));
@@ -87,7 +92,7 @@ pub fn read(path: &Path, archive: Archive, meter: &Meter) -> Result<Capture, Fil
         observations,
         logs: DumpLogs {
             dump: path.to_owned(),
-            by_pod: Arc::new(load.logs),
+            places: Arc::new(load.logs),
         },
     })
 }

@@ -1,9 +1,13 @@
 //! The lines of `journalctl`, in its `short`, `short-iso` or `json` form.
 
+use crate::model::LogId;
+use crate::model::journal::{NODE_PROGRAMS, node_program};
 use jiff::civil::{Date, Time};
 use jiff::fmt::strtime;
 use jiff::{SignedDuration, Timestamp, Zoned};
 use serde_json::Value;
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use crate::model::journal::Klog;
 use crate::model::{Log, LogLine, Text};
@@ -22,10 +26,15 @@ fn latest(month: i8, day: i8, time: Time, now: &Zoned) -> Option<Timestamp> {
         .find(|at| *at <= limit)
 }
 
-/// Turns the text of a journal into a log. As with objects, only what a rule can use is kept.
+/// Turns the text of a journal into a log for each program of a node. Other lines are dropped.
 #[derive(Default)]
 pub struct JournalReader {
-    pub log: Log,
+    pub microshift: Log,
+    pub programs: BTreeMap<&'static str, Log>,
+    /// The time of the last line.
+    pub until: Timestamp,
+    /// Whose line one without a prefix would continue.
+    follows: Option<&'static str>,
     /// Whether a line without a prefix would continue one of MicroShift's.
     follows_microshift: bool,
 }
@@ -44,11 +53,47 @@ impl JournalReader {
         if let Some(klog) = Klog::parse(&line.message) {
             line.at = time_of(&klog, line.at, now);
         }
+        self.until = line.at.unwrap_or(self.until);
+        let unit = line.message.split_once(".service: ").map(|(unit, _)| unit);
+        self.follows = node_program(&line.program).or_else(|| node_program(unit?));
+        if let Some(program) = self.follows {
+            let masked = LogLine {
+                program: line.program.clone(),
+                pid: line.pid,
+                ..LogLine::new(line.at, &line.message)
+            };
+            self.programs.entry(program).or_default().push(masked);
+        }
         self.keep(line);
         parts.for_each(|part| self.continue_with(part));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.programs.is_empty() && self.microshift.runs.journal.runs.is_empty()
+    }
+
+    /// Each log that could be asked for, with those that have no line.
+    pub fn logs(&self) -> impl Iterator<Item = (LogId, &Log)> {
+        static EMPTY: LazyLock<Log> = LazyLock::new(Log::default);
+        let of = |program| {
+            (
+                LogId::in_journal(program),
+                self.programs.get(program).unwrap_or(&EMPTY),
+            )
+        };
+        NODE_PROGRAMS
+            .into_iter()
+            .map(of)
+            .chain([(LogId::microshift(), &self.microshift)])
+    }
+
     fn continue_with(&mut self, text: &str) {
+        if let Some(log) = self
+            .follows
+            .and_then(|program| self.programs.get_mut(program))
+        {
+            log.push(LogLine::new(Some(self.until), &format!(" {text}")));
+        }
         if self.follows_microshift {
             self.keep(LogLine {
                 message: format!(" {text}").into(),
@@ -58,10 +103,10 @@ impl JournalReader {
     }
 
     fn keep(&mut self, line: LogLine) {
-        if self.log.runs.is_changed_by(&line) {
-            self.log.push(line);
+        if self.microshift.runs.is_changed_by(&line) {
+            self.microshift.push(line);
         } else if self.follows_microshift {
-            self.log.push(tick(line.at));
+            self.microshift.push(tick(line.at));
         }
     }
 }

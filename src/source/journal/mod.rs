@@ -1,4 +1,4 @@
-//! MicroShift's journal, from a file or from a pipe that is followed.
+//! A node's journal, from a file or from a pipe that is followed.
 
 mod line;
 
@@ -13,7 +13,8 @@ use jiff::{Timestamp, Zoned};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use self::line::{JournalReader, tick};
+pub use self::line::JournalReader;
+use self::line::tick;
 use super::limits::read_line;
 use super::link::Port;
 use crate::model::{Connection, Log, LogId, Medium, Observation, Origin, SourceId};
@@ -50,8 +51,8 @@ impl JournalSource {
         if let Some(Err(error)) = ended {
             return Err(FileError::new(path, error));
         }
-        if reading.borrow().log.runs.journal.runs.is_empty() {
-            return Err(FileError::new(path, FileFault::NoMicroShift));
+        if reading.borrow().is_empty() {
+            return Err(FileError::new(path, FileFault::NoNodeProgram));
         }
         Ok(Self {
             path: path.to_owned(),
@@ -65,12 +66,12 @@ impl JournalSource {
 
     /// The time of its last line.
     pub fn until(&self) -> Timestamp {
-        self.reading.borrow().log.runs.journal.until
+        self.reading.borrow().until
     }
 
     /// All that has been read so far.
-    pub fn backlog(&self) -> [Observation; 2] {
-        announce(self.reading.borrow().log.clone())
+    pub fn backlog(&self) -> Vec<Observation> {
+        announce(&self.reading.borrow())
     }
 
     /// The origin of a diagnosis that has the journal and no cluster.
@@ -84,13 +85,23 @@ impl JournalSource {
 
     /// Tells the backlog before it returns, so that no verdict is reached without it, and then each new line.
     pub async fn follow(mut self, port: Port) {
-        let log = self.reading.borrow_and_update().log.clone();
-        let mut told = log.count;
-        port.tell(announce(log)).await;
+        let (backlog, mut told) = {
+            let reader = self.reading.borrow_and_update();
+            let counts: Vec<usize> = reader.logs().map(|(_, log)| log.count).collect();
+            (announce(&reader), counts)
+        };
+        port.tell(backlog).await;
         tokio::spawn(async move {
             while self.reading.changed().await.is_ok() {
-                let news = since(&self.reading.borrow_and_update().log, &mut told);
-                if !port.tell([news]).await {
+                let news: Vec<_> = self
+                    .reading
+                    .borrow_and_update()
+                    .logs()
+                    .zip(&mut told)
+                    .filter(|((id, log), told)| log.count != **told || *id == LogId::microshift())
+                    .map(|((id, log), told)| since(id, log, told))
+                    .collect();
+                if !port.tell(news).await {
                     return;
                 }
                 sleep(UPDATE_INTERVAL).await;
@@ -99,27 +110,28 @@ impl JournalSource {
     }
 }
 
-fn announce(log: Log) -> [Observation; 2] {
+fn announce(reader: &JournalReader) -> Vec<Observation> {
     let up = Observation::Connection(SourceId::Journal, Connection::Up);
-    [up, read(log)]
+    let logs = reader.logs().map(|(id, log)| read(id, log));
+    [up].into_iter().chain(logs).collect()
 }
 
-fn read(log: Log) -> Observation {
+fn read(id: LogId, log: &Log) -> Observation {
     Observation::Read {
-        id: LogId::microshift(),
-        log: Arc::new(log),
+        id,
+        log: Arc::new(log.clone()),
     }
 }
 
 /// The lines that have not been told, or the whole log if some of them are no longer kept.
-fn since(log: &Log, told: &mut usize) -> Observation {
+fn since(id: LogId, log: &Log, told: &mut usize) -> Observation {
     let new = log.count - std::mem::replace(told, log.count);
     let Some(first) = log.lines.len().checked_sub(new) else {
-        return read(log.clone());
+        return read(id, log);
     };
     let lines = log.lines.range(first..).cloned();
     Observation::Logged {
-        id: LogId::microshift(),
+        id,
         lines: lines.chain([tick(Some(log.runs.journal.until))]).collect(),
     }
 }
@@ -127,7 +139,8 @@ fn since(log: &Log, told: &mut usize) -> Observation {
 /// Ends when the pipe closes, goes quiet or reaches the present. Judging sooner would judge an earlier run.
 async fn backlog(reading: &mut watch::Receiver<JournalReader>) {
     let mut is_open = reading.changed().await.is_ok();
-    while is_open && !reading.borrow().log.runs.has_reached(Timestamp::now()) {
+    let is_present = |until| Timestamp::now().duration_since(until).as_secs().abs() < 2;
+    while is_open && !is_present(reading.borrow().until) {
         is_open = matches!(timeout(QUIET, reading.changed()).await, Ok(Ok(())));
     }
     // What was logged in the last moments comes straight after.
@@ -155,11 +168,11 @@ fn read_path(path: &Path, reader: &watch::Sender<JournalReader>) -> io::Result<(
 
 /// For the tests of rules.
 #[cfg(test)]
-pub fn parse(text: &str) -> Log {
+pub fn parse(text: &str) -> JournalReader {
     let mut reader = JournalReader::default();
     let now = "2026-12-01T00:00:00[UTC]".parse().unwrap();
     text.lines().for_each(|line| reader.push(line, &now));
-    reader.log
+    reader
 }
 
 #[cfg(test)]

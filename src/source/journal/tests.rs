@@ -3,11 +3,15 @@
 use serde_json::json;
 
 use super::since;
-use crate::model::Observation;
 use crate::model::journal::{Ending, Journal};
+use crate::model::{Log, LogId, Observation};
+
+fn log_of(text: &str) -> Log {
+    super::parse(text).microshift
+}
 
 fn parse(text: &str) -> Journal {
-    super::parse(text).runs.journal
+    log_of(text).runs.journal
 }
 
 /// Each is a second, a program and a message.
@@ -172,20 +176,24 @@ fn other_units_make_no_run() {
 fn lines_that_are_followed_make_the_same_log_as_one_reading() {
     let text = short().repeat(3);
     for (cut, _) in text.match_indices('\n') {
-        let (mut log, whole) = (super::parse(&text[..cut]), super::parse(&text));
-        let Observation::Logged { lines, .. } = since(&whole, &mut log.count.clone()) else {
+        let (mut log, whole) = (log_of(&text[..cut]), log_of(&text));
+        let Observation::Logged { lines, .. } =
+            since(LogId::microshift(), &whole, &mut log.count.clone())
+        else {
             panic!("all lines are kept")
         };
         lines.into_iter().for_each(|line| log.push(line));
         assert_eq!(log, whole);
     }
-    let long = super::parse(&short().repeat(400));
-    assert!(matches!(since(&long, &mut 0), Observation::Read { log, .. } if *log == long));
+    let long = log_of(&short().repeat(400));
+    assert!(
+        matches!(since(LogId::microshift(), &long, &mut 0), Observation::Read { log, .. } if *log == long)
+    );
 }
 
 #[test]
 fn lines_that_tell_nothing_of_a_run_are_not_kept() {
-    let kept = format!("{:?}", super::parse(&short()).lines);
+    let kept = format!("{:?}", log_of(&short()).lines);
     assert!(
         kept.contains("cannot reach") && !kept.contains("own process") && !kept.contains("crio")
     );

@@ -25,6 +25,7 @@ pub enum Mode {
 pub struct Cluster {
     pub(super) session: Arc<ApiSession>,
     pub(super) lists: Arc<Slots>,
+    pub(super) reads_logs: bool,
 }
 
 impl Cluster {
@@ -33,6 +34,7 @@ impl Cluster {
         Ok(Self {
             session: Arc::new(ApiSession::open(target)?),
             lists: Arc::default(),
+            reads_logs: !target.no_logs,
         })
     }
 

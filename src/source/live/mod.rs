@@ -3,6 +3,7 @@
 mod cluster;
 mod connect;
 mod discovery;
+mod logs;
 mod objects;
 mod plan;
 mod questions;
@@ -14,4 +15,4 @@ mod workers;
 
 pub use self::cluster::{Cluster, Mode};
 pub use self::connect::{KubeconfigError, RequestError, Target, shape};
-pub use self::whole::{LogRequest, redact};
+pub use self::whole::redact;

@@ -1,6 +1,7 @@
 //! Turns what the rules want into what is asked of the server: fewer and wider requests where that pays,
 //! and narrower ones where the user may not read widely.
 
+use crate::model::LogId;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{CROWD_OF_NAMESPACES, Filter, Kind, Query, Text, Urgency, Want, Wants, kind};
@@ -29,7 +30,9 @@ pub fn plan(wants: &Wants, home: &Text, state_of: impl Fn(&Query) -> QueryState)
                 let queries = by_kind.entry(query.kind).or_default();
                 add(queries, query.clone(), *urgency);
             }
-            Want::Answer(_) => drop(planned.insert(want.clone(), *urgency)),
+            Want::Answer(_) | Want::Lines(LogId::Container(_)) => {
+                drop(planned.insert(want.clone(), *urgency))
+            }
             // Those are for other sources.
             Want::Lines(_) => {}
         }

@@ -136,7 +136,9 @@ impl Supervisor {
             return;
         };
         let told = match &observation {
-            Observation::Listed { .. } | Observation::Answered { .. } => Some(QueryState::Current),
+            Observation::Listed { .. }
+            | Observation::Answered { .. }
+            | Observation::Read { .. } => Some(QueryState::Current),
             Observation::Failed { gap, .. } => Some(match gap {
                 Gap::Forbidden => QueryState::Forbidden,
                 _ if gap.is_passing() => QueryState::Unanswered,

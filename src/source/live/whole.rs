@@ -1,4 +1,4 @@
-//! What is read only when someone opens it: a whole object, or a pod's log.
+//! What is read only when someone opens it: a whole object.
 
 use serde_json::Value;
 
@@ -6,18 +6,6 @@ use super::cluster::Cluster;
 use super::connect::{ApiResult, ApiSession, Call, shape};
 use super::discovery::{escape, object_path};
 use crate::model::{ObjectId, Text};
-
-const LONGEST_LOG: usize = 2 << 20;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct LogRequest {
-    pub pod: ObjectId,
-    /// May be empty for a pod with one container.
-    pub container: Text,
-    /// The run before the current one, which is the one that crashed.
-    pub previous: bool,
-    pub tail_lines: u32,
-}
 
 impl Cluster {
     /// The object's path on the API server, such as `/api/v1/namespaces/shop/pods/web`.
@@ -31,18 +19,6 @@ impl Cluster {
             Err(error) if error.is_not_found() => Ok(None),
             read => read.map(Some),
         }
-    }
-
-    pub async fn logs(&self, request: &LogRequest) -> ApiResult<Vec<Text>> {
-        let path = format!(
-            "{}/log?container={}&previous={}&tailLines={}&limitBytes={LONGEST_LOG}",
-            self.path(&request.pod).await?,
-            escape(&request.container),
-            request.previous,
-            request.tail_lines
-        );
-        let log = self.session.send(&Call::get(path)).await?.text().await?;
-        Ok(log.lines().map(Text::new).collect())
     }
 }
 

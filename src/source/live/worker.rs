@@ -27,6 +27,9 @@ pub struct Shared {
     pub lists: Arc<Slots>,
     /// Apart from the lists, because a probe can hang on a webhook.
     pub questions: Slots,
+    /// Apart from both, because a log can hang on a kubelet.
+    pub logs: Slots,
+    pub reads_logs: bool,
     pub watches: Semaphore,
     /// Asks the monitor to check the connection now.
     pub suspicion: Notify,
@@ -37,13 +40,22 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn new(Cluster { session, lists }: Cluster, mode: Mode) -> Self {
+    pub fn new(
+        Cluster {
+            session,
+            lists,
+            reads_logs,
+        }: Cluster,
+        mode: Mode,
+    ) -> Self {
         let (questions, suspicion, etcd_is_down, in_head_start) = Default::default();
         Self {
             session,
             mode,
             lists,
             questions,
+            logs: Slots::default(),
+            reads_logs,
             watches: Semaphore::new(WATCHES),
             suspicion,
             etcd_is_down,

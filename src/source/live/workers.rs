@@ -1,5 +1,6 @@
 //! The workers of one link: which run, which wait, and which are about to go.
 
+use crate::model::LogId;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::cluster::Mode;
 use super::plan::{QueryState, plan};
 use super::worker::{Shared, Worker, WorkerMessage};
-use super::{objects, questions};
+use super::{logs, objects, questions};
 use crate::model::{Kind, Query, Urgency, Want, Wants};
 
 /// What is no longer wanted is kept this long, because the next pass may want it again.
@@ -157,6 +158,7 @@ impl Workers {
             entry.task = Some(AbortOnDropHandle::new(match want.clone() {
                 Want::Objects(query) => tokio::spawn(objects::serve(worker, query)),
                 Want::Answer(question) => tokio::spawn(questions::serve(worker, question)),
+                Want::Lines(LogId::Container(log)) => tokio::spawn(logs::serve(worker, log)),
                 Want::Lines(_) => continue,
             }));
         }

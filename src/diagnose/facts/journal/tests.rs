@@ -99,7 +99,10 @@ impl Lines {
     }
 
     pub fn alone(&self) -> Report {
-        let (mut snapshot, at) = (Snapshot::default(), parse(&self.text).runs.journal.until);
+        let (mut snapshot, at) = (
+            Snapshot::default(),
+            parse(&self.text).microshift.runs.journal.until,
+        );
         snapshot.origin.medium = Medium::Journal;
         snapshot.apply(crate::model::Timed {
             at,
@@ -114,7 +117,7 @@ impl Lines {
     fn read(&self) -> Observation {
         Observation::Read {
             id: crate::model::LogId::microshift(),
-            log: Arc::new(parse(&self.text)),
+            log: Arc::new(parse(&self.text).microshift),
         }
     }
 

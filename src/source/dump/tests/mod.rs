@@ -51,11 +51,10 @@ impl Opened {
     }
 
     fn log(&self, namespace: &str, pod: &str) -> Vec<String> {
-        let files = self.logs.of(&ObjectId::new(kind::POD, namespace, pod));
-        files
-            .iter()
-            .map(|file| self.logs.read(file).unwrap().join("|"))
-            .collect()
+        let pod = ObjectId::new(kind::POD, namespace, pod);
+        let logs: Vec<_> = self.logs.of(&pod).cloned().collect();
+        let tails = self.logs.read(&logs, 100).unwrap();
+        tails.values().map(|lines| lines.join("|")).collect()
     }
 }
 

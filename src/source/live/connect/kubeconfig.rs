@@ -20,6 +20,8 @@ pub struct Target {
     pub namespace: Option<String>,
     pub impersonate: Option<String>,
     pub impersonate_groups: Vec<String>,
+    /// Whether rules are kept from reading the logs of pods.
+    pub no_logs: bool,
 }
 
 #[derive(Debug, thiserror::Error)]

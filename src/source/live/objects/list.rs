@@ -86,6 +86,7 @@ async fn read_at(worker: &Worker, query: &Query, resource: ApiResource) -> ApiRe
         ),
         Filter::Name(name) => selecting(&collection, &[("metadata.name=", name)]),
         Filter::OnNode(node) => selecting(&collection, &[("spec.nodeName=", node)]),
+        Filter::Reason(reason) => selecting(&collection, &[("reason=", reason)]),
         Filter::About(name) => selecting(&collection, &[("involvedObject.name=", name)]),
     };
     objects(worker, query, path).await

@@ -27,7 +27,7 @@ impl TableRow {
             name,
             ready,
             status,
-            _restarts,
+            restarts,
             _age,
             _ip,
             node,
@@ -38,7 +38,14 @@ impl TableRow {
             return None;
         };
         let is_full = |cell: &str| cell.split_once('/').is_some_and(|(some, all)| some == all);
-        let looks_well = status == "Running" && is_full(ready) && (gates == NONE || is_full(gates));
+        // As in `3 (40s ago)`. Hours and days are too long ago for a loop.
+        let restarted_lately = restarts.contains('(')
+            && !restarts.contains(['h', 'd', 'y'])
+            && !restarts.starts_with("1 ");
+        let looks_well = status == "Running"
+            && !restarted_lately
+            && is_full(ready)
+            && (gates == NONE || is_full(gates));
         Some(PodRow {
             name,
             node: if node == NONE { "" } else { node },

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::model::{Metrics, WebhookMetrics};
-use crate::source::live::connect::{ApiResult, ApiSession, Call, shape};
+use crate::source::live::connect::{ApiResult, ApiSession, Call, RequestError, shape};
 
 pub async fn read(session: &ApiSession) -> ApiResult<Metrics> {
     let call = Call::get("/metrics").accepting("text/plain");
@@ -16,6 +16,17 @@ pub async fn read(session: &ApiSession) -> ApiResult<Metrics> {
         }
     }
     shape::unless(has_series, "an API server's metrics").map(|()| metrics)
+}
+
+pub async fn started(session: &ApiSession) -> ApiResult<Timestamp> {
+    let call = Call::get("/metrics/slis").accepting("text/plain");
+    let mut metrics = Metrics::default();
+    for line in session.send(&call).await?.text().await?.lines() {
+        add(&mut metrics, line);
+    }
+    metrics
+        .process_start
+        .ok_or_else(|| RequestError::Unreadable("no process_start_time_seconds".into()))
 }
 
 fn add(metrics: &mut Metrics, line: &str) -> Option<()> {

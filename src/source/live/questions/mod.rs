@@ -60,6 +60,7 @@ async fn ask(worker: &Worker, question: &Question) -> ApiResult<Answer> {
         Question::Version => Answer::Version(session.json(&Call::get("/version")).await?),
         Question::Discovery => Answer::Discovery(discover(session).await?),
         Question::Metrics => Answer::Metrics(worker.unless_hung(metrics::read(session)).await?),
+        Question::Started => Answer::Started(worker.unless_hung(metrics::started(session)).await?),
         Question::Identity => Answer::Identity(review::identity(session).await?),
         Question::Access(access) => Answer::Allowed(review::allowed(session, access).await?),
         Question::Probe(probe) => {
@@ -75,7 +76,7 @@ fn interval(answer: &Answer) -> Duration {
         Answer::Probe(ProbeOutcome::Refused(_)) => 4,
         Answer::Probe(ProbeOutcome::Admitted) => 20,
         Answer::Discovery(_) | Answer::Allowed(_) => 30,
-        Answer::Metrics(_) => 60,
+        Answer::Metrics(_) | Answer::Started(_) => 60,
         Answer::Version(_) | Answer::Identity(_) => 600,
     })
 }
@@ -86,7 +87,11 @@ pub fn depends_on(question: &Question, changed: Kind) -> bool {
         Question::Discovery => matches!(changed, kind::CRD | kind::API_SERVICE),
         Question::Access(_) => changed.group == kind::ROLE.group,
         Question::Probe(_) => bears_on_admission(changed),
-        Question::Health | Question::Version | Question::Metrics | Question::Identity => false,
+        Question::Health
+        | Question::Version
+        | Question::Metrics
+        | Question::Started
+        | Question::Identity => false,
     }
 }
 
