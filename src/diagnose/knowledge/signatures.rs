@@ -253,7 +253,11 @@ impl Signature {
                 .skip(1)
                 .filter_map(|rest| Some(rest.split_once('}')?.0))
         });
-        let needed = self.next.map_or(&[][..], Next::needs).iter().map(|name| &**name);
+        let needed = self
+            .next
+            .map_or(&[][..], Next::needs)
+            .iter()
+            .map(|name| &**name);
         match used
             .chain(needed)
             .find(|name| found.capture(name).is_none())

@@ -1,6 +1,5 @@
 //! Folds the lines of a journal into its runs.
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::event::{self, JournalEvent, OpeningLine};

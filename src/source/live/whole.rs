@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::cluster::Cluster;
 use super::connect::{ApiResult, ApiSession, Call, shape};
-use super::discovery::{escape, object_path};
-use crate::model::{ObjectId, Text};
+use super::discovery::object_path;
+use crate::model::ObjectId;
 
 impl Cluster {
     /// The object's path on the API server, such as `/api/v1/namespaces/shop/pods/web`.

@@ -1,9 +1,9 @@
 //! What each layout proves, and what it leaves unseen.
 
-use crate::model::{ContainerLog, ContainerRun};
 use super::*;
 use crate::model::Object;
 use crate::model::objects::ConfigMap;
+use crate::model::{ContainerLog, ContainerRun};
 
 #[test]
 fn a_must_gather_reads_alike_from_every_archive_format() {
@@ -161,7 +161,20 @@ fn a_cluster_info_dump_reads_as_a_folder_and_as_a_stream() {
             assert_eq!(dump.knows(kind::STATEFUL_SET, "shop/db"), "unseen");
             assert_eq!(dump.knows(kind::POD, "bank/web"), "unseen");
             let pod = ObjectId::new(kind::POD, "shop", "web-1");
-            assert_eq!(dump.logs.read(&[ContainerLog { pod, container: "app".into(), run: ContainerRun::Current }], 9).unwrap().len(), 1);
+            assert_eq!(
+                dump.logs
+                    .read(
+                        &[ContainerLog {
+                            pod,
+                            container: "app".into(),
+                            run: ContainerRun::Current
+                        }],
+                        9
+                    )
+                    .unwrap()
+                    .len(),
+                1
+            );
         }
     }
 }
