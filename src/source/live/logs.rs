@@ -23,7 +23,7 @@ impl Cluster {
         Ok(text.lines().map(Text::new).collect())
     }
 
-    /// Sends its last lines and then each new one, until the container ends .
+    /// Sends its last lines and then each new one, until the container ends.
     pub async fn follow_log(
         &self,
         log: &ContainerLog,

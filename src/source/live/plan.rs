@@ -31,7 +31,7 @@ pub fn plan(wants: &Wants, home: &Text, state_of: impl Fn(&Query) -> QueryState)
                 add(queries, query.clone(), *urgency);
             }
             Want::Answer(_) | Want::Lines(LogId::Container(_)) => {
-                drop(planned.insert(want.clone(), *urgency))
+                planned.insert(want.clone(), *urgency);
             }
             // Those are for other sources.
             Want::Lines(_) => {}
