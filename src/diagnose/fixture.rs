@@ -13,10 +13,12 @@ use super::knowledge::profile::Profiles;
 use super::knowledge::{Case, Knowledge};
 pub use super::vocabulary::Report;
 use super::vocabulary::{Branch, Depth, Mark, Severity};
+use crate::model::ObjectId;
 use crate::model::{
     Answer, ApiResource, Connection, Discovery, Gap, Health, Inquiry, Kind, Medium, Object,
     Observation, Origin, Query, Question, ServerVersion, Snapshot, SourceId, Timed, Want, kind,
 };
+use crate::model::{ContainerLog, ContainerRun, Log, LogId};
 
 pub static KNOWLEDGE: LazyLock<Knowledge> = LazyLock::new(|| {
     Knowledge::new(
@@ -85,6 +87,22 @@ impl Fixture {
     pub fn observing(mut self, observation: Observation) -> Self {
         self.observations.push(observation);
         self
+    }
+
+    /// Gives a container this log, each line of it written ten seconds ago.
+    pub fn logging(self, pod: &str, container: &str, lines: &str) -> Self {
+        let at = NOW - jiff::SignedDuration::from_secs(10);
+        let lines: Vec<String> = lines.lines().map(|line| format!("{at} {line}")).collect();
+        let (namespace, name) = pod.trim_start_matches("Pod/").split_once('/').unwrap();
+        let id = LogId::Container(ContainerLog {
+            pod: ObjectId::new(kind::POD, namespace, name),
+            container: container.into(),
+            run: ContainerRun::Current,
+        });
+        self.observing(Observation::Read {
+            id,
+            log: Log::of_container(lines.iter().map(String::as_str)).into(),
+        })
     }
 
     pub fn answering(self, question: Question, answer: Answer) -> Self {

@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::boot;
 use crate::diagnose::knowledge::{Case, PATIENCE};
 use crate::model::objects::Lease;
 
@@ -33,7 +34,14 @@ pub fn lease_state(case: &Case, lease: &Lease) -> LeaseState {
             .is_ok_and(|end| case.has_reached(end))
     };
     if !has_passed(renewed, duration.saturating_add(margin)) {
-        return LeaseState::Fresh;
+        // However fresh, a renewal from before the API server started says nothing of the holder now.
+        let is_from_before =
+            !case.is_dump() && boot::api_return(case).is_some_and(|back| renewed < back);
+        return if is_from_before {
+            LeaseState::Returning
+        } else {
+            LeaseState::Fresh
+        };
     }
     let restarted = case.optionally(|| case.metrics().ok()?.process_start);
     match case.snapshot.last_outage.max(restarted) {

@@ -2,7 +2,9 @@
 
 pub mod aggregation;
 pub mod baseline;
+pub mod boot;
 pub mod clues;
+pub mod container_logs;
 pub mod contents;
 pub mod definitions;
 pub mod dependents;
@@ -29,5 +31,6 @@ pub mod storage;
 pub mod system;
 pub mod trials;
 pub mod uid_ranges;
+pub mod units;
 pub mod unseen;
 pub mod webhooks;

@@ -1,7 +1,7 @@
 //! The pods of a workload, and the workload of a pod.
 
 use super::leases::LeaseState;
-use super::nodes;
+use super::{boot, nodes};
 use crate::diagnose::knowledge::Case;
 use crate::model::objects::{Node, Pod, Service, Workload};
 use crate::model::{Known, Listing, Meta, Object, ObjectId, Query, Selector, kind};
@@ -84,7 +84,10 @@ pub fn is_serving(case: &Case, pod: &Pod) -> bool {
     pod.is_ready()
         && pod.is_active()
         && match node_of(case, pod) {
-            Known::Present(node) => nodes::lease_state(case, node) == LeaseState::Fresh,
+            Known::Present(node) => {
+                nodes::lease_state(case, node) == LeaseState::Fresh
+                    && !boot::is_from_last_boot(case, pod, node)
+            }
             Known::Absent => false,
             Known::Unseen(_) => true,
         }

@@ -4,6 +4,7 @@ use super::pods;
 use crate::diagnose::knowledge::Case;
 use crate::model::objects::{EndpointSlice, Pod, Service};
 use crate::model::{Known, ObjectId, Query, Selector, kind};
+use crate::model::{Listing, Text};
 
 pub enum Backing<'a> {
     /// Also an ExternalName, whose backend is not the cluster's to keep.
@@ -19,23 +20,27 @@ pub fn backing<'a>(case: &Case<'a>, service: &Service) -> Backing<'a> {
     let meta = &service.metadata;
     let selector = Selector::from(service.spec.selector.clone());
     // `None` if that is unseen.
-    let has_endpoints = || {
-        let own = Selector::equals("kubernetes.io/service-name", &meta.name);
-        let slices = case.optionally(|| {
-            case.list::<EndpointSlice>(
-                Query::within(kind::ENDPOINT_SLICE, &meta.namespace).labelled(&own),
-            )
-        });
-        slices
-            .complete()
-            .ok()
-            .map(|slices| slices.iter().any(|slice| slice.ready().next().is_some()))
+    let has_endpoints = |pods: &[&Pod]| {
+        slices(case, &meta.id()).complete().ok().map(|slices| {
+            let mut ready = slices.iter().flat_map(|slice| slice.ready());
+            // After a reboot they go on listing the addresses that the pods had before it.
+            ready.any(|endpoint| {
+                pods.is_empty()
+                    || case.is_dump()
+                    || endpoint.addresses.is_empty()
+                    || pods.iter().any(|pod| {
+                        endpoint.addresses.contains(&pod.status.pod_ip)
+                            || pod.status.pod_ip.contains(':')
+                                != endpoint.addresses[0].contains(':')
+                    })
+            })
+        })
     };
     if service.spec.service_type == "ExternalName" {
         return Backing::Served;
     }
     if selector.is_empty() {
-        return match has_endpoints() {
+        return match has_endpoints(&[]) {
             Some(true) => Backing::Served,
             Some(false) => Backing::NoEndpoints(Vec::new()),
             None => Backing::Unseen,
@@ -52,7 +57,7 @@ pub fn backing<'a>(case: &Case<'a>, service: &Service) -> Backing<'a> {
     if ready.is_empty() {
         Backing::NoReadyPod(selected)
     } else if ready.iter().any(|pod| !pod.status.pod_ip.is_empty())
-        && has_endpoints() == Some(false)
+        && has_endpoints(&ready) == Some(false)
     {
         Backing::NoEndpoints(ready)
     } else {
@@ -93,4 +98,24 @@ pub fn has_just_come_up(case: &Case, id: &ObjectId) -> bool {
     ready
         .min()
         .is_some_and(|since| !case.has_lasted(since, jiff::SignedDuration::from_secs(5)))
+}
+
+/// The ready addresses of a Service's endpoints, each with each port.
+pub fn addresses<'a>(case: &Case<'a>, service: &ObjectId) -> Vec<(&'a Text, i32)> {
+    let of_slice = |slice: &'a EndpointSlice| {
+        let addresses = slice.ready().flat_map(|endpoint| &endpoint.addresses);
+        addresses.flat_map(|address| slice.ports.iter().map(move |it| (address, it.port)))
+    };
+    slices(case, service)
+        .seen
+        .into_iter()
+        .flat_map(of_slice)
+        .collect()
+}
+
+fn slices<'a>(case: &Case<'a>, service: &ObjectId) -> Listing<'a, EndpointSlice> {
+    let own = Selector::equals("kubernetes.io/service-name", &service.name);
+    case.optionally(|| {
+        case.list(Query::within(kind::ENDPOINT_SLICE, &service.namespace).labelled(&own))
+    })
 }

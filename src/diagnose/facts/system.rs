@@ -1,9 +1,12 @@
 //! The workloads that the cluster starts from.
 
+use super::pods;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::{Check, Phase};
 use crate::model::Listing;
+use crate::model::objects::Service;
 use crate::model::objects::Workload;
+use crate::model::{Selector, kind};
 
 pub fn workloads_of<'a>(case: &Case<'a>, phase: &Phase) -> Listing<'a, Workload> {
     let mut all: Listing<Workload> = Listing {
@@ -49,3 +52,41 @@ pub fn network_workloads<'a>(case: &Case<'a>) -> Listing<'a, Workload> {
 pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 
 pub const SCHEDULER: &str = "kube-scheduler";
+
+/// The ids of the phases whose workloads other pods rely on.
+pub const SERVICE_PROXY: &str = "service-proxy";
+pub const DNS: &str = "dns";
+pub const STORAGE: &str = "storage";
+
+pub fn of_phase<'a>(case: &Case<'a>, id: &str) -> Vec<&'a Workload> {
+    let phases = case.profile.phases.iter().filter(|phase| phase.id == id);
+    case.optionally(|| {
+        phases
+            .flat_map(|phase| workloads_of(case, phase).seen)
+            .collect()
+    })
+}
+
+/// Whether the DNS server runs, and no Service of its namespace selects it.
+pub fn dns_lacks_a_service(case: &Case) -> bool {
+    let servers = of_phase(case, DNS);
+    let mut servers = servers
+        .iter()
+        .filter(|it| it.metadata.kind == kind::DEPLOYMENT);
+    servers.next().is_some_and(|server| {
+        let runs = pods::of(case, server)
+            .seen
+            .iter()
+            .any(|pod| !pod.status.pod_ip.is_empty());
+        let selects = |service: &&Service| {
+            let selector = Selector::from(service.spec.selector.clone());
+            !selector.is_empty() && selector.matches(server.pod_labels())
+        };
+        let services = || {
+            case.optionally(|| case.all_in::<Service>(kind::SERVICE, &server.metadata.namespace))
+        };
+        runs && services()
+            .complete()
+            .is_ok_and(|services| !services.iter().any(selects))
+    })
+}

@@ -5,10 +5,13 @@ use std::collections::BTreeMap;
 use super::{Causes, GraphNode, Weighed};
 use crate::diagnose::facts::journal::order::StartupStep;
 use crate::diagnose::facts::journal::{self, ServiceProgress, Start};
+use crate::diagnose::facts::units;
 use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::Lead;
 use crate::diagnose::vocabulary::report::{MICROSHIFT, SERVICE_PREFIX};
 use crate::diagnose::vocabulary::timeline::set_timings;
 use crate::diagnose::vocabulary::{Nature, PhaseReport, PhaseState, Severity, words};
+use crate::model::ObjectId;
 use crate::model::{Gap, Text};
 
 pub struct TracedJournal<'a> {
@@ -175,4 +178,41 @@ fn nearest_needs(start: &Start, step: &StartupStep) -> Vec<Text> {
     } else {
         needs
     }
+}
+
+/// For a node's journal with no cluster beside it: each program that it has lines of.
+pub fn trace_units(case: &Case, causes: &mut Causes) -> Vec<(&'static str, Vec<GraphNode>)> {
+    let units = units::journalled(case)
+        .into_iter()
+        .filter(|_| journal::is_alone(case));
+    units
+        .map(|unit| {
+            (
+                unit.program,
+                causes.trace(|| case.follow(&Lead::Working(ObjectId::component(unit.program)))),
+            )
+        })
+        .collect()
+}
+
+/// A journal can show that a program fails, and never that all is well.
+pub fn judge_units(
+    traced: Vec<(&'static str, Vec<GraphNode>)>,
+    graph: &mut Weighed,
+) -> Vec<PhaseReport> {
+    let judge = |(program, nodes): (&str, Vec<GraphNode>)| {
+        let detail = if nodes.is_empty() {
+            "no known fault in its journal"
+        } else {
+            ""
+        };
+        phase(
+            program.into(),
+            program.into(),
+            (PhaseState::Unknown, detail.into()),
+            &nodes,
+            graph,
+        )
+    };
+    traced.into_iter().map(judge).collect()
 }

@@ -12,7 +12,8 @@ pub fn check(case: &Case, depth: Depth) -> Report {
     report.unseen = unseen::gather(case, gaps);
     report.verdict = verdict(&report);
     report.scope = match depth {
-        _ if journal::is_alone(case) => {
+        _ if journal::is_alone(case) && case.journal().is_none() => "Covers the node's own programs, from its journal. No cluster was read, so pods are unseen.",
+_ if journal::is_alone(case) => {
             "Covers MicroShift's own services, from its journal. No cluster was read, so pods are unseen."
         }
         Depth::Startup => "Covers the startup phases.",
@@ -29,6 +30,7 @@ pub fn check(case: &Case, depth: Depth) -> Report {
 fn examine(case: &Case, depth: Depth) -> Report {
     let mut causes = Causes::new(case);
     let journalled = journal_phases::trace(case, &mut causes);
+    let units = journal_phases::trace_units(case, &mut causes);
     let has_cluster = !journal::is_alone(case);
     let traced = if has_cluster {
         phases::trace(case, &mut causes, depth)
@@ -56,6 +58,7 @@ fn examine(case: &Case, depth: Depth) -> Report {
     let mut phases = journalled
         .map(|traced| journal_phases::judge(case, traced, &mut graph))
         .unwrap_or_default();
+    phases.extend(journal_phases::judge_units(units, &mut graph));
     phases.extend(phases::judge(traced, &mut graph));
     surveyed.retain(|node| warn_of(&mut graph, *node));
     let others: Vec<_> = surveyed

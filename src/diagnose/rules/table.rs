@@ -3,9 +3,10 @@
 use super::deletion::machine::{self, budget, drain, hook, paused, self_hosted, stalled};
 use super::deletion::storage::{self, attachment, copy, holder, volume};
 use super::startup::admission::{denial, pod_security, quota, scc, uid_range};
+use super::startup::clue::{access, configuration, connection, provider};
 use super::startup::controller::{aggregated_role, binding, role};
 use super::startup::node::{clock_skew, kubelet_certificate, taint};
-use super::startup::pod::{crash_loop, image, token, unschedulable};
+use super::startup::pod::{crash_loop, failed, image, token, unschedulable};
 use super::{deletion, deletion::*, startup, startup::*, upkeep::*};
 use crate::diagnose::knowledge::hooks::{Hook::*, RuleTable, Topic};
 use crate::diagnose::knowledge::profile::Check::*;
@@ -49,6 +50,8 @@ pub static RULES: &RuleTable = &[
         (&node::NONE, &[Component(node::examine_kubelet)]),
         (&node::NOT_READY, &[Check(Nodes, node::phase), working!(node::examine)]),
         (&node::SILENT, &[Within(&node::NOT_READY)]),
+        (&node::renamed::RULE, &[Within(&node::NOT_READY)]),
+        (&node::sandbox::RULE, &[Within(&startup::pod::NOT_READY)]),
         (&node::PRESSURE, &[Within(&node::NOT_READY)]),
         (&kubelet_certificate::CLIENT, &[working!(kubelet_certificate::examine)]),
         (&kubelet_certificate::SERVING, &[Check(Nodes, kubelet_certificate::serving)]),
@@ -58,6 +61,13 @@ pub static RULES: &RuleTable = &[
         (&startup::pod::NOT_READY, &[Check(Applications, applications::phase), working!(startup::pod::examine_itself)]),
         (&token::RULE, &[Within(&startup::pod::NOT_READY)]),
         (&crash_loop::RULE, &[Pod(crash_loop::examine)]),
+        (&configuration::REJECTED, &[Within(&crash_loop::RULE)]),
+        (&configuration::KEY, &[Within(&startup::pod::NOT_READY)]),
+        (&access::RULE, &[Within(&crash_loop::RULE)]),
+        (&connection::PORT, &[Within(&crash_loop::RULE)]),
+        (&connection::POLICY, &[Within(&crash_loop::RULE)]),
+        (&provider::RULE, &[Within(&crash_loop::RULE)]),
+        (&failed::RULE, &[Asked(failed::examine)]),
         (&image::RULE, &[Pod(image::examine)]),
         (&unschedulable::RULE, &[Pod(unschedulable::examine)]),
         (&taint::RULE, &[Within(&unschedulable::RULE)]),
@@ -75,6 +85,7 @@ pub static RULES: &RuleTable = &[
         (&microshift::RESTARTS, &[Within(&microshift::PROCESS)]),
         (&microshift::SERVICE, &[Within(&microshift::PROCESS)]),
         (&microshift::deadlock::RULE, &[Within(&microshift::PROCESS)]),
+        (&unit::RULE, &[Component(unit::component), Survey(Watched, unit::survey)]),
         (&operator::RULE, &[Phase(operator::phase), Check(OtherOperators, operator::others), working!(operator::examine)]),
         (&next_restart::RULE, &[Survey(Watched, next_restart::survey)]),
         (&webhook::restart_loop::RULE, &[Survey(Watched, webhook::restart_loop::survey)]),

@@ -14,7 +14,7 @@ fn healthy() -> Vec<Timed> {
     snapshot.observations().map(|it| it.at(NOW)).collect()
 }
 
-/// Healthy, down from second 2 to second 5, and recorded until second 8.
+/// Healthy, down from second 2 to second 5, and recorded until second 8, by when no lease has been renewed.
 fn outage() -> (Engine, Player) {
     let refused = Connection::down(Outage::Refused, "refused");
     let down = Observation::Connection(SourceId::Api, refused);
@@ -46,13 +46,13 @@ async fn controls_wind_the_engine_to_the_state_of_that_moment() {
     assert_eq!(engine.now(), second(8));
     let skip = |seconds| Control::Skip(SignedDuration::from_secs(seconds));
     for (control, at, verdict) in [
-        (Control::PreviousChange, 5, Verdict::Ready),
+        (Control::PreviousChange, 5, Verdict::Starting),
         (skip(-1), 4, Verdict::Blocked),
         (Control::Start, 0, Verdict::Ready),
         (Control::NextChange, 2, Verdict::Blocked),
-        (Control::Step, 5, Verdict::Ready),
+        (Control::Step, 5, Verdict::Starting),
         (Control::StepBack, 2, Verdict::Blocked),
-        (skip(3600), 8, Verdict::Ready),
+        (skip(3600), 8, Verdict::Starting),
     ] {
         player.send(control);
         engine.changed().await;

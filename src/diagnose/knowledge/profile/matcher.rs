@@ -22,6 +22,8 @@ pub struct WorkloadMatcher {
     pub labels: Labels,
     /// Part of the image name of one of its containers.
     pub image: Option<Text>,
+    /// Part of a host folder that its pods, which must be on the host's network, mount.
+    pub host_path: Option<Text>,
     /// A required workload, named in full, is a fault when it is absent.
     pub presence: Option<Presence>,
 }
@@ -70,9 +72,15 @@ impl WorkloadMatcher {
                 .iter()
                 .any(|container| container.image.contains(image.as_str()))
         };
+        let mounts = |part: &Text| {
+            let spec = workload.pod_spec();
+            let mut paths = spec.volumes.iter().flat_map(|volume| &volume.host_path);
+            spec.host_network && paths.any(|it| it.path.contains(part.as_str()))
+        };
         (self.names.is_empty() || self.names.iter().any(is_named))
             && Selector::from(self.labels.clone()).matches(workload.pod_labels())
             && self.image.as_ref().is_none_or(runs)
+            && self.host_path.as_ref().is_none_or(mounts)
     }
 
     pub fn required(&self) -> impl Iterator<Item = ObjectId> {

@@ -122,6 +122,7 @@ fn unreachable(case: &Case, outage: Outage, detail: &Text) -> Finding {
         .fault(id(), state, summary)
         .observed(detail)
         .remedy(Remedy::look(step, command))
+        .caused_by(host.iter().flat_map(|_| super::unit::failing(case)))
         .suspects(host.map(Lead::Working))
 }
 

@@ -62,6 +62,7 @@ pub fn phase(case: &Case) -> Examined {
     {
         let subject = case
             .optionally(|| pods::workload_of(case, &pod.metadata))
+            .or_else(|| pod::component_of(pod))
             .unwrap_or_else(|| pod.metadata.id());
         if !told.contains(&subject) {
             examined.impairing.extend(pod::examine(case, pod, &subject));

@@ -102,7 +102,10 @@ fn lapsed(case: &Case, name: &Text, lease: &Lease) -> Option<Finding> {
         lease.spec.lease_duration_seconds,
         renewed.map_or_else(|| "never".into(), |moment| case.ago(moment)),
     );
-    let refusals = webhook::refusing_update(case, &lease.metadata);
+    let mut refusals = webhook::refusing_update(case, &lease.metadata);
+    if finding.nature == Nature::Fault {
+        refusals.extend(webhook::slow::on_lease(case, &lease.metadata));
+    }
     let since = renewed.filter(|_| finding.nature == Nature::Fault);
     Some(finding.since(since).observed(evidence).caused_by(refusals))
 }
@@ -179,13 +182,11 @@ fn with_its_pods(case: &Case, component: &Component, mut finding: Finding) -> Fi
         .pods
         .iter()
         .flat_map(|matcher| case.optionally(|| case.list::<Pod>(matcher.query()).seen));
-    for pod in pods.filter(|pod| !pod.is_ready()) {
-        let id = pod.metadata.id();
-        finding = finding.observed_all(super::pod::container_states(case, pod));
-        finding = finding.remedy(Remedy::look(
-            "Read why it stopped",
-            kubectl_on("logs", &id, &["--all-containers", "--previous"]),
-        ));
+    for pod in pods.filter(|pod| !pod.is_ready() || pod.has_restarted_on_failure()) {
+        finding = match case.why_not_ready(pod, finding.object()) {
+            Some(cause) => finding.caused_by([cause]),
+            None => finding.observed_all(super::pod::container_states(case, pod)),
+        };
     }
     finding.remedy(match &component.logs {
         Some(line) => Remedy::look(

@@ -7,8 +7,10 @@ use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Phase;
 use crate::diagnose::vocabulary::{Examined, Finding, Lead, Nature, Remedy, Rule, words};
+use crate::model::Text;
 use crate::model::objects::{Pod, Service};
 use crate::model::{Labels, Selector, kind};
+use crate::settings::nearest;
 
 pub const RULE: Rule = Rule {
     id: "service-no-endpoints",
@@ -64,6 +66,7 @@ fn without_pods(case: &Case, service: &Service, selected: &[&Pod]) -> Finding {
     finding
         .of_nature(Nature::Fault)
         .observed("No workload in its namespace would make such a pod.")
+        .observed_all(near_miss(case, service))
         .remedy(Remedy::edit(
             "Install its backend again, or correct its selector",
             &id,
@@ -104,6 +107,31 @@ fn without_endpoints(case: &Case, service: &Service, ready: &[&Pod]) -> Finding 
                 .iter()
                 .flat_map(|request| webhook::refusing(case, request)),
         )
+}
+
+/// A workload that differs from the selector in one label, and that looks meant.
+fn near_miss(case: &Case, service: &Service) -> Option<String> {
+    let workloads = pods::workloads_in(case, &service.metadata.namespace).seen;
+    workloads.into_iter().find_map(|workload| {
+        let labels = workload.pod_labels();
+        let mut differing = service
+            .spec
+            .selector
+            .iter()
+            .filter(|(key, value)| labels.get(key) != Some(value));
+        let (key, wanted) = differing.next().filter(|_| differing.next().is_none())?;
+        let actual = labels.get(key);
+        let is_typo = !nearest(wanted, actual.map(Text::as_str)).is_empty();
+        let has = actual.map_or(format!("no label {key}"), |actual| {
+            format!("{key}={actual}")
+        });
+        (is_typo || workload.metadata.name == service.metadata.name).then(|| {
+            format!(
+                "The pods of {} have {has}, where it asks for {key}={wanted}.",
+                workload.metadata.id()
+            )
+        })
+    })
 }
 
 #[cfg(test)]

@@ -1,10 +1,13 @@
 //! A workload that has fewer ready pods than it wants. Pods are counted, because a status can be stale.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{admission, node, pod};
+use crate::diagnose::facts::system;
 use crate::diagnose::facts::{placement, pods};
 use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::PATIENCE;
+use crate::diagnose::vocabulary::Nature;
 use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Repair, Rule, kubectl_on, words};
 use crate::model::objects::{Node, Pod, Workload};
 use crate::model::{Gap, Truth, kind};
@@ -63,10 +66,23 @@ pub fn assess(case: &Case, workload: &Workload) -> Assessment {
         .iter()
         .flat_map(|pod| pod::examine(case, pod, &id))
         .collect();
+    findings.extend(
+        serving
+            .iter()
+            .filter_map(|pod| pod::between_crashes(case, pod, &id)),
+    );
+    fold_stages(&mut findings);
     let existing = serving.len() + unready.len();
     // A StatefulSet makes its next pod only once the ones before are ready.
-    let awaits_its_turn = id.kind == kind::STATEFUL_SET && !unready.is_empty();
-    if (existing < desired && !awaits_its_turn)
+    let awaits_its_turn = id.kind == kind::STATEFUL_SET
+        && (!unready.is_empty() || serving.iter().any(|pod| is_maturing(case, workload, pod)));
+    if workload.spec.paused
+        && existing < desired
+        && !workload.status.conditions.holds("ReplicaFailure")
+        && workload.status.replicas < workload.desired()
+    {
+        findings.push(paused(case, workload, existing, desired));
+    } else if (existing < desired && !awaits_its_turn)
         || workload.status.conditions.holds("ReplicaFailure")
         || is_job_without_pods(workload, &all)
     {
@@ -187,10 +203,28 @@ fn short(
             failed.metadata.name, failed.status.reason, failed.status.message
         ));
     }
-    // These two do not replace a pod until it is gone.
-    let leaving = pods.iter().filter(|pod| {
-        pod.metadata.is_terminating() && matches!(id.kind, kind::STATEFUL_SET | kind::DAEMON_SET)
-    });
+    // These do not replace a pod until it is gone.
+    let waits = matches!(id.kind, kind::STATEFUL_SET | kind::DAEMON_SET)
+        || workload.spec.strategy.name == "Recreate";
+    let leaving = pods
+        .iter()
+        .filter(|pod| waits && pod.metadata.is_terminating());
+    // A deletion's time is the end of its grace period.
+    if let Some(deadline) = leaving
+        .clone()
+        .filter_map(|pod| pod.metadata.deletion_timestamp)
+        .max()
+    {
+        finding = match case.has_reached(deadline) {
+            true => {
+                let since = finding.since.map(|since| since.max(deadline));
+                finding.since(since)
+            }
+            false => finding
+                .since(None)
+                .observed("It waits for an old pod, which is within its grace period."),
+        };
+    }
     let repelling = if id.kind == kind::DAEMON_SET {
         homes(case, workload)
     } else {
@@ -239,6 +273,49 @@ fn last_activity(workload: &Workload, pods: &[&Pod]) -> Option<Timestamp> {
     failure
         .or(moments.max().flatten())
         .or(meta.creation_timestamp)
+}
+
+/// Pods in one crash loop are at different points of it, and one that has just restarted is merely not ready.
+fn fold_stages(findings: &mut Vec<Finding>) {
+    if findings
+        .iter()
+        .any(|it| it.id.rule == pod::crash_loop::RULE.id)
+    {
+        findings.retain(|it| it.id.rule != pod::NOT_READY.id || !it.state.contains("not ready"));
+    }
+}
+
+/// Ready, but not yet for `minReadySeconds`.
+fn is_maturing(case: &Case, workload: &Workload, pod: &Pod) -> bool {
+    let wait = SignedDuration::from_secs(workload.spec.min_ready_seconds.into());
+    let ready = pod
+        .status
+        .conditions
+        .named("Ready")
+        .and_then(|it| it.last_transition_time);
+    !wait.is_zero() && ready.is_some_and(|since| !case.has_lasted(since, wait + PATIENCE))
+}
+
+/// Somebody chose this, so it is a fault only in what the cluster starts from.
+fn paused(case: &Case, workload: &Workload, existing: usize, desired: usize) -> Finding {
+    let id = workload.metadata.id();
+    let is_system = case
+        .optionally(|| system::workloads(case))
+        .iter()
+        .any(|(_, it)| it.metadata.id() == id);
+    let summary = format!(
+        "It is paused with {existing} of {}, and rolls nothing out.",
+        words::count(desired, "pod")
+    );
+    SHORT
+        .remark(id.clone(), "paused", summary)
+        .of_nature(if is_system {
+            Nature::Fault
+        } else {
+            Nature::Remark
+        })
+        .observed("spec.paused is true.")
+        .remedy(Remedy::reversible("Resume it").command(kubectl_on("rollout resume", &id, &[])))
 }
 
 #[cfg(test)]

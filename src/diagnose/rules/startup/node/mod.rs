@@ -2,8 +2,11 @@
 
 pub mod clock_skew;
 pub mod kubelet_certificate;
+pub mod renamed;
+pub mod sandbox;
 pub mod taint;
 
+use super::unit;
 use super::{api_server, service_order, webhook};
 use crate::diagnose::facts::leases::LeaseState;
 use crate::diagnose::facts::webhooks::AdmissionRequest;
@@ -95,6 +98,7 @@ fn none_registered(case: &Case) -> Option<Finding> {
         .observed("The list of nodes is empty.")
         .remedy(read_kubelet_log(case))
         .caused_by(kubelet_certificate::awaited_by(case, None))
+        .caused_by(unit::failing(case))
         .caused_by(webhook::refusing(case, &registration));
     Some(finding.suspects(service_order::ahead_of_kubelet(case)))
 }
@@ -112,11 +116,12 @@ fn read_kubelet_log(case: &Case) -> Remedy {
 }
 
 fn outage(case: &Case, node: &Node) -> Option<Finding> {
-    match (nodes::lease_state(case, node), nodes::lacks_network(node)) {
+    let outage = match (nodes::lease_state(case, node), nodes::lacks_network(node)) {
         (LeaseState::Fresh, Some(condition)) => Some(without_network(case, node, condition)),
         (LeaseState::Fresh, None) => (!node.is_ready()).then(|| not_ready(case, node)),
         (lease_state, _) => Some(silent(case, node, lease_state)),
-    }
+    };
+    Some(outage?.caused_by(renamed::examine(case, node)))
 }
 
 fn silent(case: &Case, node: &Node, lease_state: LeaseState) -> Finding {
@@ -144,6 +149,11 @@ fn silent(case: &Case, node: &Node, lease_state: LeaseState) -> Finding {
         Some(ready) => finding.quoting(ready),
         None => finding,
     };
+    if lease_state == LeaseState::Lapsed {
+        finding = finding
+            .caused_by(sandbox::on(case, &node.metadata.name))
+            .caused_by(unit::failing(case));
+    }
     let refusals = lease.map(|lease| webhook::refusing_update(case, &lease.metadata));
     finding
         .remedy(read_kubelet_log(case))
@@ -187,6 +197,7 @@ fn not_ready(case: &Case, node: &Node) -> Finding {
                 .or(node.metadata.creation_timestamp),
         )
         .remedy(read_kubelet_log(case))
+        .caused_by(unit::failing(case))
         .caused_by(webhook::refusing_status(case, &node.metadata));
     finding.quoting_all(ready)
 }

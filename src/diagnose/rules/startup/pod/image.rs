@@ -1,9 +1,12 @@
 //! An image that cannot be pulled.
 
+use super::change;
 use super::{container_states, last_progress, waits_because};
+use crate::diagnose::facts::events;
 use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::startup::clue;
 use crate::diagnose::rules::startup::missing;
-use crate::diagnose::vocabulary::{Finding, Remedy, Rule};
+use crate::diagnose::vocabulary::{Finding, Rule};
 use crate::model::objects::Pod;
 use crate::model::{ObjectId, kind};
 
@@ -24,24 +27,36 @@ const REASONS: [&str; 5] = [
 ];
 
 pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
-    let image = &pod
+    let status = pod
         .container_statuses()
-        .find(|status| waits_because(status, &REASONS))?
-        .image;
+        .find(|status| waits_because(status, &REASONS))?;
+    let image = &status.image;
     let secrets = pod
         .spec
         .image_pull_secrets
         .iter()
-        .map(|secret| subject.sibling(kind::SECRET, &secret.name));
+        .map(|secret| pod.metadata.id().sibling(kind::SECRET, &secret.name));
     let summary = format!("The image {image} cannot be pulled.");
     let finding = RULE
         .fault(subject.clone(), "cannot pull", summary)
         .since(last_progress(pod))
         .observed_all(container_states(case, pod))
-        .remedy(Remedy::edit(
-            "Correct the image's name or pull secret, or let the node reach the registry",
+        .remedy(change(
+            "Correct the image's name or pull secret",
+            pod,
             subject,
         ));
+    // While it backs off, only an event may still hold the registry's answer.
+    let failure = events::about(case, &pod.metadata.id())
+        .into_iter()
+        .find(|event| event.message.starts_with("Failed to pull image"));
+    let message = failure.map(|event| &event.message).or(status
+        .state
+        .waiting
+        .as_ref()
+        .map(|it| &it.message))?;
+    let finding = finding.observed_all(failure.map(|event| events::quote(case, event)));
+    let finding = clue::explain_message(case, message, pod, &status.name, finding);
     Some(finding.caused_by(secrets.filter_map(|secret| missing::if_absent(case, &secret))))
 }
 

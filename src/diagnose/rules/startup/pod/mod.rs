@@ -1,22 +1,26 @@
 //! Why a pod that exists is not ready. Findings are about `subject`, so like pods fold into their workload.
 
 pub mod crash_loop;
+pub mod failed;
 pub mod image;
+pub mod probe;
+mod starting;
 pub mod token;
 pub mod unschedulable;
 
 use jiff::Timestamp;
 
-use super::{missing, node, webhook};
+use super::webhook;
+use crate::diagnose::facts::boot;
 use crate::diagnose::facts::leases::LeaseState;
+use crate::diagnose::facts::nodes;
 use crate::diagnose::facts::pods::{is_serving, node_of};
 use crate::diagnose::facts::system::SCHEDULER;
 use crate::diagnose::facts::webhooks::AdmissionRequest;
-use crate::diagnose::facts::{events, nodes};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule, kubectl_on};
-use crate::model::objects::{ContainerStatus, Pod, PodPhase, Terminated};
-use crate::model::{Known, ObjectId, Truth, kind};
+use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Rule};
+use crate::model::objects::{ContainerStatus, Pod, Terminated};
+use crate::model::{Known, ObjectId, kind};
 
 pub const NOT_READY: Rule = Rule {
     id: "pod-not-ready",
@@ -27,7 +31,38 @@ pub const NOT_READY: Rule = Rule {
 };
 
 pub fn examine_itself(case: &Case, pod: &Pod) -> Vec<Finding> {
-    examine(case, pod, &pod.metadata.id())
+    examine(
+        case,
+        pod,
+        &component_of(pod).unwrap_or_else(|| pod.metadata.id()),
+    )
+}
+
+/// The component that a static pod runs. The kubelet names the pod after its manifest and its node.
+pub fn component_of(pod: &Pod) -> Option<ObjectId> {
+    let name = pod
+        .metadata
+        .name
+        .strip_suffix(pod.spec.node_name.as_str())?
+        .strip_suffix('-')?;
+    pod.is_mirror().then(|| ObjectId::component(name))
+}
+
+/// A pod without a readiness probe reads Ready for as long as each run lasts.
+pub fn between_crashes(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
+    pod.has_restarted_on_failure()
+        .then(|| case.why_not_ready(pod, subject))?
+}
+
+/// Changes what the pod is made from. An edit of a mirror pod would do nothing.
+fn change(advice: &str, pod: &Pod, subject: &ObjectId) -> Remedy {
+    match component_of(pod) {
+        Some(component) => Remedy::reversible(format!(
+            "{advice} in its manifest on {}, which kubeadm keeps as /etc/kubernetes/manifests/{}.yaml",
+            pod.spec.node_name, component.name
+        )),
+        None => Remedy::edit(advice, subject),
+    }
 }
 
 pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Vec<Finding> {
@@ -35,7 +70,11 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Vec<Finding> {
         return Vec::new();
     }
     if is_serving(case, pod) {
-        return token::examine(case, pod, subject).into_iter().collect();
+        let voided = token::examine(case, pod, subject);
+        return voided
+            .or_else(|| between_crashes(case, pod, subject))
+            .into_iter()
+            .collect();
     }
     let finding = if pod.spec.node_name.is_empty() {
         case.why_not_ready(pod, subject)
@@ -43,14 +82,14 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Vec<Finding> {
     } else {
         on_bad_node(case, pod, subject)
             .or_else(|| case.why_not_ready(pod, subject))
-            .unwrap_or_else(|| starting(case, pod, subject))
+            .unwrap_or_else(|| starting::examine(case, pod, subject))
     };
     vec![finding]
 }
 
 /// `Its pods` or `It`, as the start of a sentence whose verb is plural or singular to match.
 fn opening(subject: &ObjectId, plural: &str, singular: &str) -> String {
-    if subject.kind == kind::POD {
+    if matches!(subject.kind, kind::POD | kind::COMPONENT) {
         format!("It {singular}")
     } else {
         format!("Its pods {plural}")
@@ -107,6 +146,22 @@ fn on_bad_node(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
         Known::Present(node) if nodes::lease_state(case, node) != LeaseState::Fresh => true,
         // The network's own pods run on the host's, and the node waits for them, not they for it.
         Known::Present(node) if nodes::lacks_network(node).is_some() => !pod.spec.host_network,
+        Known::Present(node) if boot::is_from_last_boot(case, pod, node) => {
+            let summary = opening(
+                subject,
+                "have not been reported since their node rebooted.",
+                "has not been reported since its node rebooted.",
+            );
+            let stale = format!(
+                "The status of pod {} is from before {} rebooted.",
+                pod.metadata.name, node.metadata.name
+            );
+            return Some(
+                waiting(pod, subject, "not back yet", summary)
+                    .since(boot::node_boot(case, node))
+                    .observed(stale),
+            );
+        }
         Known::Present(node) => !node.is_ready(),
         Known::Absent => return Some(left_behind(pod, subject)),
         Known::Unseen(_) => false,
@@ -140,63 +195,6 @@ fn left_behind(pod: &Pod, subject: &ObjectId) -> Finding {
         .suspects([Lead::Controller("pod-garbage-collector".into())])
 }
 
-fn starting(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
-    let id = pod.metadata.id();
-    let has_started = pod.status.phase == PodPhase::Running
-        && pod
-            .container_statuses()
-            .all(|status| status.state.waiting.is_none());
-    let mut finding = if has_started {
-        let summary = opening(
-            subject,
-            "run, but are not ready.",
-            "runs, but is not ready.",
-        );
-        waiting(pod, subject, "not ready", summary)
-            .remedy(Remedy::look(
-                "Read the pod's log",
-                kubectl_on("logs", &id, &["--all-containers", "--tail=50"]),
-            ))
-            .caused_by(token::voided(case, pod, subject))
-    } else {
-        let required = pod
-            .spec
-            .required_configuration()
-            .into_iter()
-            .map(|(kind, name)| id.sibling(kind, name));
-        let summary = opening(
-            subject,
-            "have a node, but have not started.",
-            "has a node, but has not started.",
-        );
-        waiting(pod, subject, "not started", summary)
-            .remedy(Remedy::describe("Read the pod's events", &id))
-            .caused_by(required.filter_map(|needed| missing::if_absent(case, &needed)))
-            .suspects(claims(pod))
-    };
-    if !pod.spec.host_network
-        && !has_started
-        && pod
-            .status
-            .conditions
-            .when("PodReadyToStartContainers", Truth::True)
-            .is_none()
-    {
-        finding = finding
-            .suspects(case.optionally(|| node::network_missing_on(case, &pod.spec.node_name)));
-    }
-    if pod
-        .container_statuses()
-        .any(|status| waits_because(status, &["CreateContainerConfigError"]))
-    {
-        finding = finding.of_nature(Nature::Fault);
-    }
-    finding
-        .caused_by(webhook::refusing_status(case, &pod.metadata))
-        .observed_all(container_states(case, pod))
-        .observed_all(events::last_warning(case, &id).map(|event| events::quote(case, event)))
-}
-
 fn last_exit(status: &ContainerStatus) -> Option<&Terminated> {
     let current = status.state.terminated.as_deref();
     current.or(status.last_state.terminated.as_deref())
@@ -218,6 +216,7 @@ pub fn container_states(case: &Case, pod: &Pod) -> Vec<String> {
             Some(waiting) => format!("{} {}", waiting.reason, waiting.message)
                 .trim_end()
                 .to_owned(),
+            None if status.ready => "running for now".to_owned(),
             None => "not ready".to_owned(),
         };
         if let Some(end) = last_exit(status) {
@@ -239,7 +238,7 @@ pub fn container_states(case: &Case, pod: &Pod) -> Vec<String> {
     };
     let lines: Vec<String> = pod
         .container_statuses()
-        .filter(|status| !status.ready)
+        .filter(|status| !status.ready || (pod.is_ready() && status.failed_run().is_some()))
         .map(describe)
         .collect();
     if lines.is_empty() {

@@ -1,10 +1,14 @@
 //! A webhook on what startup writes that is slow or keeps failing, even if it fails open.
 
 use super::restart_loop;
+use crate::diagnose::facts::trials::{self, WebhookReach};
 use crate::diagnose::facts::webhooks;
 use crate::diagnose::facts::webhooks::WebhookRef;
+use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::Repair;
 use crate::diagnose::vocabulary::{Finding, Nature, Remedy, Rule};
+use crate::model::Meta;
 use crate::model::WebhookMetrics;
 
 pub const RULE: Rule = Rule {
@@ -83,6 +87,54 @@ pub fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
         "Repair its backend, shorten its timeout, or narrow what it matches",
         &id,
     )))
+}
+
+/// A leader gives each renewal half of its 10s deadline, and a webhook's timeout passes before it fails open.
+const RENEWAL_SECONDS: i32 = 5;
+
+/// The webhooks that hold an update of this lease up for longer than its holder waits.
+pub fn on_lease(case: &Case, lease: &Meta) -> Vec<Finding> {
+    let Some(request) = AdmissionRequest::on(case, Operation::Update, lease) else {
+        return Vec::new();
+    };
+    let hooks = case
+        .optionally(|| webhooks::meeting(case, &request))
+        .into_iter();
+    hooks
+        .filter_map(|hook| outlasting(case, hook, lease))
+        .collect()
+}
+
+fn outlasting(case: &Case, hook: WebhookRef, lease: &Meta) -> Option<Finding> {
+    let timeout = hook.webhook.timeout_seconds.unwrap_or(10);
+    if hook.webhook.fails_closed() && hook.is_down(case) {
+        return None;
+    }
+    let counted = examine(case, hook).filter(|it| {
+        it.nature == Nature::Fault && (it.state == "slow" || timeout >= RENEWAL_SECONDS)
+    });
+    let mut finding = counted.or_else(|| {
+        let WebhookReach::Fails(why) = trials::reach(case, hook) else {
+            return None;
+        };
+        let summary = format!("Its webhook {} does not answer.", hook.webhook.name);
+        (hook.webhook.fails_closed() || timeout >= RENEWAL_SECONDS).then(|| {
+            RULE.fault(hook.configuration.metadata.id(), "no answer", summary)
+                .observed(format!("A dry run: {why}"))
+        })
+    })?;
+    finding = finding.observed(format!(
+        "It matches updates of {}, and may hold each for {timeout}s.",
+        lease.id()
+    ));
+    finding = finding.inferred(
+        "A leader that cannot renew its lease in time exits, even if the webhook then fails open.",
+    );
+    let mut finding = super::with_ways_around(hook, Some(&lease.namespace), finding);
+    finding.remedies.retain(|remedy| {
+        hook.webhook.fails_closed() || !matches!(remedy.repair, Some(Repair::SuspendWebhook { .. }))
+    });
+    Some(finding)
 }
 
 #[cfg(test)]

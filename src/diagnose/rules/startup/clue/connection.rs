@@ -1,0 +1,329 @@
+//! A name that does not resolve or an address that does not answer, followed to the Service or what routes it.
+
+use std::net::IpAddr;
+
+use super::{Said, configuration, provider};
+use crate::diagnose::facts::leases::{LeaseState, lease_state};
+use crate::diagnose::facts::pods;
+use crate::diagnose::facts::services::{self, Backing};
+use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::signatures::Next;
+use crate::diagnose::rules::startup::{api_server as api, missing, webhook};
+use crate::diagnose::vocabulary::{Finding, Remedy, Rule, words};
+use crate::model::objects::Lease;
+use crate::model::objects::{NetworkPolicy, Pod, Service, TrafficRule};
+use crate::model::{Known, ObjectId, Text, kind};
+use crate::settings::nearest;
+
+pub const PORT: Rule = Rule {
+    id: "service-port",
+    description: "A pod cannot connect to a Service that has ready pods, and the Service lacks the port, or sends it \
+                  to one that its pods do not declare.",
+    #[cfg(test)]
+    fixtures: super::tests::port_fixtures,
+};
+
+pub const POLICY: Rule = Rule {
+    id: "traffic-denied",
+    description: "A pod cannot connect or resolve, and NetworkPolicies select it or its peer with no rule for the \
+                  port. A rule's peers are not read, so one that has the port is taken to allow it.",
+    #[cfg(test)]
+    fixtures: super::tests::policy_fixtures,
+};
+
+const DNS_PORT: i32 = 53;
+
+fn kubernetes() -> ObjectId {
+    ObjectId::new(kind::SERVICE, "default", "kubernetes")
+}
+
+/// The Service that a host name stands for in the pod's namespace, whether or not it exists.
+fn named(case: &Case, said: &Said, host: &str) -> Option<ObjectId> {
+    let labels: Vec<&str> = host.trim_end_matches('.').split('.').collect();
+    let (name, namespace) = match (labels.iter().position(|&label| label == "svc"), &labels[..]) {
+        (Some(svc @ 2..), _) => (labels[svc - 2], labels[svc - 1]),
+        (None, &[name]) if name != "localhost" => (name, said.pod.metadata.namespace.as_str()),
+        // `example.com` has the same shape as `name.namespace`.
+        (None, &[name, namespace]) => {
+            case.object(&ObjectId::cluster(kind::NAMESPACE, namespace))
+                .present()?;
+            (name, namespace)
+        }
+        _ => return None,
+    };
+    let is_label = name
+        .bytes()
+        .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
+    (is_label && !name.is_empty()).then(|| ObjectId::new(kind::SERVICE, namespace, name))
+}
+
+fn at<'a>(case: &Case<'a>, said: &Said, host: &str) -> Option<&'a Service> {
+    if host.parse::<IpAddr>().is_err() {
+        return case.get(&named(case, said, host)?).present();
+    }
+    let has_it = |service: &&Service| service.spec.cluster_ip == host;
+    (case.get(&kubernetes()).present().filter(has_it))
+        .or_else(|| {
+            case.all_in(kind::SERVICE, &said.pod.metadata.namespace)
+                .seen
+                .into_iter()
+                .find(has_it)
+        })
+        .or_else(|| case.all(kind::SERVICE).seen.into_iter().find(has_it))
+}
+
+fn uses_cluster_dns(pod: &Pod) -> bool {
+    match pod.spec.dns_policy.as_str() {
+        "ClusterFirstWithHostNet" => true,
+        "" | "ClusterFirst" => !pod.spec.host_network,
+        _ => false,
+    }
+}
+
+pub fn name(case: &Case, said: &Said, effect: Finding) -> Finding {
+    let id = said
+        .capture("host")
+        .and_then(|host| named(case, said, host));
+    let service = id.as_ref().map(|id| (id, case.get::<Service>(id)));
+    if !uses_cluster_dns(said.pod) {
+        let Some((id, Known::Present(_))) = service else {
+            return effect;
+        };
+        let subject = effect.object().clone();
+        let mut effect = effect.observed(format!(
+            "{id} exists, but the pod's dnsPolicy keeps it from the cluster's DNS."
+        ));
+        let policy = if said.pod.spec.host_network {
+            "ClusterFirstWithHostNet"
+        } else {
+            "ClusterFirst"
+        };
+        effect.remedies.insert(
+            0,
+            Remedy::edit(format!("Set dnsPolicy to {policy}"), &subject),
+        );
+        return effect;
+    }
+    match service {
+        Some((id, Known::Absent)) => {
+            effect.caused_by(missing::if_absent(case, id).map(|it| with_namesakes(case, it)))
+        }
+        // A headless Service has a name only while it has a ready pod.
+        Some((id, Known::Present(it)))
+            if it.spec.cluster_ip == "None" && services::is_down(case, id) =>
+        {
+            effect.needs(id.clone())
+        }
+        _ => {
+            let denial = denied(case, said.pod, Direction::Egress, DNS_PORT);
+            provider::dns(case, said.pod, effect.caused_by(denial))
+        }
+    }
+}
+
+/// Adds the Service that was probably meant.
+fn with_namesakes(case: &Case, absent: Finding) -> Finding {
+    let id = absent.object().clone();
+    let all = case.all::<Service>(kind::SERVICE).seen;
+    let elsewhere = all.iter().find(|it| it.metadata.name == id.name).map(|it| {
+        format!(
+            "There is one in {0}, which is reached as {1}.{0}.",
+            it.metadata.namespace, id.name
+        )
+    });
+    let beside = all
+        .iter()
+        .filter(|it| it.metadata.namespace == id.namespace);
+    let near = nearest(&id.name, beside.map(|it| it.metadata.name.as_str()));
+    absent.observed_all(elsewhere).observed_all(
+        near.first()
+            .map(|name| format!("There is one named {name}.")),
+    )
+}
+
+pub fn address(case: &Case, said: &Said, effect: Finding) -> Finding {
+    let Some(host) = said.capture("host") else {
+        return effect;
+    };
+    let Some(service) = at(case, said, host) else {
+        return effect;
+    };
+    let id = service.metadata.id();
+    let port = said
+        .capture("port")
+        .and_then(|port| port.parse::<i32>().ok());
+    let effect = if host.parse::<IpAddr>().is_ok() {
+        effect.observed(format!("{host} is the address of {id}."))
+    } else {
+        effect
+    };
+    if id == kubernetes() {
+        return provider::routing(case, said.pod, effect.needs(api::id()));
+    }
+    if !matches!(services::backing(case, service), Backing::Served) {
+        return effect.needs(id);
+    }
+    let mut backends =
+        pods::selected(case, &id.namespace, &service.spec.selector.clone().into()).seen;
+    backends.retain(|pod| !service.spec.selector.is_empty() && pods::is_serving(case, pod));
+    if let Some(port) = port.filter(|_| said.what.signature.next != Some(Next::Service)) {
+        let target = backends
+            .first()
+            .and_then(|pod| Some((*pod, target_port(service, pod, port)?)));
+        let cause = wrong_port(service, backends.first().copied(), port).or_else(|| {
+            let (backend, target) = target?;
+            denied(case, said.pod, Direction::Egress, target)
+                .or_else(|| denied(case, backend, Direction::Ingress, target))
+        });
+        if let Some(cause) = cause {
+            let cause = cause.of_nature(effect.nature).since(effect.since);
+            return effect.caused_by([cause]);
+        }
+    }
+    provider::routing(case, said.pod, effect)
+}
+
+fn target_port(service: &Service, backend: &Pod, port: i32) -> Option<i32> {
+    let target = service
+        .spec
+        .ports
+        .iter()
+        .find(|it| it.port == port)?
+        .target_port
+        .non_empty();
+    target.map_or(Some(port), |target| {
+        backend
+            .spec
+            .containers
+            .iter()
+            .find_map(|it| it.port(target))
+    })
+}
+
+fn wrong_port(service: &Service, backend: Option<&Pod>, port: i32) -> Option<Finding> {
+    let id = service.metadata.id();
+    // A headless Service's name leads straight to its pods, on any port.
+    if matches!(service.spec.cluster_ip.as_str(), "None" | "") {
+        return None;
+    }
+    let summary = match service.spec.ports.iter().find(|it| it.port == port) {
+        None => format!(
+            "A pod calls it on port {port}, and it has only {}.",
+            words::some_of(service.spec.ports.iter().map(|it| it.port))
+        ),
+        Some(entry) => {
+            let backend = backend?;
+            let declared: Vec<i32> = backend
+                .spec
+                .containers
+                .iter()
+                .flat_map(|it| &it.ports)
+                .map(|it| it.container_port)
+                .collect();
+            if declared.is_empty()
+                || target_port(service, backend, port)
+                    .is_some_and(|target| declared.contains(&target))
+            {
+                return None;
+            }
+            format!(
+                "It sends port {port} to targetPort {}, and its pods declare {}.",
+                entry.target_port,
+                words::some_of(declared)
+            )
+        }
+    };
+    Some(
+        PORT.fault(id.clone(), "wrong port", summary)
+            .remedy(Remedy::edit("Correct its ports, or the caller's", &id)),
+    )
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Direction {
+    Ingress,
+    Egress,
+}
+
+fn denied(case: &Case, pod: &Pod, direction: Direction, port: i32) -> Option<Finding> {
+    let mut policies = case
+        .all_in::<NetworkPolicy>(kind::NETWORK_POLICY, &pod.metadata.namespace)
+        .complete()
+        .ok()?;
+    let name = format!("{direction:?}");
+    policies.retain(|it| {
+        it.spec.policy_types.iter().any(|it| *it == name.as_str())
+            && it.spec.pod_selector.matches(&pod.metadata.labels)
+    });
+    let allows = |policy: &&NetworkPolicy| {
+        let rules: &[TrafficRule] = match direction {
+            Direction::Ingress => &policy.spec.ingress,
+            Direction::Egress => &policy.spec.egress,
+        };
+        rules.iter().any(|rule| rule.may_allow(port))
+    };
+    if pod.spec.host_network || policies.iter().any(allows) {
+        return None;
+    }
+    let id = policies.first()?.metadata.id();
+    let summary = format!(
+        "It selects pod {}, and no policy allows that pod {} on port {port}.",
+        pod.metadata.name,
+        name.to_lowercase()
+    );
+    let finding = POLICY
+        .fault(id.clone(), "denies traffic", summary)
+        .inferred("The network plugin is taken to enforce policies.");
+    Some(finding.remedy(Remedy::edit(
+        format!("Add an {} rule for port {port}", name.to_lowercase()),
+        &id,
+    )))
+}
+
+/// A client of the API server that gets no answer, while we do.
+pub fn api_server(case: &Case, said: &Said, effect: Finding) -> Finding {
+    let mut effect = effect.needs(api::id());
+    if said.line.contains("lease") || said.line.contains("election") {
+        let mut leases = case
+            .all_in::<Lease>(kind::LEASE, &said.pod.metadata.namespace)
+            .seen;
+        leases.retain(|lease| lease_state(case, lease) == LeaseState::Lapsed);
+        let stalling = |lease: &&Lease| {
+            [
+                webhook::refusing_update(case, &lease.metadata),
+                webhook::slow::on_lease(case, &lease.metadata),
+            ]
+            .concat()
+        };
+        effect = effect.caused_by(leases.first().map(stalling).unwrap_or_default());
+    }
+    let service = case.get::<Service>(&kubernetes()).present();
+    let host = said
+        .capture("host")
+        .filter(|host| service.is_none_or(|it| it.spec.cluster_ip != **host));
+    let Some(host) = host.filter(|host| !host.starts_with("kubernetes.default")) else {
+        return if said.pod.is_mirror() {
+            effect
+        } else {
+            provider::routing(case, said.pod, effect)
+        };
+    };
+    let served = services::addresses(case, &kubernetes());
+    let port = said.capture("port").map_or("443", Text::as_str);
+    let is_served = |(address, number): &(&Text, i32)| {
+        number.to_string() == port && (host.parse::<IpAddr>().is_err() || *address == host)
+    };
+    if served.is_empty() || served.iter().any(is_served) {
+        return effect;
+    }
+    let listed = words::some_of(
+        served
+            .iter()
+            .map(|(address, port)| format!("{address}:{port}")),
+    );
+    let summary = format!(
+        "{} calls the API server at {host}:{port} and gets no answer. The API server's own address is {listed}.",
+        said.container
+    );
+    configuration::wrong_setting(said, summary.clone(), effect.observed(summary))
+}
