@@ -90,7 +90,7 @@ impl Fixture {
     }
 
     /// Gives a container this log, each line of it written ten seconds ago.
-    pub fn logging(self, pod: &str, container: &str, lines: &str) -> Self {
+    pub fn with_log(self, pod: &str, container: &str, lines: &str) -> Self {
         let at = NOW - jiff::SignedDuration::from_secs(10);
         let lines: Vec<String> = lines.lines().map(|line| format!("{at} {line}")).collect();
         let (namespace, name) = pod.trim_start_matches("Pod/").split_once('/').unwrap();

@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::signatures::{Effect, Next, Recognised, recognise};
 use crate::diagnose::vocabulary::{Finding, Quote};
-use crate::model::{LogId, LogLine, Text, pattern};
+use crate::model::{LogId, LogLine, pattern};
 
 /// What any program may say counts only this near to its last line. Before that it has got over it.
 const NEAR_THE_END: SignedDuration = SignedDuration::from_secs(90);
@@ -132,10 +132,6 @@ pub fn last_words<'a>(
 impl Clue<'_> {
     pub fn next(&self) -> Option<Next> {
         self.recognised.as_ref()?.signature.next
-    }
-
-    pub fn capture(&self, name: &str) -> Option<&Text> {
-        self.recognised.as_ref()?.capture(name)
     }
 
     /// A clause, if the line is known.

@@ -2,7 +2,7 @@
 
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::catalogue::GitOpsTool;
-use crate::model::objects::DeployedStatus;
+use crate::model::objects::OtherStatus;
 use crate::model::{Kind, Meta, Object, Query, Selector, kind};
 
 /// Where there is no inventory, what is looked for by label: the kinds that hold data, or take others along.
@@ -40,9 +40,9 @@ pub fn deployed<'a>(
     case: &Case<'a>,
     tool: GitOpsTool,
     source: &Meta,
-    status: Option<&DeployedStatus>,
+    status: Option<&OtherStatus>,
 ) -> Vec<&'a Object> {
-    let mut objects: Vec<&Object> = match status {
+    let mut objects: Vec<&Object> = match status.filter(|it| it.lists_objects()) {
         Some(status) => status
             .objects()
             .filter_map(|id| case.object(&id).present())

@@ -1,5 +1,7 @@
 //! What is behind a Service.
 
+use std::net::IpAddr;
+
 use super::pods;
 use crate::diagnose::knowledge::Case;
 use crate::model::objects::{EndpointSlice, Pod, Service};
@@ -118,4 +120,44 @@ fn slices<'a>(case: &Case<'a>, service: &ObjectId) -> Listing<'a, EndpointSlice>
     case.optionally(|| {
         case.list(Query::within(kind::ENDPOINT_SLICE, &service.namespace).labelled(&own))
     })
+}
+
+pub fn kubernetes() -> ObjectId {
+    ObjectId::new(kind::SERVICE, "default", "kubernetes")
+}
+
+/// The Service that a host name stands for for a pod of the namespace `home`, whether or not it exists.
+pub fn named(case: &Case, host: &str, home: &str) -> Option<ObjectId> {
+    let labels: Vec<&str> = host.trim_end_matches('.').split('.').collect();
+    let (name, namespace) = match (labels.iter().position(|&label| label == "svc"), &labels[..]) {
+        (Some(svc @ 2..), _) => (labels[svc - 2], labels[svc - 1]),
+        (None, &[name]) if name != "localhost" => (name, home),
+        // `example.com` has the same shape as `name.namespace`.
+        (None, &[name, namespace]) => {
+            case.object(&ObjectId::cluster(kind::NAMESPACE, namespace))
+                .present()?;
+            (name, namespace)
+        }
+        _ => return None,
+    };
+    let is_label = name
+        .bytes()
+        .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
+    (is_label && !name.is_empty()).then(|| ObjectId::new(kind::SERVICE, namespace, name))
+}
+
+/// The Service that has this name or address.
+pub fn at<'a>(case: &Case<'a>, host: &str, home: &str) -> Option<&'a Service> {
+    if host.parse::<IpAddr>().is_err() {
+        return case.get(&named(case, host, home)?).present();
+    }
+    let has_it = |service: &&Service| service.spec.cluster_ip == host;
+    (case.get(&kubernetes()).present().filter(has_it))
+        .or_else(|| {
+            case.all_in(kind::SERVICE, home)
+                .seen
+                .into_iter()
+                .find(has_it)
+        })
+        .or_else(|| case.all(kind::SERVICE).seen.into_iter().find(has_it))
 }

@@ -237,6 +237,13 @@ impl Catalogue {
         self.entries.get(index?)
     }
 
+    /// Whether this workload is the controller of any row.
+    pub fn names_workload(&self, workload: &Meta) -> bool {
+        self.entries
+            .iter()
+            .any(|entry| entry.controller.rank(workload).is_some())
+    }
+
     /// The rows whose controller destroys or deletes something.
     pub fn destructive(&self) -> impl Iterator<Item = &CatalogueEntry> {
         self.entries.iter().filter(|entry| entry.is_destructive())

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use wildmatch::WildMatch;
 
-use crate::model::{Text, pattern};
+use crate::model::{Access, ObjectId, Text, kind, pattern};
 use crate::settings::{SettingsError, TomlFile};
 
 macro_rules! built_in {
@@ -271,6 +271,26 @@ impl Signature {
 impl Recognised<'_> {
     pub fn capture(&self, name: &str) -> Option<&Text> {
         self.captures.get(name)?.non_empty()
+    }
+
+    /// The service account that was denied, and what.
+    pub fn denial(&self) -> Option<(ObjectId, Access)> {
+        let (namespace, name) = self
+            .capture("user")?
+            .strip_prefix("system:serviceaccount:")?
+            .split_once(':')?;
+        let part = |name| self.capture(name).cloned().unwrap_or_default();
+        let access = Access {
+            verb: part("verb"),
+            group: part("group"),
+            resource: part("resource"),
+            namespace: part("namespace"),
+            ..Access::default()
+        };
+        Some((
+            ObjectId::new(kind::SERVICE_ACCOUNT, namespace, name),
+            access,
+        ))
     }
 
     /// A clause.

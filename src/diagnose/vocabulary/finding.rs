@@ -5,6 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 
 use super::remedy::Remedy;
+use super::words;
 use crate::model::{Condition, LogId, ObjectId, Text};
 
 /// Stable from pass to pass.
@@ -67,6 +68,13 @@ pub struct Evidence {
 pub struct Quote {
     pub log: LogId,
     pub line: Text,
+}
+
+impl Quote {
+    /// `when` follows the name of the log, as in `, 4m ago`.
+    pub fn as_evidence(&self, when: &str) -> String {
+        format!("{}{when}: {}", self.log, self.line.trim_start())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -193,29 +201,15 @@ impl Finding {
 
     /// Quotes a status condition as evidence.
     pub fn quoting(self, condition: &Condition) -> Self {
-        let reason = condition
-            .reason
-            .non_empty()
-            .map(|reason| format!(" ({reason})"))
-            .unwrap_or_default();
-        let message = condition
-            .message
-            .non_empty()
-            .map(|message| format!(": {message}"))
-            .unwrap_or_default();
-        self.observed(format!(
-            "{}={:?}{reason}{message}",
-            condition.name, condition.status
-        ))
+        self.observed(words::condition(condition))
     }
 
     pub fn quoting_all<'a>(self, conditions: impl IntoIterator<Item = &'a Condition>) -> Self {
         conditions.into_iter().fold(self, Self::quoting)
     }
 
-    /// `when` follows the name of the log, as in `, 4m ago`.
     pub fn quoting_log(mut self, quote: Quote, when: &str) -> Self {
-        let text = format!("{}{when}: {}", quote.log, quote.line.trim_start());
+        let text = quote.as_evidence(when);
         self.quotes.push(quote);
         self.observed(text)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{Basis, Finding, Lead};
+use super::finding::{Basis, Finding, Lead, Nature, Quote};
 use super::remedy::Remedy;
 use crate::model::finalizer::FOREGROUND;
 use crate::model::{Object, Text, kind};
@@ -18,6 +18,10 @@ pub struct Hold {
     pub inferred: Vec<String>,
     pub cautions: Vec<(Basis, String)>,
     pub remedies: Vec<Remedy>,
+    /// The lines of logs that are among the evidence.
+    pub quotes: Vec<Quote>,
+    /// A sentence that says what the controller fails at, where no other object is at fault.
+    pub failure: Option<String>,
 }
 
 impl Hold {
@@ -65,14 +69,25 @@ impl Hold {
             }
         }
         self.leads.extend(other.leads);
-        self.observed.extend(other.observed);
+        for text in other.observed {
+            if !self.observed.contains(&text) {
+                self.observed.push(text);
+            }
+        }
         self.inferred.extend(other.inferred);
         self.cautions.extend(other.cautions);
         self.remedies.extend(other.remedies);
+        self.quotes.extend(other.quotes);
+        self.failure = self.failure.or(other.failure);
         self
     }
 
-    pub fn onto(self, finding: Finding) -> Finding {
+    pub fn onto(self, mut finding: Finding) -> Finding {
+        if let Some(failure) = self.failure {
+            finding.summary = format!("{} {failure}", finding.summary).into();
+            finding.nature = finding.nature.max(Nature::Fault);
+        }
+        finding.quotes.extend(self.quotes);
         let finding = finding
             .caused_by(self.causes)
             .suspects(self.leads)

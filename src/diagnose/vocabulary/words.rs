@@ -4,6 +4,8 @@ use std::fmt::Display;
 
 use jiff::SignedDuration;
 
+use crate::model::Condition;
+
 /// In its largest unit that leaves at least two of them: `90s`, `4m`, `3h`, `12d`.
 pub fn span(duration: SignedDuration) -> String {
     match duration.as_secs().max(0) {
@@ -35,6 +37,14 @@ pub fn some_of(items: impl IntoIterator<Item = impl Display>) -> String {
         Some((last, first)) if !first.is_empty() => format!("{} and {last}", first.join(", ")),
         _ => shown.concat(),
     }
+}
+
+/// `Ready=False (Reason): message`.
+pub fn condition(condition: &Condition) -> String {
+    let reason = condition.reason.non_empty().map(|it| format!(" ({it})"));
+    let message = condition.message.non_empty().map(|it| format!(": {it}"));
+    let [reason, message] = [reason, message].map(Option::unwrap_or_default);
+    format!("{}={:?}{reason}{message}", condition.name, condition.status)
 }
 
 /// A clause as the start of a sentence.

@@ -77,18 +77,33 @@ impl Machine {
     }
 
     pub fn infrastructure(&self) -> Option<ObjectId> {
-        Some(self.part(self.spec.infrastructure_ref.as_deref()?))
+        Some(part(
+            &self.metadata,
+            self.spec.infrastructure_ref.as_deref()?,
+        ))
     }
 
     pub fn bootstrap(&self) -> Option<ObjectId> {
-        Some(self.part(self.spec.bootstrap.config_ref.as_deref()?))
+        Some(part(
+            &self.metadata,
+            self.spec.bootstrap.config_ref.as_deref()?,
+        ))
     }
+}
 
-    fn part(&self, part: &ObjectReference) -> ObjectId {
-        let kind = match part.api_group.non_empty() {
-            Some(group) => Kind::new(group, &part.kind),
-            None => Kind::of(&part.api_version, &part.kind),
-        };
-        self.metadata.id().sibling(kind, &part.name)
+impl MachineGroup {
+    pub fn infrastructure(&self) -> Option<ObjectId> {
+        Some(part(
+            &self.metadata,
+            self.spec.infrastructure_ref.as_deref()?,
+        ))
     }
+}
+
+fn part(whole: &Meta, part: &ObjectReference) -> ObjectId {
+    let kind = match part.api_group.non_empty() {
+        Some(group) => Kind::new(group, &part.kind),
+        None => Kind::of(&part.api_version, &part.kind),
+    };
+    whole.id().sibling(kind, &part.name)
 }

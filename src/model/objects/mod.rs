@@ -15,6 +15,7 @@ mod other;
 mod pod;
 mod pod_spec;
 mod rbac;
+mod reference;
 mod storage;
 mod workload;
 
@@ -42,6 +43,7 @@ pub use self::other::*;
 pub use self::pod::*;
 pub use self::pod_spec::*;
 pub use self::rbac::*;
+pub use self::reference::*;
 pub use self::storage::*;
 pub use self::workload::*;
 

@@ -1,28 +1,35 @@
-//! Any kind that has no type of its own: its metadata, and what says how its controller handles a delete.
+//! Any kind that has no type of its own: its metadata, what it names, and what bears on its deletion.
 
 use itertools::Itertools;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Reference;
 use crate::model::id::ObjectId;
 use crate::model::kind::Kind;
 use crate::model::labels::Labels;
 use crate::model::list::List;
-use crate::model::meta::Meta;
+use crate::model::log_line::LogLine;
+use crate::model::meta::{Condition, Conditions, Meta};
 use crate::model::slim::slim;
 use crate::model::text::Text;
 
 slim! {
     /// Secrets included. A source reads only the metadata, unless it is asked with `Filter::Specs`.
+    #[serde(from = "WholeObject")]
     pub struct Other {
         pub metadata: Meta,
         pub spec: Option<DeletionSettings>,
-        #[serde(deserialize_with = "if_well_formed")]
-        pub status: Option<Box<DeployedStatus>>,
+        pub status: Option<Box<OtherStatus>>,
+        /// From its spec and status, which are not kept.
+        #[serde(rename = "unwedgeReferences")]
+        pub references: List<Reference>,
     }
 
-    /// What a GitOps tool has deployed: Argo CD writes `resources`, and Flux `inventory`.
-    pub struct DeployedStatus {
+    pub struct OtherStatus {
+        pub conditions: Conditions,
+        pub message: Text,
+        /// What a GitOps tool has deployed: Argo CD writes `resources`, and Flux `inventory`.
         resources: List<ArgoResource>,
         inventory: FluxInventory,
     }
@@ -44,15 +51,75 @@ slim! {
     }
 }
 
-/// Other kinds use the same field names for other things.
-fn if_well_formed<'de, D: Deserializer<'de>>(
-    from: D,
-) -> Result<Option<Box<DeployedStatus>>, D::Error> {
-    let status = Box::<DeployedStatus>::deserialize(&Value::deserialize(from)?).ok();
-    Ok(status.filter(|status| status.objects().next().is_some()))
+/// As the API server sends it, or as a recording holds it.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct WholeObject {
+    metadata: Meta,
+    spec: Option<Value>,
+    status: Value,
+    unwedge_references: Option<List<Reference>>,
 }
 
-impl DeployedStatus {
+impl From<WholeObject> for Other {
+    fn from(whole: WholeObject) -> Self {
+        let spec = whole.spec.iter().map(|spec| ("spec", spec));
+        let parts = spec.chain([("status", &whole.status)]);
+        let status = OtherStatus::of(&whole.status);
+        Self {
+            references: whole
+                .unwedge_references
+                .unwrap_or_else(|| Reference::all_in(parts)),
+            metadata: whole.metadata,
+            spec: whole.spec.as_ref().map(DeletionSettings::of),
+            status: (status != OtherStatus::default()).then(|| Box::new(status)),
+        }
+    }
+}
+
+const MESSAGE_FIELDS: [&str; 5] = [
+    "failureMessage",
+    "errorMessage",
+    "error",
+    "lastError",
+    "message",
+];
+const MOST_CONDITIONS: usize = 16;
+
+impl OtherStatus {
+    /// Kinds use the same field names for different things, so each field counts only if it has the expected form.
+    fn of(status: &Value) -> Self {
+        // An operator copies its errors there, with whatever credentials they hold.
+        let masked = |text: &str| LogLine::new(None, text).message;
+        let conditions = status["conditions"].as_array().into_iter().flatten();
+        let conditions = conditions
+            .filter_map(|it| Condition::deserialize(it).ok())
+            .map(|it| Condition {
+                message: masked(&it.message),
+                ..it
+            });
+        let mut messages = MESSAGE_FIELDS
+            .iter()
+            .filter_map(|field| status[field].as_str());
+        let mut kept = Self {
+            conditions: conditions.take(MOST_CONDITIONS).collect(),
+            message: messages
+                .find(|it| !it.is_empty())
+                .map(masked)
+                .unwrap_or_default(),
+            resources: List::deserialize(&status["resources"]).unwrap_or_default(),
+            inventory: FluxInventory::deserialize(&status["inventory"]).unwrap_or_default(),
+        };
+        if !kept.lists_objects() {
+            (kept.resources, kept.inventory) = Default::default();
+        }
+        kept
+    }
+
+    pub fn lists_objects(&self) -> bool {
+        self.objects().next().is_some()
+    }
+
     pub fn objects(&self) -> impl Iterator<Item = ObjectId> {
         let argo = self
             .resources
@@ -118,11 +185,8 @@ impl DeletionSettings {
     pub fn get(&self, path: &str) -> Option<&Text> {
         self.0.get(path)
     }
-}
 
-impl<'de> Deserialize<'de> for DeletionSettings {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let spec = Value::deserialize(from)?;
+    fn of(spec: &Value) -> Self {
         let paths = spec
             .as_object()
             .into_iter()
@@ -135,10 +199,10 @@ impl<'de> Deserialize<'de> for DeletionSettings {
                 None => vec![(key.clone(), value)],
             });
         let kept = paths.filter(|(path, value)| Self::keeps(path) && !value.is_null());
-        Ok(Self(
+        Self(
             kept.map(|(path, value)| (path.into(), as_switch(value).into()))
                 .collect(),
-        ))
+        )
     }
 }
 
@@ -175,6 +239,27 @@ mod tests {
             "prune": "true", "deleteStrategy.type": "Uninstall", "managementPolicies": "Observe,Create", "policy": "?",
         });
         assert_eq!(written, json!({"spec": expected}));
+        assert_eq!(serde_json::from_value::<Other>(written).unwrap(), other);
+    }
+
+    #[test]
+    fn references_and_masked_conditions_outlast_a_recording() {
+        let condition =
+            json!({"type": "Ready", "status": "False", "message": "dial pg://shop:hunter2@db"});
+        let other: Other = serde_json::from_value(json!({
+            "spec": {"policyRef": {"name": "strict"}},
+            "status": {"nodeName": "node-a", "conditions": [condition, 3], "token": "hunter2"},
+        }))
+        .unwrap();
+        assert_eq!(
+            (
+                other.references.len(),
+                other.status.as_ref().unwrap().conditions.len()
+            ),
+            (2, 1)
+        );
+        let written = json!(other);
+        assert!(!written.to_string().contains("hunter2"));
         assert_eq!(serde_json::from_value::<Other>(written).unwrap(), other);
     }
 }

@@ -32,6 +32,15 @@ pub enum FinalizerController {
     Unseen(Gap),
 }
 
+impl FinalizerController {
+    pub fn workload(&self) -> Option<&ObjectId> {
+        match self {
+            Self::Workload { id, .. } => Some(id),
+            _ => None,
+        }
+    }
+}
+
 /// The searches of one pass. Each reads every workload, and a mass delete asks the same one for each object.
 #[derive(Default)]
 struct Searches(RefCell<BTreeMap<SearchKey, Rc<Search>>>);
@@ -83,6 +92,16 @@ pub fn controller_of(case: &Case, object: &Object, finalizer: &Text) -> Finalize
         search
             .candidates
             .retain(|candidate| candidate.is_credible_as(controller));
+        // Cluster API's own controller may write to every provider's kinds.
+        if !controller.names_workloads() {
+            let is_another = |id: &ObjectId| {
+                let workload = case.peek(id);
+                workload.is_some_and(|it| case.knowledge.finalizers.names_workload(it.meta()))
+            };
+            if search.candidates.iter().any(|it| !is_another(&it.workload)) {
+                search.candidates.retain(|it| !is_another(&it.workload));
+            }
+        }
     }
     match (best(case, object, &search.candidates), search.gap) {
         (Some(found), _) => FinalizerController::Workload {
@@ -101,6 +120,23 @@ pub fn controller_of(case: &Case, object: &Object, finalizer: &Text) -> Finalize
             }
         }
     }
+}
+
+/// What creates the dependents of this object, given the field manager that one of them was written by.
+pub fn creator_of(case: &Case, owner: &Object, manager: Option<&Text>) -> FinalizerController {
+    let subject = SearchKey {
+        kind: owner.meta().kind,
+        finalizer: Text::default(),
+        manager: manager.cloned(),
+        driver: None,
+    };
+    let search = remembered(case, &subject, None);
+    best(case, owner, &search.candidates).map_or(FinalizerController::Outside, |found| {
+        FinalizerController::Workload {
+            id: found.workload.clone(),
+            clues: found.clues.clone(),
+        }
+    })
 }
 
 fn remembered(case: &Case, subject: &SearchKey, entry: Option<&CatalogueEntry>) -> Rc<Search> {

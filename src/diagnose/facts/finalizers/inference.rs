@@ -137,7 +137,10 @@ pub(super) fn add_names(subject: &SearchKey, workloads: &[&Workload], search: &m
             search.add(
                 workload,
                 SET_THE_FINALIZER,
-                format!("the field manager {manager} set the finalizer"),
+                match subject.finalizer.is_empty() {
+                    true => format!("the field manager {manager} wrote them"),
+                    false => format!("the field manager {manager} set the finalizer"),
+                },
             );
         }
         let names = |word: &&&str| {

@@ -1,20 +1,19 @@
 //! Owner references that keep nothing alive.
 
-use std::collections::BTreeMap;
-
 use jiff::SignedDuration;
 
 use crate::diagnose::facts::owners::Owner;
 use crate::diagnose::facts::{contents, owners};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Finding, Nature, Remedy, Rule};
-use crate::model::{Meta, OwnerReference, Text};
+use crate::model::{Filter, Meta, Object, ObjectId, OwnerReference, Query};
 
 pub const RULE: Rule = Rule {
     id: "owner-dangling",
     description: "Every owner of an object is absent, has another UID, or is in another namespace, so the garbage \
                   collector deletes the object when it next looks, at the latest when it restarts. An owner that \
-                  it cannot look up at all is a note. Found by `check --deep`.",
+                  it cannot look up at all is a note. Found by `check --deep`, and by `why` for the \
+                  object and what controls it.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -23,25 +22,30 @@ pub const RULE: Rule = Rule {
 const SETTLED: SignedDuration = SignedDuration::from_secs(20);
 
 pub fn survey(case: &Case) -> Vec<Finding> {
-    // A dump's kinds were collected minutes apart, while owners came and went.
-    if case.is_dump() {
-        return Vec::new();
-    }
-    let all: Vec<&Meta> = contents::everything(case)
-        .seen
-        .into_iter()
-        .map(|object| object.meta())
-        .collect();
-    let by_uid: BTreeMap<&Text, &Meta> = all.iter().map(|meta| (&meta.uid, *meta)).collect();
-    let owned = all
-        .iter()
-        .filter(|meta| !meta.owner_references.is_empty() && !meta.is_terminating());
-    owned
-        .filter_map(|meta| examine(case, meta, &by_uid))
+    let all = contents::everything(case).seen.into_iter();
+    all.filter_map(|object| by_owners(case, object.meta()))
         .collect()
 }
 
-fn examine(case: &Case, meta: &Meta, by_uid: &BTreeMap<&Text, &Meta>) -> Option<Finding> {
+/// For `why`. An object goes with its controller, so that one is looked at too.
+pub fn examine(case: &Case, id: &ObjectId) -> Option<Finding> {
+    const MOST_OWNERS: usize = 5;
+    let controller = |meta: &&Meta| match owners::resolve(case, meta, meta.controller()?) {
+        Owner::Present(owner) => Some(owner.meta()),
+        _ => None,
+    };
+    case.optionally(|| {
+        let line = std::iter::successors(case.peek(id).map(Object::meta), controller);
+        line.take(MOST_OWNERS)
+            .find_map(|meta| by_owners(case, meta))
+    })
+}
+
+fn by_owners(case: &Case, meta: &Meta) -> Option<Finding> {
+    // A dump's kinds were collected minutes apart, while owners came and went.
+    if case.is_dump() || meta.owner_references.is_empty() || meta.is_terminating() {
+        return None;
+    }
     let resolved: Vec<_> = meta
         .owner_references
         .iter()
@@ -54,9 +58,11 @@ fn examine(case: &Case, meta: &Meta, by_uid: &BTreeMap<&Text, &Meta>) -> Option<
         return None;
     }
     let elsewhere = |reference: &OwnerReference| {
-        by_uid
-            .get(&reference.uid)
-            .filter(|owner| owner.namespace != meta.namespace)
+        let kind = case.resource(reference.kind())?.kind;
+        let namesakes = Query::all(kind).filtered(Filter::Name(reference.name.clone()));
+        let namesakes = case.optionally(|| case.list::<Object>(namesakes)).seen;
+        let mut namesakes = namesakes.into_iter().map(Object::meta);
+        namesakes.find(|owner| owner.uid == reference.uid && owner.namespace != meta.namespace)
     };
     let is_settled = resolved
         .iter()
@@ -120,6 +126,20 @@ mod tests {
         let report = owned_by(&["v1 ConfigMap far"]).check_deeply();
         report.assert_gist("degraded owner-dangling:Secret/shop/keys");
         assert!(report.says("is in the namespace default"));
+    }
+
+    #[test]
+    fn why_shows_it_for_the_object_and_for_what_that_controls() {
+        let with_part =
+            |owner| owned_by(&[owner]).owned("ConfigMap/shop/part", &["v1 Secret keys"]);
+        for subject in ["secret/shop/keys", "cm/shop/part"] {
+            with_part("v1 ConfigMap far")
+                .why(subject)
+                .assert_gist("blocked owner-dangling:Secret/shop/keys");
+            with_part("v1 ConfigMap near")
+                .why(subject)
+                .assert_gist("ready");
+        }
     }
 
     #[test]

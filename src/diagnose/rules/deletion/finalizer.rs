@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::{forbidden, refused, terminating};
+use super::{forbidden, obstacle, refused, terminating};
 use crate::diagnose::consequences::remedies::remove_finalizer;
 use crate::diagnose::facts::finalizers::{self, ControllerState, FinalizerController};
 use crate::diagnose::knowledge::Case;
@@ -53,11 +53,30 @@ pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
     let state = finalizers::state_of(case, object, &controller);
     let mut hold = Hold::by(refused::removal_of(case, object, name))
         .observed(terminating::complaint(case, object.meta()));
-    let is_unexplained = state == ControllerState::Able && !hold.blocks();
+    let may_be_at_work = match &controller {
+        FinalizerController::Workload { .. } => state == ControllerState::Able,
+        FinalizerController::Outside | FinalizerController::Unseen(_) => true,
+        FinalizerController::NotFound { is_gone, .. } => {
+            !is_gone && case.profile.is(Trait::Managed)
+        }
+        FinalizerController::BuiltIn(_) | FinalizerController::Component(_) => false,
+    };
+    if may_be_at_work && !hold.blocks() && !terminating::is_one_of_a_crowd(case, object.meta()) {
+        let since = terminating::requested(object.meta());
+        hold = hold.and(obstacle::examine(
+            case,
+            object,
+            name,
+            controller.workload(),
+            since,
+        ));
+    }
+    let is_unexplained = state == ControllerState::Able && !hold.blocks() && hold.failure.is_none();
 
     hold.remedies.extend(
         entry
             .and_then(|entry| entry.advice.as_ref())
+            .filter(|_| hold.failure.is_none() || hold.remedies.is_empty())
             .map(Remedy::reversible),
     );
     let runner = match controller {
@@ -105,6 +124,10 @@ pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
             )
         }));
         hold.remedies.push(nudge(&object.id()));
+    } else if hold.failure.is_some() {
+        let summary =
+            "Once that is put right, touch it, so that its controller tries again at once";
+        hold.remedies.push(Remedy::nudge(summary, &object.id()));
     }
     match (runner, state) {
         (Some(workload), ControllerState::Forbidden) => hold

@@ -10,7 +10,8 @@ use crate::model::{Access, Identity, Known, Object, ObjectId, kind};
 pub const RULE: Rule = Rule {
     id: "finalizer-controller-forbidden",
     description: "The account of a finalizer's controller may neither update nor patch the object, so it cannot \
-                  take the finalizer off. It names the role that lacks the verbs, or else the account.",
+                  take the finalizer off, or it is denied a request of its cleanup. It names the role that lacks \
+                  the verbs, or else the account.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -84,6 +85,34 @@ pub fn examine(case: &Case, controller: &ObjectId, object: &Object) -> Option<Fi
             .flat_map(|namespace| ["-n", namespace.as_str()]),
     );
     Some(finding.remedy(Remedy::look("Ask the API server", kubectl(&question))))
+}
+
+/// For a request that the controller says was denied, and that still would be.
+pub fn in_cleanup(case: &Case, account: &ObjectId, access: &Access, deleted: &ObjectId) -> Finding {
+    let summary =
+        format!("It may not {access}, so its controller cannot finish the deletion of {deleted}.");
+    let bindings =
+        case.optionally(|| rbac::bindings_of(case, &Identity::account(account), &access.namespace));
+    let own = bindings
+        .seen
+        .into_iter()
+        .filter(|it| it.accounts().any(|bound| bound == *account));
+    let (lost, held): (Vec<ObjectId>, Vec<ObjectId>) = own
+        .map(|it| it.role())
+        .partition(|role| case.object(role).is_absent());
+    let remedy = match held.first() {
+        Some(role) => Remedy::edit(
+            format!("Allow it to {access}, in {role} or in a new role"),
+            role,
+        ),
+        None => Remedy::reversible(format!("Bind it to a role that allows it to {access}")),
+    };
+    RULE.fault(account.clone(), "forbidden", summary)
+        .observed(format!(
+            "No role that is bound to it allows it to {access}."
+        ))
+        .suspects(lost.into_iter().map(Lead::Working))
+        .remedy(remedy)
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! A foreground deletion, which waits for the dependents that block it.
 
+use super::refill;
 use crate::diagnose::consequences::remedies::remove_finalizer;
 use crate::diagnose::facts::{contents, owners};
 use crate::diagnose::knowledge::Case;
@@ -14,8 +15,24 @@ pub fn hold(case: &Case, owner: &Object) -> Hold {
             .is_some_and(|it| it.block_owner_deletion == Some(true))
     };
     let blocking: Vec<&Object> = dependents.seen.iter().copied().filter(blocks).collect();
-    let mut hold = Hold::until_gone(blocking.iter().copied());
-    if blocking
+    let (refills, old): (Vec<&Object>, Vec<&Object>) = blocking
+        .iter()
+        .partition(|it| refill::is_refill(case, it.meta(), owner.meta()));
+    let newer: Vec<&Object> = old
+        .iter()
+        .copied()
+        .filter(|it| refill::is_newer(it.meta(), owner.meta()))
+        .collect();
+    let newer = (!newer.is_empty()).then(|| {
+        format!(
+            "Created after the deletion began: {}.",
+            contents::tally(newer)
+        )
+    });
+    let mut hold = Hold::until_gone(old.iter().copied())
+        .and(Hold::by(refill::examine(case, owner, &refills)))
+        .observed(newer);
+    if old
         .iter()
         .any(|dependent| !dependent.meta().is_terminating())
     {

@@ -12,9 +12,11 @@ pub mod held;
 
 pub mod machine;
 pub mod namespace;
+pub mod obstacle;
 pub mod overdue;
 pub mod pending_loss;
 pub mod pod;
+pub mod refill;
 pub mod refused;
 #[cfg(test)]
 pub mod scenes;

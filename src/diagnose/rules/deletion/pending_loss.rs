@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use jiff::SignedDuration;
 
+use super::dangling;
+use super::storage::reclaim;
 use crate::diagnose::consequences::{self, Loss, Reach, remedies};
 use crate::diagnose::facts::finalizers::{self, ControllerState};
 use crate::diagnose::knowledge::Case;
@@ -82,7 +84,7 @@ pub fn examine(case: &Case, id: &ObjectId) -> Option<Finding> {
         .losses
         .iter()
         .find(|loss| loss.object == *id || loss.handle.as_ref() == Some(id))?;
-    Some(finding(case, id.clone(), loss))
+    Some(finding(case, id.clone(), loss).caused_by(dangling::examine(case, id)))
 }
 
 fn is_alarming(case: &Case, loss: &Loss) -> bool {
@@ -128,11 +130,15 @@ fn finding(case: &Case, id: ObjectId, loss: &Loss) -> Finding {
     let cause = loss.chain.last().map(state).unwrap_or_default();
     let summary = format!("{cause}. With no further step by anyone, {}.", loss.fate);
     let path = loss.chain.iter().rev().join(", then ");
+    let hold = case
+        .peek(&id)
+        .map(|it| reclaim::hold(case, it))
+        .unwrap_or_default();
     let finding = RULE.fault(id, "data due to be destroyed", summary);
     let finding = finding.observed_all(
         (loss.chain.len() > 1).then(|| format!("The order of the deletion: {path}.")),
     );
-    finding.remedies(remedies::keep(case, loss))
+    hold.onto(finding.remedies(remedies::keep(case, loss)))
 }
 
 #[cfg(test)]

@@ -1,8 +1,11 @@
 //! The clusters that the deletion rules' tests start from.
 
+use std::sync::Arc;
+
 pub use crate::diagnose::fixture::{Fixture, Report};
 use crate::diagnose::questions::check::check;
 use crate::diagnose::vocabulary::Depth;
+use crate::model::{ContainerLog, ContainerRun, Log, LogId, ObjectId, Observation, kind};
 
 pub const WIDGET: &str = "Widget.example.com/shop/orders";
 pub const OPERATOR: &str = "Deployment/ops/keeper";
@@ -118,6 +121,15 @@ impl Fixture {
         )
     }
 
+    /// Gives the operator of `stalled_widget` this log.
+    pub fn logging(self, lines: &[&str]) -> Self {
+        let log = Arc::new(Log::of_container(lines.iter().copied()));
+        self.observing(Observation::Read {
+            id: operator_log(),
+            log,
+        })
+    }
+
     pub fn check_deeply(&self) -> Report {
         self.examine(|case| check(case, Depth::Deep))
     }
@@ -136,6 +148,20 @@ pub fn with_operator(cluster: Fixture, verbs: &str) -> Fixture {
         .set("ServiceAccount/ops/keeper", "metadata: {}")
         .set("ClusterRole/keeper", &format!("rules: [{{apiGroups: [example.com], resources: [widgets], verbs: [{verbs}]}}]"))
         .set("ClusterRoleBinding/keeper", "roleRef: {kind: ClusterRole, name: keeper}, subjects: [{kind: ServiceAccount, namespace: ops, name: keeper}]")
+}
+
+/// A deleted widget whose operator runs, and may edit it.
+pub fn stalled_widget() -> Fixture {
+    with_operator(held_widget(), "update")
+        .set("Pod/ops/keeper", "spec: {containers: [{name: main}]}")
+}
+
+pub fn operator_log() -> LogId {
+    LogId::Container(ContainerLog {
+        pod: ObjectId::new(kind::POD, "ops", "keeper"),
+        container: "main".into(),
+        run: ContainerRun::Current,
+    })
 }
 
 /// The claim `shop/data`, bound to the volume `disk`.

@@ -35,10 +35,14 @@ pub fn is_home_going(case: &Case, meta: &Meta) -> bool {
     home.is_some_and(|namespace| namespace.meta().is_terminating())
 }
 
+/// A close look at each object of a mass delete would mean reading every event and spec in the cluster.
+pub fn is_one_of_a_crowd(case: &Case, meta: &Meta) -> bool {
+    is_home_going(case, meta) && namespaces::is_mass_delete(case)
+}
+
 /// The latest warning about the object since it was deleted.
 pub fn complaint(case: &Case, meta: &Meta) -> Option<String> {
-    // Asking for each object of a mass delete would mean reading every event in the cluster.
-    if is_home_going(case, meta) && namespaces::is_mass_delete(case) {
+    if is_one_of_a_crowd(case, meta) {
         return None;
     }
     let event = events::last_warning(case, &meta.id())

@@ -4,4 +4,5 @@ pub mod attachment;
 pub mod claim;
 pub mod copy;
 pub mod holder;
+pub mod reclaim;
 pub mod volume;

@@ -17,25 +17,12 @@ pub const RULE: Rule = Rule {
 };
 
 pub fn denied(case: &Case, said: &Said, effect: Finding) -> Finding {
-    let part = |name| said.capture(name).cloned().unwrap_or_default();
-    let user = part("user");
-    let account = user
-        .strip_prefix("system:serviceaccount:")
-        .and_then(|rest| rest.split_once(':'));
-    let Some(account) =
-        account.map(|(namespace, name)| ObjectId::new(kind::SERVICE_ACCOUNT, namespace, name))
-    else {
+    let Some((account, access)) = said.what.denial() else {
+        let user = said.capture("user").map_or("", Text::as_str);
         let own = user
             .strip_prefix("system:")
             .filter(|name| case.profile.controller(name).is_some());
         return effect.suspects(own.map(|name| Lead::Controller(name.into())));
-    };
-    let access = Access {
-        verb: part("verb"),
-        group: part("group"),
-        resource: part("resource"),
-        namespace: part("namespace"),
-        ..Access::default()
     };
     let identity = Identity::account(&account);
     if !matches!(

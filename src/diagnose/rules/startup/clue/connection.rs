@@ -12,7 +12,7 @@ use crate::diagnose::rules::startup::{api_server as api, missing, webhook};
 use crate::diagnose::vocabulary::{Finding, Remedy, Rule, words};
 use crate::model::objects::Lease;
 use crate::model::objects::{NetworkPolicy, Pod, Service, TrafficRule};
-use crate::model::{Known, ObjectId, Text, kind};
+use crate::model::{Known, Text, kind};
 use crate::settings::nearest;
 
 pub const PORT: Rule = Rule {
@@ -33,45 +33,6 @@ pub const POLICY: Rule = Rule {
 
 const DNS_PORT: i32 = 53;
 
-fn kubernetes() -> ObjectId {
-    ObjectId::new(kind::SERVICE, "default", "kubernetes")
-}
-
-/// The Service that a host name stands for in the pod's namespace, whether or not it exists.
-fn named(case: &Case, said: &Said, host: &str) -> Option<ObjectId> {
-    let labels: Vec<&str> = host.trim_end_matches('.').split('.').collect();
-    let (name, namespace) = match (labels.iter().position(|&label| label == "svc"), &labels[..]) {
-        (Some(svc @ 2..), _) => (labels[svc - 2], labels[svc - 1]),
-        (None, &[name]) if name != "localhost" => (name, said.pod.metadata.namespace.as_str()),
-        // `example.com` has the same shape as `name.namespace`.
-        (None, &[name, namespace]) => {
-            case.object(&ObjectId::cluster(kind::NAMESPACE, namespace))
-                .present()?;
-            (name, namespace)
-        }
-        _ => return None,
-    };
-    let is_label = name
-        .bytes()
-        .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
-    (is_label && !name.is_empty()).then(|| ObjectId::new(kind::SERVICE, namespace, name))
-}
-
-fn at<'a>(case: &Case<'a>, said: &Said, host: &str) -> Option<&'a Service> {
-    if host.parse::<IpAddr>().is_err() {
-        return case.get(&named(case, said, host)?).present();
-    }
-    let has_it = |service: &&Service| service.spec.cluster_ip == host;
-    (case.get(&kubernetes()).present().filter(has_it))
-        .or_else(|| {
-            case.all_in(kind::SERVICE, &said.pod.metadata.namespace)
-                .seen
-                .into_iter()
-                .find(has_it)
-        })
-        .or_else(|| case.all(kind::SERVICE).seen.into_iter().find(has_it))
-}
-
 fn uses_cluster_dns(pod: &Pod) -> bool {
     match pod.spec.dns_policy.as_str() {
         "ClusterFirstWithHostNet" => true,
@@ -83,7 +44,7 @@ fn uses_cluster_dns(pod: &Pod) -> bool {
 pub fn name(case: &Case, said: &Said, effect: Finding) -> Finding {
     let id = said
         .capture("host")
-        .and_then(|host| named(case, said, host));
+        .and_then(|host| services::named(case, host, &said.pod.metadata.namespace));
     let service = id.as_ref().map(|id| (id, case.get::<Service>(id)));
     if !uses_cluster_dns(said.pod) {
         let Some((id, Known::Present(_))) = service else {
@@ -145,7 +106,7 @@ pub fn address(case: &Case, said: &Said, effect: Finding) -> Finding {
     let Some(host) = said.capture("host") else {
         return effect;
     };
-    let Some(service) = at(case, said, host) else {
+    let Some(service) = services::at(case, host, &said.pod.metadata.namespace) else {
         return effect;
     };
     let id = service.metadata.id();
@@ -157,7 +118,7 @@ pub fn address(case: &Case, said: &Said, effect: Finding) -> Finding {
     } else {
         effect
     };
-    if id == kubernetes() {
+    if id == services::kubernetes() {
         return provider::routing(case, said.pod, effect.needs(api::id()));
     }
     if !matches!(services::backing(case, service), Backing::Served) {
@@ -297,7 +258,7 @@ pub fn api_server(case: &Case, said: &Said, effect: Finding) -> Finding {
         };
         effect = effect.caused_by(leases.first().map(stalling).unwrap_or_default());
     }
-    let service = case.get::<Service>(&kubernetes()).present();
+    let service = case.get::<Service>(&services::kubernetes()).present();
     let host = said
         .capture("host")
         .filter(|host| service.is_none_or(|it| it.spec.cluster_ip != **host));
@@ -308,7 +269,7 @@ pub fn api_server(case: &Case, said: &Said, effect: Finding) -> Finding {
             provider::routing(case, said.pod, effect)
         };
     };
-    let served = services::addresses(case, &kubernetes());
+    let served = services::addresses(case, &services::kubernetes());
     let port = said.capture("port").map_or("443", Text::as_str);
     let is_served = |(address, number): &(&Text, i32)| {
         number.to_string() == port && (host.parse::<IpAddr>().is_err() || *address == host)

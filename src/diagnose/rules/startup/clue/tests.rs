@@ -54,7 +54,9 @@ const FORBIDDEN: &str = r#"secrets is forbidden: User "system:serviceaccount:def
 const ITSELF: &str = "blocked crash-loop:Pod/default/app";
 
 fn saying(line: &str) -> Fixture {
-    Fixture::healthy().with(CRASHING).logging(APP, "main", line)
+    Fixture::healthy()
+        .with(CRASHING)
+        .with_log(APP, "main", line)
 }
 
 fn why(cluster: Fixture) -> Report {
@@ -108,7 +110,7 @@ pub fn provider_fixtures() -> [Report; 2] {
     .map(|line| {
         why(saying("dial tcp 10.96.0.1:443: i/o timeout")
             .with(PROXY)
-            .logging("Pod/kube-system/kube-proxy-a", "kube-proxy", line))
+            .with_log("Pod/kube-system/kube-proxy-a", "kube-proxy", line))
     })
 }
 

@@ -94,7 +94,7 @@ mod tests {
                 "id: Pod/default/once\nspec: {{nodeName: node-a}}\n\
                  status: {{phase: {phase}, containerStatuses: [{{name: main, state: {{terminated: {{exitCode: {code}}}}}}}]}}"
             );
-            Fixture::healthy().with(&pod).logging("Pod/default/once", "main", "ERROR: table orders is locked").why("Pod/default/once")
+            Fixture::healthy().with(&pod).with_log("Pod/default/once", "main", "ERROR: table orders is locked").why("Pod/default/once")
         })
     }
 
