@@ -27,6 +27,7 @@ pub use plane::{AuditedRequest, ControlPlane, EtcdBackup, Part, Programs, signin
 pub use pool::{Loan, exclusive, fresh, shared};
 pub use product::{Outcome, Product, Report, Running, Terminal, key};
 pub use proxy::Proxy;
+pub use tether::{Process, Scratch, Tether};
 pub use wait::{PATIENCE, eventually, holds_within, timestamp, until};
 pub use webhook::WebhookBackend;
 pub use world::{Cluster, Kubelet, NODES, PodFault, Scope, deployment, pod};

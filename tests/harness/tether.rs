@@ -14,7 +14,8 @@ impl Tether {
         Self::new(r#"kill -s KILL "$0""#, id.to_string().as_ref())
     }
 
-    fn new(cleanup: &str, subject: &OsStr) -> Self {
+    /// The shell code finds its subject in `$0`.
+    pub fn new(cleanup: &str, subject: &OsStr) -> Self {
         let shell = Command::new("sh")
             .arg("-c")
             .arg(format!("read -r _ || {{ {cleanup}; }}"))

@@ -22,6 +22,7 @@ use super::{AuditedRequest, ControlPlane, Proxy};
 /// Runs of one `Product` share their folders, and so their history. A `line` is split as a shell would.
 pub struct Product {
     program: PathBuf,
+    launcher: Vec<String>,
     home: Scratch,
     environment: BTreeMap<String, OsString>,
     audit: Option<AuditTrail>,
@@ -52,6 +53,7 @@ impl Product {
         let program = std::path::absolute(program).expect("a path to the program");
         Self {
             program,
+            launcher: Vec::new(),
             home,
             environment,
             audit: None,
@@ -70,6 +72,11 @@ impl Product {
             ..self
         }
         .kubeconfig(kubeconfig)
+    }
+
+    /// Starts the program through another, such as `nsenter` with its flags.
+    pub fn launched_by(self, launcher: Vec<String>) -> Self {
+        Self { launcher, ..self }
     }
 
     pub fn kubeconfig(self, path: impl AsRef<Path>) -> Self {
@@ -134,7 +141,10 @@ impl Product {
     }
 
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(&self.program);
+        let launcher = self.launcher.iter().map(OsStr::new);
+        let mut words = launcher.chain([self.program.as_os_str()]);
+        let mut command = Command::new(words.next().expect("the program at least"));
+        command.args(words);
         command.args(shlex::split(line).expect("balanced quotes"));
         command
             .current_dir(self.home.path())

@@ -1,0 +1,11 @@
+//! `unwedge` against real nodes, which need root and so run only with `--ignored`, and against what they recorded.
+
+#[path = "../harness/mod.rs"]
+pub mod harness;
+pub mod rig;
+
+mod capture;
+mod case;
+mod cases;
+mod rig_checks;
+mod scrub;
