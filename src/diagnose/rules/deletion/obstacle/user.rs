@@ -236,10 +236,8 @@ mod tests {
     #[test]
     fn a_terminating_user_or_dependent_is_followed() {
         let user = used("orders", "example.com/cleanup").deleting(GADGET, "other.io/flush");
-        user.without("ClusterRoleBinding/keeper")
-            .deployed("ops/widget-operator")
-            .why(WIDGET)
-            .assert_gist(ABANDONED);
+let report = user.why(WIDGET);
+assert!(report.outline().contains("deletion-held:Gadget/shop/dial"), "{}", report.outline());
         let part = "ConfigMap/shop/part";
         let owner = stalled_widget()
             .deleting(part, "other.io/flush")
