@@ -236,8 +236,12 @@ mod tests {
     #[test]
     fn a_terminating_user_or_dependent_is_followed() {
         let user = used("orders", "example.com/cleanup").deleting(GADGET, "other.io/flush");
-let report = user.why(WIDGET);
-assert!(report.outline().contains("deletion-held:Gadget/shop/dial"), "{}", report.outline());
+        let report = user.why(WIDGET);
+        assert!(
+            report.outline().contains("deletion-held:Gadget/shop/dial"),
+            "{}",
+            report.outline()
+        );
         let part = "ConfigMap/shop/part";
         let owner = stalled_widget()
             .deleting(part, "other.io/flush")

@@ -9,6 +9,7 @@ use crate::diagnose::facts::services::{self, Backing};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::signatures::Next;
 use crate::diagnose::rules::startup::{api_server as api, missing, webhook};
+use crate::diagnose::vocabulary::Nature;
 use crate::diagnose::vocabulary::{Finding, Remedy, Rule, words};
 use crate::model::objects::Lease;
 use crate::model::objects::{NetworkPolicy, Pod, Service, TrafficRule};
@@ -274,7 +275,13 @@ pub fn api_server(case: &Case, said: &Said, effect: Finding) -> Finding {
     let is_served = |(address, number): &(&Text, i32)| {
         number.to_string() == port && (host.parse::<IpAddr>().is_err() || *address == host)
     };
-    if served.is_empty() || served.iter().any(is_served) {
+    // A load balancer is no endpoint, but one that we reach it through is a right address.
+    let is_ours = case
+        .snapshot
+        .origin
+        .server
+        .contains(&format!("//{host}:{port}"));
+    if is_ours || served.is_empty() || served.iter().any(is_served) {
         return effect;
     }
     let listed = words::some_of(
@@ -286,5 +293,12 @@ pub fn api_server(case: &Case, said: &Said, effect: Finding) -> Finding {
         "{} calls the API server at {host}:{port} and gets no answer. The API server's own address is {listed}.",
         said.container
     );
+    // The right host with the wrong port will not come right by waiting.
+    let is_certain = served.iter().any(|(address, _)| *address == host);
+    let effect = if is_certain {
+        effect.of_nature(Nature::Fault)
+    } else {
+        effect
+    };
     configuration::wrong_setting(said, summary.clone(), effect.observed(summary))
 }

@@ -18,7 +18,7 @@ pub const RULE: Rule = Rule {
 };
 
 /// Every component logs errors for this long after the API server comes back.
-const SETTLING: SignedDuration = SignedDuration::from_secs(30);
+const SETTLING: SignedDuration = SignedDuration::from_secs(10);
 
 /// Network plugins that may route Services in place of kube-proxy.
 const REPLACEMENTS: [&str; 5] = ["cilium", "kube-router", "antrea", "ovn", "calico"];

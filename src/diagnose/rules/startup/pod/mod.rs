@@ -159,7 +159,8 @@ fn on_bad_node(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
             return Some(
                 waiting(pod, subject, "not back yet", summary)
                     .since(boot::node_boot(case, node))
-                    .observed(stale),
+                    .observed(stale)
+                    .caused_by(starting::missing_configuration(case, pod)),
             );
         }
         Known::Present(node) => !node.is_ready(),

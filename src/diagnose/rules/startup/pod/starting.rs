@@ -118,18 +118,13 @@ fn initialising(case: &Case, pod: &Pod, subject: &ObjectId, init: &ContainerStat
 
 fn not_started(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
     let id = pod.metadata.id();
-    let required = pod
-        .spec
-        .required_configuration()
-        .into_iter()
-        .map(|(kind, name)| id.sibling(kind, name));
     let summary = opening(
         subject,
         "have a node, but have not started.",
         "has a node, but has not started.",
     );
     let mut finding = waiting(pod, subject, "not started", summary)
-        .caused_by(required.filter_map(|needed| missing::if_absent(case, &needed)))
+        .caused_by(missing_configuration(case, pod))
         .suspects(claims(pod));
     let has_sandbox = pod
         .status
@@ -164,4 +159,11 @@ fn not_started(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
         finding = clue::explain_message(case, message, pod, container, finding);
     }
     finding.remedy(Remedy::describe("Read the pod's events", &id))
+}
+
+pub fn missing_configuration(case: &Case, pod: &Pod) -> Vec<Finding> {
+    let required = pod.spec.required_configuration().into_iter();
+    required
+        .filter_map(|(kind, name)| missing::if_absent(case, &pod.metadata.id().sibling(kind, name)))
+        .collect()
 }
