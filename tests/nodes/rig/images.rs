@@ -17,6 +17,8 @@ pub fn build(archive: &Path, kubeadm: &Path, config: &Path) {
     let workshop = tempfile::tempdir_in(archive.parent().expect("a folder")).unwrap();
     let (root, parts) = (workshop.path().join("root"), workshop.path().join("parts"));
     disk::lay_out_root(&root);
+    // The runtime lends nothing to a sandbox.
+    shell::copy("/usr/bin/busybox", root.join("busybox"));
     let layer = parts.join("layer.tar");
     std::fs::create_dir(&parts).unwrap();
     pack(&root, &layer);
@@ -41,7 +43,7 @@ pub fn build(archive: &Path, kubeadm: &Path, config: &Path) {
 fn configuration(name: &str, layer: &str) -> Value {
     // The other pods name their command.
     let entrypoint = match name {
-        PAUSE => json!(["sleep", "infinity"]),
+        PAUSE => json!(["/busybox", "sleep", "1000d"]),
         _ if name.contains("/coredns:") => json!(["coredns"]),
         _ => Value::Null,
     };
