@@ -215,6 +215,17 @@ pub enum RepairCommand {
         #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(i32).range(1..))]
         replicas: i32,
     },
+    /// Unmask, enable and start a unit of a node's host
+    StartUnit {
+        #[command(flatten)]
+        on: HostArg,
+        /// Such as kubelet
+        unit: String,
+    },
+    /// Turn a host's swap off, now and at each boot
+    SwapOff(HostArg),
+    /// Renew a host's certificates with its distribution's tool, and restart what uses them
+    RenewCertificates(HostArg),
     /// Touch an object, so that a controller in back-off looks at it now
     Nudge(ObjectArg),
     /// Approve a kubelet's CertificateSigningRequest
@@ -304,6 +315,12 @@ pub struct Flags {
     /// Compare with this snapshot from when all was well
     #[arg(long, global = true, value_name = "FILE", help_heading = FILES)]
     pub baseline: Option<PathBuf>,
+    /// Also read this node's host, through your own ssh; repeatable
+    #[arg(long, global = true, value_name = "HOST", conflicts_with = "from", value_parser = clap::builder::NonEmptyStringValueParser::new(), help_heading = FILES)]
+    pub ssh: Vec<String>,
+    /// Do not read this machine, even if it is a node of the cluster
+    #[arg(long, global = true, help_heading = FILES)]
+    pub no_host: bool,
     /// Also read this output of a node's `journalctl`; - is standard input, and is followed
     #[arg(long, global = true, value_name = "FILE", help_heading = FILES)]
     pub journal: Option<PathBuf>,
@@ -380,4 +397,10 @@ fn duration(typed: &str) -> Result<Duration, String> {
     parsed
         .map(|duration| duration.min(year))
         .ok_or_else(|| "write a duration with its unit, such as 90s, 5m or 1h30m".to_owned())
+}
+
+#[derive(Debug, Args)]
+pub struct HostArg {
+    /// The name of this machine, or of one that --ssh reads
+    pub host: String,
 }

@@ -36,8 +36,13 @@ impl<'a> WriteSession<'a> {
             let snapshot = engine.snapshot().clone();
             Actor::reading(snapshot, engine.now(), knowledge, config, folders)
         } else {
-            let cluster = invocation.cluster().await?;
-            Actor::live(cluster, knowledge, config, folders, flags.readonly)
+            Actor::live(
+                invocation.connect().await?,
+                knowledge,
+                config,
+                folders,
+                flags.readonly,
+            )
         };
         Ok(Self {
             invocation,

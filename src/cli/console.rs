@@ -7,7 +7,7 @@ use super::exit::{Exit, Failure};
 use super::input::Input;
 use super::invocation::Invocation;
 use crate::console::{self, Appearance, ConsoleSession, SessionSource};
-use crate::source::{Cluster, Mode};
+use crate::source::{Cluster, Mode, Reach};
 
 /// Whether there is someone to look at a console, who has not asked for a format.
 pub fn is_wanted(flags: &Flags) -> bool {
@@ -42,6 +42,7 @@ fn in_context(flags: &Flags, context: &str) -> Result<Invocation, Failure> {
         context,
         namespace: None,
         journal: None,
+        ssh: Vec::new(),
         baseline: None,
         profile: None,
         ..flags.clone()
@@ -52,13 +53,13 @@ fn in_context(flags: &Flags, context: &str) -> Result<Invocation, Failure> {
 }
 
 fn session(invocation: &Invocation, input: Input) -> ConsoleSession {
-    let (engine, cluster) = (input.engine, input.cluster);
+    let (engine, reach) = (input.engine, input.reach);
     let (player, logs) = (input.player, input.logs);
     ConsoleSession {
-        origin: cluster
+        origin: reach
             .as_ref()
-            .map_or_else(|| engine.snapshot().origin.clone(), Cluster::origin),
-        source: cluster.map_or(SessionSource::File { player, logs }, SessionSource::Live),
+            .map_or_else(|| engine.snapshot().origin.clone(), Reach::origin),
+        source: reach.map_or(SessionSource::File { player, logs }, SessionSource::Live),
         engine,
         knowledge: invocation.knowledge.clone(),
         config: invocation.config.clone(),

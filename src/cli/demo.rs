@@ -18,7 +18,7 @@ use crate::diagnose::{Depth, Knowledge};
 use crate::model::Observation;
 use crate::source::{Capture, DumpLogs, recording};
 
-/// Made by `examples/record_demos.rs`.
+/// Made by `examples/record_demos.rs`, or on real nodes by `tests/nodes`.
 #[derive(Clone, Copy, Debug)]
 pub struct Demo {
     name: &'static str,
@@ -36,12 +36,14 @@ macro_rules! demos {
     };
 }
 
-static DEMOS: [Demo; 5] = demos! {
+static DEMOS: [Demo; 7] = demos! {
     "controller-forbidden": "A controller without its permissions",
     "projects-deleted": "All projects deleted",
     "claim-in-use": "A claim deleted in use",
     "machine-stuck": "A machine that will not go",
     "microshift-deadlock": "The MicroShift restart deadlock",
+    "corefile-typo": "A typo in the Corefile",
+    "proxy-wrong-port": "A kube-proxy that only reads Ready",
 };
 
 /// A machine is overdue only after an hour, and nobody would watch that.

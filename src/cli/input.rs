@@ -13,11 +13,10 @@ use super::exit::Failure;
 use super::invocation::Invocation;
 use crate::diagnose::Baseline;
 use crate::engine::{Engine, Player};
+use crate::model::host::Layout;
 use crate::model::{Observation, Timed};
 use crate::source::journal::JournalSource;
-use crate::source::{
-    Capture, Cluster, DumpLogs, KubeconfigError, Link, LoadProgress, Mode, open_file,
-};
+use crate::source::{Capture, DumpLogs, Link, LoadProgress, Mode, Reach, open_file};
 
 /// A load that ends sooner shows no progress.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(400);
@@ -28,11 +27,11 @@ pub struct Input {
     pub player: Option<Player>,
     /// Of a dump.
     pub logs: DumpLogs,
-    pub cluster: Option<Cluster>,
+    pub reach: Option<Reach>,
 }
 
 enum InputSource {
-    Running(Link, Option<Cluster>),
+    Running(Link, Option<Reach>),
     Captured(Capture),
 }
 
@@ -50,11 +49,11 @@ impl Input {
     /// Unlike `open`, this has the rules go through a recording.
     pub async fn open(invocation: &Invocation, mode: Mode) -> Result<Self, Failure> {
         Ok(match source(invocation, mode).await? {
-            InputSource::Running(link, cluster) => Self {
+            InputSource::Running(link, reach) => Self {
                 engine: Engine::running(link),
                 player: None,
                 logs: DumpLogs::default(),
-                cluster,
+                reach,
             },
             InputSource::Captured(capture) => Self::replaying(invocation, capture),
         })
@@ -66,7 +65,7 @@ impl Input {
             engine: engine.with_logs(for_rules(invocation, logs.clone())),
             player,
             logs,
-            cluster: None,
+            reach: None,
         }
     }
 }
@@ -86,7 +85,7 @@ async fn source(invocation: &Invocation, mode: Mode) -> Result<InputSource, Fail
         None => None,
     };
     if let Some(path) = &flags.from {
-        let mut capture = load(path)?;
+        let mut capture = load(path, &invocation.layouts())?;
         if let Some((journal, first)) = journal.zip(capture.observations.first()) {
             let at = first.at;
             let backlog = journal
@@ -104,29 +103,21 @@ async fn source(invocation: &Invocation, mode: Mode) -> Result<InputSource, Fail
         }
         return Ok(InputSource::Captured(capture));
     }
-    let has_no_cluster =
-        || Cluster::open(&invocation.target()).is_err_and(|it| is_without_cluster(flags, &it));
+    let has_no_cluster = || {
+        invocation
+            .reach()
+            .is_err_and(|it| invocation.may_go_without(&it))
+    };
     let journal = match journal {
         Some(journal) if has_no_cluster() => return Ok(alone(journal, mode).await),
         beside => beside,
     };
-    let cluster = invocation.cluster().await?;
-    let link = cluster.link(mode);
+    let reach = invocation.connect().await?;
+    let link = reach.link(mode);
     if let Some(journal) = journal {
         journal.follow(link.port()).await;
     }
-    Ok(InputSource::Running(link, Some(cluster)))
-}
-
-/// On a MicroShift host, those who may read the journal often may not read its kubeconfig.
-fn is_without_cluster(flags: &Flags, error: &KubeconfigError) -> bool {
-    use KubeconfigError::{NoContext, NoKubeconfig, Unreadable};
-    flags.kubeconfig.is_none()
-        && flags.context.is_none()
-        && matches!(
-            error,
-            NoKubeconfig { .. } | NoContext { .. } | Unreadable { .. }
-        )
+    Ok(InputSource::Running(link, Some(reach)))
 }
 
 async fn alone(journal: JournalSource, mode: Mode) -> InputSource {
@@ -156,7 +147,7 @@ pub fn baseline(flags: &Flags) -> Result<Option<Baseline>, Failure> {
     let Some(path) = &flags.baseline else {
         return Ok(None);
     };
-    let engine = Engine::still(load(path)?.observations);
+    let engine = Engine::still(load(path, &[])?.observations);
     if engine.snapshot().objects().next().is_none() {
         let name = path.display();
         return Err(Failure::usage(format!(
@@ -171,7 +162,7 @@ pub fn baseline(flags: &Flags) -> Result<Option<Baseline>, Failure> {
 }
 
 /// Shows its progress if standard error is a terminal.
-fn load(path: &Path) -> Result<Capture, Failure> {
+fn load(path: &Path, layouts: &[Layout]) -> Result<Capture, Failure> {
     let progress = &LoadProgress::default();
     let (loading, ended) = mpsc::channel::<()>();
     thread::scope(|scope| {
@@ -192,7 +183,7 @@ fn load(path: &Path) -> Result<Capture, Failure> {
             }
             bar.finish_and_clear();
         });
-        let capture = open_file(path, progress);
+        let capture = open_file(path, progress, layouts);
         drop(loading);
         Ok(capture?)
     })

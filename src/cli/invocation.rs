@@ -1,6 +1,9 @@
 //! What every command starts from: the flags, the user's settings, and the way to print.
 
 use crate::diagnose::knowledge::signatures::Signatures;
+use crate::model::host::Layout;
+use crate::source::host::{Hosts, admin_kubeconfigs};
+use crate::source::{KubeconfigError, Reach};
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::time::Duration;
@@ -55,16 +58,51 @@ impl Invocation {
             impersonate: flags.impersonate,
             impersonate_groups: flags.impersonate_groups,
             no_logs: flags.no_logs,
+            admin_kubeconfigs: admin_kubeconfigs(&self.layouts()),
         }
     }
 
-    /// The cluster that the flags name, signed in to if there is someone to prompt.
-    pub async fn cluster(&self) -> Result<Cluster, Failure> {
-        let cluster = Cluster::open(&self.target())?;
-        if io::stdin().is_terminal() {
+    pub fn layouts(&self) -> Vec<Layout> {
+        self.knowledge.profiles.layouts().cloned().collect()
+    }
+
+    /// The cluster and the hosts that the flags name. Hosts can do without a cluster.
+    pub fn reach(&self) -> Result<Reach, KubeconfigError> {
+        let flags = &self.flags;
+        let hosts = |cluster: Option<&Cluster>| {
+            Hosts::new(&flags.ssh, !flags.no_host, cluster, self.layouts())
+        };
+        match Cluster::open(&self.target()) {
+            Ok(cluster) => Ok(Reach {
+                hosts: hosts(Some(&cluster)),
+                cluster: Some(cluster.clone()),
+            }),
+            Err(error) if self.may_go_without(&error) && !hosts(None).is_empty() => Ok(Reach {
+                cluster: None,
+                hosts: hosts(None),
+            }),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A worker has no admin's kubeconfig, and those who may read a journal often may not read one.
+    pub fn may_go_without(&self, error: &KubeconfigError) -> bool {
+        use KubeconfigError::{NoContext, NoKubeconfig, Unreadable};
+        self.flags.kubeconfig.is_none()
+            && self.flags.context.is_none()
+            && matches!(
+                error,
+                NoKubeconfig { .. } | NoContext { .. } | Unreadable { .. }
+            )
+    }
+
+    /// The same, signed in to if there is someone to prompt.
+    pub async fn connect(&self) -> Result<Reach, Failure> {
+        let reach = self.reach()?;
+        if let Some(cluster) = reach.cluster.as_ref().filter(|_| io::stdin().is_terminal()) {
             cluster.sign_in().await;
         }
-        Ok(cluster)
+        Ok(reach)
     }
 
     /// The name as typed, in the namespace of `-n` unless it spells one.
@@ -137,6 +175,11 @@ fn knowledge(flags: &Flags, folders: &Folders, config: &Config) -> Result<Knowle
         .map(|path| format!("--kubeconfig={}", path.display()));
     knowledge.kubectl_flags = kubeconfig
         .chain(flags.context.iter().map(|name| format!("--context={name}")))
+        .collect();
+    knowledge.ssh_flags = flags
+        .ssh
+        .iter()
+        .map(|host| format!("--ssh={host}"))
         .collect();
     knowledge.baseline = super::input::baseline(flags)?;
     Ok(knowledge)

@@ -7,7 +7,7 @@ use super::consent::{WriteSession, is_attended};
 use super::exit::{Exit, Failure};
 use super::invocation::Invocation;
 use crate::action::{Aim, Line, Next, Walkthrough, can_be_rescued};
-use crate::diagnose::Repair;
+use crate::diagnose::{HostRepair, Repair};
 use crate::model::kind;
 
 /// How long a step may show no progress, with a person at the terminal and without.
@@ -44,6 +44,7 @@ async fn follow(session: &mut WriteSession<'_>, mut walk: Walkthrough) -> Exit {
     let (last_word, exit) = loop {
         let turn = walk.next().await;
         session.transcript.turn(&turn);
+        let renews = matches!(&turn.next, Next::Act(plan) if plan.intent().action() == HostRepair::RenewCertificates.action());
         match turn.next {
             Next::Done => break (Line::good("Every goal holds."), Exit::Done),
             Next::Read if flags.dry_run || (!flags.yes && flags.confirm.is_empty()) => {
@@ -60,6 +61,14 @@ async fn follow(session: &mut WriteSession<'_>, mut walk: Walkthrough) -> Exit {
             // Each later step is planned from what the earlier ones leave, so only the first can be rehearsed.
             Next::Act(plan) if flags.dry_run => return session.conduct(*plan, None).await,
             Next::Act(plan) => match session.conduct(*plan, Some(&mut walk)).await {
+                // New certificates may include the ones that this session logs in with.
+                Exit::Done if renews => match WriteSession::open(session.invocation).await {
+                    Ok(fresh) => {
+                        walk.act_as(fresh.actor.clone());
+                        session.actor = fresh.actor;
+                    }
+                    Err(failure) => break (Line::bad(failure.to_string()), Exit::CouldNotTell),
+                },
                 Exit::Done => {}
                 Exit::Refused if session.actor.read_only().is_none() => walk.skip(),
                 exit => return exit,

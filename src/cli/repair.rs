@@ -4,7 +4,7 @@ use super::args;
 use super::consent::WriteSession;
 use super::exit::{Exit, Failure};
 use super::invocation::Invocation;
-use crate::diagnose::Repair;
+use crate::diagnose::{HostRepair, Repair};
 use crate::model::{Kind, ObjectId, kind};
 
 const WEBHOOKS: &[Kind] = &[kind::MUTATING_WEBHOOKS, kind::VALIDATING_WEBHOOKS];
@@ -21,7 +21,15 @@ pub async fn run(invocation: &Invocation, action: args::RepairCommand) -> Result
     let find = async |subject: args::ObjectArg, kinds: &[Kind]| {
         of_kind(session.resolve(&subject.object, |_, _| false).await?, kinds)
     };
+    let on_host =
+        |on: args::HostArg, repair| Repair::Host(ObjectId::cluster(kind::HOST, on.host), repair);
     let repair = match action {
+        Action::StartUnit { on, unit } => on_host(
+            on,
+            HostRepair::StartUnit(unit.trim_end_matches(".service").into()),
+        ),
+        Action::SwapOff(on) => on_host(on, HostRepair::SwapOff),
+        Action::RenewCertificates(on) => on_host(on, HostRepair::RenewCertificates),
         Action::Retain(subject) => Repair::Retain(find(subject, &[kind::PV]).await?),
         Action::Scale { subject, replicas } => Repair::Scale {
             workload: find(subject, SCALABLE).await?,

@@ -33,6 +33,15 @@ pub async fn run(invocation: &Invocation, wait: &WaitArgs) -> Result<Exit, Failu
     }
     let (mut timeline, mut told, mut up_since) = (Timeline::default(), String::new(), None);
     loop {
+        // On a first boot, the distribution writes its kubeconfig after this has started.
+        let awaits_kubeconfig = engine.is_running() && engine.snapshot().origin.hosts_only;
+        if awaits_kubeconfig
+            && invocation
+                .reach()
+                .is_ok_and(|reach| reach.cluster.is_some())
+        {
+            (engine, up_since) = (input::open(invocation, Mode::Follow).await?, None);
+        }
         let pass = engine.pass(analysis);
         let mut report = pass.result;
         timeline.follow(&mut report);

@@ -12,7 +12,7 @@ use crate::diagnose::Knowledge;
 use crate::engine::{Engine, Player};
 use crate::model::{Origin, Snapshot};
 use crate::settings::{Config, Folders};
-use crate::source::{Cluster, DumpLogs};
+use crate::source::{Cluster, DumpLogs, Reach};
 
 #[derive(Clone)]
 pub struct Appearance {
@@ -33,7 +33,7 @@ impl Appearance {
 
 #[derive(Clone)]
 pub enum SessionSource {
-    Live(Cluster),
+    Live(Reach),
     File {
         player: Option<Player>,
         logs: DumpLogs,
@@ -42,9 +42,13 @@ pub enum SessionSource {
 
 impl SessionSource {
     pub(super) fn contexts(&self) -> &[String] {
+        self.cluster().map_or(&[], Cluster::contexts)
+    }
+
+    pub(super) fn cluster(&self) -> Option<&Cluster> {
         match self {
-            Self::Live(cluster) => cluster.contexts(),
-            Self::File { .. } => &[],
+            Self::Live(reach) => reach.cluster.as_ref(),
+            Self::File { .. } => None,
         }
     }
 
@@ -75,8 +79,8 @@ impl ConsoleSession {
             (self.source.clone(), self.knowledge.clone(), self.readonly);
         let (config, folders) = (self.config.clone(), self.folders.clone());
         move |snapshot, now| match &source {
-            SessionSource::Live(cluster) => Actor::live(
-                cluster.clone(),
+            SessionSource::Live(reach) => Actor::live(
+                reach.clone(),
                 knowledge.clone(),
                 &config,
                 &folders,

@@ -16,7 +16,7 @@ pub use self::questions::capture::capture;
 pub use self::questions::check::check;
 pub use self::questions::why::why;
 pub use self::vocabulary::{
-    Basis, Branch, Comparison, Cycle, Depth, Detail, DifferenceKind, FindingId, Judged, Mark,
-    Nature, PhaseReport, PhaseState, Remedy, Repair, Report, Risk, Root, Severity, Timeline,
+    Basis, Branch, Comparison, Cycle, Depth, Detail, DifferenceKind, FindingId, HostRepair, Judged,
+    Mark, Nature, PhaseReport, PhaseState, Remedy, Repair, Report, Risk, Root, Severity, Timeline,
     Unseen, Verdict, kubectl, kubectl_on, shell_line,
 };

@@ -51,8 +51,11 @@ pub struct Pass<T> {
 }
 
 impl Engine {
-    pub fn running(link: Link) -> Self {
-        Self::new(Snapshot::default(), EngineInput::Running(link))
+    pub fn running(mut link: Link) -> Self {
+        Self::new(
+            link.announced.drain(..).collect(),
+            EngineInput::Running(link),
+        )
     }
 
     /// The state after the last of these observations, at its time.

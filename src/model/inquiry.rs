@@ -1,6 +1,8 @@
 //! One pass of reading a snapshot. Asking is wanting: each lookup is noted, for the source to answer.
 
+use super::host::Host;
 use super::log_line::LogLine;
+use super::text::Text;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -168,6 +170,13 @@ impl<'a> Inquiry<'a> {
     pub fn probe(&self, probe: Probe) -> Result<&'a ProbeOutcome, Gap> {
         match self.ask(Question::Probe(probe))? {
             Answer::Probe(outcome) => Ok(outcome),
+            _ => Err(Gap::NotCaptured),
+        }
+    }
+
+    pub fn host(&self, target: &Text) -> Result<&'a Host, Gap> {
+        match self.ask(Question::Host(target.clone()))? {
+            Answer::Host(host) => Ok(host),
             _ => Err(Gap::NotCaptured),
         }
     }

@@ -115,6 +115,8 @@ impl<'de> Deserialize<'de> for Kind {
 
 const NO_API: &str = "unwedge";
 pub const COMPONENT: Kind = outside_the_api("Component");
+pub const HOST: Kind = outside_the_api("Host");
+pub const FILE: Kind = outside_the_api("File");
 pub const FINALIZER: Kind = outside_the_api("Finalizer");
 pub const LIFECYCLE_HOOK: Kind = outside_the_api("LifecycleHook");
 

@@ -21,6 +21,12 @@ pub enum LogId {
     Container(ContainerLog),
     /// What one program wrote to a journal, with systemd's lines about its unit.
     Program { source: SourceId, program: Text },
+    /// From the files that the kubelet keeps on a host.
+    StaticPod {
+        target: Text,
+        pod: Text,
+        run: ContainerRun,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -59,6 +65,7 @@ impl LogId {
         match self {
             Self::Container(_) => SourceId::Api,
             Self::Program { source, .. } => source.clone(),
+            Self::StaticPod { target, .. } => SourceId::Host(target.clone()),
         }
     }
 }
@@ -79,6 +86,12 @@ impl fmt::Display for LogId {
                 write!(f, "{which} of pod {}, container {container}", pod.name)
             }
             Self::Program { program, .. } => write!(f, "Journal of {program}"),
+            Self::StaticPod {
+                pod,
+                run: ContainerRun::Current,
+                ..
+            } => write!(f, "Log of {pod}"),
+            Self::StaticPod { pod, .. } => write!(f, "Previous log of {pod}"),
         }
     }
 }

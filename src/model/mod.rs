@@ -3,6 +3,7 @@
 mod discovery;
 pub mod finalizer;
 mod heartbeat;
+pub mod host;
 mod id;
 mod inquiry;
 pub mod journal;

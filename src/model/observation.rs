@@ -118,6 +118,9 @@ pub struct Origin {
     /// The kinds in a dump that has no discovery. Unlike discovery, it says nothing of any others.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub kinds: List<ApiResource>,
+    /// Whether hosts are read with no cluster beside them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hosts_only: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

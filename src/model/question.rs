@@ -1,4 +1,4 @@
-//! What can be asked of an API server besides its objects, and its answers.
+//! What can be asked besides objects and logs, and the answers.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::discovery::Discovery;
+use super::host::Host;
 use super::id::ObjectId;
 use super::labels::Labels;
 use super::text::Text;
@@ -26,6 +27,8 @@ pub enum Question {
     Identity,
     Access(Access),
     Probe(Probe),
+    /// All about the host that is reached by this name.
+    Host(Text),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,6 +42,7 @@ pub enum Answer {
     Identity(Identity),
     Allowed(bool),
     Probe(ProbeOutcome),
+    Host(Arc<Host>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

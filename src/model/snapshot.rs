@@ -183,6 +183,14 @@ impl Snapshot {
         self.connections.get(source).unwrap_or(&Connection::Unknown)
     }
 
+    /// What each host that is read is reached by.
+    pub fn host_targets(&self) -> impl Iterator<Item = &Text> {
+        self.connections.keys().filter_map(|source| match source {
+            SourceId::Host(target) => Some(target),
+            _ => None,
+        })
+    }
+
     /// Nothing will come from a source that has not announced itself.
     pub fn log(&self, id: &LogId) -> Result<&Log, Gap> {
         match self.logs.get(id) {
@@ -223,7 +231,7 @@ impl Snapshot {
 
     /// The gap of something that no observation has mentioned.
     fn unanswered(&self) -> Gap {
-        if self.origin.medium == Medium::Live {
+        if self.origin.medium == Medium::Live && !self.origin.hosts_only {
             Gap::Loading
         } else {
             Gap::NotCaptured

@@ -28,6 +28,7 @@ impl Want {
     /// The one that can answer it.
     pub fn source(&self) -> SourceId {
         match self {
+            Self::Answer(Question::Host(target)) => SourceId::Host(target.clone()),
             Self::Objects(_) | Self::Answer(_) => SourceId::Api,
             Self::Lines(log) => log.source(),
         }

@@ -7,6 +7,7 @@ use crate::diagnose::{
     Basis, Comparison, DifferenceKind, FindingId, Judged, PhaseReport, PhaseState, Report, Risk,
     Severity, Verdict,
 };
+use crate::model::kind;
 use crate::model::{Gap, Medium, ObjectId, Text};
 
 pub const API_VERSION: &str = "unwedge/v1";
@@ -61,6 +62,8 @@ pub struct ObjectJson<'a> {
     group: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     namespace: Option<&'a Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host: Option<&'a Text>,
     name: &'a Text,
 }
 
@@ -174,7 +177,8 @@ pub fn reference(id: &ObjectId) -> ObjectJson<'_> {
     ObjectJson {
         kind: id.kind.name,
         group,
-        namespace: id.namespace.non_empty(),
+        namespace: id.namespace.non_empty().filter(|_| id.kind.is_api_object()),
+        host: id.host().or((id.kind == kind::HOST).then_some(&id.name)),
         name: &id.name,
     }
 }

@@ -17,6 +17,8 @@ pub struct Link {
     pub wants: watch::Sender<Wants>,
     pub observations: mpsc::Receiver<Timed>,
     pub clock: Clock,
+    /// What the very first pass must know already.
+    pub announced: Vec<Timed>,
     sender: mpsc::Sender<Timed>,
 }
 
@@ -34,8 +36,15 @@ impl Link {
             wants: watch::Sender::default(),
             observations,
             clock,
+            announced: Vec::new(),
             sender,
         }
+    }
+
+    pub fn announce(&mut self, observations: impl IntoIterator<Item = Observation>) {
+        let at = self.clock.now();
+        self.announced
+            .extend(observations.into_iter().map(|it| it.at(at)));
     }
 
     pub fn port(&self) -> Port {

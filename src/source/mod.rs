@@ -1,12 +1,14 @@
-//! Sources answer wants with observations, from a cluster, a journal, a dump or a recording.
+//! Sources answer wants with observations, from a cluster, a host, a journal, a dump or a recording.
 
 mod dump;
 mod fault;
 mod file;
+pub mod host;
 pub mod journal;
 mod limits;
 mod link;
 mod live;
+mod reach;
 pub mod recording;
 
 pub use self::dump::{Capture, DumpLogs};
@@ -15,3 +17,4 @@ pub use self::file::open_file;
 pub use self::limits::LoadProgress;
 pub use self::link::Link;
 pub use self::live::{Cluster, KubeconfigError, Mode, RequestError, Target, redact, shape};
+pub use self::reach::Reach;

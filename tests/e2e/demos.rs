@@ -44,6 +44,20 @@ fn each_demo_names_its_cause() {
 }
 
 #[test]
+fn the_demos_from_real_nodes_end_at_the_configuration() {
+    for (name, root) in [
+        ("corefile-typo", "ConfigMap/kube-system/coredns"),
+        ("proxy-wrong-port", "ConfigMap/kube-system/kube-proxy"),
+    ] {
+        Product::offline()
+            .run(&format!("demo {name} -o json"))
+            .exits(1)
+            .report()
+            .has_roots(&[root]);
+    }
+}
+
+#[test]
 fn an_unknown_demo_lists_the_others() {
     Product::offline()
         .run("demo nothing")

@@ -14,6 +14,7 @@ mod demos;
 mod faults;
 mod files;
 mod harness_checks;
+mod hosts;
 mod impact;
 mod load;
 mod outages;

@@ -13,8 +13,10 @@ pub fn fixture(name: &str) -> PathBuf {
     in_repository("tests/fixtures/nodes", name)
 }
 
-pub fn snapshot(product: &Product, name: &str) -> PathBuf {
-    product.run("snapshot snapshot --timeout 60s").exits(0);
+pub fn snapshot(product: &Product, name: &str, flags: &str) -> PathBuf {
+    product
+        .run(&format!("snapshot snapshot --timeout 60s {flags}"))
+        .exits(0);
     keep(&product.path("snapshot"), &fixture(name), "snapshots")
 }
 

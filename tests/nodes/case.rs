@@ -28,7 +28,7 @@ impl Case {
         let outcomes = self.answers.iter().map(|it| it.first_verdict(&product));
         let outcomes: Vec<Outcome> = outcomes.collect();
         // Saved first, so that a wrong answer can be studied without the nodes.
-        let snapshot = capture::snapshot(&product, self.name);
+        let snapshot = capture::snapshot(&product, self.name, "");
         self.assert(outcomes);
         self.holds_in(&snapshot);
     }

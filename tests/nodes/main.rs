@@ -7,5 +7,6 @@ pub mod rig;
 mod capture;
 mod case;
 mod cases;
+mod repairs;
 mod rig_checks;
 mod scrub;

@@ -9,12 +9,14 @@ use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 
 /// The rig's folders, a private key in PEM and in a kubeconfig, an account's token, and the bootstrap token.
-const TELLTALES: [&str; 7] = [
+const TELLTALES: [&str; 9] = [
     "unwedge-nodes-",
     "unwedge-home-",
     env!("CARGO_MANIFEST_DIR"),
     "PRIVATE KEY",
-    "LS0tLS1CRUdJTi",
+    "LS0tLS1CRUdJTiBSU0Eg",
+    "LS0tLS1CRUdJTiBFQyBQ",
+    "LS0tLS1CRUdJTiBQUklW",
     "eyJhbGciOi",
     "abcdef.0123456789abcdef",
 ];

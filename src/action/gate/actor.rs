@@ -14,7 +14,7 @@ use crate::diagnose::{Case, Knowledge, Repair};
 use crate::engine::Engine;
 use crate::model::{Inquiry, ObjectId, Snapshot};
 use crate::settings::{Config, Folders};
-use crate::source::{Cluster, Mode};
+use crate::source::{Cluster, Mode, Reach};
 
 /// What has not answered by then is unseen, and so a reason to refuse.
 const READING_LIMIT: Duration = Duration::from_secs(45);
@@ -31,7 +31,7 @@ pub struct Actor {
 #[derive(Clone)]
 enum ActorTarget {
     Live {
-        cluster: Cluster,
+        reach: Reach,
         read_only: Option<String>,
         /// About settings that were meant to forbid writes, and forbid none.
         warnings: Vec<String>,
@@ -45,19 +45,23 @@ enum ActorTarget {
 
 impl Actor {
     pub fn live(
-        cluster: Cluster,
+        reach: Reach,
         knowledge: Arc<Knowledge>,
         config: &Config,
         folders: &Folders,
         readonly: bool,
     ) -> Self {
-        let context = cluster.origin().context;
+        let context = reach.origin().context;
         let by_config = || format!("the configuration makes the context {context} read-only");
         let read_only = readonly.then(|| "--readonly is set".to_owned());
         let read_only = read_only.or_else(|| config.context(&context).readonly.then(by_config));
-        let warnings = config.idle_readonly(cluster.contexts());
+        let warnings = reach
+            .cluster
+            .as_ref()
+            .map(|it| config.idle_readonly(it.contexts()))
+            .unwrap_or_default();
         let target = ActorTarget::Live {
-            cluster,
+            reach,
             read_only,
             warnings,
         };
@@ -114,8 +118,8 @@ impl Actor {
     pub async fn study<T>(&self, mut analysis: impl FnMut(&Case) -> T) -> T {
         let mut on_inquiry = |inquiry: &Inquiry| analysis(&Case::open(inquiry, &self.knowledge));
         match &self.target {
-            ActorTarget::Live { cluster, .. } => {
-                Engine::running(cluster.link(Mode::Fresh))
+            ActorTarget::Live { reach, .. } => {
+                Engine::running(reach.link(Mode::Fresh))
                     .settle(READING_LIMIT, on_inquiry)
                     .await
             }
@@ -126,8 +130,13 @@ impl Actor {
     }
 
     pub fn cluster(&self) -> Option<&Cluster> {
+        self.reach()?.cluster.as_ref()
+    }
+
+    /// `None` for a file.
+    pub fn reach(&self) -> Option<&Reach> {
         match &self.target {
-            ActorTarget::Live { cluster, .. } => Some(cluster),
+            ActorTarget::Live { reach, .. } => Some(reach),
             ActorTarget::File { .. } => None,
         }
     }

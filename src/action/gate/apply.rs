@@ -10,6 +10,7 @@ use super::client::{self, WriteClient};
 use super::consent::Consented;
 use super::plan::{BoundWrite, Plan};
 use super::prepare::awaits_another;
+use super::script;
 use crate::action::history::{EntryOutcome, EntryStart, HistoryError, OpenEntry, WriteResult};
 use crate::action::plan::write::substance;
 use crate::action::plan::{Guard, Line, Verb, Write};
@@ -55,7 +56,7 @@ impl Actor {
             mut plan,
             overridden,
         } = consented;
-        let Some(cluster) = self.cluster().filter(|_| self.read_only().is_none()) else {
+        let Some(reach) = self.reach().filter(|_| self.read_only().is_none()) else {
             return ApplyOutcome::Refused(self.read_only().unwrap_or_default());
         };
         let waiting = || tell(Line::quiet("Another unwedge is writing. Waiting for it."));
@@ -77,8 +78,18 @@ impl Actor {
             Ok(entry) => entry,
             Err(error) => return no_history(error),
         };
-        let written = self.write_all(WriteClient(cluster), &plan, &mut entry, &mut tell);
-        let (ending, detail) = match written.await {
+        let written = match reach
+            .cluster
+            .as_ref()
+            .filter(|_| plan.draft.scripts.is_empty())
+        {
+            Some(cluster) => {
+                self.write_all(WriteClient(cluster), &plan, &mut entry, &mut tell)
+                    .await
+            }
+            None => script::run_all(&reach.hosts, &plan, &mut entry, &mut tell).await,
+        };
+        let (ending, detail) = match written {
             Ok(()) => match self.verify(&plan.draft, &mut tell).await {
                 Ok(()) => (EntryOutcome::Done, String::new()),
                 Err(doubt) => (EntryOutcome::Failed, doubt),
@@ -253,6 +264,7 @@ impl Write {
             Verb::Create => "Created",
             Verb::Edit => "Edited",
             Verb::Delete => "Deleted",
+            Verb::Run => "Ran a script on",
         };
         Line::plain(format!("{verb} {}{remark}", self.object))
     }

@@ -45,7 +45,7 @@ impl Plan {
     pub fn need(&self, consent: &Consent) -> NextConsent {
         if self.standing_objections(consent).next().is_some() {
             NextConsent::Refused
-        } else if self.steps.is_empty() {
+        } else if self.writes().len() == 0 {
             NextConsent::Nothing
         } else if self.read_only.is_some() {
             NextConsent::Refused

@@ -11,6 +11,7 @@ mod consent;
 pub mod offer;
 mod plan;
 mod prepare;
+mod script;
 mod verify;
 
 pub use self::apply::ApplyOutcome;

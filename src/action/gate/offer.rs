@@ -99,6 +99,7 @@ fn missing_permission(case: &Case, intent: &Intent) -> Option<String> {
         return None;
     };
     let main = match repair {
+        Repair::Host(..) => return None,
         Repair::Restore(_) => access("create", object, ""),
         Repair::DeleteFinishedPod(_) | Repair::DeleteApiService(_) => access("delete", object, ""),
         Repair::ApproveCertificate(_) => access("patch", object, "/approval"),

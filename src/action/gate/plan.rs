@@ -47,7 +47,11 @@ impl Plan {
     }
 
     pub fn writes(&self) -> impl ExactSizeIterator<Item = &Write> {
-        self.steps.iter().map(|step| &step.write)
+        let requests = self.steps.iter().map(|step| &step.write);
+        requests
+            .chain(&self.draft.scripts)
+            .collect::<Vec<_>>()
+            .into_iter()
     }
 
     pub fn notes(&self) -> &[Line] {
@@ -91,6 +95,7 @@ impl Plan {
             (step.change.operation.clone(), object)
         };
         self.steps.iter().map(gist).eq(other.steps.iter().map(gist))
+            && self.draft.scripts == other.draft.scripts
             && self.draft.guards().eq(other.draft.guards())
             && self.draft.to_confirm().eq(other.draft.to_confirm())
             && self.place.is_same_cluster(&other.place)

@@ -157,7 +157,7 @@ fn object_to_overwriting(step: &BoundWrite, draft: &mut Draft) {
 async fn rehearse(writer: WriteClient<'_>, plan: &mut Plan) -> Result<(), PrepareError> {
     let independent = plan
         .writes()
-        .filter(|write| !awaits_another(write, &plan.draft));
+        .filter(|write| write.verb != Verb::Run && !awaits_another(write, &plan.draft));
     let rehearsals: Vec<_> = independent
         .map(|write| rehearse_one(writer, write))
         .collect();

@@ -53,7 +53,10 @@ pub fn weigh(case: &Case, intent: &Intent, draft: &mut Draft) {
     };
     let is_refused = is_finalize && gaps.iter().any(is_basic);
     if !gaps.is_empty()
-        && let Some(first) = draft.changes.first().map(|it| it.object.clone())
+        && let Some(first) = (draft.changes.iter().map(|it| &it.object))
+            .chain(draft.scripts.iter().map(|it| &it.object))
+            .next()
+            .cloned()
     {
         let text = Cost::unseen_sentence(&unseen::in_words(case, gaps));
         if is_refused {

@@ -4,6 +4,7 @@ use super::edit::PlannedWrite;
 use super::guard::{Confirmation, Guard, Objection};
 use super::intent::Intent;
 use super::line::Line;
+use super::write::Write;
 use crate::diagnose::Case;
 use crate::diagnose::facts::gitops;
 use crate::model::{ApiResource, Kind, Known, ObjectId, Slim};
@@ -12,6 +13,8 @@ use crate::model::{ApiResource, Kind, Known, ObjectId, Slim};
 pub struct Draft {
     pub title: Option<String>,
     pub changes: Vec<PlannedWrite>,
+    /// What is run on a host. A plan has these or changes, never both.
+    pub scripts: Vec<Write>,
     /// What the user should know before agreeing.
     pub notes: Vec<Line>,
     pub objections: Vec<Objection>,

@@ -1,7 +1,7 @@
 //! What a person asks for, before anything is known about whether it can be done.
 
 use crate::diagnose::vocabulary::words;
-use crate::diagnose::{Repair, Risk};
+use crate::diagnose::{HostRepair, Repair, Risk};
 use crate::model::{ObjectId, Text};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,6 +51,9 @@ impl Intent {
         "protect",
         "unprotect",
         "put-back",
+        "start-unit",
+        "swap-off",
+        "renew-certificates",
     ];
 
     /// Its name in the history and on the command line.
@@ -63,6 +66,7 @@ impl Intent {
             Self::Finalize(_) | Self::Repair(Repair::Finalize { .. }) => "finalize",
             Self::RestoreSystem | Self::Repair(Repair::Restore(_)) => "restore",
             Self::Undo(_) => "undo",
+            Self::Repair(Repair::Host(_, repair)) => repair.action(),
             Self::Repair(Repair::Scale { .. }) => "scale",
             Self::Repair(Repair::Nudge(_)) => "nudge",
             Self::Repair(Repair::ApproveCertificate(_)) => "approve-certificate",
@@ -115,6 +119,7 @@ impl Intent {
                 | Repair::Finalize { object, .. }
                 | Repair::Protect(object)
                 | Repair::Unprotect(object)
+                | Repair::Host(object, _)
                 | Repair::PutBack(object),
             ) => Some(object),
         }
@@ -137,6 +142,11 @@ impl Intent {
                 format!("Lift the protection of {}", words::some_of(objects))
             }
             Self::Finalize(_) => format!("Finalize {object}"),
+            Self::Repair(Repair::Host(host, repair)) => match repair {
+                HostRepair::StartUnit(unit) => format!("Enable and start {unit} on {}", host.name),
+                HostRepair::SwapOff => format!("Turn swap off on {}", host.name),
+                HostRepair::RenewCertificates => format!("Renew the certificates on {}", host.name),
+            },
             Self::RestoreSystem => {
                 "Restore the system's namespaces, accounts, roles and bindings".into()
             }

@@ -14,6 +14,8 @@ pub enum Verb {
     Create,
     Edit,
     Delete,
+    /// A script on a host.
+    Run,
 }
 
 /// As plans show it and the history keeps it.
@@ -92,6 +94,7 @@ impl Write {
         let is_same = meta["uid"] == self.uid.as_str();
         match self.verb {
             Verb::Create => !object.is_null(),
+            Verb::Run => false,
             Verb::Delete => !is_same || !meta["deletionTimestamp"].is_null(),
             Verb::Edit if is_same => self.fields.iter().all(|field| field.is_written_in(object)),
             // The edit that removes the last finalizer removes the object.

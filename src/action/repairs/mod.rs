@@ -5,6 +5,7 @@ mod claim_annotations;
 mod delete_api_service;
 mod delete_pod;
 mod finalize;
+mod host;
 mod nudge;
 mod out_of_service;
 pub mod protect;
@@ -62,6 +63,7 @@ fn plan(case: &Case, inputs: &PlanInputs, intent: &Intent, draft: &mut Draft) ->
             }
             Repair::Restore(object) => restore::one(case, object, draft),
             Repair::Scale { workload, replicas } => scale::plan(case, workload, *replicas, draft),
+            Repair::Host(id, repair) => host::plan(case, id, repair, draft),
             Repair::Nudge(object) => nudge::plan(case, object, draft),
             Repair::ApproveCertificate(request) => certificate::plan(case, request, draft),
             Repair::ExemptNamespace {
@@ -90,6 +92,7 @@ pub fn draft(case: &Case, inputs: &PlanInputs, intent: &Intent) -> Draft {
     match case.tracking(|| plan(case, inputs, intent, &mut draft)) {
         (Err(CannotPlan(text)), _) => {
             draft.changes.clear();
+            draft.scripts.clear();
             draft.refuse(text);
         }
         (Ok(()), gaps) if !gaps.is_empty() => {
@@ -101,7 +104,7 @@ pub fn draft(case: &Case, inputs: &PlanInputs, intent: &Intent) -> Draft {
         }
         (Ok(()), _) => {}
     }
-    if draft.changes.is_empty() {
+    if draft.changes.is_empty() && draft.scripts.is_empty() {
         for why in std::mem::take(&mut draft.left_out) {
             draft.refuse(why);
         }

@@ -32,7 +32,9 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: Option<u64>, draft: &mut Draft
     };
     draft.title = Some(format!("Undo entry {}: {}", entry.id, entry.title));
     draft.undoes = Some(entry.id);
-    if !ClusterIdentity::of(case).is_same_cluster(&entry.place) {
+    // A host is known by its machine id.
+    let is_on_hosts = entry.writes.iter().any(|write| write.verb == Verb::Run);
+    if !is_on_hosts && !ClusterIdentity::of(case).is_same_cluster(&entry.place) {
         let ClusterIdentity {
             context, server, ..
         } = &entry.place;
@@ -50,6 +52,9 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: Option<u64>, draft: &mut Draft
     if let Some(undo) = entry.undone_by {
         draft.note(format!("Entry {undo} has undone it already."));
         return Ok(());
+    }
+    if is_on_hosts {
+        return super::host::undo(case, entry, draft);
     }
     for write in entry.landed().rev() {
         match &write.undo {
@@ -86,7 +91,7 @@ fn reverse(case: &Case, entry: &HistoryEntry, write: &Write, draft: &mut Draft) 
     match write.verb {
         Verb::Create => delete(case, entry, write, object, draft),
         Verb::Edit => edit(case, write, object, draft),
-        Verb::Delete => {}
+        Verb::Delete | Verb::Run => {}
     }
     Ok(())
 }

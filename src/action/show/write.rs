@@ -8,11 +8,25 @@ use crate::action::plan::{FieldChange, Line, Reversal, Tone, Verb, Write};
 const LONGEST_COMMAND: usize = 500;
 
 impl Write {
+    fn script_lines(&self) -> Vec<Line> {
+        let heading = Line::plain(format!(
+            "On {}, as root: {}",
+            self.object.name,
+            self.purpose.as_deref().unwrap_or_default()
+        ));
+        let script = self
+            .command
+            .lines()
+            .map(|line| Line::new(Tone::Command, line).indented());
+        [heading].into_iter().chain(script).collect()
+    }
+
     pub(super) fn lines(&self) -> Vec<Line> {
         let verb = match self.verb {
             Verb::Create => "Create",
             Verb::Edit => "Edit",
             Verb::Delete => "Delete",
+            Verb::Run => return self.script_lines(),
         };
         let purpose = self.purpose.as_ref().map(|it| format!(" ({it})"));
         let purpose = purpose.unwrap_or_default();

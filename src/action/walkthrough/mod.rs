@@ -93,6 +93,10 @@ impl Walkthrough {
         self
     }
 
+    pub fn act_as(&mut self, actor: Actor) {
+        self.actor = actor;
+    }
+
     /// Whether it stopped for want of a step that was refused or declined.
     pub fn was_refused(&self) -> bool {
         self.refusal.is_some()
@@ -134,8 +138,7 @@ impl Walkthrough {
         if self.goals.is_empty() {
             return Next::Stop("The object cannot be read, so there is nothing to go by.".into());
         }
-        if self.actor.cluster().is_none() && !(self.route.is_done() && self.route.steps.is_empty())
-        {
+        if self.actor.reach().is_none() && !(self.route.is_done() && self.route.steps.is_empty()) {
             return Next::Read;
         }
         if self.route.is_done() {
@@ -228,10 +231,10 @@ impl Walkthrough {
 
     /// Follows the cluster until another turn is due. False if nothing has moved by the limit.
     pub async fn watch(&mut self, limit: Duration, mut tell: impl FnMut(Line) + Send) -> bool {
-        let Some(cluster) = self.actor.cluster() else {
+        let Some(reach) = self.actor.reach() else {
             return false;
         };
-        let mut engine = Engine::running(cluster.link(Mode::Follow));
+        let mut engine = Engine::running(reach.link(Mode::Follow));
         tell(Line::quiet(self.waiting_for()));
         let proof_due = self.unproven.iter().map(|(_, since)| *since + GRACE).max();
         let proof_due = proof_due.filter(|due| *due > Instant::now());

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use super::outline::Outline;
 use crate::action::{Actor, Offer};
+use crate::diagnose::questions::host_sheet::{HostSheet, host_sheets};
 use crate::diagnose::questions::impact::{Impact, PreviewedOperation, impact};
 use crate::diagnose::questions::inventory::{self, Description, Table, TableKind, TableOptions};
 use crate::diagnose::vocabulary::{Cascade, Pace};
 use crate::diagnose::{Case, Remedy, Report, ResolveError, TypedName, resolve, resolve_kind, why};
+use crate::model::{Gap, LogId, LogLine};
 use crate::model::{Object, ObjectId, Query, Text, Urgency};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,6 +29,8 @@ pub enum Focus {
     Impact(ObjectId),
     Actions(ObjectId, Vec<Remedy>),
     Named(TypedName),
+    Hosts,
+    Log(LogId),
 }
 
 #[derive(Clone)]
@@ -37,6 +41,8 @@ pub enum FocusResult {
     Object(Arc<Description>),
     Impact(Arc<Impact>),
     Actions(Vec<Offer>),
+    Hosts(Arc<Vec<HostSheet>>),
+    Log(Result<Vec<LogLine>, Gap>),
     Named(Result<ObjectId, ResolveError>),
 }
 
@@ -54,6 +60,11 @@ impl Focus {
         }
         match self {
             Self::Nothing => FocusResult::Pending,
+            Self::Log(id) => FocusResult::Log(
+                case.log(id.clone())
+                    .map(|log| log.lines.iter().cloned().collect()),
+            ),
+            Self::Hosts => FocusResult::Hosts(Arc::new(host_sheets(case, report))),
             Self::Table(subject, options) => {
                 let mut table = inventory::table(case, report, *subject, options);
                 table.rate = table
@@ -86,7 +97,12 @@ impl FocusResult {
     /// Whether it is of use before it has settled. A conclusion is better not shown than shown and taken back.
     pub(super) fn is_partial(&self) -> bool {
         match self {
-            Self::Pending | Self::Table(_) | Self::Object(_) | Self::Actions(_) => true,
+            Self::Pending
+            | Self::Table(_)
+            | Self::Log(_)
+            | Self::Hosts(_)
+            | Self::Object(_)
+            | Self::Actions(_) => true,
             Self::Why(_) | Self::Impact(_) | Self::Named(_) => false,
         }
     }

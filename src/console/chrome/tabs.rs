@@ -1,4 +1,4 @@
-//! The seven views that are always there, and the line that names them.
+//! The views that are always there, and the line that names them.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -11,6 +11,8 @@ use crate::console::theme::ThemeRole;
 use crate::console::views::View;
 use crate::console::views::act::history::HistoryView;
 use crate::console::views::chains::Chains;
+use crate::console::views::hosts::Hosts;
+use crate::console::views::page::Page;
 use crate::console::views::table::TableView;
 use crate::diagnose::questions::inventory::TableKind;
 
@@ -45,6 +47,11 @@ impl Tabs {
             table(Command::Machines, "Machines", TableKind::Machines),
             table(Command::Volumes, "Volumes", TableKind::Volumes),
             tab(Command::History, "History", Box::<HistoryView>::default()),
+            tab(
+                Command::Hosts,
+                "Hosts",
+                Box::new(Page::new(Hosts::default())),
+            ),
         ];
         Self { tabs, open: 0 }
     }
@@ -87,9 +94,18 @@ impl Tabs {
     pub fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
         let theme = &scene.theme;
         let key = |tab: &Tab| scene.keymap.label(tab.command);
-        let width = |tab: &Tab| key(tab).len() + 1 + tab.title.len();
+        let whole: usize = self
+            .tabs
+            .iter()
+            .map(|tab| key(tab).len() + 2 + tab.title.len())
+            .sum();
+        let title = |tab: &Tab| match tab.command {
+            Command::Namespaces if whole > usize::from(area.width) => "NS",
+            _ => tab.title,
+        };
+        let width = |tab: &Tab| key(tab).len() + 1 + title(tab).len();
         let labels: usize = self.tabs.iter().map(width).sum();
-        // Space gives way first, and then the names of the views that are not open.
+        // Space gives way first, then the longest word, and then the names of the views that are not open.
         let spare = usize::from(area.width).checked_sub(labels + self.tabs.len());
         let is_roomy = spare.is_some_and(|spare| spare >= self.tabs.len());
         let margin = if is_roomy { " " } else { "" };
@@ -99,13 +115,13 @@ impl Tabs {
             let line = Line::from(match spare {
                 _ if index == self.open => {
                     vec![Span::styled(
-                        format!(" {key} {}{margin}", tab.title),
+                        format!(" {key} {}{margin}", title(tab)),
                         theme.style(ThemeRole::Tab),
                     )]
                 }
                 Some(_) => vec![
                     theme.span(ThemeRole::Key, format!(" {key}")),
-                    theme.muted(format!(" {}{margin}", tab.title)),
+                    theme.muted(format!(" {}{margin}", title(tab))),
                 ],
                 None => vec![theme.span(ThemeRole::Key, format!(" {key} "))],
             });

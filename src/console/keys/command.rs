@@ -58,6 +58,7 @@ commands! {
     Machines "machines" "Show machines and nodes";
     Volumes "volumes" "Show claims and their volumes";
     History "history" "Show what unwedge has changed";
+    Hosts "hosts" "Show the units, certificates and disks of hosts";
     NextView "next-view" "Go to the next view";
     PreviousView "previous-view" "Go to the previous view";
     PickNamespace "pick-namespace" "Narrow the tables to one namespace";

@@ -23,6 +23,9 @@ const LAYERS: LayerFolder = LayerFolder {
     ],
 };
 
+/// A keymap from before these commands may use their keys, and must still load.
+const YIELDING: [Command; 2] = [Command::Follow, Command::Hosts];
+
 const KEY_NAMES: [&str; 16] = [
     "enter",
     "esc",
@@ -80,6 +83,12 @@ impl Keymap {
         bindings.sort_by_key(|(_, key)| key.span().start);
         for (command, key) in bindings {
             let chord = parse(key.get_ref()).map_err(|problem| file.error(key.span(), problem))?;
+            for newcomer in YIELDING.iter().filter(|it| !written.keys.contains_key(it)) {
+                self.0
+                    .entry(*newcomer)
+                    .or_default()
+                    .retain(|key| key.chord != chord);
+            }
             if let Some(other) = self.bound_to(chord).filter(|other| *other != command) {
                 let (other, typed) = (other.name(), key.get_ref());
                 let problem = format!(
@@ -239,5 +248,14 @@ mod tests {
                 "docs/configuration.md lacks the row\n{row}"
             );
         }
+    }
+
+    #[test]
+    fn a_keymap_may_take_the_key_of_a_command_that_is_younger_than_it() {
+        let keymap = load("[keys]\nyaml = ['8', 'f']").unwrap();
+        assert_eq!(
+            ['8', 'f'].map(|key| press(&keymap, key)),
+            [Some(Command::Yaml); 2]
+        );
     }
 }

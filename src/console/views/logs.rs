@@ -30,9 +30,7 @@ const BEFORE_NEXT_RUN: Duration = Duration::from_secs(2);
 
 pub fn may_have_logs(selection: &Selection) -> bool {
     let kind = selection.object.kind;
-    kind.is_workload()
-        || matches!(kind, kind::POD | kind::COMPONENT)
-        || quoted_log(&selection.quote).is_some()
+    kind.is_workload() || matches!(kind, kind::POD | kind::COMPONENT) || selection.quote.is_some()
 }
 
 fn quoted_log(quote: &Option<Quote>) -> Option<&ContainerLog> {
@@ -78,7 +76,9 @@ impl LogView {
         (self.fetched, self.followed) = (None, None);
         self.fetch = Some(Job::start(&scene.wake, async move {
             match source {
-                SessionSource::Live(cluster) => cluster
+                SessionSource::Live(reach) => reach
+                    .cluster
+                    .ok_or("no cluster is read")?
                     .log(&log, LINES)
                     .await
                     .map_err(|error| error.to_string()),
@@ -95,9 +95,7 @@ impl LogView {
 
     /// Through restarts of the container too.
     fn follow(&mut self, scene: &Scene) -> Option<()> {
-        let SessionSource::Live(cluster) = scene.source.clone() else {
-            return None;
-        };
+        let cluster = scene.source.cluster()?.clone();
         let log = self.choices.get_mut(self.chosen)?;
         log.run = ContainerRun::Current;
         let (log, wake) = (log.clone(), scene.wake.clone());

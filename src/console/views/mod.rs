@@ -5,6 +5,8 @@ pub mod chains;
 pub mod describe;
 mod finding;
 pub mod help;
+mod host_log;
+pub mod hosts;
 mod impact;
 pub mod logs;
 pub mod lookup;
@@ -18,6 +20,7 @@ use self::chains::Chains;
 use self::page::Page;
 use super::keys::{Command, KeyHint};
 use super::scene::Scene;
+use crate::model::LogId;
 
 pub use self::view::{Selection, View, ViewEffect};
 
@@ -51,6 +54,14 @@ pub fn open_on(command: Command, selection: Selection, scene: &Scene) -> Box<dyn
         Command::Yaml => Box::new(Page::new(yaml::Yaml::new(object, scene))),
         Command::Describe => Box::new(Page::new(describe::Describe::all(object))),
         Command::Events => Box::new(Page::new(describe::Describe::events(object))),
+        Command::Logs
+            if let Some(quote) = selection
+                .quote
+                .clone()
+                .filter(|it| !matches!(it.log, LogId::Container(_))) =>
+        {
+            Box::new(Page::new(host_log::HostLog::new(quote)))
+        }
         Command::Logs => Box::new(Page::new(logs::LogView::new(selection, scene))),
         _ => Box::new(Chains::why(object)),
     }

@@ -12,7 +12,6 @@ use crate::console::analysis::{Focus, FocusResult};
 use crate::console::job::Job;
 use crate::console::keys::{Command, KeyHint};
 use crate::console::scene::Scene;
-use crate::console::session::SessionSource;
 use crate::console::theme::ThemeRole;
 use crate::console::widgets::document::Document;
 use crate::console::widgets::reader::Reader;
@@ -40,9 +39,7 @@ impl Yaml {
 }
 
 fn fetch(object: &ObjectId, scene: &Scene) -> Option<Job<Document>> {
-    let SessionSource::Live(cluster) = &scene.source else {
-        return None;
-    };
+    let cluster = scene.source.cluster()?;
     let (cluster, object) = (cluster.clone(), object.clone());
     Some(Job::start(&scene.wake, async move {
         match cluster.object(&object).await {

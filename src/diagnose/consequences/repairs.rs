@@ -62,6 +62,7 @@ pub fn changes_of(case: &Case, repair: &Repair) -> Vec<Change> {
             vec![Change::delete(&object)]
         }
         Repair::RemoveHook { machine, hook } => vec![Change::RemoveHook { machine, hook }],
+        Repair::Host(host, _) => vec![Change::NodeReturns(host.name)],
         Repair::MarkOutOfService(node) => vec![Change::NodeLost(node.name)],
         Repair::Finalize { object, finalizer } => {
             vec![Change::RemoveFinalizer { object, finalizer }]

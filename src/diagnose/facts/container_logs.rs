@@ -52,14 +52,25 @@ fn clue<'a>(
         .map(|spec| spec.programs())
         .unwrap_or_default();
     let best = last_words(case, &log, &names, lines(), ended)?;
-    if best.next() != Some(Next::ApiServer) {
-        return Some(best);
-    }
-    // A cache that never fills is the effect of a denial, where there is one.
-    let denials = lines().filter(|line| line.message.contains("is forbidden"));
-    let denial = last_words(case, &log, &names, denials, ended);
-    denial
-        .filter(|clue| clue.next() == Some(Next::Access))
+    let (counts, deeper): (fn(&str) -> bool, &[Next]) = match best.next() {
+        // A cache that never fills is the effect of a denial, where there is one.
+        Some(Next::ApiServer) => (|line| line.contains("is forbidden"), &[Next::Access]),
+        // A loop says what it waits for after the error that says why.
+        Some(Next::Service) => (
+            |line| !line.to_lowercase().contains("waiting for"),
+            &[Next::Name, Next::Dns, Next::Address],
+        ),
+        _ => return Some(best),
+    };
+    let cause = last_words(
+        case,
+        &log,
+        &names,
+        lines().filter(|line| counts(&line.message)),
+        ended,
+    );
+    cause
+        .filter(|clue| clue.next().is_some_and(|next| deeper.contains(&next)))
         .or(Some(best))
 }
 

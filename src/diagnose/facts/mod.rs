@@ -13,6 +13,7 @@ pub mod events;
 pub mod eviction;
 pub mod finalizers;
 pub mod gitops;
+pub mod hosts;
 pub mod journal;
 pub mod leases;
 pub mod machines;

@@ -4,7 +4,8 @@ use jiff::SignedDuration;
 
 use super::clues::{Clue, Ended, last_words};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::knowledge::signatures::{Effect, recognise};
+use crate::diagnose::knowledge::signatures::{Effect, Next, recognise};
+use crate::model::SourceId;
 use crate::model::journal::NODE_PROGRAMS;
 use crate::model::{Log, LogId, LogLine};
 
@@ -12,7 +13,8 @@ use crate::model::{Log, LogId, LogLine};
 const RECOVERY: SignedDuration = SignedDuration::from_secs(60);
 
 pub struct Unit<'a> {
-    pub program: &'static str,
+    pub program: &'a str,
+    id: LogId,
     pub log: &'a Log,
 }
 
@@ -25,11 +27,10 @@ pub struct Exits<'a> {
 
 /// Those that the journal has lines of.
 pub fn journalled<'a>(case: &Case<'a>) -> Vec<Unit<'a>> {
-    let unit = |program| {
-        let log = case.snapshot.log(&LogId::in_journal(program)).ok()?;
-        (!log.lines.is_empty()).then_some(Unit { program, log })
-    };
-    NODE_PROGRAMS.into_iter().filter_map(unit).collect()
+    NODE_PROGRAMS
+        .into_iter()
+        .filter_map(|program| Unit::in_journal(case, SourceId::Journal, program))
+        .collect()
 }
 
 fn is_systemd(line: &LogLine) -> bool {
@@ -43,8 +44,20 @@ fn is_failure(line: &LogLine) -> bool {
 }
 
 impl<'a> Unit<'a> {
-    fn id(&self) -> LogId {
-        LogId::in_journal(self.program)
+    pub fn in_journal(case: &Case<'a>, source: SourceId, program: &'a str) -> Option<Self> {
+        let id = LogId::Program {
+            source,
+            program: program.into(),
+        };
+        case.snapshot
+            .log(&id)
+            .ok()
+            .filter(|log| !log.lines.is_empty())?;
+        Some(Self {
+            program,
+            log: case.log(id.clone()).ok()?,
+            id,
+        })
     }
 
     /// `None` unless its last run failed and no later one has got going.
@@ -68,16 +81,28 @@ impl<'a> Unit<'a> {
         }
         let start = lines.range(..end).rposition(is_failure).unwrap_or(0);
         let run = lines.range(start..end).filter(|line| !is_systemd(line));
-        case.keep(&self.id(), last);
+        case.keep(&self.id, last);
         Some(Exits {
             last,
             count: lines.iter().filter(|line| is_failure(line)).count(),
-            clue: last_words(case, &self.id(), &[self.program], run, Ended::Exited),
+            clue: last_words(case, &self.id, &[self.program], run, Ended::Exited),
         })
     }
 
     /// A known fault of its own in its last minutes, while it runs.
     pub fn complaint(&self, case: &Case<'a>) -> Option<Clue<'a>> {
+        self.complaint_among(case, |_| true)
+    }
+
+    /// The same of one pod, other than that the API server cannot be told about it.
+    pub fn complaint_naming(&self, case: &Case<'a>, pod: &str) -> Option<Clue<'a>> {
+        self.complaint_among(case, |line| {
+            line.contains(pod) && !line.contains("dial tcp")
+        })
+        .filter(|clue| !clue.next().is_some_and(Next::is_connection))
+    }
+
+    fn complaint_among(&self, case: &Case<'a>, counts: impl Fn(&str) -> bool) -> Option<Clue<'a>> {
         let end = self.log.lines.back()?.at?;
         let is_late = |line: &&LogLine| {
             line.at
@@ -88,8 +113,9 @@ impl<'a> Unit<'a> {
             .lines
             .iter()
             .filter(|line| !is_systemd(line))
-            .filter(is_late);
-        let clue = last_words(case, &self.id(), &[self.program], lines, Ended::Running)?;
+            .filter(is_late)
+            .filter(|line| counts(&line.message));
+        let clue = last_words(case, &self.id, &[self.program], lines, Ended::Running)?;
         clue.recognised
             .as_ref()
             .is_some_and(|it| !it.signature.is_general())

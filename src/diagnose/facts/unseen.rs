@@ -39,6 +39,12 @@ pub fn gather(case: &Case, gaps: Vec<(Want, Gap)>) -> Vec<Unseen> {
                 Text::default(),
                 false,
             ),
+            Want::Lines(LogId::StaticPod { pod, .. }) => {
+                (format!("the log of {pod}").into(), Text::default(), false)
+            }
+            Want::Answer(Question::Host(target)) if !target.is_empty() => {
+                (format!("the host {target}").into(), Text::default(), false)
+            }
             Want::Answer(question) => (asked_of(&question).into(), Text::default(), false),
         };
         let row = rows.entry((resource.clone(), gap.clone()));
@@ -72,5 +78,6 @@ fn asked_of(question: &Question) -> &'static str {
         Question::Identity => "selfsubjectreviews",
         Question::Access(_) => "subjectaccessreviews",
         Question::Probe(_) => "dry runs",
+        Question::Host(_) => "this host",
     }
 }

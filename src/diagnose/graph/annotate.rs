@@ -5,6 +5,7 @@ use std::rc::Rc;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::diagnose::knowledge::Case;
+use crate::diagnose::vocabulary::Repair;
 use crate::diagnose::vocabulary::{Judged, Nature, Remedy, Severity, shell_line, words};
 use crate::model::{Meta, Object, ObjectId, kind};
 
@@ -64,6 +65,17 @@ pub(super) fn complete(case: &Case, judged: &mut Judged) {
                 .is_api_object()
                 .then(|| Remedy::describe(summary, &object)),
         );
+    }
+    for remedy in remedies
+        .iter_mut()
+        .filter(|it| matches!(it.repair, Some(Repair::Host(..))))
+    {
+        for flag in &case.knowledge.ssh_flags {
+            remedy
+                .command
+                .iter_mut()
+                .for_each(|line| *line += &format!(" {}", shell_line([flag.as_str()])));
+        }
     }
     if !case.knowledge.kubectl_flags.is_empty() {
         let flags = shell_line(case.knowledge.kubectl_flags.iter().map(String::as_str));

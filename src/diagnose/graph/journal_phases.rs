@@ -181,14 +181,14 @@ fn nearest_needs(start: &Start, step: &StartupStep) -> Vec<Text> {
 }
 
 /// For a node's journal with no cluster beside it: each program that it has lines of.
-pub fn trace_units(case: &Case, causes: &mut Causes) -> Vec<(&'static str, Vec<GraphNode>)> {
+pub fn trace_units(case: &Case, causes: &mut Causes) -> Vec<(Text, Vec<GraphNode>)> {
     let units = units::journalled(case)
         .into_iter()
         .filter(|_| journal::is_alone(case));
     units
         .map(|unit| {
             (
-                unit.program,
+                unit.program.into(),
                 causes.trace(|| case.follow(&Lead::Working(ObjectId::component(unit.program)))),
             )
         })
@@ -196,19 +196,16 @@ pub fn trace_units(case: &Case, causes: &mut Causes) -> Vec<(&'static str, Vec<G
 }
 
 /// A journal can show that a program fails, and never that all is well.
-pub fn judge_units(
-    traced: Vec<(&'static str, Vec<GraphNode>)>,
-    graph: &mut Weighed,
-) -> Vec<PhaseReport> {
-    let judge = |(program, nodes): (&str, Vec<GraphNode>)| {
+pub fn judge_units(traced: Vec<(Text, Vec<GraphNode>)>, graph: &mut Weighed) -> Vec<PhaseReport> {
+    let judge = |(program, nodes): (Text, Vec<GraphNode>)| {
         let detail = if nodes.is_empty() {
             "no known fault in its journal"
         } else {
             ""
         };
         phase(
-            program.into(),
-            program.into(),
+            program.clone(),
+            program,
             (PhaseState::Unknown, detail.into()),
             &nodes,
             graph,

@@ -1,8 +1,10 @@
 //! The state of each startup phase, from what its checks find.
 
 use super::{Causes, GraphNode, Weighed, warn_of};
+use crate::diagnose::facts::journal;
 use crate::diagnose::facts::nodes;
 use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::HostStage;
 use crate::diagnose::knowledge::profile::{Check, Phase};
 use crate::diagnose::vocabulary::{Depth, Examined, Nature, PhaseReport, PhaseState, Severity};
 use crate::model::{Gap, Text, Urgency};
@@ -15,7 +17,7 @@ pub struct Traced<'a> {
 }
 
 pub fn trace<'a>(case: &Case<'a>, causes: &mut Causes, depth: Depth) -> Vec<Traced<'a>> {
-    let trace_one = |phase: &'a Phase| {
+    let trace_one = |(stage, phase): (Option<HostStage>, &'a Phase)| {
         let urgency = if phase.is_last() {
             Urgency::Background
         } else {
@@ -24,7 +26,10 @@ pub fn trace<'a>(case: &Case<'a>, causes: &mut Causes, depth: Depth) -> Vec<Trac
         case.with_urgency(urgency, || {
             let mut examined = Examined::default();
             let stopping = causes.trace(|| {
-                examined = examine(case, phase, depth);
+                examined = stage.map_or_else(
+                    || examine(case, phase, depth),
+                    |stage| case.examine_hosts(stage),
+                );
                 std::mem::take(&mut examined.stopping)
             });
             let impairing = causes.trace(|| std::mem::take(&mut examined.impairing));
@@ -36,7 +41,18 @@ pub fn trace<'a>(case: &Case<'a>, causes: &mut Causes, depth: Depth) -> Vec<Trac
             }
         })
     };
-    case.profile.phases.iter().map(trace_one).collect()
+    let has_hosts = case.snapshot.host_targets().next().is_some();
+    let of_hosts = HostStage::phases()
+        .iter()
+        .filter(|_| has_hosts)
+        .map(|(stage, phase)| (Some(*stage), phase));
+    let of_cluster = case
+        .profile
+        .phases
+        .iter()
+        .filter(|_| !journal::is_alone(case))
+        .map(|phase| (None, phase));
+    of_hosts.chain(of_cluster).map(trace_one).collect()
 }
 
 fn examine(case: &Case, phase: &Phase, depth: Depth) -> Examined {
@@ -89,7 +105,12 @@ pub fn judge(traced: Vec<Traced>, graph: &mut Weighed) -> Vec<PhaseReport> {
             .iter()
             .any(|node| graph.finding(*node).nature != Nature::Remark);
         let is_loading = examined.gap.as_ref().is_some_and(Gap::is_passing);
-        let state = if stopping.iter().any(|node| graph.is_serious(*node)) {
+        // What a host's phase warns of may be what stops a later one.
+        let is_cause = is_of_hosts(phase)
+            && impairing
+                .iter()
+                .any(|node| graph.severity(*node) == Some(Severity::Blocker));
+        let state = if is_cause || stopping.iter().any(|node| graph.is_serious(*node)) {
             PhaseState::Blocked
         } else if awaited.is_some() && (is_held || examined.gap.is_some() || phase.is_last()) {
             PhaseState::Waiting
@@ -150,4 +171,8 @@ fn awaited(phase: &Phase, earlier: &[PhaseReport]) -> Option<Text> {
         }
     }
     found
+}
+
+fn is_of_hosts(phase: &Phase) -> bool {
+    HostStage::phases().iter().any(|(_, it)| it.id == phase.id)
 }

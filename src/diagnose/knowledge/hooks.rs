@@ -1,6 +1,7 @@
 //! The points at which a rule can be called, and the calls. Nothing here knows any one rule.
 
 use super::case::Case;
+use super::profile::HostStage;
 use super::profile::{Check, Phase};
 use crate::diagnose::vocabulary::{Depth, Examined, Finding, Hold, Lead, Rule, Teardown};
 use crate::model::objects::Pod;
@@ -15,6 +16,7 @@ pub type RuleTable = [(Topic, &'static [RuleRow])];
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub enum Topic {
     Startup,
+    Hosts,
     Deletion,
     Upkeep,
 }
@@ -53,6 +55,8 @@ pub enum Hook {
     Undeleted(fn(&Case, &Object) -> Option<Finding>),
     /// For each finalizer of a terminating object: what its controller is right to wait for. One answer.
     Finalizer(fn(&Case, &Object, &str) -> Option<Hold>),
+    /// For each phase of the hosts that are read.
+    Host(fn(&Case, HostStage) -> Examined),
     /// By `why`, for the object that was named, whatever else is found.
     Asked(fn(&Case, &ObjectId) -> Option<Finding>),
     /// By the function of this other rule, which has the facts at hand.
@@ -138,6 +142,10 @@ impl Case<'_> {
         answers!(self, Hook::Finalizer(run) => run(self, object, finalizer))
             .flatten()
             .next_back()
+    }
+
+    pub fn examine_hosts(&self, stage: HostStage) -> Examined {
+        answers!(self, Hook::Host(run) => run(self, stage)).collect()
     }
 
     pub fn asked_about(&self, id: &ObjectId) -> Vec<Finding> {

@@ -30,6 +30,8 @@ pub struct Knowledge {
     pub overdue: BTreeMap<String, SignedDuration>,
     /// The flags that make a printed `kubectl` line reach the cluster that was examined.
     pub kubectl_flags: Vec<String>,
+    /// What makes an `unwedge` line read the same hosts.
+    pub ssh_flags: Vec<String>,
     pub baseline: Option<Baseline>,
 }
 
@@ -42,6 +44,7 @@ impl Knowledge {
             signatures: Signatures::default(),
             overdue: BTreeMap::new(),
             kubectl_flags: Vec::new(),
+            ssh_flags: Vec::new(),
             baseline: None,
         }
     }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use wildmatch::WildMatch;
 
+use crate::model::host::Procedure;
 use crate::model::{Access, ObjectId, Text, kind, pattern};
 use crate::settings::{SettingsError, TomlFile};
 
@@ -65,6 +66,8 @@ pub struct Signature {
     remedy: Option<String>,
     pub next: Option<Next>,
     pub kind: Option<Text>,
+    /// The layout's steps that mend it on a host.
+    pub procedure: Option<Procedure>,
     #[serde(skip)]
     compiled: OnceLock<Result<Regex, regex::Error>>,
 }
@@ -95,6 +98,8 @@ pub enum Next {
     File,
     Configuration,
     Flag,
+    Credentials,
+    Kind,
     PullSecret,
     ApiServer,
     Etcd,
@@ -133,6 +138,7 @@ impl Next {
             Self::Access => &["user", "verb", "resource"],
             Self::Object => &["name"],
             Self::Key => &["key"],
+            Self::Kind => &["missing", "api"],
             Self::File => &["file"],
             _ => &[],
         }

@@ -12,6 +12,7 @@ pub fn check(case: &Case, depth: Depth) -> Report {
     report.unseen = unseen::gather(case, gaps);
     report.verdict = verdict(&report);
     report.scope = match depth {
+_ if case.snapshot.origin.hosts_only => "Covers the hosts alone. No cluster was read, so pods are unseen.",
         _ if journal::is_alone(case) && case.journal().is_none() => "Covers the node's own programs, from its journal. No cluster was read, so pods are unseen.",
 _ if journal::is_alone(case) => {
             "Covers MicroShift's own services, from its journal. No cluster was read, so pods are unseen."
@@ -32,11 +33,7 @@ fn examine(case: &Case, depth: Depth) -> Report {
     let journalled = journal_phases::trace(case, &mut causes);
     let units = journal_phases::trace_units(case, &mut causes);
     let has_cluster = !journal::is_alone(case);
-    let traced = if has_cluster {
-        phases::trace(case, &mut causes, depth)
-    } else {
-        Vec::new()
-    };
+    let traced = phases::trace(case, &mut causes, depth);
     let mut surveyed = Vec::new();
     let is_readable = has_cluster && case.is_reachable();
     if is_readable {

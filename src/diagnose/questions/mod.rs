@@ -2,6 +2,7 @@
 
 pub mod capture;
 pub mod check;
+pub mod host_sheet;
 pub mod impact;
 pub mod inventory;
 pub mod teardown;

@@ -7,7 +7,7 @@ use super::startup::clue::{access, configuration, connection, provider};
 use super::startup::controller::{aggregated_role, binding, role};
 use super::startup::node::{clock_skew, kubelet_certificate, taint};
 use super::startup::pod::{crash_loop, failed, image, token, unschedulable};
-use super::{deletion, deletion::*, startup, startup::*, upkeep::*};
+use super::{deletion, deletion::*, host, startup, startup::*, upkeep::*};
 use crate::diagnose::knowledge::hooks::{Hook::*, RuleTable, Topic};
 use crate::diagnose::knowledge::profile::Check::*;
 use crate::diagnose::vocabulary::Depth::{Deep, Watched};
@@ -71,6 +71,7 @@ pub static RULES: &RuleTable = &[
         (&image::RULE, &[Pod(image::examine)]),
         (&unschedulable::RULE, &[Pod(unschedulable::examine)]),
         (&taint::RULE, &[Within(&unschedulable::RULE)]),
+        (&resource::RULE, &[Asked(resource::examine)]),
         (&claim::RULE, &[working!(claim::examine)]),
         (&service::RULE, &[Phase(service::phase), working!(service::examine)]),
         (&api_service::RULE, &[Check(Extensions, api_service::phase), working!(|_, it| api_service::examine(it))]),
@@ -90,6 +91,21 @@ pub static RULES: &RuleTable = &[
         (&next_restart::RULE, &[Survey(Watched, next_restart::survey)]),
         (&webhook::restart_loop::RULE, &[Survey(Watched, webhook::restart_loop::survey)]),
         (&webhook::slow::RULE, &[Survey(Watched, webhook::slow::survey)]),
+    ]),
+    (Topic::Hosts, &[
+        (&host::machine::DISK, &[Host(host::phase)]),
+        (&host::machine::SWAP, &[Within(&host::machine::DISK)]),
+        (&host::machine::CLOCK, &[Within(&host::machine::DISK)]),
+        (&host::machine::UNPRIVILEGED, &[Within(&host::machine::DISK)]),
+        (&host::network::ADDRESS, &[Within(&host::machine::DISK)]),
+        (&host::network::NAME, &[Within(&host::machine::DISK)]),
+        (&host::network::SETTING, &[Within(&host::machine::DISK)]),
+        (&host::units::RULE, &[Within(&host::machine::DISK)]),
+        (&host::files::INVALID, &[Within(&host::machine::DISK)]),
+        (&host::files::MISSING, &[Within(&host::machine::DISK)]),
+        (&host::certificates::ENDED, &[Within(&host::machine::DISK)]),
+        (&host::certificates::UNCOVERED, &[Within(&host::machine::DISK)]),
+        (&host::static_pods::RULE, &[Within(&host::machine::DISK)]),
     ]),
     (Topic::Deletion, &[
         (&held::RULE, &[Terminating(|case, it| Some(held::examine(case, it))), Survey(Watched, overdue::among_watched), Survey(Deep, overdue::among_all)]),

@@ -18,7 +18,7 @@ pub use self::comparison::{Comparison, Difference, DifferenceKind};
 pub use self::examined::Examined;
 pub use self::finding::{Basis, Evidence, Finding, FindingId, Lead, Nature, Quote, Rule};
 pub use self::hold::Hold;
-pub use self::remedy::{Detail, Remedy, Repair, Risk};
+pub use self::remedy::{Detail, HostRepair, Remedy, Repair, Risk};
 pub use self::report::{
     Cycle, Depth, Judged, PhaseReport, PhaseState, Report, Root, Severity, Unseen, Verdict,
 };

@@ -1,7 +1,7 @@
 //! What to do about a finding: in words, as a `kubectl` line, and as a repair that an action can carry out.
 
 use super::change::Change;
-use super::shell::{kubectl_on, line_on};
+use super::shell::{kubectl_on, line_on, shell_line};
 use crate::model::{ObjectId, Text};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -71,6 +71,26 @@ pub enum Repair {
     Unprotect(ObjectId),
     /// Take back the temporary change that is noted on this object.
     PutBack(ObjectId),
+    Host(ObjectId, HostRepair),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HostRepair {
+    /// Unmask, enable and start it.
+    StartUnit(Text),
+    SwapOff,
+    RenewCertificates,
+}
+
+impl HostRepair {
+    /// Its name in the history and on the command line.
+    pub fn action(&self) -> &'static str {
+        match self {
+            Self::StartUnit(_) => "start-unit",
+            Self::SwapOff => "swap-off",
+            Self::RenewCertificates => "renew-certificates",
+        }
+    }
 }
 
 impl Remedy {
@@ -186,6 +206,18 @@ impl Repair {
         let count;
         let (verb, object, more): (_, _, &[&str]) = match self {
             Self::ProtectSystem => return "unwedge protect --system".into(),
+            Self::Host(host, repair) => {
+                let unit = if let HostRepair::StartUnit(unit) = repair {
+                    Some(unit.as_str())
+                } else {
+                    None
+                };
+                return shell_line(
+                    ["unwedge", "repair", repair.action(), &host.name]
+                        .into_iter()
+                        .chain(unit),
+                );
+            }
             Self::Restore(object) => ("restore", object, &[]),
             Self::Protect(object) => ("protect", object, &[]),
             Self::Unprotect(object) => ("unprotect", object, &[]),

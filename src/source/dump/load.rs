@@ -19,6 +19,7 @@ use super::tail::Tail;
 use super::{ObjectFile, json, layout, moment, server, yaml};
 use crate::model::{ContainerLog, ServerVersion};
 use crate::source::fault::FileFault;
+use crate::source::host::HostReports;
 use crate::source::limits::{Meter, OBJECT_BYTES};
 
 /// A smaller file is handed to another core whole. A larger one is read as it comes.
@@ -26,10 +27,15 @@ const HANDOVER_BYTES: u64 = 4 << 20;
 /// The YAML parser recurses with large frames, and must reach its limit of depth before the stack's end.
 const STACK_BYTES: usize = 32 << 20;
 
+/// What is kept of a file about a host.
+const LOG_LINES: usize = 6000;
+const FILE_LINES: usize = 200_000;
+
 #[derive(Default)]
 pub struct Load {
     pub files: Vec<ObjectFile>,
     pub logs: BTreeMap<ContainerLog, LogPlace>,
+    pub hosts: HostReports,
     is_pipe: bool,
     /// What could not be read, by path.
     pub problems: BTreeMap<String, String>,
@@ -101,6 +107,15 @@ impl Load {
         pool: &ThreadPool,
     ) -> io::Result<Option<(FileScope, Vec<u8>)>> {
         let (path, size, content) = (entry.path, entry.size, entry.content);
+        if let Some(place) = HostReports::place(&path).filter(|_| size.is_some()) {
+            self.modified = self.modified.max(entry.modified);
+            let is_log = place.1.contains("journal") || place.1.ends_with(".log");
+            self.hosts.add(
+                place,
+                &Tail::of(content?, if is_log { LOG_LINES } else { FILE_LINES })?,
+            );
+            return Ok(None);
+        }
         match layout::role(&path) {
             _ if size == Some(0) => {}
             FileRole::Objects(place) => {

@@ -21,6 +21,7 @@ use std::sync::Arc;
 
 use self::inventory::Inventory;
 use self::load::Load;
+use crate::model::host::Layout;
 use crate::model::{Answer, List, Medium, Observation, Origin, Question, Text, Timed, kind};
 use crate::source::fault::{FileFault, display_name};
 use crate::source::limits::Meter;
@@ -37,14 +38,20 @@ struct ObjectFile {
     documents: Vec<document::Manifest>,
 }
 
-pub fn read(path: &Path, archive: Archive, meter: &Meter) -> Result<Capture, FileFault> {
+pub fn read(
+    path: &Path,
+    archive: Archive,
+    meter: &Meter,
+    layouts: &[Layout],
+) -> Result<Capture, FileFault> {
     let is_pipe = path == "-"
         || path
             .metadata()
             .is_ok_and(|it| !it.is_file() && !it.is_dir());
     let mut load = Load::run(archive, is_pipe, meter)?;
     let mut inventory = Inventory::new(std::mem::take(&mut load.files));
-    if inventory.is_empty() {
+    let hosts_only = inventory.is_empty();
+    if hosts_only && load.hosts.is_empty() {
         return Err(FileFault::NoObjects(why_empty(&load)));
     }
 
@@ -66,6 +73,7 @@ pub fn read(path: &Path, archive: Archive, meter: &Meter) -> Result<Capture, Fil
     let (at, guess) = moment::of_capture(&inventory, load.stated_time, load.modified);
     let origin = Origin {
         medium: Medium::Dump,
+        hosts_only,
         context: display_name(path.file_name().map_or(path, Path::new)),
         namespace: "default".into(),
         remarks: remarks(&load).into_iter().chain(guess).collect(),
@@ -86,6 +94,7 @@ pub fn read(path: &Path, archive: Archive, meter: &Meter) -> Result<Capture, Fil
         .into_iter()
         .chain(answers.map(|(question, answer)| Observation::Answered { question, answer }))
         .chain(inventory.observations())
+        .chain(load.hosts.observations(layouts, at))
         .map(|observation| Timed { at, observation })
         .collect();
     Ok(Capture {

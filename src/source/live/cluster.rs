@@ -42,6 +42,11 @@ impl Cluster {
         self.session.origin.clone()
     }
 
+    /// The certificates that the server is trusted by, in DER.
+    pub fn authorities(&self) -> &[Vec<u8>] {
+        &self.session.authorities
+    }
+
     /// The name of every context in the kubeconfig, sorted.
     pub fn contexts(&self) -> &[String] {
         &self.session.contexts

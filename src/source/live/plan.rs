@@ -1,7 +1,7 @@
 //! Turns what the rules want into what is asked of the server: fewer and wider requests where that pays,
 //! and narrower ones where the user may not read widely.
 
-use crate::model::LogId;
+use crate::model::SourceId;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{CROWD_OF_NAMESPACES, Filter, Kind, Query, Text, Urgency, Want, Wants, kind};
@@ -30,11 +30,11 @@ pub fn plan(wants: &Wants, home: &Text, state_of: impl Fn(&Query) -> QueryState)
                 let queries = by_kind.entry(query.kind).or_default();
                 add(queries, query.clone(), *urgency);
             }
-            Want::Answer(_) | Want::Lines(LogId::Container(_)) => {
+            Want::Answer(_) | Want::Lines(_) if want.source() == SourceId::Api => {
                 planned.insert(want.clone(), *urgency);
             }
             // Those are for other sources.
-            Want::Lines(_) => {}
+            Want::Answer(_) | Want::Lines(_) => {}
         }
     }
     let named: BTreeSet<&Text> = by_kind

@@ -24,7 +24,7 @@ fn golden() -> Vec<Timed> {
 }
 
 fn opened(path: &Path) -> Vec<Timed> {
-    open_file(path, &LoadProgress::default())
+    open_file(path, &LoadProgress::default(), &[])
         .unwrap()
         .observations
 }

@@ -42,6 +42,12 @@ impl Cluster {
             .kubeconfig(self.kubeconfig())
     }
 
+    /// Puts these entries before the others in the workstation's configuration of `ssh`.
+    pub fn add_ssh_hosts(&self, entries: &str) {
+        let config = self.lan.path("ssh_config");
+        shell::write(&config, format!("{entries}{}", shell::read(&config)));
+    }
+
     /// The workstation's copy of the admin's kubeconfig.
     pub fn kubeconfig(&self) -> PathBuf {
         self.lan.path(".kube/config")

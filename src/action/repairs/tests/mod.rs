@@ -2,6 +2,7 @@
 
 mod certificate;
 mod cost;
+mod host;
 mod restore;
 mod small;
 

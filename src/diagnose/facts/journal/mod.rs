@@ -14,9 +14,9 @@ pub fn process() -> ObjectId {
     ObjectId::component(MICROSHIFT)
 }
 
-/// Whether the journal is all that there is.
+/// Whether a journal or hosts are all that there is.
 pub fn is_alone(case: &Case) -> bool {
-    case.snapshot.origin.medium == Medium::Journal
+    case.snapshot.origin.medium == Medium::Journal || case.snapshot.origin.hosts_only
 }
 
 /// A journal copied to a laptop meets whatever cluster its kubeconfig names.

@@ -10,6 +10,7 @@ use super::detect::DetectionRule;
 use super::matcher::WorkloadMatcher;
 use super::service::MicroShiftService;
 use super::{Check, Component, Namespaced, Phase, Presence, Profile, Trait};
+use crate::model::host::Layout;
 use crate::model::{ObjectId, Text, kind};
 use crate::settings::{SettingsError, TomlFile, nearest};
 
@@ -33,6 +34,7 @@ pub(super) struct ProfileFile {
     phases: Vec<PhaseEntry>,
     #[serde(default)]
     services: Vec<MicroShiftService>,
+    layout: Option<Layout>,
 }
 
 #[derive(Deserialize)]
@@ -74,6 +76,10 @@ impl ProfileFile {
         let name = self.name.into_inner();
         let mut profile = Profile {
             title: self.title.unwrap_or_else(|| name.clone()),
+            layout: self.layout.map(|layout| Layout {
+                name: name.clone(),
+                ..layout
+            }),
             name,
             detect: self.detect,
             ..base

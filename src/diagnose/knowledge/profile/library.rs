@@ -1,8 +1,10 @@
 //! The built-in profiles and the user's, and the choice among them.
 
+use super::HostStage;
 use super::Profile;
 use super::file::ProfileFile;
 use crate::diagnose::vocabulary::report::is_journalled;
+use crate::model::host::Layout;
 use crate::model::{Inquiry, Text};
 use crate::settings::{SettingsError, TomlFile};
 
@@ -18,6 +20,8 @@ const BUILT_IN: &[(&str, &str)] = &built_in![
     "kubeadm",
     "k3s",
     "rke2",
+    "k0s",
+    "microk8s",
     "managed",
     "eks",
     "gke",
@@ -106,11 +110,17 @@ impl Profiles {
 
     pub fn has_phase(&self, id: &str) -> bool {
         is_journalled(id)
+            || HostStage::phases().iter().any(|(_, phase)| phase.id == id)
             || self
                 .others
                 .iter()
                 .flat_map(|profile| &profile.phases)
                 .any(|phase| phase.id == id)
+    }
+
+    /// In the order in which a host is tried against them.
+    pub fn layouts(&self) -> impl Iterator<Item = &Layout> {
+        self.others.iter().rev().flat_map(|profile| &profile.layout)
     }
 
     /// Turns detection off.

@@ -5,6 +5,7 @@ mod detect;
 #[cfg(test)]
 mod distributions;
 mod file;
+mod host_stage;
 mod library;
 mod matcher;
 mod service;
@@ -13,9 +14,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
+use crate::model::host::Layout;
 use crate::model::{ObjectId, Text, kind};
 
 pub use self::controller::Controller;
+pub use self::host_stage::HostStage;
 pub use self::library::Profiles;
 pub use self::matcher::WorkloadMatcher;
 pub use self::service::{MicroShiftRelease, MicroShiftService};
@@ -35,6 +38,8 @@ pub struct Profile {
     /// What a distribution that is one process starts within it, in order.
     pub services: Vec<MicroShiftService>,
     pub traits: BTreeSet<Trait>,
+    /// Its own. One that extends it does not inherit this.
+    pub layout: Option<Layout>,
     detect: Vec<detect::DetectionRule>,
 }
 

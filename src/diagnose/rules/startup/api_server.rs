@@ -2,9 +2,11 @@
 
 use super::etcd;
 use super::health::{failing, is_starting, quote, without_health};
+use crate::diagnose::facts::hosts;
 use crate::diagnose::facts::journal;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Trait;
+use crate::diagnose::rules::host;
 use crate::diagnose::vocabulary::{Examined, Finding, Lead, Remedy, Rule, kubectl, words};
 use crate::model::{Connection, Health, ObjectId, Outage, Text};
 
@@ -114,15 +116,25 @@ fn unreachable(case: &Case, outage: Outage, detail: &Text) -> Finding {
             "Try it by hand",
             kubectl(&["get", "--raw=/readyz", "-v=6"]),
         ),
-        Outage::CredentialsRejected | Outage::NoCredentials => return no_access(outage, detail),
+        Outage::CredentialsRejected | Outage::NoCredentials => {
+            return no_access(outage, detail).caused_by(host::behind_credentials(case));
+        }
     };
+    let on_hosts = host::behind_api_server(case);
+    let is_read = hosts::all(case).iter().any(|site| site.is_control_plane());
+    let target = Some(hosts::host_in(server))
+        .filter(|it| !hosts::is_loopback(it))
+        .unwrap_or("CONTROL_PLANE_HOST");
+    let read_it = (!is_read && outage != Outage::NameNotFound).then(|| host::read_it(target));
     let host =
         matches!(outage, Outage::Refused | Outage::TimedOut | Outage::Other).then(journal::process);
     UNREACHABLE
         .fault(id(), state, summary)
         .observed(detail)
+        .remedies(read_it)
         .remedy(Remedy::look(step, command))
         .caused_by(host.iter().flat_map(|_| super::unit::failing(case)))
+        .caused_by(on_hosts)
         .suspects(host.map(Lead::Working))
 }
 
@@ -221,7 +233,13 @@ pub mod tests {
         let steps = outages.map(|outage| {
             let report = down(outage).check();
             report.assert_gist("blocked api-server-unreachable:Component/kube-apiserver");
-            report.findings[0].remedies[0].summary.clone()
+            let remedies = &report.findings[0].remedies;
+            let reads_the_host = remedies
+                .iter()
+                .flat_map(|it| &it.command)
+                .any(|line| line.starts_with("unwedge check --ssh "));
+            assert_eq!(reads_the_host, outage != Outage::NameNotFound);
+            remedies.last().unwrap().summary.clone()
         });
         assert_eq!(std::collections::BTreeSet::from(steps).len(), outages.len());
     }

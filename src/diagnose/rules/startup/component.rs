@@ -8,6 +8,7 @@ use crate::diagnose::facts::system::{CONTROLLER_MANAGER, SCHEDULER};
 use crate::diagnose::facts::{leases, pods, system};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::{Component, Phase, Presence};
+use crate::diagnose::rules::host;
 use crate::diagnose::vocabulary::{Examined, Finding, Nature, Remedy, Rule, kubectl_on};
 use crate::model::objects::{Lease, Pod};
 use crate::model::{Gap, Known, ObjectId, Text, kind};
@@ -59,6 +60,7 @@ fn assess(case: &Case, name: &Text) -> Examined {
         Some(stopped) => {
             vec![
                 with_its_pods(case, component, stopped)
+                    .caused_by(host::behind_static_pod(case, None, name))
                     .caused_by(denied)
                     .needs(api_server::id()),
             ]

@@ -3,6 +3,7 @@
 use super::health::{failing, is_starting, quote, without_health};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Trait;
+use crate::diagnose::rules::host;
 use crate::diagnose::vocabulary::{Examined, Finding, Remedy, Rule};
 use crate::model::ObjectId;
 
@@ -40,7 +41,8 @@ pub fn examine(case: &Case) -> Option<Finding> {
     let finding = RULE
         .fault(ObjectId::component("etcd"), "unavailable", summary)
         .waiting_if(is_starting(case, health))
-        .observed_all(failures.into_iter().map(quote));
+        .observed_all(failures.into_iter().map(quote))
+        .caused_by(host::behind_static_pod(case, None, "etcd"));
     Some(finding.remedy(Remedy::look(
         "On each control-plane host, check that etcd runs, has disk space, and reaches its peers",
         on_host.into(),

@@ -17,6 +17,7 @@ pub mod next_restart;
 pub mod node;
 pub mod operator;
 pub mod pod;
+pub mod resource;
 pub mod service;
 pub mod service_order;
 pub mod system_workloads;

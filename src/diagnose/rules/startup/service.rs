@@ -1,5 +1,6 @@
 //! A Service that has nothing behind it.
 
+use super::clue::connection;
 use super::webhook;
 use crate::diagnose::facts::pods;
 use crate::diagnose::facts::services::{Backing, backing};
@@ -30,7 +31,8 @@ pub fn phase(case: &Case, phase: &Phase) -> Examined {
 
 pub fn examine(case: &Case, service: &Service) -> Vec<Finding> {
     match backing(case, service) {
-        Backing::Served | Backing::Unseen => Vec::new(),
+        Backing::Served => Vec::from_iter(connection::unknown_port_name(case, service)),
+        Backing::Unseen => Vec::new(),
         Backing::NoReadyPod(selected) => vec![without_pods(case, service, &selected)],
         Backing::NoEndpoints(ready) => vec![without_endpoints(case, service, &ready)],
     }

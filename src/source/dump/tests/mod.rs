@@ -62,7 +62,8 @@ fn open(prepare: impl FnOnce(&PathBuf)) -> Result<Opened, String> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("dump");
     prepare(&path);
-    let capture = open_file(&path, &LoadProgress::default()).map_err(|error| error.to_string())?;
+    let capture =
+        open_file(&path, &LoadProgress::default(), &[]).map_err(|error| error.to_string())?;
     Ok(Opened {
         at: capture.observations[0].at,
         snapshot: capture.observations.into_iter().collect(),

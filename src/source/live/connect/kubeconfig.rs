@@ -10,8 +10,6 @@ use kube::config::{Kubeconfig, KubeconfigError as LoadError};
 
 use crate::model::Text;
 
-const MICROSHIFT: &str = "/var/lib/microshift/resources/kubeadmin/kubeconfig";
-
 /// Which cluster to reach, and as whom.
 #[derive(Clone, Debug, Default)]
 pub struct Target {
@@ -22,6 +20,8 @@ pub struct Target {
     pub impersonate_groups: Vec<String>,
     /// Whether rules are kept from reading the logs of pods.
     pub no_logs: bool,
+    /// Those of the distribution on this machine, for a user who has none.
+    pub admin_kubeconfigs: Vec<PathBuf>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -76,7 +76,7 @@ pub struct Loaded {
 pub fn load(target: &Target) -> Result<Loaded, KubeconfigError> {
     let mut merged = match &target.kubeconfig {
         Some(path) => read(path)?,
-        None => read_usual()?,
+        None => read_usual(&target.admin_kubeconfigs)?,
     };
     let names = merged.contexts.iter().map(|context| context.name.clone());
     let contexts: Vec<String> = names.sorted().collect();
@@ -148,8 +148,8 @@ fn is_loopback(host: &str) -> bool {
     host == "localhost" || ip.is_ok_and(|ip| ip.is_loopback())
 }
 
-/// The files in `KUBECONFIG`, or else the user's own, or else that of a MicroShift on this machine.
-fn read_usual() -> Result<Kubeconfig, KubeconfigError> {
+/// The files in `KUBECONFIG`, or else the user's own, or else that of the distribution on this machine.
+fn read_usual(of_admins: &[PathBuf]) -> Result<Kubeconfig, KubeconfigError> {
     let listed = env::var_os("KUBECONFIG").unwrap_or_default();
     let mut tried: Vec<PathBuf> = env::split_paths(&listed)
         .filter(|path| path != Path::new(""))
@@ -158,7 +158,7 @@ fn read_usual() -> Result<Kubeconfig, KubeconfigError> {
     present.retain(|path| may_exist(path));
     if tried.is_empty() {
         tried.extend(env::home_dir().map(|home| home.join(".kube/config")));
-        let mut usual = tried.iter().cloned().chain([PathBuf::from(MICROSHIFT)]);
+        let mut usual = tried.iter().cloned().chain(of_admins.iter().cloned());
         present.extend(usual.find(|path| may_exist(path)));
     }
     if present.is_empty() {

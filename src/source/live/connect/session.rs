@@ -31,6 +31,7 @@ const PLUGIN_PATIENCE: Duration = Duration::from_secs(15);
 pub struct ApiSession {
     pub origin: Origin,
     pub contexts: Vec<String>,
+    pub authorities: Vec<Vec<u8>>,
     pub clock: Clock,
     pub discovery: DiscoveryCache,
     /// Names its context, so that `kubectl config use-context` in another window cannot redirect a renewal.
@@ -135,6 +136,7 @@ impl ApiSession {
                 ..Origin::default()
             },
             contexts,
+            authorities: config.root_cert.clone().unwrap_or_default(),
             clock: Clock::default(),
             discovery: DiscoveryCache::default(),
             target: Target {

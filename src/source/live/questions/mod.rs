@@ -61,6 +61,7 @@ async fn ask(worker: &Worker, question: &Question) -> ApiResult<Answer> {
         Question::Discovery => Answer::Discovery(discover(session).await?),
         Question::Metrics => Answer::Metrics(worker.unless_hung(metrics::read(session)).await?),
         Question::Started => Answer::Started(worker.unless_hung(metrics::started(session)).await?),
+        Question::Host(_) => std::future::pending().await,
         Question::Identity => Answer::Identity(review::identity(session).await?),
         Question::Access(access) => Answer::Allowed(review::allowed(session, access).await?),
         Question::Probe(probe) => {
@@ -77,7 +78,7 @@ fn interval(answer: &Answer) -> Duration {
         Answer::Probe(ProbeOutcome::Admitted) => 20,
         Answer::Discovery(_) | Answer::Allowed(_) => 30,
         Answer::Metrics(_) | Answer::Started(_) => 60,
-        Answer::Version(_) | Answer::Identity(_) => 600,
+        Answer::Version(_) | Answer::Identity(_) | Answer::Host(_) => 600,
     })
 }
 
@@ -91,6 +92,7 @@ pub fn depends_on(question: &Question, changed: Kind) -> bool {
         | Question::Version
         | Question::Metrics
         | Question::Started
+        | Question::Host(_)
         | Question::Identity => false,
     }
 }

@@ -13,6 +13,8 @@ use crate::diagnose::vocabulary::{Hold, Remedy};
 use crate::model::objects::Workload;
 use crate::model::{Gap, Object, ObjectId, Text};
 
+type Step<'a> = dyn Fn(&Case, &Stall) -> Hold + 'a;
+
 /// One piece of work that a controller owes, and what is known about it.
 pub struct Stall<'a> {
     pub object: &'a Object,
@@ -53,7 +55,7 @@ pub fn examine(
             .map(|it| pointed::by(case, stall, it))
             .unwrap_or_default()
     };
-    let steps: [&dyn Fn(&Case, &Stall) -> Hold; 6] = [
+    let steps: [&Step; 6] = [
         &absent::named,
         &pointed::by_any,
         &user::named,

@@ -10,7 +10,8 @@ use crate::settings::nearest;
 
 pub const REJECTED: Rule = Rule {
     id: "configuration-rejected",
-    description: "A container's log blames a file, and the pod mounts that file from a ConfigMap or Secret.",
+    description: "A container's log blames a file, and the pod mounts that file from a ConfigMap or Secret. Or its \
+                  credentials are refused, and it gets only one Secret.",
     #[cfg(test)]
     fixtures: super::tests::rejected_fixtures,
 };
@@ -94,7 +95,16 @@ fn blame(
     summary: String,
     effect: Finding,
 ) -> Finding {
-    let mut cause = REJECTED
+    let mut correct = Remedy::edit("Correct it", &source);
+    if effect.object().kind.is_workload() {
+        let lines = [
+            kubectl_on("edit", &source, &[]),
+            kubectl_on("rollout restart", effect.object(), &[]),
+        ];
+        correct =
+            Remedy::reversible("Correct it, and restart what reads it").command(lines.join(" && "));
+    }
+    let cause = REJECTED
         .fault(source.clone(), "rejected", summary)
         .of_nature(effect.nature)
         .since(effect.since)
@@ -102,11 +112,7 @@ fn blame(
             "Pod {} mounts it at {}.",
             pod.metadata.name, mount.mount_path
         ))
-        .remedy(Remedy::edit("Correct it", &source));
-    if effect.object().kind.is_workload() {
-        let restart = kubectl_on("rollout restart", effect.object(), &[]);
-        cause = cause.remedy(Remedy::reversible("Then restart what reads it").command(restart));
-    }
+        .remedy(correct);
     effect.caused_by([cause])
 }
 
@@ -163,7 +169,12 @@ pub fn file(case: &Case, said: &Said, effect: Finding) -> Finding {
     } else {
         key
     };
-    effect.caused_by(lacks_key(case, &source, key))
+    // The program does not say which keys there are, so they must have been seen.
+    let is_seen = case
+        .peek(&source)
+        .is_some_and(|it| it.meta().data_keys().next().is_some())
+        || case.object(&source).is_absent();
+    effect.caused_by(lacks_key(case, &source, key).filter(|_| is_seen))
 }
 
 pub fn key(case: &Case, said: &Said, effect: Finding) -> Finding {
@@ -222,4 +233,38 @@ pub fn pull_secret(case: &Case, said: &Said, effect: Finding) -> Finding {
         ids => format!("The pod pulls with {}.", words::some_of(ids)),
     };
     effect.observed(note).caused_by(absent)
+}
+
+/// With several Secrets, nothing says which of them holds the password.
+pub fn credentials(said: &Said, effect: Finding) -> Finding {
+    let mut secrets = said.pod.spec.required_configuration();
+    secrets.retain(|(kind, _)| *kind == kind::SECRET);
+    let [(kind, name)] = secrets[..] else {
+        return effect;
+    };
+    if !effect.causes.is_empty() {
+        return effect;
+    }
+    let id = said.pod.metadata.id().sibling(kind, name);
+    let cause = REJECTED
+        .fault(
+            id.clone(),
+            "refused",
+            format!(
+                "The container {} gets its credentials from it, and {}.",
+                said.container,
+                said.what.means()
+            ),
+        )
+        .of_nature(effect.nature)
+        .since(effect.since)
+        .inferred(format!(
+            "It is the only Secret that pod {} gets. Its values were not read.",
+            said.pod.metadata.name
+        ))
+        .remedy(Remedy::edit(
+            "Put valid credentials in it, and restart what reads it",
+            &id,
+        ));
+    effect.caused_by([cause])
 }

@@ -12,6 +12,7 @@ use crate::diagnose::rules::startup::{api_server as api, missing, webhook};
 use crate::diagnose::vocabulary::Nature;
 use crate::diagnose::vocabulary::{Finding, Remedy, Rule, words};
 use crate::model::objects::Lease;
+use crate::model::objects::ServicePort;
 use crate::model::objects::{NetworkPolicy, Pod, Service, TrafficRule};
 use crate::model::{Known, Text, kind};
 use crate::settings::nearest;
@@ -182,7 +183,8 @@ fn wrong_port(service: &Service, backend: Option<&Pod>, port: i32) -> Option<Fin
                 .flat_map(|it| &it.ports)
                 .map(|it| it.container_port)
                 .collect();
-            if declared.is_empty()
+            if backend.spec.containers.iter().any(|it| it.ports.is_empty())
+                || declared.is_empty()
                 || target_port(service, backend, port)
                     .is_some_and(|target| declared.contains(&target))
             {
@@ -301,4 +303,53 @@ pub fn api_server(case: &Case, said: &Said, effect: Finding) -> Finding {
         effect
     };
     configuration::wrong_setting(said, summary.clone(), effect.observed(summary))
+}
+
+/// A port that is given by a name which no ready pod has is left out of the endpoints.
+pub fn unknown_port_name(case: &Case, service: &Service) -> Option<Finding> {
+    let is_name = |target: &Text| !target.is_empty() && target.parse::<u16>().is_err();
+    let mut named = service
+        .spec
+        .ports
+        .iter()
+        .filter(|it| is_name(&it.target_port) && !service.spec.selector.is_empty())
+        .peekable();
+    named.peek()?;
+    let backends = pods::selected(
+        case,
+        &service.metadata.namespace,
+        &service.spec.selector.clone().into(),
+    )
+    .seen;
+    let has = |pod: &&Pod, name: &str| pod.spec.all_containers().any(|it| it.port(name).is_some());
+    // Charts list ports that only some setups use, so one that works is enough.
+    let is_dead = |port: &&ServicePort| !backends.iter().any(|pod| has(pod, &port.target_port));
+    let dead: Vec<_> = named.filter(is_dead).collect();
+    let first = dead
+        .first()
+        .filter(|_| dead.len() == service.spec.ports.len())?;
+    let names = backends
+        .first()?
+        .spec
+        .containers
+        .iter()
+        .flat_map(|it| &it.ports)
+        .map(|it| {
+            format!("{} {}", it.name, it.container_port)
+                .trim()
+                .to_owned()
+        });
+    let id = service.metadata.id();
+    let summary = format!(
+        "Its targetPort is {}, and none of its pods has a port of that name.",
+        first.target_port
+    );
+    let declared = Some(words::some_of(names))
+        .filter(|it| !it.is_empty())
+        .map(|it| format!("Their ports are {it}."));
+    Some(
+        PORT.fault(id.clone(), "wrong port", summary)
+            .observed_all(declared)
+            .remedy(Remedy::edit("Correct its targetPort", &id)),
+    )
 }

@@ -4,6 +4,36 @@ pub mod access;
 pub mod configuration;
 pub mod connection;
 pub mod provider;
+
+/// The definition that would serve a kind. Its name has a plural that only its author knows for sure.
+fn unserved(case: &Case, said: &Said) -> Option<Finding> {
+    let (name, group) = (
+        said.capture("missing")?,
+        said.capture("api")?.split('/').next()?,
+    );
+    let is_served = case
+        .discovery()
+        .ok()?
+        .resources
+        .iter()
+        .any(|it| it.kind.group == group && *name == it.kind.name);
+    let lower = name.to_lowercase();
+    let plural = match lower
+        .strip_suffix('y')
+        .filter(|stem| !stem.ends_with(['a', 'e']))
+    {
+        Some(stem) => format!("{stem}ies"),
+        None if lower.ends_with('s') => format!("{lower}es"),
+        None => format!("{lower}s"),
+    };
+    let id = ObjectId::cluster(kind::CRD, format!("{plural}.{group}"));
+    let absent = missing::if_absent(case, &id)
+        .filter(|_| !is_served && group.contains('.') && !Kind::new(group, name).is_built_in())?;
+    Some(absent.inferred(format!(
+        "That is the usual name for the definition of {name} in {group}."
+    )))
+}
+
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +43,9 @@ use crate::diagnose::facts::resolve;
 use crate::diagnose::facts::system::{self, CONTROLLER_MANAGER};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::signatures::{Next, Recognised, recognise};
+use crate::diagnose::rules::host;
 use crate::diagnose::vocabulary::{Finding, Lead, Remedy, words};
+use crate::model::Kind;
 use crate::model::objects::Pod;
 use crate::model::{ObjectId, Text, kind};
 
@@ -137,12 +169,17 @@ fn follow(case: &Case, said: &Said, mut finding: Finding) -> Finding {
         Next::Key => configuration::key(case, said, finding),
         Next::File => configuration::file(case, said, finding),
         Next::Configuration => configuration::rejected(said, finding),
+        Next::Credentials => configuration::credentials(said, finding),
+        Next::Kind => finding.caused_by(unserved(case, said)),
         Next::PullSecret => configuration::pull_secret(case, said, finding),
         Next::Etcd => finding.needs(ObjectId::component("etcd")),
         Next::PodNetwork if !said.pod.spec.host_network => {
             let missing = node::network_missing_on(case, &said.pod.spec.node_name);
             provider::network(case, said.pod, finding.suspects(missing))
         }
+        Next::Module | Next::Sysctl | Next::Route | Next::Port | Next::Disk => finding.caused_by(
+            host::behind_line(case, &said.pod.spec.node_name, said.container, said.what),
+        ),
         Next::PodCidr => finding.needs(ObjectId::component(CONTROLLER_MANAGER)),
         Next::Storage => {
             let drivers = system::of_phase(case, system::STORAGE);

@@ -4,6 +4,7 @@ use jiff::SignedDuration;
 
 use crate::diagnose::facts::{boot, container_logs, pods, system};
 use crate::diagnose::knowledge::{Case, PATIENCE};
+use crate::diagnose::rules::host;
 use crate::diagnose::rules::startup::missing;
 use crate::diagnose::vocabulary::{Finding, Rule};
 use crate::model::objects::{Pod, Workload};
@@ -79,7 +80,9 @@ impl Provider {
 /// No Service's address works without the proxy on the pod's own node.
 pub fn routing(case: &Case, pod: &Pod, effect: Finding) -> Finding {
     let has_proxy = !Provider::Proxy.workloads(case).is_empty();
-    let effect = Provider::Proxy.suspect(case, pod, effect);
+    let effect = Provider::Proxy
+        .suspect(case, pod, effect)
+        .caused_by(host::behind_routing(case, &pod.spec.node_name));
     network(
         case,
         pod,

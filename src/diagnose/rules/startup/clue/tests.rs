@@ -171,3 +171,34 @@ fn a_deleted_proxy_is_known_by_the_settings_that_it_left() {
     why(cluster().with("id: ConfigMap/kube-system/kube-proxy"))
         .assert_gist("blocked object-missing:DaemonSet/kube-system/kube-proxy");
 }
+
+#[test]
+fn refused_credentials_lead_to_the_only_secret() {
+    let with = |secrets: &[&str]| {
+        let volumes: Vec<String> = secrets
+            .iter()
+            .map(|name| format!("{{secret: {{secretName: {name}}}}}"))
+            .collect();
+        let spec = format!("id: {APP}\nspec: {{volumes: [{}]}}", volumes.join(", "));
+        why(saying(r#"FATAL: password authentication failed for user "app""#).with(&spec))
+    };
+    with(&["login"]).assert_gist("blocked configuration-rejected:Secret/default/login");
+    with(&["login", "tls"]).assert_gist(ITSELF);
+}
+
+#[test]
+fn a_kind_that_is_not_served_leads_to_its_definition() {
+    let report = why(saying(
+        r#"no matches for kind "Policy" in version "example.com/v1""#,
+    ));
+    report.assert_gist("blocked object-missing:CustomResourceDefinition/policies.example.com");
+}
+
+#[test]
+fn a_target_port_whose_name_no_pod_has_is_found_without_a_caller() {
+    let named =
+        saying("").with("id: Service/default/db\nspec: {ports: [{port: 5432, targetPort: sql}]}");
+    named
+        .why("Service/default/db")
+        .assert_gist("blocked service-port:Service/default/db");
+}

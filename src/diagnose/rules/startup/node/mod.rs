@@ -8,11 +8,13 @@ pub mod taint;
 
 use super::unit;
 use super::{api_server, service_order, webhook};
+use crate::diagnose::facts::hosts;
 use crate::diagnose::facts::leases::LeaseState;
 use crate::diagnose::facts::webhooks::AdmissionRequest;
 use crate::diagnose::facts::{nodes, placement, pods, system};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Trait;
+use crate::diagnose::rules::host;
 use crate::diagnose::vocabulary::{Examined, Finding, Lead, Nature, Remedy, Rule, kubectl};
 use crate::model::objects::{Lease, Node, Workload};
 use crate::model::{Condition, ObjectId, Truth, kind};
@@ -121,7 +123,18 @@ fn outage(case: &Case, node: &Node) -> Option<Finding> {
         (LeaseState::Fresh, None) => (!node.is_ready()).then(|| not_ready(case, node)),
         (lease_state, _) => Some(silent(case, node, lease_state)),
     };
-    Some(outage?.caused_by(renamed::examine(case, node)))
+    let (mut outage, name) = (outage?, &node.metadata.name);
+    if outage.state == "no network" {
+        return Some(outage.caused_by(renamed::examine(case, node)));
+    }
+    if hosts::of_node(case, name).is_none() && !case.is_dump() {
+        outage.remedies.insert(0, host::read_it(name));
+    }
+    Some(
+        outage
+            .caused_by(renamed::examine(case, node))
+            .caused_by(host::behind_node(case, name)),
+    )
 }
 
 fn silent(case: &Case, node: &Node, lease_state: LeaseState) -> Finding {

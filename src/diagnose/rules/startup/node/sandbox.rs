@@ -7,6 +7,7 @@ use jiff::SignedDuration;
 use crate::diagnose::facts::{boot, events, pods};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::signatures::{Next, Recognised, recognise};
+use crate::diagnose::rules::host;
 use crate::diagnose::vocabulary::{Finding, Remedy, Rule, words};
 use crate::model::objects::{Event, Pod};
 use crate::model::{Filter, ObjectId, Query, Text, Truth, kind};
@@ -104,6 +105,7 @@ pub fn on(case: &Case, node: &Text) -> Option<Finding> {
                 .min(),
         )
         .observed(events::quote(case, latest))
+        .caused_by(host::behind_node(case, node))
         .remedies(
             known
                 .as_ref()

@@ -2,6 +2,7 @@
 
 use jiff::SignedDuration;
 
+use super::component_of;
 use super::{
     change, container_states, last_exit, last_progress, opening, probe, token, waits_because,
 };
@@ -9,6 +10,7 @@ use crate::diagnose::facts::clues::{Clue, Tone};
 use crate::diagnose::facts::{boot, container_logs, pods};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::signatures::{Effect, Next};
+use crate::diagnose::rules::host;
 use crate::diagnose::rules::startup::clue::{self, provider};
 use crate::diagnose::vocabulary::{Finding, Remedy, Rule, kubectl_on};
 use crate::model::ObjectId;
@@ -103,7 +105,9 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
         opening(subject, "are in a crash loop", "is in a crash loop")
     );
 
-    let is_lasting = was_killed || never_ran.is_some() || clue.as_ref().is_some_and(cannot_pass);
+    let is_lasting = was_killed
+        || never_ran.is_some()
+        || clue.as_ref().is_some_and(|clue| cannot_pass(pod, clue));
     let is_early = boot::is_early(case, pods::node_of(case, pod).present());
     let is_certain = match course {
         Course::Looping => !is_early || (is_lasting && killer.is_none()),
@@ -119,6 +123,13 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
         .observed_all(container_states(case, pod))
         .caused_by(token::voided(case, pod, subject));
 
+    if let Some(component) = component_of(pod) {
+        finding = finding.caused_by(host::behind_static_pod(
+            case,
+            Some(&pod.spec.node_name),
+            &component.name,
+        ));
+    }
     if is_out_of_memory {
         let advice = if limit.is_some() {
             "Raise the container's memory limit"
@@ -155,7 +166,11 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
 }
 
 /// Whether the line is one that no other program's coming up would end.
-fn cannot_pass(clue: &Clue) -> bool {
+fn cannot_pass(pod: &Pod, clue: &Clue) -> bool {
+    // Nothing in the cluster writes a static pod's files.
+    if pod.is_mirror() && clue.next() == Some(Next::File) {
+        return true;
+    }
     clue.recognised
         .as_ref()
         .is_some_and(|it| it.signature.effect == Effect::Exits)

@@ -38,7 +38,7 @@ impl Purpose {
         let (probe, start) = (probe.as_deref()?, format!("{self:?} probe "));
         let failure = events::about(case, &pod.metadata.id())
             .into_iter()
-            .find(|event| event.message.starts_with(&start));
+            .find(|event| event.message.starts_with(&start) && is_of(event, container));
         Some(Failing {
             purpose: self,
             container,
@@ -138,4 +138,10 @@ impl Failing<'_> {
         };
         finding.remedy(Remedy::edit(advice, &subject))
     }
+}
+
+/// The kubelet names the container as `spec.containers{name}`.
+fn is_of(event: &Event, container: &Container) -> bool {
+    let path = &event.involved_object.field_path;
+    path.is_empty() || path.ends_with(&format!("{{{}}}", container.name))
 }

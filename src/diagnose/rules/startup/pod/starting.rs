@@ -10,9 +10,14 @@ use crate::model::{ObjectId, Truth};
 
 pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
     let has_started = pod.status.phase == PodPhase::Running
-        && pod
-            .container_statuses()
-            .all(|status| status.state.waiting.is_none());
+        && pod.container_statuses().all(|status| {
+            status.state.waiting.is_none()
+                && !status
+                    .state
+                    .terminated
+                    .as_ref()
+                    .is_some_and(|end| end.is_reboot())
+        });
     let unready = pod
         .container_statuses()
         .find(|status| status.state.running.is_some() && !status.ready);
