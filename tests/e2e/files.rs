@@ -176,7 +176,7 @@ fn a_bad_file_is_one_message_and_exit_2() {
     product
         .run("check --journal notes.txt")
         .exits(2)
-        .says("no line of MicroShift");
+        .says("no line of the kubelet");
     product
         .run("check --from - --journal -")
         .exits(2)

@@ -191,8 +191,9 @@ fn renew(site: &Site, draft: &mut Draft) -> Planned {
         last_end.strftime("%Y%m%dT%H%M%SZ")
     );
     let paths = renewal.replaces.iter().map(|path| glob(path)).join(" ");
+    // Some releases of cp look for the parents from the current folder.
     let copy_all = format!(
-        r#"for path in {paths}; do [ ! -e "$path" ] || cp -a --parents "$path" "$part"; done"#
+        r#"cd /; for path in {paths}; do [ ! -e "$path" ] || cp -a --parents "$path" "$part"; done"#
     );
     let keep = format!(
         "mkdir -p {COPIES}\npart=$(mktemp -d {copy}.XXXXXX)\n{copy_all}\nmv -T --backup=numbered \"$part\" {copy}"
@@ -205,7 +206,7 @@ fn renew(site: &Site, draft: &mut Draft) -> Planned {
     let put_back = format!(
         "part=$(mktemp -d {COPIES}/before-undo.XXXXXX)\n{copy_all}\ncd {copy}\n\
          find . -type f ! -path './root/*' ! -name kubelet.conf \\( -name '*.crt' -o -name '*.key' -o -name '*.conf' \
-         -o -name '*config' -o -path '*/rancher/*.yaml' \\) -exec cp -p --parents {{}} / \\;\n{restart}"
+         -o -name '*config' -o -path '*/rancher/*.yaml' \\) -exec cp -p {{}} /{{}} \\;\n{restart}"
     );
     draft.scripts.push(script(
         site,

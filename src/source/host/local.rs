@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use x509_cert::der::Encode;
 
 use crate::model::host::Layout;
-use crate::source::Cluster;
+use crate::source::live::Cluster;
 
 /// Those that this machine has traces of. A reading makes sure.
 pub fn layouts(all: &[Layout]) -> impl Iterator<Item = &Layout> {

@@ -43,16 +43,23 @@ fn examine(case: &Case, site: &Site, stage: HostStage) -> Examined {
             .map(|unit| units::examine(case, site, unit))
             .collect()
     };
-    let needing_root = |examined: Examined| {
-        if site.is_root {
-            examined
-        } else {
-            examined.and(Examined::unseen(Gap::Forbidden))
-        }
+    // A user who may read the cluster need not be root on its node to get a verdict.
+    let needing_root = |examined: Examined| match (site.is_root, journal::is_alone(case)) {
+        (true, _) => examined,
+        (false, true) => examined.and(Examined::unseen(Gap::Forbidden)),
+        (false, false) => Examined {
+            is_present: true,
+            detail: Some("as far as seen without root".into()),
+            gap: Some(Gap::NotCaptured),
+            ..examined
+        },
     };
     match stage {
         HostStage::Machine => warning_of(machine::examine(site)),
         HostStage::Network => warning_of(network::examine(site)),
+        _ if site.layout.name.is_empty() && site.target.is_empty() && !journal::is_alone(case) => {
+            Examined::default()
+        }
         _ if site.layout.name.is_empty() && case.is_dump() => Examined::unseen(Gap::NotCaptured),
         _ if site.layout.name.is_empty() => Examined::unseen(Gap::Failed(
             format!("{} is no node of a known distribution", site.name).into(),

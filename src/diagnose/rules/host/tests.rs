@@ -385,3 +385,10 @@ fn every_procedure_begins_with_a_copy() {
         );
     }
 }
+
+#[test]
+fn a_healthy_cluster_is_ready_for_a_user_who_is_not_root_on_its_node() {
+    let report = &unprivileged_fixtures()[0];
+    report.assert_gist("ready");
+    assert!(report.phases.iter().all(|phase| phase.state.is_up()) && report.says("without root"));
+}
