@@ -107,3 +107,13 @@ fn a_host_is_judged_alone_and_its_snapshot_replays_without_secrets() {
         .report()
         .has_roots(&root);
 }
+
+#[test]
+fn a_snapshot_of_a_host_replays() {
+    let replay = format!(
+        "check --from '{}'",
+        crate::capture::fixture("etcd-flag").display()
+    );
+    let outcome = crate::harness::Product::offline().run(&replay).exits(1);
+    outcome.says("Root cause: File control:/etc/kubernetes/manifests/etcd.yaml");
+}

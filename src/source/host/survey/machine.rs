@@ -2,7 +2,6 @@
 
 use super::Survey;
 
-use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::model::Text;
