@@ -64,3 +64,41 @@ pub fn is_early(case: &Case, node: Option<&Node>) -> bool {
         .max(watched)
         .is_some_and(|back| !case.has_lasted(back, PATIENCE))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnose::fixture::{Fixture, NOW};
+    use crate::model::{Answer, Question};
+
+    fn restarted(seconds_ago: i64) -> Fixture {
+        let start = NOW - jiff::SignedDuration::from_secs(seconds_ago);
+        Fixture::healthy().answering(Question::Started, Answer::Started(start))
+    }
+
+    #[test]
+    fn a_fresh_lease_from_before_the_api_server_started_proves_nothing() {
+        let lease = "id: Lease/kube-system/kube-scheduler\nspec: {renewTime: -10s}";
+        restarted(20).with(lease).assert_check("ready");
+        restarted(8).with(lease).assert_check("starting");
+    }
+
+    #[test]
+    fn a_ready_pod_from_before_its_nodes_reboot_proves_nothing() {
+        let started = |ago: &str| {
+            let event = |reason: &str| {
+                format!(
+                    "id: Event/default/{reason}\nreason: {reason}\nmessage: kubelet\nlastTimestamp: -40s\ninvolvedObject: {{kind: Node, name: node-a}}"
+                )
+            };
+            let pod = format!(
+                "id: Pod/kube-flannel/flannel-a\nstatus: {{containerStatuses: [{{ready: true, state: {{running: {{startedAt: {ago}}}}}}}]}}"
+            );
+            restarted(30)
+                .with(&event("Starting"))
+                .with(&event("Rebooted"))
+                .with(&pod)
+        };
+        started("-35s").assert_check("ready");
+        started("-1h").assert_check("starting");
+    }
+}

@@ -370,4 +370,46 @@ mod tests {
         );
         cluster.assert_check("ready");
     }
+
+    /// It wants two pods, has one that became ready a while ago, and has not changed since.
+    fn half_there(kind: &str, spec: &str) -> Fixture {
+        Fixture::healthy().with(&format!(
+"id: {kind}/default/app\nspec: {{replicas: 2, selector: {{matchLabels: {{app: app}}}}, {spec}}}\nstatus: {{replicas: 1, readyReplicas: 1}}\n---\n\
+id: Pod/default/app-0\nmetadata: {{labels: {{app: app}}}}\nspec: {{nodeName: node-a}}\n\
+status: {{phase: Running, conditions: [{{type: Ready, status: 'True', lastTransitionTime: -5m}}]}}"))
+    }
+
+    #[test]
+    fn a_wait_that_was_asked_for_raises_no_alarm() {
+        half_there("StatefulSet", "minReadySeconds: 600").assert_check("ready");
+        half_there("Deployment", "paused: true").assert_check("ready");
+        for (kind, spec) in [
+            ("StatefulSet", "minReadySeconds: 60"),
+            ("Deployment", "paused: false"),
+        ] {
+            assert!(
+                half_there(kind, spec)
+                    .check()
+                    .gist()
+                    .starts_with("degraded"),
+                "{kind}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_recreate_rollout_may_take_its_pods_whole_grace_period() {
+        let leaving = "id: Pod/default/app-0\nmetadata: {deletionTimestamp: '2027-01-15T09:00:00Z'}\n---\n\
+                       id: Deployment/default/app\nstatus: {readyReplicas: 0}";
+        half_there("Deployment", "strategy: {type: Recreate}")
+            .with(leaving)
+            .assert_check("ready");
+        assert!(
+            half_there("Deployment", "strategy: {type: RollingUpdate}")
+                .with(leaving)
+                .check()
+                .gist()
+                .starts_with("degraded")
+        );
+    }
 }
