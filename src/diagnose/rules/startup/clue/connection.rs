@@ -111,6 +111,10 @@ pub fn address(case: &Case, said: &Said, effect: Finding) -> Finding {
     let Some(service) = services::at(case, host, &said.pod.metadata.namespace) else {
         return effect;
     };
+    // Some clients report a name that does not resolve as a refused connection.
+    if host.parse::<IpAddr>().is_err() && !uses_cluster_dns(said.pod) {
+        return name(case, said, effect);
+    }
     let id = service.metadata.id();
     let port = said
         .capture("port")

@@ -1,4 +1,5 @@
-use crate::diagnose::fixture::{Fixture, Report};
+use crate::diagnose::fixture::{Fixture, NOW, Report};
+use crate::model::{ContainerLog, ContainerRun, Log, LogId, ObjectId, Observation, kind};
 
 const APP: &str = "Pod/default/app";
 const CRASHING: &str = "
@@ -201,4 +202,46 @@ fn a_target_port_whose_name_no_pod_has_is_found_without_a_caller() {
     named
         .why("Service/default/db")
         .assert_gist("blocked service-port:Service/default/db");
+}
+
+#[test]
+fn a_pod_without_the_clusters_dns_is_told_so_however_its_client_puts_it() {
+    let on_the_host = format!("id: {APP}\nspec: {{hostNetwork: true}}");
+    for line in [
+        "lookup db on 192.0.2.53:53: no such host",
+        "The connection to the server db:5432 was refused",
+    ] {
+        assert!(
+            why(saying(line).with(&on_the_host)).says("ClusterFirstWithHostNet"),
+            "{line}"
+        );
+        assert!(!why(saying(line)).says("dnsPolicy"), "{line}");
+    }
+}
+
+#[test]
+fn a_static_pod_that_lacks_a_file_is_at_fault_between_its_crashes() {
+    let between = "
+id: Pod/kube-system/manager-node-a
+metadata: {annotations: {kubernetes.io/config.mirror: a}}
+spec: {nodeName: node-a}
+status:
+  phase: Running
+  conditions: [{type: Ready, status: 'False', lastTransitionTime: -5s}]
+  containerStatuses:
+  - {name: main, restartCount: 2, state: {running: {startedAt: -5s}}, lastState: {terminated: {exitCode: 1, startedAt: -50s, finishedAt: -20s}}}";
+    let failure = format!("{NOW} open /pki/sa.key: no such file or directory");
+    let pod = ObjectId::new(kind::POD, "kube-system", "manager-node-a");
+    let id = LogId::Container(ContainerLog {
+        pod,
+        container: "main".into(),
+        run: ContainerRun::Previous,
+    });
+    let log = Log::of_container([failure.as_str()]).into();
+    let cluster = Fixture::healthy()
+        .with(between)
+        .observing(Observation::Read { id, log });
+    cluster
+        .why("Pod/kube-system/manager-node-a")
+        .assert_gist("blocked crash-loop:Component/manager");
 }

@@ -111,6 +111,8 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
     let is_early = boot::is_early(case, pods::node_of(case, pod).present());
     let is_certain = match course {
         Course::Looping => !is_early || (is_lasting && killer.is_none()),
+        // The controller manager waits for its lease before each failure, so it mostly reads Running.
+        Course::Stumbling if pod.is_mirror() && killer.is_none() => is_lasting,
         Course::Stumbling => {
             is_lasting && !is_early && (status.state.running.is_none() || was_killed)
         }
