@@ -117,3 +117,40 @@ fn a_snapshot_of_a_host_replays() {
     let outcome = crate::harness::Product::offline().run(&replay).exits(1);
     outcome.says("Root cause: File control:/etc/kubernetes/manifests/etcd.yaml");
 }
+
+/// Real swap is the machine's, so the node gets a `/proc/swaps` of its own, and tools that change only that.
+const PRETEND_SWAP: &str = r#"set -e
+mkdir -p /root/bin
+echo 'Filename Type' >/run/swaps
+printf '#!/bin/sh\necho Filename Type >/run/swaps\n' >/root/bin/swapoff
+printf '#!/bin/sh\necho "$1 file" >>/run/swaps\n' >/root/bin/swapon
+chmod +x /root/bin/swapoff /root/bin/swapon
+mount --bind /run/swaps /proc/swaps
+/root/bin/swapon /swap.img
+echo '/swap.img none swap noauto 0 0' >/etc/fstab
+sed -i '/failSwapOn/d' /var/lib/kubelet/config.yaml
+systemctl restart kubelet"#;
+
+#[test]
+#[ignore = "needs root"]
+fn swap_that_stops_the_kubelet_is_turned_off_for_good_and_that_is_undone() {
+    let cluster = rig::switched_off();
+    let node = &cluster.worker;
+    node.power_on();
+    node.run(PRETEND_SWAP);
+    node.await_log("running with swap on");
+    let unwedge = |line: &str| node.run(&format!("PATH=/root/bin:$PATH unwedge {line}"));
+    let state = || node.run("cat /etc/fstab /proc/swaps; systemctl show -P LoadState swap.target");
+    let before = state();
+    assert!(unwedge("check || true").contains("unwedge repair swap-off worker"));
+
+    unwedge("repair swap-off worker --confirm worker");
+    assert_eq!(
+        state(),
+        "#unwedge:/swap.img none swap noauto 0 0\nFilename Type\nmasked\n"
+    );
+    node.await_log("Started kubelet\"");
+
+    unwedge("undo --confirm worker");
+    assert_eq!(state(), before);
+}
