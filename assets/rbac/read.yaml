@@ -6,7 +6,7 @@ kind: ClusterRole
 metadata:
   name: unwedge-read
 rules:
-  - nonResourceURLs: [/readyz, /readyz/*, /metrics, /metrics/slis, /version]
+  - nonResourceURLs: [/readyz, /readyz/*, /livez, /livez/*, /metrics, /metrics/slis, /version]
     verbs: [get]
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]

@@ -18,7 +18,7 @@ use crate::{
 const RESTARTS: usize = 20;
 const STORM_CHANGES: usize = 20_000;
 const STORM_RATE: u32 = 1000;
-const DELETED: usize = 500;
+pub const DELETED: usize = 500;
 
 fn is_live(screen: &str) -> bool {
     header(screen).contains("· live")
@@ -173,14 +173,14 @@ pub fn mass_delete(stage: &Stage) {
     );
 }
 
-fn on_namespaces(stage: &Stage) -> Watched {
+pub fn on_namespaces(stage: &Stage) -> Watched {
     let console = Watched::start(&stage.product(), "");
     console.time_until_header(&["BLOCKED", "READY"]);
     console.open("2", "Namespaces");
     console
 }
 
-fn time_keys_during(console: &Watched, work: impl FnOnce() + Send) -> Vec<Duration> {
+pub fn time_keys_during(console: &Watched, work: impl FnOnce() + Send) -> Vec<Duration> {
     scope(|scope| {
         let work = scope.spawn(work);
         console.time_keys(|_| !work.is_finished())

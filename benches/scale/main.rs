@@ -1,13 +1,15 @@
 //! Measures `unwedge` on real control planes full of projects. `docs/performance.md` has the method and figures.
 //!
-//! `cargo bench --bench scale -- [PROJECTS]... [PART]...` runs all of `PARTS` on 500 and on 5,000 projects, or
-//! only those named. It needs Linux, curl, and what the end-to-end tests need.
+//! `cargo bench --bench scale -- [PROJECTS|largest]... [PART]...` runs all of `PARTS` on 500 and on 5,000 projects
+//! and on the largest cluster that Kubernetes supports, or only those named. It needs Linux, curl, and what the end-to-end tests need.
 
 #[path = "../../tests/harness/mod.rs"]
 pub mod harness;
 
 mod console;
 mod faults;
+mod largest;
+mod must_gather;
 mod process;
 mod projects;
 mod rivals;
@@ -18,8 +20,8 @@ use harness::{ControlPlane, Product, Programs};
 use rivals::Rivals;
 use sheet::{Figure::*, heading, row};
 
-const PARTS: [&str; 8] = [
-    "rivals", "verdicts", "session", "dump", "line", "restarts", "storm", "delete",
+const PARTS: [&str; 9] = [
+    "rivals", "verdicts", "session", "dump", "line", "restarts", "storm", "delete", "silence",
 ];
 /// Above this many projects, the parts that would take many minutes are left out.
 const SMALL: usize = 1000;
@@ -27,6 +29,13 @@ const SMALL: usize = 1000;
 struct Stage {
     plane: ControlPlane,
     projects: usize,
+    size: Size,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Size {
+    Projects(usize),
+    Largest,
 }
 
 impl Stage {
@@ -42,20 +51,33 @@ fn main() {
         .filter(|argument| argument != "--bench")
     {
         match argument.parse() {
-            Ok(projects) => sizes.push(projects),
+            Ok(projects) => sizes.push(Size::Projects(projects)),
+            Err(_) if argument == "largest" => sizes.push(Size::Largest),
             Err(_) if PARTS.contains(&argument.as_str()) => parts.push(argument),
             Err(_) => panic!("{argument} is neither a number of projects nor one of {PARTS:?}"),
         }
     }
     let programs = Programs::for_tests().expect("a control plane to measure on");
-    for projects in if sizes.is_empty() {
-        vec![500, 5000]
-    } else {
-        sizes
-    } {
+    if sizes.is_empty() {
+        sizes = vec![Size::Projects(500), Size::Projects(5000), Size::Largest];
+    }
+    for size in sizes {
+        let (plane, projects) = match size {
+            Size::Projects(count) => (
+                projects::start(programs, &format!("projects-{count}"), || {
+                    projects::fill(programs, count)
+                }),
+                count,
+            ),
+            Size::Largest => (
+                projects::start(programs, "largest", || largest::fill(programs)),
+                largest::PROJECTS,
+            ),
+        };
         let stage = Stage {
-            plane: projects::start(programs, projects),
+            plane,
             projects,
+            size,
         };
         let runs = |part: &str| parts.is_empty() || parts.iter().any(|asked| asked == part);
         let stolen = process::stolen_percent(|| measure(&stage, runs));
@@ -67,11 +89,16 @@ fn main() {
 }
 
 fn measure(stage: &Stage, runs: impl Fn(&str) -> bool) {
-    let is_small = stage.projects <= SMALL;
-    heading(&format!("{} projects, healthy", stage.projects));
-    let floor = rivals::floor(&stage.plane, "");
+    let (is_small, is_largest) = (stage.projects <= SMALL, stage.size == Size::Largest);
+    let name = if is_largest {
+        "5,000 nodes and 150,000 pods".into()
+    } else {
+        format!("{} projects", stage.projects)
+    };
+    heading(&format!("{name}, healthy"));
+    let floor = rivals::floor(&stage.plane, "", if is_largest { 1 } else { 3 });
     row("The floor", &[Time(floor)]);
-    if runs("rivals") {
+    if runs("rivals") && !is_largest {
         Rivals::install().measure(&stage.plane);
     }
     if runs("verdicts") {
@@ -83,7 +110,7 @@ fn measure(stage: &Stage, runs: impl Fn(&str) -> bool) {
     if runs("dump") && is_small {
         steady::dump(stage, &Rivals::install());
     }
-    if runs("line") {
+    if runs("line") && !is_largest {
         faults::bad_line(stage);
     }
     if runs("restarts") && is_small {
@@ -91,18 +118,23 @@ fn measure(stage: &Stage, runs: impl Fn(&str) -> bool) {
     }
 
     heading(&format!(
-        "{} projects, DNS without its account and one pod crashing",
-        stage.projects
+        "{name}, DNS without its account and one pod crashing"
     ));
     projects::break_dns(&stage.plane.api);
     projects::crash(&stage.plane.api, &projects::name(stage.projects / 2), true);
     if runs("verdicts") {
         steady::verdicts(stage, floor, true);
     }
-    if runs("storm") {
+    if runs("dump") && is_small {
+        must_gather::measure(stage);
+    }
+    if runs("storm") && !is_largest {
         faults::storm(stage);
     }
     if runs("delete") && !is_small {
         faults::mass_delete(stage);
+    }
+    if runs("silence") && is_largest {
+        largest::nodes_fall_silent(stage);
     }
 }

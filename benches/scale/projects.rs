@@ -15,30 +15,33 @@ const THREADS: usize = 8;
 const PROJECTS_PER_NODE: usize = 30;
 const IMAGE: &str = "registry.example/shop/web:1.42.0";
 /// In seconds. A lease of this term needs no renewing.
-pub const LONG_TERM: u32 = 86_400;
+pub const LONG_TERM: u32 = 1_000_000_000;
 pub const LEADERS: [&str; 2] = ["kube-controller-manager", "kube-scheduler"];
 
 /// Filling takes minutes, so etcd's data is kept for the next run.
-pub fn start(programs: &Programs, projects: usize) -> ControlPlane {
+pub fn start(programs: &Programs, name: &str, fill: impl FnOnce() -> ControlPlane) -> ControlPlane {
     let version = std::env::var("UNWEDGE_KUBE_VERSION").unwrap_or("default".into());
-    let kept =
-        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("projects-{projects}-{version}"));
+    let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{version}"));
     if !kept.exists() {
-        eprintln!(
-            "Filling a control plane with {projects} projects, to be kept in {}",
-            kept.display()
-        );
+        eprintln!("Filling a control plane, to be kept in {}", kept.display());
         let unfinished = kept.with_added_extension("part");
         fs::create_dir_all(&unfinished).expect("the target folder is writable");
-        fill(programs, projects).export_etcd(&unfinished);
+        fill().export_etcd(&unfinished);
         fs::rename(unfinished, &kept).expect("the target folder is writable");
     }
     let plane = ControlPlane::importing(programs, &kept);
     plane.start(Part::Etcd);
     plane.start(Part::ApiServer);
-    for lease in leases(&plane.api) {
-        renew(&plane.api, &lease, LONG_TERM);
-    }
+    until("the server has read all pods", || {
+        plane
+            .api
+            .request(
+                "GET",
+                "/api/v1/pods?resourceVersion=0&labelSelector=none",
+                None,
+            )
+            .is_ok()
+    });
     plane
 }
 
@@ -69,7 +72,7 @@ fn name_of(object: &Value) -> &str {
         .expect("an object has a name")
 }
 
-fn fill(programs: &Programs, projects: usize) -> ControlPlane {
+pub fn fill(programs: &Programs, projects: usize) -> ControlPlane {
     let cluster = Cluster::start(programs);
     let added = (NODES.len()..projects / PROJECTS_PER_NODE).map(|node| format!("node-{node}"));
     let nodes: Vec<String> = NODES.map(String::from).into_iter().chain(added).collect();
@@ -84,6 +87,9 @@ fn fill(programs: &Programs, projects: usize) -> ControlPlane {
     plane.stop(Part::ControllerManager);
     plane.stop(Part::Scheduler);
     drop(kubelet);
+    leases(&plane.api)
+        .iter()
+        .for_each(|lease| renew(&plane.api, lease, LONG_TERM));
     in_parallel(projects, |project| add_project(&plane.api, project, &nodes));
     plane
 }
@@ -96,7 +102,7 @@ pub fn in_parallel(count: usize, work: impl Fn(usize) + Sync + Send) {
     pool.install(|| (0..count).into_par_iter().for_each(work));
 }
 
-fn add_project(api: &Api, project: usize, nodes: &[String]) {
+pub fn add_project(api: &Api, project: usize, nodes: &[String]) {
     let name = name(project);
     let post = |path: &str, object: Value| {
         api.request("POST", &format!("/api/v1/{path}"), Some(&object))

@@ -31,7 +31,7 @@ impl Rivals {
     }
 
     pub fn measure(&self, plane: &ControlPlane) {
-        let compact = floor(plane, "?pretty=false");
+        let compact = floor(plane, "?pretty=false", 3);
         row("The floor without indentation", &[Time(compact)]);
         let Cost { time, peak_mib } = process::run([self.kubectl(plane).command(&get_all())], 0);
         row("kubectl", &[Time(time), Mebibytes(peak_mib)]);
@@ -60,7 +60,7 @@ pub fn get_all() -> String {
 }
 
 /// The time that curl takes to fetch the six lists. The API server indents its JSON for curl unless told not to.
-pub fn floor(plane: &ControlPlane, query: &str) -> Duration {
+pub fn floor(plane: &ControlPlane, query: &str, runs: usize) -> Duration {
     let fetch = |kind| {
         let mut curl = Command::new("curl");
         curl.args([
@@ -75,5 +75,5 @@ pub fn floor(plane: &ControlPlane, query: &str) -> Duration {
         curl.arg(format!("https://{}/api/v1/{kind}{query}", plane.address()));
         curl
     };
-    process::median_of(3, || process::run(KINDS.map(fetch), 0)).time
+    process::median_of(runs, || process::run(KINDS.map(fetch), 0)).time
 }

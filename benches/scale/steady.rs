@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    Stage,
+    Size, Stage,
     console::{Watched, header},
     harness::Api,
     process, projects,
@@ -22,10 +22,10 @@ const CALM: Duration = Duration::from_secs(20);
 
 /// From the start of the program to its verdict, in the console and in `check`.
 pub fn verdicts(stage: &Stage, floor: Duration, is_broken: bool) {
-    let (verdict_share, check_share) = if stage.projects < 5000 {
-        (0.5, 1.0)
-    } else {
-        (0.1, 0.5)
+    let (verdict_limit, check_share) = match stage.size {
+        Size::Largest => (Duration::from_secs(1), 0.2),
+        Size::Projects(5000..) => (floor.mul_f64(0.1), 0.5),
+        Size::Projects(_) => (floor.mul_f64(0.5), 1.0),
     };
     let (mut frames, mut verdicts) = (Vec::new(), Vec::new());
     for _ in 0..RUNS {
@@ -37,13 +37,13 @@ pub fn verdicts(stage: &Stage, floor: Duration, is_broken: bool) {
             &["STARTED", "READY"]
         }));
         // Otherwise the server would still be busy with this run's lists during the next.
-        sleep(floor / 2);
+        sleep((floor / 2).min(Duration::from_secs(3)));
     }
     row_with_limit("First frame", percentile(frames, 50), millis(50));
     row_with_limit(
         "Startup verdict",
         percentile(verdicts, 50),
-        Time(floor.mul_f64(verdict_share)),
+        Time(verdict_limit),
     );
 
     let product = stage.product();
@@ -108,8 +108,16 @@ pub fn session(stage: &Stage) {
     row_with_limit(
         "Peak memory, all views visited",
         Mebibytes(process::peak_mib(id)),
-        Mebibytes(80.0),
+        Mebibytes(if stage.size == Size::Largest {
+            200.0
+        } else {
+            80.0
+        }),
     );
+    // Its heartbeats are more writes than an API server on a small machine takes.
+    if stage.size == Size::Largest {
+        return;
+    }
 
     console.terminal.press("1");
     with_heartbeats(api, || {

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use super::args::{Flags, Format};
-use super::exit::{Exit, Failure};
+use super::exit::{Exit, Failure, is_hang_up};
 use super::input::Input;
 use super::invocation::Invocation;
 use crate::console::{self, Appearance, ConsoleSession, SessionSource};
@@ -25,10 +25,12 @@ pub async fn run(invocation: &Invocation, input: Input) -> Result<Exit, Failure>
     let mut shown = session(invocation, input);
     loop {
         let next = console::run(shown, look.clone(), switch).await;
-        let Some(next) =
-            next.map_err(|error| Failure::failed(format!("the terminal failed: {error}")))?
-        else {
-            return Ok(Exit::Done);
+        let next = match next {
+            Ok(Some(next)) => next,
+            Err(error) if !is_hang_up(&error) => {
+                return Err(Failure::failed(format!("the terminal failed: {error}")));
+            }
+            _ => return Ok(Exit::Done),
         };
         // The terminal has been given back, so an exec plugin can prompt.
         shown = session(&next, Input::open(&next, Mode::Follow).await?);

@@ -1,6 +1,7 @@
 //! The exit codes of the contract, and the failures that end a command early.
 
 use std::fmt::Display;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::diagnose::{ResolveError, Verdict};
@@ -33,6 +34,17 @@ impl From<Verdict> for Exit {
     }
 }
 
+/// A line on standard error. Where that is closed or has hung up, nobody is left to tell.
+pub fn tell(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Whether the other end of the output has gone: a reader that has had enough, or a terminal that was closed.
+pub fn is_hang_up(error: &io::Error) -> bool {
+    const EIO: i32 = 5;
+    error.kind() == io::ErrorKind::BrokenPipe || error.raw_os_error() == Some(EIO)
+}
+
 /// One message that names the cause and the next step.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
@@ -60,7 +72,7 @@ impl Failure {
     pub fn announce(self) -> Exit {
         // Messages quote files and servers, so each line is cleaned like any other outside text.
         let lines: Vec<Text> = self.message.lines().map(Text::new).collect();
-        eprintln!("unwedge: {}", lines.join("\n"));
+        tell(format_args!("unwedge: {}", lines.join("\n")));
         self.exit
     }
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::args::{Flags, Format};
-use super::exit::{Exit, Failure};
+use super::exit::{Exit, Failure, is_hang_up};
 use crate::diagnose::knowledge::catalogue::Catalogue;
 use crate::diagnose::knowledge::profile::Profiles;
 use crate::diagnose::rules::RULES;
@@ -188,9 +188,7 @@ fn knowledge(flags: &Flags, folders: &Folders, config: &Config) -> Result<Knowle
 /// A reader that has had enough, as `head` does, is no failure.
 pub fn print(text: &str) -> Result<(), Failure> {
     match io::stdout().lock().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::failed(format!("cannot print: {error}")))
-        }
+        Err(error) if !is_hang_up(&error) => Err(Failure::failed(format!("cannot print: {error}"))),
         _ => Ok(()),
     }
 }

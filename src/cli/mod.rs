@@ -8,6 +8,8 @@ mod console;
 mod demo;
 mod exit;
 mod finalize;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod history;
 mod impact;
 mod input;

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::args::{Format, Objects, ProtectArgs, UnprotectArgs};
 use super::consent::WriteSession;
+use super::exit::tell;
 use super::exit::{Exit, Failure};
 use super::invocation::{Invocation, print};
 use super::{selection, transcript};
@@ -133,7 +134,7 @@ async fn manifests(session: &WriteSession<'_>, intent: Intent) -> Result<Exit, F
     }
     let warnings = plan.notes().iter().filter(|it| it.tone == Tone::Warning);
     for warning in warnings.map(|note| &note.text).chain(plan.left_out()) {
-        eprintln!("unwedge: {warning}");
+        tell(format_args!("unwedge: {warning}"));
     }
     let manifests = plan.manifests();
     let documents: Result<Vec<String>, _> = manifests.iter().map(serde_saphyr::to_string).collect();

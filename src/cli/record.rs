@@ -7,6 +7,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::args::SaveArgs;
+use super::exit::tell;
 use super::exit::{Exit, Failure};
 use super::input;
 use super::invocation::Invocation;
@@ -58,7 +59,7 @@ pub async fn run(
             "stopped before the cluster had been read, so nothing was written",
         ));
     }
-    eprintln!("Saved. Replay it with --from.");
+    tell(format_args!("Saved. Replay it with --from."));
     Ok(Exit::Done)
 }
 
@@ -93,10 +94,10 @@ async fn follow(
     recorder.flush()?;
     engine.tap();
     *has_begun = true;
-    eprintln!(
+    tell(format_args!(
         "Recording to {}. Ctrl-C stops it.",
         Text::from(saved.file.display().to_string())
-    );
+    ));
 
     let (started, mut told, mut held_since) = (Instant::now(), String::new(), None);
     loop {
@@ -119,7 +120,7 @@ async fn follow(
         held_since = None;
         let line = gist(&report);
         if line != told {
-            eprintln!("{:>5}  {line}", elapsed(started));
+            tell(format_args!("{:>5}  {line}", elapsed(started)));
             told = line;
         }
         let _ = timeout_at(Instant::now() + LONGEST_SILENCE, engine.changed()).await;

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::args::Format;
+use super::exit::tell;
 use super::exit::{Exit, Failure};
 use super::invocation::{Invocation, print};
 use crate::action::{ApplyOutcome, Line, Plan, Tone, Turn};
@@ -91,7 +92,7 @@ impl<'a> Transcript<'a> {
         match self.invocation.flags.output {
             Format::Text => drop(print(&text(&lines, self.invocation.style()))),
             // Whoever is asked for consent has to see the plan, wherever the document goes.
-            _ if super::consent::is_attended() => eprint!("{}", text(&lines, Style::default())),
+            _ if super::consent::is_attended() => tell(text(&lines, Style::default()).trim_end()),
             _ => {}
         }
         self.lines.extend(lines);

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
 use super::args::WaitArgs;
+use super::exit::tell;
 use super::exit::{Exit, Failure};
 use super::input;
 use super::invocation::Invocation;
@@ -73,7 +74,7 @@ pub async fn run(invocation: &Invocation, wait: &WaitArgs) -> Result<Exit, Failu
             });
         }
         if pass.settled && line != told {
-            eprintln!("{:>5}  {line}", elapsed(started));
+            tell(format_args!("{:>5}  {line}", elapsed(started)));
             told = line;
         }
         let wake = stable_at

@@ -1,5 +1,7 @@
 //! The loop: observations in, an analysis run, wants out. Every caller uses it.
 
+#[cfg(test)]
+mod incremental_tests;
 mod replay;
 #[cfg(test)]
 mod tests;
@@ -13,7 +15,7 @@ use tokio::sync::oneshot;
 use jiff::Timestamp;
 use tokio::time::{Instant, Sleep, sleep, sleep_until, timeout_at};
 
-use crate::model::{Gap, Inquiry, LogId, Observation, Snapshot, Timed, Want, Wants};
+use crate::model::{Gap, Inquiry, LogId, Memory, Observation, Snapshot, Timed, Want, Wants};
 use crate::source::{DumpLogs, Link};
 
 pub use self::replay::{Control, Milestone, Playback, Player};
@@ -26,6 +28,8 @@ const HEARTBEATS_UNREAD: Duration = Duration::from_secs(12);
 pub struct Engine {
     snapshot: Snapshot,
     input: EngineInput,
+    /// What the passes so far have worked out. `None` where each starts afresh.
+    memory: Option<Memory>,
     /// When time alone will change the last pass's result.
     next_change: Option<Timestamp>,
     /// A pass is followed by a rest as long as itself, which leaves half a core to the source.
@@ -72,6 +76,7 @@ impl Engine {
         Self {
             snapshot,
             input,
+            memory: None,
             next_change: None,
             rested: Instant::now(),
             tapped: None,
@@ -82,6 +87,14 @@ impl Engine {
 
     pub fn with_logs(self, logs: DumpLogs) -> Self {
         Self { logs, ..self }
+    }
+
+    /// Makes each pass cost only what has changed since the last, for those who follow a cluster.
+    pub fn incremental(self) -> Self {
+        Self {
+            memory: Some(Memory::default()),
+            ..self
+        }
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -104,21 +117,25 @@ impl Engine {
     /// Runs the analysis on what is known, and asks the source for what it looked up.
     pub fn pass<T>(&mut self, analysis: impl FnOnce(&Inquiry) -> T) -> Pass<T> {
         let started = Instant::now();
-        let inquiry = Inquiry::new(&self.snapshot, self.now());
+        let now = self.now();
+        let inquiry = match &mut self.memory {
+            Some(memory) => Inquiry::continuing(&self.snapshot, now, std::mem::take(memory)),
+            None => Inquiry::new(&self.snapshot, now),
+        };
         let mut pass = Pass {
             result: analysis(&inquiry),
             settled: inquiry.is_settled(),
         };
         self.next_change = inquiry.next_change();
+        let (wants, memory) = inquiry.finish();
+        self.memory = self.memory.is_some().then_some(memory);
         let (context, took) = (self.snapshot.origin.context.as_str(), started.elapsed());
         tracing::debug!(context, settled = pass.settled, ?took, "pass");
         if let EngineInput::Running(link) = &self.input {
-            let wants = inquiry.into_wants();
             trace::wants(context, &link.wants.borrow(), &wants);
             link.wants
                 .send_if_modified(|old| std::mem::replace(old, wants) != *old);
         } else if !self.logs.is_empty() {
-            let wants = inquiry.into_wants();
             self.read_logs(wants);
             pass.settled &= self.logs_on_their_way.is_none();
         }

@@ -2,8 +2,8 @@
 
 use jiff::SignedDuration;
 
-use super::meta::Meta;
-use super::objects::Object;
+use super::meta::{Condition, Meta};
+use super::objects::{NodeStatus, Object};
 
 impl Object {
     /// Whether this differs from `earlier` only as it does all day on a healthy cluster.
@@ -22,7 +22,8 @@ impl Object {
                         && pause.is_some_and(|pause| pause <= SignedDuration::from_secs(term / 2))
                 }
                 (Self::Node(now), Self::Node(then)) => {
-                    now.spec == then.spec && now.status == then.status
+                    now.spec == then.spec
+                        && without_heartbeats(&now.status) == without_heartbeats(&then.status)
                 }
                 _ => false,
             }
@@ -37,6 +38,17 @@ fn is_same_object(now: &Meta, then: &Meta) -> bool {
         managed_fields,
         ..now.clone()
     } == *then
+}
+
+fn without_heartbeats(status: &NodeStatus) -> NodeStatus {
+    let timeless = |condition: &Condition| Condition {
+        last_heartbeat_time: None,
+        ..condition.clone()
+    };
+    NodeStatus {
+        conditions: status.conditions.iter().map(timeless).collect(),
+        ..status.clone()
+    }
 }
 
 #[cfg(test)]

@@ -72,6 +72,8 @@ slim! {
         pub reason: Text,
         pub message: Text,
         pub last_transition_time: Option<Timestamp>,
+/// Only nodes have it.
+pub last_heartbeat_time: Option<Timestamp>,
     }
 }
 
@@ -87,6 +89,8 @@ const KEPT_ANNOTATIONS: &[&str] = &[
     "kubernetes.io/service-account.",
     "kustomize.toolkit.fluxcd.io/",
     "machine.openshift.io/",
+    "machineconfiguration.openshift.io/reason",
+    "machineconfiguration.openshift.io/state",
     "meta.helm.sh/",
     "openshift.io/required-scc",
     "openshift.io/sa.scc.",

@@ -121,6 +121,9 @@ pub struct Origin {
     /// Whether hosts are read with no cluster beside them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub hosts_only: bool,
+    /// Whether the file is cut short, or holds only what somebody picked out of a cluster.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

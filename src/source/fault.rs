@@ -44,12 +44,29 @@ pub enum FileFault {
          a cluster-info dump, or the output of `kubectl get -o yaml`."
     )]
     NoObjects(Text),
+    #[error(transparent)]
+    Lookalike(#[from] Lookalike),
 
     #[error(
         "it has no line of the kubelet, a container runtime, etcd, k3s, RKE2, k0s or MicroShift. \
          Give the output of `journalctl -b`, run as root on the node."
     )]
     NoNodeProgram,
+}
+
+const SAVE_OBJECTS: &str = "Run `kubectl cluster-info dump -A > dump.txt`, or the same `kubectl get` with `-o yaml`, and give that file.";
+
+/// What people attach in the place of a dump.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Lookalike {
+    #[error(
+        "it is a table from `kubectl get`, which leaves out what a diagnosis needs. {SAVE_OBJECTS}"
+    )]
+    Table,
+    #[error("it is the output of `kubectl describe`, which has no fixed form. {SAVE_OBJECTS}")]
+    Description,
+    #[error("it is a node's journal. Give it with --journal, and not with --from.")]
+    Journal,
 }
 
 pub(super) fn display_name(path: &Path) -> Text {

@@ -3,7 +3,8 @@
 use std::io::BufReader;
 use std::path::Path;
 
-use super::dump::{Archive, Capture, DumpLogs};
+use super::archive::Archive;
+use super::dump::{Capture, DumpLogs};
 use super::fault::{FileError, FileFault};
 use super::limits::{LoadProgress, Meter};
 use super::{dump, recording};

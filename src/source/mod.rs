@@ -1,5 +1,6 @@
 //! Sources answer wants with observations, from a cluster, a host, a journal, a dump or a recording.
 
+mod archive;
 mod dump;
 mod fault;
 mod file;

@@ -123,3 +123,39 @@ fn a_mistake_in_a_keymap_is_told_before_the_screen_is_taken() {
         console.text()
     );
 }
+
+#[test]
+fn a_closed_terminal_or_pipe_ends_it_quietly() {
+    let (product, _server) = unanswered();
+    let program = product.command("");
+    // The shell outlives the terminal, to write down how the program ended.
+    let mut shell = portable_pty::CommandBuilder::new("/bin/sh");
+    shell.args(["-c", "trap : HUP; \"$0\"; echo $? > \"$1\""]);
+    shell.args([program.get_program(), product.path("status").as_os_str()]);
+    program
+        .get_envs()
+        .for_each(|(name, value)| shell.env(name, value.unwrap_or_default()));
+    for _ in 0..10 {
+        let pty = portable_pty::native_pty_system()
+            .openpty(Default::default())
+            .unwrap();
+        let mut child = pty.slave.spawn_command(shell.clone()).unwrap();
+        std::io::Read::read_exact(&mut pty.master.try_clone_reader().unwrap(), &mut [0; 200])
+            .unwrap();
+        drop(pty);
+        crate::harness::until("the program ends", || child.try_wait().unwrap().is_some());
+        assert_eq!(
+            std::fs::read_to_string(product.path("status")).unwrap(),
+            "0\n"
+        );
+    }
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut wait = product.command("wait --timeout 1s");
+    let status = wait
+        .stdout(writer.try_clone().unwrap())
+        .stderr(writer)
+        .status()
+        .unwrap();
+    assert!(matches!(status.code(), Some(1 | 3)), "{status}");
+}

@@ -102,7 +102,7 @@ impl Analysis {
         Self {
             actors: Box::new(session.actors()),
             player: session.source.player().cloned(),
-            engine: session.engine,
+            engine: session.engine.incremental(),
             knowledge: session.knowledge,
             timeline: Timeline::default(),
             pace: Pace::default(),

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use crate::diagnose::facts::contents;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::catalogue::Stake;
-use crate::model::{Gap, Kind, Memo, Object, Query, kind};
+use crate::model::{Gap, Kind, Object, Query, kind};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
     /// Volumes, snapshots, machines, and the few custom kinds that are known by name to hold data.
     Watched,
@@ -79,20 +79,17 @@ pub fn within<'a>(case: &Case<'a>, namespace: &str) -> Vec<&'a Object> {
 }
 
 fn catalogued_kinds(case: &Case, reach: Reach) -> BTreeSet<Kind> {
-    case.remembering(
-        &case.cache::<[Memo<BTreeSet<Kind>>; 2]>()[reach as usize],
-        || {
-            let served = case.excusing(|gap| *gap == Gap::NotCaptured, || contents::kinds(case));
-            let entries = case.knowledge.finalizers.destructive();
-            let wanted = entries.filter(|it| {
-                reach == Reach::Everything || (it.loses == Stake::Data && it.names_its_kinds())
-            });
-            let kinds = wanted.flat_map(|entry| entry.kinds_among(&served));
-            kinds
-                .filter(|kind| !OWN_KINDS.contains(kind) && *kind != kind::VOLUME_SNAPSHOT)
-                .collect()
-        },
-    )
+    case.once_for(reach, || {
+        let served = case.excusing(|gap| *gap == Gap::NotCaptured, || contents::kinds(case));
+        let entries = case.knowledge.finalizers.destructive();
+        let wanted = entries.filter(|it| {
+            reach == Reach::Everything || (it.loses == Stake::Data && it.names_its_kinds())
+        });
+        let kinds = wanted.flat_map(|entry| entry.kinds_among(&served));
+        kinds
+            .filter(|kind| !OWN_KINDS.contains(kind) && *kind != kind::VOLUME_SNAPSHOT)
+            .collect()
+    })
 }
 
 /// Most clusters lack most add-on kinds, and a file may not say so.

@@ -24,7 +24,7 @@ mod simulation;
 mod tests;
 pub mod unserved;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use self::outcome::Fate;
 use self::simulation::{Assumption, DeletionStep, Simulation};
@@ -32,7 +32,7 @@ use super::facts::finalizers::teardown;
 use super::facts::storage;
 use super::knowledge::Case;
 use super::vocabulary::Change;
-use crate::model::{Gap, Known, Memo, Object, ObjectId, Want, kind};
+use crate::model::{Gap, Known, Object, ObjectId, Want, kind};
 
 pub use self::cascade::{How, Removal, Removals};
 pub use self::holders::Reach;
@@ -68,22 +68,19 @@ impl PendingLosses {
     }
 }
 
-pub fn pending(case: &Case, reach: Reach) -> Rc<PendingLosses> {
-    case.remembering(
-        &case.cache::<[Memo<Rc<PendingLosses>>; 2]>()[reach as usize],
-        || {
-            let mut simulation = Simulation::new(case, &[], Assumption::Eventual);
-            let mut holders = holders::find(case, reach);
-            let mut losses = simulation.losses(&holders);
-            losses.retain(|loss| !is_job_cleanup(case, loss));
-            holders.retain(|holder| simulation.is_at_stake(holder));
-            Rc::new(PendingLosses {
-                losses,
-                holders: holders.iter().map(|holder| holder.id()).collect(),
-                has_unserved_owners: simulation.has_met_unserved_owner,
-            })
-        },
-    )
+pub fn pending(case: &Case, reach: Reach) -> Arc<PendingLosses> {
+    case.once_for(reach, || {
+        let mut simulation = Simulation::new(case, &[], Assumption::Eventual);
+        let mut holders = holders::find(case, reach);
+        let mut losses = simulation.losses(&holders);
+        losses.retain(|loss| !is_job_cleanup(case, loss));
+        holders.retain(|holder| simulation.is_at_stake(holder));
+        Arc::new(PendingLosses {
+            losses,
+            holders: holders.iter().map(|holder| holder.id()).collect(),
+            has_unserved_owners: simulation.has_met_unserved_owner,
+        })
+    })
 }
 
 /// What goes with a Job whose time is up is routine. A change that frees it is still charged with it.
@@ -108,18 +105,20 @@ pub fn cost(case: &Case, changes: &[Change], reach: Reach) -> Cost {
     if changes.is_empty() {
         return Cost::default();
     }
-    let (losses, gaps) = reading(case, changes, || {
-        let holders = match changes.iter().any(Change::may_doom) {
-            true => holders::find(case, reach),
-            false => pending(case, reach)
-                .holders
-                .iter()
-                .filter_map(|id| case.object(id).present())
-                .collect(),
-        };
-        charged(Simulation::new(case, changes, Assumption::Worst).losses(&holders))
-    });
-    Cost { losses, gaps }
+    case.once_for((changes.to_vec(), reach), || {
+        let (losses, gaps) = reading(case, changes, || {
+            let holders = match changes.iter().any(Change::may_doom) {
+                true => holders::find(case, reach),
+                false => pending(case, reach)
+                    .holders
+                    .iter()
+                    .filter_map(|id| case.object(id).present())
+                    .collect(),
+            };
+            charged(Simulation::new(case, changes, Assumption::Worst).losses(&holders))
+        });
+        Cost { losses, gaps }
+    })
 }
 
 /// The cost, and every object that goes. This reads every kind, so it is for a preview.

@@ -137,7 +137,7 @@ impl<'a> Complaints<'a> {
         if self.general.is_none() && !found.as_ref().is_some_and(is_error) {
             let is_general = |line: &&LogLine| {
                 line.at
-                    .is_none_or(|at| case.now.duration_since(at) < STILL_SO)
+                    .is_none_or(|at| case.now().duration_since(at) < STILL_SO)
                     && !["reconcileID", "Reconciler error"]
                         .iter()
                         .any(|it| line.message.contains(it))

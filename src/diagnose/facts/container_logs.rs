@@ -25,7 +25,7 @@ fn read<'a>(case: &Case<'a>, pod: &Pod, log: &LogId) -> Option<&'a Log> {
     let is_silent = pods::node_of(case, pod)
         .present()
         .is_some_and(|node| nodes::lease_state(case, node) != LeaseState::Fresh);
-    if (is_silent && !case.is_dump()) || !case.cache::<Sample>().admits(pod) {
+    if (is_silent && !case.is_dump()) || !case.tally::<Sample>().admits(pod) {
         return None;
     }
     case.optionally(|| case.log(log.clone()).ok())

@@ -1,7 +1,7 @@
 //! Everything of every kind, in one namespace or in the cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::words;
@@ -71,7 +71,7 @@ fn stored_kinds(case: &Case) -> StoredKinds {
 }
 
 fn gather<'a>(case: &Case<'a>, namespace: &str, wanted: impl Fn(bool) -> bool) -> Contents<'a> {
-    let stored = case.once(|| Rc::new(stored_kinds(case)));
+    let stored = case.once(|| Arc::new(stored_kinds(case)));
     let (broken_apis, discovery_gap) = (stored.broken_apis.clone(), stored.discovery_gap.clone());
     let mut contents = Contents {
         broken_apis,
@@ -155,6 +155,6 @@ pub fn tally<'a>(objects: impl IntoIterator<Item = &'a Object>) -> String {
 
 /// Every kind that can be listed and deleted.
 pub fn kinds(case: &Case) -> Vec<Kind> {
-    let stored = case.once(|| Rc::new(stored_kinds(case)));
+    let stored = case.once(|| Arc::new(stored_kinds(case)));
     stored.kinds.iter().map(|(kind, _)| *kind).collect()
 }

@@ -14,7 +14,7 @@ macro_rules! versions {
             [$(($minor, include_str!(concat!("../../../assets/roles/1.", $minor, ".json")), OnceLock::new())),*];
     };
 }
-versions!(29, 30, 31, 32, 33, 34);
+versions!(29, 30, 31, 32, 33, 34, 35, 36, 37);
 
 #[derive(Clone, Debug)]
 pub struct Definition {
@@ -27,6 +27,8 @@ pub struct Definition {
 pub enum DefinitionSource {
     /// What an API server of the cluster's own version creates.
     Upstream,
+    /// The same for the newest version that is known, this minor one, where the cluster is newer still.
+    Earlier(u32),
     /// What the snapshot given with `--baseline` holds.
     Baseline,
     /// A controller's binding, which follows from the names in the profile.
@@ -50,8 +52,25 @@ impl Definition {
 
 /// Empty for a version that is not known.
 pub fn upstream(case: &Case) -> &'static [Definition] {
-    let minor = case.version().ok().and_then(|version| version.minor());
-    let Some((_, text, parsed)) = BOOTSTRAP.iter().find(|(known, ..)| Some(*known) == minor) else {
+    case.version()
+        .ok()
+        .and_then(|version| version.minor())
+        .map_or(&[], of_version)
+}
+
+/// Those of the newest version that is known, if the cluster is newer.
+pub fn earlier(case: &Case) -> impl Iterator<Item = Definition> {
+    let (newest, ..) = BOOTSTRAP[BOOTSTRAP.len() - 1];
+    let is_newer = case.version().ok().and_then(|version| version.minor()) > Some(newest);
+    let known = if is_newer { of_version(newest) } else { &[] };
+    known.iter().map(move |it| Definition {
+        source: DefinitionSource::Earlier(newest),
+        ..it.clone()
+    })
+}
+
+fn of_version(minor: u32) -> &'static [Definition] {
+    let Some((_, text, parsed)) = BOOTSTRAP.iter().find(|(known, ..)| *known == minor) else {
         return &[];
     };
     parsed.get_or_init(|| {

@@ -37,7 +37,7 @@ pub fn all<'a>(case: &Case<'a>) -> Vec<Site<'a>> {
             .layouts()
             .find(|it| it.name == host.layout)
             .unwrap_or(&UNKNOWN),
-        now: host.now.unwrap_or(case.now),
+        now: host.now.unwrap_or_else(|| case.now()),
     };
     case.snapshot
         .host_targets()
@@ -92,7 +92,7 @@ impl<'a> Site<'a> {
 
     /// A moment of the host's, by the clock that findings go by.
     pub fn moment(&self, case: &Case, moment: impl Into<Option<Timestamp>>) -> Option<Timestamp> {
-        case.now.checked_sub(self.age_of(moment.into()?)).ok()
+        case.now().checked_sub(self.age_of(moment.into()?)).ok()
     }
 
     /// Whether things may still be failing only because others are on their way up.

@@ -7,7 +7,7 @@ use crate::diagnose::knowledge::{Case, PATIENCE};
 use crate::model::objects::Lease;
 
 /// A dump is collected over minutes, and its leases are compared with the time of its end.
-const DUMP_MARGIN: SignedDuration = SignedDuration::from_mins(30);
+pub const DUMP_MARGIN: SignedDuration = SignedDuration::from_mins(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LeaseState {

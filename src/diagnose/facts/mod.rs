@@ -1,12 +1,14 @@
 //! Readings of the snapshot that several rules share. They state facts, and make no findings.
 
 pub mod aggregation;
+pub mod autoscaling;
 pub mod baseline;
 pub mod boot;
 pub mod clues;
 pub mod complaints;
 pub mod container_logs;
 pub mod contents;
+pub mod daemons;
 pub mod definitions;
 pub mod dependents;
 pub mod events;

@@ -1,13 +1,11 @@
 //! The namespaces that are terminating.
 
-use std::cell::OnceCell;
-
 use crate::diagnose::knowledge::Case;
 use crate::model::objects::Namespace;
 use crate::model::{Filter, Listing, Query, kind};
 
-#[derive(Default)]
-struct IsMassDelete(OnceCell<bool>);
+#[derive(Clone)]
+struct IsMassDelete(bool);
 
 /// From this many at once it is a mass delete.
 const CROWD: usize = 25;
@@ -17,9 +15,10 @@ pub fn terminating<'a>(case: &Case<'a>) -> Listing<'a, Namespace> {
 }
 
 pub fn is_mass_delete(case: &Case) -> bool {
-    *case.cache::<IsMassDelete>().0.get_or_init(|| {
+    let IsMassDelete(answer) = case.once(|| {
         let (namespaces, gaps) = case.tracking(|| case.optionally(|| terminating(case)));
         // Until the list has come, nothing is done that a crowd would make too costly.
-        namespaces.seen.len() >= CROWD || !gaps.is_empty()
-    })
+        IsMassDelete(namespaces.seen.len() >= CROWD || !gaps.is_empty())
+    });
+    answer
 }

@@ -1,12 +1,18 @@
 //! Whether a node's kubelet is heard from, and whether the node has its network.
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::leases::{self, LeaseState};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Trait;
-use crate::model::objects::{Lease, Node};
+use crate::model::objects::{Lease, Node, Taint};
 use crate::model::{Condition, ObjectId, Query, Truth, kind};
 
 const LEASES: &str = "kube-node-lease";
+/// A kubelet posts its status this often, even when nothing has changed.
+const STATUS_PERIOD: SignedDuration = SignedDuration::from_mins(5);
+/// An autoscaler that has not removed a node by then has failed to.
+const SCALE_DOWN: SignedDuration = SignedDuration::from_hours(1);
 
 pub fn lease<'a>(case: &Case<'a>, node: &Node) -> Option<&'a Lease> {
     case.optionally(|| {
@@ -33,9 +39,49 @@ pub fn lease_state(case: &Case, node: &Node) -> LeaseState {
             LeaseState::Lapsed
         }
         Some(lease_state) => lease_state,
-        None if is_unknown => LeaseState::Lapsed,
+        None if is_unknown || old_heartbeat(case, node).is_some() => LeaseState::Lapsed,
         None => LeaseState::Fresh,
     }
+}
+
+/// When the node's status was last posted, if that was long before the dump was taken.
+pub fn old_heartbeat(case: &Case, node: &Node) -> Option<Timestamp> {
+    let posted = node.status.conditions.named("Ready")?.last_heartbeat_time?;
+    (case.is_dump() && case.has_lasted(posted, STATUS_PERIOD + leases::DUMP_MARGIN))
+        .then_some(posted)
+}
+
+/// The taint which shows that the node was shut down on purpose, to make the cluster smaller.
+pub fn scale_down<'a>(case: &Case, node: &'a Node) -> Option<&'a Taint> {
+    node.spec
+        .taints
+        .iter()
+        .find(|taint| match taint.key.as_str() {
+            "ToBeDeletedByClusterAutoscaler" => {
+                let began = taint
+                    .value
+                    .parse()
+                    .ok()
+                    .and_then(|seconds| Timestamp::from_second(seconds).ok());
+                !began.is_some_and(|began| case.has_lasted(began, SCALE_DOWN))
+            }
+            "karpenter.sh/disrupted" | "karpenter.sh/disruption" => true,
+            // Any machine that is off gets this one, but only some providers keep stopped machines for later.
+            "node.cloudprovider.kubernetes.io/shutdown" => case.profile.is(Trait::StopsSpareNodes),
+            _ => false,
+        })
+}
+
+/// Whether the node has left service in a scale-down.
+pub fn is_retired(case: &Case, node: &Node) -> bool {
+    scale_down(case, node).is_some()
+        && !(node.is_ready() && lease_state(case, node) == LeaseState::Fresh)
+}
+
+/// Whether the node gets its network, Service routing and DNS from its provider, with no pod for any.
+pub fn is_self_contained(case: &Case, node: &Node) -> bool {
+    let mut marks = case.profile.self_contained_nodes.iter();
+    marks.any(|(key, value)| node.metadata.labels.is(key, value))
 }
 
 fn was_heard_since_unknown(case: &Case, node: &Node) -> bool {

@@ -92,3 +92,11 @@ pub fn is_serving(case: &Case, pod: &Pod) -> bool {
             Known::Unseen(_) => true,
         }
 }
+
+/// A DaemonSet's pod is not evicted, so it stays on a node that a scale-down has stopped.
+pub fn is_retired_daemon(case: &Case, pod: &Pod) -> bool {
+    pod.is_daemon()
+        && node_of(case, pod)
+            .present()
+            .is_some_and(|node| nodes::is_retired(case, node))
+}

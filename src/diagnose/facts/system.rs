@@ -1,12 +1,10 @@
 //! The workloads that the cluster starts from.
 
-use super::pods;
+use super::{nodes, pods};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::knowledge::profile::{Check, Phase};
-use crate::model::Listing;
-use crate::model::objects::Service;
-use crate::model::objects::Workload;
-use crate::model::{Selector, kind};
+use crate::diagnose::knowledge::profile::{Check, Phase, Trait};
+use crate::model::objects::{Node, Service, Workload};
+use crate::model::{Listing, Selector, kind};
 
 pub fn workloads_of<'a>(case: &Case<'a>, phase: &Phase) -> Listing<'a, Workload> {
     let mut all: Listing<Workload> = Listing {
@@ -89,4 +87,20 @@ pub fn dns_lacks_a_service(case: &Case) -> bool {
             .complete()
             .is_ok_and(|services| !services.iter().any(selects))
     })
+}
+
+/// Whether this is DNS, its server is scaled to zero, and the provider can answer in its place.
+pub fn is_left_to_provider(case: &Case, phase: &Phase) -> bool {
+    let can_answer = || {
+        let nodes = case.optionally(|| case.all::<Node>(kind::NODE).seen);
+        case.profile.is(Trait::ProvidedDns)
+            || (!nodes.is_empty()
+                && nodes
+                    .iter()
+                    .all(|node| nodes::is_self_contained(case, node)))
+    };
+    let is_off = |workload: &&Workload| {
+        workload.metadata.kind == kind::DAEMON_SET || workload.desired() == 0
+    };
+    phase.id == DNS && of_phase(case, DNS).iter().all(is_off) && can_answer()
 }

@@ -26,7 +26,7 @@ pub fn gather(case: &Case, gaps: Vec<(Want, Gap)>) -> Vec<Unseen> {
                 let plural = case
                     .optionally(|| case.resource(query.kind))
                     .map(|resource| resource.plural.clone());
-                let is_partial = query.namespace.is_empty() && case.snapshot.holds_some(query.kind);
+                let is_partial = query.namespace.is_empty() && case.holds_some(query.kind);
                 (
                     plural.unwrap_or_else(|| query.kind.for_kubectl().into()),
                     query.namespace,

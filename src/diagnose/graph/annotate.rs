@@ -1,6 +1,6 @@
 //! What every finding gets without its rule saying so: recent changes, and a way to look at it.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -110,7 +110,7 @@ pub(super) struct SweepingChange {
 }
 
 /// The latest first. The API server's own are routine.
-fn sweeping_changes(case: &Case) -> Rc<[SweepingChange]> {
+fn sweeping_changes(case: &Case) -> Arc<[SweepingChange]> {
     let kinds = [
         kind::MUTATING_WEBHOOKS,
         kind::VALIDATING_WEBHOOKS,

@@ -15,7 +15,7 @@ pub fn report(case: &Case, (mut findings, cycles): (Vec<Judged>, Vec<Cycle>)) ->
     Report {
         origin: case.snapshot.origin.clone(),
         connection: case.snapshot.connection().clone(),
-        at: case.now,
+        at: case.now(),
         profile: case.profile.name.clone(),
         distribution: case.optionally(|| case.profile.distribution(case)),
         subject: None,

@@ -80,7 +80,8 @@ fn examine(case: &Case, phase: &Phase, depth: Depth) -> Examined {
     examined.and(loading.map(Examined::unseen).unwrap_or_default())
 }
 
-pub fn judge(traced: Vec<Traced>, graph: &mut Weighed) -> Vec<PhaseReport> {
+pub fn judge(case: &Case, traced: Vec<Traced>, graph: &mut Weighed) -> Vec<PhaseReport> {
+    let is_partial = case.snapshot.origin.is_partial;
     for node in traced.iter().flat_map(|traced| &traced.stopping) {
         graph.report(
             *node,
@@ -124,7 +125,7 @@ pub fn judge(traced: Vec<Traced>, graph: &mut Weighed) -> Vec<PhaseReport> {
         } else if examined
             .gap
             .as_ref()
-            .is_some_and(|gap| !examined.is_present || *gap != Gap::NotCaptured)
+            .is_some_and(|gap| is_partial || !examined.is_present || *gap != Gap::NotCaptured)
         {
             PhaseState::Unknown
         } else if examined.is_present {

@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::Knowledge;
 use super::profile::Profile;
 use crate::diagnose::vocabulary::words;
-use crate::model::{Inquiry, Kind, Listing, Medium, Memo, Object, ObjectId, Query, Slim};
+use crate::model::{Inquiry, Kind, Listing, Medium, Object, ObjectId, Query, Slim};
 
 /// How long mere waiting may last without progress before it blocks.
 pub const PATIENCE: SignedDuration = SignedDuration::from_secs(120);
@@ -22,8 +22,8 @@ pub struct Case<'a> {
     pub profile: &'a Profile,
     /// False while the profile is a first guess, when nothing may be called a fault.
     pub profile_is_settled: bool,
-    /// What has been worked out in this pass, by its type.
-    caches: RefCell<BTreeMap<TypeId, Rc<dyn Any>>>,
+    /// What rules have tallied in this pass, by its type.
+    tallies: RefCell<BTreeMap<TypeId, Rc<dyn Any>>>,
 }
 
 impl<'a> Deref for Case<'a> {
@@ -38,28 +38,26 @@ impl<'a> Case<'a> {
     pub fn open(inquiry: &'a Inquiry<'a>, knowledge: &'a Knowledge) -> Self {
         let (profile, gaps) =
             inquiry.tracking(|| inquiry.optionally(|| knowledge.profiles.choose(inquiry)));
+        // While the API server is down no better guess will come, and its outage must count.
+        let profile_is_settled = gaps.is_empty() || inquiry.snapshot.connection().is_down();
+        inquiry.assume(format!("{} {profile_is_settled}", profile.name).into());
         Self {
             inquiry,
             knowledge,
             profile,
-            // While the API server is down no better guess will come, and its outage must count.
-            profile_is_settled: gaps.is_empty() || inquiry.snapshot.connection().is_down(),
-            caches: RefCell::default(),
+            profile_is_settled,
+            tallies: RefCell::default(),
         }
     }
 
-    /// The one value of this type in this pass.
-    pub fn cache<T: Default + 'static>(&self) -> Rc<T> {
-        let mut caches = self.caches.borrow_mut();
-        let cache = caches
+    /// The one value of this type in this pass. What rests on it is worked out again in the next.
+    pub fn tally<T: Default + 'static>(&self) -> Rc<T> {
+        self.now();
+        let mut tallies = self.tallies.borrow_mut();
+        let tally = tallies
             .entry(TypeId::of::<T>())
             .or_insert_with(|| Rc::new(T::default()));
-        cache.clone().downcast().unwrap_or_default()
-    }
-
-    /// Makes a costly reading once in a pass. It is known again by the type of its result.
-    pub fn once<T: Clone + 'static>(&self, read: impl FnOnce() -> T) -> T {
-        self.remembering(&self.cache::<Memo<T>>(), read)
+        tally.clone().downcast().unwrap_or_default()
     }
 
     pub fn all_in<T: Slim>(&self, kind: Kind, namespace: &str) -> Listing<'a, T> {
@@ -86,7 +84,12 @@ impl<'a> Case<'a> {
 
     /// Such as `4m ago`.
     pub fn ago(&self, moment: Timestamp) -> String {
-        format!("{} ago", words::span(self.now.duration_since(moment)))
+        let now = self.now_until(|now| {
+            moment
+                .checked_add(words::next_span(now.duration_since(moment)))
+                .ok()
+        });
+        format!("{} ago", words::span(now.duration_since(moment)))
     }
 
     pub fn is_reachable(&self) -> bool {

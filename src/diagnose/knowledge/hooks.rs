@@ -85,6 +85,10 @@ impl Case<'_> {
 
     /// What is wrong with what the lead names.
     pub fn follow(&self, lead: &Lead) -> Vec<Finding> {
+        self.once_for(lead.clone(), || self.ask_hooks(lead))
+    }
+
+    fn ask_hooks(&self, lead: &Lead) -> Vec<Finding> {
         match lead {
             Lead::Controller(name) => answers!(self, Hook::Controller(run) => run(self, name))
                 .flatten()
@@ -122,14 +126,17 @@ impl Case<'_> {
 
     pub fn why_not_gone(&self, object: &Object) -> Vec<Finding> {
         let is_deleted = object.meta().is_terminating();
-        let answers = self
-            .hooks()
-            .rev()
-            .find_map(|hook| match (hook, is_deleted) {
-                (Hook::Terminating(run), true) | (Hook::Undeleted(run), false) => run(self, object),
-                _ => None,
-            });
-        answers.into_iter().collect()
+        let answer = self.once_about(object.meta(), || {
+            self.hooks()
+                .rev()
+                .find_map(|hook| match (hook, is_deleted) {
+                    (Hook::Terminating(run), true) | (Hook::Undeleted(run), false) => {
+                        run(self, object)
+                    }
+                    _ => None,
+                })
+        });
+        answer.into_iter().collect()
     }
 
     pub fn why_not_ready(&self, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
@@ -165,15 +172,22 @@ impl Case<'_> {
     }
 
     pub fn examine_phase(&self, phase: &Phase) -> Examined {
-        let checks = phase.checks.iter().map(|check| self.examine_check(check));
-        checks
-            .chain(answers!(self, Hook::Phase(run) => run(self, phase)))
-            .collect()
+        self.once_for(phase.id.clone(), || {
+            let checks = phase.checks.iter().map(|check| self.examine_check(check));
+            checks
+                .chain(answers!(self, Hook::Phase(run) => run(self, phase)))
+                .collect()
+        })
     }
 
-    /// Those of exactly this depth.
-    pub fn surveys(&self, depth: Depth) -> Vec<fn(&Case) -> Vec<Finding>> {
-        answers!(self, Hook::Survey(own, run) if *own == depth => *run).collect()
+    /// Those of exactly this depth, each ready to be run.
+    pub fn surveys(&self, depth: Depth) -> impl Iterator<Item = impl FnOnce() -> Vec<Finding>> {
+        let surveys: Vec<_> =
+            answers!(self, Hook::Survey(own, run) if *own == depth => *run).collect();
+        surveys
+            .into_iter()
+            .enumerate()
+            .map(move |(place, run)| move || self.once_for((depth, place), || run(self)))
     }
 
     pub fn sum_up(&self, teardown: &Teardown) -> Vec<Finding> {

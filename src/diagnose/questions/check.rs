@@ -47,7 +47,7 @@ fn examine(case: &Case, depth: Depth) -> Report {
                 .into_iter()
                 .filter(|it| *it <= depth);
             for survey in depths.flat_map(|depth| case.surveys(depth)) {
-                surveyed.extend(causes.trace(|| survey(case)));
+                surveyed.extend(causes.trace(survey));
             }
         });
     }
@@ -56,7 +56,7 @@ fn examine(case: &Case, depth: Depth) -> Report {
         .map(|traced| journal_phases::judge(case, traced, &mut graph))
         .unwrap_or_default();
     phases.extend(journal_phases::judge_units(units, &mut graph));
-    phases.extend(phases::judge(traced, &mut graph));
+    phases.extend(phases::judge(case, traced, &mut graph));
     surveyed.retain(|node| warn_of(&mut graph, *node));
     let others: Vec<_> = surveyed
         .iter()
@@ -96,7 +96,8 @@ fn verdict(report: &Report) -> Verdict {
     let any = |state| report.phases.iter().any(|phase| phase.state == state);
     // What a file's format never holds leaves a phase unknown without casting doubt on the rest.
     let in_doubt = |phase: &PhaseReport| {
-        phase.state == PhaseState::Unknown && phase.gap != Some(Gap::NotCaptured)
+        phase.state == PhaseState::Unknown
+            && (report.origin.is_partial || phase.gap != Some(Gap::NotCaptured))
     };
     if report.has(Severity::Blocker) {
         Verdict::Blocked

@@ -4,7 +4,7 @@ use super::finding::Finding;
 use crate::model::Gap;
 
 /// What a phase's checks found.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Examined {
     /// False if this cluster has no such part.
     pub is_present: bool,

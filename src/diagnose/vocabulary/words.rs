@@ -8,12 +8,25 @@ use crate::model::Condition;
 
 /// In its largest unit that leaves at least two of them: `90s`, `4m`, `3h`, `12d`.
 pub fn span(duration: SignedDuration) -> String {
-    match duration.as_secs().max(0) {
-        seconds @ ..120 => format!("{seconds}s"),
-        seconds @ ..7200 => format!("{}m", seconds / 60),
-        seconds @ ..172_800 => format!("{}h", seconds / 3600),
-        seconds => format!("{}d", seconds / 86_400),
-    }
+    let (count, _, unit) = in_its_unit(duration);
+    format!("{count}{unit}")
+}
+
+/// The shortest duration beyond this one that `span` writes differently.
+pub fn next_span(duration: SignedDuration) -> SignedDuration {
+    let (count, seconds, _) = in_its_unit(duration);
+    SignedDuration::from_secs((count + 1) * seconds)
+}
+
+fn in_its_unit(duration: SignedDuration) -> (i64, i64, char) {
+    let all = duration.as_secs().max(0);
+    let (seconds, unit) = match all {
+        ..120 => (1, 's'),
+        120..7200 => (60, 'm'),
+        7200..172_800 => (3600, 'h'),
+        _ => (86_400, 'd'),
+    };
+    (all / seconds, seconds, unit)
 }
 
 /// `1 pod`, `3 pods`.

@@ -38,7 +38,10 @@ pub fn of_systemd(message: &str) -> Option<JournalEvent> {
         news if news.starts_with("start operation timed out") => {
             Some(JournalEvent::Ends(Ending::TimedOut))
         }
-        news if news.starts_with("Main process exited") => {
+        // A process that exits with 0 before it is ready gets only the second line.
+        news if news.starts_with("Main process exited")
+            || news.starts_with("Failed with result") =>
+        {
             Some(JournalEvent::Ends(Ending::Died(news.into())))
         }
         "Deactivated successfully." | "Succeeded." => Some(JournalEvent::Ends(Ending::Stopped)),
@@ -75,6 +78,9 @@ pub fn of_microshift(klog: &Klog) -> Option<JournalEvent> {
         }
         "MICROSHIFT READY" => JournalEvent::Ready,
         "MICROSHIFT STOPPING" | "MICROSHIFT STOPPED" => JournalEvent::Ends(Ending::Stopped),
+        _ if text.starts_with("microshift-etcd process terminated prematurely") => {
+            service_failed("etcd", text)
+        }
         _ if klog.level == 'F' => JournalEvent::Ends(Ending::Died(text.into())),
         _ => return None,
     })

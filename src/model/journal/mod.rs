@@ -7,6 +7,6 @@ mod program;
 mod run;
 
 pub use self::fold::Fold;
-pub use self::klog::Klog;
+pub use self::klog::{Klog, field};
 pub use self::program::{NODE_PROGRAMS, node_program};
 pub use self::run::{Ending, Journal, Run};

@@ -85,6 +85,9 @@ pub enum Effect {
     Any,
 }
 
+/// From this many silent nodes on, they are one finding, and their pods are not read.
+pub const CROWD_OF_NODES: usize = 10;
+
 impl Node {
     pub fn is_ready(&self) -> bool {
         self.status.conditions.holds("Ready")

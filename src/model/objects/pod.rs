@@ -95,6 +95,12 @@ impl Pod {
     }
 
     /// The API's copy of a static pod, which the kubelet runs from a file.
+    pub fn is_daemon(&self) -> bool {
+        self.metadata
+            .controller()
+            .is_some_and(|owner| owner.kind == "DaemonSet")
+    }
+
     pub fn is_mirror(&self) -> bool {
         self.metadata.annotations.has("kubernetes.io/config.mirror")
     }

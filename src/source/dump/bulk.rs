@@ -1,10 +1,20 @@
 //! Passes over the parts of a YAML object that are most of a dump and that are never kept.
 //!
-//! These are the data of Secrets and ConfigMaps, and the schemas of CRDs. Indentation alone marks their ends.
+//! These are the data of Secrets and ConfigMaps, the schemas of CRDs, and most of what field managers list.
+//! Indentation alone marks their ends.
 
 /// Fields of an object itself.
 const DATA: [&[u8]; 3] = [b"data:", b"binaryData:", b"stringData:"];
-const SCHEMA: &[u8] = b"openAPIV3Schema:";
+/// Fields at any depth.
+const ANYWHERE: [&[u8]; 7] = [
+    b"openAPIV3Schema:",
+    b"f:annotations:",
+    b"f:involvedObject:",
+    b"f:labels:",
+    b"f:ownerReferences:",
+    b"f:spec:",
+    b"f:status:",
+];
 /// The fields of `ReleaseNumber`, which is all that a slim object keeps of `data`.
 const KEPT: [&[u8]; 3] = [b"major: ", b"minor: ", b"patch: "];
 
@@ -35,7 +45,8 @@ impl Bulk {
                         .any(|key| content.strip_prefix(*key).is_some_and(is_kept)))
             }
             _ => {
-                let opens = content == SCHEMA || (indent == object && DATA.contains(&content));
+                let opens =
+                    ANYWHERE.contains(&content) || (indent == object && DATA.contains(&content));
                 self.0 = opens.then_some(Block {
                     indent,
                     inner: None,

@@ -1,14 +1,42 @@
 //! Turns parsed YAML or JSON into slim objects, one item at a time.
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::model::{Kind, Object};
+
+use crate::source::limits::Meter;
+
+/// What troubleshoot.sh puts in the place of a value that it redacts.
+pub const REDACTED: &str = "***HIDDEN***";
+/// The same in YAML, where those stars would read as an alias.
+pub const REDACTED_IN_YAML: &str = "(hidden)";
+/// The fields that say when something was last reported. Other times may lie in the future.
+const REPORTED: [&str; 7] = [
+    "eventTime",
+    "finishedAt",
+    "lastHeartbeatTime",
+    "lastTimestamp",
+    "lastTransitionTime",
+    "lastUpdateTime",
+    "startedAt",
+];
+
+/// What the reader of one file needs besides its text.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    /// The kind of objects that do not state theirs.
+    pub implied: Option<Kind>,
+    pub meter: &'a Meter<'a>,
+}
 
 /// One object, or one list.
 #[derive(Debug)]
 pub struct Manifest {
     pub shape: Shape,
     pub objects: Vec<Object>,
+    /// The latest time that a controller or a kubelet put in it.
+    pub reported: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,29 +63,56 @@ pub struct OpenList {
     objects: Vec<Object>,
     /// The API server leaves the kind out of items, and YAML names it only after them.
     untyped: Vec<String>,
-    last_is_untyped: bool,
+    last: LastItem,
+    reported: Option<Timestamp>,
     /// Tells `[]` from a file with nothing in it.
     pub is_array: bool,
     problem: Option<String>,
 }
 
+#[derive(Clone, Copy, Default, PartialEq)]
+enum LastItem {
+    #[default]
+    Unread,
+    Typed,
+    Untyped,
+}
+
 impl OpenList {
-    pub fn push(&mut self, item: Value, implied: Option<Kind>) {
+    pub fn push(&mut self, item: Value, reading: Reading) {
+        self.last = LastItem::Unread;
         if !item["metadata"]["name"].is_string() && !item["metadata"]["name"].is_number() {
             return;
         }
-        let kind = kind_of(&item).or(implied);
-        self.last_is_untyped = kind.is_none();
-        match kind {
+        reading.meter.count_object();
+        match kind_of(&item).or(reading.implied) {
             Some(kind) => self.decode(kind, item),
-            None => self.untyped.push(item.to_string()),
+            None => {
+                self.untyped.push(item.to_string());
+                self.last = LastItem::Untyped;
+            }
         }
     }
 
     fn decode(&mut self, kind: Kind, mut item: Value) {
-        drop_nulls(&mut item);
-        match Object::decode(kind, &item) {
-            Ok(object) => self.objects.push(object),
+        // To the API, a null field is an unset one, whatever its type.
+        retain_fields(&mut item, &mut |key, value| {
+            let time = value.as_str().filter(|_| REPORTED.contains(&key));
+            self.reported = self.reported.max(time.and_then(|time| time.parse().ok()));
+            !value.is_null()
+        });
+        // Redaction spares no number and no time.
+        let decoded = Object::decode(kind, &item).or_else(|_| {
+            retain_fields(&mut item, &mut |key, value| {
+                key == "name" || (value != REDACTED && value != REDACTED_IN_YAML)
+            });
+            Object::decode(kind, &item)
+        });
+        match decoded {
+            Ok(object) => {
+                self.objects.push(object);
+                self.last = LastItem::Typed;
+            }
             Err(error) => self.fail(format!("{kind} {}: {error}", item["metadata"]["name"])),
         }
     }
@@ -69,25 +124,28 @@ impl OpenList {
     pub fn append(&mut self, later: Self) {
         self.objects.extend(later.objects);
         self.untyped.extend(later.untyped);
-        self.last_is_untyped = later.last_is_untyped;
+        if later.last != LastItem::Unread || later.problem.is_some() {
+            self.last = later.last;
+        }
+        self.reported = self.reported.max(later.reported);
         self.problem = self.problem.take().or(later.problem);
     }
 
     /// For a list that is cut short where YAML cannot tell: half a pod would look like a sick one.
     pub fn drop_last(&mut self) {
-        if self.last_is_untyped {
-            self.untyped.pop();
-        } else {
-            self.objects.pop();
+        match self.last {
+            LastItem::Unread => {}
+            LastItem::Typed => drop(self.objects.pop()),
+            LastItem::Untyped => drop(self.untyped.pop()),
         }
     }
 }
 
 impl FileContents {
     /// Ends a document. `rest` is all of it but the items, and null for a bare array.
-    pub fn close(&mut self, mut items: OpenList, rest: Value, implied: Option<Kind>) {
+    pub fn close(&mut self, mut items: OpenList, rest: Value, reading: Reading) {
         let listed = listed_kind(&rest);
-        if let Some(kind) = listed.or(implied) {
+        if let Some(kind) = listed.or(reading.implied) {
             for item in std::mem::take(&mut items.untyped) {
                 items.decode(kind, serde_json::from_str(&item).unwrap_or_default());
             }
@@ -101,12 +159,17 @@ impl FileContents {
             None if rest.is_null() && items.is_array => Shape::Array,
             None => Shape::Loose,
         };
-        items.push(rest, implied);
+        items.push(rest, reading);
+        // Other tools have `metadata.name` too, but only an API server gives out a UID.
+        if items.untyped.iter().any(|item| item.contains("\"uid\":")) {
+            items.fail("it has an object that does not state its kind".into());
+        }
         self.problem = self.problem.take().or(items.problem);
         if shape != Shape::Loose || !items.objects.is_empty() {
             self.documents.push(Manifest {
                 shape,
                 objects: items.objects,
+                reported: items.reported,
             });
         }
     }
@@ -128,14 +191,13 @@ pub fn listed_kind(list: &Value) -> Option<Kind> {
         .then_some(Kind::of(list["apiVersion"].as_str()?, name))
 }
 
-/// To the API, a null field is an unset one, whatever its type.
-fn drop_nulls(value: &mut Value) {
+fn retain_fields(value: &mut Value, keep: &mut impl FnMut(&str, &Value) -> bool) {
     match value {
-        Value::Object(fields) => fields.retain(|_, field| {
-            drop_nulls(field);
-            !field.is_null()
+        Value::Object(fields) => fields.retain(|key, field| {
+            retain_fields(field, keep);
+            keep(key, field)
         }),
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        Value::Array(items) => items.iter_mut().for_each(|item| retain_fields(item, keep)),
         _ => {}
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
+
 use super::{ObjectFile, coverage};
 use crate::model::objects::{Crd, Pod};
 use crate::model::{ApiResource, Kind, Object, Observation, Query, Slim, Text, kind};
@@ -9,6 +11,8 @@ use crate::model::{ApiResource, Kind, Object, Observation, Query, Slim, Text, ki
 pub struct Inventory {
     objects: BTreeMap<Kind, BTreeMap<(Text, Text), Object>>,
     complete: BTreeSet<Query>,
+    /// The latest time that a controller or a kubelet put in any of them.
+    pub reported: Option<Timestamp>,
 }
 
 impl Inventory {
@@ -16,6 +20,11 @@ impl Inventory {
         let mut inventory = Self {
             objects: BTreeMap::new(),
             complete: coverage::complete_lists(&files),
+            reported: files
+                .iter()
+                .flat_map(|file| &file.documents)
+                .filter_map(|document| document.reported)
+                .max(),
         };
         let documents = files.into_iter().flat_map(|file| file.documents);
         documents
@@ -88,6 +97,13 @@ impl Inventory {
                 .filter_map(|pod| pod.spec.node_name.non_empty());
             names.all(|name| nodes.contains_key(&(Text::default(), name.clone())))
         })
+    }
+
+    /// Whether it is what a tool collects of a whole cluster, rather than what somebody picked out of one.
+    pub fn covers_a_cluster(&self) -> bool {
+        let lists_pods = self.complete.iter().any(|query| query.kind == kind::POD);
+        self.is_whole(kind::NODE)
+            && (lists_pods || self.objects.contains_key(&kind::CLUSTER_OPERATOR))
     }
 
     /// A kind that is listed in every namespace is listed whole.

@@ -7,19 +7,35 @@ use std::{fmt, io};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use super::document::{FileContents, OpenList, listed_kind};
-use crate::model::Kind;
-use crate::source::limits::{Counted, Limit, OBJECT_BYTES};
+use super::document::{FileContents, OpenList, Reading, listed_kind};
+use crate::source::limits::{Counted, Limit, OBJECT_BYTES, OBJECT_PARTS};
 
-pub fn read(input: impl Read, implied: Option<Kind>) -> FileContents {
-    let since_item = Cell::new(0);
-    let bounded = Counted(input, |bytes| {
-        since_item.set(since_item.get() + bytes);
-        if since_item.get() > OBJECT_BYTES {
-            Err(io::Error::other(Limit::Object))
-        } else {
-            Ok(())
-        }
+/// How much has been read of the object at hand.
+#[derive(Clone, Copy, Default)]
+struct Size {
+    bytes: u64,
+    parts: usize,
+}
+
+pub fn read(input: impl Read, reading: Reading) -> FileContents {
+    let since_item = Cell::new(Size::default());
+    let bounded = Counted(input, |read: &[u8]| {
+        let Size {
+            mut bytes,
+            mut parts,
+        } = since_item.get();
+        bytes += read.len() as u64;
+        parts += read
+            .iter()
+            .filter(|byte| matches!(byte, b'{' | b'['))
+            .count();
+        since_item.set(Size { bytes, parts });
+        let outcome = match reading.meter.check() {
+            _ if bytes > OBJECT_BYTES => Err(Limit::Object),
+            _ if parts > OBJECT_PARTS => Err(Limit::Parts),
+            overall => overall,
+        };
+        outcome.map_err(io::Error::other)
     });
     let mut parser = serde_json::Deserializer::from_reader(BufReader::new(bounded));
     let mut contents = FileContents::default();
@@ -28,7 +44,7 @@ pub fn read(input: impl Read, implied: Option<Kind>) -> FileContents {
         let mut reader = ManifestVisitor {
             items: OpenList::default(),
             rest: Value::Null,
-            implied,
+            reading,
             since_item: &since_item,
         };
         let outcome = if trailing.is_io() {
@@ -43,8 +59,8 @@ pub fn read(input: impl Read, implied: Option<Kind>) -> FileContents {
                 fields.remove("metadata");
             }
         }
-        contents.close(reader.items, reader.rest, implied);
-        since_item.set(0);
+        contents.close(reader.items, reader.rest, reading);
+        since_item.take();
         if outcome.is_err() {
             break;
         }
@@ -56,8 +72,8 @@ pub fn read(input: impl Read, implied: Option<Kind>) -> FileContents {
 struct ManifestVisitor<'a> {
     items: OpenList,
     rest: Value,
-    implied: Option<Kind>,
-    since_item: &'a Cell<u64>,
+    reading: Reading<'a>,
+    since_item: &'a Cell<Size>,
 }
 
 impl<'de> DeserializeSeed<'de> for &mut ManifestVisitor<'_> {
@@ -89,10 +105,16 @@ impl<'de> Visitor<'de> for &mut ManifestVisitor<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
         self.items.is_array = true;
-        let kind = listed_kind(&self.rest).or(self.implied);
+        let implied = listed_kind(&self.rest).or(self.reading.implied);
         while let Some(item) = items.next_element()? {
-            self.items.push(item, kind);
-            self.since_item.set(0);
+            self.items.push(
+                item,
+                Reading {
+                    implied,
+                    ..self.reading
+                },
+            );
+            self.since_item.take();
         }
         Ok(())
     }

@@ -16,7 +16,10 @@ pub enum FileRole {
     ServerVersion,
     ApiGroups,
     ApiResources,
-    Archive,
+    /// That of MicroShift, in a sos report.
+    Journal,
+    /// Its content may show that it holds objects.
+    Unknown,
     Other,
 }
 
@@ -31,7 +34,19 @@ pub enum FileScope {
         namespace: Text,
         kind: Option<Kind>,
     },
+    /// Where the Insights operator writes one object, often without its kind.
+    Insights(Kind),
     Elsewhere,
+}
+
+impl FileScope {
+    pub fn implied_kind(&self) -> Option<Kind> {
+        match self {
+            Self::BundleList { kind, .. } => *kind,
+            Self::Insights(kind) => Some(*kind),
+            Self::InspectList { .. } | Self::Elsewhere => None,
+        }
+    }
 }
 
 pub fn role(path: &str) -> FileRole {
@@ -53,6 +68,16 @@ pub fn role(path: &str) -> FileRole {
         _ if path.is_empty() => FileRole::Objects(FileScope::Elsewhere),
         // The attributes that macOS stores beside each file that it archives.
         _ if file.starts_with("._") => FileRole::Other,
+        ([.., "sos_commands", _], "journalctl_--no-pager_--unit_microshift", _) => {
+            FileRole::Journal
+        }
+        _ if is_copied_from_host(folders) => FileRole::Other,
+        ([.., "config", "pod", namespace, "logs", pod], _, "log") => match stem.rsplit_once('_') {
+            Some((container, run @ ("current" | "previous"))) => {
+                log(namespace, pod, container, run == "previous")
+            }
+            _ => FileRole::Other,
+        },
         (
             [
                 ..,
@@ -83,10 +108,41 @@ pub fn role(path: &str) -> FileRole {
         ([.., "cluster-resources", resource], _, "json") => bundle_list(stem, resource),
         ([.., "cluster-scoped-resources", _], _, "yaml") => inspect_list(""),
         ([.., "namespaces", namespace, _], _, "yaml") => inspect_list(namespace),
+        ([.., "config"], "version", "json") => insights("clusterversions"),
+        (
+            [.., "config", resource]
+            | [.., "config", "storage", resource]
+            | [.., "config", resource, _],
+            _,
+            "json",
+        ) => insights(resource),
+        ([.., "conditional", "namespaces", _, resource], _, "json") => insights(resource),
         (_, _, "yaml" | "yml" | "json") => FileRole::Objects(FileScope::Elsewhere),
-        (_, _, "tar" | "tgz" | "gz" | "xz" | "zip") => FileRole::Archive,
-        _ => FileRole::Other,
+        (_, _, "log") => FileRole::Other,
+        _ => FileRole::Unknown,
     }
+}
+
+/// The manifests on a host's disk say what should be, and are no objects of the cluster.
+fn is_copied_from_host(folders: &[&str]) -> bool {
+    let in_report = folders
+        .iter()
+        .rposition(|folder| folder.starts_with("sosreport"))
+        .and_then(|top| folders.get(top + 1));
+    in_report.is_some_and(|folder| *folder != "sos_commands")
+        || folders.windows(2).any(|pair| {
+            matches!(
+                pair,
+                [
+                    "etc" | "lib",
+                    "kubernetes" | "microshift" | "rancher" | "k0s"
+                ]
+            )
+        })
+}
+
+fn insights(resource: &str) -> FileRole {
+    FileRole::Objects(kind_spelled(resource).map_or(FileScope::Elsewhere, FileScope::Insights))
 }
 
 fn inspect_list(namespace: &str) -> FileRole {
@@ -96,15 +152,19 @@ fn inspect_list(namespace: &str) -> FileRole {
 }
 
 /// A bundle spells kinds loosely: `storage-classes`, `pvcs`, `resource-quota`.
-fn bundle_list(namespace: &str, resource: &str) -> FileRole {
+fn kind_spelled(resource: &str) -> Option<Kind> {
     let spelling = resource.replace('-', "");
     let singular = spelling.strip_suffix('s').unwrap_or(&spelling);
     let known = kind::well_known()
         .iter()
         .find(|known| known.is_spelled(&spelling) || known.is_spelled(singular));
+    known.map(|known| known.kind)
+}
+
+fn bundle_list(namespace: &str, resource: &str) -> FileRole {
     FileRole::Objects(FileScope::BundleList {
         namespace: namespace.into(),
-        kind: known.map(|known| known.kind),
+        kind: kind_spelled(resource),
     })
 }
 

@@ -1,31 +1,36 @@
 //! One pass over a dump's files: this thread unpacks, and the other cores parse.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::sync::mpsc;
 
 use encoding_rs_io::DecodeReaderBytes;
 use jiff::Timestamp;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use jiff::tz::TimeZone;
+use rayon::ThreadPoolBuilder;
 use serde::de::DeserializeOwned;
 
-use super::archive::{Archive, ArchiveEntry};
-use super::document::FileContents;
 use super::layout::{FileRole, FileScope};
-use super::log_filter::LogFilter;
 use super::logs::{self, LogPlace};
-use super::tail::Tail;
-use super::{ObjectFile, json, layout, moment, server, yaml};
+use super::parse::{Parsed, Parser, text};
+use super::tail::{PackedTail, Tail};
+use super::{ObjectFile, layout, moment, paste, server};
 use crate::model::{ContainerLog, ServerVersion};
-use crate::source::fault::FileFault;
+use crate::source::archive::{Archive, ArchiveEntry, look_ahead, packed_stem};
+use crate::source::fault::{FileFault, Lookalike};
 use crate::source::host::HostReports;
+use crate::source::journal::{self, JournalReader};
 use crate::source::limits::{Meter, OBJECT_BYTES};
 
 /// A smaller file is handed to another core whole. A larger one is read as it comes.
 const HANDOVER_BYTES: u64 = 4 << 20;
 /// The YAML parser recurses with large frames, and must reach its limit of depth before the stack's end.
 const STACK_BYTES: usize = 32 << 20;
+/// How much of a file shows what it is.
+const START_BYTES: u64 = 4096;
+/// The packed ends of logs that are kept, which saves unpacking the archive again for them.
+const TAILS_BYTES: usize = 32 << 20;
 
 /// What is kept of a file about a host.
 const LOG_LINES: usize = 6000;
@@ -36,12 +41,17 @@ pub struct Load {
     pub files: Vec<ObjectFile>,
     pub logs: BTreeMap<ContainerLog, LogPlace>,
     pub hosts: HostReports,
+    pub journal: Option<JournalReader>,
     is_pipe: bool,
+    /// How much more may be kept of the ends of logs.
+    room_for_tails: usize,
     /// What could not be read, by path.
     pub problems: BTreeMap<String, String>,
+    /// Whether one of those problems has cost objects, rather than lying in a file of some other use.
+    pub has_lost_objects: bool,
     /// Why the archive could not be read to its end.
     pub damage: Option<io::Error>,
-    pub inner_archive: Option<String>,
+    pub lookalike: Option<Lookalike>,
     pub is_must_gather: bool,
     pub stated_time: Option<Timestamp>,
     pub modified: Option<Timestamp>,
@@ -50,12 +60,8 @@ pub struct Load {
     pub resources: Vec<server::GroupVersion>,
 }
 
-struct Parsed {
-    file: ObjectFile,
-    /// The first thing in it that could not be read.
-    problem: Option<String>,
-    sections: Vec<(ContainerLog, Option<Tail>)>,
-}
+/// A small file, to be parsed on another core.
+type Handover = Option<(FileScope, Vec<u8>)>;
 
 impl Load {
     pub fn run(archive: Archive, is_pipe: bool, meter: &Meter) -> Result<Self, FileFault> {
@@ -63,8 +69,19 @@ impl Load {
             .stack_size(STACK_BYTES)
             .build()
             .map_err(io::Error::other)?;
+        let parser = Parser {
+            pool,
+            meter,
+            keeps_logs: is_pipe,
+        };
+        let room_for_tails = if matches!(archive, Archive::Folder(_)) {
+            0
+        } else {
+            TAILS_BYTES
+        };
         let mut load = Self {
             is_pipe,
+            room_for_tails,
             ..Self::default()
         };
         let (sender, results) = mpsc::channel();
@@ -72,16 +89,21 @@ impl Load {
         let walked = pool.in_place_scope(|scope| {
             archive.walk(meter, |entry| {
                 let path = entry.path.clone();
-                match load.visit(entry, pool) {
+                match load.visit(entry, parser) {
                     Ok(None) => {}
                     Ok(Some((place, bytes))) => {
                         let sender = sender.clone();
                         scope.spawn(move |_| {
-                            drop(sender.send(parse(path, place, bytes.as_slice(), is_pipe, pool)))
+                            drop(sender.send(parser.parse(path, place, bytes.as_slice())))
                         });
                         in_flight += 1;
                     }
-                    Err(error) => drop(load.problems.insert(path, error.to_string())),
+                    Err(error) => {
+                        load.has_lost_objects |=
+                            matches!(layout::role(&path), FileRole::Objects(_))
+                                || packed_stem(&path).is_some();
+                        load.problems.insert(path, error.to_string());
+                    }
                 }
                 if in_flight > 4 * pool.current_num_threads() {
                     results.iter().take(1).for_each(|parsed| load.add(parsed));
@@ -101,14 +123,16 @@ impl Load {
     }
 
     /// Reads or notes a file, or returns it to be parsed elsewhere.
-    fn visit(
-        &mut self,
-        entry: ArchiveEntry,
-        pool: &ThreadPool,
-    ) -> io::Result<Option<(FileScope, Vec<u8>)>> {
-        let (path, size, content) = (entry.path, entry.size, entry.content);
-        if let Some(place) = HostReports::place(&path).filter(|_| size.is_some()) {
-            self.modified = self.modified.max(entry.modified);
+    fn visit(&mut self, entry: ArchiveEntry, parser: Parser) -> io::Result<Handover> {
+        let ArchiveEntry {
+            path,
+            size,
+            modified,
+            content,
+        } = entry;
+        let role = layout::role(&path);
+        if let Some(place) = HostReports::place(&path).filter(|_| role != FileRole::Journal) {
+            self.modified = self.modified.max(modified);
             let is_log = place.1.contains("journal") || place.1.ends_with(".log");
             self.hosts.add(
                 place,
@@ -116,35 +140,35 @@ impl Load {
             );
             return Ok(None);
         }
-        match layout::role(&path) {
+        match role {
             _ if size == Some(0) => {}
             FileRole::Objects(place) => {
-                self.modified = self.modified.max(entry.modified);
-                let content = content?;
-                if size.is_some_and(|size| size <= HANDOVER_BYTES) {
-                    let mut bytes = Vec::new();
-                    content.take(HANDOVER_BYTES + 1).read_to_end(&mut bytes)?;
-                    if bytes.len() as u64 > HANDOVER_BYTES {
-                        return Err(io::Error::other("it is larger than the archive says"));
-                    }
-                    return Ok(Some((place, bytes)));
-                }
-                self.add(parse(path, place, content, self.is_pipe, pool));
+                self.modified = self.modified.max(modified);
+                return self.objects(path, place, size, content?, parser);
             }
-            FileRole::Log(log) => match (self.is_pipe, log.container.is_empty()) {
-                (false, false) => drop(self.logs.insert(log, LogPlace::File(path))),
-                (false, true) => drop(self.logs.insert(log, LogPlace::Section(path))),
-                (true, false) => drop(
-                    self.logs
-                        .insert(log, LogPlace::Kept(Tail::of(content?, ContainerLog::TAIL)?)),
-                ),
-                (true, true) => {
-                    let tails =
-                        logs::sections(content?, ContainerLog::TAIL, &|_| true)?.into_iter();
-                    self.logs
-                        .extend(tails.map(|(log, lines)| (log, LogPlace::Kept(lines))));
+            // With no size, it may be a folder that could not be listed.
+            FileRole::Unknown | FileRole::Other if content.is_err() && size.is_some() => {}
+            FileRole::Other => drop(content?),
+            FileRole::Unknown => {
+                let (start, content) = look_ahead(content?, START_BYTES);
+                let start = note(&start[..]);
+                if paste::holds_objects(&start) {
+                    return self.objects(path, FileScope::Elsewhere, size, content, parser);
                 }
-            },
+                self.lookalike = self.lookalike.or_else(|| {
+                    start
+                        .lines()
+                        .find_map(|line| paste::lookalike(line.as_bytes()))
+                });
+            }
+            FileRole::Log(log) => self.note_log(log, path, size, content)?,
+            FileRole::Journal => {
+                let saved = modified
+                    .unwrap_or_else(Timestamp::now)
+                    .to_zoned(TimeZone::UTC);
+                self.journal = Some(journal::read_whole(content?, &saved)?)
+                    .filter(|journal| !journal.is_empty());
+            }
             FileRole::Timestamp => {
                 self.stated_time = self.stated_time.max(moment::stated_in(&note(content?)))
             }
@@ -160,81 +184,95 @@ impl Load {
             FileRole::ApiResources => {
                 self.resources = from_json::<Option<_>>(content?)?.unwrap_or_default()
             }
-            FileRole::Archive => self.inner_archive = Some(path),
-            // With no size, it is a folder that could not be listed.
-            FileRole::Other if size.is_none() => drop(content?),
-            FileRole::Other => {}
         }
         Ok(None)
     }
 
-    fn add(&mut self, parsed: Parsed) {
-        let path = &parsed.file.path;
-        for (log, tail) in parsed.sections {
-            let kept = tail.map(|tail| LogPlace::Kept(tail.into_lines()));
-            self.logs
-                .insert(log, kept.unwrap_or_else(|| LogPlace::Section(path.clone())));
+    fn objects(
+        &mut self,
+        path: String,
+        place: FileScope,
+        size: Option<u64>,
+        content: impl Read,
+        parser: Parser,
+    ) -> io::Result<Handover> {
+        if size.is_none_or(|size| size > HANDOVER_BYTES) {
+            self.add(parser.parse(path, place, content));
+            return Ok(None);
         }
+        let mut bytes = Vec::new();
+        content.take(HANDOVER_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > HANDOVER_BYTES {
+            return Err(io::Error::other("it is larger than the archive says"));
+        }
+        Ok(Some((place, bytes)))
+    }
+
+    fn note_log(
+        &mut self,
+        log: ContainerLog,
+        path: String,
+        size: Option<u64>,
+        content: io::Result<&mut dyn Read>,
+    ) -> io::Result<()> {
+        let place = match (log.container.is_empty(), self.is_pipe) {
+            (true, true) => {
+                let tails = logs::sections(content?, ContainerLog::TAIL, &|_| true)?.into_iter();
+                self.logs
+                    .extend(tails.map(|(log, lines)| (log, LogPlace::Kept(lines))));
+                return Ok(());
+            }
+            (true, false) => LogPlace::Section(path),
+            (false, is_pipe) if self.room_for_tails > 0 => {
+                let tail = PackedTail::of(content?, size)?;
+                self.room_for_tails = self.room_for_tails.saturating_sub(tail.size());
+                LogPlace::Packed {
+                    tail,
+                    whole: (!is_pipe).then_some(path),
+                }
+            }
+            (false, false) => LogPlace::File(path),
+            (false, true) => return Ok(()),
+        };
+        self.logs.insert(log, place);
+        Ok(())
+    }
+
+    fn add(
+        &mut self,
+        Parsed {
+            file,
+            problem,
+            lookalike,
+            sections,
+        }: Parsed,
+    ) {
+        for (log, tail) in sections {
+            let kept = tail.map(|tail| LogPlace::Kept(tail.into_lines()));
+            self.logs.insert(
+                log,
+                kept.unwrap_or_else(|| LogPlace::Section(file.path.clone())),
+            );
+        }
+        self.has_lost_objects |=
+            problem.is_some() && (file.place != FileScope::Elsewhere || !file.documents.is_empty());
         self.problems
-            .extend(parsed.problem.map(|problem| (path.clone(), problem)));
-        self.files.push(parsed.file);
+            .extend(problem.map(|problem| (file.path.clone(), problem)));
+        self.lookalike = self.lookalike.or(lookalike);
+        self.files.push(file);
     }
 }
 
-fn text(content: impl Read) -> impl BufRead {
-    BufReader::with_capacity(1 << 16, DecodeReaderBytes::new(content))
-}
-
-/// Any file may bear a note's name, so one that is no text just says nothing.
+/// The start of a file that may hold anything.
 fn note(content: impl Read) -> String {
-    io::read_to_string(text(content).take(1 << 16)).unwrap_or_default()
+    let mut start = Vec::new();
+    // What cannot be read says nothing.
+    let _ = DecodeReaderBytes::new(content)
+        .take(START_BYTES)
+        .read_to_end(&mut start);
+    String::from_utf8_lossy(&start).into_owned()
 }
 
 fn from_json<T: DeserializeOwned>(content: impl Read) -> io::Result<T> {
     Ok(serde_json::from_reader(text(content).take(OBJECT_BYTES))?)
-}
-
-fn parse(
-    path: String,
-    place: FileScope,
-    content: impl Read,
-    keeps_logs: bool,
-    pool: &ThreadPool,
-) -> Parsed {
-    let implied = match place {
-        FileScope::BundleList { kind, .. } => kind,
-        _ => None,
-    };
-    let keep = |_: &ContainerLog| keeps_logs.then(|| Tail::new(ContainerLog::TAIL));
-    let (mut log_filter, mut start) = (LogFilter::new(text(content), keep), Vec::new());
-    let contents = match log_filter.by_ref().take(256).read_to_end(&mut start) {
-        Err(error) => FileContents {
-            problem: Some(error.to_string()),
-            ..FileContents::default()
-        },
-        Ok(_) if is_json(&start) => json::read(Cursor::new(start).chain(&mut log_filter), implied),
-        Ok(_) => yaml::read(
-            BufReader::new(Cursor::new(start).chain(&mut log_filter)),
-            implied,
-            pool,
-        ),
-    };
-    Parsed {
-        file: ObjectFile {
-            path,
-            place,
-            documents: contents.documents,
-        },
-        problem: contents.problem,
-        sections: log_filter.sections,
-    }
-}
-
-/// YAML in flow style starts with the same brackets, but not with a quoted key.
-fn is_json(start: &[u8]) -> bool {
-    let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
-    matches!(
-        (marks.next(), marks.next()),
-        (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b'"' | b']'))
-    )
 }

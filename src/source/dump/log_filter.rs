@@ -53,6 +53,10 @@ impl<R: BufRead, K: Fn(&ContainerLog) -> Option<Tail>> LogFilter<R, K> {
         }
     }
 
+    pub fn is_within_log(&self) -> bool {
+        self.end_marker.is_some()
+    }
+
     fn next_part(&mut self) -> io::Result<()> {
         self.part.clear();
         self.consumed = 0;

@@ -1,4 +1,4 @@
-//! The container logs in a dump. A load only notes where they are, and each is read when it is wanted.
+//! The container logs in a dump. A load notes where they are, and each is read when it is wanted.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufReader, Read};
@@ -9,10 +9,10 @@ use std::sync::Arc;
 use encoding_rs_io::DecodeReaderBytes;
 use itertools::Itertools;
 
-use super::archive::Archive;
 use super::log_filter::LogFilter;
-use super::tail::Tail;
+use super::tail::{PackedTail, Tail};
 use crate::model::{ContainerLog, Gap, Log, LogId, ObjectId, Observation, Text, Want};
+use crate::source::archive::Archive;
 use crate::source::fault::{FileError, FileFault};
 use crate::source::limits::{LoadProgress, Meter};
 
@@ -27,6 +27,11 @@ pub struct DumpLogs {
 #[derive(Clone, Debug)]
 pub enum LogPlace {
     File(String),
+    /// Its end is at hand, and the rest is in that file, unless it came through a pipe.
+    Packed {
+        tail: PackedTail,
+        whole: Option<String>,
+    },
     /// In this file, between the marks of `kubectl cluster-info dump`.
     Section(String),
     /// A pipe cannot be read twice, so its logs are cut to their tails as they pass.
@@ -90,6 +95,12 @@ impl DumpLogs {
         for log in logs {
             match self.place(log) {
                 Some(LogPlace::Kept(lines)) => drop(tails.insert(log.clone(), lines.clone())),
+                Some(LogPlace::Packed {
+                    whole: Some(path), ..
+                }) if lines > ContainerLog::TAIL => by_path.entry(path).or_default().push(log),
+                Some(LogPlace::Packed { tail, .. }) => {
+                    drop(tails.insert(log.clone(), tail.lines(lines)?))
+                }
                 Some(LogPlace::File(path) | LogPlace::Section(path)) => {
                     by_path.entry(path).or_default().push(log)
                 }
@@ -105,7 +116,7 @@ impl DumpLogs {
             if let Some(wanted) = by_path.remove(entry.path.as_str()) {
                 outcome = entry.content.and_then(|content| {
                     match self.place(wanted[0]) {
-                        Some(LogPlace::File(_)) => {
+                        Some(LogPlace::File(_) | LogPlace::Packed { .. }) => {
                             tails.extend([(wanted[0].clone(), Tail::of(content, lines)?)])
                         }
                         _ => tails.extend(sections(content, lines, &|log| wanted.contains(&log))?),

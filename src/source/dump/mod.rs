@@ -1,6 +1,5 @@
-//! Dumps that other tools write: must-gathers, support bundles, cluster-info dumps and `kubectl get` output.
+//! Dumps that other tools write: must-gathers, support bundles, sos reports, Insights archives and `kubectl`'s output.
 
-mod archive;
 mod bulk;
 mod coverage;
 mod document;
@@ -11,10 +10,11 @@ mod load;
 mod log_filter;
 mod logs;
 mod moment;
+mod parse;
+mod paste;
 mod server;
 mod tail;
 mod yaml;
-mod zip_stream;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -23,10 +23,11 @@ use self::inventory::Inventory;
 use self::load::Load;
 use crate::model::host::Layout;
 use crate::model::{Answer, List, Medium, Observation, Origin, Question, Text, Timed, kind};
+use crate::source::archive::Archive;
 use crate::source::fault::{FileFault, display_name};
+use crate::source::journal::JournalReader;
 use crate::source::limits::Meter;
 
-pub use self::archive::Archive;
 pub use self::logs::DumpLogs;
 
 /// Unreadable files that are named one by one.
@@ -49,16 +50,25 @@ pub fn read(
             .metadata()
             .is_ok_and(|it| !it.is_file() && !it.is_dir());
     let mut load = Load::run(archive, is_pipe, meter)?;
+    let is_insights = load
+        .files
+        .iter()
+        .any(|file| file.place == layout::FileScope::Insights(kind::NODE));
     let mut inventory = Inventory::new(std::mem::take(&mut load.files));
     let hosts_only = inventory.is_empty();
-    if hosts_only && load.hosts.is_empty() {
-        return Err(FileFault::NoObjects(why_empty(&load)));
+    if hosts_only && load.hosts.is_empty() && load.journal.is_none() {
+        return Err(load
+            .lookalike
+            .map_or_else(|| FileFault::NoObjects(why_empty(&load)), FileFault::from));
     }
 
-    // A must-gather takes every node, though it writes no list of them.
+    // A must-gather and an Insights archive take every node, though they write no list of them.
     let has_lost_a_node =
-        load.damage.is_some() || load.problems.keys().any(|path| path.contains("/nodes/"));
-    if load.is_must_gather && !has_lost_a_node && inventory.holds_the_nodes_of_its_pods() {
+        load.damage.is_some() || load.problems.keys().any(|path| path.contains("/node"));
+    if (load.is_must_gather || is_insights)
+        && !has_lost_a_node
+        && inventory.holds_the_nodes_of_its_pods()
+    {
         inventory.declare_complete(kind::NODE);
     }
     let discovery = Some(server::discovery(&load.groups, &load.resources));
@@ -70,10 +80,16 @@ pub fn read(
             .for_each(|unserved| inventory.declare_complete(unserved));
     }
 
-    let (at, guess) = moment::of_capture(&inventory, load.stated_time, load.modified);
+    let saved = load
+        .modified
+        .max(load.journal.as_ref().map(|journal| journal.until));
+    let (at, guess) = moment::of_capture(&inventory, load.stated_time, saved, is_pipe);
     let origin = Origin {
         medium: Medium::Dump,
         hosts_only,
+        is_partial: load.damage.is_some()
+            || load.has_lost_objects
+            || !(hosts_only || inventory.covers_a_cluster()),
         context: display_name(path.file_name().map_or(path, Path::new)),
         namespace: "default".into(),
         remarks: remarks(&load).into_iter().chain(guess).collect(),
@@ -95,6 +111,7 @@ pub fn read(
         .chain(answers.map(|(question, answer)| Observation::Answered { question, answer }))
         .chain(inventory.observations())
         .chain(load.hosts.observations(layouts, at))
+        .chain(load.journal.iter().flat_map(JournalReader::observations))
         .map(|observation| Timed { at, observation })
         .collect();
     Ok(Capture {
@@ -126,17 +143,15 @@ fn remarks(load: &Load) -> Vec<Text> {
 fn why_empty(load: &Load) -> Text {
     let nothing = "it holds no Kubernetes objects";
     let problem = load.problems.first_key_value();
-    match (problem, &load.damage, &load.inner_archive) {
-        (_, Some(damage), _) => {
+    match (problem, &load.damage) {
+        (_, Some(damage)) => {
             format!("the archive is truncated or damaged before its first object ({damage})")
         }
         (Some((path, problem)), ..) if path.is_empty() => {
             format!("{nothing} that can be read: {problem}")
         }
         (Some((path, problem)), ..) => format!("{nothing} that can be read: {path}: {problem}"),
-        (.., Some(inner)) => {
-            format!("{nothing}, and an archive within it is not opened: name {inner} itself")
-        }
+
         _ => nothing.to_owned(),
     }
     .into()

@@ -6,16 +6,18 @@ use super::inventory::Inventory;
 use crate::model::objects::{Event, Lease};
 use crate::model::{Object, Text, kind};
 
+/// What comes through a pipe this long after the newest time in it is more likely an old file than a quiet cluster.
+const LONGEST_QUIET: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// Events expire after an hour, so a dump that holds some was taken within an hour of the newest.
 const EVENT_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
-/// A file that is this much newer than all in it has more likely been copied than left unchanged.
-const LONGEST_QUIET: SignedDuration = SignedDuration::from_hours(30 * 24);
 
-/// The time, and a remark where that is a guess. `stated` is by the collecting tool, `modified` by the files.
+/// The time, and a remark where that is a guess. `stated` is by the collecting tool, and `saved`
+/// stands in where the dump holds no time.
 pub fn of_capture(
     inventory: &Inventory,
     stated: Option<Timestamp>,
-    modified: Option<Timestamp>,
+    saved: Option<Timestamp>,
+    is_pipe: bool,
 ) -> (Timestamp, Option<Text>) {
     let written = inventory.all().filter_map(last_write).max();
     // A node's clock may be wrong, so the leases of the control plane come first.
@@ -33,18 +35,14 @@ pub fn of_capture(
     } else {
         LONGEST_QUIET
     };
-    let newest = inventory.all().filter_map(last_report).max().max(written);
-    let (moment, basis) = match (newest, modified) {
-        (Some(newest), Some(modified))
-            if modified >= newest && modified.duration_since(newest) <= longest =>
+    let (moment, basis) = match (inventory.reported.max(written), saved) {
+        (Some(newest), Some(now))
+            if is_pipe && now >= newest && now.duration_since(newest) <= longest =>
         {
-            (modified, "when it was saved")
+            (now, "when it was read")
         }
         (Some(newest), _) => (newest, "the newest time in it"),
-        (None, modified) => (
-            modified.unwrap_or(Timestamp::UNIX_EPOCH),
-            "when it was saved",
-        ),
+        (None, saved) => (saved.unwrap_or(Timestamp::UNIX_EPOCH), "when it was saved"),
     };
     let remark =
         format!("The dump does not say when it was taken. Ages count from {moment:.0}, {basis}.");
@@ -64,21 +62,6 @@ fn last_write(object: &Object) -> Option<Timestamp> {
         .chain(meta.creation_timestamp)
         .chain(deleted)
         .max()
-}
-
-/// The latest time that a controller or a kubelet put in it.
-fn last_report(object: &Object) -> Option<Timestamp> {
-    match object {
-        Object::Event(event) => event.last_seen(),
-        Object::Pod(pod) => pod.status.conditions.last_change(),
-        Object::Node(node) => node.status.conditions.last_change(),
-        Object::Namespace(namespace) => namespace.conditions().last_change(),
-        Object::Workload(workload) => workload.status.conditions.last_change(),
-        Object::ApiService(service) => service.status.conditions.last_change(),
-        Object::ClusterOperator(operator) => operator.status.conditions.last_change(),
-        Object::Machine(machine) => machine.status.conditions.last_change(),
-        _ => None,
-    }
 }
 
 /// The last line of a must-gather's `timestamp`, which is Go's `2021-08-03 12:14:13.63 +0200 CEST m=+138.3`.

@@ -47,3 +47,42 @@ impl Tail {
         self.lines.iter().map(text).collect()
     }
 }
+
+/// The end of a log, compressed, for the few among thousands that a rule will want.
+#[derive(Clone, Debug)]
+pub struct PackedTail(Box<[u8]>);
+
+impl PackedTail {
+    /// Enough for the lines that rules read.
+    const BYTES: u64 = 128 << 10;
+
+    pub fn of(mut content: impl Read, size: Option<u64>) -> io::Result<Self> {
+        let before = size.unwrap_or_default().saturating_sub(Self::BYTES);
+        let mut is_cut = io::copy(&mut content.by_ref().take(before), &mut io::sink())? > 0;
+        let mut end = Vec::new();
+        while content.by_ref().take(Self::BYTES).read_to_end(&mut end)? > 0 {
+            is_cut |= end
+                .drain(..end.len().saturating_sub(Self::BYTES as usize))
+                .len()
+                > 0;
+        }
+        let first_whole_line = end
+            .iter()
+            .position(|byte| *byte == b'\n')
+            .filter(|_| is_cut)
+            .map_or(0, |at| at + 1);
+        Ok(Self(
+            zstd::bulk::compress(&end[first_whole_line..], 1)?
+                .as_slice()
+                .into(),
+        ))
+    }
+
+    pub fn size(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn lines(&self, most: usize) -> io::Result<Vec<Text>> {
+        Tail::of(zstd::Decoder::with_buffer(&self.0[..])?, most)
+    }
+}

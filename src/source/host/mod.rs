@@ -2,6 +2,8 @@
 
 mod ask;
 mod files;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod local;
 mod report;
 mod shell;
@@ -15,6 +17,8 @@ use itertools::Itertools;
 use tokio::time::{sleep, timeout};
 
 pub use self::ask::glob;
+#[cfg(any(test, fuzzing))]
+pub use self::fuzz::survey_of;
 pub use self::local::admin_kubeconfigs;
 pub use self::report::HostReports;
 use self::shell::Shell;

@@ -1,30 +1,14 @@
-//! The lines of `journalctl`, in its `short`, `short-iso` or `json` form.
+//! The lines of `journalctl`, in its `short` forms or as JSON.
 
-use crate::model::LogId;
-use crate::model::journal::{NODE_PROGRAMS, node_program};
-use jiff::civil::{Date, Time};
-use jiff::fmt::strtime;
-use jiff::{SignedDuration, Timestamp, Zoned};
-use serde_json::Value;
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use crate::model::journal::Klog;
-use crate::model::{Log, LogLine, Text};
+use jiff::{Timestamp, Zoned};
+use serde_json::Value;
 
-/// The latest such date that is not to come, allowing a day for a device in another zone.
-fn latest(month: i8, day: i8, time: Time, now: &Zoned) -> Option<Timestamp> {
-    let tomorrow = now.timestamp().checked_add(SignedDuration::from_hours(24));
-    let limit = tomorrow.ok()?;
-    let in_year = |year| {
-        let local = Date::new(year, month, day).ok()?.to_datetime(time);
-        now.time_zone().to_timestamp(local).ok()
-    };
-    (now.year() - 4..=now.year() + 1)
-        .rev()
-        .filter_map(in_year)
-        .find(|at| *at <= limit)
-}
+use super::time;
+use crate::model::journal::{NODE_PROGRAMS, node_program};
+use crate::model::{Connection, Log, LogId, LogLine, Observation, SourceId, Text};
 
 /// Turns the text of a journal into a log for each program of a node. Other lines are dropped.
 #[derive(Default)]
@@ -41,7 +25,7 @@ pub struct JournalReader {
 
 impl JournalReader {
     pub fn push(&mut self, text: &str, now: &Zoned) {
-        if text.starts_with([' ', '\t']) {
+        if is_continuation(text) {
             return self.continue_with(text);
         }
         let Some((mut line, message)) = parse(text, now) else {
@@ -50,9 +34,7 @@ impl JournalReader {
         self.follows_microshift = line.program == "microshift";
         let mut parts = message.lines();
         line.message = parts.next().unwrap_or_default().into();
-        if let Some(klog) = Klog::parse(&line.message) {
-            line.at = time_of(&klog, line.at, now);
-        }
+        line.at = time::of_message(&line.message, line.at, now);
         self.until = line.at.unwrap_or(self.until);
         let unit = line.message.split_once(".service: ").map(|(unit, _)| unit);
         self.follows = node_program(&line.program).or_else(|| node_program(unit?));
@@ -87,6 +69,16 @@ impl JournalReader {
             .chain([(LogId::microshift(), &self.microshift)])
     }
 
+    /// All that has been read so far.
+    pub fn observations(&self) -> Vec<Observation> {
+        let up = Observation::Connection(SourceId::Journal, Connection::Up);
+        let read = |(id, log): (LogId, &Log)| Observation::Read {
+            id,
+            log: Arc::new(log.clone()),
+        };
+        [up].into_iter().chain(self.logs().map(read)).collect()
+    }
+
     fn continue_with(&mut self, text: &str) {
         if let Some(log) = self
             .follows
@@ -111,6 +103,14 @@ impl JournalReader {
     }
 }
 
+/// Some locales pad a month's number with one space, which is no indent.
+pub fn is_continuation(line: &str) -> bool {
+    let is_padded_month = line
+        .strip_prefix(' ')
+        .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    line.starts_with([' ', '\t']) && !is_padded_month
+}
+
 /// A line of MicroShift's that tells nothing but the time.
 pub fn tick(at: Option<Timestamp>) -> LogLine {
     LogLine {
@@ -132,15 +132,7 @@ fn parse(text: &str, now: &Zoned) -> Option<(LogLine, String)> {
         .and_then(|rest| rest.split_once('['))
         .unwrap_or((program, ""));
     let words: Vec<&str> = stamp.split_whitespace().collect();
-    let at = match words[..] {
-        [month, day, time, ..] if time.contains(':') => {
-            strtime::parse("%b %d", format!("{month} {day}"))
-                .ok()
-                .and_then(|date| latest(date.month()?, date.day()?, time.parse().ok()?, now))
-        }
-        [iso] | [iso, _] => iso.parse().ok(),
-        _ => return None,
-    };
+    let at = time::of_prefix(&words, now)?;
     let head = LogLine {
         at,
         program: program.into(),
@@ -171,21 +163,4 @@ fn from_json(entry: &Value) -> Option<(LogLine, String)> {
         message: Text::default(),
     };
     Some((head, message))
-}
-
-/// The line's own time with the microseconds that only this header has, or else this header's time.
-fn time_of(klog: &Klog, line: Option<Timestamp>, now: &Zoned) -> Option<Timestamp> {
-    match line {
-        Some(at)
-            if at.subsec_nanosecond() == 0
-                && at.as_second() % 60 == i64::from(klog.time.second()) =>
-        {
-            Timestamp::new(at.as_second(), klog.time.subsec_nanosecond()).ok()
-        }
-        Some(at) => Some(at),
-        None => {
-            let (month, day) = klog.date.split_at(2);
-            latest(month.parse().ok()?, day.parse().ok()?, klog.time, now)
-        }
-    }
 }

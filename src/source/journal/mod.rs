@@ -1,9 +1,11 @@
 //! A node's journal, from a file or from a pipe that is followed.
 
 mod line;
+mod replay;
+mod time;
 
-use std::fs::File;
 use std::io::{self, BufReader, Read};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,9 +17,11 @@ use tokio::time::{sleep, timeout};
 
 pub use self::line::JournalReader;
 use self::line::tick;
-use super::limits::read_line;
+use self::replay::Replay;
+use super::archive::{Archive, decompress};
+use super::limits::{LoadProgress, Meter, read_line};
 use super::link::Port;
-use crate::model::{Connection, Log, LogId, Medium, Observation, Origin, SourceId};
+use crate::model::{Log, LogId, Medium, Observation, Origin};
 use crate::source::fault::{FileError, FileFault, display_name};
 
 /// journald cuts lines far below this, so a longer one is not the journal's.
@@ -71,7 +75,7 @@ impl JournalSource {
 
     /// All that has been read so far.
     pub fn backlog(&self) -> Vec<Observation> {
-        announce(&self.reading.borrow())
+        self.reading.borrow().observations()
     }
 
     /// The origin of a diagnosis that has the journal and no cluster.
@@ -88,7 +92,7 @@ impl JournalSource {
         let (backlog, mut told) = {
             let reader = self.reading.borrow_and_update();
             let counts: Vec<usize> = reader.logs().map(|(_, log)| log.count).collect();
-            (announce(&reader), counts)
+            (reader.observations(), counts)
         };
         port.tell(backlog).await;
         tokio::spawn(async move {
@@ -110,24 +114,14 @@ impl JournalSource {
     }
 }
 
-fn announce(reader: &JournalReader) -> Vec<Observation> {
-    let up = Observation::Connection(SourceId::Journal, Connection::Up);
-    let logs = reader.logs().map(|(id, log)| read(id, log));
-    [up].into_iter().chain(logs).collect()
-}
-
-fn read(id: LogId, log: &Log) -> Observation {
-    Observation::Read {
-        id,
-        log: Arc::new(log.clone()),
-    }
-}
-
 /// The lines that have not been told, or the whole log if some of them are no longer kept.
 fn since(id: LogId, log: &Log, told: &mut usize) -> Observation {
     let new = log.count - std::mem::replace(told, log.count);
     let Some(first) = log.lines.len().checked_sub(new) else {
-        return read(id, log);
+        return Observation::Read {
+            id,
+            log: Arc::new(log.clone()),
+        };
     };
     let lines = log.lines.range(first..).cloned();
     Observation::Logged {
@@ -150,29 +144,74 @@ async fn backlog(reading: &mut watch::Receiver<JournalReader>) {
     .await;
 }
 
-fn read_path(path: &Path, reader: &watch::Sender<JournalReader>) -> io::Result<()> {
-    let input: Box<dyn Read> = if path == "-" {
-        Box::new(io::stdin())
-    } else {
-        Box::new(File::open(path)?)
-    };
+fn read_path(path: &Path, reader: &watch::Sender<JournalReader>) -> Result<(), FileFault> {
+    let progress = LoadProgress::default();
+    let meter = Meter::new(&progress);
+    if !path.is_file() {
+        // Telling an archive takes more bytes than a pipe that is followed may have yet.
+        let input: Box<dyn Read> = if path == "-" {
+            Box::new(io::stdin())
+        } else {
+            Box::new(std::fs::File::open(path)?)
+        };
+        return Ok(read(
+            decompress(Box::new(meter.packed(input)), &meter)?,
+            reader,
+            Zoned::now,
+        )?);
+    }
+    let mut outcome = Ok(());
+    Archive::open(path, &meter)?.walk(&meter, |entry| {
+        outcome = entry
+            .content
+            .and_then(|content| read(content, reader, Zoned::now));
+        if outcome.is_ok() {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    })?;
+    Ok(outcome?)
+}
+
+/// `now` supplies the year and the zone that the `short` form lacks.
+fn read(
+    input: impl Read,
+    reader: &watch::Sender<JournalReader>,
+    now: impl Fn() -> Zoned,
+) -> io::Result<()> {
     let (mut input, mut line) = (BufReader::new(DecodeReaderBytes::new(input)), Vec::new());
+    let mut replay = Replay::default();
     while !reader.is_closed() && read_line(&mut input, LINE_BYTES, &mut line)? {
+        let text = String::from_utf8_lossy(&line);
         reader.send_modify(|reader| {
-            reader.push(String::from_utf8_lossy(&line).trim_end(), &Zoned::now())
+            reader.push(text.trim_end(), &now());
+            replay.note(text.trim_end(), reader);
         });
         line.clear();
     }
+    let corrected = replay.correct(&reader.borrow(), &now());
+    corrected
+        .into_iter()
+        .for_each(|corrected| drop(reader.send_replace(corrected)));
     Ok(())
+}
+
+/// A journal that was saved at this time.
+pub fn read_whole(input: impl Read, saved: &Zoned) -> io::Result<JournalReader> {
+    let (reader, _reading) = watch::channel(JournalReader::default());
+    read(input, &reader, || saved.clone())?;
+    Ok(reader.send_replace(JournalReader::default()))
 }
 
 /// For the tests of rules.
 #[cfg(test)]
 pub fn parse(text: &str) -> JournalReader {
-    let mut reader = JournalReader::default();
-    let now = "2026-12-01T00:00:00[UTC]".parse().unwrap();
-    text.lines().for_each(|line| reader.push(line, &now));
-    reader
+    read_whole(
+        text.as_bytes(),
+        &"2026-12-01T00:00:00[UTC]".parse().unwrap(),
+    )
+    .unwrap()
 }
 
 #[cfg(test)]

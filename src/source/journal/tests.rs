@@ -198,3 +198,36 @@ fn lines_that_tell_nothing_of_a_run_are_not_kept() {
         kept.contains("cannot reach") && !kept.contains("own process") && !kept.contains("crio")
     );
 }
+
+#[test]
+fn a_journal_reads_alike_in_any_locale_in_reverse_and_without_prefixes() {
+    let gist = |text: &str| {
+        let run = parse(text).runs.pop().unwrap();
+        (
+            run.release.clone(),
+            run.service("etcd").unwrap().ready,
+            run.end.map(|end| end.at),
+        )
+    };
+    let dated = |date: &str| {
+        written(|second, program, message| format!("{date} 10:15:{second} a {program}: {message}"))
+    };
+    let english = dated("Aug 21");
+    for date in [" 8月 21", "août 21", "авг 21", "Fri 2026-08-21"] {
+        assert_eq!(gist(&dated(date)), gist(&english), "{date}");
+    }
+    let reversed: Vec<&str> = english.lines().rev().collect();
+    assert_eq!(gist(&reversed.join("\n")), gist(&english));
+    assert_eq!(
+        gist(&written(|_, _, message| message.to_owned())),
+        gist(&english)
+    );
+}
+
+#[test]
+fn a_run_ends_when_its_etcd_does() {
+    let text = "Aug 21 10:15:03 a microshift[7]: etcd W0821 10:15:03.100000 7 etcd.go:122] microshift-etcd process terminated prematurely, restarting MicroShift";
+    assert!(
+        matches!(parse(text).runs[0].ending(), Some(Ending::ServiceFailed { service, .. }) if service == "etcd")
+    );
+}

@@ -8,6 +8,8 @@ use crate::model::{CROWD_OF_NAMESPACES, Filter, Kind, Query, Text, Urgency, Want
 
 /// A user who may not list a kind everywhere is tried in at most this many namespaces.
 const NAMESPACES_TRIED: usize = 12;
+/// On a larger cluster, a list of all pods costs more time and memory than one for each of many namespaces.
+const MOST_NODES_FOR_ALL_PODS: usize = 1000;
 
 /// How the server has answered a query so far.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +23,12 @@ pub enum QueryState {
 type Queries = BTreeMap<Query, Urgency>;
 
 /// `home` is the context's namespace.
-pub fn plan(wants: &Wants, home: &Text, state_of: impl Fn(&Query) -> QueryState) -> Wants {
+pub fn plan(
+    wants: &Wants,
+    home: &Text,
+    nodes: usize,
+    state_of: impl Fn(&Query) -> QueryState,
+) -> Wants {
     let mut planned = Wants::new();
     let mut by_kind = BTreeMap::<Kind, Queries>::new();
     for (want, urgency) in wants {
@@ -56,7 +63,7 @@ pub fn plan(wants: &Wants, home: &Text, state_of: impl Fn(&Query) -> QueryState)
                     .for_each(|narrow| add(&mut queries, narrow, urgency));
             }
         }
-        let (in_namespace, in_cluster) = crowd(kind);
+        let (in_namespace, in_cluster) = crowd(kind, nodes);
         merge(&mut queries, in_namespace, &state_of, |query| {
             Query::within(kind, &query.namespace)
         });
@@ -72,8 +79,9 @@ pub fn plan(wants: &Wants, home: &Text, state_of: impl Fn(&Query) -> QueryState)
 }
 
 /// How many queries it takes to be worth one for a whole namespace, and one for the whole cluster.
-fn crowd(kind: Kind) -> (usize, usize) {
+fn crowd(kind: Kind, nodes: usize) -> (usize, usize) {
     match kind {
+        kind::POD if nodes > MOST_NODES_FOR_ALL_PODS => (12, usize::MAX),
         kind::POD | kind::SECRET => (12, CROWD_OF_NAMESPACES),
         kind::EVENT | kind::CONFIG_MAP => (6, 24),
         kind::NAMESPACE | kind::PV | kind::CRD => (16, 16),
@@ -165,7 +173,7 @@ mod tests {
                 .find(|(other, _)| other == query)
                 .map_or(Unanswered, |it| it.1)
         };
-        let queries = plan(&wants, &"home".into(), state_of).into_keys();
+        let queries = plan(&wants, &"home".into(), 3, state_of).into_keys();
         queries.filter_map(|want| want.query().cloned()).collect()
     }
 

@@ -161,6 +161,9 @@ impl Supervisor {
             } if before == QueryState::Unanswered && query.namespace.is_empty() => {
                 return self.withheld.push(query.clone());
             }
+            Observation::Listed { query, objects } if *query == Query::all(kind::NODE) => {
+                self.workers.nodes = objects.len()
+            }
             Observation::Changed {
                 object: Object::Node(node),
                 ..

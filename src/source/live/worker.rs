@@ -1,6 +1,8 @@
 //! What the task that serves one want has at hand.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tokio::sync::{Notify, Semaphore, mpsc, watch};
@@ -31,6 +33,8 @@ pub struct Shared {
     pub logs: Slots,
     pub reads_logs: bool,
     pub watches: Semaphore,
+    /// How many wants have a worker.
+    pub served: AtomicUsize,
     /// Asks the monitor to check the connection now.
     pub suspicion: Notify,
     /// By the last health check.
@@ -57,6 +61,7 @@ impl Shared {
             logs: Slots::default(),
             reads_logs,
             watches: Semaphore::new(WATCHES),
+            served: AtomicUsize::new(0),
             suspicion,
             etcd_is_down,
             in_head_start,
@@ -138,6 +143,11 @@ impl Worker {
     pub async fn yield_to_urgent_lists(&self) {
         let mut in_head_start = self.shared.in_head_start.subscribe();
         drop(timeout(LONGEST_YIELD, in_head_start.wait_for(|is_in| !is_in)).await);
+    }
+
+    /// Lengthens a pause between polls once there are many, so that their rate stays bounded.
+    pub fn paced(&self, pause: Duration) -> Duration {
+        pause.mul_f64((self.shared.served.load(Relaxed) as f64 / (2 * WATCHES) as f64).max(1.0))
     }
 
     /// Waits this long, or less if nudged.

@@ -3,6 +3,7 @@
 use crate::model::LogId;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tokio::sync::{Notify, mpsc, watch};
@@ -23,6 +24,8 @@ pub struct Workers {
     shared: Arc<Shared>,
     reports: mpsc::Sender<WorkerMessage>,
     entries: BTreeMap<Want, WorkerHandle>,
+    /// How many the cluster has, once they have been listed.
+    pub nodes: usize,
 }
 
 pub struct WorkerHandle {
@@ -70,6 +73,7 @@ impl Workers {
             shared,
             reports,
             entries: BTreeMap::new(),
+            nodes: 0,
         }
     }
 
@@ -110,9 +114,12 @@ impl Workers {
 
     /// Takes in what is newly needed for these wants, and marks what no longer is.
     pub fn replan(&mut self, wants: &Wants) {
-        let mut planned = plan(wants, &self.shared.session.origin.namespace, |query| {
-            self.state_of(query)
-        });
+        let mut planned = plan(
+            wants,
+            &self.shared.session.origin.namespace,
+            self.nodes,
+            |query| self.state_of(query),
+        );
         if self.shared.mode != Mode::Follow {
             // Nothing is dropped in these modes, so a wider answer from an earlier pass still serves.
             planned.retain(|want, _| match want {
@@ -137,6 +144,7 @@ impl Workers {
         for (want, urgency) in planned {
             self.entries.insert(want, WorkerHandle::new(urgency));
         }
+        self.shared.served.store(self.entries.len(), Relaxed);
     }
 
     /// Starts a worker for each planned want of this urgency that has none.

@@ -61,7 +61,7 @@ pub fn read(mut input: impl BufRead) -> Result<Vec<Timed>, FileFault> {
         );
         remarks.push(remark.into());
     }
-    mark_as_recorded(&mut observations, &remarks);
+    mark_as_recorded(&mut observations, &remarks, !is_whole || skipped > 0);
     Ok(observations)
 }
 
@@ -74,7 +74,7 @@ fn next_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> Result<usize, File
 }
 
 /// A live source will answer what it lacks, and a file will not.
-fn mark_as_recorded(observations: &mut Vec<Timed>, remarks: &[Text]) {
+fn mark_as_recorded(observations: &mut Vec<Timed>, remarks: &[Text], is_partial: bool) {
     if let Some(first) = observations.first()
         && !matches!(first.observation, Observation::Origin(_))
     {
@@ -87,6 +87,7 @@ fn mark_as_recorded(observations: &mut Vec<Timed>, remarks: &[Text]) {
                 origin.medium = Medium::Recording;
             }
             origin.remarks.extend_from_slice(remarks);
+            origin.is_partial |= is_partial;
         }
     }
 }

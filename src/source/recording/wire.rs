@@ -12,6 +12,7 @@ use crate::model::{
     Answer, Connection, Discovery, Gap, Kind, Log, LogId, LogLine, Object, Observation, Origin,
     Query, Question, SourceId, Text, Timed, Want,
 };
+use crate::source::limits::{Limit, OBJECTS};
 
 pub const FORMAT: &str = "unwedge-recording";
 /// Raised only if an older reader would misread a file. A reader skips the lines that it does not know.
@@ -157,8 +158,10 @@ impl RecordingLine<TypedObject> {
 impl RecordingLine<&RawValue> {
     /// Fails whole if one object does, because a list without it would prove it absent.
     pub fn into_timed(self) -> serde_json::Result<Timed> {
-        let all =
-            |objects: Vec<&RawValue>| objects.into_iter().map(decode).collect::<Result<_, _>>();
+        let all = |objects: Vec<&RawValue>| match objects.len() as u64 {
+            ..=OBJECTS => objects.into_iter().map(decode).collect::<Result<_, _>>(),
+            _ => Err(serde::de::Error::custom(Limit::Objects)),
+        };
         let observation = match self.observed {
             Observed::Origin(origin) => Observation::Origin(origin),
             Observed::Connection(state) => Observation::Connection(SourceId::Api, state),

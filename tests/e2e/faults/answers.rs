@@ -74,3 +74,68 @@ fn a_wrong_answer_lets_no_write_through_and_confirms_none() {
     gateway.answer(|_| None);
     product.run(&finalize).exits(0);
 }
+
+#[test]
+fn etcd_is_judged_by_livez_where_readyz_leaves_it_out() {
+    let Some(cluster) = harness::exclusive() else {
+        return;
+    };
+    let (gateway, product) = behind_gateway(&cluster);
+    answer(
+        &gateway,
+        "/readyz?verbose",
+        200,
+        "[+]ping ok\nreadyz check passed\n",
+    );
+    product.run("check").exits(0);
+    cluster.plane.stop(harness::Part::Etcd);
+    harness::until("the API server misses etcd", || {
+        cluster.request("GET", "/livez/etcd", None).is_err()
+    });
+    product
+        .run("check -o json")
+        .report()
+        .has_roots(&["Component/etcd"]);
+}
+
+#[test]
+fn a_hostile_answer_ends_in_a_report_that_is_plain_text() {
+    let Some(cluster) = harness::shared() else {
+        return;
+    };
+    let (gateway, product) = behind_gateway(cluster);
+    let (last, first, escape) = (
+        "9999-12-30T22:00:00Z",
+        "0000-01-01T00:00:00Z",
+        "\u{1b}]0;x\u{7}\u{202e}",
+    );
+    let item = json!({
+        "metadata": {"name": escape, "namespace": "kube-system", "creationTimestamp": first, "deletionTimestamp": last, "deletionGracePeriodSeconds": i32::MIN},
+        "spec": {"replicas": i32::MAX, "leaseDurationSeconds": i64::MAX, "renewTime": last},
+        "status": {"readyReplicas": i32::MIN, "conditions": [{"type": "Ready", "status": "False", "message": escape, "lastTransitionTime": last}]},
+    });
+    let kinds = [
+        ("/nodes?", "Node"),
+        ("/leases?", "Lease"),
+        ("/deployments?", "Deployment"),
+        ("/pods?", "Pod"),
+        ("/namespaces?", "Namespace"),
+    ];
+    let bodies: [&(dyn Fn(&str) -> String + Sync); 3] = [
+        &|kind| json!({"kind": format!("{kind}List"), "metadata": {}, "items": [item]}).to_string(),
+        &|_| format!("{{\"items\":[{}", "[".repeat(100_000)),
+        &|_| escape.repeat(1000),
+    ];
+    for body in bodies {
+        let answers = kinds.map(|(part, kind)| (part, body(kind)));
+        gateway.answer(move |request| {
+            answers
+                .iter()
+                .find(|(part, _)| request.contains(part))
+                .map(|(_, body)| (200, body.clone()))
+        });
+        let outcome = product.run("check --timeout 5s");
+        assert!(matches!(outcome.code, Some(1 | 3)), "{}", outcome.stderr);
+        assert!(!outcome.stdout.contains(['\u{1b}', '\u{7}', '\u{202e}']));
+    }
+}

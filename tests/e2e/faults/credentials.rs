@@ -75,3 +75,41 @@ fn a_token_that_lapses_is_fetched_again_from_its_plugin() {
     watcher.agrees_with_check(&["crash-unseen"]);
     watcher.mend("crash-unseen");
 }
+
+#[test]
+fn version_1_certificates_and_rare_keys_sign_in() {
+    let Some(cluster) = harness::shared() else {
+        return;
+    };
+    let (product, authority) = (harness::Product::offline(), cluster.plane.authority());
+    product.write("ca.crt", &authority.certificate);
+    product.write("ca.key", &authority.key);
+    let openssl = |line: &str| {
+        let output = std::process::Command::new("openssl")
+            .args(line.split(' '))
+            .current_dir(product.path(""))
+            .output();
+        assert!(
+            output.expect("openssl is installed").status.success(),
+            "openssl {line}"
+        );
+    };
+    let user =
+        json!({"client-certificate": product.path("me.crt"), "client-key": product.path("me.key")});
+    let signed_in = harness::Product::offline().kubeconfig(
+        cluster
+            .plane
+            .kubeconfig_with(cluster.plane.address(), &user),
+    );
+    for key in [
+        "ecparam -genkey -name secp521r1 -out me.key",
+        "genrsa -out me.key 1024",
+        "genrsa -out me.key 2048",
+    ] {
+        openssl(key);
+        openssl("req -new -key me.key -subj /CN=dana/O=system:masters -out me.csr");
+        // Without extensions, OpenSSL before 3.2 writes version 1.
+        openssl("x509 -req -in me.csr -CA ca.crt -CAkey ca.key -set_serial 1 -days 1 -out me.crt");
+        signed_in.run("why ns/default").exits(0);
+    }
+}

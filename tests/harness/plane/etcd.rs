@@ -34,6 +34,26 @@ impl ControlPlane {
         changes as f64 / started.elapsed().as_secs_f64()
     }
 
+    /// Writes the objects that `of` gives for each number, each with its key below `/registry/`.
+    pub fn write_behind(&self, count: usize, of: impl Fn(usize) -> Vec<(String, String)> + Sync) {
+        let (etcd, next) = (self.etcd(), AtomicUsize::new(0));
+        let put = |(key, value): (String, String)| {
+            let [key, value] =
+                [format!("/registry/{key}"), value].map(|text| BASE64_STANDARD.encode(text));
+            json!({"requestPut": {"key": key, "value": value}})
+        };
+        let write = || {
+            while let number = next.fetch_add(1, Ordering::Relaxed)
+                && number < count
+            {
+                let puts: Vec<Value> = of(number).into_iter().map(put).collect();
+                etcd.request("POST", "/v3/kv/txn", Some(&json!({"success": puts})))
+                    .expect("etcd takes a write");
+            }
+        };
+        scope(|scope| (0..WRITERS).for_each(|_| drop(scope.spawn(write))));
+    }
+
     /// Forgets all history, so that a watch from any earlier revision is answered with 410 Gone.
     pub fn compact_etcd(&self) {
         let etcd = self.etcd();

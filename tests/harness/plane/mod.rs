@@ -94,6 +94,11 @@ impl ControlPlane {
     }
 
     /// Starts whatever is stopped.
+    /// The certificate and key that sign client certificates.
+    pub fn authority(&self) -> pki::Credential {
+        self.access.authority.own()
+    }
+
     pub fn start_all(&self) {
         self.start_parts(&Part::ALL);
     }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::action::plan::FieldPath;
 use crate::diagnose::Case;
-use crate::diagnose::facts::definitions::baseline;
+use crate::diagnose::facts::definitions::{baseline, earlier};
 use crate::model::{ObjectId, kind};
 
 pub use crate::diagnose::facts::definitions::{Definition, DefinitionSource, upstream};
@@ -16,6 +16,7 @@ pub fn find(case: &Case, id: &ObjectId) -> Option<Definition> {
         .cloned()
         .or_else(|| from_baseline(case, id))
         .or_else(|| from_profile(case, id))
+        .or_else(|| earlier(case).find(|definition| definition.object.id() == *id))
 }
 
 fn from_baseline(case: &Case, id: &ObjectId) -> Option<Definition> {

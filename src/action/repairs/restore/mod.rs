@@ -10,6 +10,7 @@ use itertools::Itertools;
 use crate::action::plan::{CannotPlan, Draft, Planned, PlannedWrite, halt, look};
 use crate::diagnose::Case;
 use crate::diagnose::facts::aggregation::Supply;
+use crate::diagnose::facts::definitions::DefinitionSource;
 use crate::diagnose::facts::rbac::Permission;
 use crate::diagnose::facts::{rbac as grants, system as system_facts};
 use crate::diagnose::knowledge::profile::{Controller, Presence, Trait};
@@ -61,6 +62,7 @@ fn restore(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
             "{id} is terminating, and has to finish first. `unwedge recover {target}` sees to that."
         ));
     }
+    let planned = draft.changes.len();
     match (id.kind, present) {
         (kind::NAMESPACE | kind::SERVICE_ACCOUNT, Some(_)) => Ok(()),
         (kind::NAMESPACE, None) => {
@@ -73,7 +75,14 @@ fn restore(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         _ => halt(format!(
             "Only namespaces, service accounts, roles and bindings are restored. {id} has to come from its own source."
         )),
+    }?;
+    if draft.changes.len() > planned
+        && let Some(DefinitionSource::Earlier(minor)) =
+            definitions::find(case, id).map(|it| it.source)
+    {
+        draft.confirm(id, format!("This cluster is newer than any version whose roles are known, so {id} is restored as Kubernetes 1.{minor} has it. A restart of the API server would restore this version's own."));
     }
+    Ok(())
 }
 
 /// What the system should have and has not: the profile's objects, and the accounts of its workloads.

@@ -238,8 +238,10 @@ pub(super) fn guard_wildcards(
     let is_expected = |controller: &crate::diagnose::knowledge::profile::Controller| {
         controller.has_wildcards || controller.needs.iter().any(|need| need.resource == "*")
     };
-    let is_by_design = source == DefinitionSource::Upstream
-        || case.profile.controller_using(role).is_some_and(is_expected);
+    let is_by_design = matches!(
+        source,
+        DefinitionSource::Upstream | DefinitionSource::Earlier(_)
+    ) || case.profile.controller_using(role).is_some_and(is_expected);
     if !is_by_design && rules.iter().any(PolicyRule::has_wildcard) {
         draft.object(
             Guard::Wildcard,

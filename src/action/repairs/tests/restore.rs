@@ -21,17 +21,27 @@ fn a_healthy_cluster_needs_nothing_and_an_applications_account_must_be_named() {
 }
 
 #[test]
-fn a_role_comes_only_from_the_clusters_own_version() {
+fn a_role_of_an_earlier_version_needs_confirming() {
     let cluster = Fixture::healthy().without(ROLE);
     assert_eq!(
         gist(&cluster, Intent::RestoreSystem),
         "writes system:controller:job-controller"
     );
-    let later = Answer::Version(ServerVersion {
-        git_version: "v1.99.0".into(),
-    });
-    let cluster = cluster.answering(Question::Version, later);
-    assert_eq!(gist(&cluster, Intent::RestoreSystem), "refused");
+    let on = |version: &str| {
+        let version = Answer::Version(ServerVersion {
+            git_version: version.into(),
+        });
+        gist(
+            &cluster.clone().answering(Question::Version, version),
+            Intent::RestoreSystem,
+        )
+    };
+    assert!(
+        on("v1.37.1").contains("system:controller:job-controller")
+            && !on("v1.37.1").contains("confirm")
+    );
+    assert!(on("v1.99.0").ends_with("confirm system:controller:job-controller"));
+    assert_eq!(on("v1.20.0"), "refused");
 }
 
 #[test]

@@ -1,8 +1,6 @@
 //! Finds what is meant to clear a finalizer in this cluster.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::controller_state::{EDIT, may};
 use super::inference::{self, Candidate, Search};
@@ -40,10 +38,6 @@ impl FinalizerController {
         }
     }
 }
-
-/// The searches of one pass. Each reads every workload, and a mass delete asks the same one for each object.
-#[derive(Default)]
-struct Searches(RefCell<BTreeMap<SearchKey, Rc<Search>>>);
 
 /// All that a search depends on.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -139,20 +133,9 @@ pub fn creator_of(case: &Case, owner: &Object, manager: Option<&Text>) -> Finali
     })
 }
 
-fn remembered(case: &Case, subject: &SearchKey, entry: Option<&CatalogueEntry>) -> Rc<Search> {
-    let searches = case.cache::<Searches>();
-    if let Some(known) = searches.0.borrow().get(subject) {
-        return known.clone();
-    }
-    let (search, gaps) = case.tracking(|| Rc::new(search(case, subject, entry)));
-    // While something is loading, each caller must meet the gap itself, or it would call its result final.
-    if !gaps.iter().any(|(_, gap)| gap.is_passing()) {
-        searches
-            .0
-            .borrow_mut()
-            .insert(subject.clone(), search.clone());
-    }
-    search
+/// Each reads every workload, and a mass delete asks the same one for each object.
+fn remembered(case: &Case, subject: &SearchKey, entry: Option<&CatalogueEntry>) -> Arc<Search> {
+    case.once_for(subject.clone(), || Arc::new(search(case, subject, entry)))
 }
 
 fn search(case: &Case, subject: &SearchKey, entry: Option<&CatalogueEntry>) -> Search {

@@ -11,7 +11,7 @@ use super::matcher::WorkloadMatcher;
 use super::service::MicroShiftService;
 use super::{Check, Component, Namespaced, Phase, Presence, Profile, Trait};
 use crate::model::host::Layout;
-use crate::model::{ObjectId, Text, kind};
+use crate::model::{Labels, ObjectId, Text, kind};
 use crate::settings::{SettingsError, TomlFile, nearest};
 
 #[derive(Deserialize)]
@@ -24,6 +24,7 @@ pub(super) struct ProfileFile {
     detect: Vec<DetectionRule>,
     #[serde(default)]
     traits: BTreeSet<Trait>,
+    self_contained_nodes: Option<Labels>,
     #[serde(default)]
     namespaces: BTreeMap<Text, Presence>,
     #[serde(default)]
@@ -82,6 +83,9 @@ impl ProfileFile {
             }),
             name,
             detect: self.detect,
+            self_contained_nodes: self
+                .self_contained_nodes
+                .unwrap_or(base.self_contained_nodes),
             ..base
         };
         profile.traits.extend(self.traits);

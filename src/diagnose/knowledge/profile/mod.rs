@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 
 use crate::model::host::Layout;
-use crate::model::{ObjectId, Text, kind};
+use crate::model::{Labels, ObjectId, Text, kind};
 
 pub use self::controller::Controller;
 pub use self::host_stage::HostStage;
@@ -38,6 +38,8 @@ pub struct Profile {
     /// What a distribution that is one process starts within it, in order.
     pub services: Vec<MicroShiftService>,
     pub traits: BTreeSet<Trait>,
+    /// The labels of nodes whose network, Service routing and DNS run outside pods.
+    pub self_contained_nodes: Labels,
     /// Its own. One that extends it does not inherit this.
     pub layout: Option<Layout>,
     detect: Vec<detect::DetectionRule>,
@@ -63,6 +65,10 @@ pub enum Trait {
     BuiltInNetwork,
     /// The control plane and the kubelet are services of one process, started in order.
     OneProcess,
+    /// The provider can answer DNS queries itself, and the cluster's own server is then scaled to zero.
+    ProvidedDns,
+    /// A scale-down may stop a machine, and leave its Node for the next scale-up.
+    StopsSpareNodes,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -157,7 +157,7 @@ fn foresee(
         .chain(verdicts.remark);
     let impact = Impact {
         origin: case.snapshot.origin.clone(),
-        at: case.now,
+        at: case.now(),
         targets: targets.to_vec(),
         operation,
         deleted: removals.all.iter().map(deleted).collect(),

@@ -4,7 +4,7 @@ use super::{conversion, finalizer, held, refused, terminating};
 use crate::diagnose::facts::contents::{self, Contents};
 use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::rules::startup;
+use crate::diagnose::rules::startup::{self, api_service};
 use crate::diagnose::vocabulary::{Finding, Hold, Lead, Rule, hold, words};
 use crate::model::finalizer::NAMESPACE_CONTENT;
 use crate::model::objects::{ApiService, Namespace};
@@ -165,6 +165,9 @@ fn by_apis(case: &Case, namespace: &Namespace) -> Hold {
     });
     Hold {
         leads: failing.into_iter().map(Lead::Working).collect(),
+        causes: reported
+            .map(|it| api_service::named_in(case, it))
+            .unwrap_or_default(),
         ..Hold::default()
     }
     .observed(evidence)

@@ -4,6 +4,7 @@ use jiff::SignedDuration;
 
 use crate::diagnose::facts::contents;
 use crate::diagnose::knowledge::Case;
+use crate::diagnose::rules::startup::node;
 use crate::diagnose::vocabulary::{Finding, Nature, words};
 use crate::model::{Filter, Gap, Kind, Object, Query, kind};
 
@@ -61,6 +62,9 @@ pub fn among_all(case: &Case) -> Vec<Finding> {
 
 fn among(case: &Case, mut objects: Vec<&Object>) -> Vec<Finding> {
     objects.retain(|object| object.meta().is_terminating());
+    let crowd = node::crowd::of(case);
+    objects
+        .retain(|object| !matches!(object, Object::Pod(pod) if crowd.holds(&pod.spec.node_name)));
     let is_system = |object: &Object| {
         object.meta().kind == kind::NAMESPACE
             && case.profile.is_system_namespace(&object.meta().name)

@@ -65,7 +65,7 @@ fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
         Some(end) => (
             format!(
                 "Its containers have another {} to stop.",
-                words::span(end.duration_since(case.now))
+                words::span(end.duration_since(case.now()))
             ),
             Hold::default(),
         ),

@@ -2,7 +2,9 @@
 
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Examined, Finding, Remedy, Repair, Rule, kubectl_on};
+use crate::model::ObjectId;
 use crate::model::objects::ApiService;
+use crate::model::{Condition, Known};
 use crate::model::{Truth, kind};
 
 pub const RULE: Rule = Rule {
@@ -44,6 +46,40 @@ pub fn examine(api: &ApiService) -> Option<Finding> {
         );
     }
     Some(finding.needs(service))
+}
+
+/// The APIs that a namespace's report of failed discovery names, where their APIServices are unseen.
+pub fn named_in(case: &Case, failure: &Condition) -> Vec<Finding> {
+    let listed = failure
+        .message
+        .split_once("server APIs: ")
+        .map_or("", |(_, listed)| listed);
+    let apis = listed
+        .split(", ")
+        .filter_map(|entry| entry.split_once(": ")?.0.split_once('/'));
+    let unseen = |(group, version): (&str, &str)| {
+        let id = ObjectId::cluster(kind::API_SERVICE, format!("{version}.{group}"));
+        let Known::Unseen(gap) = case.object(&id) else {
+            return None;
+        };
+        let summary = format!(
+            "The API {group}/{version} does not answer, by the namespace controller's report."
+        );
+        let finding = RULE
+            .fault(id.clone(), "unavailable (inferred)", summary)
+            .since(failure.last_transition_time);
+        Some(
+            finding
+                .inferred(format!("APIServices are unseen ({gap})."))
+                .remedy(Remedy::describe(
+                    "See which Service is behind it. Bring that back, or delete the APIService",
+                    &id,
+                )),
+        )
+    };
+    apis.filter(|(group, _)| !group.contains(' '))
+        .filter_map(unseen)
+        .collect()
 }
 
 #[cfg(test)]

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{claim, missing, pod, workload};
-use crate::diagnose::facts::{pods, system};
+use super::{claim, missing, node, pod, workload};
+use crate::diagnose::facts::{daemons, pods, system};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::Examined;
 use crate::model::objects::{ClaimPhase, Pod, Pvc, Workload};
@@ -24,6 +24,7 @@ pub fn phase(case: &Case) -> Examined {
     let mut told: BTreeSet<ObjectId> = case
         .optionally(|| system::workloads(case))
         .iter()
+        .filter(|(_, workload)| !daemons::is_taken_at_its_word(workload))
         .map(|(_, workload)| workload.metadata.id())
         .collect();
     let is_leaving = |meta: &Meta| {
@@ -32,9 +33,24 @@ pub fn phase(case: &Case) -> Examined {
                 case.optionally(|| missing::takes_no_objects(case, &namespace))
             })
     };
-    let unready = troubled_pods(case, "");
+    let mut unready = troubled_pods(case, "");
+    let crowd = node::crowd::of(case);
+    // Where many nodes are silent nearly every workload is short, and only a refusal of its pods is news.
+    let needs_a_look = |workload: &Workload, unready: &[&Pod]| {
+        let has_unseen_trouble = || {
+            let own = unready
+                .iter()
+                .filter(|pod| pod.metadata.is_owned_by(&workload.metadata))
+                .count();
+            usize::try_from(workload.desired() - workload.reported_ready())
+                .is_ok_and(|missing| missing > own)
+        };
+        workload.status.conditions.holds("ReplicaFailure")
+            || (crowd.is_empty()
+                && (!daemons::is_taken_at_its_word(workload) || has_unseen_trouble()))
+    };
     let mut examined = Examined {
-        is_present: unready.gap.is_none() || case.snapshot.holds_some(kind::POD),
+        is_present: unready.gap.is_none() || case.holds_some(kind::POD),
         gap: unready.gap,
         ..Examined::default()
     };
@@ -47,13 +63,21 @@ pub fn phase(case: &Case) -> Examined {
         let workloads = troubled::<Workload>(case, kind, "");
         examined = examined.and(workloads.gap.map(Examined::unseen).unwrap_or_default());
         for workload in workloads.seen {
-            if !is_leaving(&workload.metadata) && told.insert(workload.metadata.id()) {
+            if needs_a_look(workload, &unready.seen)
+                && !is_leaving(&workload.metadata)
+                && told.insert(workload.metadata.id())
+            {
                 examined
                     .impairing
-                    .extend(workload::assess(case, workload).findings);
+                    .extend(case.once_about(&workload.metadata, || {
+                        workload::assess(case, workload).findings
+                    }));
             }
         }
     }
+    unready
+        .seen
+        .retain(|pod| !crowd.holds(&pod.spec.node_name) && !pods::is_retired_daemon(case, pod));
     // A workload's status can be stale, and a pod may have no workload.
     for pod in unready
         .seen

@@ -54,7 +54,12 @@ fn assess(case: &Case, name: &Text) -> Examined {
         Known::Present(lease) => Examined::present(lapsed(case, name, lease)),
         Known::Absent => by_its_work(),
         Known::Unseen(Gap::Forbidden) if component.lease_is == Presence::Optional => by_its_work(),
-        Known::Unseen(gap) => Examined::unseen(gap),
+        Known::Unseen(gap) if gap.is_passing() => Examined::unseen(gap),
+        Known::Unseen(gap) => {
+            return Examined::unseen(gap)
+                .and(by_its_pods(case, name, component))
+                .and(Examined::stopped(denied));
+        }
     };
     examined.stopping = match examined.stopping.pop() {
         Some(stopped) => {
@@ -68,6 +73,25 @@ fn assess(case: &Case, name: &Text) -> Examined {
         None => denied,
     };
     examined
+}
+
+/// Without its lease, only mirror pods show that it is down.
+fn by_its_pods(case: &Case, name: &Text, component: &Component) -> Examined {
+    let pods = mirror_pods(case, component);
+    let id = ObjectId::component(name);
+    let failing: Vec<Finding> = pods
+        .iter()
+        .filter(|pod| !pod.is_ready())
+        .filter_map(|pod| case.why_not_ready(pod, &id))
+        .collect();
+    Examined::default().with(failing.len() < pods.len(), failing)
+}
+
+fn mirror_pods<'a>(case: &Case<'a>, component: &Component) -> Vec<&'a Pod> {
+    let matchers = component.pods.iter();
+    matchers
+        .flat_map(|matcher| case.optionally(|| case.list::<Pod>(matcher.query()).seen))
+        .collect()
 }
 
 fn lapsed(case: &Case, name: &Text, lease: &Lease) -> Option<Finding> {
@@ -180,10 +204,7 @@ fn unscheduled(case: &Case) -> Option<(String, Option<Timestamp>)> {
 
 /// Adds what its mirror pods say, and the way to its log.
 fn with_its_pods(case: &Case, component: &Component, mut finding: Finding) -> Finding {
-    let pods = component
-        .pods
-        .iter()
-        .flat_map(|matcher| case.optionally(|| case.list::<Pod>(matcher.query()).seen));
+    let pods = mirror_pods(case, component).into_iter();
     for pod in pods.filter(|pod| !pod.is_ready() || pod.has_restarted_on_failure()) {
         finding = match case.why_not_ready(pod, finding.object()) {
             Some(cause) => finding.caused_by([cause]),

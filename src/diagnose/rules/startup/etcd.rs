@@ -16,6 +16,19 @@ pub const RULE: Rule = Rule {
 
 pub fn phase(case: &Case) -> Examined {
     match case.health() {
+        // A server may list its checks and have none of etcd, which is no word on it.
+        Ok(health)
+            if !health.checks.is_empty()
+                && !health
+                    .checks
+                    .iter()
+                    .any(|check| check.name.starts_with("etcd")) =>
+        {
+            Examined {
+                detail: Some("not among the API server's checks".into()),
+                ..Examined::present([])
+            }
+        }
         Ok(_) => Examined::present(examine(case)),
         Err(gap) => without_health(case, gap),
     }

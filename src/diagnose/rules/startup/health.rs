@@ -24,6 +24,8 @@ fn is_transitional(check: &HealthCheck) -> bool {
             check.name.as_str(),
             "informer-sync" | "autoregister-completion" | "shutdown"
         )
+// OpenShift's, until the server has reached its aggregated servers.
+|| (check.name.starts_with("api-openshift-") && check.name.ends_with("-available"))
 }
 
 pub fn failing(health: &Health) -> impl Iterator<Item = &HealthCheck> {

@@ -4,6 +4,8 @@ pub mod admission;
 pub mod api_server;
 pub mod api_service;
 pub mod applications;
+#[cfg(test)]
+mod as_run;
 pub mod bootstrap;
 pub mod claim;
 pub mod clue;

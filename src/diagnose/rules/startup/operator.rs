@@ -74,6 +74,9 @@ pub fn examine(case: &Case, operator: &ClusterOperator) -> Option<Finding> {
         ));
     for condition in unavailable.into_iter().chain(degraded) {
         finding = with_blamed(case, condition, finding.quoting(condition));
+        if id.name == "machine-config" {
+            finding = finding.caused_by(node::machine_config::behind(case, condition));
+        }
     }
     let related = operator
         .status

@@ -2,9 +2,9 @@
 
 use super::clue::connection;
 use super::webhook;
-use crate::diagnose::facts::pods;
 use crate::diagnose::facts::services::{Backing, backing};
 use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
+use crate::diagnose::facts::{pods, system};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Phase;
 use crate::diagnose::vocabulary::{Examined, Finding, Lead, Nature, Remedy, Rule, words};
@@ -22,6 +22,9 @@ pub const RULE: Rule = Rule {
 };
 
 pub fn phase(case: &Case, phase: &Phase) -> Examined {
+    if system::is_left_to_provider(case, phase) {
+        return Examined::default();
+    }
     let present = phase
         .services
         .iter()

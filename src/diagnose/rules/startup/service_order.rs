@@ -60,7 +60,7 @@ fn stuck_on<'a>(case: &Case<'a>) -> Vec<&'a Namespace> {
         namespace
             .metadata
             .creation_timestamp
-            .is_some_and(|made| case.now.duration_since(made).as_secs() > 10)
+            .is_some_and(|made| case.now().duration_since(made).as_secs() > 10)
     };
     system
         .filter(|namespace| uid_ranges::lacking(namespace).is_some() && has_waited(namespace))

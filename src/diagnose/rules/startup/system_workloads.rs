@@ -2,7 +2,7 @@
 
 use super::pod::token;
 use super::{missing, workload};
-use crate::diagnose::facts::system;
+use crate::diagnose::facts::{daemons, system};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Phase;
 use crate::diagnose::vocabulary::Examined;
@@ -25,8 +25,22 @@ pub fn phase(case: &Case, phase: &Phase) -> Examined {
         .seen
         .iter()
         .any(|workload| workload.metadata.kind != kind::DAEMON_SET && workload.desired() > 0);
+    let is_provided = system::is_left_to_provider(case, phase);
     let (mut ready, mut desired) = (0, 0);
     for workload in found.seen {
+        if daemons::is_taken_at_its_word(workload) {
+            let count = |pods| usize::try_from(pods).unwrap_or_default();
+            (ready, desired) = (
+                ready + count(workload.reported_ready()),
+                desired + count(workload.desired()),
+            );
+            examined.is_present = true;
+            continue;
+        }
+        if is_provided && workload.desired() == 0 {
+            examined.detail = Some("left to the provider".into());
+            continue;
+        }
         let assessed = workload::assess(case, workload);
         if assessed.desired == 0 && (has_successor || assessed.findings.is_empty()) {
             continue;
@@ -42,6 +56,8 @@ pub fn phase(case: &Case, phase: &Phase) -> Examined {
             .impairing
             .extend(token::of_running_pods(case, workload));
     }
-    examined.detail = (desired > 0).then(|| format!("{ready}/{desired}"));
+    examined.detail = (desired > 0)
+        .then(|| format!("{ready}/{desired}"))
+        .or(examined.detail);
     examined
 }

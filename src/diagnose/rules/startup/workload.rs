@@ -3,14 +3,11 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{admission, node, pod};
-use crate::diagnose::facts::system;
-use crate::diagnose::facts::{placement, pods};
-use crate::diagnose::knowledge::Case;
-use crate::diagnose::knowledge::PATIENCE;
-use crate::diagnose::vocabulary::Nature;
-use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Repair, Rule, kubectl_on, words};
-use crate::model::objects::{Node, Pod, Workload};
-use crate::model::{Gap, Truth, kind};
+use crate::diagnose::facts::{daemons, placement, pods, system};
+use crate::diagnose::knowledge::{Case, PATIENCE};
+use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Repair, Rule, kubectl_on, words};
+use crate::model::objects::{Pod, Workload};
+use crate::model::{Gap, Listing, Truth, kind};
 
 pub const SHORT: Rule = Rule {
     id: "workload-short",
@@ -54,10 +51,11 @@ pub fn assess(case: &Case, workload: &Workload) -> Assessment {
             gap: None,
         };
     }
-    let all = match pods::of(case, workload).complete() {
-        Ok(pods) => pods,
-        Err(gap) => return by_status(case, workload, desired, gap),
-    };
+    let Listing { seen: mut all, gap } = pods::of(case, workload);
+    all.retain(|pod| !pods::is_retired_daemon(case, pod));
+    if let Some(gap) = gap {
+        return by_status(case, workload, &all, desired, gap);
+    }
     let (serving, unready): (Vec<&Pod>, Vec<&Pod>) = all
         .iter()
         .filter(|pod| pod.is_active())
@@ -105,41 +103,42 @@ fn is_job_without_pods(workload: &Workload, pods: &[&Pod]) -> bool {
     workload.metadata.kind == kind::JOB && pods.is_empty() && workload.status.conditions.is_empty()
 }
 
-/// A DaemonSet's own count is trusted only once its controller has made one for the current spec.
 fn desired(case: &Case, workload: &Workload) -> usize {
-    let reported = usize::try_from(workload.desired()).unwrap_or_default();
-    let is_current =
-        reported > 0 && workload.status.observed_generation >= workload.metadata.generation;
-    if workload.metadata.kind != kind::DAEMON_SET || is_current {
-        return reported;
+    match workload.metadata.kind {
+        kind::DAEMON_SET => daemons::desired(case, workload),
+        _ => usize::try_from(workload.desired()).unwrap_or_default(),
     }
-    homes(case, workload).len().max(reported)
 }
 
-fn homes<'a>(case: &Case<'a>, daemon: &Workload) -> Vec<&'a Node> {
-    let mut nodes = case.optionally(|| case.all::<Node>(kind::NODE).seen);
-    nodes.retain(|node| placement::daemon_belongs(daemon.pod_spec(), node));
-    nodes
-}
-
-fn by_status(case: &Case, workload: &Workload, desired: usize, gap: Gap) -> Assessment {
-    let ready = usize::try_from(workload.reported_ready()).unwrap_or_default();
-    let finding = (ready < desired && !gap.is_passing()).then(|| {
+/// For a workload whose pods are not all seen. What is wrong with those that are still counts.
+fn by_status(
+    case: &Case,
+    workload: &Workload,
+    seen: &[&Pod],
+    desired: usize,
+    gap: Gap,
+) -> Assessment {
+    let (id, ready) = (
+        workload.metadata.id(),
+        usize::try_from(workload.reported_ready()).unwrap_or_default(),
+    );
+    let seen = seen
+        .iter()
+        .filter(|pod| pod.is_active() && !gap.is_passing());
+    let mut findings: Vec<Finding> = seen.flat_map(|pod| pod::examine(case, pod, &id)).collect();
+    fold_stages(&mut findings);
+    if findings.is_empty() && ready < desired && !gap.is_passing() {
         let summary = format!("By its status, {ready} of {desired} pods are ready.");
         let finding = SHORT
-            .waiting(
-                workload.metadata.id(),
-                format!("{ready}/{desired}"),
-                summary,
-            )
+            .waiting(id, format!("{ready}/{desired}"), summary)
             .since(last_activity(workload, &[]))
             .observed(format!("Its pods are unseen ({gap})."));
-        admission::explain(case, workload, finding)
-    });
+        findings.push(admission::explain(case, workload, finding));
+    }
     Assessment {
         ready,
         desired,
-        findings: finding.into_iter().collect(),
+        findings,
         gap: Some(gap),
     }
 }
@@ -226,7 +225,7 @@ fn short(
         };
     }
     let repelling = if id.kind == kind::DAEMON_SET {
-        homes(case, workload)
+        daemons::homes(case, workload)
     } else {
         Vec::new()
     };

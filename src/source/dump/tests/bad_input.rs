@@ -126,18 +126,130 @@ fn input_past_a_limit_is_refused_by_name() {
 
 #[test]
 fn a_file_that_is_no_dump_says_what_would_do() {
-    for text in [
-        "",
-        "NAME  READY  STATUS\nweb   1/1    Running\n",
-        "apiVersion: v1\nkind: Config\nusers: []\n",
-    ] {
+    for text in ["", "apiVersion: v1\nkind: Config\nusers: []\n"] {
         let said = refusal(text);
         assert!(
             said.contains("no Kubernetes objects. Give a snapshot"),
             "{said}"
         );
     }
-    assert!(
-        refusal(zip(&files([("inner.tar.gz", "x".into())]))).contains("name inner.tar.gz itself")
+    let table = "$ kubectl get pods\nNAME  READY  STATUS\nweb   1/1    Running\n";
+    for said in [
+        refusal(table),
+        refusal(zip(&files([("pods.txt", table.into())]))),
+    ] {
+        assert!(
+            said.contains("a table from `kubectl get`") && said.contains("-o yaml"),
+            "{said}"
+        );
+    }
+    assert!(refusal("Name:         web\nNamespace:    shop\n").contains("`kubectl describe`"));
+    assert!(refusal("Mar 01 10:00:00 a systemd[1]: Started x.\n").contains("--journal"));
+}
+
+#[test]
+fn aliases_are_bounded_over_the_whole_input() {
+    let document = format!(
+        "---\na: &a [{}]\nb: [{}]\n",
+        "x,".repeat(200),
+        "*a,".repeat(200)
     );
+    let pod = yaml(&object("Pod", "shop/a"));
+    assert_eq!(
+        open_bytes(format!("{pod}{document}"))
+            .unwrap()
+            .knows(kind::POD, "shop/a"),
+        "present"
+    );
+    let long = format!(
+        "---\na: &a {}\nb: [{}]\n",
+        "x".repeat(30_000),
+        "*a,".repeat(10_000)
+    );
+    for bomb in [document.repeat(50), long] {
+        assert!(refusal(format!("{pod}{bomb}")).contains("aliases expand"));
+    }
+    assert!(
+        refusal(format!("{{\"spec\": [{}0]}}", "[],".repeat(300_000))).contains("maps and lists")
+    );
+}
+
+#[test]
+fn prompts_and_appended_outputs_read_as_the_data_alone() {
+    let (a, b, c) = (
+        object("Pod", "shop/a"),
+        object("Pod", "shop/b"),
+        list("", &[object("Node", "c")]),
+    );
+    let pasted = format!(
+        "Here is the dump:\n```\n[root@cp ~]# kubectl get pod a -o yaml\n{}{}me@cp:~$ kubectl get nodes -o json\n{}error: no such kind\n```\n",
+        yaml(&a),
+        yaml(&b),
+        pretty(&c)
+    );
+    for bytes in [
+        pasted.clone().into_bytes(),
+        zip(&files([("output.txt", pasted)])),
+    ] {
+        let dump = open_bytes(bytes).unwrap();
+        let known = [
+            dump.knows(kind::POD, "shop/a"),
+            dump.knows(kind::POD, "shop/b"),
+            dump.knows(kind::NODE, "c"),
+        ];
+        assert_eq!(known, ["present"; 3]);
+        assert!(!dump.remarks().contains("read"), "{}", dump.remarks());
+    }
+}
+
+#[test]
+fn a_cut_within_a_quote_costs_only_that_item() {
+    let text = "apiVersion: v1\nitems:\n- {apiVersion: v1, kind: Pod, metadata: {namespace: shop, name: a}}\n- apiVersion: v1\n  message: 'cut";
+    assert_eq!(
+        open_bytes(text).unwrap().knows(kind::POD, "shop/a"),
+        "present"
+    );
+}
+
+#[test]
+fn only_all_of_a_cluster_is_a_whole_picture() {
+    let is_partial = |bytes: &[u8]| open_bytes(bytes).unwrap().snapshot.origin.is_partial;
+    let whole = tar(&must_gather());
+    assert!(!is_partial(&whole));
+    assert!(is_partial(&whole[..whole.len() - 2000]));
+    assert!(is_partial(
+        yaml(&list("", &[object("Node", "a"), object("Pod", "shop/a")])).as_bytes()
+    ));
+}
+
+#[test]
+fn archives_open_within_archives_in_every_compression() {
+    let wrap = |name: &str, inner: &[u8]| {
+        let (mut archive, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_gnu());
+        header.set_size(inner.len() as u64);
+        archive.append_data(&mut header, name, inner).unwrap();
+        archive.into_inner().unwrap()
+    };
+    let plain = tar(&must_gather());
+    let mut bzip2 = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+    bzip2.write_all(&plain).unwrap();
+    for packed in [
+        bzip2.finish().unwrap(),
+        zstd::encode_all(&plain[..], 1).unwrap(),
+        zip(&must_gather()),
+    ] {
+        let dump = open_bytes(wrap("outer.tgz", &gzip(&wrap("inner.tar.zst", &packed)))).unwrap();
+        assert_eq!(dump.knows(kind::POD, "dns/dns-2"), "absent");
+        assert_eq!(dump.log("dns", "dns-1"), ["ready|\u{fffd}[2Jserving"]);
+    }
+    let deep = (0..3).fold(plain, |inner, _| wrap("a.tar", &inner));
+    assert!(refusal(deep).contains("nested more than 2 deep"));
+}
+
+#[test]
+fn redacted_values_cost_no_object() {
+    let pod = "- apiVersion: v1\n  kind: Pod\n  metadata: {namespace: shop, name: a, generation: ***HIDDEN***}\n  status:\n    podIP: ***HIDDEN***\n";
+    let dump = open_bytes(pod).unwrap();
+    assert_eq!(dump.knows(kind::POD, "shop/a"), "present");
+    assert!(!dump.remarks().contains("read"), "{}", dump.remarks());
 }

@@ -269,3 +269,54 @@ fn a_files_own_time_counts_only_if_it_is_near_its_content() {
             .assert_remarks(&format!("Ages count from {taken}"));
     }
 }
+
+#[test]
+fn an_insights_archive_names_kinds_by_its_paths() {
+    let dump = open_folder(&files([
+        ("config/node/a.json", pretty(&untyped("a"))),
+        ("config/pod/dns/dns-1.json", pretty(&untyped("dns/dns-1"))),
+        ("config/pod/dns/logs/dns-1/dns_previous.log", "panic".into()),
+    ]));
+    assert_eq!(
+        [dump.knows(kind::NODE, "a"), dump.knows(kind::NODE, "b")],
+        ["present", "absent"]
+    );
+    assert_eq!(
+        [
+            dump.knows(kind::POD, "dns/dns-1"),
+            dump.knows(kind::POD, "dns/dns-2")
+        ],
+        ["present", "unseen"]
+    );
+    assert_eq!(dump.log("dns", "dns-1"), ["panic"]);
+}
+
+#[test]
+fn a_sos_report_gives_its_journal_and_not_its_manifests() {
+    let line = "Mar 01 10:00:01 a microshift[2]: ??? I0301 10:00:01.100000 2 run.go:137] \"MICROSHIFT STARTING\"\n";
+    let dump = open_folder(&under(
+        "sosreport-a",
+        [
+            (
+                "etc/microshift/manifests/app.yaml",
+                yaml(&object("Pod", "shop/wished")),
+            ),
+            (
+                "sos_commands/microshift/journalctl_--no-pager_--unit_microshift",
+                line.into(),
+            ),
+            (
+                "sos_commands/kubernetes/kubectl_get_-o_json_pods",
+                pretty(&object("Pod", "shop/real")),
+            ),
+        ],
+    ));
+    assert_eq!(
+        [
+            dump.knows(kind::POD, "shop/wished"),
+            dump.knows(kind::POD, "shop/real")
+        ],
+        ["unseen", "present"]
+    );
+    assert!(dump.inquiry().journal().is_some());
+}

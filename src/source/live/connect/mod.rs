@@ -8,6 +8,7 @@ mod plugin;
 mod reply;
 mod session;
 pub mod shape;
+mod tls;
 
 pub use self::error::{ApiResult, RequestError};
 pub use self::kubeconfig::{KubeconfigError, Target};

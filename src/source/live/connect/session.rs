@@ -112,6 +112,7 @@ impl Call {
 
 impl ApiSession {
     pub fn open(target: &Target) -> Result<Self, KubeconfigError> {
+        super::tls::install();
         let kubeconfig::Loaded {
             config,
             context,

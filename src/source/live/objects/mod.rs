@@ -107,7 +107,10 @@ impl<'a> QueryTask<'a> {
             .then(|| objects.iter().map(Object::key).collect());
         self.tell(objects).await;
         let Some((resume, _connection)) = resume.zip(self.connection_to_watch_on(is_empty)) else {
-            return Round::Again(if is_empty { POLL_WHILE_EMPTY } else { POLL });
+            return Round::Again(
+                self.worker
+                    .paced(if is_empty { POLL_WHILE_EMPTY } else { POLL }),
+            );
         };
         let longest = if are_heartbeats {
             leases::WATCH

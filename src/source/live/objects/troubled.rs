@@ -10,6 +10,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::list;
 use super::list::{ListResult, Resume, WHOLE, selecting};
 use super::table::{TABLE, TableRow, WITHOUT_OBJECTS};
+use crate::model::objects::CROWD_OF_NODES;
 use crate::model::{Query, Text};
 use crate::source::live::connect::ApiResult;
 use crate::source::live::worker::Worker;
@@ -50,27 +51,33 @@ pub async fn pods(worker: &Worker, query: &Query) -> ApiResult<ListResult> {
 async fn suspects(worker: &Worker) -> ApiResult<Option<(BTreeSet<String>, Text)>> {
     let mut paths = BTreeSet::from([selecting(PODS, &[("status.phase!=", "Running")])]);
     let (running_pods, mut running) = (selecting(PODS, &[("status.phase=", "Running")]), 0);
+    let mut unwell = Vec::new();
     let pods = rows(worker, &running_pods, |row| {
         let pod = row.of_pod()?;
         running += 1;
-        if !pod.looks_well {
-            // A row has no namespace, but the server has an index of pods by node.
-            let terms = [("spec.nodeName=", pod.node), ("metadata.name=", pod.name)];
-            paths.insert(selecting(PODS, &terms));
-        }
+        unwell.extend((!pod.looks_well).then(|| (Text::new(pod.node), Text::new(pod.name))));
         Some(())
     });
-    let mut on_silent_nodes = Vec::new();
+    let mut silent = BTreeSet::new();
     let nodes = rows(worker, "/api/v1/nodes?", |row| {
-        if let Some(node) = row.unready_node()? {
-            on_silent_nodes.push(selecting(PODS, &[("spec.nodeName=", node)]));
-        }
+        silent.extend(row.unready_node()?.map(Text::new));
         Some(())
     });
     let (Some(version), Some(_)) = tokio::try_join!(pods, nodes)? else {
         return Ok(None);
     };
-    paths.extend(on_silent_nodes);
+    if silent.len() < CROWD_OF_NODES {
+        paths.extend(
+            silent
+                .iter()
+                .map(|node| selecting(PODS, &[("spec.nodeName=", node)])),
+        );
+    }
+    // A row has no namespace, but the server has an index of pods by node.
+    let elsewhere = unwell.iter().filter(|(node, _)| !silent.contains(node));
+    paths.extend(elsewhere.map(|(node, name)| {
+        selecting(PODS, &[("spec.nodeName=", node), ("metadata.name=", name)])
+    }));
     Ok((paths.len() * PODS_PER_REQUEST <= running).then_some((paths, version)))
 }
 

@@ -4,11 +4,11 @@ use crate::diagnose::facts::{services, webhooks};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::rules::startup::webhook;
 use crate::diagnose::vocabulary::{Finding, Remedy, Rule};
-use crate::model::{ObjectId, kind};
+use crate::model::{Kind, ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "admission-denied",
-    description: "A webhook or a ValidatingAdmissionPolicy denies a request, or a webhook cannot be called although \
+    description: "A webhook or an admission policy denies a request, or a webhook cannot be called although \
                   its backend looks well. Known from a dry run, or else from what the controller recorded.",
     #[cfg(test)]
     fixtures: tests::fixtures,
@@ -21,10 +21,7 @@ pub fn between<'a>(message: &'a str, opening: &str, end: char) -> Option<&'a str
 
 /// The webhook configuration or policy that an API refusal names, if it still exists.
 pub fn refusal(case: &Case, message: &str) -> Option<Finding> {
-    if let Some(name) = between(message, "ValidatingAdmissionPolicy '", '\'') {
-        let id = ObjectId::cluster(kind::POLICY, name);
-        let binding = between(message, "with binding '", '\'')
-            .map(|name| ObjectId::cluster(kind::POLICY_BINDING, name));
+    if let Some((id, binding)) = policy_in(message) {
         if [Some(&id), binding.as_ref()]
             .into_iter()
             .flatten()
@@ -66,6 +63,26 @@ pub fn refusal(case: &Case, message: &str) -> Option<Finding> {
         format!("Its webhook {name} fails closed, and the API server's calls to it fail.");
     let finding = RULE.fault(id, "calls fail", summary).observed(message);
     Some(webhook::with_ways_around(hook, None, finding))
+}
+
+/// The policy that a refusal names, and its binding. A mutating one does not say its kind.
+fn policy_in(message: &str) -> Option<(ObjectId, Option<ObjectId>)> {
+    let (kinds, name) = match between(message, "ValidatingAdmissionPolicy '", '\'') {
+        Some(name) => ([kind::POLICY, kind::POLICY_BINDING], name),
+        None => {
+            let (named, _) = message.split_once(" denied request: ")?;
+            let name =
+                between(named, "policy '", '\'').or_else(|| between(named, "policy \"", '"'))?;
+            (
+                ["MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"]
+                    .map(|it| Kind::new(kind::POLICY.group, it)),
+                name,
+            )
+        }
+    };
+    let binding =
+        between(message, "with binding '", '\'').map(|name| ObjectId::cluster(kinds[1], name));
+    Some((ObjectId::cluster(kinds[0], name), binding))
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ use super::{missing, webhook};
 use crate::diagnose::facts::webhooks::AdmissionRequest;
 use crate::diagnose::facts::{dependents, events, webhooks};
 use crate::diagnose::knowledge::Case;
+use crate::diagnose::knowledge::profile::Trait;
 use crate::diagnose::vocabulary::{Finding, Nature};
 use crate::model::objects::{Event, Policy, Workload};
 use crate::model::{Probe, ProbeOutcome, Text, Truth, kind};
@@ -29,6 +30,7 @@ pub fn explain(case: &Case, workload: &Workload, finding: Finding) -> Finding {
     }
     let probed = case.optionally(|| case.probe(Probe::CreatePod(id.clone())).ok());
     let stored = stored_refusal(case, workload);
+    let probed = probed.filter(|outcome| !is_meant_for_users(case, workload, outcome));
     let mut finding = finding.observed_all(stored.as_ref().map(|(quoted, _)| quoted.as_str()));
     let said = match probed {
         Some(ProbeOutcome::Admitted) => {
@@ -75,6 +77,21 @@ pub fn explain(case: &Case, workload: &Workload, finding: Finding) -> Finding {
         cause.observed_all(quoted.map(|message| format!("{id} is refused: {message}")))
     };
     finding.caused_by(causes.into_iter().map(with_refusal))
+}
+
+/// A provider keeps users out of its own namespaces. A dry run is made as the user, so it meets a refusal that
+/// the workload's controller does not.
+fn is_meant_for_users(case: &Case, workload: &Workload, outcome: &ProbeOutcome) -> bool {
+    let is_providers = |message: &Text| {
+        ["aks-managed-", "GKE Warden"]
+            .iter()
+            .any(|name| message.contains(name))
+    };
+    case.profile.is(Trait::Managed)
+        && case
+            .profile
+            .is_system_namespace(&workload.metadata.namespace)
+        && matches!(outcome, ProbeOutcome::Refused(message) if is_providers(message))
 }
 
 /// Whether it is a refusal of the kinds that are read from the objects, which are fresher than any message.

@@ -174,7 +174,7 @@ fn follow(case: &Case, said: &Said, mut finding: Finding) -> Finding {
         Next::PullSecret => configuration::pull_secret(case, said, finding),
         Next::Etcd => finding.needs(ObjectId::component("etcd")),
         Next::PodNetwork if !said.pod.spec.host_network => {
-            let missing = node::network_missing_on(case, &said.pod.spec.node_name);
+            let missing = node::network::missing_on(case, &said.pod.spec.node_name);
             provider::network(case, said.pod, finding.suspects(missing))
         }
         Next::Module | Next::Sysctl | Next::Route | Next::Port | Next::Disk => finding.caused_by(

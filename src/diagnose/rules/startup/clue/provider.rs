@@ -139,7 +139,7 @@ fn failing(case: &Case, workload: &Workload, pod: &Pod, effect: &Finding) -> Opt
     let settled = boot::api_return(case).and_then(|back| back.checked_add(SETTLING).ok());
     let is_current = |line: &LogLine| {
         line.at.is_some_and(|at| {
-            settled.is_none_or(|settled| at > settled) && case.now.duration_since(at) < PATIENCE
+            settled.is_none_or(|settled| at > settled) && case.now().duration_since(at) < PATIENCE
         })
     };
     pod.spec.containers.iter().find_map(|container| {

@@ -1,23 +1,24 @@
 //! Nodes that are silent, not Ready or under pressure, and why.
 
 pub mod clock_skew;
+pub mod crowd;
 pub mod kubelet_certificate;
+pub mod machine_config;
+pub mod network;
 pub mod renamed;
 pub mod sandbox;
 pub mod taint;
 
-use super::unit;
-use super::{api_server, service_order, webhook};
-use crate::diagnose::facts::hosts;
+use super::{api_server, service_order, unit, webhook};
 use crate::diagnose::facts::leases::LeaseState;
 use crate::diagnose::facts::webhooks::AdmissionRequest;
-use crate::diagnose::facts::{nodes, placement, pods, system};
+use crate::diagnose::facts::{hosts, nodes};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Trait;
 use crate::diagnose::rules::host;
-use crate::diagnose::vocabulary::{Examined, Finding, Lead, Nature, Remedy, Rule, kubectl};
-use crate::model::objects::{Lease, Node, Workload};
-use crate::model::{Condition, ObjectId, Truth, kind};
+use crate::diagnose::vocabulary::{Examined, Finding, Nature, Remedy, Rule};
+use crate::model::objects::{Lease, Node};
+use crate::model::{ObjectId, Truth, kind};
 
 pub const NONE: Rule = Rule {
     id: "no-nodes",
@@ -41,6 +42,14 @@ pub const NOT_READY: Rule = Rule {
     fixtures: tests::not_ready_fixtures,
 };
 
+pub const SCALED_DOWN: Rule = Rule {
+    id: "node-scaled-down",
+    description: "A note that an autoscaler is removing a node, or that AKS has deallocated one. Neither it nor the \
+                  pods of DaemonSets on it count as out.",
+    #[cfg(test)]
+    fixtures: tests::scaled_down_fixtures,
+};
+
 pub const PRESSURE: Rule = Rule {
     id: "node-pressure",
     description: "A node is short of memory, disk or process ids.",
@@ -56,28 +65,47 @@ pub fn is_enough(up: usize, of: usize) -> bool {
 pub fn phase(case: &Case) -> Examined {
     nodes::want_leases(case);
     let listing = case.all::<Node>(kind::NODE);
-    let out: Vec<_> = listing
+    let (retired, serving): (Vec<&Node>, Vec<&Node>) = listing
         .seen
+        .iter()
+        .partition(|node| nodes::is_retired(case, node));
+    let crowd = crowd::of(case);
+    let (in_crowd, others): (Vec<&Node>, Vec<&Node>) = serving
+        .iter()
+        .partition(|node| crowd.holds(&node.metadata.name));
+    let out: Vec<_> = others
         .iter()
         .filter_map(|node| outage(case, node))
         .collect();
-    let (total, up) = (listing.seen.len(), listing.seen.len() - out.len());
+    let (total, up) = (serving.len(), serving.len() - in_crowd.len() - out.len());
+    let notes = retired.iter().filter_map(|node| scaled_down(case, node));
     let examined = Examined {
         is_present: total > 0,
         detail: (total > 0).then(|| format!("{up}/{total}")),
         stopping: none_registered(case).into_iter().collect(),
-        impairing: listing
-            .seen
+        impairing: others
             .iter()
             .filter_map(|node| pressure(node))
+            .chain(notes)
             .collect(),
         gap: listing.gap,
     };
-    examined.with(is_enough(up, total), out)
+    examined.with(
+        is_enough(up, total),
+        out.into_iter().chain(crowd.finding.clone()),
+    )
 }
 
 pub fn examine(case: &Case, node: &Node) -> Vec<Finding> {
-    Vec::from_iter(outage(case, node).or_else(|| pressure(node)))
+    let of_crowd = |own| match crowd::of(case) {
+        crowd if crowd.holds(&node.metadata.name) => crowd.finding.clone(),
+        _ => Some(own),
+    };
+    Vec::from_iter(
+        outage(case, node)
+            .and_then(of_crowd)
+            .or_else(|| pressure(node)),
+    )
 }
 
 pub fn examine_kubelet(case: &Case, id: &ObjectId) -> Vec<Finding> {
@@ -118,15 +146,19 @@ fn read_kubelet_log(case: &Case) -> Remedy {
 }
 
 fn outage(case: &Case, node: &Node) -> Option<Finding> {
-    let outage = match (nodes::lease_state(case, node), nodes::lacks_network(node)) {
-        (LeaseState::Fresh, Some(condition)) => Some(without_network(case, node, condition)),
-        (LeaseState::Fresh, None) => (!node.is_ready()).then(|| not_ready(case, node)),
-        (lease_state, _) => Some(silent(case, node, lease_state)),
-    };
-    let (mut outage, name) = (outage?, &node.metadata.name);
-    if outage.state == "no network" {
-        return Some(outage.caused_by(renamed::examine(case, node)));
+    if nodes::is_retired(case, node) {
+        return scaled_down(case, node);
     }
+    let mut outage = match (nodes::lease_state(case, node), nodes::lacks_network(node)) {
+        (LeaseState::Fresh, Some(condition)) => {
+            return Some(
+                network::examine(case, node, condition).caused_by(renamed::examine(case, node)),
+            );
+        }
+        (LeaseState::Fresh, None) => (!node.is_ready()).then(|| not_ready(case, node))?,
+        (lease_state, _) => silent(case, node, lease_state),
+    };
+    let name = &node.metadata.name;
     if hosts::of_node(case, name).is_none() && !case.is_dump() {
         outage.remedies.insert(0, host::read_it(name));
     }
@@ -155,6 +187,10 @@ fn silent(case: &Case, node: &Node, lease_state: LeaseState) -> Finding {
     };
     finding = finding.observed_all(
         heard.map(|moment| format!("Its lease was last renewed {}.", case.ago(moment))),
+    );
+    let posted = nodes::old_heartbeat(case, node).filter(|_| heard.is_none());
+    finding = finding.observed_all(
+        posted.map(|moment| format!("Its kubelet last posted a status {}.", case.ago(moment))),
     );
     finding = match node.status.conditions.named("Ready") {
         Some(ready) if ready.status == Truth::True => finding
@@ -215,58 +251,14 @@ fn not_ready(case: &Case, node: &Node) -> Finding {
     finding.quoting_all(ready)
 }
 
-fn without_network(case: &Case, node: &Node, condition: &Condition) -> Finding {
-    let summary = "It has no pod network, so only pods on the host's network can start there.";
-    let finding = NOT_READY
-        .waiting(node.metadata.id(), "no network", summary)
-        .since(condition.last_transition_time)
-        .quoting(condition);
-    let providers = system::network_workloads(case);
-    let is_meant_for_it = providers
-        .seen
-        .iter()
-        .any(|workload| placement::daemon_belongs(workload.pod_spec(), node));
-    if providers.gap.is_some() || is_meant_for_it || case.profile.is(Trait::BuiltInNetwork) {
-        return finding.suspects(network_missing_on(case, &node.metadata.name));
-    }
-    let all = case.all::<Workload>(kind::DAEMON_SET).seen;
-    // A plugin that the profile does not know would still have an agent on the host's network.
-    let could_provide = |workload: &&Workload| {
-        workload.pod_spec().host_network && !workload.metadata.name.contains("proxy")
-    };
-    let strangers: Vec<_> = all
-        .into_iter()
-        .filter(could_provide)
-        .filter(|_| providers.seen.is_empty())
-        .collect();
-    finding
-        .waiting_if(!strangers.is_empty())
-        .observed("No DaemonSet that the profile knows as a network plugin is meant for this node.")
-        .suspects(
-            strangers
-                .into_iter()
-                .map(|workload| Lead::Working(workload.metadata.id())),
-        )
-        .remedy(Remedy::look(
-            "Install the network plugin again, or let it select and tolerate this node",
-            kubectl(&["get", "daemonsets", "-A", "-o", "wide"]),
-        ))
-}
-
-/// The network workloads that have no ready pod on this node.
-pub fn network_missing_on(case: &Case, node: &str) -> Vec<Lead> {
-    let is_missing = |workload: &&_| {
-        !pods::of(case, workload)
-            .seen
-            .iter()
-            .any(|pod| pod.spec.node_name == node && pod.is_ready())
-    };
-    let providers = system::network_workloads(case).seen;
-    providers
-        .into_iter()
-        .filter(is_missing)
-        .map(|workload| Lead::Working(workload.metadata.id()))
-        .collect()
+fn scaled_down(case: &Case, node: &Node) -> Option<Finding> {
+    let taint = nodes::scale_down(case, node).filter(|_| nodes::is_retired(case, node))?;
+    let finding = SCALED_DOWN.remark(
+        node.metadata.id(),
+        "scaled down",
+        "This node was stopped in a scale-down.",
+    );
+    Some(finding.observed(format!("The node has the taint {}.", taint.key)))
 }
 
 fn pressure(node: &Node) -> Option<Finding> {
@@ -378,12 +370,35 @@ pub mod tests {
     fn a_network_plugin_that_is_gone_blocks_at_once() {
         without_network(Fixture::healthy())
             .without("DaemonSet/kube-flannel/flannel")
-            .assert_check("blocked node-not-ready:Node/node-a node-not-ready:Node/node-b");
+            .assert_check("blocked no-network-plugin:Component/network-plugin");
     }
 
     #[test]
     fn pressure_is_a_warning() {
         let [short_of_disk, _] = pressure_fixtures();
         short_of_disk.assert_gist("degraded node-pressure:Node/node-a");
+    }
+
+    fn stopped_with(taint: &str) -> Fixture {
+        Fixture::healthy().with(&format!("id: Node/spare\nspec: {{taints: [{{effect: NoSchedule, {taint}}}]}}\nstatus: {{conditions: [{{type: Ready, status: Unknown}}]}}"))
+    }
+
+    pub fn scaled_down_fixtures() -> [Report; 2] {
+        // The second began a day ago.
+        ["1799999900", "1799900000"].map(|began| {
+            stopped_with(&format!(
+                "key: ToBeDeletedByClusterAutoscaler, value: '{began}'"
+            ))
+            .check()
+        })
+    }
+
+    #[test]
+    fn a_machine_that_is_off_is_a_fault_except_where_the_provider_keeps_spares() {
+        let off = stopped_with("key: node.cloudprovider.kubernetes.io/shutdown");
+        off.assert_check("blocked node-silent:Node/spare");
+        off.with("id: Node/node-a\nmetadata: {labels: {kubernetes.azure.com/role: agent}}")
+            .assert_check("ready");
+        stopped_with("key: karpenter.sh/disrupted").assert_check("ready");
     }
 }

@@ -46,7 +46,7 @@ pub fn on(case: &Case, node: &Text) -> Option<Finding> {
     failures.retain(|event| {
         event
             .last_seen()
-            .is_some_and(|at| case.now.duration_since(at) < STILL_HAPPENS)
+            .is_some_and(|at| case.now().duration_since(at) < STILL_HAPPENS)
     });
     if failures.is_empty() {
         return None;
@@ -115,7 +115,7 @@ pub fn on(case: &Case, node: &Text) -> Option<Finding> {
     Some(
         match pod.spec.host_network || next == Some(Next::Resolver) {
             true => finding,
-            false => finding.suspects(case.optionally(|| super::network_missing_on(case, node))),
+            false => finding.suspects(case.optionally(|| super::network::missing_on(case, node))),
         },
     )
 }

@@ -45,7 +45,7 @@ fn course(case: &Case, pod: &Pod, status: &ContainerStatus) -> Option<Course> {
         .filter(|end| !end.is_reboot());
     let has_failed = match (&status.state.running, &status.state.terminated) {
         (Some(running), _) => {
-            let age = case.now.duration_since(running.started_at?);
+            let age = case.now().duration_since(running.started_at?);
             status.restart_count >= 2 && age < status.failed_run()?.lasted()? * 3 / 2 + MARGIN
         }
         (None, Some(end)) if end.exit_code != 0 => !end.is_reboot(),
@@ -57,7 +57,7 @@ fn course(case: &Case, pod: &Pod, status: &ContainerStatus) -> Option<Course> {
     };
     let is_recent = |end: &Terminated| {
         end.finished_at
-            .is_some_and(|at| case.now.duration_since(at) < Terminated::SHORT_RUN)
+            .is_some_and(|at| case.now().duration_since(at) < Terminated::SHORT_RUN)
     };
     let is_looping = status.restart_count >= 3 && before.is_some_and(is_recent);
     (has_failed && status.restart_count > 0).then_some(if is_looping {

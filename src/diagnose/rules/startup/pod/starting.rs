@@ -141,7 +141,7 @@ fn not_started(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
     }
     if !has_sandbox && !pod.spec.host_network {
         finding = finding
-            .suspects(case.optionally(|| node::network_missing_on(case, &pod.spec.node_name)));
+            .suspects(case.optionally(|| node::network::missing_on(case, &pod.spec.node_name)));
     }
     let refused = pod.container_statuses().find(|status| {
         waits_because(

@@ -1,7 +1,8 @@
 //! No node fits a pod. The reason is worked out from the nodes, since the scheduler's words vary.
 
 use super::{claims, opening};
-use crate::diagnose::facts::{placement, quantity};
+use crate::diagnose::facts::autoscaling::{self, ScaleUp};
+use crate::diagnose::facts::{events, nodes, placement, quantity};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::rules::startup::node::taint;
 use crate::diagnose::vocabulary::{Finding, Nature, Remedy, Rule, words};
@@ -11,7 +12,8 @@ use crate::model::{ObjectId, Truth, kind};
 pub const RULE: Rule = Rule {
     id: "no-node-fits",
     description: "The scheduler finds no node for a pod. It is followed to nodes that are out or tainted, and to \
-                  claims that are missing, unbound or being deleted. Otherwise the pod's own demands are the root.",
+                  claims that are missing, unbound or being deleted. Otherwise the pod's own demands are the root. A node that an autoscaler \
+                  is adding is waited for.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -38,13 +40,27 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
             subject,
         ))
         .suspects(claims(pod));
-    Some(match case.all::<Node>(kind::NODE).complete() {
+    let finding = match case.all::<Node>(kind::NODE).complete() {
         Ok(nodes) if nodes.is_empty() => finding
             .of_nature(Nature::Waiting)
             .needs(ObjectId::component("kubelet")),
-        Ok(nodes) => with_nodes(case, pod, &nodes, finding),
+        Ok(mut all) => {
+            all.retain(|node| !nodes::is_retired(case, node));
+            with_nodes(case, pod, &all, finding)
+        }
         Err(_) => finding.of_nature(Nature::Waiting),
-    })
+    };
+    Some(
+        match autoscaling::scale_up(case, pod, verdict.last_transition_time) {
+            Some(ScaleUp::UnderWay(event)) => finding
+                .of_nature(Nature::Waiting)
+                .since(None)
+                .observed(events::quote(case, event)),
+            Some(ScaleUp::Refused(event)) => finding.observed(events::quote(case, event)),
+            Some(ScaleUp::Possible) => finding.of_nature(Nature::Waiting),
+            None => finding,
+        },
+    )
 }
 
 fn with_nodes(case: &Case, pod: &Pod, nodes: &[&Node], finding: Finding) -> Finding {

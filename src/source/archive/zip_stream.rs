@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 
 use flate2::bufread::DeflateDecoder;
 
-use super::archive::{ArchiveEntry, Visit, exactly};
+use super::{ArchiveEntry, Visit, exactly};
 use crate::source::limits::Meter;
 
 pub const ENTRY: [u8; 4] = *b"PK\x03\x04";

@@ -1,22 +1,27 @@
 //! Walks the files of a folder, an archive or a stream. Names are only labels: nothing is written or followed.
 
+mod compression;
+mod zip_stream;
+
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use flate2::read::MultiGzDecoder;
 use jiff::Timestamp;
-use lzma_rust2::XzReader;
+
 use walkdir::WalkDir;
 use zip::ZipArchive;
 
-use super::zip_stream;
 use crate::source::fault::FileFault;
 use crate::source::limits::{self, Counted, Limit, Meter};
 
-const GZIP: &[u8] = b"\x1f\x8b";
-const XZ: &[u8] = b"\xfd7zXZ\0";
+pub use self::compression::{decompress, look_ahead};
+
+/// The endings of files that are opened where they lie within a folder or an archive.
+const PACKED: [&str; 10] = [
+    "bz2", "gz", "tar", "tbz2", "tgz", "txz", "tzst", "xz", "zip", "zst",
+];
 const TAR_BLOCK: u64 = 512;
 const TAR_MAGIC: std::ops::Range<usize> = 257..262;
 
@@ -67,68 +72,54 @@ impl<'a> Archive<'a> {
     }
 
     fn unpack(
-        mut input: Box<dyn Read + 'a>,
+        input: Box<dyn Read + 'a>,
         modified: Option<Timestamp>,
         meter: &'a Meter,
     ) -> Result<Self, FileFault> {
-        for _ in 0..=limits::LAYERS {
-            let mut start = Vec::new();
-            let failure = input.by_ref().take(TAR_BLOCK).read_to_end(&mut start).err();
-            let content = Cursor::new(start.clone())
-                .chain(Failing(failure))
-                .chain(input);
-            let content = Box::new(BufReader::with_capacity(1 << 16, content));
-            input = if start.starts_with(GZIP) {
-                Box::new(meter.unpacked(MultiGzDecoder::new(content)))
-            } else if start.starts_with(XZ) {
-                let reader = XzReader::new_mem_limit(content, true, limits::XZ_MEMORY_KIB);
-                Box::new(meter.unpacked(reader))
-            } else if start.starts_with(&zip_stream::ENTRY) {
-                return Ok(Self::ZipStream(content));
-            } else if start.get(TAR_MAGIC) == Some(b"ustar") {
-                return Ok(Self::Tar(content));
-            } else {
-                return Ok(Self::Text {
-                    start,
-                    content,
-                    modified,
-                });
-            };
-        }
-        Err(Limit::Layers.into())
+        let (start, content) = look_ahead(decompress(input, meter)?, TAR_BLOCK);
+        let content = Box::new(content);
+        Ok(if start.starts_with(&zip_stream::ENTRY) {
+            Self::ZipStream(content)
+        } else if start.get(TAR_MAGIC) == Some(b"ustar") {
+            Self::Tar(content)
+        } else {
+            Self::Text {
+                start,
+                content,
+                modified,
+            }
+        })
     }
 
-    /// Visits each regular file. `FileFault::Io` means that the archive is damaged after those visited.
+    /// Visits each regular file, those of inner archives too. `FileFault::Io` means that the archive is damaged
+    /// after those visited.
     pub fn walk(
         self,
         meter: &Meter,
         mut visit: impl FnMut(ArchiveEntry) -> ControlFlow<()>,
     ) -> Result<(), FileFault> {
-        let (mut entries, mut limit) = (0, None);
-        let mut counted = |entry: ArchiveEntry| {
-            entries += 1;
-            limit = match entry.size {
-                Some(size) if size > limits::UNPACKED_BYTES => Some(Limit::Unpacked),
-                _ if entries > limits::ENTRIES => Some(Limit::Entries),
-                _ => meter.check().err(),
-            };
-            if limit.is_some() {
-                ControlFlow::Break(())
-            } else {
-                visit(entry)
-            }
+        let mut walk = Walk {
+            meter,
+            visit: &mut visit,
+            entries: 0,
+            limit: None,
         };
+        let outcome = self.each(meter, &mut |entry| walk.enter(entry, 0));
+        walk.limit.map_or(Ok(outcome?), |limit| Err(limit.into()))
+    }
+
+    fn each(self, meter: &Meter, visit: &mut Visit) -> io::Result<()> {
         match self {
-            Self::Folder(root) => walk_folder(&root, meter, &mut counted),
-            Self::Tar(content) => walk_tar(content, &mut counted)?,
-            Self::Zip(archive) => walk_zip(archive, meter, &mut counted),
-            Self::ZipStream(content) => zip_stream::walk(content, meter, &mut counted)?,
+            Self::Folder(root) => walk_folder(&root, meter, visit),
+            Self::Tar(content) => walk_tar(content, visit)?,
+            Self::Zip(archive) => walk_zip(archive, meter, visit),
+            Self::ZipStream(content) => zip_stream::walk(content, meter, visit)?,
             Self::Text {
                 mut content,
                 modified,
                 ..
             } => {
-                let _ = counted(ArchiveEntry {
+                let _ = visit(ArchiveEntry {
                     path: String::new(),
                     size: None,
                     modified,
@@ -136,17 +127,78 @@ impl<'a> Archive<'a> {
                 });
             }
         }
-        limit.map_or(Ok(()), |limit| Err(limit.into()))
+        Ok(())
     }
 }
 
-/// Gives an error that a look ahead met to the reader that comes to the same place.
-struct Failing(Option<io::Error>);
+struct Walk<'w> {
+    meter: &'w Meter<'w>,
+    visit: &'w mut Visit<'w>,
+    entries: usize,
+    limit: Option<Limit>,
+}
 
-impl Read for Failing {
-    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-        self.0.take().map_or(Ok(0), Err)
+impl Walk<'_> {
+    fn enter(&mut self, entry: ArchiveEntry, depth: usize) -> ControlFlow<()> {
+        self.entries += 1;
+        let stem = packed_stem(&entry.path).map(str::to_owned);
+        self.limit = match entry.size {
+            Some(size) if size > limits::UNPACKED_BYTES => Some(Limit::Unpacked),
+            _ if self.entries > limits::ENTRIES => Some(Limit::Entries),
+            _ if depth > limits::INNER_ARCHIVES => Some(Limit::InnerArchives),
+            _ => self.meter.check().err(),
+        };
+        match stem {
+            _ if self.limit.is_some() => ControlFlow::Break(()),
+            Some(stem) if entry.size != Some(0) => self.open(entry, &stem, depth),
+            _ => (self.visit)(entry),
+        }
     }
+
+    /// What an inner archive holds lies below its name. One that is damaged is a file that cannot be read.
+    fn open(&mut self, entry: ArchiveEntry, stem: &str, depth: usize) -> ControlFlow<()> {
+        let (meter, mut flow) = (self.meter, ControlFlow::Continue(()));
+        let opened = entry
+            .content
+            .map_err(FileFault::from)
+            .and_then(|content| Archive::unpack(Box::new(content), entry.modified, meter));
+        let walked = opened.and_then(|archive| {
+            Ok(archive.each(meter, &mut |inner| {
+                flow = match inner.path.as_str() {
+                    "" => (self.visit)(ArchiveEntry {
+                        path: stem.to_owned(),
+                        ..inner
+                    }),
+                    path => self.enter(
+                        ArchiveEntry {
+                            path: format!("{stem}/{path}"),
+                            ..inner
+                        },
+                        depth + 1,
+                    ),
+                };
+                flow
+            })?)
+        });
+        flow?;
+        walked.err().map_or(flow, |fault| {
+            let content = Err(io::Error::other(fault.to_string()));
+            (self.visit)(ArchiveEntry {
+                path: entry.path,
+                size: None,
+                modified: None,
+                content,
+            })
+        })
+    }
+}
+
+/// The name of a packed file, without the ending that says so.
+pub fn packed_stem(path: &str) -> Option<&str> {
+    let (stem, ending) = path.rsplit_once('.')?;
+    // macOS stores the attributes of each file beside it, under its name.
+    let is_attributes = path.rsplit('/').next()?.starts_with("._");
+    (!is_attributes && PACKED.contains(&ending.to_ascii_lowercase().as_str())).then_some(stem)
 }
 
 fn modified(metadata: &std::fs::Metadata) -> Option<Timestamp> {
@@ -260,9 +312,9 @@ fn walk_zip(mut archive: ZipArchive<BufReader<File>>, meter: &Meter, visit: &mut
 
 /// The next `size` bytes, or an error if there are fewer.
 pub fn exactly(input: impl Read, mut size: u64) -> impl Read {
-    Counted(input.take(size), move |length| {
-        size -= length;
-        if length == 0 && size > 0 {
+    Counted(input.take(size), move |bytes: &[u8]| {
+        size -= bytes.len() as u64;
+        if bytes.is_empty() && size > 0 {
             Err(cut_short())
         } else {
             Ok(())

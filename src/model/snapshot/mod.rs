@@ -1,5 +1,7 @@
 //! Everything known at one moment: a fold of observations, and nothing else.
 
+mod changes;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -16,6 +18,8 @@ use super::question::{Answer, Question};
 use super::source::{Connection, SourceId};
 use super::text::Text;
 use super::want::Want;
+
+pub(super) use self::changes::Changes;
 
 /// Its maps share structure, so a clone costs the same on any size of cluster.
 #[derive(Clone, Debug, Default)]
@@ -245,7 +249,7 @@ impl Snapshot {
     }
 
     /// Whether any object of this kind is known.
-    pub fn holds_some(&self, kind: Kind) -> bool {
+    pub(super) fn holds_some(&self, kind: Kind) -> bool {
         self.feeds_from(Query::all(kind))
             .any(|(_, feed)| feed.is_current() && !feed.objects.is_empty())
     }

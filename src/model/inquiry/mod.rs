@@ -1,25 +1,28 @@
 //! One pass of reading a snapshot. Asking is wanting: each lookup is noted, for the source to answer.
 
-use super::host::Host;
-use super::log_line::LogLine;
-use super::text::Text;
-use std::cell::{Cell, OnceCell, RefCell};
+mod reuse;
+
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
 use super::discovery::{ApiResource, Discovery};
+use super::host::Host;
 use super::id::ObjectId;
 use super::journal::Journal;
 use super::kind::Kind;
 use super::known::{Gap, Known, Listing};
 use super::log::{Log, LogId};
+use super::log_line::LogLine;
+use super::memory::{Memory, Trail, earliest};
 use super::objects::{Object, Slim};
 use super::query::{Filter, Query};
 use super::question::{
     Access, Answer, Health, Identity, Metrics, Probe, ProbeOutcome, Question, ServerVersion,
 };
 use super::snapshot::Snapshot;
+use super::text::Text;
 use super::want::{Urgency, Want, Wants};
 
 /// Once a kind is wanted in this many namespaces, a source reads all of it, however costly the kind.
@@ -27,8 +30,7 @@ pub const CROWD_OF_NAMESPACES: usize = 48;
 
 pub struct Inquiry<'a> {
     pub snapshot: &'a Snapshot,
-    /// By the API server's clock.
-    pub now: Timestamp,
+    now: Timestamp,
     out_of_time: bool,
     urgency: Cell<Urgency>,
     with_stale: Cell<bool>,
@@ -43,15 +45,11 @@ pub struct Inquiry<'a> {
     next_change: Cell<Option<Timestamp>>,
     /// The lines of logs that the result rests on.
     kept: RefCell<BTreeSet<(LogId, LogLine)>>,
-}
-
-/// What a costly reading gave, for the rest of one pass.
-pub struct Memo<T>(OnceCell<(T, Vec<(Want, Gap)>)>);
-
-impl<T> Default for Memo<T> {
-    fn default() -> Self {
-        Self(OnceCell::new())
-    }
+    memory: RefCell<Memory>,
+    /// Whether a later pass gets the memory.
+    is_continued: bool,
+    /// The trails of the results that are being worked out, the innermost last.
+    open: RefCell<Vec<Trail>>,
 }
 
 macro_rules! answers {
@@ -80,6 +78,9 @@ impl<'a> Inquiry<'a> {
             gaps: RefCell::default(),
             next_change: Cell::new(None),
             kept: RefCell::default(),
+            memory: RefCell::default(),
+            is_continued: false,
+            open: RefCell::default(),
         }
     }
 
@@ -127,6 +128,7 @@ impl<'a> Inquiry<'a> {
 
     /// All that the query matches, which is then wanted, if one current list holds that.
     fn covered(&self, query: &Query) -> Result<Vec<&'a Object>, Gap> {
+        self.note_lookup(|| Want::Objects(query.clone()));
         // Across namespaces, a narrower list is quicker to read than the whole.
         let whole = (query.kind, self.urgency.get());
         if !query.namespace.is_empty()
@@ -134,6 +136,7 @@ impl<'a> Inquiry<'a> {
             && self.wholes.borrow().contains(&whole)
             && let Some(found) = self.snapshot.among_all(query)
         {
+            self.note_want(&Want::Objects(Query::all(whole.0)), whole.1);
             return Ok(found);
         }
         let found = self.snapshot.covered(query)?;
@@ -146,12 +149,19 @@ impl<'a> Inquiry<'a> {
         let is_stale = |(source, _): &(&Query, &Object)| !self.snapshot.is_current(source);
         if self.with_stale.get() && found.iter().any(is_stale) {
             self.has_met_stale.set(true);
+            self.note(|trail| trail.has_met_stale = true);
         }
         found
     }
 
     pub fn all<T: Slim>(&self, kind: Kind) -> Listing<'a, T> {
         self.list(Query::all(kind))
+    }
+
+    /// Whether any object of this kind is known. Asking this wants nothing.
+    pub fn holds_some(&self, kind: Kind) -> bool {
+        self.note_lookup(|| Want::Objects(Query::all(kind)));
+        self.snapshot.holds_some(kind)
     }
 
     answers! {
@@ -182,6 +192,7 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn log(&self, id: LogId) -> Result<&'a Log, Gap> {
+        self.note_lookup(|| Want::Lines(id.clone()));
         let log = self.snapshot.log(&id);
         self.want(Want::Lines(id.clone()));
         log.map_err(|gap| self.miss(Want::Lines(id), gap))
@@ -196,6 +207,7 @@ impl<'a> Inquiry<'a> {
     /// Notes that the result rests on this line. No other is written to a file.
     pub fn keep(&self, id: &LogId, line: &LogLine) {
         self.kept.borrow_mut().insert((id.clone(), line.clone()));
+        self.note(|trail| trail.kept.push((id.clone(), line.clone())));
     }
 
     /// Each log that has been read so far, cut down to the lines that were kept.
@@ -226,6 +238,7 @@ impl<'a> Inquiry<'a> {
     }
 
     fn ask(&self, question: Question) -> Result<&'a Answer, Gap> {
+        self.note_lookup(|| Want::Answer(question.clone()));
         let answer = self.snapshot.answer(&question);
         self.want(Want::Answer(question.clone()));
         answer.map_err(|gap| self.miss(Want::Answer(question), gap))
@@ -241,19 +254,18 @@ impl<'a> Inquiry<'a> {
             let whole = Want::Objects(Query::all(query.kind));
             if wants.get(&whole).is_some_and(|wider| *wider <= urgency) {
                 self.wholes.borrow_mut().insert((query.kind, urgency));
-                return;
+                return self.note_want(&whole, urgency);
             }
             if query.filter == Filter::All
                 && !wants.contains_key(&want)
                 && self.joins_crowd(query.kind)
             {
+                self.note_want(&whole, urgency);
                 wants.insert(whole, urgency);
             }
         }
-        wants
-            .entry(want)
-            .and_modify(|known| *known = urgency.min(*known))
-            .or_insert(urgency);
+        self.note_want(&want, urgency);
+        add(&mut wants, want, urgency);
     }
 
     /// Counts one more namespace in which the kind is wanted. True once they are a crowd.
@@ -278,8 +290,12 @@ impl<'a> Inquiry<'a> {
     /// Whether `moment` has come. If not, the pass is repeated then.
     pub fn has_reached(&self, moment: Timestamp) -> bool {
         if self.now < moment {
-            let next = self.next_change.get().unwrap_or(moment);
-            self.next_change.set(Some(next.min(moment)));
+            self.next_change
+                .set(earliest(self.next_change.get(), Some(moment)));
+            self.note(|trail| {
+                trail.next_change = earliest(trail.next_change, Some(moment));
+                trail.expiry = earliest(trail.expiry, Some(moment));
+            });
         }
         self.now >= moment
     }
@@ -321,16 +337,6 @@ impl<'a> Inquiry<'a> {
         result
     }
 
-    /// Reads only the first time, but meets the same gaps each time.
-    pub fn remembering<T: Clone>(&self, memo: &Memo<T>, read: impl FnOnce() -> T) -> T {
-        if let Some((result, gaps)) = memo.0.get() {
-            self.gaps.borrow_mut().extend_from_slice(gaps);
-            return result.clone();
-        }
-        let first = self.tracking(read);
-        memo.0.get_or_init(|| first).0.clone()
-    }
-
     /// Whether every lookup so far has had its answer, has failed for good, or is of a source that is down.
     pub fn is_settled(&self) -> bool {
         let is_down = |want: &Want| self.snapshot.connection_to(&want.source()).is_down();
@@ -351,10 +357,13 @@ impl<'a> Inquiry<'a> {
     pub fn next_change(&self) -> Option<Timestamp> {
         self.next_change.get()
     }
+}
 
-    pub fn into_wants(self) -> Wants {
-        self.wants.into_inner()
-    }
+fn add(wants: &mut Wants, want: Want, urgency: Urgency) {
+    wants
+        .entry(want)
+        .and_modify(|known| *known = urgency.min(*known))
+        .or_insert(urgency);
 }
 
 #[cfg(test)]
@@ -394,7 +403,7 @@ mod tests {
         assert_eq!(inquiry.object(&unread), Known::Unseen(Gap::Loading));
         assert!(!inquiry.is_settled());
         let want = Want::Objects(Query::one(&unread));
-        assert!(inquiry.into_wants().contains_key(&want));
+        assert!(inquiry.finish().0.contains_key(&want));
     }
 
     #[test]
@@ -407,14 +416,10 @@ mod tests {
     #[test]
     fn a_remembered_reading_is_made_once_and_keeps_its_gaps() {
         let snapshot = snapshot([forbidden()]);
-        let (inquiry, memo) = (Inquiry::new(&snapshot, NOW), Memo::default());
-        let first = inquiry
-            .tracking(|| inquiry.remembering(&memo, || inquiry.all::<Object>(kind::SECRET).gap));
+        let inquiry = Inquiry::new(&snapshot, NOW);
+        let first = inquiry.tracking(|| inquiry.once(|| inquiry.all::<Object>(kind::SECRET).gap));
         assert_eq!(first.1.len(), 1);
-        assert_eq!(
-            inquiry.tracking(|| inquiry.remembering(&memo, || None)),
-            first
-        );
+        assert_eq!(inquiry.tracking(|| inquiry.once(|| None)), first);
     }
 
     #[test]
@@ -424,7 +429,7 @@ mod tests {
             for n in 0..namespaces {
                 inquiry.list::<Object>(Query::within(kind::SECRET, format!("n{n}")));
             }
-            let wants = inquiry.into_wants();
+            let wants = inquiry.finish().0;
             let all = Want::Objects(Query::all(kind::SECRET));
             (wants.len(), wants.contains_key(&all))
         };
@@ -451,7 +456,7 @@ mod tests {
         assert_eq!((counts, count("shop")), ([1, 0, 1], 1));
         let urgent = (Want::Objects(within("shop")), Urgency::Startup);
         assert_eq!(
-            inquiry.into_wants(),
+            inquiry.finish().0,
             Wants::from([(Want::Objects(all), Urgency::Background), urgent])
         );
     }

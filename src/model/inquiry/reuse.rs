@@ -1,0 +1,127 @@
+//! Makes the cost of a pass follow what has changed, by using the results of earlier ones again.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::Inquiry;
+use crate::model::memory::{Memory, Trail, earliest};
+use crate::model::query::Query;
+use crate::model::snapshot::Snapshot;
+use crate::model::text::Text;
+use crate::model::want::{Want, Wants};
+use crate::model::{Meta, Urgency};
+
+impl<'a> Inquiry<'a> {
+    /// One of a series of passes, which hand this memory on.
+    pub fn continuing(snapshot: &'a Snapshot, now: Timestamp, mut memory: Memory) -> Self {
+        memory.catch_up(snapshot, now);
+        Self {
+            memory: memory.into(),
+            is_continued: true,
+            ..Self::new(snapshot, now)
+        }
+    }
+
+    pub fn finish(self) -> (Wants, Memory) {
+        let (mut wants, memory) = (self.wants.into_inner(), self.memory.into_inner());
+        memory
+            .wants
+            .iter()
+            .for_each(|(want, urgency)| super::add(&mut wants, want.clone(), *urgency));
+        (wants, memory)
+    }
+
+    /// Forgets all results if they were worked out under another premise.
+    pub fn assume(&self, premise: Text) {
+        self.memory.borrow_mut().assume(premise);
+    }
+
+    /// Works a result out only if what it read last time has changed. It is known again by the key and by its
+    /// type, so `read` must depend on nothing but the key and its own lookups.
+    pub fn once_for<K, T>(&self, key: K, read: impl FnOnce() -> T) -> T
+    where
+        K: Ord + Send + 'static,
+        T: Clone + Send + 'static,
+    {
+        let key = (key, self.urgency.get(), self.with_stale.get());
+        let known = self.memory.borrow().recall::<_, T>(&key);
+        let (result, trail) = match known {
+            Some((result, trail)) => {
+                self.gaps.borrow_mut().extend_from_slice(&trail.gaps);
+                (result, trail)
+            }
+            None => {
+                self.open.borrow_mut().push(Trail::default());
+                let (result, gaps) = self.tracking(read);
+                let mut trail = self.open.borrow_mut().pop().unwrap_or_default();
+                trail.gaps = gaps;
+                (
+                    result.clone(),
+                    self.memory.borrow_mut().keep(key, result, trail),
+                )
+            }
+        };
+        self.build_on(trail);
+        result
+    }
+
+    /// The same for a result that is the only one of its type.
+    pub fn once<T: Clone + Send + 'static>(&self, read: impl FnOnce() -> T) -> T {
+        self.once_for((), read)
+    }
+
+    /// The same for a result about an object that has been looked up already.
+    pub fn once_about<T: Clone + Send + 'static>(
+        &self,
+        meta: &Meta,
+        read: impl FnOnce() -> T,
+    ) -> T {
+        self.once_for((meta.id(), meta.resource_version.clone()), || {
+            self.note_lookup(|| Want::Objects(Query::one(&meta.id())));
+            read()
+        })
+    }
+
+    fn build_on(&self, part: Arc<Trail>) {
+        self.next_change
+            .set(earliest(self.next_change.get(), part.next_change));
+        self.has_met_stale
+            .set(self.has_met_stale.get() || part.has_met_stale);
+        self.kept.borrow_mut().extend(part.kept.iter().cloned());
+        self.note(|trail| {
+            trail.next_change = earliest(trail.next_change, part.next_change);
+            trail.has_met_stale |= part.has_met_stale;
+            trail.kept.extend_from_slice(&part.kept);
+            trail.parts.push(part);
+        });
+    }
+
+    /// By the API server's clock. What is worked out from it holds for this pass only.
+    pub fn now(&self) -> Timestamp {
+        self.now_until(|now| Some(now))
+    }
+
+    /// The time, for a result that stays the same until the moment that `expiry` gives.
+    pub fn now_until(&self, expiry: impl FnOnce(Timestamp) -> Option<Timestamp>) -> Timestamp {
+        self.note(|trail| trail.expiry = earliest(trail.expiry, expiry(self.now)));
+        self.now
+    }
+
+    /// Adds to the trail of the result that is being worked out, if a later pass could use that.
+    pub(super) fn note(&self, add: impl FnOnce(&mut Trail)) {
+        if self.is_continued
+            && let Some(trail) = self.open.borrow_mut().last_mut()
+        {
+            add(trail);
+        }
+    }
+
+    pub(super) fn note_lookup(&self, lookup: impl FnOnce() -> Want) {
+        self.note(|trail| trail.lookups.push(lookup()));
+    }
+
+    pub(super) fn note_want(&self, want: &Want, urgency: Urgency) {
+        self.note(|_| super::add(&mut self.memory.borrow_mut().wants, want.clone(), urgency));
+    }
+}
