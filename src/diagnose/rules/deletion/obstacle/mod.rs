@@ -151,7 +151,7 @@ mod tests {
             let report = cluster.why(WIDGET);
             assert!(
                 report.says("that the cloud will not delete")
-                    && report.says("Detach what still uses it")
+                    && report.says("Detach whatever still uses")
             );
         }
     }
