@@ -98,7 +98,8 @@ impl<'a> WriteSession<'a> {
             match outcome {
                 ApplyOutcome::Done(_) if plan.left_out().is_empty() => return Exit::Done,
                 ApplyOutcome::Done(_) => {
-                    return self.refuse("part of it, which is listed as left out");
+                    return self
+                        .refuse("part of the request was not done. See \"Left out\" in the plan");
                 }
                 ApplyOutcome::Failed(_) => return Exit::NotWell,
                 ApplyOutcome::Refused(_) => return Exit::Refused,
@@ -110,7 +111,7 @@ impl<'a> WriteSession<'a> {
                 ApplyOutcome::Changed(fresh) => plan = *fresh,
             }
         }
-        self.refuse("the cluster keeps changing under the plan")
+        self.refuse("the cluster keeps changing before the plan can be applied")
     }
 
     fn volumes_at_stake(plan: &Plan) -> impl Iterator<Item = &Intent> {
@@ -154,7 +155,7 @@ impl<'a> WriteSession<'a> {
                     }
                 }
                 None if retain.need(&consent) == NextConsent::Nothing => {}
-                None => return self.refuse("the volume cannot be switched to Retain"),
+                None => return self.refuse("the PV cannot be switched to Retain"),
             }
         }
         Exit::Done
@@ -177,7 +178,7 @@ impl<'a> WriteSession<'a> {
             && plan.standing_objections(&consent).next().is_none()
         {
             let needs = missing_flags(plan, &consent)
-                .map(|flags| format!(" To apply it takes {flags}."))
+                .map(|flags| format!(" To apply the plan, use {flags}."))
                 .unwrap_or_default();
             self.transcript.say(Line::good(format!(
                 "This was a dry run, so nothing was written.{needs}"
@@ -201,7 +202,7 @@ impl<'a> WriteSession<'a> {
                 }
                 NextConsent::Name(wanted) => {
                     let answer =
-                        ask(format!("{} Type {} to go on: ", wanted.why, wanted.word)).await;
+                        ask(format!("{} Type {} to continue: ", wanted.why, wanted.word)).await;
                     consent
                         .confirmed
                         .extend(answer.filter(|typed| *typed == wanted.word));
@@ -210,9 +211,10 @@ impl<'a> WriteSession<'a> {
             };
             if !is_given {
                 let flags = missing_flags(plan, &consent).unwrap_or_default();
-                return Err(
-                    self.refuse(&format!("this needs consent: {flags}{}", retain_hint(plan)))
-                );
+                return Err(self.refuse(&format!(
+                    "this needs confirmation: {flags}{}",
+                    retain_hint(plan)
+                )));
             }
         }
     }
@@ -235,14 +237,16 @@ fn refusal(plan: &Plan, consent: &Consent) -> String {
     let flags: Option<Vec<String>> = guards.map(|it| Some(format!("--accept {}", it?))).collect();
     let overrides = flags.map_or_else(String::new, |flags| {
         let flags = flags.join(" ");
-        format!(" If you know better, {flags} overrides it, and is recorded")
+        format!(
+            " To override the safety check, add {flags}. The override is recorded in the history"
+        )
     });
     format!("{}{overrides}{}", first.text, retain_hint(plan))
 }
 
 fn retain_hint(plan: &Plan) -> &'static str {
     if WriteSession::volumes_at_stake(plan).next().is_some() {
-        ". With --retain, the data is kept first"
+        ". Add --retain to switch the PVs to Retain first and keep the data"
     } else {
         ""
     }

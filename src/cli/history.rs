@@ -15,7 +15,7 @@ pub fn read(invocation: &Invocation, id: Option<u64>) -> Result<Vec<HistoryEntry
     entries.retain(|entry| id.is_none_or(|id| entry.id == id));
     match id {
         Some(id) if entries.is_empty() => Err(Failure::usage(format!(
-            "the history has no entry {id}. `unwedge history` lists them."
+            "the history has no entry {id}. `unwedge history` lists the entries."
         ))),
         _ => Ok(entries),
     }

@@ -35,7 +35,7 @@ pub async fn run(
     let mut engine = input::open(invocation, Mode::Follow).await?;
     if !engine.is_running() {
         return Err(Failure::usage(
-            "`record` follows a cluster or an open pipe. `snapshot` saves what a file holds.",
+            "`record` needs a live cluster or an open pipe. Use `snapshot` to save the contents of a file.",
         ));
     }
     let stop = stop(span).map_err(Failure::failed)?;
@@ -59,7 +59,7 @@ pub async fn run(
             "stopped before the cluster had been read, so nothing was written",
         ));
     }
-    tell(format_args!("Saved. Replay it with --from."));
+    tell(format_args!("Saved. Replay the recording with --from."));
     Ok(Exit::Done)
 }
 
@@ -95,7 +95,7 @@ async fn follow(
     engine.tap();
     *has_begun = true;
     tell(format_args!(
-        "Recording to {}. Ctrl-C stops it.",
+        "Recording to {}. Press Ctrl-C to stop.",
         Text::from(saved.file.display().to_string())
     ));
 

@@ -39,7 +39,7 @@ pub async fn run(invocation: &Invocation, saved: &SaveArgs) -> Result<Exit, Fail
     if has_failed && recorder.replaces() && !invocation.flags.yes {
         let message = format!(
             "{} would be replaced by a snapshot of an API server that does not answer or shows nothing. \
-             Choose another name, or add --yes to replace it all the same.",
+             Choose another name, or add --yes to replace the file anyway.",
             path.display()
         );
         return Err(Failure::new(Exit::Refused, message));
@@ -51,7 +51,7 @@ pub async fn run(invocation: &Invocation, saved: &SaveArgs) -> Result<Exit, Fail
 
     let (verdict, name) = (report.verdict, Text::from(path.display().to_string()));
     let sentence = format!(
-        "Saved {} to {name}. The verdict in it is {verdict}.",
+        "Saved {} to {name}. The snapshot's verdict is {verdict}.",
         words::count(objects, "object")
     );
     if !recording::is_stdout(path) {

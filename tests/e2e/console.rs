@@ -117,7 +117,7 @@ fn a_root_cause_is_three_keys_and_a_confirmation_from_its_repair() {
         "the server and the identity:\n{plan}"
     );
     console.press("\r\rno\r");
-    console.wait_for("That was not it");
+    console.wait_for("That did not match");
     assert!(product.writes().is_empty() && !cluster.exists(ACCOUNT));
 
     console.press("yes\r");

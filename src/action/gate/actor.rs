@@ -97,7 +97,7 @@ impl Actor {
     /// The same, but it makes not even a dry run.
     pub fn only_reading(mut self) -> Self {
         if let ActorTarget::Live { read_only, .. } = &mut self.target {
-            *read_only = Some("this plan is only to be read".into());
+            *read_only = Some("this plan is read-only".into());
         }
         self
     }
@@ -110,7 +110,7 @@ impl Actor {
     pub fn read_only(&self) -> Option<String> {
         match &self.target {
             ActorTarget::Live { read_only, .. } => read_only.clone(),
-            ActorTarget::File { .. } => Some("a dump or a recording is never written to".into()),
+            ActorTarget::File { .. } => Some("a dump or a recording is read-only".into()),
         }
     }
 

@@ -36,9 +36,9 @@ pub enum ApplyOutcome {
 impl ApplyOutcome {
     pub fn line(&self) -> Line {
         match self {
-            Self::Done(entry) => Line::good(format!("Done, as history entry {entry}.")),
+            Self::Done(entry) => Line::good(format!("Done. Saved as history entry {entry}.")),
             Self::Changed(_) => Line::warning(
-                "The cluster has changed since the plan was made, so it was refused and has been planned again.",
+                "The cluster changed after planning, so the plan was refused and has been planned again.",
             ),
             Self::Refused(why) => Line::bad(format!("Refused: {why}")),
             Self::Failed(why) => Line::bad(format!("Failed: {why}")),
@@ -59,9 +59,15 @@ impl Actor {
         let Some(reach) = self.reach().filter(|_| self.read_only().is_none()) else {
             return ApplyOutcome::Refused(self.read_only().unwrap_or_default());
         };
-        let waiting = || tell(Line::quiet("Another unwedge is writing. Waiting for it."));
+        let waiting = || {
+            tell(Line::quiet(
+                "Another unwedge process is writing. Waiting for it to finish.",
+            ))
+        };
         let no_history = |error: HistoryError| {
-            ApplyOutcome::Refused(format!("nothing is written without a history: {error}"))
+            ApplyOutcome::Refused(format!(
+                "unwedge writes nothing unless it can save the history: {error}"
+            ))
         };
         let lock = match self.history().lock(waiting).await {
             Ok(lock) => lock,
@@ -99,7 +105,7 @@ impl Actor {
         let id = entry.id();
         if let Err(error) = entry.end(ending, &detail) {
             tell(Line::warning(format!(
-                "The outcome is not in the history: {error}"
+                "The outcome could not be saved in the history: {error}"
             )));
         }
         match ending {
@@ -142,22 +148,26 @@ impl Actor {
             recorded.map_err(|error| failed(format!("{error}.")))?;
             let remark = match result {
                 WriteResult::Applied => "",
-                WriteResult::ReadBack => " (the answer was lost, so it was read back)",
+                WriteResult::ReadBack => {
+                    " (the response was lost, so unwedge read the object back to check)"
+                }
                 WriteResult::Conflict => {
-                    let detail = format!("{object} changed after the plan was made.");
+                    let detail = format!("{object} changed after planning.");
                     return Err((EntryOutcome::Refused, detail));
                 }
                 WriteResult::Rejected(why) => {
                     return Err(failed(format!("{object} was not written: {why}.")));
                 }
                 WriteResult::Unknown(why) => {
-                    let detail = format!("Whether {object} was written is not known: {why}.");
+                    let detail = format!("Cannot tell whether {object} was written: {why}.");
                     return Err((EntryOutcome::Unknown, detail));
                 }
             };
             tell(step.write.done_line(remark));
             if !step.write.shows_in(&stored) {
-                let detail = format!("The write to {object} was accepted, but admission undid it.");
+                let detail = format!(
+                    "The write to {object} was accepted, but an admission controller reverted it."
+                );
                 return Err(failed(detail));
             }
             for later in &mut steps[index + 1..] {
@@ -226,13 +236,13 @@ async fn read_back(
             Ok(object) if write.shows_in(&object) => return (WriteResult::ReadBack, object),
             Ok(_) if started.elapsed() > LATE_ARRIVAL => {
                 let why = format!(
-                    "the request broke off ({error}), and reading the object back shows no trace of it"
+                    "the request was interrupted ({error}), and the object does not show the change"
                 );
                 return (WriteResult::Rejected(why), Value::Null);
             }
             Err(again) if started.elapsed() > OUTAGE => {
                 let why = format!(
-                    "the request broke off ({error}), and the object cannot be read back ({again})"
+                    "the request was interrupted ({error}), and the object cannot be read back ({again})"
                 );
                 return (WriteResult::Unknown(why), Value::Null);
             }

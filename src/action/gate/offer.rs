@@ -121,7 +121,7 @@ fn missing_permission(case: &Case, intent: &Intent) -> Option<String> {
         .chain(policy)
         .find(|access| case.allowed(access.clone()) == Ok(false))?;
     Some(match denied.namespace.non_empty() {
-        Some(namespace) => format!("you may not {denied} in {namespace}"),
-        None => format!("you may not {denied}"),
+        Some(namespace) => format!("you have no permission to {denied} in {namespace}"),
+        None => format!("you have no permission to {denied}"),
     })
 }

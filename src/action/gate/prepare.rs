@@ -47,7 +47,7 @@ impl Actor {
                 Ok(()) => {}
                 Err(PrepareError::Conflict(_)) if attempts.next().is_some() => continue,
                 Err(PrepareError::Conflict(id)) => plan.draft.refuse(format!(
-                    "{id} changes faster than a plan for it can be made."
+                    "{id} keeps changing, so unwedge cannot plan a write to it."
                 )),
                 Err(PrepareError::Failed(text)) => plan.draft.refuse(text),
             }
@@ -148,7 +148,9 @@ fn object_to_overwriting(step: &BoundWrite, draft: &mut Draft) {
             let (object, now) = (&step.change.object, field.before);
             draft.object(
                 Guard::Changed,
-                format!("{path} of {object} has changed since, from {from} to {now}."),
+                format!(
+                    "{path} of {object} has changed from {from} to {now} since unwedge wrote it."
+                ),
             );
         }
     }
@@ -178,11 +180,11 @@ async fn rehearse_one(
     match writer.rehearse(id, &write.request).await {
         Ok(true) => Ok(None),
         Ok(false) => Ok(Some(format!(
-            "{id} had no dry run: its API is not known to honour one."
+            "No dry run was done for {id}: its API may not support dry runs."
         ))),
         Err(error) if client::is_conflict(&error) => Err(PrepareError::Conflict(id.clone())),
         Err(error) if error.to_string().contains("webhook") => Err(PrepareError::Failed(format!(
-            "A webhook refuses this write to {id}. `unwedge why` shows what is wrong with it. The dry run said: {error}"
+            "A webhook refuses this write to {id}. `unwedge why` shows what is wrong with the webhook. The dry run failed with: {error}"
         ))),
         Err(error) => Err(PrepareError::Failed(format!(
             "The dry run on {id} failed: {error}"

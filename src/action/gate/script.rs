@@ -28,14 +28,14 @@ pub(super) async fn run_all(
                 lines[lines.len().saturating_sub(LINES_SHOWN)..]
                     .iter()
                     .for_each(|line| tell(Line::quiet(line).indented()));
-                let why = format!("its script ended with status {status}");
+                let why = format!("the script exited with status {status}");
                 (
                     WriteResult::Unknown(why.clone()),
                     Some((EntryOutcome::Failed, format!("On {host}, {why}."))),
                 )
             }
             Err(Lost(why)) => {
-                let detail = format!("How far the script on {host} got is not known: {why}.");
+                let detail = format!("The result of the script on {host} is unknown: {why}.");
                 (
                     WriteResult::Unknown(why.to_string()),
                     Some((EntryOutcome::Unknown, detail)),

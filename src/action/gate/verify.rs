@@ -64,7 +64,7 @@ impl Actor {
                         _ => "refused",
                     };
                     return Err(format!(
-                        "It is written, but a dry-run delete of {id} is still {state}."
+                        "The change was written, but a dry-run delete of {id} is still {state}."
                     ));
                 }
                 Some(_) => sleep(Duration::from_millis(300)).await,
@@ -73,7 +73,7 @@ impl Actor {
         }
         if !untested.is_empty() {
             let text = format!(
-                "Not verified: no dry-run delete could be made of {}.",
+                "Not verified: unwedge could not run a dry-run delete of {}.",
                 words::some_of(untested)
             );
             tell(Line::warning(text));

@@ -27,7 +27,7 @@ pub enum HistoryError {
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("cannot write {}: {cause}", path.display())]
     Unwritable { path: PathBuf, cause: io::Error },
-    #[error("another unwedge has held {} for two minutes", path.display())]
+    #[error("another unwedge process has locked {} for 2 minutes", path.display())]
     Held { path: PathBuf },
 }
 

@@ -65,9 +65,9 @@ impl PlannedWrite {
 
     pub fn delete(object: &Object) -> Self {
         let change = Self::new(object.id(), Some(object.clone()), WriteKind::Delete);
-        change
-            .saved()
-            .irreversible("a deleted object does not come back; its last state is in the history")
+        change.saved().irreversible(
+            "a deletion is permanent. The object's last state is saved in the history",
+        )
     }
 
     fn new(object: ObjectId, seen: Option<Object>, operation: WriteKind) -> Self {

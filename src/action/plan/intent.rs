@@ -127,7 +127,7 @@ impl Intent {
 
     pub fn title(&self) -> String {
         let object = self.object().map_or(
-            "the system's namespaces and accounts".into(),
+            "the system namespaces and ServiceAccounts".into(),
             ObjectId::to_string,
         );
         match self {
@@ -135,11 +135,11 @@ impl Intent {
                 format!("Protect {object}")
             }
             Self::UnprotectSystem | Self::Repair(Repair::Unprotect(_)) => {
-                format!("Lift the protection of {object}")
+                format!("Remove protection from {object}")
             }
             Self::ProtectEach { objects, .. } => format!("Protect {}", words::some_of(objects)),
             Self::UnprotectEach(objects) => {
-                format!("Lift the protection of {}", words::some_of(objects))
+                format!("Remove protection from {}", words::some_of(objects))
             }
             Self::Finalize(_) => format!("Finalize {object}"),
             Self::Repair(Repair::Host(host, repair)) => match repair {
@@ -148,7 +148,7 @@ impl Intent {
                 HostRepair::RenewCertificates => format!("Renew the certificates on {}", host.name),
             },
             Self::RestoreSystem => {
-                "Restore the system's namespaces, accounts, roles and bindings".into()
+                "Restore the system namespaces, ServiceAccounts, roles and bindings".into()
             }
             Self::Undo(Some(entry)) => format!("Undo entry {entry}"),
             Self::Undo(None) => "Undo the latest entry".into(),
@@ -157,7 +157,9 @@ impl Intent {
             }
             Self::Repair(Repair::Restore(_)) => format!("Restore {object}"),
             Self::Repair(Repair::Scale { replicas, .. }) => format!("Scale {object} to {replicas}"),
-            Self::Repair(Repair::Nudge(_)) => format!("Nudge the controller of {object}"),
+            Self::Repair(Repair::Nudge(_)) => {
+                format!("Nudge the controller of {object} to retry now")
+            }
             Self::Repair(Repair::ApproveCertificate(_)) => format!("Approve {object}"),
             Self::Repair(Repair::ExemptNamespace {
                 webhook, namespace, ..
@@ -176,7 +178,7 @@ impl Intent {
             Self::Repair(Repair::Retain(_)) => format!("Switch {object} to Retain"),
             Self::Repair(Repair::RescueClaim(_)) => format!("Keep the data of {object}"),
             Self::Repair(Repair::MarkOutOfService(_)) => format!("Mark {object} as out of service"),
-            Self::Repair(Repair::PutBack(_)) => format!("Put {object} back as it was"),
+            Self::Repair(Repair::PutBack(_)) => format!("Revert the temporary change to {object}"),
         }
     }
 

@@ -34,7 +34,11 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     let is_client = match spec.signer_name.as_str() {
         KUBELET_CLIENT_SIGNER => true,
         KUBELET_SERVING_SIGNER => false,
-        signer => return halt(format!("{id} is not a kubelet's: its signer is {signer}.")),
+        signer => {
+            return halt(format!(
+                "{id} is not a kubelet request: its signer is {signer}."
+            ));
+        }
     };
     let (Some(name), Some(hosts)) = (request.node(), alternative_names(request)) else {
         return halt(format!("{id} does not ask for the certificate of a node."));
@@ -48,19 +52,21 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     if !(is_own || (is_client && is_bootstrap)) {
         draft.object(
             Guard::Requester,
-            format!("It comes from {user}, who has no business asking for {name}."),
+            format!(
+                "{id} comes from {user}, who should not request a certificate for node {name}."
+            ),
         );
     }
     let node = look::<Node>(case, &ObjectId::cluster(kind::NODE, &name))?;
     match node {
         None => draft.object(
             Guard::NodeUnknown,
-            format!("There is no node {name}, so this would let a new one join."),
+            format!("There is no node {name}, so approving {id} would let a new node join."),
         ),
         Some(node) if is_client && !is_silent(case, node) => {
             draft.object(
                 Guard::NodeAlive,
-                format!("The node {name} still reports, so this may come from someone else."),
+                format!("The node {name} still reports, so {id} may come from someone else."),
             );
         }
         Some(_) => {}
@@ -72,7 +78,7 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     if let Some(host) = hosts.iter().find(|host| !is_its_own(host)) {
         draft.object(
             Guard::Requester,
-            format!("It asks for the name {host}, which is not among the addresses of {name}."),
+            format!("{id} asks for the name {host}, which is not an address of node {name}."),
         );
     }
 
@@ -89,7 +95,7 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     draft.confirm(
         id,
         format!(
-            "Whoever made this request can then act as the node {name}. A certificate cannot be revoked."
+            "Whoever created this CSR can then act as the node {name}. A certificate cannot be revoked."
         ),
     );
     Ok(())
@@ -101,7 +107,9 @@ fn check_form(request: &Csr, node: &Text, is_client: bool) -> Planned {
     subject.sort();
     if subject != [format!("CN=system:node:{node}").as_str(), "O=system:nodes"] {
         let subject = subject.join(", ");
-        return halt(format!("Its subject is not a kubelet's: {subject}."));
+        return halt(format!(
+            "This CSR does not have a kubelet's subject: {subject}."
+        ));
     }
     let auth = match is_client {
         true => "client auth",
@@ -111,7 +119,7 @@ fn check_form(request: &Csr, node: &Text, is_client: bool) -> Planned {
     let mut usages = request.spec.usages.iter();
     match usages.find(|usage| !allowed.contains(&usage.as_str())) {
         Some(usage) => halt(format!(
-            "It asks for the usage \"{usage}\", which a kubelet does not."
+            "This CSR asks for the usage \"{usage}\", which a kubelet never requests."
         )),
         None => Ok(()),
     }

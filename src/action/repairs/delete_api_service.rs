@@ -15,7 +15,7 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     };
     if look::<Object>(case, &service)?.is_some() {
         return halt(format!(
-            "{service} still exists. Repair what is behind it instead."
+            "{service} still exists. Repair the backend of that Service instead."
         ));
     }
     draft.change(PlannedWrite::delete(need(case, id)?));
@@ -23,7 +23,7 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     draft.confirm(
         id,
         format!(
-            "The API {group} is removed. Namespaces then finish without deleting what it stored."
+            "This removes the API {group}. Terminating namespaces then finish without deleting the objects that this API stored."
         ),
     );
     Ok(())

@@ -16,6 +16,6 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         ));
     }
     draft.change(PlannedWrite::delete(need(case, id)?));
-    draft.confirm(id, "The pod is deleted, and its logs with it.");
+    draft.confirm(id, format!("This deletes {id} and its logs."));
     Ok(())
 }

@@ -21,7 +21,7 @@ pub fn plan(case: &Case, id: &ObjectId, named: Option<&Text>, draft: &mut Draft)
     };
     if !object.meta().is_terminating() {
         return halt(format!(
-            "{id} is not being deleted, so no finalizer holds it up."
+            "{id} is not being deleted, so no finalizer blocks it."
         ));
     }
     let Some(finalizer) = choose(object, named, draft)? else {
@@ -42,17 +42,17 @@ pub fn plan(case: &Case, id: &ObjectId, named: Option<&Text>, draft: &mut Draft)
     };
     let change = PlannedWrite::edit_through(subresource, object)
         .with(FieldPath::new(list), FieldEdit::Drop(json!(finalizer)));
-    let change = change.irreversible("a terminating object takes no new finalizer");
+    let change = change.irreversible("a finalizer cannot be added to a terminating object");
     draft.change(change.saved());
     draft.note(match id.kind {
-        kind::SECRET => "Only the Secret's metadata is saved in the history. Its data is not, so copy that first if it matters.",
+        kind::SECRET => "Only the Secret's metadata is saved in the history. Copy the Secret's data first if you need it.",
         _ => "The object is saved in the history first, without environment values and container arguments.",
     });
 
     if protection::is_protected(object.meta()) {
         draft.object(
             Guard::Protected,
-            format!("{id} is protected. `unwedge unprotect` lifts that."),
+            format!("{id} is protected. Run `unwedge unprotect` to remove the protection."),
         );
     }
     let is_last = object.finalizers().count() == 1;
@@ -62,7 +62,7 @@ pub fn plan(case: &Case, id: &ObjectId, named: Option<&Text>, draft: &mut Draft)
     guard_data(case, object, draft);
     let mut cost = guard_controller(case, object, finalizer, draft);
     if is_last {
-        cost += " The object then goes for good.";
+        cost += " The object is then deleted permanently.";
     }
     draft.confirm(id, cost);
     Ok(())
@@ -83,7 +83,7 @@ fn choose<'a>(
         (Some(named), _) => {
             let found = all.iter().find(|finalizer| **finalizer == named).copied();
             if found.is_none() {
-                draft.warn(format!("{id} has no finalizer {named}. It has {listed}."));
+                draft.warn(format!("{id} has no finalizer {named}, only {listed}."));
             }
             Ok(found)
         }
@@ -115,9 +115,9 @@ fn offer_proper_fix(case: &Case, id: &ObjectId, draft: &mut Draft) {
     for (object, fix) in fixes.take(MOST) {
         let command = fix.command.as_ref().map(|it| format!(" ({it})"));
         let (summary, command) = (&fix.summary, command.unwrap_or_default());
-        draft.note(format!("The proper fix, at {object}: {summary}{command}"));
+        draft.note(format!("Recommended fix for {object}: {summary}{command}"));
         for loss in &fix.destroys {
-            draft.note(format!("That fix has a cost too. {loss}"));
+            draft.note(format!("The recommended fix also has a risk. {loss}"));
         }
         draft.safer.extend(fix.repair.clone().map(Into::into));
     }
@@ -133,38 +133,38 @@ fn guard_controller(case: &Case, object: &Object, finalizer: &Text, draft: &mut 
     let controller = match (&handler, entry) {
         (FinalizerController::Workload { id, .. }, _) => id.to_string(),
         (_, Some(entry)) => entry.controller.title.to_string(),
-        (_, None) => "its controller".into(),
+        (_, None) => "an unknown controller".into(),
     };
     match finalizers::state_of(case, object, &handler) {
         ControllerState::Able => {
-            let task = entry.map_or("its own work".into(), |entry| entry.waits_for.clone());
+            let task = entry.map_or("its own cleanup".into(), |entry| entry.waits_for.clone());
             draft.object(
                 Guard::ControllerRunning,
                 format!(
-                    "{finalizer} belongs to {controller}, which is running and able. It waits for {task}."
+                    "{finalizer} belongs to {controller}, which is running and can remove it. The controller waits for {task}."
                 ),
             );
         }
         ControllerState::Unknown => {
-            draft.object(Guard::Unseen, format!("Whether {controller} is running cannot be told."))
+            draft.object(Guard::Unseen, format!("Cannot tell whether {controller}, which handles {finalizer}, is running."))
         }
         ControllerState::Outside => draft.object(
             Guard::Unseen,
             format!(
-                "{finalizer} belongs to {controller}, which may run outside the cluster and still be at work."
+                "{finalizer} belongs to {controller}, which may run outside the cluster and may still be working."
             ),
         ),
         ControllerState::Down | ControllerState::Forbidden => {
-            draft.warn(format!("{finalizer} belongs to {controller}. Repairing that is the safe way."))
+            draft.warn(format!("{finalizer} belongs to {controller}. The safe fix is to repair that controller."))
         }
         ControllerState::NotFound => {}
     }
     let Some(entry) = entry else {
         draft.warn(format!(
-            "{finalizer} is in no catalogue, so what it protects is not known."
+            "unwedge does not know the finalizer {finalizer}, or what it protects."
         ));
         return format!(
-            "Whatever {controller} would have cleaned up, in the cluster or outside it, is left behind."
+            "Removing {finalizer} skips the cleanup by {controller}. Resources may be left behind, inside or outside the cluster."
         );
     };
     let cost = format!("Removing {finalizer} by hand {}.", entry.removal);
@@ -180,14 +180,14 @@ fn guard_contents(case: &Case, id: &ObjectId, draft: &mut Draft) {
         let left = contents::tally(contents.seen.iter().copied());
         draft.object(
             Guard::NamespaceContent,
-            format!("{id} still holds {left}. Forcing it would strand that in etcd."),
+            format!("{id} still contains {left}. Forcing the deletion would leave that content orphaned in etcd."),
         );
     }
     if !contents.broken_apis.is_empty() {
         let apis = words::some_of(&contents.broken_apis);
         draft.object(
             Guard::Unseen,
-            format!("What {id} holds of {apis} is unseen, because that API does not answer."),
+            format!("Cannot list the objects of {apis} in {id}, because that API does not answer."),
         );
     }
 }
@@ -217,7 +217,7 @@ fn guard_data(case: &Case, object: &Object, draft: &mut Draft) {
         let pods = words::some_of(users.iter().map(|pod| pod.metadata.id()));
         draft.object(Guard::DataInUse, format!("{claim} is in use by {pods}."));
     } else if id.kind == kind::PV {
-        let why = format!("{claim} is bound to it, and would turn Lost.");
+        let why = format!("{claim} is bound to {id}, and would become Lost.");
         draft.object(Guard::DataInUse, why);
     }
 }

@@ -26,7 +26,7 @@ pub fn plan(case: &Case, id: &ObjectId, repair: &HostRepair, draft: &mut Draft) 
         HostRepair::RenewCertificates => renew(&site, draft),
     }?;
     if !draft.scripts.is_empty() {
-        draft.confirm(id, format!("Commands are run as root on {}.", site.name));
+        draft.confirm(id, format!("This runs commands as root on {}.", site.name));
     }
     Ok(())
 }
@@ -45,14 +45,14 @@ fn site<'a>(
     match (found.next(), found.next()) {
         (Some(site), None) if site.is_root => Ok(site),
         (Some(_), None) => halt(format!(
-            "{id} is read without root. Use sudo, or log in as a user whose sudo needs no password."
+            "unwedge has no root access on {id}. Use sudo, or log in as a user whose sudo needs no password."
         )),
         (Some(_), Some(_)) => halt(format!(
-            "Two of the hosts are called {}. Give --ssh only the one that is meant.",
+            "Two hosts are named {}. Pass only the one that you mean to --ssh.",
             id.name
         )),
         (None, _) => halt(format!(
-            "{id} has not been read. Run this on it, or name it with --ssh."
+            "{id} has not been read. Run unwedge on that host, or pass the host to --ssh."
         )),
     }
 }
@@ -83,7 +83,7 @@ fn start_unit(site: &Site, name: &str, draft: &mut Draft) -> Planned {
     let Some(unit) = site.units.iter().find(|unit| unit.name == name) else {
         let known = words::some_of(site.units.iter().map(|unit| &unit.name));
         return halt(format!(
-            "{name} is none of the node's units on {}. Those are: {known}.",
+            "{name} is not one of the node's systemd units on {}. The units are: {known}.",
             site.name
         ));
     };
@@ -128,10 +128,12 @@ fn start_unit(site: &Site, name: &str, draft: &mut Draft) -> Planned {
 }
 
 fn swap_off(site: &Site, draft: &mut Draft) -> Planned {
-    let devices = site
-        .swap
-        .as_ref()
-        .ok_or_else(|| CannotPlan(format!("The swap of {} is unseen.", site.name)))?;
+    let devices = site.swap.as_ref().ok_or_else(|| {
+        CannotPlan(format!(
+            "The swap status of {} could not be read.",
+            site.name
+        ))
+    })?;
     if devices.is_empty() {
         return Ok(());
     }
@@ -157,7 +159,7 @@ fn swap_off(site: &Site, draft: &mut Draft) -> Planned {
             Some(on_again),
         ),
     ]);
-    draft.warn("What is swapped out must fit in memory, or swapoff fails.");
+    draft.warn("The contents of swap must fit in memory, or swapoff fails.");
     Ok(())
 }
 
@@ -181,7 +183,7 @@ fn renew(site: &Site, draft: &mut Draft) -> Planned {
         .ok_or_else(|| CannotPlan(format!("No certificate was read on {}.", site.name)))?;
     if site.skew.abs() > MOST_SKEW || site.certificates.iter().any(|it| it.not_before > site.now) {
         return halt(format!(
-            "The clock of {} is off, and new certificates would carry its date. Set it first.",
+            "The clock of {} is wrong, so new certificates would get wrong dates. Set the clock first.",
             site.name
         ));
     }
@@ -222,17 +224,22 @@ fn renew(site: &Site, draft: &mut Draft) -> Planned {
                 renew.clone(),
                 Some(put_back),
             ),
-            script(site, "restart what uses them", restart, None),
+            script(
+                site,
+                "restart the components that use the certificates",
+                restart,
+                None,
+            ),
         ]),
         None => draft.scripts.push(script(
             site,
-            "restart it, which renews its certificates",
+            "restart the node's service, which renews the certificates",
             restart,
             Some(put_back),
         )),
     }
     draft.warn(
-        "This node's control plane stops for about a minute. With several, do one at a time.",
+        "This node's control plane stops for about a minute. If there are several control-plane nodes, renew one at a time.",
     );
     draft.note("Copies of the admin's kubeconfig on other machines must be fetched again.");
     Ok(())
@@ -246,17 +253,17 @@ pub fn undo(case: &Case, entry: &HistoryEntry, draft: &mut Draft) -> Planned {
         let site = site(case, &write.object, |site| {
             site.machine_id == write.uid && site.id() == write.object
         })?;
-        let purpose = format!(
-            "take back \"{}\"",
-            write.purpose.as_deref().unwrap_or_default()
-        );
+        let purpose = format!("undo \"{}\"", write.purpose.as_deref().unwrap_or_default());
         draft
             .scripts
             .push(script(&site, purpose, back.to_owned(), None));
         if draft.confirmations.is_empty() {
             draft.confirm(
                 &write.object,
-                format!("Whatever this mended on {} breaks again.", site.name),
+                format!(
+                    "Any problem that this entry fixed on {} will return.",
+                    site.name
+                ),
             );
         }
     }

@@ -97,7 +97,7 @@ pub fn draft(case: &Case, inputs: &PlanInputs, intent: &Intent) -> Draft {
         }
         (Ok(()), gaps) if !gaps.is_empty() => {
             let text = format!(
-                "The guards could not read {}.",
+                "The safety checks could not read {}.",
                 unseen::in_words(case, gaps)
             );
             draft.object(Guard::Unseen, text);

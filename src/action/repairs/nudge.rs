@@ -22,8 +22,8 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
             )?);
         }
         let removal = put_back::noting(PlannedWrite::edit(target), &temporary_changes)
-            .because("the mark is removed again");
-        draft.change(removal.kept("it only removed the mark of a nudge"));
+            .because("removes the temporary nudge marker");
+        draft.change(removal.kept("the write only removed the temporary nudge marker"));
     }
     Ok(())
 }

@@ -26,7 +26,7 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     if !is_silent(case, node) {
         draft.object(
             Guard::NodeAlive,
-            format!("The kubelet of {id} still reports, so it is not powered off."),
+            format!("The kubelet of {id} still reports, so the node is not powered off."),
         );
     }
     let (path, taint) = taint();
@@ -34,8 +34,8 @@ pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     let noted = put_back::with_note(change, &node.metadata, TemporaryChange::OutOfService)?;
     draft.change(noted);
     let question = format!(
-        "Is {} powered off? Check its console, because the cluster cannot tell that from a broken network. \
-         If it still runs, its pods start a second time elsewhere and can corrupt their volumes.",
+        "Is {} powered off? Check its console, because the cluster cannot tell a powered-off node from a network failure. \
+         If the node is still running, its pods start a second time elsewhere and can corrupt their volumes.",
         id.name
     );
     draft.confirm(id, question);

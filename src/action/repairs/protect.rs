@@ -133,7 +133,7 @@ fn first_leaving(case: &Case, object: &Object) -> Option<String> {
             ""
         };
         return Some(format!(
-            "{id} is terminating already, and a deletion cannot be cancelled.{rescue}"
+            "{id} is already terminating, and a deletion cannot be cancelled.{rescue}"
         ));
     }
     let cascade_sources = protection::cascade_sources(case, object);
@@ -141,7 +141,7 @@ fn first_leaving(case: &Case, object: &Object) -> Option<String> {
         source.object.meta().is_terminating() && source.object.meta().kind != kind::PV
     })?;
     Some(format!(
-        "{id} goes with {}, which is terminating already.",
+        "{id} will be deleted with {}, which is already terminating.",
         source.object.id()
     ))
 }
@@ -173,7 +173,7 @@ fn protect(
         let is_replaced = matches!(meta.kind, kind::POD | kind::REPLICA_SET);
         if let Some(owner) = meta.controller().filter(|_| is_replaced) {
             let why = format!(
-                "{} {} must stay free to replace {}. Protect that instead.",
+                "{} {} must be able to replace {}. Protect the owner instead.",
                 owner.kind,
                 owner.name,
                 meta.id()
@@ -232,8 +232,7 @@ fn mark(marks: &Marks, reason: Option<&str>, draft: &mut Draft) -> PlannedWrite 
 }
 
 fn install_policy(case: &Case, draft: &mut Draft) -> Planned {
-    const SHARED: &str =
-        "other protected objects may rest on the policy, and it does nothing without a label";
+    const SHARED: &str = "other protected objects may depend on the policy, and the policy affects only labelled objects";
     if protection::is_impossible(case) {
         return halt(protection::IMPOSSIBLE);
     }
@@ -245,7 +244,11 @@ fn install_policy(case: &Case, draft: &mut Draft) -> Planned {
             Some(_) => {
                 let mended = PlannedWrite::edit(need(case, &created.object)?)
                     .set(FieldPath::new("spec"), manifest["spec"].clone());
-                draft.change(mended.because("it has been altered").kept(SHARED));
+                draft.change(
+                    mended
+                        .because("the installed version was modified")
+                        .kept(SHARED),
+                );
             }
         }
     }
@@ -257,10 +260,10 @@ fn name_what_stalls(case: &Case, machine: &Machine, draft: &mut Draft) {
     let name = &meta.name;
     match meta.controller() {
         Some(owner) if owner.kind == "MachineSet" => draft.warn(format!(
-            "A scale-down or rollout of MachineSet {} stalls if it picks {name}: it retries, and picks no other machine.",
+            "A scale-down or rollout of MachineSet {} gets stuck if it picks {name}: the MachineSet retries, and picks no other Machine.",
             owner.name
         )),
-        Some(owner) => draft.warn(format!("A rollout of {} {} stalls when it reaches {name}.", owner.kind, owner.name)),
+        Some(owner) => draft.warn(format!("A rollout of {} {} gets stuck when it reaches {name}.", owner.kind, owner.name)),
         None => {}
     }
     let checks = if meta.kind == kind::CAPI_MACHINE {
@@ -276,11 +279,11 @@ fn name_what_stalls(case: &Case, machine: &Machine, draft: &mut Draft) {
         .filter(|check| check.spec.selector.matches(&meta.labels))
     {
         let effect = match meta.kind {
-            kind::CAPI_MACHINE => "passes over it from now on",
-            _ => "would retry its delete for ever, because this API has no way to opt out",
+            kind::CAPI_MACHINE => "skips it from now on",
+            _ => "would retry the delete forever, because this API has no way to opt out",
         };
         draft.warn(format!(
-            "If {name} turns unhealthy it is not replaced: MachineHealthCheck {} {effect}.",
+            "If Machine {name} becomes unhealthy, it is not replaced: MachineHealthCheck {} {effect}.",
             check.metadata.name
         ));
     }

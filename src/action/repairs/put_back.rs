@@ -69,9 +69,9 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: &ObjectId, draft: &mut Draft) 
             | TemporaryChange::Rescue { .. } => change,
         };
     }
-    draft.change(
-        change.irreversible("the repair that it ended has guards of its own, so run that again"),
-    );
+    draft.change(change.irreversible(
+        "the reverted repair has its own safety checks, so run that repair again instead",
+    ));
     Ok(())
 }
 
@@ -110,7 +110,10 @@ pub fn blocker(
         }
         TemporaryChange::OutOfService => {
             is_still_letting_go(case, &object.meta().name).then(|| PutBackBlocker {
-                why: format!("Pods or volumes have yet to leave {}.", object.id()),
+                why: format!(
+                    "{} still has terminating pods or attached volumes.",
+                    object.id()
+                ),
                 until: Until::Later,
             })
         }
@@ -124,7 +127,7 @@ fn unanswered(case: &Case, hook: WebhookRef) -> Option<PutBackBlocker> {
     if let Some(backend) = hook.backend()
         && let Some(state) = case.optionally(|| outage(case, &backend))
     {
-        let why = format!("{backend} {state}, so the webhook {name} would refuse again.");
+        let why = format!("{backend} {state}, so the webhook {name} would refuse requests again.");
         return Some(PutBackBlocker {
             why,
             until: Until::Working(backend),
@@ -133,11 +136,13 @@ fn unanswered(case: &Case, hook: WebhookRef) -> Option<PutBackBlocker> {
     let (why, until) = match trials::reach(case, hook) {
         WebhookReach::Answers => return None,
         WebhookReach::Fails(how) => (
-            format!("The webhook {name} does not answer, so it would refuse again: {how}."),
+            format!(
+                "The webhook {name} does not answer, so it would refuse requests again: {how}."
+            ),
             Until::Later,
         ),
         WebhookReach::Unseen(gap) => (
-            format!("The webhook {name} cannot be seen to answer ({gap})."),
+            format!("Cannot tell whether the webhook {name} answers ({gap})."),
             Until::Accepted,
         ),
     };

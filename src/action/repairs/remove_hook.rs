@@ -18,7 +18,7 @@ pub fn plan(case: &Case, id: &ObjectId, hook: &Text, draft: &mut Draft) -> Plann
     };
     if !machine.metadata.is_terminating() {
         return halt(format!(
-            "{id} is not being deleted, so its hooks hold nothing up."
+            "{id} is not being deleted, so its hooks block nothing."
         ));
     }
     let hooks = &machine.spec.lifecycle_hooks;
@@ -43,20 +43,26 @@ pub fn plan(case: &Case, id: &ObjectId, hook: &Text, draft: &mut Draft) -> Plann
     };
 
     let change = PlannedWrite::edit(need(case, id)?).with(path, edit);
-    draft.change(change.saved().irreversible("the deletion goes on at once"));
+    draft.change(
+        change
+            .saved()
+            .irreversible("the deletion continues immediately"),
+    );
     if case.knowledge.finalizers.guards_etcd(hook) {
         draft.object(
             Guard::EtcdHook,
-            "This hook keeps the machine until its etcd member has left. Without it etcd can lose quorum.",
+            "This hook keeps the Machine until its etcd member is removed. Without the hook, etcd can lose quorum.",
         );
     }
     let owner = owner
         .non_empty()
-        .map(|owner| format!(" Its owner, {owner}, does not get to finish."))
+        .map(|owner| format!(" The hook's owner, {owner}, will not finish its work."))
         .unwrap_or_default();
     draft.confirm(
         id,
-        format!("The deletion goes on, and destroys the instance with its local disks.{owner}"),
+        format!(
+            "The deletion of {id} continues, and destroys the instance with its local disks.{owner}"
+        ),
     );
     Ok(())
 }

@@ -68,7 +68,7 @@ pub fn find<'a>(case: &Case<'a>, id: &ObjectId) -> Result<Option<Rescue<'a>>, Ca
     let listed = |query| {
         case.list::<Pv>(query)
             .complete()
-            .map_err(|gap| CannotPlan(format!("Volumes cannot be read ({gap}).")))
+            .map_err(|gap| CannotPlan(format!("PVs cannot be read ({gap}).")))
     };
     let begun = listed(Query::all(kind::PV).labelled(&Selector::equals(KEY, "true")))?;
     let is_for_it = |volume: &&Pv| {
@@ -129,7 +129,7 @@ pub fn find<'a>(case: &Case<'a>, id: &ObjectId) -> Result<Option<Rescue<'a>>, Ca
             progress: RescueProgress::Unsecured,
         })),
         [one, other, ..] => halt(format!(
-            "Both {} and {} were once bound to {id}, and only a person knows which has the data.",
+            "PVs {} and {} were both bound to {id} in the past. unwedge cannot tell which one has the data.",
             one.metadata.name, other.metadata.name
         )),
     }
@@ -158,7 +158,7 @@ fn all_annotations(inputs: &PlanInputs, meta: &Meta, draft: &mut Draft) -> Optio
             return Some(claim_annotations::annotations_of(whole));
         }
         Some(Err(error)) => error,
-        Some(Ok(_)) | None => "it changed while the plan was made",
+        Some(Ok(_)) | None => "the object changed during planning",
     };
     draft.object(
         Guard::Unseen,
@@ -190,7 +190,7 @@ fn packed(
     if !lost.is_empty() {
         let id = claim.metadata.id();
         draft.warn(format!(
-            "{} has no room for these annotations of {id}, so the new claim will lack them: {}. Save them now: {}",
+            "{} has no room for these annotations of {id}, so the new PVC will not have them: {}. Save them now: {}",
             volume.metadata.id(),
             words::some_of(lost),
             kubectl_on("get", &id, &["-o", "yaml"])
@@ -215,7 +215,7 @@ fn with_annotations(
         Some(kept) => kept.iter().for_each(|(key, value)| FieldPath::annotation(key).write(&mut manifest, json!(value))),
         None => draft.object(
             Guard::Changed,
-            format!("The annotation {} of {} is gone or damaged, so the new claim would lack the old one's annotations.", claim_annotations::KEY, volume.metadata.id()),
+            format!("The annotation {} of {} is missing or damaged, so the new PVC would not get the old PVC's annotations.", claim_annotations::KEY, volume.metadata.id()),
         ),
     }
     manifest
@@ -229,9 +229,7 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: &ObjectId, draft: &mut Draft) 
         progress,
     }) = find(case, id)?
     else {
-        return halt(format!(
-            "{id} is not a deleted claim whose volume still exists."
-        ));
+        return halt(format!("{id} is not a deleted PVC whose PV still exists."));
     };
     let name = &volume.metadata.name;
     let change = PlannedWrite::edit(need(case, &volume.metadata.id())?);
@@ -257,29 +255,29 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: &ObjectId, draft: &mut Draft) 
             others.push(temporary(has_annotations));
             draft.change(put_back::noting(change, &others));
             draft.note(format!(
-                "The data on {} then outlives the claim. Stop no pod before this is done.",
+                "The data on PV {} is then kept when the PVC is deleted. Do not stop any pod until this is done.",
                 storage::sized(volume)
             ));
             if volume.metadata.is_terminating() {
-                draft.warn(format!("{name} is being deleted too. Its disk stays, but it must be made again from the copy in the history."));
+                draft.warn(format!("PV {name} is being deleted too. The disk is kept, but you must re-create the PV from the copy in the history."));
             }
         }
         RescueProgress::Unbound => {
-            const WHY: &str = "the data would be without a claim again";
+            const WHY: &str = "the data would have no PVC again";
             draft.title = Some(format!("Bind a new {id} to {name}"));
             if volume.claim().is_some_and(|reserved| reserved != *id) {
-                return halt(format!("{name} has been given to another claim since."));
+                return halt(format!("PV {name} now belongs to another PVC."));
             }
             let freed = change
                 .unset(FieldPath::new("spec.claimRef.uid"))
                 .unset(FieldPath::new("spec.claimRef.resourceVersion"))
-                .because("it stays reserved for a claim of that name");
+                .because("the PV stays reserved for a PVC with the same name");
             draft.change(freed.irreversible(WHY));
             if claim.is_none() {
                 let manifest =
                     with_annotations(inputs, checked(manifest, id, volume)?, volume, draft);
                 draft.change(PlannedWrite::create(manifest).irreversible(WHY));
-                draft.note("The new claim has what the volume kept of the old one's labels, annotations and size, but none of its owners.");
+                draft.note("The new PVC gets the old PVC's labels, annotations and size, as far as they were saved on the PV. Owner references are not copied.");
             }
         }
         RescueProgress::Bound => {
@@ -287,7 +285,7 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: &ObjectId, draft: &mut Draft) 
             let claim_uid = claim.map_or("", |claim| &claim.metadata.uid);
             let change = put_back::noting(change, &[])
                 .unset(FieldPath::annotation(claim_annotations::KEY))
-                .irreversible("`unwedge protect` switches a volume to Retain again");
+                .irreversible("`unwedge protect` switches a PV to Retain again");
             match retain::bar_to_reverting(case, volume, claim_uid) {
                 _ if !reclaim_policy.destroys_data()
                     || protection::is_protected(&volume.metadata) =>
@@ -300,7 +298,7 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: &ObjectId, draft: &mut Draft) 
         }
         waiting => {
             let awaited = waiting.awaits(id);
-            return halt(format!("The data on {name} is safe. {awaited}"));
+            return halt(format!("The data on PV {name} is safe. {awaited}"));
         }
     }
     Ok(())
@@ -311,17 +309,17 @@ impl RescueProgress {
     pub fn awaits(self, claim: &ObjectId) -> String {
         match self {
             Self::ClaimLeaving => format!(
-                "A deletion cannot be cancelled, so {claim} has to go before it can be made again."
+                "A deletion cannot be cancelled, so the deletion of {claim} must finish before it can be re-created."
             ),
             Self::NamespaceGone => format!(
-                "The namespace {} has to finish, and to be made again.",
+                "Namespace {} must finish deleting, and then be re-created.",
                 claim.namespace
             ),
             Self::NameTaken => format!(
-                "{claim} has been made again with another volume. Stop what made it, and delete it if it is empty."
+                "{claim} was re-created with another PV. Stop whatever created it, and delete the new PVC if it is empty."
             ),
             Self::Unsecured | Self::Unbound | Self::Binding | Self::Bound => {
-                format!("{claim} has yet to be bound.")
+                format!("{claim} is not Bound yet.")
             }
         }
     }
@@ -379,6 +377,8 @@ fn checked(manifest: Value, id: &ObjectId, volume: &Pv) -> Result<Value, CannotP
     if id.kind == kind::PVC && manifest["spec"]["volumeName"] == name.as_str() {
         Ok(manifest)
     } else {
-        halt(format!("The note on {name} is not about a claim for it."))
+        halt(format!(
+            "The rescue annotation on PV {name} does not describe a PVC for this PV."
+        ))
     }
 }

@@ -15,7 +15,7 @@ pub fn policy() -> FieldPath {
 pub fn retaining(change: PlannedWrite, volume: &Pv, draft: &mut Draft) -> PlannedWrite {
     if volume.spec.reclaim_policy.destroys_data() && volume.is_released() {
         draft.warn(format!(
-            "The claim of {} has gone already, so its driver may have begun to destroy it.",
+            "The PVC of PV {} is already deleted, so the storage driver may have started to destroy the data.",
             volume.metadata.name
         ));
     }
@@ -25,7 +25,7 @@ pub fn retaining(change: PlannedWrite, volume: &Pv, draft: &mut Draft) -> Planne
 pub fn plan(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     let change = retaining(PlannedWrite::edit(need(case, id)?), need(case, id)?, draft);
     draft.change(change);
-    draft.note("The disk then outlives its claim, and is paid for until someone deletes it.");
+    draft.note("The disk is then kept when the PVC is deleted. You pay for the disk until someone deletes it.");
     Ok(())
 }
 
@@ -36,18 +36,18 @@ pub fn bar_to_reverting(case: &Case, volume: &Pv, claim_uid: &str) -> Option<Str
             format!("it is {:?}, not Bound", volume.status.phase)
         }
         _ if volume.metadata.is_terminating() => "it is being deleted".into(),
-        Known::Absent => "its claim is gone".into(),
-        Known::Unseen(gap) => format!("its claim is unseen ({gap})"),
+        Known::Absent => "its PVC no longer exists".into(),
+        Known::Unseen(gap) => format!("its PVC could not be read ({gap})"),
         Known::Present(claim) if claim.metadata.uid != claim_uid => {
-            "it is bound to another claim now".into()
+            "it is bound to another PVC now".into()
         }
         Known::Present(claim) => match case.tracking(|| {
             case.object(&claim.metadata.id())
                 .present()
                 .is_some_and(|it| is_doomed(case, it))
         }) {
-            (true, _) => "its claim is being deleted".into(),
-            (false, gaps) if !gaps.is_empty() => "the owners of its claim are unseen".into(),
+            (true, _) => "its PVC is being deleted".into(),
+            (false, gaps) if !gaps.is_empty() => "the owners of its PVC could not be read".into(),
             (false, _) => return None,
         },
     };

@@ -17,7 +17,7 @@ pub fn plan(case: &Case, id: &ObjectId, replicas: i32, draft: &mut Draft) -> Pla
     draft.change(change);
     if let Some(owner) = workload.metadata.controller() {
         draft.warn(format!(
-            "{} {} owns it, and may scale it down again.",
+            "{} {} owns {id}, and may scale it down again.",
             owner.kind, owner.name
         ));
     }

@@ -19,7 +19,7 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: Option<u64>, draft: &mut Draft
     let entries = inputs
         .history
         .as_ref()
-        .map_err(|error| CannotPlan(format!("The history is needed for that: {error}.")))?;
+        .map_err(|error| CannotPlan(format!("Undo needs the history: {error}.")))?;
     let entry = match id {
         Some(id) => entries
             .iter()
@@ -39,18 +39,18 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: Option<u64>, draft: &mut Draft
             context, server, ..
         } = &entry.place;
         return halt(format!(
-            "Entry {} was made on another cluster: {context}, at {server}.",
+            "Entry {} was applied to another cluster: {context}, at {server}.",
             entry.id
         ));
     }
     if let Some(undo) = entry.undoes {
         return halt(format!(
-            "Entry {} is itself an undo. To have entry {undo} again, repeat its action, with its guards.",
+            "Entry {} is itself an undo. To redo entry {undo}, run its command again. The safety checks then run again.",
             entry.id
         ));
     }
     if let Some(undo) = entry.undone_by {
-        draft.note(format!("Entry {undo} has undone it already."));
+        draft.note(format!("This entry was already undone by entry {undo}."));
         return Ok(());
     }
     if is_on_hosts {
@@ -58,7 +58,9 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: Option<u64>, draft: &mut Draft
     }
     for write in entry.landed().rev() {
         match &write.undo {
-            Reversal::Needless(why) => draft.note(format!("{} stays: {why}.", write.object)),
+            Reversal::Needless(why) => {
+                draft.note(format!("{} is left as it is: {why}.", write.object))
+            }
             Reversal::Impossible(why) => draft.left_out.push(format!(
                 "The write to {} cannot be undone: {why}.",
                 write.object
@@ -73,7 +75,7 @@ fn reverse(case: &Case, entry: &HistoryEntry, write: &Write, draft: &mut Draft) 
     let id = &write.object;
     let Some(object) = look::<Object>(case, id)? else {
         draft.note(format!(
-            "{id} is gone, so there is nothing to take back on it."
+            "{id} no longer exists, so there is nothing to undo on it."
         ));
         return Ok(());
     };
@@ -85,7 +87,7 @@ fn reverse(case: &Case, entry: &HistoryEntry, write: &Write, draft: &mut Draft) 
     };
     if !is_same {
         return halt(format!(
-            "{id} has been replaced since, by another object of that name."
+            "{id} has been replaced by another object with the same name."
         ));
     }
     match write.verb {
@@ -132,8 +134,9 @@ fn edit(case: &Case, write: &Write, object: &Object, draft: &mut Draft) {
         let guarded = protection::guarded(object.meta());
         if written(FieldPath::annotation(GUARDS)).is_none() && !guarded.is_empty() {
             let guarded = words::some_of(guarded);
-            let why =
-                format!("{id} has since become the guard of {guarded}. Use `unwedge unprotect`.");
+            let why = format!(
+                "The protection of {id} now also keeps {guarded} safe. Use `unwedge unprotect`."
+            );
             draft.object(Guard::Changed, why);
         }
         unprotect::expose(case, object, draft);
@@ -170,9 +173,9 @@ fn delete(case: &Case, entry: &HistoryEntry, write: &Write, object: &Object, dra
         return;
     }
     let (users, gaps) = case.tracking(|| users(case, entry, &id, draft));
-    if let Some(users) = users
-        .or_else(|| (!gaps.is_empty()).then(|| "something unseen, for all that is known".into()))
-    {
+    if let Some(users) = users.or_else(|| {
+        (!gaps.is_empty()).then(|| "objects that could not be read, if there are any".into())
+    }) {
         return draft.left_out.push(format!(
             "{id} is not deleted, because it is in use by {users}."
         ));
@@ -193,7 +196,7 @@ fn delete(case: &Case, entry: &HistoryEntry, write: &Write, object: &Object, dra
     draft.change(PlannedWrite::delete(object));
     draft.confirm(
         &id,
-        format!("{id} is deleted, and whatever it mended breaks again."),
+        format!("This deletes {id}. Any problem that it fixed will return."),
     );
 }
 
@@ -216,7 +219,7 @@ fn users(case: &Case, entry: &HistoryEntry, id: &ObjectId, draft: &Draft) -> Opt
                 |inside: &ObjectId| draft.changes.iter().any(|change| change.object == *inside);
             let contents = contents::of_namespace(case, &id.name);
             if !contents.broken_apis.is_empty() {
-                return Some("an API that does not answer, for all that is known".into());
+                return Some("objects of an API that does not answer, if there are any".into());
             }
             contents
                 .seen

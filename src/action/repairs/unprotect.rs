@@ -17,7 +17,7 @@ pub fn one(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     let needed = still_guarded(case, object, &BTreeSet::from([id.clone()]));
     if Protection::of(object.meta()) == Some(Protection::Guard) && !needed.is_empty() {
         return halt(format!(
-            "{id} is guarded for the sake of {}. Lift the protection there.",
+            "{id} is protected only to keep {} safe. Remove the protection there instead.",
             words::some_of(needed)
         ));
     }
@@ -92,7 +92,7 @@ fn lift(case: &Case, targets: &[&Object], draft: &mut Draft) {
             }
         } else if !keeps_own {
             draft.note(format!(
-                "{id} stays guarded, for the sake of {}.",
+                "{id} stays protected, to keep {} safe.",
                 words::some_of(&guarded)
             ));
         }
@@ -108,7 +108,7 @@ pub(super) fn expose(case: &Case, object: &Object, draft: &mut Draft) {
     let id = object.id();
     if !object.meta().is_terminating() && is_doomed(case, object) {
         let why = format!(
-            "Only its protection keeps {id}: its namespace, its owner or its TTL is about to delete it."
+            "Without protection, {id} will soon be deleted because of its namespace, its owner or its TTL."
         );
         draft.confirm(&id, why);
     }
@@ -148,7 +148,7 @@ fn with_former_policy(
         }
         None => {
             draft.warn(format!(
-                "{} goes back to {policy}: deleting its claim destroys the data again.",
+                "{} goes back to {policy}: deleting its PVC will destroy the data.",
                 volume.metadata.id()
             ));
             change.set(retain::policy(), policy)

@@ -42,7 +42,7 @@ pub fn exempt(
             namespace: namespace.clone(),
         };
         draft.warn(format!(
-            "Until this is put back, {name} neither checks nor changes anything in {namespace}."
+            "Until this is reverted, the webhook {name} does not check or change anything in namespace {namespace}."
         ));
         let change = PlannedWrite::edit(object).with(path, edit);
         cut(change, object, temporary, draft)?;
@@ -54,7 +54,7 @@ pub fn suspend(case: &Case, configuration: &ObjectId, name: &Text, draft: &mut D
     let (object, webhook) = find(case, configuration, name)?;
     if webhook.fails_closed() {
         let why = format!(
-            "Until this is put back, whatever {name} cannot be asked about is let in unchecked, in every namespace."
+            "Until this is reverted, requests skip the webhook {name} whenever it cannot be called, in every namespace."
         );
         draft.confirm(configuration, why);
         let change = PlannedWrite::edit(object).set(failure_policy(name), "Ignore");
@@ -73,7 +73,7 @@ fn cut(
 ) -> Planned {
     draft.change(put_back::with_note(change, object.meta(), temporary)?);
     draft.note(
-        "`unwedge recover` puts it back once its backend answers, and `unwedge check` warns until then.",
+        "`unwedge recover` reverts this change once the webhook's backend answers. `unwedge check` warns until then.",
     );
     Ok(())
 }

@@ -26,12 +26,13 @@ impl HistoryEntry {
             let result = match self.results.get(index) {
                 Some(WriteResult::Applied) => "Applied.".into(),
                 Some(WriteResult::ReadBack) => {
-                    "Applied. The answer was lost, so it was read back.".into()
+                    "Applied. The response was lost, so unwedge read the object back to check."
+                        .into()
                 }
                 Some(WriteResult::Conflict) => "Not applied: the object had changed.".into(),
                 Some(WriteResult::Rejected(why)) => format!("Not applied: {why}."),
                 Some(WriteResult::Unknown(why)) => format!("Unknown: {why}."),
-                None if index < self.landed().count() => "It may have been sent.".into(),
+                None if index < self.landed().count() => "This write may have been sent.".into(),
                 None => "Not sent.".into(),
             };
             [write.lines(), vec![Line::quiet(result).indented()]].concat()
@@ -49,7 +50,7 @@ impl HistoryEntry {
             .unwrap_or_default();
         let detail = match self.state() {
             EntryState::Interrupted if self.undone_by.is_none() => format!(
-                " after {} of {} writes. Repeat the command to finish it, or take it back with `unwedge undo {}`",
+                " after {} of {} writes. Repeat the command to finish it, or revert it with `unwedge undo {}`",
                 self.results.len(),
                 self.writes.len(),
                 self.id

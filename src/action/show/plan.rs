@@ -36,9 +36,9 @@ impl Plan {
         let barred = barred.map(|why| Line::bad(format!("Nothing can be written: {why}.")));
         let against = self.objections().iter().map(Objection::line).chain(barred);
         [
-            section("Against it", against),
-            section("To be confirmed by name", asked),
-            section("Safer first", safer),
+            section("Blocked by safety check", against),
+            section("Confirm by typing the name", asked),
+            section("Safer options", safer),
             section("Left out", self.left_out().iter().map(Line::warning)),
             section("Notes", self.notes().iter().cloned()),
         ]

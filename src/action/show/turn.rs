@@ -48,7 +48,7 @@ impl RecoveryStep {
             StepKind::Act(_) => (Tone::Plain, format!(" ({risk})")),
             StepKind::Manual => (Tone::Warning, format!(" (by hand, {risk})")),
             StepKind::Wait => (Tone::Plain, String::new()),
-            StepKind::Aside => (Tone::Quiet, " (a warning, and no goal here)".into()),
+            StepKind::Aside => (Tone::Quiet, " (warning only, not part of the goals)".into()),
             StepKind::Later => (Tone::Quiet, " (later)".into()),
         };
         let mut lines = vec![Line::new(tone, format!("{number}. {}{manner}", self.what))];

@@ -51,7 +51,7 @@ impl Write {
         details.push(Line::new(Tone::Command, command));
         if let Reversal::Impossible(why) = &self.undo {
             details.push(Line::warning(format!(
-                "`undo` cannot take this back: {why}."
+                "`undo` cannot revert this write: {why}."
             )));
         }
         let heading = Line::plain(format!("{verb} {}{purpose}", self.object));

@@ -136,7 +136,7 @@ impl Walkthrough {
     async fn decide(&mut self) -> Next {
         self.offered = None;
         if self.goals.is_empty() {
-            return Next::Stop("The object cannot be read, so there is nothing to go by.".into());
+            return Next::Stop("The object cannot be read, so no steps can be planned.".into());
         }
         if self.actor.reach().is_none() && !(self.route.is_done() && self.route.steps.is_empty()) {
             return Next::Read;
@@ -160,7 +160,7 @@ impl Walkthrough {
                     self.route.doubt.as_ref().filter(|_| self.is_in_doubt()) =>
                 {
                     Next::Stop(format!(
-                        "Whether the goals hold cannot be told. Unseen: {unseen}."
+                        "Cannot tell whether the goals are met. Could not read: {unseen}."
                     ))
                 }
                 _ => Next::Watch,
@@ -259,13 +259,13 @@ impl Walkthrough {
         let first = |kind: StepKind| self.route.steps.iter().find(|step| step.kind == kind);
         if let Some((step, _)) = self.unproven.last() {
             let why = &step.why;
-            format!("The request went through. Waiting for the symptom to clear: {why}")
+            format!("The request succeeded. Waiting for the problem to clear: {why}")
         } else if let Some(step) = first(StepKind::Manual) {
-            format!("Watching for this to be done by hand: {}", step.what)
+            format!("Waiting for you to do this by hand: {}", step.what)
         } else if let Some(step) = first(StepKind::Wait) {
             format!("Watching: {}", step.what)
         } else {
-            "Watching for the goals to hold. No rule has a step for them.".into()
+            "Waiting for the goals to be met. unwedge has no step to suggest.".into()
         }
     }
 }

@@ -111,10 +111,10 @@ impl RecoveryPlan {
         repairs.retain(RecoveryStep::is_repair);
         let is_due = |id: &ObjectId| id.namespace_id().is_none_or(|it| is_alive(case, &it));
         let lacking = restore::lacking(case).into_iter().filter(is_due);
-        let why = "The system needs it, at the latest when it next starts.";
+        let why = "The cluster needs this object, at the latest when it next starts.";
         repairs.extend(lacking.map(|id| RecoveryStep::act(Repair::Restore(id), why)));
         self.goal(
-            "No part of the system lacks what a repair can give it",
+            "No system component needs a repair that unwedge can do",
             repairs.is_empty(),
         );
         self.add(repairs);
@@ -143,7 +143,7 @@ impl RecoveryPlan {
 
     fn working(&mut self, case: &Case, id: &ObjectId, choices: &RemedyChoices) {
         let verdict = self.follow(case, id, choices);
-        self.goal(format!("Nothing holds up {id}"), verdict == Verdict::Ready);
+        self.goal(format!("Nothing blocks {id}"), verdict == Verdict::Ready);
     }
 
     fn gone(&mut self, case: &Case, id: &ObjectId, choices: &RemedyChoices) {
@@ -167,10 +167,13 @@ impl RecoveryPlan {
         let is_protected = active.is_some_and(|namespace| {
             protection::Protection::of(namespace.meta()) == Some(protection::Protection::Protected)
         }) && protection::lapses(case).is_ok_and(|lapses| lapses.is_empty());
-        self.goal(format!("{id} is active, with its accounts"), is_whole);
+        self.goal(
+            format!("{id} is active, with its ServiceAccounts"),
+            is_whole,
+        );
         let restore = RecoveryStep::act(
             Repair::Restore(id.clone()),
-            "Controllers act as the accounts in it.",
+            "Controllers use the ServiceAccounts in this namespace.",
         );
         let protect = if protection::is_impossible(case) {
             let what = format!("{id} cannot be protected");
@@ -179,7 +182,7 @@ impl RecoveryPlan {
             self.goal(format!("{id} is protected"), is_protected);
             let protect = RecoveryStep::act(
                 Repair::Protect(id.clone()),
-                "So that the same accident cannot happen again.",
+                "Protection stops this namespace from being deleted by accident.",
             );
             if is_whole { protect } else { protect.later() }
         };
@@ -189,8 +192,8 @@ impl RecoveryPlan {
                 self.follow(case, id, choices);
                 let finish = RecoveryStep::new(
                     StepKind::Wait,
-                    format!("Let {id} finish"),
-                    "Nothing can be created in it until it has gone.",
+                    format!("Wait for the deletion of {id} to finish"),
+                    "Nothing can be created in this namespace while it is terminating.",
                 );
                 self.add([finish, restore.later(), protect]);
             }
@@ -207,7 +210,7 @@ impl RecoveryPlan {
             Ok(Some(rescue)) => rescue,
             Ok(None) => return,
             Err(CannotPlan(why)) => {
-                let what = format!("Find the volume of {claim}");
+                let what = format!("Find the PV of {claim}");
                 return self.add([RecoveryStep::new(StepKind::Manual, what, why)]);
             }
         };
@@ -217,22 +220,22 @@ impl RecoveryPlan {
             ..RecoveryStep::act(Repair::RescueClaim(claim.clone()), why)
         };
         let secure = act(
-            format!("Switch {volume} to Retain"),
-            "Otherwise the data goes as soon as the claim does.",
+            format!("Switch PV {volume} to Retain"),
+            "Without Retain, the data is destroyed as soon as the PVC is deleted.",
         );
-        let warning = " Pause whatever would make it again, empty, such as a GitOps tool.";
+        let warning = " Pause anything that would re-create the PVC empty, such as a GitOps tool.";
         let leave = RecoveryStep::new(
             StepKind::Wait,
-            format!("Let {claim} go"),
+            format!("Wait for the deletion of {claim} to finish"),
             RescueProgress::ClaimLeaving.awaits(claim) + warning,
         );
         let bind = act(
             format!("Bind a new {claim} to {volume}"),
-            "Pods find their data by the claim's name.",
+            "Pods find their data by the PVC's name.",
         );
         let finish = act(
-            format!("Give {volume} its reclaim policy again"),
-            "That is safe once it is bound.",
+            format!("Restore the reclaim policy of PV {volume}"),
+            "The original reclaim policy is safe once the PV is Bound.",
         );
         match progress {
             RescueProgress::Unsecured => {
@@ -243,7 +246,7 @@ impl RecoveryPlan {
                 self.add([leave, bind.later(), finish.later()]);
             }
             RescueProgress::NamespaceGone | RescueProgress::NameTaken => {
-                let what = format!("Make room for {claim}");
+                let what = format!("Prepare to re-create {claim}");
                 let mut by_hand = RecoveryStep::new(StepKind::Manual, what, progress.awaits(claim));
                 if progress == RescueProgress::NamespaceGone
                     && let Some(namespace) = claim.namespace_id()
@@ -275,7 +278,7 @@ impl RecoveryPlan {
             ", among what could be read"
         };
         self.goal(
-            format!("Nothing is left to put back{caveat}"),
+            format!("No temporary change is left to revert{caveat}"),
             changed.is_empty(),
         );
         for object in changed {
@@ -306,9 +309,12 @@ impl RecoveryPlan {
                 if let Until::Working(backend) = &until {
                     self.follow(case, backend, choices);
                 }
-                let what = format!("Wait until {} can be put back", object.id());
+                let what = format!(
+                    "Wait until the temporary change to {} can be reverted",
+                    object.id()
+                );
                 let why = format!(
-                    "{why} --accept {} puts it back all the same.",
+                    "{why} Add --accept {} to revert the change anyway.",
                     Guard::BackendDown
                 );
                 self.add([RecoveryStep::new(StepKind::Wait, what, why), step.later()]);

@@ -216,7 +216,7 @@ fn unaided(finding: &Judged, is_cut: bool) -> (RecoveryStep, Prospect) {
                 Prospect::Person,
             );
         }
-        None => (StepKind::Manual, "See to", Prospect::Person),
+        None => (StepKind::Manual, "Fix", Prospect::Person),
     };
     let what = format!("{verb} {}", finding.object());
     let mut step = RecoveryStep::new(kind, what, finding.summary.as_str());

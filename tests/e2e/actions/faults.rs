@@ -24,7 +24,7 @@ fn an_object_that_changes_or_is_replaced_under_a_plan_is_planned_again() {
     let mut terminal = product.terminal(&finalize(&namespace, FIRST), 200, 200);
     let answer = |prompts: usize, meanwhile: &dyn Fn()| {
         terminal.wait_until("the prompt", |screen| {
-            screen.matches("go on:").count() == prompts
+            screen.matches("to continue:").count() == prompts
         });
         meanwhile();
         terminal.press(&format!("held{}", key::ENTER));
@@ -67,7 +67,7 @@ fn a_write_whose_answer_is_lost_is_read_back_and_not_sent_again() {
     product
         .run(&format!("{} --confirm held", finalize(&namespace, FIRST)))
         .exits(0)
-        .says("read back");
+        .says("read the object back");
     assert_eq!((proxy.lost_responses(), product.writes().len()), (1, 1));
     let entry = &history(&product)[0];
     assert_eq!(entry["results"][0]["result"], "read-back");
@@ -85,7 +85,7 @@ fn without_a_history_nothing_is_written() {
     refuses(
         &product,
         &format!("{} --confirm held", finalize(&namespace, FIRST)),
-        "without a history",
+        "unless it can save the history",
     );
     cluster.patch(&held, json!({"metadata": {"finalizers": null}}));
 }

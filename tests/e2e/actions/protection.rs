@@ -97,11 +97,11 @@ fn a_claim_is_guarded_on_every_side(cluster: &Cluster) {
     );
 
     product.run("protect pvc/shop/logs --yes").exits(0);
-    refuses(&product, "undo 1 --yes", "has changed since");
+    refuses(&product, "undo 1 --yes", "since unwedge wrote it");
     refuses(
         &product,
         "unprotect namespace/shop --yes",
-        "for the sake of",
+        "is protected only to keep",
     );
     product
         .run("unprotect PersistentVolumeClaim/shop/data --yes")

@@ -48,7 +48,7 @@ fn a_suspended_webhook_is_put_back_only_once_it_answers() {
     };
     let policy = || cluster.get(GATE)["webhooks"][0]["failurePolicy"].clone();
     suspend("pods/exec", "CONNECT");
-    refuses(&product, "recover --yes", "cannot be seen to answer");
+    refuses(&product, "recover --yes", "Cannot tell whether the webhook");
 
     suspend("configmaps", "CREATE");
     until("the failure shows", || {
@@ -107,7 +107,7 @@ fn a_claim_deleted_by_mistake_gets_its_data_back(cluster: &Cluster) {
     let mut first = product.spawn(&format!(
         "recover pvc/shop/data --yes --confirm report {PATIENT}"
     ));
-    first.wait_for("to be done by hand");
+    first.wait_for("to do this by hand");
     first.signal("KILL");
     assert_eq!(
         (
@@ -195,7 +195,7 @@ fn a_machine_stuck_in_its_drain_goes(cluster: &Cluster) {
     let mut walk = product.spawn(&format!(
         "recover {MACHINE} --yes --confirm worker {PATIENT}"
     ));
-    walk.wait_for("to be done by hand");
+    walk.wait_for("to do this by hand");
     walk.so_far().says("PodDisruptionBudget shop/ledger");
     assert!(cluster.get(MACHINE)["spec"]["lifecycleHooks"]["preDrain"].is_null());
     assert!(
@@ -241,7 +241,7 @@ fn the_infra_namespace_finishes_and_is_made_again(cluster: &Cluster) {
     );
     cluster.delete("namespace/openshift-infra");
     cluster.await_gone("sa/openshift-infra/build-controller");
-    refuses(&product, "restore --yes", "has to finish first");
+    refuses(&product, "restore --yes", "must finish first");
     product.run("snapshot saved").exits(0);
     let can_protect = cluster.has_admission_policies();
     let last_step = if can_protect {

@@ -15,12 +15,12 @@ pub fn create(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     let users = case.optionally(|| dependents::of(case, id));
     if users.iter().any(|user| user.kind.is_workload()) {
         draft.note(
-            "A controller in back-off can take minutes to notice. `unwedge recover` nudges it, and waits.",
+            "A controller in back-off can take minutes to notice the ServiceAccount. `unwedge recover` nudges the controller to retry now, and waits.",
         );
     }
     if bindings.is_empty() && gaps.is_empty() {
         draft.note(format!(
-            "{id} will have no grant beyond those of every account."
+            "{id} will have only the permissions that every ServiceAccount has."
         ));
     }
     for binding in bindings {
@@ -36,15 +36,16 @@ pub fn create(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
             draft.confirm(
                 id,
                 format!(
-                    "The account wakes {name}, which the profile does not list, and which grants {grant}."
+                    "Re-creating this ServiceAccount gives it the permissions of {name} again: {grant}. The cluster profile does not list that binding."
                 ),
             );
         }
     }
     if !gaps.is_empty() {
         let unread = unseen::in_words(case, gaps);
-        let why =
-            format!("What the account will be granted is unseen: {unread} could not be read.");
+        let why = format!(
+            "Cannot tell which permissions this ServiceAccount will get: {unread} could not be read."
+        );
         draft.confirm(id, why);
     }
     Ok(())
@@ -87,7 +88,7 @@ fn describe(binding: &Binding, role: Option<&Role>) -> String {
         format!("{verbs} {resources}{}", rule.non_resource_urls.join(","))
     };
     let rules = match role {
-        None => "its rules are not there to read".into(),
+        None => "its rules could not be read".into(),
         Some(role) if role.rules.is_empty() => "it has no rules".into(),
         Some(role) => words::some_of(role.rules.iter().map(rule)),
     };

@@ -33,7 +33,7 @@ pub fn mend(case: &Case, present: &Role, draft: &mut Draft) -> Planned {
             draft.change(change.saved());
             if !present.is_aggregated() {
                 let why = format!(
-                    "{id} is aggregated again, which overwrites the rules that it has now."
+                    "This makes {id} aggregated again, which overwrites its current rules."
                 );
                 draft.confirm(&id, why);
             }
@@ -53,13 +53,13 @@ pub fn mend(case: &Case, present: &Role, draft: &mut Draft) -> Planned {
     let unfed = words::some_of(needs.filter(|need| !supply.grants(need)));
     if !unfed.is_empty() {
         halt(format!(
-            "{id} is aggregated, and no ClusterRole that feeds it grants {unfed}. None is made up. Apply it from \
+            "{id} is aggregated, and none of its source ClusterRoles grants {unfed}. unwedge does not invent one. Apply the missing ClusterRole from \
              its installation, or give a snapshot of a healthy cluster with --baseline."
         ))
     } else if supply.is_uncopied() {
         halt(format!(
-            "The ClusterRoles that feed {id} are whole, but {CONTROLLER} has not copied their rules. \
-             `unwedge why clusterrole/{}` shows what stops it.",
+            "The ClusterRoles aggregated into {id} are complete, but {CONTROLLER} has not copied their rules. \
+             `unwedge why clusterrole/{}` shows what blocks that controller.",
             id.name
         ))
     } else {
@@ -77,7 +77,7 @@ pub fn mend_feeders(case: &Case, role: &Role, draft: &mut Draft) -> Planned {
 fn supply<'a>(case: &Case<'a>, role: &'a Role) -> Result<Supply<'a>, CannotPlan> {
     Supply::of(case, role).map_err(|gap| {
         CannotPlan(format!(
-            "The ClusterRoles that feed {} cannot be read ({gap}).",
+            "The ClusterRoles aggregated into {} cannot be read ({gap}).",
             role.metadata.id()
         ))
     })
@@ -128,7 +128,7 @@ pub fn relabel(case: &Case, present: &Role, wanted: &Role, draft: &mut Draft) ->
     for (key, value) in labels.iter() {
         change = change.set(FieldPath::label(key), value);
     }
-    draft.change(change.because("it is aggregated by these labels"));
+    draft.change(change.because("aggregation selects the ClusterRole by these labels"));
     if !present.is_aggregated() {
         let gained = lost_rules(present, &[wanted]);
         rbac::guard_wildcards(case, &id, &gained, DefinitionSource::Profile, draft);
@@ -143,14 +143,17 @@ pub fn feed(case: &Case, feeder: &Role, draft: &mut Draft) {
     let fed = aggregation::fed_by(case, feeder);
     if !fed.is_empty() {
         let parents = words::some_of(fed.iter().map(|it| it.metadata.id()));
-        draft.note(format!("{} feeds {parents}.", feeder.metadata.id()));
+        draft.note(format!(
+            "{} is aggregated into {parents}.",
+            feeder.metadata.id()
+        ));
     } else if !feeder.is_aggregated() {
         return;
     }
     let faults = case.optionally(|| case.follow(&Lead::Controller(CONTROLLER.into())));
     if let Some(fault) = faults.iter().find(|it| it.nature > Nature::Remark) {
         draft.warn(format!(
-            "No aggregated role gains a rule until {CONTROLLER} works. {}: {}",
+            "No aggregated ClusterRole gets new rules until {CONTROLLER} works. {}: {}",
             fault.object(),
             fault.summary
         ));

@@ -50,7 +50,7 @@ fn restore(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
             || lacking_in(case, &namespace).contains(id);
         if !is_ours && look::<Object>(case, &namespace)?.is_none() {
             return halt(format!(
-                "{namespace} does not exist. Restore that first, by its name."
+                "{namespace} does not exist. Restore that namespace first, by name."
             ));
         }
         restore(case, &namespace, draft)?;
@@ -59,7 +59,7 @@ fn restore(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     if present.is_some_and(|object| object.meta().is_terminating()) {
         let target = format!("{}/{}", id.kind.for_kubectl(), id.name);
         return halt(format!(
-            "{id} is terminating, and has to finish first. `unwedge recover {target}` sees to that."
+            "{id} is terminating, and its deletion must finish first. Run `unwedge recover {target}`."
         ));
     }
     let planned = draft.changes.len();
@@ -73,14 +73,14 @@ fn restore(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
         (kind::CLUSTER_ROLE | kind::ROLE, _) => rbac::role(case, id, draft),
         (kind::CLUSTER_ROLE_BINDING | kind::ROLE_BINDING, _) => rbac::binding(case, id, draft),
         _ => halt(format!(
-            "Only namespaces, service accounts, roles and bindings are restored. {id} has to come from its own source."
+            "unwedge restores only namespaces, ServiceAccounts, and RBAC roles and bindings. Re-create {id} from its original manifest."
         )),
     }?;
     if draft.changes.len() > planned
         && let Some(DefinitionSource::Earlier(minor)) =
             definitions::find(case, id).map(|it| it.source)
     {
-        draft.confirm(id, format!("This cluster is newer than any version whose roles are known, so {id} is restored as Kubernetes 1.{minor} has it. A restart of the API server would restore this version's own."));
+        draft.confirm(id, format!("This cluster is newer than any version whose roles unwedge knows, so {id} is restored as in Kubernetes 1.{minor}. Restarting the API server would restore the default for this cluster's version."));
     }
     Ok(())
 }

@@ -22,9 +22,9 @@ pub fn origin_of_delta(name: &str) -> Option<&str> {
 fn defined(case: &Case, id: &ObjectId) -> Result<Definition, CannotPlan> {
     definitions::find(case, id).ok_or_else(|| {
         let needs = case.profile.controller_using(id).map(|controller| words::some_of(&controller.needs)).filter(|it| !it.is_empty());
-        let needs = needs.map(|needs| format!(" Its controller needs at least: {needs}.")).unwrap_or_default();
+        let needs = needs.map(|needs| format!(" The controller that uses it needs at least: {needs}.")).unwrap_or_default();
         CannotPlan(format!(
-            "There is no definition of {id} for this cluster's version, and none is made up. Take it from a healthy \
+            "unwedge has no manifest of {id} for this cluster's version, and does not invent one. Copy it from a healthy \
              cluster of the same version, or give a snapshot of one with --baseline.{needs}"
         ))
     })
@@ -73,7 +73,7 @@ pub fn role(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     let granting: Vec<_> = [present].into_iter().chain(delta).collect();
     let missing = lost_rules(wanted, &granting);
     guard_wildcards(case, id, &missing, definition.source, draft);
-    let purpose = format!("what {id} has lost");
+    let purpose = format!("the rules that {id} has lost");
     if delta.is_none() {
         let mut manifest = marked(definitions::skeleton(&delta_id));
         manifest["rules"] = json!(missing);
@@ -124,7 +124,7 @@ fn bind_delta(
     let id = delta.sibling(kind, &delta.name);
     if subjects.is_empty() {
         return halt(format!(
-            "No definition says whom {role} is for, so what it has lost cannot be bound to anyone."
+            "No known manifest lists the subjects of {role}, so its lost rules cannot be granted to anyone."
         ));
     }
     let manifest = marked(definitions::binding(&id, delta, subjects.into()));
@@ -156,7 +156,7 @@ pub fn binding(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
             let manifest =
                 definitions::binding(&beside, &wanted.role(), subjects.cloned().collect());
             PlannedWrite::create(marked(manifest))
-                .because(format!("{id} now gives {} instead", present.role()))
+                .because(format!("{id} now grants {} instead", present.role()))
         }
         Some(present) => {
             let lost = subjects
@@ -188,7 +188,7 @@ pub fn binding(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
                     let gained = lost_rules(live, &[&known]);
                     if gained.iter().any(PolicyRule::has_wildcard) {
                         let why = format!(
-                            "{role_id} has gained a wildcard that its definition does not have."
+                            "{role_id} has a wildcard rule that its original manifest does not have."
                         );
                         draft.object(Guard::Wildcard, why);
                     }
@@ -213,7 +213,7 @@ pub fn binding(case: &Case, id: &ObjectId, draft: &mut Draft) -> Planned {
     draft.change(change);
     let subjects = wanted.subjects.iter();
     let subjects = words::some_of(subjects.map(|it| format!("{} {}", it.kind, it.name)));
-    draft.note(format!("{id} gives {role_id} to {subjects}."));
+    draft.note(format!("{id} grants {role_id} to {subjects}."));
     Ok(())
 }
 
@@ -245,7 +245,9 @@ pub(super) fn guard_wildcards(
     if !is_by_design && rules.iter().any(PolicyRule::has_wildcard) {
         draft.object(
             Guard::Wildcard,
-            format!("{role} would grant a wildcard that the profile does not."),
+            format!(
+                "{role} would grant a wildcard permission that the cluster profile does not list."
+            ),
         );
     }
 }

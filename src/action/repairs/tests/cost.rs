@@ -201,8 +201,11 @@ fn keeping_the_data_is_not_offered_as_the_proper_fix() {
     let draft = super::draft(&with_claim().with(DELETED_CLAIM).without(binding), finalize);
     let notes = format!("{:?}", draft.notes);
     assert!(
-        notes.contains("The proper fix") && !notes.contains("To keep"),
+        notes.contains("Recommended fix for") && !notes.contains("To keep"),
         "{notes}"
     );
-    assert!(notes.contains("That fix has a cost too"), "{notes}");
+    assert!(
+        notes.contains("The recommended fix also has a risk"),
+        "{notes}"
+    );
 }

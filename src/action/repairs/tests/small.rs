@@ -112,7 +112,7 @@ fn protecting_a_machine_names_what_stalls_and_opts_out_where_it_can() {
     );
     let said = |text: &str| draft.notes.iter().any(|note| note.text.contains(text));
     assert!(
-        said("MachineSet set stalls") && said("MachineHealthCheck check"),
+        said("MachineSet set gets stuck") && said("MachineHealthCheck check"),
         "{:?}",
         draft.notes
     );

@@ -158,9 +158,9 @@ impl ConsentQuestion {
                     .safer()
                     .map(|offer| format!("{} ({})", offer.title, signs::risk(offer.risk).1));
                 let last = if need == NextConsent::Refused {
-                    "Stay with the refusal"
+                    "Stay on the refused plan"
                 } else {
-                    "Go on with this plan all the same"
+                    "Continue with this plan anyway"
                 };
                 for (index, choice) in safer.chain([last.into()]).enumerate() {
                     let (pointer, role) = if index == chosen {
@@ -175,7 +175,7 @@ impl ConsentQuestion {
             (ConsentStage::Overriding(guard), _) => {
                 text.line(
                     ThemeRole::Bad,
-                    "Overriding a guard can lose data. It is recorded in the history.",
+                    "Overriding a safety check can lose data. The override is recorded in the history.",
                 );
                 Some(guard.to_string())
             }
@@ -197,9 +197,9 @@ impl ConsentQuestion {
         if let Some(word) = &wanted {
             let place = self.plan.place();
             let user = only_if(!place.user.is_empty(), format!(" as {}", place.user));
-            let again = only_if(self.is_mistyped, "That was not it. ");
+            let again = only_if(self.is_mistyped, "That did not match. ");
             text.text(format!(
-                "{again}To go ahead on {}{user}, type {word} and press Enter.",
+                "{again}To continue on {}{user}, type {word} and press Enter.",
                 place.context
             ));
         }

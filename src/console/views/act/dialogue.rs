@@ -123,9 +123,9 @@ impl Dialogue {
         let mut foot = document(&self.told[self.told.len().saturating_sub(self.latest())..]);
         let status = match self.doing {
             _ if self.question.is_some() => None,
-            Doing::Planning => Some("Reading the cluster afresh, to make a plan…"),
+            Doing::Planning => Some("Reading the cluster again to build a plan…"),
             Doing::Writing => Some("Writing, and checking the result…"),
-            Doing::Watching => Some("Watching the cluster. The next step comes by itself."),
+            Doing::Watching => Some("Watching the cluster. The next step appears automatically."),
             Doing::Nothing => None,
         };
         status.inspect(|status| foot.labelled(ThemeRole::Busy, "◐ ", status));
@@ -138,7 +138,7 @@ impl Dialogue {
             {
                 foot.line(
                     ThemeRole::Warning,
-                    format!("The cluster has become {now}, so this may no longer be needed."),
+                    format!("The cluster has become {now}, so this step may no longer be needed."),
                 );
             }
         }
@@ -178,7 +178,7 @@ impl View for Dialogue {
                 hints.push(Command::Open.hinted(match question {
                     _ if question.is_choosing() => "choose",
                     _ if question.is_typed_for() => "confirm",
-                    _ if self.is_walkthrough => "go on without it",
+                    _ if self.is_walkthrough => "continue without it",
                     _ => "close",
                 }));
                 if question.overridable().is_some() {

@@ -109,7 +109,7 @@ impl Menu {
                 "Press {enter} to see the plan. Nothing is written until you confirm it."
             )),
             Item::ByHand(_) => {
-                document.muted("This is a step for a person: unwedge does not take it.")
+                document.muted("Do this step by hand: unwedge cannot do it for you.")
             }
         }
         document
@@ -173,9 +173,9 @@ impl View for Menu {
         let count = self.items().len();
         if count == 0 {
             let text = if self.items.is_some() {
-                "There is nothing that unwedge can do to it."
+                "unwedge has no action for this object."
             } else {
-                "Checking what you may do…"
+                "Checking your permissions…"
             };
             let (document, pane) = (Document::placeholder(text), Pane::whole(area).titled(title));
             return self.detail.show(document, pane, frame, scene);

@@ -98,12 +98,15 @@ impl Script {
                 Next::Done => {
                     break Line::new(
                         Tone::Good,
-                        "✓ Done: every goal holds, and nothing is left to put back.",
+                        "✓ Done: every goal is met, and no temporary change is left to revert.",
                     );
                 }
                 Next::Stop(why) => break Line::new(Tone::Bad, format!("✗ Stopped. {why}")),
                 Next::Read => {
-                    break Line::new(Tone::Quiet, "On a file, a walkthrough is a plan to read.");
+                    break Line::new(
+                        Tone::Quiet,
+                        "This walkthrough is read-only, because the input is a file.",
+                    );
                 }
             }
         };
