@@ -9,21 +9,21 @@ use crate::model::host::{FileRole, HostFile, UnitRole};
 
 pub const INVALID: Rule = Rule {
     id: "file-invalid",
-    description: "A configuration file or a static pod's manifest does not parse, or has a flag, path or value that its \
-                  program refuses. Two manifests of one pod are a warning.",
+    description: "A configuration file or a static pod's manifest does not parse, or has a flag, path or value that \
+        its program rejects. Two manifests for the same pod are a warning.",
     #[cfg(test)]
     fixtures: super::tests::invalid_fixtures,
 };
 
 pub const MISSING: Rule = Rule {
     id: "file-missing",
-    description: "A file that a program of the node needs, or the manifest of a control-plane pod, is not there.",
+    description: "A file that a program of the node needs, or the manifest of a control-plane pod, is missing.",
     #[cfg(test)]
     fixtures: super::tests::missing_fixtures,
 };
 
 pub fn invalid(site: &Site, path: &str, line: Option<usize>, problem: &str) -> Finding {
-    let place = line.map_or_else(String::new, |line| format!("Line {line}: "));
+    let place = line.map_or_else(String::new, |line| format!(", line {line}"));
     let jump = line.map(|line| format!("+{line}"));
     let edit = shell_line(["vi"].into_iter().chain(jump.as_deref()).chain([path]));
     let edit = site.target.non_empty().map_or(edit.clone(), |target| {
@@ -31,12 +31,16 @@ pub fn invalid(site: &Site, path: &str, line: Option<usize>, problem: &str) -> F
     });
     let is_manifest = site.manifests().any(|file| file.path == path);
     let advice = if is_manifest {
-        "Correct it, and leave no copy in its folder. The kubelet reads it again by itself"
+        "Correct the manifest, and leave no copy in its folder. The kubelet reloads it by itself"
     } else {
-        "Correct it, and restart what reads it"
+        "Correct the file, and restart the program that reads it"
     };
     INVALID
-        .fault(site.file_id(path), "invalid", format!("{place}{problem}"))
+        .fault(
+            site.file_id(path),
+            "invalid",
+            format!("{path}{place}: {problem}"),
+        )
         .remedy(Remedy::reversible(advice).command(edit))
 }
 
@@ -57,12 +61,15 @@ pub fn missing(site: &Site, path: &str, needed_by: &str) -> Finding {
         .fault(
             site.file_id(path),
             "missing",
-            format!("It does not exist, and {needed_by} needs it."),
+            format!("{path} is missing, and {needed_by} needs it."),
         )
         .remedy(Remedy::reversible(
-            "Put it back, from a copy or from a node of the same role",
+            "Restore the file from a copy, or from a node with the same role",
         ))
-        .remedy(Remedy::look("Look for a copy", on_host(site, &find)))
+        .remedy(Remedy::look(
+            "Look for a copy of the file",
+            on_host(site, &find),
+        ))
 }
 
 pub fn unparsed(site: &Site, file: &HostFile) -> Option<Finding> {
@@ -74,9 +81,9 @@ pub fn unparsed(site: &Site, file: &HostFile) -> Option<Finding> {
     };
     let problem = match (error.line, file.role) {
         (None, FileRole::Manifest) => {
-            format!("Its YAML does not parse as a pod: {}.", error.message)
+            format!("The YAML does not parse as a pod: {}.", error.message)
         }
-        _ => format!("It does not parse as {format}: {}.", error.message),
+        _ => format!("The file does not parse as {format}: {}.", error.message),
     };
     Some(invalid(site, &file.path, error.line, &problem))
 }
@@ -123,13 +130,15 @@ pub fn unopened(site: &Site, program: &str, path: &str) -> Option<Finding> {
             site,
             &file.path,
             Some(it.line),
-            &format!("{} names {path}, which does not exist.", it.key),
+            &format!("{} is set to {path}, which does not exist.", it.key),
         )),
-        _ => site.lacks(path).then(|| {
-            missing(site, path, program).observed_all(
-                naming.map(|(file, it)| format!("{}, line {}, names it.", file.path, it.line)),
-            )
-        }),
+        _ => {
+            site.lacks(path).then(|| {
+                missing(site, path, program).observed_all(naming.map(|(file, it)| {
+                    format!("{}, line {}, refers to this file.", file.path, it.line)
+                }))
+            })
+        }
     }
 }
 
@@ -139,12 +148,12 @@ pub fn resolver(site: &Site) -> Option<Finding> {
         .setting(site.node_program(), &["resolvConf", "resolv-conf"])
         .filter(|(_, it)| site.lacks(&it.value))?;
     let problem = format!(
-        "{} names {}, which does not exist, so no pod can start.",
+        "{} is set to {}, which does not exist, so no pod can start.",
         it.key, it.value
     );
     let finding = invalid(site, &file.path, Some(it.line), &problem);
     let is_systemds = it.value.starts_with("/run/systemd/");
-    let start = Remedy::reversible("Or start systemd-resolved, which writes it")
+    let start = Remedy::reversible("Or start systemd-resolved, which creates the missing file")
         .command(on_host(site, "systemctl enable --now systemd-resolved"));
     Some(finding.remedies(is_systemds.then_some(start)))
 }
@@ -170,7 +179,7 @@ pub fn cgroup_driver(site: &Site) -> Option<Finding> {
             _ => ((file, own.line), (theirs, kubelets.line)),
         };
         invalid(site, &wrong.path, Some(line), &problem).observed(format!(
-            "The other is set in {}, line {other_line}.",
+            "The other cgroup driver is set in {}, line {other_line}.",
             other.path
         ))
     })

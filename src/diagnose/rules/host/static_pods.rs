@@ -16,8 +16,8 @@ use crate::model::{ContainerRun, LogId, SourceId};
 
 pub const RULE: Rule = Rule {
     id: "static-pod-down",
-    description: "etcd, the API server, the controller manager or the scheduler has no process on a host that is meant \
-                  to run it, keeps exiting, or runs and logs that its datastore is full, damaged or without quorum.",
+    description: "etcd, the API server, the controller manager or the scheduler is not running on a host that should \
+        run it, keeps exiting, or logs that its datastore is full, damaged or without quorum.",
     #[cfg(test)]
     fixtures: super::tests::static_pod_fixtures,
 };
@@ -37,13 +37,23 @@ pub fn examine(case: &Case, site: &Site) -> Examined {
         .manifests()
         .filter(is_yaml)
         .filter_map(|file| files::unparsed(site, file));
-    let doubles = site.manifests().filter(|file| file.syntax_error.is_none()).filter_map(|file| {
-        let main = site.manifest(&file.program).filter(|main| main.path != file.path)?;
-        let problem = format!("It defines the same pod as {}. The kubelet reads every file here, and may run this one.", main.path);
-        let mut finding = files::invalid(site, &file.path, None, &problem);
-        finding.remedies = vec![Remedy::reversible("Move it out of the folder")];
-        Some(finding)
-    });
+    let doubles = site
+        .manifests()
+        .filter(|file| file.syntax_error.is_none())
+        .filter_map(|file| {
+            let main = site
+                .manifest(&file.program)
+                .filter(|main| main.path != file.path)?;
+            let problem = format!(
+                "This file defines the same pod as {}. The kubelet may run either one.",
+                main.path
+            );
+            let mut finding = files::invalid(site, &file.path, None, &problem);
+            finding.remedies = vec![Remedy::reversible(
+                "Move this file out of the manifests folder",
+            )];
+            Some(finding)
+        });
     Examined {
         is_present: !pods.is_empty(),
         detail: (!pods.is_empty())
@@ -99,8 +109,12 @@ pub fn down(case: &Case, site: &Site, pod: &str) -> Option<Finding> {
                 clue.recognised.is_some() && !clue.next().is_some_and(Next::is_connection);
             let may_pass = started.is_some() || (site.is_early() && !is_lasting);
             (
-                RULE.fault(id, "keeps exiting", format!("It keeps exiting{because}."))
-                    .waiting_if(may_pass),
+                RULE.fault(
+                    id,
+                    "keeps exiting",
+                    format!("{pod} keeps exiting{because}."),
+                )
+                .waiting_if(may_pass),
                 clue,
             )
         }
@@ -110,7 +124,7 @@ pub fn down(case: &Case, site: &Site, pod: &str) -> Option<Finding> {
             && started.is_some_and(|&start| site.age_of(start) < SETTLED) =>
         {
             return Some(
-                RULE.waiting(id, "starting", "It has only just started.")
+                RULE.waiting(id, "starting", "kube-apiserver has just started.")
                     .caused_by(down(case, site, "etcd").or_else(|| certificates::invalid(site))),
             );
         }
@@ -120,7 +134,11 @@ pub fn down(case: &Case, site: &Site, pod: &str) -> Option<Finding> {
                 pod == "etcd"
                     && (*next == Next::Datastore || (*next == Next::Quorum && !is_api_ready(case)))
             })?;
-            let finding = RULE.fault(id, "failing", format!("It runs, but {}.", clue.means()?));
+            let finding = RULE.fault(
+                id,
+                "failing",
+                format!("{pod} is running, but {}.", clue.means()?),
+            );
             (
                 finding.waiting_if(next == Next::Quorum && site.is_early()),
                 clue,
@@ -158,7 +176,7 @@ fn without_manifest(site: &Site, pod: &str, manifest: Option<&HostFile>) -> Opti
             "the kubelet",
         ),
     };
-    let summary = "It does not run, because the kubelet has no manifest for it that it can read.";
+    let summary = format!("{pod} is not running, because its manifest is missing or invalid.");
     // A distribution that is one process writes its manifests as it starts.
     let cause = cause.waiting_if(site.node_program() != "kubelet");
     Some(
@@ -168,7 +186,7 @@ fn without_manifest(site: &Site, pod: &str, manifest: Option<&HostFile>) -> Opti
 }
 
 fn never_started(case: &Case, site: &Site, pod: &str) -> Finding {
-    let summary = "It has no process, and has logged nothing since the host booted.";
+    let summary = format!("{pod} is not running, and has logged nothing since the host booted.");
     let kubelet = site.unit(UnitRole::Node);
     let finding = RULE
         .waiting(site.component_id(pod), "not started", summary)
@@ -185,7 +203,7 @@ fn never_started(case: &Case, site: &Site, pod: &str) -> Finding {
             &file.path,
             Some(it.line),
             &format!(
-                "{} is \"{}\", and the manifests are in {folder}.",
+                "{} is \"{}\", but the manifests are in {folder}.",
                 it.key, it.value
             ),
         ))
@@ -196,7 +214,7 @@ fn never_started(case: &Case, site: &Site, pod: &str) -> Finding {
             .complaint_naming(case, pod)?;
         let manifest = site.manifest(pod)?;
         let problem = format!(
-            "The kubelet cannot start its pod, because {}.",
+            "The kubelet cannot start the {pod} pod, because {}.",
             clue.means()?
         );
         let cause = trail::confirmed(site, program, clue.recognised.as_ref()?)

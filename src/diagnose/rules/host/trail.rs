@@ -50,7 +50,7 @@ pub fn explain(
 
 pub fn confirmed(site: &Site, program: &str, known: &Recognised) -> Option<Finding> {
     let capture = |name| known.capture(name).map(Text::as_str);
-    let problem = format!("{program} stops at it, because {}.", known.means());
+    let problem = format!("{program} fails on this file, because {}.", known.means());
     let found = match known.signature.next? {
         Next::Swap => machine::swap(site),
         Next::Disk => machine::disk(site),
@@ -101,7 +101,7 @@ pub fn confirmed(site: &Site, program: &str, known: &Recognised) -> Option<Findi
                         site,
                         path,
                         None,
-                        "The kubelet does not accept it as a pod.",
+                        "The kubelet does not accept this file as a pod.",
                     ))
                 })
             };
@@ -129,7 +129,7 @@ pub fn confirmed(site: &Site, program: &str, known: &Recognised) -> Option<Findi
                 site,
                 &file.path,
                 Some(it.line),
-                "It disables the CRI plugin, which the kubelet needs.",
+                "This setting disables the CRI plugin, which the kubelet needs.",
             ))
         }
         _ => None,

@@ -17,8 +17,8 @@ use crate::model::host::{Activity, Enablement, SystemdUnit, UnitRole};
 
 pub const RULE: Rule = Rule {
     id: "unit-down",
-    description: "The unit of a node's runtime, datastore or kubelet is masked, not enabled, stopped or restarting, or \
-                  runs and logs a fault that stops the node. One that runs but is not enabled is a warning.",
+    description: "The systemd unit of a node's runtime, datastore or kubelet is masked, disabled, stopped or \
+        restarting, or logs an error that stops the node. A unit that is running but not enabled is a warning.",
     #[cfg(test)]
     fixtures: super::tests::unit_fixtures,
 };
@@ -40,8 +40,8 @@ pub fn examine(case: &Case, site: &Site, unit: &SystemdUnit) -> Examined {
     }
     let resolver = files::resolver(site).filter(|_| unit.role == UnitRole::Node);
     let summary = format!(
-        "It runs, but is {}, so it will not start at the next boot.",
-        unit.enablement
+        "{}.service is running, but is {}, so it will not start at the next boot.",
+        unit.name, unit.enablement
     );
     let latent = (unit.enablement != Enablement::Enabled).then(|| {
         RULE.fault(site.component_id(unit.program()), "not enabled", summary)
@@ -73,6 +73,7 @@ fn start(site: &Site, unit: &SystemdUnit) -> Remedy {
 fn down(case: &Case, site: &Site, unit: &SystemdUnit) -> Option<Finding> {
     let program = unit.program();
     let id = site.component_id(program);
+    let service = format!("{}.service", unit.name);
     let journal = Unit::in_journal(
         case,
         SourceId::Host(site.target.clone()),
@@ -95,8 +96,7 @@ fn down(case: &Case, site: &Site, unit: &SystemdUnit) -> Option<Finding> {
     let is_looping = (unit.activity == Activity::Activating || has_just_started)
         && exits.as_ref().is_some_and(|it| it.count > 1);
     let state = format!(
-        "systemd has {}.service as {} and {}, with {}.",
-        unit.name,
+        "systemd reports {service} as {} and {}, with {}.",
         unit.activity,
         unit.enablement,
         words::count(unit.restarts as usize, "restart")
@@ -104,7 +104,10 @@ fn down(case: &Case, site: &Site, unit: &SystemdUnit) -> Option<Finding> {
 
     let (finding, clue) = match (unit.activity, unit.enablement) {
         (Activity::Inactive, Enablement::Masked | Enablement::Disabled) => {
-            let summary = format!("It is {}, so it was not started at boot.", unit.enablement);
+            let summary = format!(
+                "{service} is {}, so it was not started at boot.",
+                unit.enablement
+            );
             return Some(
                 RULE.fault(id, "not enabled", summary)
                     .observed(state)
@@ -117,9 +120,9 @@ fn down(case: &Case, site: &Site, unit: &SystemdUnit) -> Option<Finding> {
                 id,
                 "stopped",
                 if is_due {
-                    "It has not been started yet."
+                    format!("{service} has not been started yet.")
                 } else {
-                    "It is stopped."
+                    format!("{service} is stopped.")
                 },
             );
             return Some(
@@ -149,11 +152,11 @@ fn down(case: &Case, site: &Site, unit: &SystemdUnit) -> Option<Finding> {
                     .and_then(Clue::next)
                     .is_some_and(Next::is_connection);
             let finding = RULE
-                .fault(id, what, format!("It {what}{because}."))
+                .fault(id, what, format!("{service} {what}{because}."))
                 .waiting_if(may_pass);
             (
                 finding.observed(format!(
-                    "Its last run ended with {}, status {}.",
+                    "The last run of {service} ended with result {}, status {}.",
                     unit.result, unit.exit_status
                 )),
                 clue,
@@ -170,9 +173,11 @@ fn down(case: &Case, site: &Site, unit: &SystemdUnit) -> Option<Finding> {
                 activity == Activity::Activating || stops_the_node(case, site, program, clue)
             });
             let finding = match clue.as_ref().and_then(Clue::means) {
-                Some(means) => RULE.fault(id, "failing", format!("It runs, but {means}.")),
+                Some(means) => {
+                    RULE.fault(id, "failing", format!("{service} is running, but {means}."))
+                }
                 None if activity == Activity::Activating => {
-                    RULE.waiting(id, "starting", "It has not finished starting.")
+                    RULE.waiting(id, "starting", format!("{service} is still starting."))
                 }
                 None => return None,
             };
@@ -189,11 +194,7 @@ fn down(case: &Case, site: &Site, unit: &SystemdUnit) -> Option<Finding> {
     };
     let finding = finding.observed(state);
     if unit.exit_status == NOT_EXECUTED && site.lacks(&unit.executable) {
-        return Some(finding.caused_by([files::missing(
-            site,
-            &unit.executable,
-            &format!("{}.service", unit.name),
-        )]));
+        return Some(finding.caused_by([files::missing(site, &unit.executable, &service)]));
     }
     let finding = trail::explain(case, site, program, clue.as_ref(), upstream, finding);
     let again = (unit.activity == Activity::Failed
@@ -203,7 +204,7 @@ fn down(case: &Case, site: &Site, unit: &SystemdUnit) -> Option<Finding> {
     Some(
         finding
             .remedies(again)
-            .remedy(Remedy::look("Read its whole journal", whole)),
+            .remedy(Remedy::look("Read the unit's full journal", whole)),
     )
 }
 
