@@ -182,7 +182,7 @@ mod tests {
         let text = report(&cluster.check(), Style::default());
         assert!(
             text.contains("Root cause: Service shop/gone")
-                && text.contains("meanwhile Let old.example.com fail open"),
+                && text.contains("meanwhile Set failurePolicy to Ignore on old.example.com"),
             "{text}"
         );
     }

@@ -330,7 +330,7 @@ fn the_cluster_and_the_journal_meet_in_one_cycle() {
         "{}",
         report.outline()
     );
-    assert!(report.says("This is 4.21.3"));
+    assert!(report.says("MicroShift 4.21.3 starts its services"));
 }
 
 #[test]

@@ -12,23 +12,23 @@ use crate::model::{Connection, Health, ObjectId, Outage, Text};
 
 pub const UNREACHABLE: Rule = Rule {
     id: "api-server-unreachable",
-    description: "The API server does not answer. A refused connection, a timeout, a name that does not resolve \
-                  and a certificate that is expired or untrusted each get their own next step.",
+    description: "The API server does not answer. Each case has its own next step: connection refused, timeout, a \
+        name that does not resolve, and an expired or untrusted certificate.",
     #[cfg(test)]
     fixtures: tests::unreachable_fixtures,
 };
 
 pub const CREDENTIALS: Rule = Rule {
     id: "credentials-rejected",
-    description: "Your credentials were rejected, or could not be produced. That says nothing about the cluster, \
-                  so this is a note and the verdict is unknown.",
+    description: "Your credentials were rejected, or could not be loaded. That says nothing about the cluster, so \
+        this is a note and the verdict is unknown.",
     #[cfg(test)]
     fixtures: tests::credentials_fixtures,
 };
 
 pub const NOT_READY: Rule = Rule {
     id: "api-server-not-ready",
-    description: "A check of `/readyz` fails. Start-up hooks that have not finished are waited for.",
+    description: "A check of `/readyz` fails. Unfinished post-start hooks count as still starting.",
     #[cfg(test)]
     fixtures: tests::not_ready_fixtures,
 };
@@ -71,20 +71,20 @@ fn unreachable(case: &Case, outage: Outage, detail: &Text) -> Finding {
         Outage::Refused => (
             "refused",
             format!("Nothing listens at {server}: the API server is down or restarting."),
-            "On a control-plane host, see whether it runs and what it last logged",
+            "On a control-plane host, check whether the API server is running, and read its log",
             on_host.to_owned(),
         ),
         Outage::TimedOut => (
             "timed out",
             format!(
-                "{server} does not answer in time: its host is off or overloaded, or the way to it is cut."
+                "The request to {server} timed out: the host is off, overloaded or unreachable."
             ),
-            "Check the VPN, proxy, firewall and load balancer on the way, then the host",
+            "Check the VPN, proxy, firewall and load balancer, then the API server's host",
             kubectl(&["get", "--raw=/livez", "--request-timeout=30s", "-v=6"]),
         ),
         Outage::NameNotFound => (
             "name not found",
-            format!("The name in {server} does not resolve from this machine."),
+            format!("The host name in {server} does not resolve from this machine."),
             "Check the address in the kubeconfig, and this machine's DNS or VPN",
             show_address,
         ),
@@ -99,21 +99,21 @@ fn unreachable(case: &Case, outage: Outage, detail: &Text) -> Finding {
             format!(
                 "The certificate of {server} is not valid yet: this machine's clock is behind, or the host's was ahead."
             ),
-            "Compare the clocks of both",
+            "Compare the clocks of this machine and the API server's host",
             "timedatectl".to_owned(),
         ),
         Outage::CertificateUntrusted => (
             "certificate untrusted",
             format!(
-                "The kubeconfig does not trust the certificate of {server}: it is for another name, or from another authority."
+                "The kubeconfig does not trust the certificate of {server}: it is for another name, or from another CA."
             ),
-            "Fetch a fresh kubeconfig if the cluster was rebuilt or its authority rotated; otherwise find out what answers there",
+            "Get a new kubeconfig if the cluster was rebuilt or its CA was rotated. Otherwise find out which server answers at this address",
             show_address,
         ),
         Outage::Other => (
             "unreachable",
             format!("The request to {server} failed."),
-            "Try it by hand",
+            "Try the request with kubectl",
             kubectl(&["get", "--raw=/readyz", "-v=6"]),
         ),
         Outage::CredentialsRejected | Outage::NoCredentials => {
@@ -142,11 +142,11 @@ fn no_access(outage: Outage, detail: &Text) -> Finding {
     let (state, summary) = match outage {
         Outage::NoCredentials => (
             "no credentials",
-            "The kubeconfig's credentials could not be produced, so nothing was asked.",
+            "The kubeconfig's credentials could not be loaded, so no request was sent.",
         ),
         _ => (
             "credentials rejected",
-            "It answers, but rejects your credentials. The cluster itself may be fine.",
+            "The API server answers, but rejects your credentials. The cluster itself may be fine.",
         ),
     };
     let log_in = Remedy::look(
@@ -165,12 +165,15 @@ fn not_ready(case: &Case, health: &Health) -> Option<Finding> {
     }
     let summary = match words::some_of(failing(health).map(|check| &check.name)) {
         names if names.is_empty() => {
-            "It answers, but says that it is not ready, and not why.".to_owned()
+            "The API server reports that it is not ready, and gives no reason.".to_owned()
         }
-        names => format!("It answers, but is not ready. Failing: {names}."),
+        names => format!("The API server is not ready. Failing checks: {names}."),
     };
     let checks = kubectl(&["get", "--raw=/readyz?verbose"]);
-    let step = Remedy::look("Read its log for these checks", checks);
+    let step = Remedy::look(
+        "List the failing checks, and look for them in the API server's log",
+        checks,
+    );
     let finding = NOT_READY
         .fault(id(), "not ready", summary)
         .waiting_if(is_starting(case, health))

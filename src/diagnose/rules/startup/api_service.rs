@@ -9,8 +9,8 @@ use crate::model::{Truth, kind};
 
 pub const RULE: Rule = Rule {
     id: "api-unavailable",
-    description: "An aggregated API is unavailable, which breaks discovery and holds every namespace that is being \
-                  deleted. It is followed to its Service.",
+    description: "An aggregated API is unavailable. That breaks discovery and blocks every namespace deletion. Its \
+        Service is checked next.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -28,7 +28,7 @@ pub fn examine(api: &ApiService) -> Option<Finding> {
     let (id, service) = (api.metadata.id(), api.spec.service.as_ref()?.id());
     let condition = api.status.conditions.when("Available", Truth::False)?;
     let summary = format!(
-        "The API {} is unavailable. Until it is back, no namespace can finish deleting.",
+        "APIService {} is unavailable. Until it is back, no namespace can finish deleting.",
         id.name
     );
     let mut finding = RULE
@@ -37,7 +37,7 @@ pub fn examine(api: &ApiService) -> Option<Finding> {
         .quoting(condition);
     if condition.reason == "ServiceNotFound" {
         let delete = Remedy::irreversible(
-            "If its add-on was removed for good, delete the APIService that it left behind",
+            "If the add-on was uninstalled permanently, delete its leftover APIService",
         );
         finding = finding.remedy(
             delete
@@ -63,16 +63,16 @@ pub fn named_in(case: &Case, failure: &Condition) -> Vec<Finding> {
             return None;
         };
         let summary = format!(
-            "The API {group}/{version} does not answer, by the namespace controller's report."
+            "The namespace controller reports that the API {group}/{version} does not answer."
         );
         let finding = RULE
             .fault(id.clone(), "unavailable (inferred)", summary)
             .since(failure.last_transition_time);
         Some(
             finding
-                .inferred(format!("APIServices are unseen ({gap})."))
+                .inferred(format!("APIServices could not be read ({gap})."))
                 .remedy(Remedy::describe(
-                    "See which Service is behind it. Bring that back, or delete the APIService",
+                    "Find the Service behind the APIService. Fix that Service, or delete the APIService",
                     &id,
                 )),
         )

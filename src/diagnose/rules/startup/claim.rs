@@ -9,8 +9,8 @@ use crate::model::{ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "claim-unbound",
-    description: "A claim is not bound, or has lost its volume. It is followed to a missing class or volume, the \
-                  provisioner, or the binder. One that waits for its first pod to be placed is no finding.",
+    description: "A PVC is Pending or Lost. Its StorageClass, its PV, the provisioner and the PV controller are \
+        checked next. A PVC that waits for its first pod to be scheduled is not reported.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -27,7 +27,11 @@ pub fn examine(case: &Case, claim: &Pvc) -> Vec<Finding> {
         ClaimPhase::Lost => RULE.fault(
             id.clone(),
             "lost",
-            "Its volume is gone, or is bound to another claim. The disk itself may still exist.",
+            format!(
+                "The PV of PVC {} is missing, or is bound to another PVC. \
+                 The disk itself may still exist.",
+                id.path()
+            ),
         ),
         ClaimPhase::Pending => match pending(case, claim) {
             Some(finding) => finding,
@@ -39,7 +43,7 @@ pub fn examine(case: &Case, claim: &Pvc) -> Vec<Finding> {
         .map(|event| events::quote(case, event));
     vec![
         finding
-            .observed(format!("Its phase is {:?}.", claim.status.phase))
+            .observed(format!("The PVC's phase is {:?}.", claim.status.phase))
             .observed_all(latest)
             .caused_by(lost_volume()),
     ]
@@ -64,8 +68,10 @@ fn pending(case: &Case, claim: &Pvc) -> Option<Finding> {
     {
         return None;
     }
+    let id = claim.metadata.id();
+    let summary = format!("PVC {} is not bound to a PV yet.", id.path());
     let mut finding = RULE
-        .waiting(claim.metadata.id(), "unbound", "It has no volume yet.")
+        .waiting(id, "unbound", summary)
         .since(claim.metadata.creation_timestamp)
         .suspects([Lead::Controller("persistent-volume-binder".into())])
         .caused_by(class_id.and_then(|id| missing::if_absent(case, &id)));
@@ -83,14 +89,14 @@ fn pending(case: &Case, claim: &Pvc) -> Option<Finding> {
             .filter(|workload| provisions(workload))
             .collect();
         finding = finding.observed(format!(
-            "Its class is provisioned by {}.",
+            "The provisioner of the PVC's StorageClass is {}.",
             class.provisioner
         ));
         // Which driver a workload serves is in its arguments, which are not kept.
         if let [only] = provisioners[..] {
             finding = finding
                 .inferred(format!(
-                    "{} is the only provisioner seen.",
+                    "{} is the only provisioner found.",
                     only.metadata.id()
                 ))
                 .needs(only.metadata.id());

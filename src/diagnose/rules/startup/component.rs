@@ -23,8 +23,9 @@ pub const LAPSED: Rule = Rule {
 
 pub const IDLE: Rule = Rule {
     id: "component-idle",
-    description: "Where the controller manager or the scheduler holds no lease, its work is left undone: no default \
-                  account, a system workload never looked at, a system pod that no scheduler has considered.",
+    description: "The controller manager or the scheduler holds no lease, and its work is not done: the default \
+        ServiceAccount is missing, a system workload is not reconciled, or no scheduler has tried to schedule a \
+        system pod.",
     #[cfg(test)]
     fixtures: tests::idle_fixtures,
 };
@@ -47,7 +48,7 @@ fn assess(case: &Case, name: &Text) -> Examined {
         .map(|own| case.optionally(|| controller::permissions(case, own)))
         .unwrap_or_default();
     let by_its_work = || Examined {
-        detail: Some("no lease; judged by its work".into()),
+        detail: Some("no lease; checked by its activity".into()),
         ..Examined::present(idle(case, name))
     };
     let mut examined = match case.get::<Lease>(&component.lease()) {
@@ -98,9 +99,9 @@ fn lapsed(case: &Case, name: &Text, lease: &Lease) -> Option<Finding> {
     let id = ObjectId::component(name);
     let consequence = match name.as_str() {
         CONTROLLER_MANAGER => {
-            " No pod is replaced, no deletion finishes, and every status stays as it was, however healthy it reads."
+            " Pods are not replaced, deletions do not finish, and statuses are stale."
         }
-        SCHEDULER => " New pods get no node.",
+        SCHEDULER => " New pods are not scheduled.",
         _ => "",
     };
     let finding = match leases::lease_state(case, lease) {
@@ -108,12 +109,12 @@ fn lapsed(case: &Case, name: &Text, lease: &Lease) -> Option<Finding> {
         LeaseState::Returning => LAPSED.waiting(
             id,
             "not back yet",
-            "It has not renewed its lease since the API server came back.",
+            format!("{name} has not renewed its lease since the API server came back."),
         ),
         LeaseState::Lapsed => LAPSED.fault(
             id,
-            "lease lapsed",
-            format!("It has stopped renewing its lease, so it is down or cut off.{consequence}"),
+            "lease expired",
+            format!("{name} stopped renewing its lease: it is down or disconnected.{consequence}"),
         ),
     };
     let renewed = lease.last_renewal();
@@ -142,13 +143,13 @@ fn idle(case: &Case, name: &Text) -> Option<Finding> {
         SCHEDULER => unscheduled(case)?,
         _ => return None,
     };
-    let summary = "It holds no lease, and its work is left undone.";
-    let finding = IDLE.waiting(ObjectId::component(name), "no sign of it", summary);
+    let summary = format!("{name} holds no lease, and is not doing its work.");
+    let finding = IDLE.waiting(ObjectId::component(name), "no activity", summary);
     Some(
         finding
             .since(since)
             .observed(undone)
-            .inferred("It is probably not running."),
+            .inferred(format!("{name} is probably not running.")),
     )
 }
 
@@ -161,7 +162,7 @@ fn unmanaged(case: &Case) -> Option<(String, Option<Timestamp>)> {
             .is_absent()
     }) {
         return Some((
-            "The namespace default has no default account.".into(),
+            "Namespace default has no default ServiceAccount.".into(),
             namespace.meta().creation_timestamp,
         ));
     }
@@ -178,7 +179,7 @@ fn unmanaged(case: &Case) -> Option<(String, Option<Timestamp>)> {
         .or(meta.creation_timestamp);
     Some((
         format!(
-            "No controller has looked at the latest change to {}.",
+            "No controller has processed the latest change to {}.",
             meta.id()
         ),
         edited,
@@ -197,7 +198,7 @@ fn unscheduled(case: &Case) -> Option<(String, Option<Timestamp>)> {
     };
     let meta = &pods.into_iter().find(is_unconsidered)?.metadata;
     Some((
-        format!("No scheduler has considered {}.", meta.id()),
+        format!("No scheduler has tried to schedule {}.", meta.id()),
         meta.creation_timestamp,
     ))
 }
@@ -213,7 +214,7 @@ fn with_its_pods(case: &Case, component: &Component, mut finding: Finding) -> Fi
     }
     finding.remedy(match &component.logs {
         Some(line) => Remedy::look(
-            "On a control-plane host, read its log, and start it again if it is stopped",
+            "On a control-plane host, read the component's log, and start the component if it is stopped",
             line.clone(),
         ),
         None => Remedy::look(

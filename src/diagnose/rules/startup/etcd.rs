@@ -9,7 +9,7 @@ use crate::model::ObjectId;
 
 pub const RULE: Rule = Rule {
     id: "etcd-unavailable",
-    description: "The API server's own etcd checks fail. Nothing can be written, so leases lapse as a consequence.",
+    description: "The API server's own etcd checks fail. Nothing can be written, so leases expire as a result.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -50,7 +50,7 @@ pub fn examine(case: &Case) -> Option<Finding> {
     } else {
         "crictl ps -a --name etcd"
     };
-    let summary = "The API server cannot reach etcd. Nothing can be written, and what is read may be an old copy.";
+    let summary = "The API server cannot reach etcd. Nothing can be written, and reads may return stale data.";
     let finding = RULE
         .fault(ObjectId::component("etcd"), "unavailable", summary)
         .waiting_if(is_starting(case, health))

@@ -8,16 +8,18 @@ use crate::model::{Known, ObjectId, kind};
 
 pub const ACCOUNT: Rule = Rule {
     id: "account-missing",
-    description: "A service account that pods or a controller need does not exist. A controller makes its own \
-                  account at its next call, so that one is a fault only while its namespace is terminating or gone.",
+    description: "A ServiceAccount that pods or a controller need is missing. A controller creates its own \
+        ServiceAccount at its next API call, so that one is a fault only while its namespace is terminating or \
+        missing.",
     #[cfg(test)]
     fixtures: tests::account_fixtures,
 };
 
 pub const OBJECT: Rule = Rule {
     id: "object-missing",
-    description: "Any other object that something needs does not exist: a namespace, ConfigMap, Secret, claim, \
-                  class, Service or node. One that a controller is about to make is waited for.",
+    description: "Any other object that something needs is missing: a Namespace, ConfigMap, Secret, PVC, \
+        StorageClass, PriorityClass, RuntimeClass, Service or Node. An object that a controller is about to create \
+        counts as still starting.",
     #[cfg(test)]
     fixtures: tests::object_fixtures,
 };
@@ -62,27 +64,27 @@ fn finding(case: &Case, id: &ObjectId) -> Finding {
     match (id.namespace_id(), maker(case, id)) {
         (Some(namespace), _) if case.optionally(|| takes_no_objects(case, &namespace)) => {
             let obstacle = if case.object(&namespace).is_absent() {
-                "is gone too"
+                "is missing too"
             } else {
                 "is terminating"
             };
             let summary = format!(
-                "It does not exist{consequence}. It cannot be made again while its namespace {obstacle}."
+                "{id} is missing{consequence}. Re-creating it is not possible while its namespace {obstacle}."
             );
             found(summary).remedy(remedy(id)).needs(namespace)
         }
         _ if id.kind == kind::SERVICE_ACCOUNT && case.profile.controller_using(id).is_some() => {
-            found(
-                "It does not exist, which is normal: its controller makes it at its next call."
-                    .into(),
-            )
+            found(format!(
+                "{id} does not exist, which is normal: \
+                 its controller creates it at its next API call."
+            ))
             .of_nature(Nature::Remark)
         }
-        (namespace, Some(makers)) => found(format!("It has not been made yet{consequence}."))
+        (namespace, Some(makers)) => found(format!("{id} has not been created yet{consequence}."))
             .of_nature(Nature::Waiting)
             .since(namespace.and_then(|namespace| case.peek(&namespace)?.meta().creation_timestamp))
             .suspects(makers),
-        _ => found(format!("It does not exist{consequence}.")).remedy(remedy(id)),
+        _ => found(format!("{id} is missing{consequence}.")).remedy(remedy(id)),
     }
 }
 
@@ -92,13 +94,13 @@ fn consequence(case: &Case, id: &ObjectId) -> &'static str {
             ", so its controller has no credentials"
         }
         kind::SERVICE_ACCOUNT | kind::PRIORITY_CLASS | kind::RUNTIME_CLASS => {
-            ", so no pod that names it can be created"
+            ", so no pod that uses it can be created"
         }
         kind::CONFIG_MAP | kind::SECRET => ", so no pod that needs it can start",
         kind::PVC => ", so no pod that mounts it can be scheduled",
-        kind::STORAGE_CLASS => ", so no volume is made for claims that name it",
+        kind::STORAGE_CLASS => ", so no PV is provisioned for PVCs that use it",
         kind::SERVICE => ", so calls to it fail",
-        kind::NAMESPACE => ", so nothing can be made in it",
+        kind::NAMESPACE => ", so nothing can be created in it",
         _ => "",
     }
 }
@@ -145,7 +147,7 @@ fn remedy(id: &ObjectId) -> Remedy {
     };
     match id.kind {
         kind::SERVICE_ACCOUNT => restore(
-            "Re-create the account",
+            "Re-create the ServiceAccount",
             kubectl(&["create", "serviceaccount", &id.name, "-n", &id.namespace]),
         ),
         kind::NAMESPACE => restore(
@@ -153,11 +155,11 @@ fn remedy(id: &ObjectId) -> Remedy {
             kubectl(&["create", "namespace", &id.name]),
         ),
         kind::NODE => Remedy::look(
-            "Start its kubelet, which registers it again",
+            "Start the node's kubelet, which registers the node again",
             kubectl(&["get", "nodes"]),
         ),
         _ => Remedy::reversible(
-            "Apply it again from where it came from: a chart, a Git repository or a backup",
+            "Apply the object again from its source: a chart, a Git repository or a backup",
         )
         .command(kubectl(&["apply", "-f", &format!("./{}.yaml", id.name)])),
     }
@@ -189,7 +191,7 @@ mod tests {
             workload-short:Deployment/kube-system/coredns
               account-missing:ServiceAccount/kube-system/coredns",
         );
-        assert!(report.says("Its status reads 2/2"));
+        assert!(report.says("status shows 2/2"));
     }
 
     #[test]

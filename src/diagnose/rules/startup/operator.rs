@@ -10,9 +10,8 @@ use crate::model::{Condition, Known, ObjectId, Text, Truth, kind};
 
 pub const RULE: Rule = Rule {
     id: "operator",
-    description: "A ClusterOperator is unavailable or degraded. It is followed to the nodes and operators that its \
-                  message blames, and to what is failing among its related objects. Where a blamed node is unseen, \
-                  its trouble is inferred from the message.",
+    description: "A ClusterOperator is unavailable or degraded. The nodes and operators in its message, and its \
+        related objects, are checked next. If such a node cannot be read, its state is inferred from the message.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -63,13 +62,13 @@ pub fn examine(case: &Case, operator: &ClusterOperator) -> Option<Finding> {
         (Some(condition), Some(_)) => (Nature::Fault, "unavailable", condition),
         (None, condition) => (Nature::Overdue, "degraded", condition?),
     };
-    let summary = format!("The operator reports that {} is {state}.", id.name);
+    let summary = format!("{id} reports that it is {state}.");
     let mut finding = RULE
         .fault(id.clone(), state, summary)
         .of_nature(nature)
         .since(condition.last_transition_time)
         .remedy(Remedy::describe(
-            "Read its conditions and related objects",
+            "Read the ClusterOperator's conditions and related objects",
             &id,
         ));
     for condition in unavailable.into_iter().chain(degraded) {
@@ -118,10 +117,10 @@ fn with_blamed(case: &Case, condition: &Condition, mut finding: Finding) -> Find
                         id.clone(),
                         format!("{state} (inferred)"),
                         format!(
-                            "By the operators' messages it is not ready. Nodes are unseen ({gap})."
+                            "A ClusterOperator reports that {id} is not ready. Nodes could not be read ({gap})."
                         ),
                     )
-                    .inferred(format!("An operator says that it is not ready{reason}"));
+                    .inferred(format!("A ClusterOperator says that the node is not ready{reason}"));
                 finding.caused_by([node.remedy(Remedy::describe("Look at the node itself", &id))])
             }
             _ => finding.needs(id),

@@ -9,7 +9,7 @@ use crate::model::{Object, ObjectId, Truth};
 pub const RULE: Rule = Rule {
     id: "resource-not-ready",
     description: "The custom resource that `why` is asked about has a Ready, Available or Synced condition that is False. \
-                  It is followed to what both its spec and that condition name.",
+                  Objects that are named in both its spec and that condition are checked next.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -42,10 +42,7 @@ pub fn examine(case: &Case, id: &ObjectId) -> Option<Finding> {
     let finding = RULE.waiting(
         id.clone(),
         "not ready",
-        format!(
-            "Its controller says that it is not {}: {reason}",
-            failing.name
-        ),
+        format!("{id} is not {}: {reason}", failing.name),
     );
     Some(
         finding
@@ -53,7 +50,7 @@ pub fn examine(case: &Case, id: &ObjectId) -> Option<Finding> {
             .quoting(failing)
             .caused_by(absent)
             .suspects(present)
-            .remedy(Remedy::describe("Read its events", id)),
+            .remedy(Remedy::describe("Read the resource's events", id)),
     )
 }
 

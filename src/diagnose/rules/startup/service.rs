@@ -16,7 +16,7 @@ use crate::settings::nearest;
 pub const RULE: Rule = Rule {
     id: "service-no-endpoints",
     description: "A Service that something depends on has no ready pod, or has ready pods that its endpoints do not \
-                  list. It is followed to the workloads that it selects, or to the endpoints' controller.",
+                  list. The workloads that it selects, or the EndpointSlice controller, are checked next.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -60,9 +60,13 @@ fn without_pods(case: &Case, service: &Service, selected: &[&Pod]) -> Finding {
         .map(|meta| Lead::Working(meta.id()))
         .collect();
     let finding = RULE
-        .waiting(id.clone(), "no endpoints", "No ready pod is behind it.")
+        .waiting(
+            id.clone(),
+            "no endpoints",
+            format!("{id} has no ready pod."),
+        )
         .observed(format!(
-            "Its selector {selector} matches {}, none of them ready.",
+            "The Service's selector {selector} matches {}, none of them ready.",
             words::count(selected.len(), "pod")
         ));
     if !behind.is_empty() || workloads.gap.is_some() {
@@ -70,10 +74,10 @@ fn without_pods(case: &Case, service: &Service, selected: &[&Pod]) -> Finding {
     }
     finding
         .of_nature(Nature::Fault)
-        .observed("No workload in its namespace would make such a pod.")
+        .observed("No workload in the namespace creates pods that match the selector.")
         .observed_all(near_miss(case, service))
         .remedy(Remedy::edit(
-            "Install its backend again, or correct its selector",
+            "Install the Service's backend again, or correct the Service's selector",
             &id,
         ))
 }
@@ -81,11 +85,11 @@ fn without_pods(case: &Case, service: &Service, selected: &[&Pod]) -> Finding {
 fn without_endpoints(case: &Case, service: &Service, ready: &[&Pod]) -> Finding {
     let id = service.metadata.id();
     if ready.is_empty() {
-        let summary = "It has no selector, and whoever keeps its endpoints has listed none.";
+        let summary = format!("{id} has no selector and no ready endpoints.");
         return RULE
             .waiting(id, "no endpoints", summary)
             .since(service.metadata.creation_timestamp)
-            .observed("No EndpointSlice of it has a ready address.");
+            .observed("No EndpointSlice of the Service has a ready address.");
     }
     let writes = [Operation::Create, Operation::Update].map(|operation| {
         AdmissionRequest::new(
@@ -96,7 +100,7 @@ fn without_endpoints(case: &Case, service: &Service, ready: &[&Pod]) -> Finding 
             &Labels::default(),
         )
     });
-    let summary = "Its pods are ready, but its endpoints do not list them.";
+    let summary = format!("{id} has ready pods, but its endpoints do not list them.");
     RULE.waiting(id, "no endpoints", summary)
         .since(
             ready
@@ -105,7 +109,7 @@ fn without_endpoints(case: &Case, service: &Service, ready: &[&Pod]) -> Finding 
                 .min()
                 .max(service.metadata.creation_timestamp),
         )
-        .observed("No EndpointSlice of it has a ready address.")
+        .observed("No EndpointSlice of the Service has a ready address.")
         .suspects([Lead::Controller("endpointslice-controller".into())])
         .caused_by(
             writes
@@ -132,7 +136,7 @@ fn near_miss(case: &Case, service: &Service) -> Option<String> {
         });
         (is_typo || workload.metadata.name == service.metadata.name).then(|| {
             format!(
-                "The pods of {} have {has}, where it asks for {key}={wanted}.",
+                "The pods of {} have {has}, but the Service selects {key}={wanted}.",
                 workload.metadata.id()
             )
         })

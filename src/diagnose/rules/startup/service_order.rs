@@ -35,7 +35,7 @@ pub fn known_defect(case: &Case) -> Option<String> {
     });
     let is_affected =
         numbers.is_none_or(|numbers| numbers[..] >= [4, 15][..] && numbers[..] < [4, 22, 7][..]);
-    is_affected.then(|| format!("From MicroShift 4.15, {POLICY} starts only after {INFRASTRUCTURE}, which needs the range. 4.22.7 and later fix that order."))
+    is_affected.then(|| format!("From MicroShift 4.15, {POLICY} starts only after {INFRASTRUCTURE}, which needs the UID range. 4.22.7 and later fix that order."))
 }
 
 /// The system namespaces without a range, once there is reason to think that the start is stuck on them.
@@ -87,25 +87,26 @@ pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
     if namespaces.is_empty() {
         return Vec::new();
     }
-    let basis = "A system namespace has no range and the kubelet has not started. `--journal` would confirm this.";
-    let upgrade =
-        Remedy::irreversible("Upgrade to MicroShift 4.22.7 or later, which starts it first")
-            .command("dnf upgrade microshift");
+    let basis = "A system namespace has no UID range, and the kubelet has not started. `--journal` would confirm this.";
+    let upgrade = Remedy::irreversible(
+        "Upgrade to MicroShift 4.22.7 or later, which starts cluster-policy-controller first",
+    )
+    .command("dnf upgrade microshift");
     let confirm = Remedy::look(
-        "Confirm it from the journal",
+        "Confirm the deadlock from the journal",
         "journalctl -u microshift -b | unwedge check --journal -".into(),
     );
     let infrastructure = RULE
         .fault(
             ObjectId::component(INFRASTRUCTURE),
             "stuck",
-            "It creates Deployments, which SCC admission holds until their namespace has a UID range.",
+            format!("{INFRASTRUCTURE} creates Deployments, which SCC admission blocks until their namespace has a UID range."),
         )
         .inferred(basis)
         .remedy(confirm)
         .suspects(namespaces.iter().map(|namespace| Lead::Working(namespace.metadata.id())));
     let summary =
-        format!("It writes the UID ranges, but is started only once {INFRASTRUCTURE} is ready.");
+        format!("{POLICY} writes the UID ranges, but starts only after {INFRASTRUCTURE} is ready.");
     let policy = RULE
         .fault(id.clone(), "not started", summary)
         .inferred(basis)

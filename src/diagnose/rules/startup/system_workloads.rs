@@ -38,7 +38,7 @@ pub fn phase(case: &Case, phase: &Phase) -> Examined {
             continue;
         }
         if is_provided && workload.desired() == 0 {
-            examined.detail = Some("left to the provider".into());
+            examined.detail = Some("managed by the provider".into());
             continue;
         }
         let assessed = workload::assess(case, workload);

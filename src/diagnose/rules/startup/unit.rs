@@ -10,8 +10,8 @@ use crate::model::ObjectId;
 
 pub const RULE: Rule = Rule {
     id: "unit-failing",
-    description: "By a node's journal, its kubelet, container runtime, etcd, k3s or RKE2 keeps exiting, or runs and logs \
-                  a known fault. It is taken as the cause of an API server that is down, or of a node that is out.",
+    description: "A node's journal shows that its kubelet, container runtime, etcd, k3s or RKE2 keeps exiting, or \
+        logs a known error. This is assumed to be the cause when the API server or a node is down.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -66,10 +66,10 @@ fn examine(case: &Case, unit: &Unit) -> Option<Finding> {
             let finding = RULE.fault(
                 id,
                 what,
-                format!("It {what}{}.", because(exits.clue.as_ref())),
+                format!("{} {what}{}.", unit.program, because(exits.clue.as_ref())),
             );
             let told = format!(
-                "The journal has {}. The last: {}",
+                "The journal has {}. The last one: {}",
                 words::count(exits.count, "failed run"),
                 exits.last.message
             );
@@ -82,7 +82,11 @@ fn examine(case: &Case, unit: &Unit) -> Option<Finding> {
                     || !matches!(clue.next(), Some(Next::ApiServer | Next::PodNetwork))
             })?;
             (
-                RULE.fault(id, "failing", format!("It runs, but {}.", clue.means()?)),
+                RULE.fault(
+                    id,
+                    "failing",
+                    format!("{} is running, but {}.", unit.program, clue.means()?),
+                ),
                 Some(clue),
             )
         }
@@ -97,7 +101,7 @@ fn examine(case: &Case, unit: &Unit) -> Option<Finding> {
             .remedies(clue.remedy().map(Remedy::reversible))
     });
     let whole = Remedy::look(
-        "Read its whole log on the node",
+        "Read the program's full log on the node",
         format!("journalctl -b -t {}", unit.program),
     );
     Some(

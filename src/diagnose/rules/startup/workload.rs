@@ -11,15 +11,15 @@ use crate::model::{Gap, Listing, Truth, kind};
 
 pub const SHORT: Rule = Rule {
     id: "workload-short",
-    description: "A workload has fewer pods than it wants, or cannot make those of a rollout. It is followed to \
-                  whatever refuses the pods, or to the controller that should create them.",
+    description: "A workload has fewer pods than desired, or cannot create the pods of a rollout. Admission, and the \
+        controller that should create the pods, are checked next.",
     #[cfg(test)]
     fixtures: tests::short_fixtures,
 };
 
 pub const SCALED_TO_ZERO: Rule = Rule {
     id: "scaled-to-zero",
-    description: "A workload that something depends on is set to no replicas.",
+    description: "A workload that something depends on is scaled to 0 replicas.",
     #[cfg(test)]
     fixtures: tests::scaled_to_zero_fixtures,
 };
@@ -128,11 +128,11 @@ fn by_status(
     let mut findings: Vec<Finding> = seen.flat_map(|pod| pod::examine(case, pod, &id)).collect();
     fold_stages(&mut findings);
     if findings.is_empty() && ready < desired && !gap.is_passing() {
-        let summary = format!("By its status, {ready} of {desired} pods are ready.");
+        let summary = format!("The status of {id} shows {ready} of {desired} pods ready.");
         let finding = SHORT
             .waiting(id, format!("{ready}/{desired}"), summary)
             .since(last_activity(workload, &[]))
-            .observed(format!("Its pods are unseen ({gap})."));
+            .observed(format!("The workload's pods could not be read ({gap})."));
         findings.push(admission::explain(case, workload, finding));
     }
     Assessment {
@@ -145,13 +145,13 @@ fn by_status(
 
 fn scaled_to_zero(workload: &Workload) -> Finding {
     let id = workload.metadata.id();
-    let scale = Remedy::reversible("Scale it up")
+    let scale = Remedy::reversible(format!("Scale the {} up", id.kind))
         .command(kubectl_on("scale", &id, &["--replicas=1"]))
         .repair(Repair::Scale {
             workload: id.clone(),
             replicas: 1,
         });
-    let summary = "It is scaled to zero, so it runs no pod.";
+    let summary = format!("{id} is scaled to zero, so it runs no pods.");
     SCALED_TO_ZERO
         .fault(id, "scaled to zero", summary)
         .observed("spec.replicas is 0.")
@@ -167,10 +167,13 @@ fn short(
 ) -> Finding {
     let id = workload.metadata.id();
     let summary = match desired.saturating_sub(existing) {
-        0 => "It cannot create new pods.".to_owned(),
-        _ if existing == 0 => format!("It wants {} and has none.", words::count(desired, "pod")),
+        0 => format!("{id} cannot create new pods."),
+        _ if existing == 0 => format!(
+            "{id} should have {}, but has none.",
+            words::count(desired, "pod")
+        ),
         _ => format!(
-            "It wants {} and has {existing}.",
+            "{id} should have {}, but has {existing}.",
             words::count(desired, "pod")
         ),
     };
@@ -179,7 +182,8 @@ fn short(
     finding = if reported > existing {
         // The pods went at some time after that status was written, so its age says nothing.
         finding.observed(format!(
-            "Its status reads {reported}/{desired} ready, but {} counted.",
+            "The {}'s status shows {reported}/{desired} ready, but {} found.",
+            id.kind,
             if existing == 1 {
                 "1 pod was".into()
             } else {
@@ -190,7 +194,8 @@ fn short(
         finding.since(last_activity(workload, pods))
     };
     if workload.status.observed_generation < workload.metadata.generation {
-        finding = finding.observed("Its controller has not looked at its latest change.");
+        finding =
+            finding.observed("The controller has not processed the workload's latest change.");
     }
     if let Some(failed) = pods
         .iter()
@@ -198,7 +203,7 @@ fn short(
         .max_by_key(|pod| pod.metadata.creation_timestamp)
     {
         finding = finding.observed(format!(
-            "Pod {} ended: {}. {}",
+            "Pod {} stopped: {}. {}",
             failed.metadata.name, failed.status.reason, failed.status.message
         ));
     }
@@ -219,9 +224,9 @@ fn short(
                 let since = finding.since.map(|since| since.max(deadline));
                 finding.since(since)
             }
-            false => finding
-                .since(None)
-                .observed("It waits for an old pod, which is within its grace period."),
+            false => finding.since(None).observed(
+                "The workload is waiting for an old pod, which is still within its grace period.",
+            ),
         };
     }
     let repelling = if id.kind == kind::DAEMON_SET {
@@ -232,7 +237,10 @@ fn short(
     let repelling = repelling
         .into_iter()
         .filter(|node| !placement::untolerated(workload.pod_spec(), node).is_empty());
-    let nudge = Remedy::nudge("If the cause is fixed, end its controller's back-off", &id);
+    let nudge = Remedy::nudge(
+        "If the cause is fixed, make the workload's controller retry now",
+        &id,
+    );
     let finding = finding
         .suspects(
             controllers(workload)
@@ -303,7 +311,7 @@ fn paused(case: &Case, workload: &Workload, existing: usize, desired: usize) -> 
         .iter()
         .any(|(_, it)| it.metadata.id() == id);
     let summary = format!(
-        "It is paused with {existing} of {}, and rolls nothing out.",
+        "{id} is paused with {existing} of {}, so its rollout does not continue.",
         words::count(desired, "pod")
     );
     SHORT
@@ -314,7 +322,11 @@ fn paused(case: &Case, workload: &Workload, existing: usize, desired: usize) -> 
             Nature::Remark
         })
         .observed("spec.paused is true.")
-        .remedy(Remedy::reversible("Resume it").command(kubectl_on("rollout resume", &id, &[])))
+        .remedy(Remedy::reversible("Resume the rollout").command(kubectl_on(
+            "rollout resume",
+            &id,
+            &[],
+        )))
 }
 
 #[cfg(test)]

@@ -8,8 +8,8 @@ use crate::model::{Kind, ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "admission-denied",
-    description: "A webhook or an admission policy denies a request, or a webhook cannot be called although \
-                  its backend looks well. Known from a dry run, or else from what the controller recorded.",
+    description: "A webhook or an admission policy denies a request, or calls to a webhook fail although its backend \
+        looks healthy. Found by a dry run, or else in the controller's last error.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -30,10 +30,11 @@ pub fn refusal(case: &Case, message: &str) -> Option<Finding> {
             return None;
         }
         let remedy = Remedy::edit(
-            "Meet the policy, or leave this namespace out of its binding",
+            "Make the request comply with the policy, or exclude this namespace from the policy's binding",
             binding.as_ref().unwrap_or(&id),
         );
-        let finding = RULE.fault(id, "denies", "This policy denies the request.");
+        let summary = format!("{id} denies the request.");
+        let finding = RULE.fault(id, "denies", summary);
         return Some(finding.observed(message).remedy(remedy));
     }
     let denying = between(message, "admission webhook \"", '"');
@@ -42,8 +43,11 @@ pub fn refusal(case: &Case, message: &str) -> Option<Finding> {
     let hook = hooks.find(|hook| hook.webhook.name == name)?;
     let id = hook.configuration.metadata.id();
     if denying.is_some() {
-        let remedy = Remedy::edit("Meet what it asks for, or narrow what it matches", &id);
-        let summary = format!("Its webhook {name} denies the request.");
+        let remedy = Remedy::edit(
+            "Make the request comply with the webhook, or narrow the webhook's rules",
+            &id,
+        );
+        let summary = format!("Webhook {name} denies the request.");
         let finding = RULE.fault(id, "denies", summary);
         return Some(finding.observed(message).remedy(remedy));
     }
@@ -60,7 +64,7 @@ pub fn refusal(case: &Case, message: &str) -> Option<Finding> {
         return None;
     }
     let summary =
-        format!("Its webhook {name} fails closed, and the API server's calls to it fail.");
+        format!("The API server's calls to webhook {name} fail, and its failurePolicy is Fail.");
     let finding = RULE.fault(id, "calls fail", summary).observed(message);
     Some(webhook::with_ways_around(hook, None, finding))
 }

@@ -25,7 +25,7 @@ pub fn explain(case: &Case, workload: &Workload, finding: Finding) -> Finding {
         .filter(|namespace| case.optionally(|| missing::takes_no_objects(case, namespace)))
     {
         return finding
-            .observed("No pod can be created in a namespace that is terminating or gone.")
+            .observed("No pod can be created in a namespace that is terminating or missing.")
             .needs(namespace);
     }
     let probed = case.optionally(|| case.probe(Probe::CreatePod(id.clone())).ok());
@@ -36,12 +36,12 @@ pub fn explain(case: &Case, workload: &Workload, finding: Finding) -> Finding {
         Some(ProbeOutcome::Admitted) => {
             // The dry run was made as the user, whom SCC admission may allow more than the pod's account.
             return finding
-                .observed("A dry run of creating its pod was admitted.")
+                .observed("A dry run that creates a pod of this workload was admitted.")
                 .caused_by(scc::refusing(case, workload));
         }
         Some(ProbeOutcome::Refused(message)) => {
             finding = finding.observed(format!(
-                "A dry run of creating its pod was refused: {message}"
+                "A dry run that creates a pod of this workload was denied: {message}"
             ));
             Some(message)
         }
@@ -74,7 +74,7 @@ pub fn explain(case: &Case, workload: &Workload, finding: Finding) -> Finding {
         let quoted = said
             .filter(names_it)
             .filter(|message| cause.evidence.iter().all(|known| known.text != **message));
-        cause.observed_all(quoted.map(|message| format!("{id} is refused: {message}")))
+        cause.observed_all(quoted.map(|message| format!("{id} cannot create pods: {message}")))
     };
     finding.caused_by(causes.into_iter().map(with_refusal))
 }
@@ -145,7 +145,7 @@ fn stored_refusal<'a>(case: &Case<'a>, workload: &'a Workload) -> Option<(String
         .when("ReplicaFailure", Truth::True)
     {
         return Some((
-            format!("Its controller says: {}", failure.message),
+            format!("The ReplicaFailure condition says: {}", failure.message),
             &failure.message,
         ));
     }

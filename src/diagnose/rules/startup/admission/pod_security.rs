@@ -7,8 +7,8 @@ use crate::model::objects::{PodSpec, Workload};
 
 pub const RULE: Rule = Rule {
     id: "pod-security",
-    description: "The namespace enforces a PodSecurity level that the pod breaks. Host access and privileged \
-                  containers are read from the template; the finer points are known from a dry run.",
+    description: "The namespace enforces a PodSecurity level that the pod violates. Host access and privileged \
+        containers are read from the pod template. Other violations are found by a dry run.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -100,9 +100,10 @@ fn finding(workload: &Workload, level: &str) -> Option<Finding> {
         &[&format!("{ENFORCE}={needed}"), "--overwrite"],
     );
     let summary =
-        format!("It enforces the PodSecurity level {level}, which the pods of {id} break.");
+        format!("{namespace} enforces PodSecurity level {level}, which the pods of {id} violate.");
     let finding = RULE.fault(namespace, format!("enforces {level}"), summary);
-    let allow = format!("If those pods are trusted, allow the level {needed} here");
+    let allow =
+        format!("If you trust these pods, set the namespace's PodSecurity level to {needed}");
     Some(finding.remedy(Remedy::reversible(allow).command(relabel)))
 }
 

@@ -9,9 +9,9 @@ use crate::model::{ObjectId, Requirement, Text, kind};
 
 pub const RULE: Rule = Rule {
     id: "quota",
-    description: "A ResourceQuota has no room for the pod, demands requests that it lacks, or has not been counted \
-                  yet. Also a critical priority class that may be used only under a quota, in a namespace without \
-                  one, and a LimitRange that the pod breaks.",
+    description: "A ResourceQuota has no room for the pod, requires requests that the pod does not set, or has no \
+        usage calculated yet. Also finds a critical PriorityClass that needs a ResourceQuota in a namespace that has \
+        none, and a LimitRange that the pod violates.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -95,13 +95,14 @@ pub fn exceeded(case: &Case, workload: &Workload) -> Vec<Finding> {
 }
 
 fn without_room(quota: ObjectId, workload: &ObjectId) -> Finding {
-    let summary = format!("It has no room for another pod of {workload}.");
+    let summary = format!("{quota} has no room for another pod of {workload}.");
     refusing(quota, "exceeded", summary)
 }
 
 fn refusing(id: ObjectId, state: &str, summary: String) -> Finding {
+    let advice = format!("Change the {}, or the pod's requests and limits", id.kind);
     RULE.fault(id.clone(), state, summary)
-        .remedy(Remedy::edit("Raise it, or make the pod fit", &id))
+        .remedy(Remedy::edit(advice, &id))
 }
 
 pub fn named_in(case: &Case, workload: &Workload, message: &Text) -> Option<Finding> {
@@ -111,17 +112,15 @@ pub fn named_in(case: &Case, workload: &Workload, message: &Text) -> Option<Find
     let finding = if let Some(quota) = named("exceeded quota: ", ',') {
         without_room(quota, &id)
     } else if let Some(quota) = named("failed quota: ", ':') {
-        refusing(
-            quota,
-            "not met",
-            format!("It demands requests or limits that the pods of {id} do not state."),
-        )
+        let summary =
+            format!("{quota} requires requests or limits that the pods of {id} do not set.");
+        refusing(quota, "not met", summary)
     } else if let Some(quota) = named("status unknown for quota: ", ',') {
         let made = case
             .object(&quota)
             .present()
             .and_then(|quota| quota.meta().creation_timestamp);
-        let summary = "Its usage has not been counted yet, and until then it refuses every pod.";
+        let summary = format!("{quota} denies every pod until its usage has been calculated.");
         RULE.waiting(quota, "not counted", summary)
             .since(made)
             .suspects([Lead::Controller("resourcequota-controller".into())])
@@ -137,7 +136,7 @@ pub fn named_in(case: &Case, workload: &Workload, message: &Text) -> Option<Find
         refusing(
             range,
             "not met",
-            format!("The pods of {id} are outside the limits of their namespace."),
+            format!("The pods of {id} violate a LimitRange of their namespace."),
         )
     } else {
         return None;
@@ -159,10 +158,12 @@ fn lacking(workload: &Workload) -> Finding {
         "--scopes=PriorityClass",
     ]);
     let summary = format!(
-        "This cluster allows the priority class {class} only under a quota scoped to it, and the namespace has none."
+        "PriorityClass {class} needs a ResourceQuota scoped to it in this cluster, and the namespace has none."
     );
-    RULE.fault(id, "missing", summary)
-        .remedy(Remedy::reversible("Create such a quota, under this or any name").command(create))
+    RULE.fault(id, "missing", summary).remedy(
+        Remedy::reversible("Create a ResourceQuota for the PriorityClass, with any name")
+            .command(create),
+    )
 }
 
 #[cfg(test)]

@@ -15,8 +15,9 @@ use crate::model::{Access, Identity, ObjectId, Text, kind};
 
 pub const RULE: Rule = Rule {
     id: "scc",
-    description: "A pod asks for host access that no SecurityContextConstraints usable by its account allows. The \
-                  narrowest one that would is named. Admission also fails while any of the default ones is missing.",
+    description: "A pod needs host access, and its ServiceAccount cannot use any SecurityContextConstraints (SCC) \
+        that allows it. The narrowest SCC that would allow it is named. Admission also fails while any default SCC \
+        is missing.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -51,7 +52,7 @@ fn missing_defaults(case: &Case) -> Vec<Finding> {
     absent
         .map(|finding| {
             finding.inferred(
-                "SCC admission refuses every pod while one of the default constraints is missing.",
+                "SCC admission denies every pod while one of the default SCCs is missing.",
             )
         })
         .collect()
@@ -135,15 +136,19 @@ fn unusable(case: &Case, workload: &Workload) -> Option<Finding> {
         &account.namespace,
     ]);
     let summary = format!(
-        "It would allow the pods of {}, but {account} may not use it, nor any other that would.",
+        "{account} cannot use SCC {}, or any other SCC that allows the pods of {}.",
+        narrowest.name,
         workload.metadata.id()
     );
     let finding = RULE
         .fault(narrowest.id(), "not usable", summary)
-        .observed(format!("The pods ask for {}.", HostAccess::list(&asked)));
-    Some(finding.remedy(
-        Remedy::reversible("If those pods are trusted, let their account use it").command(grant),
-    ))
+        .observed(format!("The pods need {}.", HostAccess::list(&asked)));
+    Some(
+        finding.remedy(
+            Remedy::reversible("If you trust these pods, let their ServiceAccount use this SCC")
+                .command(grant),
+        ),
+    )
 }
 
 pub fn named_in(workload: &Workload, message: &Text) -> Option<Finding> {
@@ -156,11 +161,11 @@ pub fn named_in(workload: &Workload, message: &Text) -> Option<Finding> {
                 kubectl_on("get", &id, &["-o", "yaml"])
             );
             let summary =
-                format!("No security context constraint that it may use allows the pods of {id}.");
+                format!("This ServiceAccount cannot use any SCC that allows the pods of {id}.");
             RULE.fault(account(workload), "no usable SCC", summary)
                 .observed(message)
                 .remedy(Remedy::look(
-                    "See which constraint would allow them, and grant it or tighten the pods",
+                    "See which SCC would allow the pods. Grant that SCC, or reduce the pods' privileges",
                     review,
                 ))
         })

@@ -11,8 +11,9 @@ use crate::model::objects::Namespace;
 
 pub const RULE: Rule = Rule {
     id: "uid-range-missing",
-    description: "A namespace lacks the annotations that SCC admission needs. It is followed to the controller that \
-                  allocates them. Ranges on other namespaces may be from an earlier boot, and prove nothing.",
+    description: "A namespace is missing the annotations that SCC admission needs. The controller that allocates \
+        them is checked next. UID ranges on other namespaces may be from an earlier boot, so they do not prove that \
+        it works.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -63,28 +64,28 @@ pub fn examine(case: &Case, namespace: &Namespace) -> Option<Finding> {
 
 fn finding(case: &Case, namespace: &Namespace) -> Option<Finding> {
     let (id, key) = (namespace.metadata.id(), lacking(namespace)?);
-    let summary = format!("It lacks the annotation {key}, so SCC admission refuses its pods.");
+    let summary = format!("{id} has no {key} annotation, so SCC admission denies its pods.");
     let finding = RULE
         .waiting(id.clone(), "no UID range", summary)
         .since(namespace.metadata.creation_timestamp);
     if key == LEVEL {
         let clear = kubectl_on("annotate", &id, &[&format!("{RANGE}-")]);
         let remedy = Remedy::irreversible(
-            "Remove the range to have a whole set allocated; files on its volumes keep their old owner",
+            "Remove the UID range annotation, so that all SCC annotations are allocated again. Files on the namespace's PVs keep their old owner",
         );
         return Some(
             finding
                 .of_nature(Nature::Fault)
-                .observed("It has a UID range, so the allocator skips it.")
+                .observed("The namespace already has a UID range, so the allocator skips it.")
                 .remedy(remedy.command(clear)),
         );
     }
     let finding = finding
         .observed(format!(
-            "Only {ALLOCATOR}, in cluster-policy-controller, writes it."
+            "Only {ALLOCATOR}, in cluster-policy-controller, writes this annotation."
         ))
         .remedy(Remedy::look(
-            "Get the allocator working; a range written by hand can overlap another's",
+            "Fix the UID range allocator. A range set by hand can overlap that of another namespace",
             kubectl_on("get", &id, &["-o", "yaml"]),
         ))
         .suspects([Lead::Controller(ALLOCATOR.into())]);

@@ -10,8 +10,8 @@ use crate::model::{Access, Identity, ObjectId, Text, kind};
 
 pub const RULE: Rule = Rule {
     id: "access-denied",
-    description: "A container's log says that it is forbidden something, and RBAC still denies it. It is followed to \
-                  the binding or role that is missing or too narrow.",
+    description: "A container logs a Forbidden error, and RBAC still denies that request. The role or binding that \
+        is missing or grants too little is named.",
     #[cfg(test)]
     fixtures: super::tests::access_fixtures,
 };
@@ -46,7 +46,9 @@ fn cause(case: &Case, account: &ObjectId, identity: &Identity, access: &Access) 
         .iter()
         .find_map(|binding| missing::if_absent(case, &binding.role()))
     {
-        return absent.observed(format!("{account} is bound to it, and may not {wish}."));
+        return absent.observed(format!(
+            "{account} is bound to this role, and cannot {wish}."
+        ));
     }
     if let Some(role) = meant_role(case, account, access) {
         return unbound(case, account, &role, &wish);
@@ -59,10 +61,10 @@ fn cause(case: &Case, account: &ObjectId, identity: &Identity, access: &Access) 
             .fault(
                 binding.role(),
                 "too narrow",
-                format!("It does not let {account} {wish}."),
+                format!("{} does not allow {account} to {wish}.", binding.role()),
             )
             .observed(format!(
-                "That account holds {}.",
+                "The ServiceAccount is bound to {}.",
                 words::some_of(own.iter().map(|it| it.role()))
             ))
             .remedy(Remedy::edit(
@@ -73,10 +75,10 @@ fn cause(case: &Case, account: &ObjectId, identity: &Identity, access: &Access) 
             .fault(
                 account.clone(),
                 "no role",
-                format!("No role is bound to it, so it may not {wish}."),
+                format!("{account} is not bound to any role, so it cannot {wish}."),
             )
             .remedy(Remedy::reversible(format!(
-                "Bind it to a role that lets it {wish}, or run the pod as an account that has one"
+                "Bind the ServiceAccount to a role that can {wish}, or run the pod with a ServiceAccount that has such a role"
             ))),
     }
 }
@@ -103,20 +105,25 @@ fn unbound(case: &Case, account: &ObjectId, role: &ObjectId, wish: &str) -> Find
         kind::ROLE => (kind::ROLE_BINDING, "--role"),
         _ => (kind::CLUSTER_ROLE_BINDING, "--clusterrole"),
     };
-    let fact = format!("{role} would let {account} {wish}, and is not bound to it.");
+    let fact = format!("{role} would allow {account} to {wish}, but is not bound to it.");
     let bindings = case.all_in::<Binding>(binding_kind, &role.namespace).seen;
     if let Some(binding) = bindings.iter().find(|binding| binding.role() == *role) {
         let id = binding.metadata.id();
-        let named = binding.accounts().map(|it| format!("It binds {it}."));
+        let named = binding
+            .accounts()
+            .map(|it| format!("The binding's subjects include {it}."));
         let finding = RULE.fault(
             id.clone(),
             "wrong subject",
-            format!("It leaves out {account}, which so may not {wish}."),
+            format!("{id} does not include {account}, which therefore cannot {wish}."),
         );
         return finding
             .observed(fact)
             .observed_all(named)
-            .remedy(Remedy::edit("Add the account to its subjects", &id));
+            .remedy(Remedy::edit(
+                "Add the ServiceAccount to the binding's subjects",
+                &id,
+            ));
     }
     let (grant, subject) = (
         format!("{flag}={}", role.name),
@@ -134,11 +141,11 @@ fn unbound(case: &Case, account: &ObjectId, role: &ObjectId, wish: &str) -> Find
         role.sibling(binding_kind, &role.name),
         "missing",
         format!(
-            "No binding gives {account} the role {}, so it may not {wish}.",
+            "No {binding_kind} gives {account} the role {}, so it cannot {wish}.",
             role.name
         ),
     )
     .observed(fact)
-    .inferred("The binding is taken to have had the name of its role.")
-    .remedy(Remedy::reversible("Bind the role").command(kubectl(&line)))
+    .inferred("The missing binding is assumed to have the same name as its role.")
+    .remedy(Remedy::reversible("Bind the role to the ServiceAccount").command(kubectl(&line)))
 }

@@ -10,15 +10,15 @@ use crate::settings::nearest;
 
 pub const REJECTED: Rule = Rule {
     id: "configuration-rejected",
-    description: "A container's log blames a file, and the pod mounts that file from a ConfigMap or Secret. Or its \
-                  credentials are refused, and it gets only one Secret.",
+    description: "A container logs an error about a file that the pod mounts from a ConfigMap or Secret. Or the \
+        container's credentials are rejected, and the pod uses only one Secret.",
     #[cfg(test)]
     fixtures: super::tests::rejected_fixtures,
 };
 
 pub const KEY: Rule = Rule {
     id: "key-missing",
-    description: "A pod asks for a key that its ConfigMap or Secret does not have. Only the names of keys are read.",
+    description: "A pod needs a key that its ConfigMap or Secret does not have. Only the names of keys are read.",
     #[cfg(test)]
     fixtures: super::tests::key_fixtures,
 };
@@ -95,22 +95,25 @@ fn blame(
     summary: String,
     effect: Finding,
 ) -> Finding {
-    let mut correct = Remedy::edit("Correct it", &source);
+    let mut correct = Remedy::edit(format!("Correct the {}", source.kind), &source);
     if effect.object().kind.is_workload() {
         let lines = [
             kubectl_on("edit", &source, &[]),
             kubectl_on("rollout restart", effect.object(), &[]),
         ];
-        correct =
-            Remedy::reversible("Correct it, and restart what reads it").command(lines.join(" && "));
+        let advice = format!(
+            "Correct the {}, and restart the pods that read it",
+            source.kind
+        );
+        correct = Remedy::reversible(advice).command(lines.join(" && "));
     }
     let cause = REJECTED
         .fault(source.clone(), "rejected", summary)
         .of_nature(effect.nature)
         .since(effect.since)
         .observed(format!(
-            "Pod {} mounts it at {}.",
-            pod.metadata.name, mount.mount_path
+            "Pod {} mounts the {} at {}.",
+            pod.metadata.name, source.kind, mount.mount_path
         ))
         .remedy(correct);
     effect.caused_by([cause])
@@ -129,8 +132,9 @@ pub fn rejected(said: &Said, effect: Finding) -> Finding {
         return effect;
     };
     let summary = format!(
-        "The container {} does not accept it: {}.",
+        "Container {} rejects {}: {}.",
         said.container,
+        mount.1,
         said.what.means()
     );
     blame(said.pod, mount, summary, effect)
@@ -146,7 +150,7 @@ pub fn if_named(line: &str, pod: &Pod, container: &str, effect: Finding) -> Find
         .find(|(mount, _)| is_named(mount))
     {
         Some(mount) => {
-            let summary = format!("The container {container} fails on a file that comes from it.");
+            let summary = format!("Container {container} fails on a file from {}.", mount.1);
             blame(pod, mount, summary, effect)
         }
         None => effect,
@@ -204,16 +208,17 @@ fn lacks_key(case: &Case, holder: &ObjectId, key: &str) -> Option<Finding> {
     }
     let near = nearest(key, keys.iter().copied())
         .first()
-        .map(|near| format!(" It has {near}."))
+        .map(|near| format!(" A similar key is {near}."))
         .unwrap_or_default();
-    let listed = (!keys.is_empty()).then(|| format!("Its keys are {}.", words::some_of(&keys)));
+    let listed =
+        (!keys.is_empty()).then(|| format!("The keys of {holder} are {}.", words::some_of(&keys)));
     let finding = KEY.fault(
         holder.clone(),
         "key missing",
-        format!("It has no key {key}, which a pod asks for.{near}"),
+        format!("{holder} has no key {key}, which a pod needs.{near}"),
     );
     Some(finding.observed_all(listed).remedy(Remedy::edit(
-        format!("Add the key {key}, or have the pod ask for one that is there"),
+        format!("Add the key {key}, or change the pod to use an existing key"),
         holder,
     )))
 }
@@ -229,8 +234,8 @@ pub fn pull_secret(case: &Case, said: &Said, effect: Finding) -> Finding {
         .filter_map(|id| missing::if_absent(case, id))
         .collect();
     let note = match &ids[..] {
-        [] => "The pod has no pull secret.".to_owned(),
-        ids => format!("The pod pulls with {}.", words::some_of(ids)),
+        [] => "The pod has no imagePullSecrets.".to_owned(),
+        ids => format!("The pod pulls images with {}.", words::some_of(ids)),
     };
     effect.observed(note).caused_by(absent)
 }
@@ -251,7 +256,7 @@ pub fn credentials(said: &Said, effect: Finding) -> Finding {
             id.clone(),
             "refused",
             format!(
-                "The container {} gets its credentials from it, and {}.",
+                "Container {} gets its credentials from {id}, and {}.",
                 said.container,
                 said.what.means()
             ),
@@ -259,11 +264,11 @@ pub fn credentials(said: &Said, effect: Finding) -> Finding {
         .of_nature(effect.nature)
         .since(effect.since)
         .inferred(format!(
-            "It is the only Secret that pod {} gets. Its values were not read.",
+            "Pod {} uses only this Secret. The Secret's values were not read.",
             said.pod.metadata.name
         ))
         .remedy(Remedy::edit(
-            "Put valid credentials in it, and restart what reads it",
+            "Put valid credentials in the Secret, and restart the pods that read it",
             &id,
         ));
     effect.caused_by([cause])

@@ -19,16 +19,16 @@ use crate::settings::nearest;
 
 pub const PORT: Rule = Rule {
     id: "service-port",
-    description: "A pod cannot connect to a Service that has ready pods, and the Service lacks the port, or sends it \
-                  to one that its pods do not declare.",
+    description: "A pod cannot connect to a Service that has ready pods. The Service does not have the port, or \
+        forwards it to a port that its pods do not declare.",
     #[cfg(test)]
     fixtures: super::tests::port_fixtures,
 };
 
 pub const POLICY: Rule = Rule {
     id: "traffic-denied",
-    description: "A pod cannot connect or resolve, and NetworkPolicies select it or its peer with no rule for the \
-                  port. A rule's peers are not read, so one that has the port is taken to allow it.",
+    description: "A pod cannot connect or resolve a name, and NetworkPolicies select it or its peer with no rule for \
+        the port. A rule's peers are not read, so any rule with the port is assumed to allow the traffic.",
     #[cfg(test)]
     fixtures: super::tests::policy_fixtures,
 };
@@ -54,7 +54,7 @@ pub fn name(case: &Case, said: &Said, effect: Finding) -> Finding {
         };
         let subject = effect.object().clone();
         let mut effect = effect.observed(format!(
-            "{id} exists, but the pod's dnsPolicy keeps it from the cluster's DNS."
+            "{id} exists, but the pod's dnsPolicy does not use the cluster's DNS."
         ));
         let policy = if said.pod.spec.host_network {
             "ClusterFirstWithHostNet"
@@ -90,7 +90,7 @@ fn with_namesakes(case: &Case, absent: Finding) -> Finding {
     let all = case.all::<Service>(kind::SERVICE).seen;
     let elsewhere = all.iter().find(|it| it.metadata.name == id.name).map(|it| {
         format!(
-            "There is one in {0}, which is reached as {1}.{0}.",
+            "A Service with this name exists in namespace {0}. Its DNS name is {1}.{0}.",
             it.metadata.namespace, id.name
         )
     });
@@ -100,7 +100,7 @@ fn with_namesakes(case: &Case, absent: Finding) -> Finding {
     let near = nearest(&id.name, beside.map(|it| it.metadata.name.as_str()));
     absent.observed_all(elsewhere).observed_all(
         near.first()
-            .map(|name| format!("There is one named {name}.")),
+            .map(|name| format!("A Service with a similar name exists: {name}.")),
     )
 }
 
@@ -175,7 +175,7 @@ fn wrong_port(service: &Service, backend: Option<&Pod>, port: i32) -> Option<Fin
     }
     let summary = match service.spec.ports.iter().find(|it| it.port == port) {
         None => format!(
-            "A pod calls it on port {port}, and it has only {}.",
+            "A pod calls {id} on port {port}, but the Service has only {}.",
             words::some_of(service.spec.ports.iter().map(|it| it.port))
         ),
         Some(entry) => {
@@ -195,7 +195,7 @@ fn wrong_port(service: &Service, backend: Option<&Pod>, port: i32) -> Option<Fin
                 return None;
             }
             format!(
-                "It sends port {port} to targetPort {}, and its pods declare {}.",
+                "{id} forwards port {port} to targetPort {}, but its pods declare {}.",
                 entry.target_port,
                 words::some_of(declared)
             )
@@ -203,7 +203,10 @@ fn wrong_port(service: &Service, backend: Option<&Pod>, port: i32) -> Option<Fin
     };
     Some(
         PORT.fault(id.clone(), "wrong port", summary)
-            .remedy(Remedy::edit("Correct its ports, or the caller's", &id)),
+            .remedy(Remedy::edit(
+                "Correct the Service's ports, or the port that the client calls",
+                &id,
+            )),
     )
 }
 
@@ -235,13 +238,13 @@ fn denied(case: &Case, pod: &Pod, direction: Direction, port: i32) -> Option<Fin
     }
     let id = policies.first()?.metadata.id();
     let summary = format!(
-        "It selects pod {}, and no policy allows that pod {} on port {port}.",
+        "{id} selects pod {}, and no NetworkPolicy allows {} for that pod on port {port}.",
         pod.metadata.name,
         name.to_lowercase()
     );
     let finding = POLICY
         .fault(id.clone(), "denies traffic", summary)
-        .inferred("The network plugin is taken to enforce policies.");
+        .inferred("The network plugin is assumed to enforce NetworkPolicies.");
     Some(finding.remedy(Remedy::edit(
         format!("Add an {} rule for port {port}", name.to_lowercase()),
         &id,
@@ -345,15 +348,15 @@ pub fn unknown_port_name(case: &Case, service: &Service) -> Option<Finding> {
         });
     let id = service.metadata.id();
     let summary = format!(
-        "Its targetPort is {}, and none of its pods has a port of that name.",
+        "{id} has targetPort {}, but none of its pods has a port with that name.",
         first.target_port
     );
     let declared = Some(words::some_of(names))
         .filter(|it| !it.is_empty())
-        .map(|it| format!("Their ports are {it}."));
+        .map(|it| format!("The pods' ports are {it}."));
     Some(
         PORT.fault(id.clone(), "wrong port", summary)
             .observed_all(declared)
-            .remedy(Remedy::edit("Correct its targetPort", &id)),
+            .remedy(Remedy::edit("Correct the Service's targetPort", &id)),
     )
 }

@@ -30,7 +30,7 @@ fn unserved(case: &Case, said: &Said) -> Option<Finding> {
     let absent = missing::if_absent(case, &id)
         .filter(|_| !is_served && group.contains('.') && !Kind::new(group, name).is_built_in())?;
     Some(absent.inferred(format!(
-        "That is the usual name for the definition of {name} in {group}."
+        "The CRD for {name} in {group} would usually have this name."
     )))
 }
 
@@ -138,7 +138,10 @@ pub fn explain_message(
         finding,
     );
     let found = finding.causes.split_off(known);
-    let quote = format!("The kubelet, of pod {}: {message}", pod.metadata.name);
+    let quote = format!(
+        "The kubelet reports for pod {}: {message}",
+        pod.metadata.name
+    );
     finding.caused_by(
         found
             .into_iter()

@@ -12,8 +12,8 @@ use crate::model::{LogLine, ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "ready-but-failing",
-    description: "A pod cannot reach a Service or resolve a name, and the service proxy, network plugin or DNS \
-                  server that it relies on reads Ready while its own log says that it fails.",
+    description: "A pod cannot reach a Service or resolve a name. The service proxy, network plugin or DNS server \
+        that it depends on is Ready, but logs that it is failing.",
     #[cfg(test)]
     fixtures: super::tests::provider_fixtures,
 };
@@ -129,10 +129,9 @@ fn deleted_proxy(case: &Case) -> Option<Finding> {
     }
     case.object(&id.sibling(kind::CONFIG_MAP, &id.name))
         .present()?;
-    Some(
-        missing::if_absent(case, &id)?
-            .inferred("Its ConfigMap is still there, and nothing else was seen to route Services."),
-    )
+    Some(missing::if_absent(case, &id)?.inferred(
+        "The kube-proxy ConfigMap still exists, and nothing else that routes Services was found.",
+    ))
 }
 
 fn failing(case: &Case, workload: &Workload, pod: &Pod, effect: &Finding) -> Option<Finding> {
@@ -145,7 +144,8 @@ fn failing(case: &Case, workload: &Workload, pod: &Pod, effect: &Finding) -> Opt
     pod.spec.containers.iter().find_map(|container| {
         let clue = container_logs::of_running(case, pod, &container.name, is_current)?;
         let summary = format!(
-            "Its pod on {} reads Ready, but {}.",
+            "The pod of {} on {} is Ready, but {}.",
+            workload.metadata.id(),
             pod.spec.node_name,
             clue.means()?
         );

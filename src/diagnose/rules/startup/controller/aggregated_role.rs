@@ -10,9 +10,9 @@ use crate::model::objects::Role;
 
 pub const RULE: Rule = Rule {
     id: "role-aggregation",
-    description: "A ClusterRole that feeds one with an `aggregationRule` is missing, has lost its label or lacks rules, \
-                  by this version's definitions or the baseline. Or its rules have not been copied, which is \
-                  followed to the aggregation controller.",
+    description: "A ClusterRole that is aggregated into another is missing, has lost its label or lacks rules, \
+        compared with this version's defaults or the baseline. Or its rules have not been copied, and the \
+        aggregation controller is checked next.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -28,7 +28,10 @@ pub fn examine(case: &Case, role: &Role) -> Vec<Finding> {
         .map(|broken| feeder(broken, role))
         .collect();
     if supply.is_uncopied() {
-        let summary = "It lacks rules of the ClusterRoles that feed it.";
+        let summary = format!(
+            "{} is missing rules from the ClusterRoles that it aggregates.",
+            role.metadata.id()
+        );
         let finding = RULE.waiting(role.metadata.id(), "not aggregated", summary);
         findings.push(uncopied(finding, role, &supply));
     }
@@ -38,7 +41,7 @@ pub fn examine(case: &Case, role: &Role) -> Vec<Finding> {
 /// Gives its causes to a finding that says that the role lacks these.
 pub fn explain(case: &Case, role: &Role, lacking: &[&Access], finding: Finding) -> Finding {
     let finding = finding.observed(format!(
-        "It is aggregated from the ClusterRoles with {}.",
+        "This ClusterRole is aggregated from the ClusterRoles with {}.",
         words::some_of(role.selectors())
     ));
     let Ok(supply) = Supply::of(case, role) else {
@@ -56,12 +59,12 @@ pub fn explain(case: &Case, role: &Role, lacking: &[&Access], finding: Finding) 
         .first()
         .map(ToString::to_string)
         .unwrap_or_default();
-    let summary = "Apply the ClusterRole that fed it again, from its installation. Rules written into this one are overwritten";
+    let summary = "Apply the source ClusterRole again from its installation. Rules added directly to the aggregated ClusterRole are overwritten";
     finding
-        .observed("None of those grants it, and no definition says which one did.")
+        .observed("No source ClusterRole grants the missing permissions, and it is not known which one did before.")
         .remedy(Remedy::reversible(summary))
         .remedy(Remedy::look(
-            "List the ClusterRoles that feed it",
+            "List the source ClusterRoles",
             kubectl(&["get", "clusterroles", "-l", &selector]),
         ))
 }
@@ -86,7 +89,7 @@ pub fn living_on_a_copy(case: &Case, controller: &Controller) -> Vec<Finding> {
         .filter(|need| !others.iter().any(|it| it.allows(need)))
         .collect();
     let outlook = format!(
-        "{} loses those rules when {CONTROLLER} next runs.",
+        "{} loses the rules of this ClusterRole when {CONTROLLER} next runs.",
         controller.name
     );
     supply
@@ -112,7 +115,7 @@ fn uncopied(finding: Finding, role: &Role, supply: &Supply) -> Finding {
     finding
         .since(changed)
         .observed(format!(
-            "The ClusterRoles that feed it grant that, and {CONTROLLER} has not copied it."
+            "The source ClusterRoles have the missing rules, but {CONTROLLER} has not copied them."
         ))
         .suspects([Lead::Controller(CONTROLLER.into())])
 }
@@ -120,21 +123,24 @@ fn uncopied(finding: Finding, role: &Role, supply: &Supply) -> Finding {
 fn feeder(broken: &Broken, fed: &Role) -> Finding {
     let id = broken.defined.metadata.id();
     let (state, what) = match broken.flaw {
-        Flaw::Missing => ("missing", "It does not exist"),
-        Flaw::Unselected => (
-            "not selected",
-            "It has lost the label that it is aggregated by",
-        ),
-        Flaw::Weakened => ("lacks rules", "It grants less than its definition"),
+        Flaw::Missing => ("missing", "is missing"),
+        Flaw::Unselected => ("not selected", "has lost its aggregation label"),
+        Flaw::Weakened => ("lacks rules", "has lost some rules"),
     };
-    let summary = format!("{what}, so {} is not fed its rules.", fed.metadata.id());
+    let summary = format!(
+        "{id} {what}, so {} does not get all of its rules.",
+        fed.metadata.id()
+    );
     RULE.fault(id.clone(), state, summary)
         .observed(format!(
             "{} is aggregated from the ClusterRoles with {}.",
             fed.metadata.name,
             words::some_of(fed.selectors())
         ))
-        .remedy(Remedy::reversible("Restore it from its definition").repair(Repair::Restore(id)))
+        .remedy(
+            Remedy::reversible("Restore the ClusterRole from the defaults or the baseline")
+                .repair(Repair::Restore(id)),
+        )
 }
 
 #[cfg(test)]

@@ -10,9 +10,9 @@ use crate::model::objects::Binding;
 
 pub const RULE: Rule = Rule {
     id: "controller-binding",
-    description: "A controller may not do its work because its ClusterRoleBinding is missing, names another role, \
-                  or names its account in the wrong namespace or not at all. Confirmed by an access review where \
-                  that is allowed.",
+    description: "A controller is denied permissions because its ClusterRoleBinding is missing, refers to another \
+        role, omits the controller's ServiceAccount or has it in the wrong namespace. Confirmed by an access review, \
+        if you may create one.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -39,22 +39,23 @@ pub fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -> Optio
             let finding = RULE.fault(
                 id.clone(),
                 "missing",
-                format!("It does not exist, so {consequence}."),
+                format!("This ClusterRoleBinding is missing, so {consequence}."),
             );
             (
-                finding.remedy(restore("Re-create the binding", create)),
+                finding.remedy(restore("Re-create the ClusterRoleBinding", create)),
                 None,
             )
         }
         Known::Present(binding) if binding.role() != controller.role() => {
             let summary = format!(
-                "It grants {} instead of the controller's own role, so {consequence}.",
+                "This ClusterRoleBinding refers to the wrong role, {}, so {consequence}.",
                 binding.role()
             );
             let replace = format!("{} && {create}", kubectl_on("delete", &id, &[]));
-            let remedy =
-                Remedy::irreversible("A binding's role cannot be edited: replace the binding")
-                    .command(replace);
+            let remedy = Remedy::irreversible(
+                "Replace the ClusterRoleBinding, because its roleRef cannot be edited",
+            )
+            .command(replace);
             (
                 RULE.fault(id.clone(), "wrong role", summary).remedy(remedy),
                 Some(&binding.metadata),
@@ -69,13 +70,13 @@ pub fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -> Optio
                 Some((bound, own)) => (
                     "wrong namespace",
                     format!(
-                        "names the account in {} instead of {}",
+                        "has the ServiceAccount in {} instead of {}",
                         bound.namespace, own.namespace
                     ),
                 ),
                 None => (
                     "wrong subject",
-                    format!("does not name {}", controller.identity().user),
+                    format!("does not include {}", controller.identity().user),
                 ),
             };
             let subjects = words::some_of(
@@ -84,11 +85,11 @@ pub fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -> Optio
                     .iter()
                     .map(|subject| format!("{} {}", subject.kind, subject.name)),
             );
-            let summary = format!("It {mistake}, so {consequence}.");
+            let summary = format!("This ClusterRoleBinding {mistake}, so {consequence}.");
             let finding = RULE
                 .fault(id.clone(), state, summary)
                 .observed(format!(
-                    "Its subjects: {}.",
+                    "The ClusterRoleBinding's subjects: {}.",
                     if subjects.is_empty() {
                         "none"
                     } else {
@@ -96,7 +97,7 @@ pub fn examine(case: &Case, denial: &Denial, binding: &Known<&Binding>) -> Optio
                     }
                 ))
                 .remedy(restore(
-                    "Bind the role to the right identity",
+                    "Add the controller to the ClusterRoleBinding's subjects",
                     kubectl_on("set subject", &id, &[&subject_flag(controller)]),
                 ));
             (finding, Some(&binding.metadata))
@@ -112,13 +113,13 @@ pub fn unseen(denial: &Denial) -> Option<Finding> {
     denial.denied.first()?;
     let id = denial.controller.binding();
     let summary = format!(
-        "{}. This binding or its role is at fault; neither could be read.",
+        "{}. This ClusterRoleBinding or its ClusterRole is wrong. Neither could be read.",
         denial.consequence()
     );
     let finding = RULE
         .fault(id.clone(), "denied", summary)
         .remedy(Remedy::describe(
-            "Have someone who may read them look at both",
+            "Ask someone with access to check the ClusterRoleBinding and its ClusterRole",
             &id,
         ));
     Some(denial.as_evidence_on(finding))

@@ -16,7 +16,7 @@ impl Denial<'_> {
         let name = &self.controller.name;
         match &self.denied[..] {
             [] => format!("{name} has none of its permissions"),
-            denied => format!("{name} may not {}", words::some_of(denied)),
+            denied => format!("{name} cannot {}", words::some_of(denied)),
         }
     }
 
@@ -24,10 +24,10 @@ impl Denial<'_> {
         let user = self.controller.identity().user;
         match (self.denied.first(), self.reviewed) {
             (Some(access), true) => {
-                finding.observed(format!("Access review: {user} may not {access}."))
+                finding.observed(format!("Access review: {user} cannot {access}."))
             }
             (Some(access), false) => finding.inferred(format!(
-                "No role that is bound to {user} lets it {access}. No access review could be made."
+                "No role bound to {user} allows it to {access}. An access review was not possible."
             )),
             (None, _) => finding.observed(format!("The controller acts as {user}.")),
         }

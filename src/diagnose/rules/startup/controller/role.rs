@@ -10,23 +10,23 @@ use crate::model::{Access, Known, Meta};
 
 pub const RULE: Rule = Rule {
     id: "controller-role",
-    description: "A controller may not do its work because its ClusterRole is missing or lacks a verb that the \
-                  profile lists for it. A missing `watch` counts, because it fails silently.",
+    description: "A controller is denied permissions because its ClusterRole is missing or lacks a verb that the \
+        profile lists for it. A missing `watch` counts, because it fails silently.",
     #[cfg(test)]
     fixtures: tests::own_fixtures,
 };
 
 pub const FROZEN: Rule = Rule {
     id: "autoupdate-off",
-    description: "A controller's role or binding has `autoupdate: \"false\"`, so no restart or upgrade will repair \
-                  or extend it. A note while it still grants enough.",
+    description: "A controller's ClusterRole or ClusterRoleBinding has `autoupdate: \"false\"`, so no restart or \
+        upgrade will repair or extend it. A note while it still grants enough.",
     #[cfg(test)]
     fixtures: tests::frozen_fixtures,
 };
 
 pub const WILDCARD: Rule = Rule {
     id: "controller-wildcard",
-    description: "A controller's role has a wildcard, and the profile knows of none there. A note.",
+    description: "A controller's ClusterRole has a wildcard that the profile does not expect. A note.",
     #[cfg(test)]
     fixtures: tests::wildcard_fixtures,
 };
@@ -43,12 +43,14 @@ pub fn examine(case: &Case, denial: &Denial, role: &Known<&Role>) -> Option<Find
             let finding = RULE.fault(
                 id.clone(),
                 "missing",
-                format!("It does not exist, so {}.", denial.consequence()),
+                format!("This ClusterRole is missing, so {}.", denial.consequence()),
             );
             let copy = kubectl(&["auth", "reconcile", "-f", "role.yaml"]);
             (
-                finding
-                    .remedy(restore("Re-create the role as this version defines it").command(copy)),
+                finding.remedy(
+                    restore("Re-create the ClusterRole with this version's default rules")
+                        .command(copy),
+                ),
                 None,
             )
         }
@@ -60,7 +62,7 @@ pub fn examine(case: &Case, denial: &Denial, role: &Known<&Role>) -> Option<Find
                 .collect();
             let first = lacking.first()?;
             let summary = format!(
-                "It no longer lets {} {}.",
+                "This ClusterRole no longer lets {} {}.",
                 controller.name,
                 words::some_of(&lacking)
             );
@@ -77,7 +79,7 @@ pub fn examine(case: &Case, denial: &Denial, role: &Known<&Role>) -> Option<Find
                 serde_json::json!({"op": "add", "path": "/rules/-", "value": rule})
             };
             let patch = serde_json::Value::from_iter(lacking.iter().map(rule)).to_string();
-            let remedy = restore("Grant what is missing").command(kubectl_on(
+            let remedy = restore("Add the missing rules to the ClusterRole").command(kubectl_on(
                 "patch",
                 &id,
                 &["--type=json", "-p", &patch],
@@ -98,12 +100,13 @@ pub fn with_prospects(
 ) -> Finding {
     match meta.filter(|meta| meta.opts_out_of_autoupdate()) {
         Some(meta) => finding
-            .observed("It has autoupdate: \"false\", so no restart will repair it.")
+            .observed(format!(
+                "This {} has autoupdate: \"false\", so no restart will repair it.",
+                meta.kind
+            ))
             .remedy(thaw(meta)),
         None if controller.presence == Presence::Required && !case.profile.is(Trait::Managed) => {
-            finding.inferred(
-                "The API server repairs bootstrap RBAC when it starts, and at no other time.",
-            )
+            finding.inferred("The API server repairs the default RBAC objects only when it starts.")
         }
         None => finding,
     }
@@ -111,7 +114,7 @@ pub fn with_prospects(
 
 fn thaw(meta: &Meta) -> Remedy {
     let line = kubectl_on("annotate", &meta.id(), &[AUTOUPDATE_ON, "--overwrite"]);
-    Remedy::reversible("Let the API server keep it up to date again, from its next start")
+    Remedy::reversible("Turn autoupdate on again. This takes effect at the API server's next start")
         .command(line)
 }
 
@@ -123,10 +126,13 @@ pub fn remarks(case: &Case, controller: &Controller) -> Vec<Finding> {
         .flatten()
         .map(|object| object.meta())
         .filter(|meta| meta.opts_out_of_autoupdate());
-    let summary =
-        "It has autoupdate: \"false\", so no restart or upgrade will repair or extend it.";
     let mut remarks: Vec<_> = frozen
         .map(|meta| {
+            let summary = format!(
+                "This {} has autoupdate: \"false\", so no restart or upgrade \
+                 will repair or extend it.",
+                meta.kind
+            );
             FROZEN
                 .remark(meta.id(), "autoupdate off", summary)
                 .remedy(thaw(meta))
@@ -140,18 +146,18 @@ pub fn remarks(case: &Case, controller: &Controller) -> Vec<Finding> {
         .filter(|_| !controller.has_wildcards && !controller.needs.is_empty());
     if let Some(rule) = role.and_then(|role| role.rules.iter().find(|rule| rule.has_wildcard())) {
         let summary = format!(
-            "It has a wildcard, which {} does not need.",
+            "This ClusterRole has a wildcard, which {} does not need.",
             controller.name
         );
         let finding = WILDCARD
             .remark(controller.role(), "wildcard", summary)
             .observed(format!(
-                "It grants {} on {}.",
+                "The ClusterRole grants {} on {}.",
                 rule.verbs.join(", "),
                 rule.resources.join(", ")
             ));
         remarks.push(finding.remedy(Remedy::edit(
-            "Name the verbs and resources",
+            "Replace the wildcard with explicit verbs and resources",
             &controller.role(),
         )));
     }

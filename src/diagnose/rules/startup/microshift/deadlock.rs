@@ -10,7 +10,7 @@ use crate::model::{ObjectId, Text, kind};
 
 pub const RULE: Rule = Rule {
     id: "microshift-deadlock",
-    description: "`infrastructure-services-manager` creates Deployments, admission holds them until their \
+    description: "`infrastructure-services-manager` creates Deployments, admission blocks them until their \
         namespace has a UID range, and `cluster-policy-controller`, which writes the range, starts only after \
         it. The order comes from the release, or from the journal where the release is unknown. Needs `--journal`.",
     #[cfg(test)]
@@ -104,13 +104,14 @@ impl<'a> Deadlock<'a> {
     fn installer(&self) -> Finding {
         let run = self.start.run;
         let summary = format!(
-            "Admission holds its Deployments until {} has a UID range, and only {ALLOCATOR} writes that.",
+            "The Deployments of {INSTALLER} are blocked until {} has a UID range, which only {ALLOCATOR} writes.",
             words::some_of(&self.namespaces)
         );
         let failure = match run.ending() {
-            Some(Ending::ServiceFailed { error, .. }) => {
-                Some(format!("It failed in run {}: {error}", self.start.number()))
-            }
+            Some(Ending::ServiceFailed { error, .. }) => Some(format!(
+                "{INSTALLER} failed in run {}: {error}",
+                self.start.number()
+            )),
             _ => None,
         };
         let finding = RULE
@@ -139,8 +140,9 @@ impl<'a> Deadlock<'a> {
     }
 
     fn allocator(&self) -> Finding {
-        let summary =
-            format!("It writes the UID ranges, but starts only once {INSTALLER} is ready.");
+        let summary = format!(
+            "{ALLOCATOR} writes the UID ranges, but starts only after {INSTALLER} is ready."
+        );
         let finding = RULE
             .fault(ObjectId::component(ALLOCATOR), "queued", summary)
             .needs(ObjectId::component(INSTALLER));
@@ -152,7 +154,7 @@ impl<'a> Deadlock<'a> {
         };
         match &self.start.release {
             Some(release) => finding.observed(format!(
-                "This is {release}, and it has the order of {range}."
+                "MicroShift {release} starts its services in this order, like {range}."
             )),
             None => finding.inferred(format!(
                 "The release is unknown. {INSTALLER} started first, as in {range}."
@@ -174,8 +176,8 @@ impl<'a> Deadlock<'a> {
 /// Pod Security does not look at a Deployment's template where it would neither warn nor audit.
 fn let_through(namespace: &str) -> Remedy {
     let summary = format!(
-        "While the API server is up, let Deployments in {namespace} skip that wait. Pods are still checked. \
-         Take the labels off once MicroShift is ready"
+        "While the API server is up, let Deployments in {namespace} skip the wait for a UID range. Pods are still checked. \
+         Remove the labels once MicroShift is ready"
     );
     let labels = [
         "pod-security.kubernetes.io/warn=privileged",

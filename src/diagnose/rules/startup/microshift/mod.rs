@@ -20,8 +20,8 @@ pub const PROCESS: Rule = Rule {
 
 pub const RESTARTS: Rule = Rule {
     id: "microshift-restarts",
-    description: "A note of how often the journal shows MicroShift to have restarted, and how the last run before \
-        this one ended. Needs `--journal`.",
+    description: "A note that says how often MicroShift restarted, and how the previous run ended. Needs \
+        `--journal`.",
     #[cfg(test)]
     fixtures: tests::restarts_fixtures,
 };
@@ -29,7 +29,7 @@ pub const RESTARTS: Rule = Rule {
 pub const SERVICE: Rule = Rule {
     id: "microshift-service",
     description: "One of MicroShift's services failed, or is not ready after two minutes without progress. \
-        A failure that ended two runs in a row stands until a later run gets past it. Needs `--journal`.",
+        A failure that ended two runs in a row is reported until a later run gets past it. Needs `--journal`.",
     #[cfg(test)]
     fixtures: tests::service_fixtures,
 };
@@ -48,7 +48,7 @@ pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
                 ServiceProgress::Starting | ServiceProgress::Queued
             )
         {
-            let summary = "It is starting, and its API server is not ready yet.";
+            let summary = "MicroShift is starting, and its API server is not ready yet.";
             findings.push(
                 PROCESS
                     .waiting(journal::process(), "starting", summary)
@@ -60,7 +60,7 @@ pub fn examine(case: &Case, id: &ObjectId) -> Vec<Finding> {
     let held = || match start.progress(name) {
         _ if start.step(name).is_none() => None,
         _ if start.run.end.is_some() => {
-            let summary = "It runs inside MicroShift, which has stopped.";
+            let summary = format!("{name} runs inside MicroShift, which has stopped.");
             let finding = SERVICE.fault(ObjectId::component(name), "stopped", summary);
             let holders = start.holders(name);
             Some(if holders.is_empty() {
@@ -100,17 +100,21 @@ fn examine_process(case: &Case, start: &Start) -> Vec<Finding> {
         return ended(&previous).into_iter().collect();
     }
     let summary = format!(
-        "The journal shows {}.",
+        "The journal shows {} of MicroShift.",
         words::count(start.journal.restarts(), "restart")
     );
     let finding = RESTARTS.remark(journal::process(), "restarted", summary);
-    vec![finding.observed(format!("Run {} {}.", previous.number(), ending(&previous)))]
+    vec![finding.observed(format!(
+        "MicroShift run {} {}.",
+        previous.number(),
+        ending(&previous)
+    ))]
 }
 
 fn ended(start: &Start) -> Option<Finding> {
     let end = start.run.end.as_ref()?;
     let stopped = |state: &str| {
-        let summary = format!("Run {} {}.", start.number(), ending(start));
+        let summary = format!("MicroShift run {} {}.", start.number(), ending(start));
         with_repeats(
             PROCESS
                 .fault(journal::process(), state, summary)
@@ -130,13 +134,14 @@ fn ended(start: &Start) -> Option<Finding> {
                 .run
                 .last_error
                 .non_empty()
-                .map(|error| format!("Its last error: {error}"));
+                .map(|error| format!("MicroShift's last error: {error}"));
             stopped("died").observed_all(error).remedy(read_errors())
         }
         Ending::Stopped => stopped("stopped")
             .observed("The journal shows no later run.")
             .remedy(
-                Remedy::reversible("Start it, on its host").command("systemctl start microshift"),
+                Remedy::reversible("Start MicroShift on its host")
+                    .command("systemctl start microshift"),
             ),
     })
 }
@@ -146,8 +151,8 @@ fn ending(start: &Start) -> String {
         Some(Ending::ServiceFailed { service, .. }) => format!("stopped because {service} failed"),
         Some(Ending::TimedOut) => "was not ready in time, so systemd stopped it".to_owned(),
         Some(Ending::Died(how)) => format!("died: {}", how.trim_end_matches('.')),
-        Some(Ending::Stopped) => "was stopped in an orderly way".to_owned(),
-        None => "breaks off without a stop, as at a loss of power".to_owned(),
+        Some(Ending::Stopped) => "was stopped cleanly".to_owned(),
+        None => "ended without a shutdown message, as after a power loss".to_owned(),
     }
 }
 
@@ -184,7 +189,7 @@ fn in_run(case: &Case, start: &Start, name: &str) -> Option<Finding> {
             let failed = SERVICE.fault(
                 object,
                 "failed",
-                "It failed, and any service's failure stops all of MicroShift.",
+                format!("{name} failed. One failed service stops all of MicroShift."),
             );
             failed
                 .observed(format!("Run {}: {error}", start.number()))
@@ -198,7 +203,7 @@ fn in_run(case: &Case, start: &Start, name: &str) -> Option<Finding> {
                 .map_or(start.journal.until, |end| end.at);
             let waited = words::span(until.duration_since(service.started.unwrap_or(until)));
             let summary = format!(
-                "It was not ready {waited} after it started, in run {}.",
+                "{name} was not ready {waited} after it started, in run {}.",
                 start.number()
             );
             let finding = SERVICE.waiting(object, "starting", summary);
@@ -213,7 +218,7 @@ fn in_run(case: &Case, start: &Start, name: &str) -> Option<Finding> {
     let error = service
         .last_error
         .non_empty()
-        .map(|error| format!("Its last error: {error}"));
+        .map(|error| format!("The last error of {name}: {error}"));
     Some(with_repeats(finding.observed_all(error), start).remedy(read_errors()))
 }
 
@@ -223,7 +228,7 @@ fn queued(name: &str, holders: Vec<&Text>) -> Finding {
     } else {
         words::some_of(&holders)
     };
-    let summary = format!("It has not started: it waits for {turn}.");
+    let summary = format!("{name} has not started: it is waiting for {turn}.");
     SERVICE
         .waiting(ObjectId::component(name), "queued", summary)
         .suspects(leads(holders))
@@ -242,7 +247,7 @@ fn with_repeats(finding: Finding, start: &Start) -> Finding {
 
 fn read_errors() -> Remedy {
     Remedy::look(
-        "Read its errors, on its host",
+        "Read MicroShift's errors on its host",
         "journalctl -u microshift -b --grep ' [EF][0-9]{4} '".to_owned(),
     )
 }

@@ -39,12 +39,13 @@ fn examine(case: &Case, node: &Node) -> Option<Finding> {
         }
     );
     let summary = format!(
-        "Its clock is {amount}, so new certificates and tokens can look expired or not yet valid there."
+        "The clock of {} is {amount}, so new certificates and tokens can look expired or not yet valid there.",
+        node.metadata.id()
     );
     let finding = RULE
         .fault(node.metadata.id(), format!("clock {amount}"), summary)
         .observed(format!(
-            "Its lease says {:.0}, and the API server stored it at {}.",
+            "The node's Lease has renewTime {:.0}, but the API server stored it at {}.",
             lease.spec.renew_time?,
             lease.written()?
         ));

@@ -13,8 +13,9 @@ use crate::model::{ObjectId, Text, kind};
 
 pub const RULE: Rule = Rule {
     id: "nodes-silent",
-    description: "Ten nodes or more are silent, with no cause of their own. They are one finding, with a count and \
-                  the labels that set them apart, and their pods are not listed.",
+    description: "The kubelets of ten or more nodes have stopped reporting, and no cause was found on the nodes \
+        themselves. This is one finding, with a count and the labels that only these nodes have. Their pods are not \
+        listed.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -87,9 +88,9 @@ fn gather(case: &Case) -> Option<Crowd> {
         .of_nature(gravest.nature)
         .since(gravest.since)
         .observed(format!("The nodes are {}.", words::some_of(&members)))
-        .observed_all(heard.map(|(first, last)| format!("The first fell silent {}, and the last {}.", case.ago(first), case.ago(last))))
+        .observed_all(heard.map(|(first, last)| format!("The first node stopped reporting {}, and the last {}.", case.ago(first), case.ago(last))))
         .observed_all(setting_apart(&silent, &all))
-        .inferred("So many at once share a cause: power, the network, the load balancer of the API server, or a rollout.")
+        .inferred("Nodes that fail together share a cause: power, the network, the load balancer of the API server, or a rollout.")
         .remedies(gravest.remedies.first().cloned())
         .remedy(Remedy::look("List the nodes by zone", kubectl(&["get", "nodes", "-L", "topology.kubernetes.io/zone"])))
         .suspects(gravest.leads.clone());
@@ -119,7 +120,7 @@ fn setting_apart(silent: &[&Node], all: &[&Node]) -> Option<String> {
     });
     let theirs = words::some_of(theirs.map(|(key, value)| format!("{key}={value}")));
     (!theirs.is_empty())
-        .then(|| format!("All of them, and no other node, have the label {theirs}."))
+        .then(|| format!("All of these nodes, and no others, have the label {theirs}."))
 }
 
 #[cfg(test)]

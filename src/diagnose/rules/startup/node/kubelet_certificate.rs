@@ -12,16 +12,16 @@ use crate::model::{Access, Identity, Text, kind};
 
 pub const CLIENT: Rule = Rule {
     id: "kubelet-certificate-pending",
-    description: "A silent node's newest request for a client certificate is not approved, or is approved and not \
-                  signed. This is what follows when certificates expire while a cluster is off.",
+    description: "A node has stopped reporting, and its newest CSR for a client certificate is not approved, or is \
+        approved but not signed. This happens when certificates expire while a cluster is off.",
     #[cfg(test)]
     fixtures: tests::client_fixtures,
 };
 
 pub const SERVING: Rule = Rule {
     id: "kubelet-serving-certificate-pending",
-    description: "A node's newest request for a serving certificate has waited two minutes. Logs, exec and metrics \
-                  fail without one, while the node stays Ready.",
+    description: "A node's newest CSR for a serving certificate has waited two minutes. Logs, exec and metrics fail \
+        without that certificate, while the node stays Ready.",
     #[cfg(test)]
     fixtures: tests::serving_fixtures,
 };
@@ -76,7 +76,7 @@ pub fn examine(case: &Case, request: &Csr) -> Option<Finding> {
         rule.waiting(id.clone(), state, summary)
             .since(asked)
             .observed(format!(
-                "Asked by {} of {}.",
+                "The CSR's requester is {}, and its signer is {}.",
                 request.spec.username, request.spec.signer_name
             ))
     };
@@ -84,7 +84,10 @@ pub fn examine(case: &Case, request: &Csr) -> Option<Finding> {
         return Some(
             finding(
                 "not signed",
-                format!("It is approved but not signed. Node {node} needs it {need}."),
+                format!(
+                    "CSR {} is approved but not signed. Node {node} needs the certificate {need}.",
+                    id.name
+                ),
             )
             .suspects([signer]),
         );
@@ -92,12 +95,15 @@ pub fn examine(case: &Case, request: &Csr) -> Option<Finding> {
     if !request.is_pending() {
         return None;
     }
-    let approve = Remedy::irreversible("Approve it, if the requester and the node are yours")
+    let approve = Remedy::irreversible("Approve the CSR, if the requester and the node are yours")
         .command(kubectl(&["certificate", "approve", &id.name]))
         .repair(Repair::ApproveCertificate(id.clone()));
     let finding = finding(
         "pending",
-        format!("Nobody has approved it. Node {node} needs it {need}."),
+        format!(
+            "CSR {} is not approved. Node {node} needs the certificate {need}.",
+            id.name
+        ),
     )
     .remedy(approve);
     if !is_client {
@@ -106,10 +112,10 @@ pub fn examine(case: &Case, request: &Csr) -> Option<Finding> {
     let finding = finding.waiting_if(asked.is_some_and(|asked| !case.has_lasted(asked, APPROVAL)));
     Some(match case.optionally(|| automatic_approval(case, request, &node)) {
         Permission::Granted => {
-            finding.inferred("The controller manager should approve this by itself.").suspects([signer])
+            finding.inferred("The controller manager should approve this CSR automatically.").suspects([signer])
         }
         Permission::Denied { .. } => finding.inferred(
-            "The controller manager will not approve it: the requester lacks the permission for that.",
+            "The controller manager will not approve this CSR: the requester has no permission for automatic approval.",
         ),
         Permission::Unseen(_) => finding,
     })

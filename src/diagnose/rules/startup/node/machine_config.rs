@@ -32,7 +32,7 @@ pub fn examine(node: &Node) -> Option<Finding> {
         noted("state").filter(|state| matches!(state.as_str(), "Degraded" | "Unreconcilable"))?;
     let reason = noted("reason").map_or("it gives no reason", |reason| reason);
     Some(finding(node.metadata.id(), reason).observed(format!(
-        "Its annotation machineconfiguration.openshift.io/state is {state}."
+        "The node's annotation machineconfiguration.openshift.io/state is {state}."
     )))
 }
 
@@ -49,7 +49,7 @@ pub fn behind(case: &Case, condition: &Condition) -> Vec<Finding> {
         );
         matches!(case.object(&id), Known::Unseen(_)).then(|| {
             finding(id, reason)
-                .inferred("The machine-config operator says so. The node itself is unseen.")
+                .inferred("The machine-config operator reports this error. The node itself could not be read.")
         })
     });
     unseen.chain(check(case).impairing).collect()
@@ -71,7 +71,7 @@ fn finding(node: ObjectId, reason: &str) -> Finding {
         format!("The machine-config daemon cannot update this node: {reason}"),
     )
     .remedy(Remedy::look(
-        "Put right what the reason names. The daemon on the node then tries again",
+        "Fix the reported error. The machine-config daemon on the node then tries again",
         kubectl(&daemon),
     ))
 }

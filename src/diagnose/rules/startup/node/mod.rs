@@ -22,7 +22,7 @@ use crate::model::{ObjectId, Truth, kind};
 
 pub const NONE: Rule = Rule {
     id: "no-nodes",
-    description: "No node has registered, outside managed clusters, where that is normal.",
+    description: "No node has registered. Not reported for managed clusters, where that is normal.",
     #[cfg(test)]
     fixtures: tests::none_fixtures,
 };
@@ -36,23 +36,24 @@ pub const SILENT: Rule = Rule {
 
 pub const NOT_READY: Rule = Rule {
     id: "node-not-ready",
-    description: "A kubelet says that its node is not Ready. A missing network is followed to the network's pod on \
-                  that node. The phase is blocked once more than a quarter of the nodes are out, and degraded before.",
+    description: "A kubelet reports that its node is not Ready. If the node has no network, the network plugin's pod \
+        on that node is checked next. The phase is blocked when more than a quarter of the nodes are down, and \
+        degraded with fewer.",
     #[cfg(test)]
     fixtures: tests::not_ready_fixtures,
 };
 
 pub const SCALED_DOWN: Rule = Rule {
     id: "node-scaled-down",
-    description: "A note that an autoscaler is removing a node, or that AKS has deallocated one. Neither it nor the \
-                  pods of DaemonSets on it count as out.",
+    description: "A note that an autoscaler is removing a node, or that AKS has deallocated one. The node and its \
+        DaemonSet pods do not count as down.",
     #[cfg(test)]
     fixtures: tests::scaled_down_fixtures,
 };
 
 pub const PRESSURE: Rule = Rule {
     id: "node-pressure",
-    description: "A node is short of memory, disk or process ids.",
+    description: "A node is low on memory, disk space or process IDs.",
     #[cfg(test)]
     fixtures: tests::pressure_fixtures,
 };
@@ -174,27 +175,30 @@ fn silent(case: &Case, node: &Node, lease_state: LeaseState) -> Finding {
     let lease = nodes::lease(case, node);
     let heard = lease.and_then(Lease::last_renewal);
     let mut finding = match lease_state {
-        LeaseState::Lapsed => SILENT
-            .fault(
-                id,
-                "silent",
-                "Its kubelet has stopped reporting: the machine is off or cut off, or the kubelet is down.",
-            )
-            .since(heard),
+        LeaseState::Lapsed => {
+            let summary = format!(
+                "{id} has stopped reporting: the machine is off or disconnected, or its kubelet is down."
+            );
+            SILENT.fault(id, "silent", summary).since(heard)
+        }
         _ => {
-            SILENT.waiting(id, "not back yet", "Its kubelet has not reported since the API server came back.")
+            let summary = format!("{id} has not reported since the API server came back.");
+            SILENT.waiting(id, "not back yet", summary)
         }
     };
     finding = finding.observed_all(
-        heard.map(|moment| format!("Its lease was last renewed {}.", case.ago(moment))),
+        heard.map(|moment| format!("The node's Lease was last renewed {}.", case.ago(moment))),
     );
     let posted = nodes::old_heartbeat(case, node).filter(|_| heard.is_none());
-    finding = finding.observed_all(
-        posted.map(|moment| format!("Its kubelet last posted a status {}.", case.ago(moment))),
-    );
+    finding = finding.observed_all(posted.map(|moment| {
+        format!(
+            "The node's kubelet last posted a status {}.",
+            case.ago(moment)
+        )
+    }));
     finding = match node.status.conditions.named("Ready") {
         Some(ready) if ready.status == Truth::True => finding
-            .observed("It still reads Ready, which only the controller manager would change."),
+            .observed("The node still shows Ready. Only the controller manager would change that."),
         Some(ready) => finding.quoting(ready),
         None => finding,
     };
@@ -217,28 +221,31 @@ fn silent(case: &Case, node: &Node, lease_state: LeaseState) -> Finding {
 
 fn not_ready(case: &Case, node: &Node) -> Finding {
     let ready = node.status.conditions.named("Ready");
+    let id = node.metadata.id();
     let says = |part: &str| ready.is_some_and(|ready| ready.message.contains(part));
     let (nature, state, summary) = if says("container runtime is down") {
         (
             Nature::Fault,
             "runtime down",
-            "Its container runtime does not answer the kubelet.",
+            format!("The container runtime on {id} does not answer the kubelet."),
         )
     } else if says("PLEG is not healthy") && !says("has yet to be successful") {
         (
             Nature::Fault,
             "runtime stuck",
-            "Its container runtime has stopped telling the kubelet about containers.",
+            format!(
+                "The container runtime on {id} has stopped reporting containers to the kubelet."
+            ),
         )
     } else {
         (
             Nature::Waiting,
             "not ready",
-            "Its kubelet has not reported it Ready.",
+            format!("The kubelet has not reported {id} as Ready."),
         )
     };
     let finding = NOT_READY
-        .fault(node.metadata.id(), state, summary)
+        .fault(id, state, summary)
         .of_nature(nature)
         .since(
             ready
@@ -256,7 +263,7 @@ fn scaled_down(case: &Case, node: &Node) -> Option<Finding> {
     let finding = SCALED_DOWN.remark(
         node.metadata.id(),
         "scaled down",
-        "This node was stopped in a scale-down.",
+        format!("{} was stopped in a scale-down.", node.metadata.id()),
     );
     Some(finding.observed(format!("The node has the taint {}.", taint.key)))
 }
@@ -265,19 +272,19 @@ fn pressure(node: &Node) -> Option<Finding> {
     let kinds = [
         ("DiskPressure", "disk space"),
         ("MemoryPressure", "memory"),
-        ("PIDPressure", "process ids"),
+        ("PIDPressure", "process IDs"),
     ];
     let (condition, what) = kinds
         .iter()
         .find_map(|(name, what)| Some((node.status.conditions.when(name, Truth::True)?, what)))?;
     let id = node.metadata.id();
-    let summary = format!("It is short of {what}, so it evicts pods and turns new ones away.");
+    let summary = format!("{id} is low on {what}, so it evicts pods and rejects new ones.");
     let finding = PRESSURE
-        .fault(id.clone(), format!("short of {what}"), summary)
+        .fault(id.clone(), format!("low on {what}"), summary)
         .since(condition.last_transition_time)
         .quoting(condition);
     Some(finding.remedy(Remedy::describe(
-        format!("See what uses its {what}, and free some"),
+        format!("See what uses the node's {what}, and free some"),
         &id,
     )))
 }

@@ -10,13 +10,16 @@ use crate::model::{Condition, Gap, ObjectId, kind};
 
 pub const NO_PLUGIN: Rule = Rule {
     id: "no-network-plugin",
-    description: "Several nodes have no pod network, and no network plugin is seen that could give them one.",
+    description: "Several nodes have no pod network, and no network plugin was found.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
 
 pub fn examine(case: &Case, node: &Node, condition: &Condition) -> Finding {
-    let summary = "It has no pod network, so only pods on the host's network can start there.";
+    let summary = format!(
+        "{} has no pod network, so only hostNetwork pods can start there.",
+        node.metadata.id()
+    );
     let finding = NOT_READY
         .waiting(node.metadata.id(), "no network", summary)
         .since(condition.last_transition_time)
@@ -59,10 +62,10 @@ pub fn examine(case: &Case, node: &Node, condition: &Condition) -> Finding {
         None => finding
             .waiting_if(!is_certain)
             .observed(
-                "No DaemonSet that the profile knows as a network plugin is meant for this node.",
+                "No DaemonSet of a known network plugin targets this node.",
             )
             .remedy(list_daemons(
-                "Install the network plugin again, or let it select and tolerate this node",
+                "Install the network plugin again, or make its nodeSelector and tolerations match this node",
             )),
     }
 }
@@ -103,7 +106,7 @@ fn no_plugin(case: &Case, gap: Option<&Gap>) -> Option<Finding> {
         ));
     Some(match gap {
         Some(gap) => finding.inferred(format!(
-            "None is among the DaemonSets that were seen. The others are unseen ({gap})."
+            "No network plugin is among the DaemonSets that were read. The others could not be read ({gap})."
         )),
         None => finding.observed("No DaemonSet is a network plugin."),
     })

@@ -10,7 +10,8 @@ use crate::model::objects::Node;
 
 pub const RULE: Rule = Rule {
     id: "node-renamed",
-    description: "A silent node has the machine id and system UUID of a younger one that reports, and no other node has.",
+    description: "A node has stopped reporting, and exactly one newer node that does report has the same machine ID \
+        and system UUID.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -53,14 +54,14 @@ pub fn examine(case: &Case, node: &Node) -> Option<Finding> {
     }
     let (id, name) = (old.metadata.id(), &new.metadata.name);
     let summary = format!(
-        "The same machine has registered again as {name}. Pods and volumes that are bound to the old name stay behind."
+        "The machine of {id} has registered again as {name}. Pods and PVs stay bound to the old name."
     );
     let info = &old.status.node_info;
     let finding = RULE
         .fault(id.clone(), "renamed", summary)
         .since(new.metadata.creation_timestamp)
         .observed(format!(
-            "Both have the machine id {} and the system UUID {}.",
+            "Both nodes have the machine ID {} and the system UUID {}.",
             info.machine_id, info.system_uuid
         ))
         .remedy(Remedy::reversible(format!(
@@ -68,7 +69,7 @@ pub fn examine(case: &Case, node: &Node) -> Option<Finding> {
             id.name
         )))
         .remedy(Remedy::look(
-            "To keep the new name, first see what deleting the old node would cost",
+            "To keep the new name, first see what deleting the old node would affect",
             shell_line(["unwedge", "impact", &format!("node/{}", id.name)]),
         ));
     Some(finding)

@@ -14,8 +14,8 @@ use crate::model::{Filter, ObjectId, Query, Text, Truth, kind};
 
 pub const RULE: Rule = Rule {
     id: "sandbox-fails",
-    description: "The kubelet cannot make a sandbox for several pods of a node, or for one with an error that is the \
-                  node's. The node is the root, unless its network plugin is down.",
+    description: "The kubelet cannot create a sandbox for several pods on a node, or for one pod with an error \
+        caused by the node. The node is the root cause, unless its network plugin is down.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -92,7 +92,7 @@ pub fn on(case: &Case, node: &Text) -> Option<Finding> {
         .map(|it| format!(": {}", it.means()))
         .unwrap_or_default();
     let summary = format!(
-        "Its kubelet cannot make a sandbox for {}{means}.",
+        "The kubelet on {node} cannot create a sandbox for {}{means}.",
         words::count(names.len(), "pod")
     );
     let finding = RULE

@@ -8,8 +8,8 @@ use crate::model::objects::{Node, Taint};
 
 pub const RULE: Rule = Rule {
     id: "node-tainted",
-    description: "A pod has no node because every node that it could use is cordoned, or carries a taint that it \
-                  does not tolerate. Taints that a controller lifts during a start are waited for.",
+    description: "A pod cannot be scheduled because every node that it could use is cordoned, or has a taint that \
+        the pod does not tolerate. Taints that a controller removes during startup count as still starting.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -26,14 +26,18 @@ pub fn finding(case: &Case, node: &Node, taint: &Taint) -> Finding {
     let (id, name) = (node.metadata.id(), &node.metadata.name);
     let key = &taint.key;
     let finding = RULE
-        .fault(id, "tainted", format!("Its taint {key} keeps pods away."))
+        .fault(
+            id,
+            "tainted",
+            format!("Node {name} has the taint {key}, which blocks pods that do not tolerate it."),
+        )
         .observed(format!("Taint {key}={}:{:?}.", taint.value, taint.effect));
     if placement::is_cordon(taint) {
-        let uncordon = Remedy::reversible("Uncordon it, if its maintenance is over")
+        let uncordon = Remedy::reversible("Uncordon the node, if its maintenance is over")
             .command(kubectl(&["uncordon", name]));
         return Finding {
             state: "cordoned".into(),
-            summary: "It is cordoned, so it takes no new pods.".into(),
+            summary: format!("Node {name} is cordoned, so it takes no new pods.").into(),
             ..finding
         }
         .remedy(uncordon);
@@ -52,7 +56,7 @@ pub fn finding(case: &Case, node: &Node, taint: &Taint) -> Finding {
                 .last_change()
                 .or(node.metadata.creation_timestamp),
         )
-        .inferred("The controller that set it should lift it once the node is up.")
+        .inferred("The controller that set the taint should remove it once the node is up.")
         .suspects(
             placement::is_from_condition(taint).then(|| Lead::Controller("node-controller".into())),
         )

@@ -18,8 +18,9 @@ use crate::model::objects::{ContainerStatus, Pod, Terminated};
 
 pub const RULE: Rule = Rule {
     id: "crash-loop",
-    description: "A container keeps exiting or being killed. Its probes, its memory limit and its log say why. In the \
-                  first two minutes after the API server or its node came back, only a cause that cannot pass counts.",
+    description: "A container keeps exiting or being killed. Its probes, memory limit and log give the reason. For \
+        two minutes after the API server or the node comes back, only a cause that cannot clear by itself is \
+        reported.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -87,21 +88,22 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
 
     let how = match (&killer, limit, clue.as_ref().and_then(Clue::means)) {
         (_, Some(limit), _) if is_out_of_memory => {
-            format!("is killed for lack of memory, with a limit of {limit}")
+            format!("is OOMKilled, with a memory limit of {limit}")
         }
         _ if is_out_of_memory => {
-            "is killed for lack of memory on its node, with no limit of its own".into()
+            "is OOMKilled because its node is out of memory. The container has no memory limit"
+                .into()
         }
         (Some(probe), ..) => format!("is killed because {} fails", probe.name()),
         _ if never_ran.is_some() => "cannot be started".into(),
         (.., Some(means)) => format!("keeps exiting, because {means}"),
         _ if end.is_some_and(|end| end.exit_code == 0) => {
-            "exits with 0, and is started again".into()
+            "exits with code 0, and is restarted".into()
         }
         _ => "keeps exiting".into(),
     };
     let summary = format!(
-        "{}: the container {name} {how}.",
+        "{}: container {name} {how}.",
         opening(subject, "are in a crash loop", "is in a crash loop")
     );
 
@@ -158,13 +160,13 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
     }
     if finding.causes.is_empty() && (clue.is_some() || never_ran.is_some()) && !was_killed {
         finding = finding.remedy(change(
-            "Correct its command, image or settings",
+            "Correct the container's command, image or settings",
             pod,
             subject,
         ));
     }
     let whole_log = kubectl_on("logs", &pod.metadata.id(), &["-c", name, "--previous"]);
-    Some(finding.remedy(Remedy::look("Read its whole log", whole_log)))
+    Some(finding.remedy(Remedy::look("Read the container's full log", whole_log)))
 }
 
 /// Whether the line is one that no other program's coming up would end.

@@ -25,7 +25,7 @@ pub fn examine(case: &Case, id: &ObjectId) -> Option<Finding> {
                 RULE.fault(
                     id.clone(),
                     "failed",
-                    "It has failed, and will not run again.",
+                    format!("{id} has failed, and will not run again."),
                 ),
                 Some(pod),
             )
@@ -44,7 +44,7 @@ pub fn examine(case: &Case, id: &ObjectId) -> Option<Finding> {
             let finding = RULE.fault(
                 id.clone(),
                 "failed",
-                "It has failed, and makes no more pods.",
+                format!("{id} has failed, and creates no more pods."),
             );
             (
                 finding.since(failure.last_transition_time).quoting(failure),
@@ -62,7 +62,7 @@ pub fn examine(case: &Case, id: &ObjectId) -> Option<Finding> {
 fn with_last_words(case: &Case, pod: &Pod, mut finding: Finding) -> Finding {
     let ending = pod.status.reason.non_empty().map(|reason| {
         format!(
-            "Pod {} ended: {reason}. {}",
+            "Pod {} failed: {reason}. {}",
             pod.metadata.name, pod.status.message
         )
     });
@@ -81,7 +81,9 @@ fn with_last_words(case: &Case, pod: &Pod, mut finding: Finding) -> Finding {
     {
         finding = clue::explain(case, &clue, pod, &status.name, finding);
     }
-    finding.remedy(Remedy::reversible("Correct the cause, and create it again"))
+    finding.remedy(Remedy::reversible(
+        "Fix the cause, and create the Job or pod again",
+    ))
 }
 
 #[cfg(test)]

@@ -12,8 +12,8 @@ use crate::model::{ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "image-pull",
-    description: "The kubelet cannot pull a container's image. A pull secret that the pod names and that does not \
-                  exist is taken to be the cause.",
+    description: "The kubelet cannot pull a container's image. If one of the pod's imagePullSecrets is missing, that \
+        is assumed to be the cause.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -36,7 +36,7 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
         .image_pull_secrets
         .iter()
         .map(|secret| pod.metadata.id().sibling(kind::SECRET, &secret.name));
-    let summary = format!("The image {image} cannot be pulled.");
+    let summary = format!("The image {image} of {subject} cannot be pulled.");
     let finding = RULE
         .fault(subject.clone(), "cannot pull", summary)
         .since(last_progress(pod))

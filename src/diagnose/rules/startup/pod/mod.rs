@@ -24,8 +24,8 @@ use crate::model::{Known, ObjectId, kind};
 
 pub const NOT_READY: Rule = Rule {
     id: "pod-not-ready",
-    description: "A pod is waiting: for a scheduler, its node, the network, a claim, a ConfigMap or Secret, or its own \
-                  readiness probe. It is followed to whichever of those is at fault.",
+    description: "A pod is waiting for a scheduler, its node, the network, a PVC, a ConfigMap or Secret, or its own \
+        readiness probe. Whichever of those is failing is reported as the cause.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -87,12 +87,12 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Vec<Finding> {
     vec![finding]
 }
 
-/// `Its pods` or `It`, as the start of a sentence whose verb is plural or singular to match.
+/// The subject or its pods, as the start of a sentence whose verb is plural or singular to match.
 fn opening(subject: &ObjectId, plural: &str, singular: &str) -> String {
-    if matches!(subject.kind, kind::POD | kind::COMPONENT) {
-        format!("It {singular}")
-    } else {
-        format!("Its pods {plural}")
+    match subject.kind {
+        kind::POD => format!("{subject} {singular}"),
+        kind::COMPONENT => format!("{} {singular}", subject.name),
+        _ => format!("Pods of {subject} {plural}"),
     }
 }
 
@@ -120,7 +120,7 @@ fn waiting(pod: &Pod, subject: &ObjectId, state: &str, summary: String) -> Findi
 
 fn unscheduled(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
     let name = &pod.metadata.name;
-    let summary = opening(subject, "have no node yet.", "has no node yet.");
+    let summary = opening(subject, "are not scheduled yet.", "is not scheduled yet.");
     let finding = waiting(pod, subject, "pending", summary);
     if let Some(gate) = pod.spec.scheduling_gates.first() {
         // A queue may hold a pod for hours by design, so this never becomes overdue.
@@ -131,13 +131,13 @@ fn unscheduled(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
     }
     let finding = match pod.status.conditions.named("PodScheduled") {
         Some(attempt) => finding.quoting(attempt),
-        None => finding.observed(format!("No scheduler has considered pod {name}.")),
+        None => finding.observed(format!("No scheduler has tried to schedule pod {name}.")),
     };
     let binding = AdmissionRequest::create("pods/binding", &pod.metadata.namespace);
     let finding = finding.caused_by(webhook::refusing(case, &binding));
     match pod.spec.scheduler_name.as_str() {
         "" | "default-scheduler" => finding.needs(ObjectId::component(SCHEDULER)),
-        other => finding.observed(format!("It asks for the scheduler {other}.")),
+        other => finding.observed(format!("Pod {name} has schedulerName {other}.")),
     }
 }
 
@@ -149,8 +149,8 @@ fn on_bad_node(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
         Known::Present(node) if boot::is_from_last_boot(case, pod, node) => {
             let summary = opening(
                 subject,
-                "have not been reported since their node rebooted.",
-                "has not been reported since its node rebooted.",
+                "have had no status update since their node rebooted.",
+                "has had no status update since its node rebooted.",
             );
             let stale = format!(
                 "The status of pod {} is from before {} rebooted.",
@@ -171,10 +171,10 @@ fn on_bad_node(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
     is_bad.then(|| {
         let summary = opening(
             subject,
-            "are on a node that is out.",
-            "is on a node that is out.",
+            "are on a node that is down or not ready.",
+            "is on a node that is down or not ready.",
         );
-        waiting(pod, subject, "node out", summary)
+        waiting(pod, subject, "node down", summary)
             .observed(format!("Pod {} is on {}.", pod.metadata.name, node.name))
             .needs(node)
     })
@@ -184,13 +184,13 @@ fn on_bad_node(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
 fn left_behind(pod: &Pod, subject: &ObjectId) -> Finding {
     let summary = opening(
         subject,
-        "are bound to a node that is gone.",
-        "is bound to a node that is gone.",
+        "are bound to a node that no longer exists.",
+        "is bound to a node that no longer exists.",
     );
     NOT_READY
         .waiting(subject.clone(), "node gone", summary)
         .observed(format!(
-            "Pod {} names the node {}, which does not exist.",
+            "Pod {} is bound to node {}, which does not exist.",
             pod.metadata.name, pod.spec.node_name
         ))
         .suspects([Lead::Controller("pod-garbage-collector".into())])

@@ -86,14 +86,14 @@ pub fn withholding<'a>(case: &Case<'a>, pod: &'a Pod, container: &str) -> Option
 }
 
 impl Failing<'_> {
-    /// `its liveness probe on port 9090`
+    /// `the liveness probe on port 9090`
     pub fn name(&self) -> String {
         let port = self
             .probe
             .port()
             .map(|port| format!(" on port {port}"))
             .unwrap_or_default();
-        format!("its {} probe{port}", self.purpose.word())
+        format!("the {} probe{port}", self.purpose.word())
     }
 
     fn undeclared_port(&self) -> Option<&str> {
@@ -126,7 +126,7 @@ impl Failing<'_> {
             format!("Point the {word} probe at the port that the container listens on")
         } else if self.purpose == Purpose::Readiness {
             return finding.remedy(Remedy::edit(
-                "If the program is well, correct the readiness probe",
+                "If the application is healthy, correct the readiness probe",
                 &subject,
             ));
         } else {
@@ -134,7 +134,8 @@ impl Failing<'_> {
             finding = finding.observed(format!(
                 "The {word} probe gives the container {allowance} to answer."
             ));
-            "Correct the probe's port and path, or give a slow starter more time with a startupProbe".into()
+            "Correct the probe's port and path, or allow more time to start with a startupProbe"
+                .into()
         };
         finding.remedy(Remedy::edit(advice, &subject))
     }

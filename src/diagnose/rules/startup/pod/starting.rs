@@ -52,7 +52,7 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
 
 fn whole_log(pod: &Pod) -> Remedy {
     Remedy::look(
-        "Read its whole log",
+        "Read the pod's logs",
         kubectl_on(
             "logs",
             &pod.metadata.id(),
@@ -72,7 +72,11 @@ fn not_ready(
         .as_ref()
         .map(|probe| format!(": {} fails", probe.name()))
         .unwrap_or_default();
-    let summary = opening(subject, "run, but are not ready", "runs, but is not ready");
+    let summary = opening(
+        subject,
+        "are running, but not ready",
+        "is running, but not ready",
+    );
     let mut finding = waiting(pod, subject, "not ready", format!("{summary}{reason}."))
         .caused_by(token::voided(case, pod, subject));
     if let Some(status) = unready {
@@ -111,7 +115,7 @@ fn is_within_its_allowance(case: &Case, pod: &Pod, status: &ContainerStatus) -> 
 fn initialising(case: &Case, pod: &Pod, subject: &ObjectId, init: &ContainerStatus) -> Finding {
     let summary = format!(
         "{} for the init container {} to finish.",
-        opening(subject, "wait", "waits"),
+        opening(subject, "are waiting", "is waiting"),
         init.name
     );
     let mut finding = waiting(pod, subject, "initialising", summary);
@@ -125,8 +129,8 @@ fn not_started(case: &Case, pod: &Pod, subject: &ObjectId) -> Finding {
     let id = pod.metadata.id();
     let summary = opening(
         subject,
-        "have a node, but have not started.",
-        "has a node, but has not started.",
+        "are scheduled, but have not started.",
+        "is scheduled, but has not started.",
     );
     let mut finding = waiting(pod, subject, "not started", summary)
         .caused_by(missing_configuration(case, pod))

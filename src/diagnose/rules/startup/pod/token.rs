@@ -11,8 +11,8 @@ use crate::model::{ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "token-voided",
-    description: "A pod is older than its service account. Its token is bound to the account that was deleted, so \
-                  the API server rejects it until the kubelet renews it, within the hour.",
+    description: "A pod is older than its ServiceAccount. The pod's token is bound to the deleted ServiceAccount, so \
+        the API server rejects the token until the kubelet renews it, within an hour.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -64,18 +64,20 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
         _ => kubectl_on("delete", &pod.metadata.id(), &[]),
     };
     let summary = format!(
-        "{account} was replaced after the pod started, which voids the token that it was given."
+        "{account} was re-created after the pod started, so the pod's token is no longer valid."
     );
     let finding = RULE
-        .fault(subject.clone(), "token voided", summary)
+        .fault(subject.clone(), "token invalid", summary)
         .since(replaced)
         .observed(format!(
-            "Pod {} was created {}, the account {}.",
+            "Pod {} was created {}, and its ServiceAccount {}.",
             pod.metadata.name,
             case.ago(created),
             case.ago(replaced)
         ))
-        .inferred("Its calls to the API server get 401 until the kubelet renews the token, within the hour.");
+        .inferred(
+            "The pod's API calls get 401 until the kubelet renews the token, within an hour.",
+        );
     Some(finding.remedy(
         Remedy::irreversible("Replace the pods, to give them a new token now").command(restart),
     ))

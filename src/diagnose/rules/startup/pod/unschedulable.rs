@@ -11,9 +11,9 @@ use crate::model::{ObjectId, Truth, kind};
 
 pub const RULE: Rule = Rule {
     id: "no-node-fits",
-    description: "The scheduler finds no node for a pod. It is followed to nodes that are out or tainted, and to \
-                  claims that are missing, unbound or being deleted. Otherwise the pod's own demands are the root. A node that an autoscaler \
-                  is adding is waited for.",
+    description: "The scheduler finds no node for a pod. Nodes that are down or tainted, and PVCs that are missing, \
+        unbound or being deleted, are checked next. Otherwise the pod's own requirements are the root cause. A node \
+        that an autoscaler is adding counts as still starting.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -28,15 +28,19 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
         .fault(
             subject.clone(),
             "no node fits",
-            opening(subject, "fit on no node.", "fits on no node."),
+            opening(
+                subject,
+                "cannot be scheduled on any node.",
+                "cannot be scheduled on any node.",
+            ),
         )
         .since(verdict.last_transition_time)
         .observed(format!(
-            "The scheduler, of pod {}: {}",
+            "The scheduler reports for pod {}: {}",
             pod.metadata.name, verdict.message
         ))
         .remedy(Remedy::edit(
-            "Change the demand that the scheduler objects to, or add a node that meets it",
+            "Change the pod requirement that the scheduler reports, or add a node that meets it",
             subject,
         ))
         .suspects(claims(pod));
@@ -70,7 +74,7 @@ fn with_nodes(case: &Case, pod: &Pod, nodes: &[&Node], finding: Finding) -> Find
         .filter(|node| placement::selects(&pod.spec, node))
         .collect();
     if selected.is_empty() {
-        return finding.observed("No node has the labels that it asks for.");
+        return finding.observed("No node has the labels that the pod requires.");
     }
     let roomy: Vec<&Node> = selected
         .iter()
@@ -78,7 +82,8 @@ fn with_nodes(case: &Case, pod: &Pod, nodes: &[&Node], finding: Finding) -> Find
         .filter(|node| could_hold(node, pod))
         .collect();
     if roomy.is_empty() {
-        return finding.observed("It requests more than any node that it selects has in all.");
+        return finding
+            .observed("The pod requests more CPU or memory than any matching node has in total.");
     }
     let is_lasting = |taint: &Taint| !taint::is_temporary(taint) && !placement::is_cordon(taint);
     let lasting = |node: &Node| {
@@ -105,7 +110,10 @@ fn with_nodes(case: &Case, pod: &Pod, nodes: &[&Node], finding: Finding) -> Find
             .iter()
             .filter(|(_, taint)| shuts_all && !taint.key.starts_with("node-role.kubernetes.io/"));
         return finding
-            .observed(format!("It does not tolerate {}.", words::some_of(keys)))
+            .observed(format!(
+                "The pod does not tolerate {}.",
+                words::some_of(keys)
+            ))
             .caused_by(at_fault.map(|(node, taint)| taint::finding(case, node, taint)));
     }
     let last_change = open

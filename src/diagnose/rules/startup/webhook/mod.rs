@@ -14,8 +14,8 @@ use crate::model::{Meta, Text};
 
 pub const DOWN: Rule = Rule {
     id: "webhook-down",
-    description: "A webhook that fails closed has no backend, so every request that its rules and selectors match is \
-                  refused. It is followed to its Service, which often closes a loop.",
+    description: "A webhook with failurePolicy Fail has no backend, so every request that matches its rules and \
+        selectors is denied. Its Service is checked next, which often reveals a loop.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -68,7 +68,7 @@ pub fn down(case: &Case, hook: WebhookRef, request: Option<&AdmissionRequest>) -
         .flat_map(|rule| &rule.resources)
         .collect();
     let summary = format!(
-        "Its webhook {name} fails closed and has no backend, so it refuses what it matches: {}.",
+        "Webhook {name} has no backend and its failurePolicy is Fail, so it denies matching requests for {}.",
         words::some_of(resources)
     );
     let mut finding = DOWN
@@ -84,14 +84,14 @@ pub fn down(case: &Case, hook: WebhookRef, request: Option<&AdmissionRequest>) -
             .map(|namespace| format!(" in {namespace}"))
             .unwrap_or_default();
         let matches = format!(
-            "Its rules and selectors match requests to {} {}{place}.",
+            "The webhook's rules and selectors match requests to {} {}{place}.",
             request.operation.verb(),
             request.resource
         );
         finding = match hook.webhook.match_conditions.len() {
             0 => finding.observed(matches),
             _ => finding.inferred(format!(
-                "{matches} Its match conditions were not evaluated."
+                "{matches} The webhook's matchConditions were not evaluated."
             )),
         };
     }
@@ -134,7 +134,7 @@ pub fn with_ways_around(
         finding = finding.remedy(remedy.command(line).repair(repair).cutting_loop());
     }
     let suspend = Remedy::reversible(format!(
-        "Let {webhook} fail open until its backend is back; what it enforces lapses meanwhile"
+        "Set failurePolicy to Ignore on {webhook} until its backend is back. Until then, requests skip this webhook"
     ))
     .command(patch(json!({"failurePolicy": "Ignore"})))
     .repair(Repair::SuspendWebhook {

@@ -13,8 +13,9 @@ use crate::model::WebhookMetrics;
 
 pub const RULE: Rule = Rule {
     id: "webhook-slow",
-    description: "By the API server's `/metrics`, a webhook on pods, nodes, bindings, leases or endpoints takes over a \
-                  second a call, or most calls to it fail. One that fails open and merely has no backend is a note.",
+    description: "The API server's `/metrics` show that a webhook on pods, nodes, bindings, leases or endpoints \
+        takes over a second per call, or that most calls to it fail. A webhook with failurePolicy Ignore that only \
+        has no backend is a note.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -45,7 +46,7 @@ pub fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
             id.clone(),
             "slow",
             format!(
-                "Its webhook {name} holds up each request that it matches by {:.1}s on average.",
+                "Webhook {name} delays each matching request by {:.1}s on average.",
                 mean(counted)
             ),
         ),
@@ -57,7 +58,7 @@ pub fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
                 Nature::Remark
             };
             let summary = format!(
-                "Most calls to its webhook {name} fail, and those requests pass unchecked."
+                "Most calls to webhook {name} fail, and those requests pass unchecked."
             );
             RULE.fault(id.clone(), "failing open", summary)
                 .of_nature(nature)
@@ -66,7 +67,7 @@ pub fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
             id.clone(),
             "backend down",
             format!(
-                "Its webhook {name} has no backend. It fails open, so requests pass unchecked."
+                "Webhook {name} has no backend and its failurePolicy is Ignore, so requests pass unchecked."
             ),
         ),
         _ => return None,
@@ -74,7 +75,7 @@ pub fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
     if let Some(counted) = counted {
         let failed = counted.failed_open + counted.failed_closed;
         finding = finding.observed(format!(
-            "/metrics, since the API server started: {} calls, {failed} failed, {:.1}s in all.",
+            "/metrics, since the API server started: {} calls, {failed} failed, {:.1}s in total.",
             counted.calls, counted.seconds
         ));
     }
@@ -84,7 +85,7 @@ pub fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
         hook.webhook.timeout_seconds.unwrap_or(10)
     ));
     Some(finding.remedy(Remedy::edit(
-        "Repair its backend, shorten its timeout, or narrow what it matches",
+        "Fix the webhook's backend, shorten its timeout, or narrow its rules",
         &id,
     )))
 }
@@ -117,18 +118,18 @@ fn outlasting(case: &Case, hook: WebhookRef, lease: &Meta) -> Option<Finding> {
         let WebhookReach::Fails(why) = trials::reach(case, hook) else {
             return None;
         };
-        let summary = format!("Its webhook {} does not answer.", hook.webhook.name);
+        let summary = format!("Webhook {} does not answer.", hook.webhook.name);
         (hook.webhook.fails_closed() || timeout >= RENEWAL_SECONDS).then(|| {
             RULE.fault(hook.configuration.metadata.id(), "no answer", summary)
-                .observed(format!("A dry run: {why}"))
+                .observed(format!("A dry run showed: {why}"))
         })
     })?;
     finding = finding.observed(format!(
-        "It matches updates of {}, and may hold each for {timeout}s.",
+        "The webhook matches updates of {}, and may delay each by {timeout}s.",
         lease.id()
     ));
     finding = finding.inferred(
-        "A leader that cannot renew its lease in time exits, even if the webhook then fails open.",
+        "A leader that cannot renew its lease in time exits, even if the failurePolicy is Ignore.",
     );
     let mut finding = super::with_ways_around(hook, Some(&lease.namespace), finding);
     finding.remedies.retain(|remedy| {
