@@ -109,7 +109,13 @@ impl Fixture {
         self.observing(Observation::Answered { question, answer })
     }
 
-    pub fn forbidding(self, kind: Kind) -> Self {
+    /// Has the API server count calls of these deprecated APIs.
+pub fn calling(self, apis: Vec<crate::model::DeprecatedApi>) -> Self {
+    let metrics = crate::model::Metrics { deprecated_apis: Some(apis), ..Default::default() };
+    self.answering(Question::Metrics, Answer::Metrics(metrics))
+}
+
+pub fn forbidding(self, kind: Kind) -> Self {
         self.observing(Observation::Failed {
             want: Want::Objects(Query::all(kind)),
             gap: Gap::Forbidden,
@@ -214,7 +220,11 @@ impl Fixture {
         self.check().assert_gist(gist);
     }
 
-    pub fn why(&self, subject: &str) -> Report {
+    pub fn preflight(&self, maintenance: super::Maintenance) -> Report {
+    self.examine(|case| super::preflight(case, &maintenance))
+}
+
+pub fn why(&self, subject: &str) -> Report {
         self.examine(|case| {
             super::questions::why::why(
                 case,

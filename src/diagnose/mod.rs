@@ -14,9 +14,10 @@ pub use self::facts::resolve::{ResolveError, TypedName, resolve, resolve_kind};
 pub use self::knowledge::{Baseline, Case, Knowledge};
 pub use self::questions::capture::capture;
 pub use self::questions::check::check;
+pub use self::questions::preflight::preflight;
 pub use self::questions::why::why;
 pub use self::vocabulary::{
     Basis, Branch, Comparison, Cycle, Depth, Detail, DifferenceKind, FindingId, HostRepair, Judged,
-    Mark, Nature, PhaseReport, PhaseState, Remedy, Repair, Report, Risk, Root, Severity, Timeline,
+    Maintenance, Mark, Nature, PhaseReport, PhaseState, Remedy, Repair, Report, Risk, Root, Severity, Timeline,
     Unseen, Verdict, kubectl, kubectl_on, shell_line,
 };

@@ -43,7 +43,7 @@ pub use self::objects::{Object, Slim};
 pub use self::observation::{Medium, Observation, Origin, Timed};
 pub use self::query::{Filter, Query};
 pub use self::question::{
-    Access, Answer, Health, HealthCheck, Identity, Metrics, Probe, ProbeOutcome, Question,
+    Access, Answer, DeprecatedApi, Health, HealthCheck, Identity, Metrics, Probe, ProbeOutcome, Question,
     ServerVersion, Trial, WebhookMetrics,
 };
 pub use self::snapshot::Snapshot;

@@ -40,20 +40,18 @@ pub fn is_awaited(pod: &Pod, node: &Node) -> bool {
     is_drained(pod) && !is_given_up && !pod.metadata.labels.is("cluster.x-k8s.io/drain", "skip")
 }
 
+pub fn budgets_of<'a>(case: &Case<'a>, pod: &Pod) -> Vec<&'a Pdb> {
+    let mut budgets = case.all_in::<Pdb>(kind::PDB, &pod.metadata.namespace).seen;
+    budgets.retain(|budget| budget.spec.selector.iter().any(|it| it.matches(&pod.metadata.labels)));
+    budgets
+}
+
 /// `None` if no budget that was seen stands in the way.
 pub fn refusal<'a>(case: &Case<'a>, pod: &Pod) -> Option<Refusal<'a>> {
     if !pod.is_active() || pod.status.phase == PodPhase::Pending {
         return None;
     }
-    let mut budgets = case.all_in::<Pdb>(kind::PDB, &pod.metadata.namespace).seen;
-    budgets.retain(|budget| {
-        budget
-            .spec
-            .selector
-            .as_ref()
-            .is_some_and(|selector| selector.matches(&pod.metadata.labels))
-    });
-    let budget = match budgets[..] {
+    let budgets = budgets_of(case, pod); let budget = match budgets[..] {
         [] => return None,
         [budget] => budget,
         [first, ref others @ ..] => {

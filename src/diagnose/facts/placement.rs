@@ -1,6 +1,7 @@
 //! Which nodes a pod may run on.
 
 use crate::model::Requirement;
+use crate::model::objects::NodeSelector;
 use crate::model::objects::{Effect, Node, NodeSelectorTerm, PodSpec, Taint};
 
 /// The taints that come and go with a node's health. Any other is someone's decision.
@@ -26,27 +27,23 @@ pub fn is_cordon(taint: &Taint) -> bool {
 
 /// By its node name, node selector and required affinity.
 pub fn selects(spec: &PodSpec, node: &Node) -> bool {
+    spec.node_name.non_empty().is_none_or(|name| *name == node.metadata.name) && has_labels_for(spec, node)
+}
+
+/// By its node selector and required affinity, wherever it is bound now.
+pub fn has_labels_for(spec: &PodSpec, node: &Node) -> bool {
+    spec.node_selector.iter().all(|(key, value)| node.metadata.labels.is(key, value))
+        && spec.affinity.iter().all(|it| matches(&it.node_affinity.required, node))
+}
+
+pub fn matches(selector: &NodeSelector, node: &Node) -> bool {
     let meta = &node.metadata;
     let holds = |term: &NodeSelectorTerm| {
-        term.match_expressions
-            .iter()
-            .all(|wanted: &Requirement| wanted.accepts(meta.labels.get(&wanted.key)))
-            && term
-                .match_fields
-                .iter()
-                .all(|wanted| wanted.accepts(Some(&meta.name)))
+        term.match_expressions.iter().all(|wanted: &Requirement| wanted.accepts(meta.labels.get(&wanted.key)))
+            && term.match_fields.iter().all(|wanted| wanted.accepts(Some(&meta.name)))
     };
-    let terms = spec.affinity.as_ref().map_or(&[][..], |affinity| {
-        &affinity.node_affinity.required.node_selector_terms
-    });
-    spec.node_name
-        .non_empty()
-        .is_none_or(|name| *name == meta.name)
-        && spec
-            .node_selector
-            .iter()
-            .all(|(key, value)| meta.labels.is(key, value))
-        && (terms.is_empty() || terms.iter().any(holds))
+    let terms = &selector.node_selector_terms;
+    terms.is_empty() || terms.iter().any(holds)
 }
 
 pub fn untolerated<'a>(spec: &PodSpec, node: &'a Node) -> Vec<&'a Taint> {

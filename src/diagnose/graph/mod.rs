@@ -6,6 +6,7 @@ pub mod cautions;
 pub mod journal_phases;
 pub mod phases;
 pub mod risk;
+pub mod silences;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -211,7 +212,7 @@ impl Weighed {
             .order
             .iter()
             .map(|node| Judged {
-                severity: self.severities[node],
+                severity: self.severities[node], silence: None,
                 blocked_by: self
                     .explanations(*node)
                     .into_iter()

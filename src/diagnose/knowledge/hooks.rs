@@ -5,6 +5,7 @@ use super::profile::HostStage;
 use super::profile::{Check, Phase};
 use crate::diagnose::vocabulary::{Depth, Examined, Finding, Hold, Lead, Rule, Teardown};
 use crate::model::objects::Pod;
+use crate::diagnose::vocabulary::Maintenance;
 use crate::model::{Gap, Known, Object, ObjectId, Text};
 
 /// A rule, and the functions that make its findings.
@@ -17,8 +18,7 @@ pub type RuleTable = [(Topic, &'static [RuleRow])];
 pub enum Topic {
     Startup,
     Hosts,
-    Deletion,
-    Upkeep,
+    Deletion, Preflight, Upkeep,
 }
 
 /// When a function is called. Where only one answer is taken, it is that of the last row that has one, so
@@ -59,6 +59,8 @@ pub enum Hook {
     Host(fn(&Case, HostStage) -> Examined),
     /// By `why`, for the object that was named, whatever else is found.
     Asked(fn(&Case, &ObjectId) -> Option<Finding>),
+    /// By `preflight`. What is stopping would stop the work or the way back, and what is impairing is lost on the way.
+    Foresee(fn(&Case, &Maintenance) -> Examined),
     /// By the function of this other rule, which has the facts at hand.
     Within(#[cfg_attr(not(test), expect(dead_code))] &'static Rule),
 }
@@ -155,7 +157,11 @@ impl Case<'_> {
         answers!(self, Hook::Host(run) => run(self, stage)).collect()
     }
 
-    pub fn asked_about(&self, id: &ObjectId) -> Vec<Finding> {
+    pub fn foresee(&self, maintenance: &Maintenance) -> Examined {
+ answers!(self, Hook::Foresee(run) => run(self, maintenance)).collect()
+}
+
+pub fn asked_about(&self, id: &ObjectId) -> Vec<Finding> {
         answers!(self, Hook::Asked(run) => run(self, id))
             .flatten()
             .collect()

@@ -11,10 +11,12 @@ pub mod signatures;
 use self::signatures::Signatures;
 use std::collections::BTreeMap;
 
+use std::sync::Arc;
 use jiff::SignedDuration;
 
 use self::catalogue::Catalogue;
 use self::hooks::RuleTable;
+use crate::settings::SilenceConfig;
 use self::profile::Profiles;
 
 pub use self::baseline::Baseline;
@@ -23,9 +25,9 @@ pub use self::case::{Case, PATIENCE};
 #[derive(Clone, Debug)]
 pub struct Knowledge {
     pub rules: &'static RuleTable,
-    pub profiles: Profiles,
-    pub finalizers: Catalogue,
-    pub signatures: Signatures,
+    /// These three are shared by the clusters of a fleet.
+pub profiles: Arc<Profiles>, pub finalizers: Arc<Catalogue>, pub signatures: Arc<Signatures>,
+pub silences: Vec<SilenceConfig>,
     /// How long a deletion may take, by the spelling of a kind, or `default`.
     pub overdue: BTreeMap<String, SignedDuration>,
     /// The flags that make a printed `kubectl` line reach the cluster that was examined.
@@ -38,10 +40,7 @@ pub struct Knowledge {
 impl Knowledge {
     pub fn new(rules: &'static RuleTable, profiles: Profiles, finalizers: Catalogue) -> Self {
         Self {
-            rules,
-            profiles,
-            finalizers,
-            signatures: Signatures::default(),
+            rules, profiles: profiles.into(), finalizers: finalizers.into(), signatures: Arc::default(), silences: Vec::new(),
             overdue: BTreeMap::new(),
             kubectl_flags: Vec::new(),
             ssh_flags: Vec::new(),

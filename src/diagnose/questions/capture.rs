@@ -8,6 +8,8 @@ use crate::diagnose::facts::baseline;
 use crate::diagnose::graph::Causes;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Depth, Lead, Report};
+use super::timeline;
+use crate::diagnose::vocabulary::Maintenance;
 use crate::model::{Filter, Kind, Object, ObjectId, Query, Urgency, kind};
 
 /// Up to this many namespaces, every well-known kind is read whole, so that any later question has its answer.
@@ -28,6 +30,7 @@ pub fn capture(case: &Case, depth: Depth) -> Report {
     if case.is_reachable() {
         case.with_urgency(Urgency::Background, || read_around(case));
         inventory::read_all(case, &report);
+if depth == Depth::Deep { read_for_later(case, &report); }
     }
     report
 }
@@ -65,4 +68,17 @@ fn read_around(case: &Case) {
     for subject in subjects {
         causes.trace(|| case.follow(&Lead::Working(subject)));
     }
+}
+
+/// What `preflight` and the timeline ask that is no list of a well-known kind.
+fn read_for_later(case: &Case, report: &Report) {
+    case.optionally(|| {
+        timeline::moments(case, report);
+        let namespaces = case.all::<Object>(kind::NAMESPACE).complete();
+        if namespaces.is_ok_and(|all| all.len() <= SMALL_CLUSTER) {
+            for maintenance in [Maintenance::Restart(Vec::new()), Maintenance::Upgrade(None)] {
+                case.foresee(&maintenance);
+            }
+        }
+    });
 }

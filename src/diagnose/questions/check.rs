@@ -5,12 +5,14 @@ use crate::diagnose::facts::{journal, namespaces, unseen};
 use crate::diagnose::graph::{Causes, assemble, journal_phases, phases, warn_of};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Depth, PhaseReport, PhaseState, Report, Severity, Verdict};
+use crate::diagnose::graph::silences;
 use crate::model::{Gap, Urgency};
 
 pub fn check(case: &Case, depth: Depth) -> Report {
     let (mut report, gaps) = case.tracking(|| examine(case, depth));
     report.unseen = unseen::gather(case, gaps);
-    report.verdict = verdict(&report);
+    silences::apply(case, &mut report);
+report.verdict = verdict(&report);
     report.scope = match depth {
 _ if case.snapshot.origin.hosts_only => "Covers the hosts alone. No cluster was read, so pods are unseen.",
         _ if journal::is_alone(case) && case.journal().is_none() => "Covers the node's own programs, from its journal. No cluster was read, so pods are unseen.",
@@ -92,7 +94,7 @@ fn examine(case: &Case, depth: Depth) -> Report {
     report
 }
 
-fn verdict(report: &Report) -> Verdict {
+pub(super) fn verdict(report: &Report) -> Verdict {
     let any = |state| report.phases.iter().any(|phase| phase.state == state);
     // What a file's format never holds leaves a phase unknown without casting doubt on the rest.
     let in_doubt = |phase: &PhaseReport| {

@@ -5,5 +5,7 @@ pub mod check;
 pub mod host_sheet;
 pub mod impact;
 pub mod inventory;
+pub mod preflight;
 pub mod teardown;
+pub mod timeline;
 pub mod why;

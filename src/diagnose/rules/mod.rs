@@ -2,6 +2,7 @@
 
 pub mod deletion;
 mod host;
+pub mod preflight;
 pub mod startup;
 mod table;
 pub mod upkeep;

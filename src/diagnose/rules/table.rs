@@ -12,6 +12,7 @@ use crate::diagnose::knowledge::hooks::{Hook::*, RuleTable, Topic};
 use crate::diagnose::knowledge::profile::Check::*;
 use crate::diagnose::vocabulary::Depth::{Deep, Watched};
 use crate::diagnose::vocabulary::Rule;
+use super::preflight::{self, openshift, outage, registry, released, replaceable, skew, stuck_drain, versions};
 use crate::model::Slim;
 
 /// Calls a function of one type of object, such as `fn(&Case, &Node)`, for the objects of that type.
@@ -142,6 +143,27 @@ pub static RULES: &RuleTable = &[
         (&exposure::SYSTEM, &[Survey(Watched, exposure::survey)]),
         (&exposure::VOLUMES, &[Within(&exposure::SYSTEM)]),
         (&exposure::MACHINE, &[Within(&exposure::SYSTEM)]),
+    ]),
+    (Topic::Preflight, &[
+        (&replaceable::PERMISSIONS, &[Foresee(replaceable::foresee)]),
+        (&replaceable::UNTRIED, &[Within(&replaceable::PERMISSIONS)]),
+        (&registry::RULE, &[Foresee(registry::foresee)]),
+        (&released::RULE, &[Foresee(released::foresee)]),
+        (&outage::QUORUM, &[Foresee(outage::foresee)]),
+        (&outage::ZERO, &[Within(&outage::QUORUM)]),
+        (&host::next_boot::LEASED, &[Foresee(host::next_boot::foresee)]),
+        (&host::next_boot::RESOLVER, &[Within(&host::next_boot::LEASED)]),
+        (&preflight::drain::SILENT, &[Foresee(preflight::drain::foresee)]),
+        (&preflight::drain::pod::UNMANAGED, &[Within(&preflight::drain::SILENT)]),
+        (&preflight::drain::pod::LOCAL_DATA, &[Within(&preflight::drain::SILENT)]),
+        (&preflight::drain::pod::STRANDED, &[Within(&preflight::drain::SILENT)]),
+        (&stuck_drain::RULE, &[Asked(stuck_drain::examine)]),
+        (&skew::RULE, &[Foresee(skew::foresee)]),
+        (&versions::REMOVED, &[Foresee(versions::foresee)]),
+        (&versions::STORED, &[Within(&versions::REMOVED)]),
+        (&openshift::NOT_UPGRADEABLE, &[Foresee(openshift::foresee)]),
+        (&openshift::UNACKNOWLEDGED, &[Within(&openshift::NOT_UPGRADEABLE)]),
+        (&openshift::POOL, &[Within(&openshift::NOT_UPGRADEABLE)]),
     ]),
     (Topic::Upkeep, &[
         (&protection::LAPSED, &[Survey(Watched, |case| protection::survey(case, Watched)), Survey(Deep, |case| protection::survey(case, Deep))]),

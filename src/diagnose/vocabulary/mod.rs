@@ -5,6 +5,10 @@ pub mod comparison;
 pub mod examined;
 pub mod finding;
 pub mod hold;
+pub mod maintenance;
+pub mod moment;
+pub mod fleet;
+pub mod root_changes;
 pub mod remedy;
 pub mod report;
 pub mod shell;
@@ -20,9 +24,11 @@ pub use self::finding::{Basis, Evidence, Finding, FindingId, Lead, Nature, Quote
 pub use self::hold::Hold;
 pub use self::remedy::{Detail, HostRepair, Remedy, Repair, Risk};
 pub use self::report::{
-    Cycle, Depth, Judged, PhaseReport, PhaseState, Report, Root, Severity, Unseen, Verdict,
+    Cycle, Depth, Judged, PhaseReport, PhaseState, Report, Root, Severity, Silence, Unseen, Verdict,
 };
-pub use self::shell::{kubectl, kubectl_on, shell_line};
+pub use self::shell::{kubectl, kubectl_on, shell_line, why_line};
 pub use self::teardown::{Pace, Rate, Teardown};
 pub use self::timeline::Timeline;
 pub use self::tree::{Branch, Mark};
+pub use self::maintenance::{Maintenance, Preflight, Release, RestartPlan};
+pub use self::moment::{Happening, Moment};

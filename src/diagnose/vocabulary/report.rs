@@ -5,10 +5,13 @@ use std::fmt;
 use std::ops::Deref;
 
 use jiff::{SignedDuration, Timestamp};
+use std::collections::{BTreeSet, VecDeque};
 use serde::Serialize;
 
 use super::comparison::Comparison;
 use super::finding::{Finding, FindingId};
+use super::maintenance::Preflight;
+use super::moment::Moment;
 use crate::model::{Connection, Gap, ObjectId, Origin, Text};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,7 +24,8 @@ pub struct Report {
     pub distribution: Text,
     /// What `why` was asked about.
     pub subject: Option<ObjectId>,
-    pub verdict: Verdict,
+    pub preflight: Option<Preflight>,
+pub verdict: Verdict,
     pub phases: Vec<PhaseReport>,
     /// Gravest first.
     pub findings: Vec<Judged>,
@@ -30,6 +34,8 @@ pub struct Report {
     pub cycles: Vec<Cycle>,
     pub unseen: Vec<Unseen>,
     pub baseline: Option<Comparison>,
+/// What happened when, in no order. It holds the changes of phases that were watched, and more only if asked for.
+pub timeline: Vec<Moment>,
     /// What was looked at, in a sentence.
     pub scope: Text,
     pub index: BTreeMap<FindingId, usize>,
@@ -104,6 +110,15 @@ pub struct Judged {
     pub finding: Finding,
     pub severity: Severity,
     pub blocked_by: Vec<FindingId>,
+/// Set for a warning that somebody has accepted, which is then a note.
+pub silence: Option<Silence>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Silence {
+    pub reason: Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<Timestamp>,
 }
 
 impl Deref for Judged {
@@ -163,8 +178,31 @@ impl Report {
                 (cycle.is_some() || finding.blocked_by.is_empty())
                     .then_some(Root { finding, cycle })
             });
-        roots.collect()
+        roots.collect() }
+
+/// The root causes, or with none, the roots of the warnings.
+pub fn gravest_roots(&self) -> Vec<Root<'_>> {
+    self.roots(if self.has(Severity::Blocker) { Severity::Blocker } else { Severity::Warning })
+}
+
+/// The root causes, and then the roots of the warnings.
+pub fn all_roots(&self) -> impl Iterator<Item = Root<'_>> {
+    [Severity::Blocker, Severity::Warning].into_iter().flat_map(|severity| self.roots(severity))
+}
+
+/// The ends of the chains from these findings, and the places at which to cut their loops. The nearest first.
+pub fn roots_behind(&self, findings: &[FindingId]) -> Vec<&Judged> {
+    let mut open = VecDeque::from_iter(findings);
+    let (mut met, mut roots) = (BTreeSet::new(), Vec::new());
+    while let Some(id) = open.pop_front() {
+        if let Some(finding) = self.get(id).filter(|_| met.insert(id)) {
+            let is_cut = self.cycles.iter().any(|cycle| cycle.members.first() == Some(id));
+            roots.extend((finding.blocked_by.is_empty() || is_cut).then_some(finding));
+            open.extend(&finding.blocked_by);
+        }
     }
+    roots
+}
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

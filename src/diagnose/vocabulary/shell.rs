@@ -11,6 +11,11 @@ pub fn kubectl_on(verb: &str, object: &ObjectId, more: &[&str]) -> String {
     line_on("kubectl", verb, object, more)
 }
 
+/// The line that explains this object.
+pub fn why_line(object: &ObjectId) -> String {
+    line_on("unwedge", "why", object, &[])
+}
+
 pub(super) fn line_on(program: &str, verb: &str, object: &ObjectId, more: &[&str]) -> String {
     let target = format!("{}/{}", object.kind.for_kubectl(), object.name);
     let mut arguments: Vec<&str> = verb.split(' ').chain([target.as_str()]).collect();

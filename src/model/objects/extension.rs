@@ -5,6 +5,7 @@ use crate::model::kind::Kind;
 use crate::model::list::List;
 use crate::model::meta::Meta;
 use crate::model::slim::slim;
+use crate::model::meta::Conditions;
 use crate::model::text::Text;
 
 slim! {
@@ -23,13 +24,26 @@ slim! {
     pub struct Crd {
         pub metadata: Meta,
         pub spec: CrdSpec,
-        pub status: ConditionsOnly,
+        pub status: CrdStatus,
+    }
+
+    pub struct CrdStatus {
+        pub conditions: Conditions,
+        /// Every version in which an object may still be stored.
+        pub stored_versions: List<Text>,
+    }
+
+    pub struct CrdVersion {
+        pub name: Text,
+        pub served: bool,
+        pub storage: bool,
     }
 
     pub struct CrdSpec {
         pub group: Text,
         pub scope: Text,
         pub names: CrdNames,
+        pub versions: List<CrdVersion>,
         pub conversion: Conversion,
     }
 

@@ -29,6 +29,9 @@ slim! {
     pub struct OtherStatus {
         pub conditions: Conditions,
         pub message: Text,
+        /// Of OpenShift's APIRequestCount: the release that drops the API, and who called it in the last day.
+        pub removed_in_release: Text,
+        pub callers: List<Text>,
         /// What a GitOps tool has deployed: Argo CD writes `resources`, and Flux `inventory`.
         resources: List<ArgoResource>,
         inventory: FluxInventory,
@@ -86,6 +89,15 @@ const MESSAGE_FIELDS: [&str; 5] = [
 ];
 const MOST_CONDITIONS: usize = 16;
 
+fn callers(status: &Value) -> impl Iterator<Item = Text> {
+    fn each<'a>(value: &'a Value, field: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
+        value[field].as_array().into_iter().flatten()
+    }
+    let nodes = each(status, "last24h").flat_map(|hour| each(hour, "byNode"));
+    let users = nodes.flat_map(|node| each(node, "byUser"));
+    users.filter_map(|user| user["username"].as_str()).unique().map(Text::from)
+}
+
 impl OtherStatus {
     /// Kinds use the same field names for different things, so each field counts only if it has the expected form.
     fn of(status: &Value) -> Self {
@@ -107,7 +119,9 @@ impl OtherStatus {
                 .find(|it| !it.is_empty())
                 .map(masked)
                 .unwrap_or_default(),
-            resources: List::deserialize(&status["resources"]).unwrap_or_default(),
+            removed_in_release: status["removedInRelease"].as_str().unwrap_or_default().into(),
+callers: List::<Text>::deserialize(&status["callers"]).unwrap_or_default().iter().cloned().chain(callers(status)).collect(),
+resources: List::deserialize(&status["resources"]).unwrap_or_default(),
             inventory: FluxInventory::deserialize(&status["inventory"]).unwrap_or_default(),
         };
         if !kept.lists_objects() {

@@ -6,6 +6,7 @@ use crate::model::labels::{Labels, Requirement};
 use crate::model::list::List;
 use crate::model::meta::Nothing;
 use crate::model::slim::slim;
+use crate::model::labels::Selector;
 use crate::model::text::Text;
 use jiff::SignedDuration;
 
@@ -15,6 +16,7 @@ slim! {
         pub node_selector: Labels,
         pub affinity: Option<Box<Affinity>>,
         pub tolerations: List<Toleration>,
+        pub topology_spread_constraints: List<SpreadConstraint>,
         pub scheduler_name: Text,
         pub scheduling_gates: List<NameReference>,
         pub service_account_name: Text,
@@ -35,6 +37,29 @@ slim! {
 
     pub struct Affinity {
         pub node_affinity: NodeAffinity,
+        pub pod_affinity: PodAffinity,
+        pub pod_anti_affinity: PodAffinity,
+    }
+
+    pub struct PodAffinity {
+        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+        pub required: List<PodAffinityTerm>,
+    }
+
+    pub struct PodAffinityTerm {
+        /// An absent selector matches no pod.
+        pub label_selector: Option<Selector>,
+        pub topology_key: Text,
+        pub namespaces: List<Text>,
+        pub namespace_selector: Option<Selector>,
+    }
+
+    pub struct SpreadConstraint {
+        pub label_selector: Option<Selector>,
+        pub topology_key: Text,
+        pub max_skew: i32,
+        pub when_unsatisfiable: Text,
+        pub node_taints_policy: Text,
     }
 
     pub struct NodeAffinity {
@@ -54,6 +79,7 @@ slim! {
     pub struct Container {
         pub name: Text,
         pub image: Text,
+        pub image_pull_policy: PullPolicy,
         pub env: List<EnvVar>,
         pub env_from: List<EnvFrom>,
         pub resources: Resources,
@@ -68,6 +94,7 @@ slim! {
     pub struct ContainerPort {
         pub name: Text,
         pub container_port: i32,
+        pub host_port: i32,
     }
 
     pub struct VolumeMount {
@@ -146,6 +173,15 @@ slim! {
         pub secret: Option<NameReference>,
         pub service_account_token: Option<Nothing>,
     }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum PullPolicy {
+    Always,
+    Never,
+    #[default]
+    #[serde(other)]
+    IfNotPresent,
 }
 
 impl PodSpec {

@@ -16,15 +16,15 @@ use crate::model::{Observation, Text};
 
 const BUNDLE: &str = "host-collectors/";
 const BUNDLE_FOLDERS: [&str; 3] = ["system/", "journald/", "run-host/"];
-const SOS_FILES: [&str; 21] = [
+const SOS_FILES: [&str; 23] = [
     "etc/containerd/*",
     "etc/crio/*",
     "etc/default/kubelet",
-    "etc/kubernetes/*",
+    "etc/fstab", "etc/kubernetes/*",
     "etc/machine-id",
     "etc/microshift/*",
     "etc/node-sizing.env",
-    "etc/sysconfig/kubelet",
+    "etc/resolv.conf", "etc/sysconfig/kubelet",
     "*/systemd/system/kubelet.service*",
     "proc/swaps",
     "proc/sys/net/ipv4/ip_forward",
@@ -156,7 +156,9 @@ impl Report<'_> {
                 .file("sos_commands/networking/ip_route_show_table_all")
                 .or_else(|| run("ip route")),
             Ask::Swap => copied("/proc/swaps").or_else(|| run("cat /proc/swaps")),
-            Ask::ProcessList => self
+            Ask::Fstab => copied("/etc/fstab"),
+Ask::NameServers => copied("/etc/resolv.conf"),
+Ask::ProcessList => self
                 .file("sos_commands/process/ps_aux*")
                 .or_else(|| run("ps aux")),
             Ask::Sysctl(name) => {

@@ -49,6 +49,27 @@ pub fn swap(text: &str) -> Vec<Text> {
         .collect()
 }
 
+pub fn swap_at_boot(fstab: &str) -> Vec<Text> {
+    let device = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [device, _, "swap", ref rest @ ..] if !device.starts_with('#') => {
+            let mut options = rest.first().into_iter().flat_map(|it| it.split(','));
+            options.all(|it| it != "noauto").then(|| Text::from(device))
+        }
+        _ => None,
+    };
+    fstab.lines().filter_map(device).collect()
+}
+
+pub fn leased_addresses(text: &str) -> Vec<IpAddr> {
+    let is_leased = |line: &&str| line.split_whitespace().any(|word| word == "dynamic");
+    text.lines().filter(is_leased).flat_map(addresses).collect()
+}
+
+pub fn name_servers(text: &str) -> Vec<IpAddr> {
+    let address = |line: &str| line.strip_prefix("nameserver")?.split_whitespace().next()?.parse().ok();
+    text.lines().filter_map(address).collect()
+}
+
 /// The mount point, and the capacity in the units of `df`.
 pub fn capacity(text: &str, unit: u64) -> Option<(Text, Capacity)> {
     let words: Vec<&str> = text.lines().nth(1)?.split_whitespace().collect();
@@ -195,4 +216,13 @@ pub fn main_address(all: &str, routes: &str) -> Option<IpAddr> {
         line.split_whitespace().nth(1) == Some(device) && !line.contains("scope link")
     })?;
     addresses(line).pop()
+}
+
+#[test]
+fn what_a_boot_depends_on_is_read() {
+    let fstab = "#/old none swap sw 0 0\n/dev/sda1 / ext4 defaults\n/swap.img none swap sw 0 0\n/spare none swap noauto,pri=1";
+    assert_eq!(swap_at_boot(fstab), ["/swap.img"].map(Text::from));
+    let addresses = "2: eth0 inet 192.0.2.5/24 scope global dynamic eth0\n3: eth1 inet 192.0.2.6/24 scope global eth1";
+    assert_eq!(leased_addresses(addresses), [IpAddr::from([192, 0, 2, 5])]);
+    assert_eq!(name_servers("search lan\nnameserver 10.96.0.10\n"), [IpAddr::from([10, 96, 0, 10])]);
 }

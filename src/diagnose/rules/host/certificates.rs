@@ -10,7 +10,7 @@ use crate::model::host::{Certificate, FileRole, Procedure};
 
 pub const ENDED: Rule = Rule {
     id: "certificate-expired",
-    description: "Certificates on a host have ended by its clock, or those that only a person renews end within two weeks.",
+    description: "Certificates on a host have expired by its clock, or those that only a person renews expire within two weeks.",
     #[cfg(test)]
     fixtures: super::tests::expired_fixtures,
 };
@@ -72,7 +72,7 @@ pub fn kubelets_has_ended(site: &Site) -> bool {
 fn renew(site: &Site) -> Remedy {
     let repair = Repair::Host(site.id(), HostRepair::RenewCertificates);
     Remedy::reversible(
-        "Copy them, renew them with the distribution's own tool, and restart what uses them",
+        "Back up the certificates, renew them with the distribution's own tool, and restart what uses them",
     )
     .repair(repair)
 }
@@ -89,19 +89,19 @@ pub fn invalid(site: &Site) -> Option<Finding> {
         count => format!(", and so did {}", words::count(count, "other certificate")),
     };
     let summary = format!(
-        "Its certificate expired {} ago{with}.",
+        "The certificate {} expired {} ago{with}.", first.path,
         words::span(site.age_of(first.not_after))
     );
     let mut finding = ENDED.fault(site.file_id(&first.path), "expired", summary);
     finding = finding.observed_all(ended.iter().map(|it| {
         format!(
-            "{} ({}) ended at {}.",
+            "{} ({}) expired at {}.",
             it.path, it.common_name, it.not_after
         )
     }));
     if first.is_authority {
         return Some(finding.remedy(Remedy::irreversible(
-            "An authority has ended, which no renewal mends. Copy its folder, then sign a new certificate for the same key, and hand that to every node",
+            "A certificate authority has expired, which renewing cannot fix. Copy its folder, then sign a new certificate for the same key, and hand that to every node",
         )));
     }
     if ended.iter().any(|it| is_renewable(site, it)) {
@@ -124,7 +124,7 @@ fn ending(site: &Site) -> Option<Finding> {
     let left = -site.age_of(first.not_after);
     (left >= SignedDuration::ZERO && left < NOTICE).then(|| {
         let summary = format!(
-            "Its certificate expires in {}, at {}.",
+            "The certificate {} expires in {}, at {}.", first.path,
             words::span(left),
             first.not_after
         );

@@ -18,7 +18,7 @@ pub const DISK: Rule = Rule {
 
 pub const SWAP: Rule = Rule {
     id: "host-swap",
-    description: "Swap is on, and the kubelet's configuration does not allow that.",
+    description: "Swap is on, or /etc/fstab turns it on at boot, and the kubelet's configuration does not allow that.",
     #[cfg(test)]
     fixtures: super::tests::swap_fixtures,
 };
@@ -98,7 +98,7 @@ pub fn disk(site: &Site) -> Option<Finding> {
 }
 
 /// The default of a kubelet that reads its own configuration, where that file has been seen.
-fn refuses_swap(site: &Site) -> bool {
+pub fn refuses_swap(site: &Site) -> bool {
     let setting = site.setting("kubelet", &["failSwapOn", "fail-swap-on"]);
     site.setting("kubelet", &["apiVersion"]).is_some()
         && site.setting("kubelet", &["config-dir"]).is_none()
@@ -112,7 +112,7 @@ pub fn swap(site: &Site) -> Option<Finding> {
         SWAP.fault(
             site.id(),
             "swap is on",
-            "Swap is on, and the kubelet does not start with it.",
+            format!("{} has swap on, and the kubelet does not start with swap.", site.name),
         )
         .observed(format!("/proc/swaps lists {}.", words::some_of(devices)))
         .remedy(Remedy::reversible("Turn swap off, now and at each boot").repair(repair))
@@ -135,13 +135,13 @@ pub fn clock(site: &Site) -> Option<Finding> {
     let side = if site.skew > 0 { "ahead of" } else { "behind" };
     let difference = is_off.then(|| {
         format!(
-            "Its clock is {} {side} this machine's.",
+            "The clock of {} is {} {side} this machine's.", site.name,
             words::span(SignedDuration::from_secs(site.skew.abs()))
         )
     });
     let summary = match misjudged {
         Some(it) => format!(
-            "Its clock reads {:.0}, when {} is not valid.",
+            "The clock of {} reads {:.0}, when {} is not valid.", site.name,
             site.now, it.path
         ),
         None => difference.clone()?,
@@ -156,7 +156,7 @@ pub fn clock(site: &Site) -> Option<Finding> {
         .remark(site.id(), "clock is off", summary)
         .observed_all(dates)
         .observed_all(difference);
-    let set = Remedy::reversible("Set its clock, and keep it in step")
+    let set = Remedy::reversible("Set the host's clock, and keep it in step")
         .command(on_host(site, "timedatectl set-ntp true"));
     Some(
         finding
@@ -178,14 +178,14 @@ pub const UNPRIVILEGED: Rule = Rule {
 
 fn without_root(site: &Site) -> Option<Finding> {
     let way = match site.target.is_empty() {
-        true => Remedy::look("Run it as root", "sudo unwedge check".into()),
+        true => Remedy::look("Run unwedge as root", "sudo unwedge check".into()),
         false => Remedy::look(
             "Log in as root, or as a user whose sudo needs no password",
             shell_line(["ssh", &site.target, "sudo -n true"]),
         ),
     };
     let summary =
-        "It was read without root, so most of its certificates, manifests and logs are unseen.";
+        format!("{} was read without root, so most of its certificates, manifests and logs are unseen.", site.id());
     (!site.is_root).then(|| {
         UNPRIVILEGED
             .remark(site.id(), "partly unseen", summary)

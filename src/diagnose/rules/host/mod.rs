@@ -5,6 +5,7 @@ pub mod certificates;
 pub mod files;
 pub mod machine;
 pub mod network;
+pub mod next_boot;
 mod procedure;
 pub mod static_pods;
 #[cfg(test)]

@@ -6,6 +6,7 @@ use super::{on_host, procedure};
 use crate::diagnose::facts::hosts::{Site, host_in, is_loopback, is_same_name};
 use crate::diagnose::vocabulary::{Finding, Remedy, Rule, shell_line, words};
 use crate::model::Text;
+use crate::model::host::{HostFile, Setting};
 use crate::model::host::Procedure;
 
 pub const ADDRESS: Rule = Rule {
@@ -47,6 +48,16 @@ pub fn examine(site: &Site) -> Vec<Finding> {
         .into_iter()
         .flatten()
         .collect()
+}
+
+/// The first setting that ties the node to an address which the host holds only on a lease.
+pub fn leased<'a>(site: &Site<'a>) -> Option<(IpAddr, &'a HostFile, &'a Setting)> {
+    let settings = site.host.files.iter().flat_map(|file| file.settings.iter().map(move |it| (file, it)));
+    let mut own = settings.filter(|(_, it)| it.key == "advertise-address" || OWN_ADDRESS_KEYS.contains(&it.key.as_str()));
+    own.find_map(|(file, setting)| {
+        let mut named = setting.value.split(',').filter_map(|it| host_in(it).parse().ok());
+        Some((named.find(|it| site.leased_addresses.contains(it))?, file, setting))
+    })
 }
 
 /// Those that other machines may reach it by.
@@ -91,7 +102,7 @@ pub fn address_lost(site: &Site, lost: &str) -> Finding {
         |it| it.to_string(),
     );
     let summary =
-        format!("It no longer has the address {lost}, which its node is set up for. It has {has}.");
+        format!("{} no longer has the address {lost}, which its node is set up for. The host has {has}.", site.id());
     let names_it = |value: &Text| value.split(',').any(|it| host_in(it) == lost);
     let places = site.files.iter().filter_map(|file| {
         let lines: Vec<usize> = file
@@ -101,7 +112,7 @@ pub fn address_lost(site: &Site, lost: &str) -> Finding {
             .map(|it| it.line)
             .collect();
         (!lines.is_empty())
-            .then(|| format!("{} names it, on line {}.", file.path, words::some_of(lines)))
+            .then(|| format!("{} names {lost}, on line {}.", file.path, words::some_of(lines)))
     });
     let new = site
         .main_address
@@ -113,7 +124,7 @@ pub fn address_lost(site: &Site, lost: &str) -> Finding {
         .fault(site.id(), "address changed", summary)
         .waiting_if(present.is_empty() && site.is_early())
         .observed_all(places)
-        .remedy(Remedy::reversible(format!("Give it {lost} back, by a DHCP reservation or a static address. Nothing else then has to change")))
+        .remedy(Remedy::reversible(format!("Give the host {lost} back, by a DHCP reservation or a static address. Nothing else then has to change")))
         .remedies(steps)
 }
 
@@ -131,13 +142,13 @@ pub fn name(site: &Site) -> Option<Finding> {
 
 pub fn renamed(site: &Site, known: &str) -> Finding {
     let summary = format!(
-        "It is now called {}, but it joined as {known}, and its kubelet may act only as that node.",
+        "This host is now called {}, but it joined as {known}, and its kubelet may act only as that node.",
         site.name
     );
     let rename = on_host(site, &shell_line(["hostnamectl", "set-hostname", known]));
     NAME.fault(site.id(), "name changed", summary)
         .remedy(
-            Remedy::reversible("Give it its old name back, and restart the kubelet")
+            Remedy::reversible("Give the host its old name back, and restart the kubelet")
                 .command(rename),
         )
         .remedy(Remedy::reversible(format!(
@@ -146,8 +157,8 @@ pub fn renamed(site: &Site, known: &str) -> Finding {
 }
 
 pub fn route(site: &Site) -> Option<Finding> {
-    let summary = "It has no default route, so it cannot pick its own address, nor send anything to a Service's.";
-    let add = Remedy::reversible("Give it a default route, even one that leads nowhere");
+    let summary = "This host has no default route, so it cannot pick its own address, nor send anything to a Service's.";
+    let add = Remedy::reversible("Give the host a default route, even one that leads nowhere");
     (site.has_default_route == Some(false)).then(|| {
         SETTING
             .remark(site.id(), "no default route", summary)
@@ -188,7 +199,7 @@ pub fn module(site: &Site, name: &str) -> Option<Finding> {
             .sysctls
             .get("net.bridge.bridge-nf-call-iptables")
             .is_some_and(Option::is_some);
-    let load = Remedy::reversible("Load it, and list it in a file in /etc/modules-load.d")
+    let load = Remedy::reversible("Load the module, and list it in a file in /etc/modules-load.d")
         .command(on_host(site, &shell_line(["modprobe", name])));
     (!is_loaded).then(|| {
         SETTING
@@ -208,7 +219,7 @@ pub fn port_taken(site: &Site, port: u16, wanted_by: &str) -> Option<Finding> {
         .non_empty()
         .map_or("Another program", Text::as_str);
     let look = Remedy::look(
-        "Stop and disable what holds it",
+        "Stop and disable what holds the port",
         on_host(site, &format!("ss -ltnp sport = :{port}")),
     );
     Some(

@@ -6,12 +6,14 @@ use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Phase;
 use crate::diagnose::vocabulary::{Finding, Rule};
 use crate::model::objects::Workload;
+use crate::diagnose::facts::daemons;
 use crate::model::{Probe, ProbeOutcome, kind};
 
 pub const RULE: Rule = Rule {
     id: "next-restart",
-    description: "A workload of a startup phase is running, but its account, class, configuration or claim is gone, \
-                  or admission would now refuse its pods. It shows only when they have to be made again.",
+    description: "A workload is running, but its ServiceAccount, PriorityClass, RuntimeClass, ConfigMap, Secret or PVC is \
+        missing, or admission would now refuse its pods. `check` looks at the workloads of the startup phases, and \
+        `preflight` at all that the work touches.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -24,48 +26,53 @@ pub fn survey(case: &Case) -> Vec<Finding> {
 }
 
 fn examine(case: &Case, phase: &Phase, workload: &Workload) -> Option<Finding> {
-    let assessed = workload::assess(case, workload);
-    if assessed.ready == 0 || assessed.ready < assessed.desired {
-        return None;
+    if !daemons::is_taken_at_its_word(workload) {
+        let assessed = workload::assess(case, workload);
+        if assessed.ready == 0 || assessed.ready < assessed.desired {
+            return None;
+        }
     }
+    replacement(case, Some(phase), workload, Admission::DryRun)
+}
+
+/// How far admission is asked.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Admission {
+    DryRun,
+    /// Only what the objects show is judged.
+    Read,
+}
+
+/// What would keep a new pod of a running workload from being created or started.
+pub fn replacement(case: &Case, phase: Option<&Phase>, workload: &Workload, admission: Admission) -> Option<Finding> {
     let id = workload.metadata.id();
     let mounted = dependents::needs_of(workload.pod_spec(), &id.namespace);
-    let mounted = mounted
-        .iter()
-        .filter(|needed| matches!(needed.kind, kind::CONFIG_MAP | kind::SECRET | kind::PVC));
-    let mut causes: Vec<Finding> = mounted
-        .filter_map(|needed| missing::if_absent(case, needed))
-        .collect();
+    let mounted = mounted.iter().filter(|needed| matches!(needed.kind, kind::CONFIG_MAP | kind::SECRET | kind::PVC));
+    let mut causes: Vec<Finding> = mounted.filter_map(|needed| missing::if_absent(case, needed)).collect();
     let mut refusals = admission::persistent_refusals(case, workload);
     let mut dry_run = None;
-    if case.optionally(|| admission::needs_dry_run(case, workload)) {
+    if admission == Admission::DryRun && case.optionally(|| admission::needs_dry_run(case, workload)) {
         match case.optionally(|| case.probe(Probe::CreatePod(id.clone()))) {
             // The API server's configuration can exempt a namespace, and match conditions a request.
-            Ok(ProbeOutcome::Admitted) => {
-                refusals.retain(|refusal| refusal.id.rule == admission::scc::RULE.id)
-            }
+            Ok(ProbeOutcome::Admitted) => refusals.retain(|refusal| refusal.id.rule == admission::scc::RULE.id),
+            Ok(outcome) if admission::is_meant_for_users(case, workload, outcome) => {}
             Ok(ProbeOutcome::Refused(message)) if refusals.is_empty() && !is_only_full(message) => {
                 refusals.extend(admission::named_in(case, workload, message));
-                dry_run = Some(format!(
-                    "A dry run of creating its pod was refused: {message}"
-                ));
+                dry_run = Some(format!("A dry run of creating a pod of {id} was refused: {message}"));
             }
             _ => {}
         }
     }
     causes.extend(refusals);
     causes.first()?;
-    let summary = format!(
-        "It runs now, but its pods could not be replaced. After a restart, the phase \"{}\" would not come up.",
-        phase.title
-    );
-    let finding = RULE
-        .fault(id, "would not restart", summary)
-        .observed(format!(
-            "{} of {} pods are ready.",
-            assessed.ready, assessed.desired
-        ));
-    Some(finding.observed_all(dry_run).caused_by(causes))
+    Some(finding(phase, workload).observed_all(dry_run).caused_by(causes))
+}
+
+pub fn finding(phase: Option<&Phase>, workload: &Workload) -> Finding {
+    let id = workload.metadata.id();
+    let effect = phase.map(|phase| format!(" After a restart, the phase \"{}\" would not come up.", phase.title));
+    let summary = format!("{id} runs now, but its pods could not be replaced.{}", effect.unwrap_or_default());
+    RULE.fault(id, "would not restart", summary)
 }
 
 /// A replacement takes the room of the pod that it replaces, unless the quota is already overdrawn.

@@ -251,13 +251,10 @@ fn ages_count_from_the_control_planes_lease_and_not_from_a_skewed_node() {
 }
 
 #[test]
-fn a_files_own_time_counts_only_if_it_is_near_its_content() {
+fn a_dump_is_as_old_as_its_content_whenever_its_file_was_saved() {
     let mut namespace = object("Namespace", "shop");
     namespace["metadata"]["deletionTimestamp"] = "2024-05-01T10:00:00Z".into();
-    for (saved, taken) in [
-        ("2024-05-02T08:00:00Z", "2024-05-02T08:00:00Z"),
-        ("2025-01-01T00:00:00Z", "2024-05-01T10:00:00Z"),
-    ] {
+    for saved in ["2024-05-02T08:00:00Z", "2025-01-01T00:00:00Z"] {
         let dump = open(|path| {
             fs::write(path, yaml(&namespace)).unwrap();
             fs::File::open(path)
@@ -266,7 +263,7 @@ fn a_files_own_time_counts_only_if_it_is_near_its_content() {
                 .unwrap();
         });
         dump.unwrap()
-            .assert_remarks(&format!("Ages count from {taken}"));
+            .assert_remarks("Ages count from 2024-05-01T10:00:00Z");
     }
 }
 

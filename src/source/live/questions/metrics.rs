@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use crate::model::{Metrics, WebhookMetrics};
+use crate::model::DeprecatedApi;
 use crate::source::live::connect::{ApiResult, ApiSession, Call, RequestError, shape};
 
 pub async fn read(session: &ApiSession) -> ApiResult<Metrics> {
@@ -15,7 +16,8 @@ pub async fn read(session: &ApiSession) -> ApiResult<Metrics> {
             add(&mut metrics, line);
         }
     }
-    shape::unless(has_series, "an API server's metrics").map(|()| metrics)
+    metrics.deprecated_apis.get_or_insert_default();
+shape::unless(has_series, "an API server's metrics").map(|()| metrics)
 }
 
 pub async fn started(session: &ApiSession) -> ApiResult<Timestamp> {
@@ -34,9 +36,7 @@ fn add(metrics: &mut Metrics, line: &str) -> Option<()> {
         metrics.process_start = Timestamp::from_second(seconds.parse::<f64>().ok()? as i64).ok();
         return Some(());
     }
-    let (series, rest) = line
-        .strip_prefix("apiserver_admission_webhook_")?
-        .split_once('{')?;
+    let (series, rest) = line.strip_prefix("apiserver_")?.split_once('{')?;
     let (labels, value) = rest.rsplit_once("} ")?;
     let value: f64 = value.parse().ok()?;
     let label = |name: &str| {
@@ -45,7 +45,14 @@ fn add(metrics: &mut Metrics, line: &str) -> Option<()> {
             .find(|(key, _)| *key == name)
             .map(|(_, value)| value.trim_matches('"'))
     };
-    let name = label("name")?;
+    if series == "requested_deprecated_apis" {
+ metrics.deprecated_apis.get_or_insert_default().push(DeprecatedApi {
+   group: label("group")?.into(), version: label("version")?.into(), resource: label("resource")?.into(),
+   removed_release: label("removed_release").filter(|it| !it.is_empty())?.into() });
+ return Some(());
+}
+let series = series.strip_prefix("admission_webhook_")?;
+let name = label("name")?;
     let known = metrics
         .webhooks
         .iter()

@@ -5,12 +5,13 @@ use crate::diagnose::facts::pods;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Rule, kubectl_on, words};
 use crate::model::kind;
+use crate::model::ObjectId;
 use crate::model::objects::{Pdb, Pod};
 
 pub const RULE: Rule = Rule {
     id: "budget-refuses-eviction",
     description: "A PodDisruptionBudget keeps a pod on a node that is being drained: it never allows a disruption, \
-                  its other pods are unhealthy, its status is behind, or a second budget selects the same pod.",
+                  its other pods are unhealthy, its status is behind, or a second one selects the same pod.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -20,17 +21,17 @@ pub fn examine(case: &Case, pod: &Pod, refusal: &Refusal) -> Finding {
         Refusal::Overlap { first, others } => {
             let others = words::some_of(others.iter().map(|budget| &budget.metadata.name));
             let summary = format!(
-                "It selects the same pod as {others}, and a pod with more than one budget is never evicted."
+                "{} selects the same pod as {others}. A pod with more than one PodDisruptionBudget cannot be evicted.", first.metadata.id()
             );
             let narrow =
-                Remedy::edit("Narrow the selectors, or delete all budgets but one", &first.metadata.id());
+                Remedy::edit("Narrow the selectors, or delete all PodDisruptionBudgets but one", &first.metadata.id());
             RULE.fault(first.metadata.id(), "overlaps", summary).remedy(narrow)
         }
         Refusal::Unprocessed(budget) => RULE
             .waiting(
                 budget.metadata.id(),
                 "not processed",
-                "Its status is older than its spec, and until it catches up every eviction is refused.",
+                format!("The status of {} is older than its spec, so every eviction is refused.", budget.metadata.id()),
             )
             .since(
                 budget.metadata.last_edit().and_then(|edit| edit.time).or(budget.metadata.creation_timestamp),
@@ -39,10 +40,14 @@ pub fn examine(case: &Case, pod: &Pod, refusal: &Refusal) -> Finding {
         Refusal::Exhausted(budget) => exhausted(case, pod, budget),
     };
     finding.observed(format!(
-        "It keeps {} on {}.",
+        "The PodDisruptionBudget keeps {} on node {}.",
         pod.metadata.id(),
         pod.spec.node_name
     ))
+}
+
+pub fn relax(budget: &ObjectId) -> Remedy {
+    Remedy::edit("With its owner's consent, relax the PodDisruptionBudget until the drain is over", budget).cutting_loop()
 }
 
 fn exhausted(case: &Case, pod: &Pod, budget: &Pdb) -> Finding {
@@ -52,17 +57,13 @@ fn exhausted(case: &Case, pod: &Pod, budget: &Pdb) -> Finding {
         None => format!("maxUnavailable is {}", budget.spec.max_unavailable),
     };
     let counts = format!(
-        "{setting}; it needs {} healthy, and {} of {} are.",
+        "{setting}, so {} pods must be healthy. {} of {} are.",
         status.desired_healthy, status.current_healthy, status.expected_pods
     );
-    let relax = Remedy::edit(
-        "With its owner's consent, relax the budget until the drain is over",
-        &id,
-    )
-    .cutting_loop();
+    let relax = relax(&id);
     if status.expected_pods <= status.desired_healthy {
         let summary =
-            "It allows no disruption even with all its pods healthy, so the drain cannot end.";
+            format!("{id} allows no eviction even with all its pods healthy, so the drain cannot finish.");
         let finding = RULE.fault(id, "allows no eviction", summary);
         let scalable = pods::workload_of(case, &pod.metadata)
             .filter(|id| matches!(id.kind, kind::DEPLOYMENT | kind::STATEFUL_SET));
@@ -99,7 +100,7 @@ fn exhausted(case: &Case, pod: &Pod, budget: &Pdb) -> Finding {
         .waiting(
             id.clone(),
             "used up",
-            "It allows no further disruption until more of its pods are healthy.",
+            format!("{id} allows no further eviction until more of its pods are healthy."),
         )
         .since(progress)
         .observed(counts)

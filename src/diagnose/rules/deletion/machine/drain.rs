@@ -76,13 +76,13 @@ pub fn by_other_drain(case: &Case, machine: &Machine, node: &Node) -> Hold {
         .filter(|other| other.is_control_plane() && other.spec.unschedulable);
     Hold::by(cordoned.map(|other| {
         let id = other.metadata.id();
-        let uncordon = Remedy::reversible("Finish its maintenance, then uncordon it")
+        let uncordon = Remedy::reversible("Finish the node's maintenance, then uncordon it")
             .command(kubectl_on("uncordon", &id, &[]));
-        let summary = "It is cordoned, and only one control-plane node is drained at a time.";
+        let summary = format!("{id} is cordoned, and only one control-plane node is drained at a time.");
         RULE.waiting(id, "cordoned", summary)
         .since(machine.metadata.deletion_timestamp)
         .observed(format!(
-            "It is a control-plane node with spec.unschedulable set, and {} waits to be drained.",
+            "This control-plane node has spec.unschedulable set, and {} waits to be drained.",
             node.metadata.name
         ))
         .remedy(uncordon)

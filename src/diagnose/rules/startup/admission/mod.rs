@@ -81,7 +81,7 @@ pub fn explain(case: &Case, workload: &Workload, finding: Finding) -> Finding {
 
 /// A provider keeps users out of its own namespaces. A dry run is made as the user, so it meets a refusal that
 /// the workload's controller does not.
-fn is_meant_for_users(case: &Case, workload: &Workload, outcome: &ProbeOutcome) -> bool {
+pub fn is_meant_for_users(case: &Case, workload: &Workload, outcome: &ProbeOutcome) -> bool {
     let is_providers = |message: &Text| {
         ["aks-managed-", "GKE Warden"]
             .iter()

@@ -63,7 +63,7 @@ fn control_plane_writes(namespace: &str) -> Vec<(&'static str, AdmissionRequest)
     ]
 }
 
-fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
+pub fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
     let backend = hook
         .backend()
         .filter(|backend| !services::is_down(case, backend))?;
@@ -90,7 +90,7 @@ fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
         .collect();
     let (_, first) = met.first()?;
     let summary = format!(
-        "Its webhook {} fails closed and matches {}, which its own backend needs. If both are down at once, as after a restart, neither can come back.",
+        "The webhook {} fails closed and matches {}, which its own backend needs. Once both are down, neither can come back.",
         hook.webhook.name,
         words::some_of(met.iter().map(|(what, _)| what)),
     );
@@ -103,7 +103,7 @@ fn examine(case: &Case, hook: WebhookRef) -> Option<Finding> {
     if !hook.webhook.match_conditions.is_empty() {
         finding = finding
             .of_nature(Nature::Remark)
-            .inferred("Its match conditions were not evaluated, and may let these by.");
+            .inferred("The webhook's match conditions were not evaluated, and may let these by.");
     }
     // The change has to last, so it is for the webhook's owner to make: a repair would be put back.
     let mut finding = webhook::with_ways_around(hook, first.namespace.non_empty(), finding);
