@@ -235,7 +235,7 @@ fn in_status(case: &Case, object: &Object) -> Vec<(Text, String)> {
     let message = status
         .message
         .non_empty()
-        .map(|it| (it.clone(), format!("Its status says: {it}")));
+        .map(|it| (it.clone(), format!("The object's status says: {it}")));
     conditions.chain(message).collect()
 }
 
@@ -262,9 +262,9 @@ impl Complaint<'_> {
     /// The start of a sentence that gives its meaning.
     pub fn opening(&self) -> &'static str {
         if self.quote.is_some() {
-            "Its controller's log says"
+            "The controller's log says"
         } else {
-            "Its controller reports"
+            "The controller reports"
         }
     }
 }

@@ -57,7 +57,7 @@ fn of_binding(spec: &PolicySpec) -> Vec<(bool, &'static str)> {
         ),
         (
             spec.param_ref.is_none(),
-            "spec.paramRef makes it depend on another object.",
+            "spec.paramRef makes the binding depend on another object.",
         ),
         (matches_all, "spec.matchResources leaves some deletes out."),
     ]
@@ -102,7 +102,7 @@ fn of_policy(spec: &PolicySpec) -> Vec<(bool, &'static str)> {
                     .validations
                     .iter()
                     .any(|it| it.expression.trim() == "false"),
-            "spec.validations no longer refuses every delete that it matches.",
+            "spec.validations no longer denies every delete that it matches.",
         ),
         (
             spec.failure_policy != "Ignore",
@@ -110,7 +110,7 @@ fn of_policy(spec: &PolicySpec) -> Vec<(bool, &'static str)> {
         ),
         (
             spec.param_kind.is_none(),
-            "spec.paramKind makes it depend on another object.",
+            "spec.paramKind makes the policy depend on another object.",
         ),
     ]
 }

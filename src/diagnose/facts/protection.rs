@@ -186,8 +186,7 @@ pub fn policy_binding() -> ObjectId {
     ObjectId::cluster(kind::POLICY_BINDING, POLICY_NAME)
 }
 
-pub const IMPOSSIBLE: &str =
-    "This cluster has no admission policies. They came with Kubernetes 1.30 and OpenShift 4.17.";
+pub const IMPOSSIBLE: &str = "This cluster does not support ValidatingAdmissionPolicy, which needs Kubernetes 1.30 or OpenShift 4.17.";
 
 /// Only if that was seen.
 pub fn is_impossible(case: &Case) -> bool {
@@ -266,10 +265,10 @@ fn direct_sources<'a>(case: &Case<'a>, object: &'a Object) -> Vec<CascadeSource<
         let definition = case
             .resource(meta.kind)
             .map(|it| ObjectId::cluster(kind::CRD, it.qualified()));
-        add("a definition", present(definition));
+        add("a CRD", present(definition));
     }
     match object {
-        Object::Pvc(claim) => add("its volume", present(claim.volume())),
+        Object::Pvc(claim) => add("its PV", present(claim.volume())),
         Object::Machine(machine) => add(
             "its node",
             present(machines::node_of(case, machine).map(|node| node.metadata.id())),
@@ -280,7 +279,7 @@ fn direct_sources<'a>(case: &Case<'a>, object: &'a Object) -> Vec<CascadeSource<
                 .bound_volume_snapshot_content_name
                 .non_empty();
             add(
-                "its content",
+                "its VolumeSnapshotContent",
                 present(content.map(|name| ObjectId::cluster(kind::SNAPSHOT_CONTENT, name))),
             );
         }
@@ -292,7 +291,7 @@ fn direct_sources<'a>(case: &Case<'a>, object: &'a Object) -> Vec<CascadeSource<
             for machine in machines
                 .filter(|it| it.node() == Some(meta.id()) && machines::node_of(case, it).is_some())
             {
-                add("its machine", present(Some(machine.metadata.id())));
+                add("its Machine", present(Some(machine.metadata.id())));
             }
         }
         _ => {}

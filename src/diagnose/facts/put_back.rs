@@ -48,7 +48,7 @@ struct PutBackNote<T> {
 
 /// A note from a later version of unwedge, or one that was edited.
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("its annotation {KEY} is not one that this version of unwedge can read")]
+#[error("this version of unwedge cannot read the annotation {KEY}")]
 pub struct Unreadable;
 
 pub fn temporary_changes(meta: &Meta) -> Result<Vec<TemporaryChange>, Unreadable> {
@@ -85,9 +85,9 @@ impl TemporaryChange {
             Self::Exemption { webhook, namespace } => {
                 format!("the namespace {namespace} is exempt from the webhook {webhook}")
             }
-            Self::Rescue { .. } => "the rescue of its claim is not finished".into(),
-            Self::Nudge => "the mark of a nudge is still on it".into(),
-            Self::OutOfService => "it is tainted as out of service".into(),
+            Self::Rescue { .. } => "the PVC rescue is not finished".into(),
+            Self::Nudge => "the annotation from a nudge is still set".into(),
+            Self::OutOfService => "the node is tainted as out of service".into(),
         }
     }
 }

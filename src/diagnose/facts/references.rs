@@ -61,7 +61,7 @@ impl Reached<'_> {
     pub fn route(&self) -> String {
         let step = |link: &Link| match link.bond {
             Bond::Owner => format!("belongs to {}", link.to),
-            _ => format!("names {} in {}", link.to, link.field),
+            _ => format!("refers to {} in {}", link.to, link.field),
         };
         let steps: Vec<String> = self.path.iter().map(step).collect();
         let start = self.path.first().map_or(&self.id, |link| &link.from);

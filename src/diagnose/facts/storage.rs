@@ -73,12 +73,12 @@ pub fn fate(volume: &Pv) -> String {
     let name = sized(volume);
     match volume.spec.reclaim_policy {
         ReclaimPolicy::Retain => {
-            format!("the volume {name} is released and keeps its data (Retain)")
+            format!("PV {name} is released and keeps its data (Retain)")
         }
-        ReclaimPolicy::Delete => format!("the volume {name} and its disk are destroyed (Delete)"),
-        ReclaimPolicy::Recycle => format!("the files on the volume {name} are wiped (Recycle)"),
+        ReclaimPolicy::Delete => format!("PV {name} and its disk are destroyed (Delete)"),
+        ReclaimPolicy::Recycle => format!("the files on PV {name} are wiped (Recycle)"),
         ReclaimPolicy::Unknown => {
-            format!("the volume {name} may be destroyed: its reclaim policy is unknown")
+            format!("PV {name} may be destroyed: its reclaim policy is unknown")
         }
     }
 }

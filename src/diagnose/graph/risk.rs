@@ -83,7 +83,7 @@ pub(super) fn label(case: &Case, findings: &mut [Judged]) {
             .take(MOST_LOSSES_NAMED)
             .map(|loss| {
                 format!(
-                    "Take care: when the deletion that is pending ends, {}.",
+                    "Take care: when the pending deletion finishes, {}.",
                     loss.fate
                 )
             });
@@ -176,7 +176,7 @@ impl RemedyCosts<'_, '_> {
             if self.known.len() >= self.budget {
                 if !self.pending.is_empty() || changes.iter().any(Change::may_doom) {
                     remedy.warn(
-                        "There is too much to work out here whether this destroys data.".into(),
+                        "Whether this destroys data was not checked: there are too many cases to simulate.".into(),
                     );
                 }
                 return Vec::new();
@@ -202,7 +202,7 @@ impl RemedyCosts<'_, '_> {
         {
             remedy.warn(
                 format!(
-                    "The same goes for {}.",
+                    "The same applies to {}.",
                     words::some_of(rest.iter().map(|loss| &loss.object))
                 )
                 .into(),

@@ -36,7 +36,7 @@ pub enum DifferenceKind {
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.change {
-            DifferenceKind::Gone => write!(f, "{} has gone", self.object),
+            DifferenceKind::Gone => write!(f, "{} no longer exists", self.object),
             DifferenceKind::Changed => write!(f, "{} {}", self.object, self.details.join("; ")),
             DifferenceKind::New => write!(f, "{} is new", self.object),
         }

@@ -181,7 +181,7 @@ pub fn a_killed_run_shows_in_the_history_and_is_rolled_back_or_finished(cluster:
     assert_eq!((label(&account), label(&guard)), (json!(null), json!(null)));
 
     kill_after_first_write();
-    product.run("check").says("half protected");
+    product.run("check").says("partly protected");
     product.run(&protect).exits(0);
     assert_eq!(
         (label(&account), label(&guard)),

@@ -14,7 +14,7 @@ fn protection_has_no_side_door_and_wedges_nothing() {
         return refuses(
             &cluster.product(),
             "protect namespace/shop --yes",
-            "came with Kubernetes 1.30",
+            "needs Kubernetes 1.30",
         );
     }
     a_claim_is_guarded_on_every_side(&cluster);

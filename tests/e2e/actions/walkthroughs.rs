@@ -122,7 +122,7 @@ fn a_claim_deleted_by_mistake_gets_its_data_back(cluster: &Cluster) {
     elsewhere
         .run("check")
         .exits(1)
-        .says("rescue of its claim is not finished");
+        .says("PVC rescue is not finished");
     elsewhere.run("snapshot saved").exits(0);
     let saved = crate::recordings::unpacked(&elsewhere, "saved");
     assert!(
@@ -265,7 +265,7 @@ fn the_infra_namespace_finishes_and_is_made_again(cluster: &Cluster) {
     walk.wait_for("history entry 1");
     (0..200).for_each(|index| cluster.delete(&format!("namespace/project-{index}")));
     let walked = walk.finish().exits(0);
-    assert_eq!(walked.mentions("came with Kubernetes 1.30"), !can_protect);
+    assert_eq!(walked.mentions("needs Kubernetes 1.30"), !can_protect);
     assert!(
         ACCOUNTS
             .iter()

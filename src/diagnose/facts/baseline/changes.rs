@@ -185,9 +185,9 @@ impl Changes {
         }
         self.flag("is paused", before.spec.paused, now.spec.paused);
         let (before, now) = (before.pod_spec(), now.pod_spec());
-        self.value("account", before.account(), now.account());
+        self.value("ServiceAccount", before.account(), now.account());
         self.value(
-            "priority class",
+            "PriorityClass",
             &before.priority_class_name,
             &now.priority_class_name,
         );
@@ -216,7 +216,7 @@ impl Changes {
                 .map(|(kind, name)| format!("{kind} {name}"))
                 .collect()
         });
-        self.set("its need of", old, new);
+        self.set("dependency on", old, new);
     }
 
     fn webhooks(&mut self, before: &[Webhook], now: &[Webhook]) {

@@ -119,7 +119,7 @@ impl Baseline {
             (Known::Present(before), Known::Present(now)) => {
                 let is_replaced =
                     before.meta().uid != now.meta().uid && !self.is_of_another_cluster(case);
-                let replaced = is_replaced.then(|| "was deleted and made again".to_owned());
+                let replaced = is_replaced.then(|| "was deleted and re-created".to_owned());
                 let details: Vec<Text> = replaced
                     .into_iter()
                     .chain(changes::between(before, now))

@@ -51,7 +51,9 @@ fn an_unchanged_cluster_has_no_differences() {
 #[test]
 fn a_difference_is_evidence_on_the_finding_that_it_explains() {
     let report = compared(&Fixture::healthy(), &Fixture::healthy().without(BINDING));
-    assert!(report.says("ClusterRoleBinding system:controller:replicaset-controller has gone."));
+    assert!(
+        report.says("ClusterRoleBinding system:controller:replicaset-controller no longer exists.")
+    );
 }
 
 #[test]
@@ -77,7 +79,7 @@ fn what_has_gone_comes_before_what_changed_or_is_new() {
     assert_eq!(
         differences(&Fixture::healthy(), &now),
         [
-            "ClusterRoleBinding system:controller:replicaset-controller has gone",
+            "ClusterRoleBinding system:controller:replicaset-controller no longer exists",
             "Deployment kube-system/coredns changed replicas from 2 to 0",
             "ValidatingWebhookConfiguration gate is new",
         ]

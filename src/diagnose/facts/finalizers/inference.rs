@@ -219,7 +219,7 @@ pub(super) fn add_grants(case: &Case, subject: &SearchKey, namespace: &str, sear
                 "write to"
             };
             let clue = format!(
-                "{} lets the account {} {may} {group}",
+                "{} lets ServiceAccount {} {may} {group}",
                 binding.metadata.id(),
                 account.path()
             );
@@ -230,9 +230,9 @@ pub(super) fn add_grants(case: &Case, subject: &SearchKey, namespace: &str, sear
                         || workload.metadata.name == binding.role_ref.name
                 });
             } else if workloads.seen.is_empty() && workloads.gap.is_none() {
-                search
-                    .traces
-                    .push(format!("{clue}, and no workload runs as that account."));
+                search.traces.push(format!(
+                    "{clue}, and no workload runs as that ServiceAccount."
+                ));
             }
             workloads
                 .seen

@@ -21,7 +21,7 @@ pub fn is_alone(case: &Case) -> bool {
 
 /// A journal copied to a laptop meets whatever cluster its kubeconfig names.
 pub fn mismatch(case: &Case) -> Option<Text> {
-    let remark = "This cluster does not look like MicroShift, so the journal may be of another. \
+    let remark = "This cluster does not look like MicroShift, so the journal may be from another cluster. \
                   To read the journal alone, set KUBECONFIG=/dev/null.";
     let is_other = case.profile_is_settled && !case.profile.is(Trait::OneProcess);
     (case.journal().is_some() && is_other).then(|| remark.into())

@@ -7,9 +7,9 @@ use crate::model::{Gap, Kind, ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "conversion-failing",
-    description: "Objects of a custom kind are stored in another version than the one served, and the webhook that \
-                  converts them fails. They can be neither listed nor deleted, which holds their namespaces and \
-                  their definition.",
+    description: "Custom resources are stored in a different version from the one served, and their conversion \
+                  webhook fails. The objects cannot be listed or deleted, which blocks the deletion of their \
+                  namespaces and their CRD.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -55,10 +55,10 @@ pub fn named_in(case: &Case, message: &str) -> Vec<Finding> {
 fn failing(crd: &Crd) -> Option<Finding> {
     let (id, webhook) = (crd.metadata.id(), crd.spec.conversion.webhook.as_ref()?);
     let summary = format!(
-        "Its conversion webhook fails, so no {} can be listed or deleted.",
-        crd.spec.names.kind
+        "The conversion webhook of CRD {} fails, so no {} can be listed or deleted.",
+        id.name, crd.spec.names.kind
     );
-    let without = "If the webhook is gone for good, set spec.conversion.strategy to None; objects are then served unconverted";
+    let without = "If the webhook was removed permanently, set spec.conversion.strategy to None; objects are then served unconverted";
     let finding = RULE
         .fault(id.clone(), "conversion fails", summary)
         .remedy(Remedy::edit(without, &id).cutting_loop());

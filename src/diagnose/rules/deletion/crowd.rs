@@ -4,8 +4,8 @@ use crate::diagnose::vocabulary::{Finding, Remedy, Rule, Teardown, kubectl, word
 
 pub const RULE: Rule = Rule {
     id: "namespaces-terminating",
-    description: "Many namespaces are terminating at once. It groups them by what holds them, with the system \
-                  namespaces first.",
+    description: "Many namespaces are Terminating at once. The rule groups them by what blocks them, with the \
+                  system namespaces first.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -40,7 +40,7 @@ pub fn sum_up(all: &Teardown) -> Option<Finding> {
         .filter(|rest| *rest > 0)
         .map(|rest| format!("; {rest} more"));
     let summary = format!(
-        "It is one of {} namespaces that are terminating. By cause: {}{}. The console shows the rate and the time left.",
+        "{} namespaces are Terminating. By cause: {}{}. The console shows the rate and the time left.",
         all.total(),
         causes.join("; "),
         rest.unwrap_or_default()
@@ -49,7 +49,7 @@ pub fn sum_up(all: &Teardown) -> Option<Finding> {
         .remark(first.clone(), format!("1 of {}", all.total()), summary)
         .observed_all(lines);
     Some(finding.remedy(Remedy::look(
-        "List them",
+        "List the Terminating namespaces",
         kubectl(&[
             "get",
             "namespaces",
@@ -91,7 +91,7 @@ mod tests {
         report.assert_gist("ready");
         assert!(report.says("Finalizer example.com/cleanup: no controller: 10 namespaces"));
         assert!(report.says("Waiting for the namespace controller: 20 namespaces"));
-        assert!(!few.says("namespaces that are terminating"));
+        assert!(!few.says("namespaces are Terminating"));
     }
 
     #[test]

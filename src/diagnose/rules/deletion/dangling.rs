@@ -10,10 +10,10 @@ use crate::model::{Filter, Meta, Object, ObjectId, OwnerReference, Query};
 
 pub const RULE: Rule = Rule {
     id: "owner-dangling",
-    description: "Every owner of an object is absent, has another UID, or is in another namespace, so the garbage \
-                  collector deletes the object when it next looks, at the latest when it restarts. An owner that \
-                  it cannot look up at all is a note. Found by `check --deep`, and by `why` for the \
-                  object and what controls it.",
+    description: "Every owner of an object is missing, has another UID, or is in another namespace, so the garbage \
+                  collector deletes the object on its next check, at the latest when it restarts. An owner that \
+                  cannot be looked up at all is a note. Found by `check --deep`, and by `why` for the object and \
+                  what controls it.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -71,14 +71,16 @@ fn by_owners(case: &Case, meta: &Meta) -> Option<Finding> {
             .creation_timestamp
             .is_some_and(|made| case.has_lasted(made, SETTLED));
     let explain = |(reference, owner): &(&OwnerReference, Owner)| {
-        let named = format!("Its owner {} {}", reference.kind, reference.name);
+        let named = format!("The owner {} {}", reference.kind, reference.name);
         match (owner, elsewhere(reference)) {
-            (Owner::Unresolvable, Some(_)) => format!("{named} is in a namespace, and it is not."),
+            (Owner::Unresolvable, Some(_)) => {
+                format!("{named} is in a namespace, but this object is cluster-scoped.")
+            }
             (Owner::Unresolvable, None) => {
-                format!("{named} is of a kind that is not served, or that cannot own it.")
+                format!("{named} is of a kind that is not served, or that cannot own this object.")
             }
             (_, Some(owner)) => format!(
-                "{named} is in the namespace {}, and owners count only in the same one.",
+                "{named} is in the namespace {}, but an owner must be in the same namespace as the object.",
                 owner.namespace
             ),
             (_, None) => format!("{named} does not exist with the UID {}.", reference.uid),
@@ -88,15 +90,24 @@ fn by_owners(case: &Case, meta: &Meta) -> Option<Finding> {
         .iter()
         .all(|(_, owner)| matches!(owner, Owner::Dangling))
     {
-        let summary = "None of its owners counts, so the garbage collector deletes it when it next looks, at the latest when it restarts.";
+        let summary = format!(
+            "{} has no valid owner. The garbage collector will delete it on its next check, at the latest after a restart.",
+            meta.id()
+        );
         RULE.fault(meta.id(), "dangling owner", summary)
             .of_nature(Nature::Overdue)
     } else {
-        let summary = "The garbage collector cannot look up its owner, so it is never collected.";
+        let summary = format!(
+            "{} is never garbage-collected, because its owner cannot be looked up.",
+            meta.id()
+        );
         RULE.remark(meta.id(), "unknown owner", summary)
     };
     let remedy = Remedy::edit(
-        "To keep it, remove or correct metadata.ownerReferences",
+        format!(
+            "To keep {}, remove or correct its metadata.ownerReferences",
+            meta.id()
+        ),
         &meta.id(),
     );
     is_settled.then(|| {
@@ -161,6 +172,6 @@ mod tests {
             .check_deeply()
             .assert_gist("ready");
         let report = owned_by(&["example.com/v1 Unserved thing"]).check_deeply();
-        assert!(report.gist() == "ready" && report.says("never collected"));
+        assert!(report.gist() == "ready" && report.says("never garbage-collected"));
     }
 }

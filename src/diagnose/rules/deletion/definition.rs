@@ -23,7 +23,7 @@ pub fn hold(case: &Case, crd: &Crd) -> Hold {
         .filter(|instance| instance.meta().is_terminating());
     let left = (!instances.seen.is_empty()).then(|| {
         format!(
-            "Still there: {}.",
+            "Custom resources that still exist: {}.",
             contents::tally(instances.seen.iter().copied())
         )
     });
@@ -43,7 +43,7 @@ pub fn hold(case: &Case, crd: &Crd) -> Hold {
         .observed(
             instances
                 .gap
-                .map(|gap| format!("Its instances are unseen ({gap}).")),
+                .map(|gap| format!("The {kind} objects of this CRD could not be listed ({gap}).")),
         )
         .observed(report.map(|message| format!("The API server reports: {message}")))
 }
@@ -63,6 +63,6 @@ mod tests {
             .deleting(crd, crate::model::finalizer::CRD_CLEANUP)
             .why(crd);
         report.assert_gist("blocked finalizer-abandoned:Finalizer/example.com/cleanup");
-        assert!(report.says("Still there: 10 Widget"));
+        assert!(report.says("still exist: 10 Widget"));
     }
 }

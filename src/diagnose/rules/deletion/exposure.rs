@@ -13,23 +13,24 @@ use crate::model::{Object, ObjectId, kind};
 
 pub const SYSTEM: Rule = Rule {
     id: "system-unprotected",
-    description: "Namespaces and service accounts that the cluster starts from can be deleted by anyone who may \
-                  delete their kind. Those that Kubernetes refuses to delete, or makes again, are left out.",
+    description: "Namespaces and ServiceAccounts that the cluster needs to start are not protected from deletion. \
+                  Those that Kubernetes refuses to delete, or re-creates, are left out.",
     #[cfg(test)]
     fixtures: tests::system_fixtures,
 };
 
 pub const VOLUMES: Rule = Rule {
     id: "volumes-deleted-with-claim",
-    description: "Bound volumes have the reclaim policy Delete or Recycle, so deleting a claim or its namespace \
-                  destroys the data.",
+    description: "Bound PVs have the reclaim policy Delete or Recycle, so deleting a PVC or its namespace destroys \
+                  the data.",
     #[cfg(test)]
     fixtures: tests::volumes_fixtures,
 };
 
 pub const MACHINE: Rule = Rule {
     id: "machine-controller-exposed",
-    description: "The machine controller runs on a machine that it manages, and that machine is not protected.",
+    description: "The machine controller runs on a Machine that it manages, and that Machine is not protected from \
+                  deletion.",
     #[cfg(test)]
     fixtures: tests::machine_fixtures,
 };
@@ -74,7 +75,7 @@ fn of_system(case: &Case) -> Option<Finding> {
     });
 
     let first = namespaces.first().or(accounts.first())?;
-    let groups = [("namespace", &namespaces), ("account", &accounts)]
+    let groups = [("namespace", &namespaces), ("ServiceAccount", &accounts)]
         .into_iter()
         .filter(|(_, ids)| !ids.is_empty());
     let counts = words::some_of(
@@ -84,12 +85,15 @@ fn of_system(case: &Case) -> Option<Finding> {
     );
     let lists = groups.map(|(noun, ids)| {
         format!(
-            "By {noun}: {}.",
+            "Unprotected {noun}s: {}.",
             words::some_of(ids.iter().map(ObjectId::path))
         )
     });
-    let protect = Remedy::reversible("Have the API server refuse such deletes");
-    let summary = format!("One mistyped delete could take {counts}.");
+    let protect =
+        Remedy::reversible("Protect the system namespaces and ServiceAccounts from deletion");
+    let is_one = namespaces.len() + accounts.len() == 1;
+    let verb = if is_one { "is" } else { "are" };
+    let summary = format!("{counts} {verb} not protected from deletion.");
     let finding = SYSTEM.remark(first.clone(), "unprotected", summary);
     Some(
         finding
@@ -105,25 +109,25 @@ fn of_volumes(case: &Case) -> Option<Finding> {
     });
     let first = volumes.first()?;
     let summary = format!(
-        "Deleting a claim or its namespace destroys the data of {}.",
-        words::count(volumes.len(), "bound volume")
+        "The data of {} is destroyed if the PVC or its namespace is deleted.",
+        words::count(volumes.len(), "bound PV")
     );
     let pairs = volumes.iter().filter_map(|volume| {
         Some(format!(
-            "{} on {}",
+            "{} on PV {}",
             volume.claim()?.path(),
             storage::sized(volume)
         ))
     });
     let columns = "-o=custom-columns=NAME:.metadata.name,POLICY:.spec.persistentVolumeReclaimPolicy,CLAIM:.spec.claimRef.name";
-    let finding = VOLUMES.remark(first.metadata.id(), "deleted with its claim", summary);
+    let finding = VOLUMES.remark(first.metadata.id(), "deleted with its PVC", summary);
     let list = Remedy::look(
-        "List them, and run `unwedge protect pvc/NAME` for those that matter",
+        "List the PVs, then run `unwedge protect pvc/NAME` for each PVC that matters",
         kubectl(&["get", "pv", columns]),
     );
     Some(
         finding
-            .observed(format!("Claims: {}.", words::some_of(pairs)))
+            .observed(format!("PVCs: {}.", words::some_of(pairs)))
             .remedy(list),
     )
 }
@@ -145,13 +149,20 @@ fn of_machine(case: &Case) -> Option<Finding> {
 fn hosting(machine: &Machine, pod: &ObjectId) -> Finding {
     let id = machine.metadata.id();
 
-    let protect = Remedy::reversible("Have the API server refuse its delete")
+    let summary = format!(
+        "{id} runs the machine controller. Deleting this Machine evicts the controller, which then needs another node."
+    );
+    let evidence = format!("{pod} runs on the node of {id}.");
+    let protect = Remedy::reversible("Protect this Machine from deletion")
         .repair(Repair::Protect(id.clone()));
     MACHINE
-        .remark(id, "hosts its controller", "The machine controller runs on it. Deleting it evicts the controller, which must then find another node.")
-        .observed(format!("{pod} is on its node."))
+        .remark(id, "hosts its controller", summary)
+        .observed(evidence)
         .remedy(protect)
-        .remedy(Remedy::look("See where the controller runs", kubectl_on("get", pod, &["-o=wide"])))
+        .remedy(Remedy::look(
+            "See where the controller runs",
+            kubectl_on("get", pod, &["-o=wide"]),
+        ))
 }
 
 #[cfg(test)]

@@ -13,9 +13,9 @@ use crate::model::{Object, ObjectId, Text, kind};
 
 pub const RULE: Rule = Rule {
     id: "finalizer-abandoned",
-    description: "No workload in the cluster is the controller of a finalizer that holds a deletion. The \
-                  catalogue names the controllers of known finalizers; others are inferred from field managers, \
-                  roles and names.",
+    description: "A finalizer blocks a deletion, and no workload in the cluster is its controller. The catalogue \
+                  names the controllers of known finalizers; others are inferred from field managers, roles and \
+                  names.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -36,12 +36,12 @@ pub fn describe(case: &Case, object: &Object, name: &Text) -> String {
             ..
         }) => {
             format!(
-                "Finalizer {name}: {} clears it, and waits for {waits_for}. Removing it by hand {removal}.",
+                "Finalizer {name}: {} removes it, and waits for {waits_for}. Removing it by hand {removal}.",
                 controller.title
             )
         }
         None => format!(
-            "Finalizer {name} is in no catalogue. Removing it by hand skips whatever cleanup it stands for."
+            "Finalizer {name} is not known to unwedge. Removing it by hand skips any cleanup that its controller does."
         ),
     }
 }
@@ -93,7 +93,7 @@ pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
                 hold.cautions.push((
                     Basis::Inferred,
                     format!(
-                        "{id} is taken to be the controller of {name}: {}.",
+                        "{id} is assumed to be the controller of {name}: {}.",
                         clues.join("; ")
                     ),
                 ));
@@ -102,7 +102,7 @@ pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
         }
         FinalizerController::Unseen(gap) => {
             return hold.observed([format!(
-                "The controller of {name} was not looked for everywhere: workloads are unseen ({gap})."
+                "The search for the controller of {name} is incomplete: workloads could not be listed ({gap})."
             )]);
         }
         FinalizerController::Outside => return by_outsider(case, object, name, hold),
@@ -116,7 +116,7 @@ pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
         }
     };
     if is_unexplained {
-        hold.inferred.push(format!("The controller of {name} runs and may edit this object. It is still at work, failing, or in back-off."));
+        hold.inferred.push(format!("The controller of {name} is running and has permission to edit this object, so it is still working, failing, or in back-off."));
         hold.remedies.extend(runner.iter().map(|id| {
             Remedy::look(
                 "Read the controller's log",
@@ -125,8 +125,7 @@ pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
         }));
         hold.remedies.push(nudge(&object.id()));
     } else if hold.failure.is_some() {
-        let summary =
-            "Once that is put right, touch it, so that its controller tries again at once";
+        let summary = "After fixing the error, annotate the deleted object, so that its controller retries at once";
         hold.remedies.push(Remedy::nudge(summary, &object.id()));
     }
     match (runner, state) {
@@ -144,14 +143,14 @@ pub fn blame(case: &Case, object: &Object, name: &Text) -> Hold {
 fn by_outsider(case: &Case, object: &Object, name: &Text, mut hold: Hold) -> Hold {
     hold.inferred.push(match entry(case, object, name).filter(|entry| entry.controller.runs_outside) {
         Some(entry) => {
-            format!("{name} is cleared by {}, which runs outside the cluster.", entry.controller.title)
+            format!("Finalizer {name} is removed by {}, which runs outside the cluster.", entry.controller.title)
         }
         None => format!(
-            "No workload in this cluster is the controller of {name}. A provider runs it, or it is gone."
+            "No workload in this cluster is the controller of {name}. Either a provider runs the controller, or it was removed."
         ),
     });
     hold.remedies.push(Remedy::describe(
-        "See what its controller has reported",
+        "See what the finalizer's controller has reported",
         &object.id(),
     ));
     hold.remedies.extend(remove_finalizer(case, object, name));
@@ -163,13 +162,17 @@ fn abandoned(case: &Case, object: &Object, name: &Text, is_gone: bool) -> Findin
     let summary = match entry(case, object, name) {
         Some(entry) => {
             format!(
-                "It is cleared by {}, which was not found in this cluster.",
+                "Finalizer {name} is removed by {}, which was not found in this cluster.",
                 entry.controller.title
             )
         }
-        None if is_gone => "Its controller is gone, so nothing will clear it.".to_owned(),
+        None if is_gone => format!(
+            "The controller of finalizer {name} no longer exists, so nothing will remove the finalizer."
+        ),
         None => {
-            "No controller for it was found, so nothing in this cluster will clear it.".to_owned()
+            format!(
+                "No controller was found for finalizer {name}, so nothing in this cluster will remove it."
+            )
         }
     };
     let is_home_going = terminating::is_home_going(case, meta);
@@ -183,16 +186,16 @@ fn abandoned(case: &Case, object: &Object, name: &Text, is_gone: bool) -> Findin
         .iter()
         .find(|manager| manager.set_finalizer(name));
     let set_by = setter
-        .map(|setter| format!(", where the field manager {} set it", setter.manager))
+        .map(|setter| format!(", and was set by the field manager {}", setter.manager))
         .unwrap_or_default();
     let mut finding = RULE
         .fault(ObjectId::cluster(kind::FINALIZER, name), "no controller", summary)
         .waiting_if(!is_definite)
         .since(meta.deletion_timestamp)
-        .observed(format!("{name} holds {}{set_by}.", meta.id()))
-        .inferred("No Deployment, StatefulSet or DaemonSet fits it by name, field manager or role. A controller outside the cluster cannot be seen.");
+        .observed(format!("Finalizer {name} blocks the deletion of {}{set_by}.", meta.id()))
+        .inferred("No Deployment, StatefulSet or DaemonSet matches this finalizer by name, field manager or role. A controller outside the cluster cannot be seen.");
     if is_home_going {
-        finding = finding.inferred("A namespace's pods are deleted first, so an operator that ran in the same namespace ended before it could clean up.");
+        finding = finding.inferred("A namespace's pods are deleted first, so an operator that ran in the same namespace stopped before it could clean up.");
     }
     let reinstall = Remedy::reversible(
         "Install the controller again, outside any terminating namespace, and let it clean up",
@@ -209,7 +212,7 @@ fn abandoned(case: &Case, object: &Object, name: &Text, is_gone: bool) -> Findin
 
 pub fn nudge(object: &ObjectId) -> Remedy {
     Remedy::nudge(
-        "Touch it, so that a controller in back-off looks again now",
+        &format!("Annotate {object}, so that a controller in back-off retries now"),
         object,
     )
 }
@@ -241,7 +244,7 @@ mod tests {
             (
                 with_operator(held_widget(), "update"),
                 "keeper",
-                "lets the account ops/keeper write to example.com",
+                "lets ServiceAccount ops/keeper write to example.com",
             ),
             (
                 held_widget().deployed("ops/keeper").set(WIDGET, manager),
@@ -268,7 +271,7 @@ mod tests {
     fn a_working_controller_is_not_blamed() {
         let report = with_operator(held_widget(), "update").why(WIDGET);
         report.assert_gist("blocked deletion-held:Widget/shop/orders");
-        assert!(report.says("runs and may edit this object"));
+        assert!(report.says("has permission to edit this object"));
         assert!(!report.says("Remove example.com/cleanup"));
     }
 
@@ -277,8 +280,8 @@ mod tests {
         let report = with_operator(held_widget(), "update")
             .without(OPERATOR)
             .why(WIDGET);
-        assert!(report.says("Its controller is gone"));
-        assert!(report.says("no workload runs as that account"));
+        assert!(report.says("no longer exists, so nothing will remove"));
+        assert!(report.says("no workload runs as that ServiceAccount"));
     }
 
     #[test]

@@ -9,9 +9,9 @@ use crate::model::{Access, Identity, Known, Object, ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "finalizer-controller-forbidden",
-    description: "The account of a finalizer's controller may neither update nor patch the object, so it cannot \
-                  take the finalizer off, or it is denied a request of its cleanup. It names the role that lacks \
-                  the verbs, or else the account.",
+    description: "The ServiceAccount of a finalizer's controller cannot update or patch the object, so it cannot \
+                  remove the finalizer, or a request of its cleanup is denied. The rule names the role that lacks \
+                  the verbs, or else the ServiceAccount.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -38,7 +38,7 @@ pub fn examine(case: &Case, controller: &ObjectId, object: &Object) -> Option<Fi
         .find(|(_, role)| matches!(role, Known::Present(role) if covers_kind(role)));
     let (plural, user) = (resource.qualified(), format!("--as={}", identity.user));
     let summary = format!(
-        "{controller} may neither update nor patch {plural}, so it cannot clear its finalizer."
+        "{controller} has no permission to update or patch {plural}, so it cannot remove its finalizer."
     );
     let finding = match weak {
         Some((id, Known::Present(role))) if role.is_aggregated() => {
@@ -55,17 +55,16 @@ pub fn examine(case: &Case, controller: &ObjectId, object: &Object) -> Option<Fi
         Some((role, _)) => RULE
             .fault(role.clone(), "lacks verbs", summary)
             .observed(format!(
-                "This role gives the account {} other verbs on {plural}.",
-                account.path()
+                "{role} gives {account} only other verbs on {plural}."
             ))
             .remedy(Remedy::edit(
-                format!("Add update and patch on {plural}"),
+                format!("Add update and patch on {plural} to {role}"),
                 role,
             )),
         None => RULE
             .fault(account.clone(), "forbidden", summary)
             .observed(format!(
-                "No role that is bound to this account names {plural}."
+                "No role that is bound to {account} mentions {plural}."
             ))
             .suspects(
                 roles
@@ -84,13 +83,17 @@ pub fn examine(case: &Case, controller: &ObjectId, object: &Object) -> Option<Fi
             .iter()
             .flat_map(|namespace| ["-n", namespace.as_str()]),
     );
-    Some(finding.remedy(Remedy::look("Ask the API server", kubectl(&question))))
+    Some(finding.remedy(Remedy::look(
+        "Check the permission with the API server",
+        kubectl(&question),
+    )))
 }
 
 /// For a request that the controller says was denied, and that still would be.
 pub fn in_cleanup(case: &Case, account: &ObjectId, access: &Access, deleted: &ObjectId) -> Finding {
-    let summary =
-        format!("It may not {access}, so its controller cannot finish the deletion of {deleted}.");
+    let summary = format!(
+        "{account} has no permission to {access}, so its controller cannot finish deleting {deleted}."
+    );
     let bindings =
         case.optionally(|| rbac::bindings_of(case, &Identity::account(account), &access.namespace));
     let own = bindings
@@ -102,14 +105,16 @@ pub fn in_cleanup(case: &Case, account: &ObjectId, access: &Access, deleted: &Ob
         .partition(|role| case.object(role).is_absent());
     let remedy = match held.first() {
         Some(role) => Remedy::edit(
-            format!("Allow it to {access}, in {role} or in a new role"),
+            format!("Allow {account} to {access}, in {role} or in a new role"),
             role,
         ),
-        None => Remedy::reversible(format!("Bind it to a role that allows it to {access}")),
+        None => Remedy::reversible(format!(
+            "Bind {account} to a role that allows it to {access}"
+        )),
     };
     RULE.fault(account.clone(), "forbidden", summary)
         .observed(format!(
-            "No role that is bound to it allows it to {access}."
+            "No role that is bound to {account} allows it to {access}."
         ))
         .suspects(lost.into_iter().map(Lead::Working))
         .remedy(remedy)

@@ -46,7 +46,7 @@ pub fn hold(case: &Case, owner: &Object) -> Hold {
         );
     } else {
         hold.observed.push(format!(
-            "Dependents that block it: {}.",
+            "Dependents that block the deletion: {}.",
             contents::tally(blocking)
         ));
         hold.remedies.extend(
@@ -56,7 +56,7 @@ pub fn hold(case: &Case, owner: &Object) -> Hold {
     let gaps = dependents.gaps();
     hold.observed((!gaps.is_empty()).then(|| {
         format!(
-            "It may have more dependents. Not listed: {}.",
+            "There may be more dependents. Could not list: {}.",
             gaps.join("; ")
         )
     }))

@@ -11,24 +11,26 @@ use crate::model::{Object, Text};
 
 pub const RULE: Rule = Rule {
     id: "deletion-held",
-    description: "An object of any kind was deleted and is still there. For each finalizer it says who clears it, \
-                  what that waits for and what removal by hand costs, and follows it: to dependents, to a \
-                  definition's instances, to the controller, and to admission that refuses the edit.",
+    description: "An object of any kind was deleted and still exists. For each finalizer, the rule says which \
+                  controller removes it, what that waits for, and what removing it by hand costs. The rule follows \
+                  dependents, the custom resources of a CRD, the controller, and admission that denies the edit.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
 
 pub fn examine(case: &Case, object: &Object) -> Finding {
     let finalizers = &object.meta().finalizers;
+    let id = object.id();
     let summary = match finalizers.len() {
-        0 => "It was deleted, and no finalizer holds it. It stays until its grace period is ended."
-            .to_owned(),
+        0 => format!(
+            "{id} was deleted and has no finalizer, but stays until its grace period is ended."
+        ),
         1 => format!(
-            "It was deleted, and the finalizer {} holds it.",
+            "{id} was deleted, and waits for finalizer {}.",
             finalizers[0]
         ),
         _ => format!(
-            "It was deleted, and the finalizers {} hold it.",
+            "{id} was deleted, and waits for finalizers {}.",
             words::some_of(finalizers)
         ),
     };
@@ -72,7 +74,7 @@ fn prerequisite(case: &Case, object: &Object, name: &Text) -> Hold {
         .unwrap_or_default();
     if !awaited.is_empty() {
         let listed = format!(
-            "Its controller waits for these to be deleted: {}.",
+            "The controller of finalizer {name} waits for these to be deleted: {}.",
             contents::tally(awaited.iter().copied())
         );
         return Hold::until_gone(awaited.into_iter().filter(|it| it.meta().is_terminating()))
@@ -91,8 +93,12 @@ fn prerequisite(case: &Case, object: &Object, name: &Text) -> Hold {
         (_, _, Some(Prerequisite::Dependents)) => {
             let mut going = owners::dependents(case, object.meta()).seen;
             going.retain(|dependent| dependent.meta().is_terminating());
-            let listed = (!going.is_empty())
-                .then(|| format!("Still going: {}.", contents::tally(going.iter().copied())));
+            let listed = (!going.is_empty()).then(|| {
+                format!(
+                    "Dependents still being deleted: {}.",
+                    contents::tally(going.iter().copied())
+                )
+            });
             Hold::until_gone(going).observed(listed)
         }
         _ => Hold::default(),

@@ -12,9 +12,9 @@ use crate::model::{Object, Slim, Truth, kind};
 
 pub const RULE: Rule = Rule {
     id: "namespace-terminating",
-    description: "A namespace is being deleted. Every kind is listed, because the conditions can say that nothing \
-                  is left while all of it is. It follows held objects, refused deletes, aggregated APIs that \
-                  do not answer, conversion webhooks, and the namespace controller.",
+    description: "A namespace is being deleted. Every kind is listed, because the namespace's conditions can \
+                  wrongly say that it is empty. The rule follows blocked objects, denied deletes, aggregated APIs \
+                  that do not answer, conversion webhooks, and the namespace controller.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -25,10 +25,15 @@ const CONTENT_REMAINING: &str = "NamespaceContentRemaining";
 
 pub fn examine(case: &Case, object: &Object, namespace: &Namespace) -> Finding {
     let meta = &namespace.metadata;
+    let id = meta.id();
     let summary = if namespace.spec.finalizers.has(NAMESPACE_CONTENT) {
-        "It is Terminating: nothing can be created in it, and it goes once it is empty and every API has answered."
+        format!(
+            "{id} is Terminating, so nothing can be created in it. The deletion finishes when it is empty and every API has answered."
+        )
     } else {
-        "It is Terminating, and its contents are no longer waited for. Another finalizer holds it."
+        format!(
+            "{id} is Terminating. The deletion no longer waits for its contents, but another finalizer blocks it."
+        )
     };
     let progress = meta
         .deletion_timestamp
@@ -49,16 +54,16 @@ pub fn hold(case: &Case, object: &Object, finalizer: &str) -> Option<Hold> {
     let gaps = left.gaps();
     if !gaps.is_empty() {
         hold.observed.push(format!(
-            "There may be more in it. Not listed: {}.",
+            "The namespace may contain more objects. Could not list: {}.",
             gaps.join("; ")
         ));
     } else if left.seen.is_empty() {
         hold.observed
-            .push("Every kind was listed, and nothing is left in it.".into());
+            .push("Every kind was listed, and the namespace is empty.".into());
     }
     if !hold.blocks() {
         hold.inferred.push(
-            "Nothing seen holds it. The namespace controller starts after 5 s, takes 10 namespaces at a time, \
+            "Nothing was found that blocks this namespace. The namespace controller starts after 5 s, takes 10 namespaces at a time, \
              and retries a failed one within a minute."
                 .into(),
         );
@@ -89,12 +94,14 @@ fn by_contents(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
     let has_pods = going.iter().any(|object| object.meta().kind == kind::POD);
     let mut hold = Hold::until_gone(going.iter().copied());
     if !going.is_empty() {
-        hold.observed
-            .push(format!("Deleted but held: {}.", contents::tally(going)));
+        hold.observed.push(format!(
+            "Still Terminating in this namespace: {}.",
+            contents::tally(going)
+        ));
     }
     if !untouched.is_empty() {
         let why = if has_pods {
-            "Untouched until the pods are gone, so there is still time to copy them"
+            "Not deleted until the pods are gone, so there is still time to copy them"
         } else {
             "Not deleted yet"
         };
@@ -110,7 +117,7 @@ fn by_contents(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
             .is_some()
     {
         hold.observed.push(format!(
-            "Its conditions say that all content was removed, but it holds {}.",
+            "The namespace's conditions say that all content was removed, but it still contains {}.",
             words::count(left.seen.len(), "object")
         ));
     }
@@ -161,7 +168,9 @@ fn by_apis(case: &Case, namespace: &Namespace) -> Hold {
         .collect();
     let names = words::some_of(failing.iter().map(|id| &id.name));
     let evidence = (!failing.is_empty()).then(|| {
-        format!("No namespace can finish while an aggregated API does not answer: {names}.")
+        format!(
+            "No namespace can finish deleting while an aggregated API does not answer: {names}."
+        )
     });
     Hold {
         leads: failing.into_iter().map(Lead::Working).collect(),
@@ -268,10 +277,10 @@ mod tests {
     #[test]
     fn it_is_called_empty_only_if_every_kind_was_listed() {
         let empty = terminating().without("ServiceAccount/shop/default");
-        assert!(empty.why("ns/shop").says("nothing is left in it"));
+        assert!(empty.why("ns/shop").says("the namespace is empty"));
         let report = empty.forbidding(kind::SECRET).why("ns/shop");
-        assert!(report.says("Not listed: Secret (forbidden)"));
-        assert!(!report.says("nothing is left in it"));
+        assert!(report.says("Could not list: Secret (forbidden)"));
+        assert!(!report.says("the namespace is empty"));
     }
 
     #[test]

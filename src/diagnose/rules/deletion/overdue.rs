@@ -75,10 +75,13 @@ fn among(case: &Case, mut objects: Vec<&Object>) -> Vec<Finding> {
         let usual = usual_time(case, object.meta().kind);
         match object {
             _ if case.has_lasted(since, usual) => Some(format!(
-                "It has taken longer than the {} allowed for its kind.",
-                words::span(usual)
+                "The deletion has taken longer than the {} allowed for kind {}.",
+                words::span(usual),
+                object.meta().kind
             )),
-            _ if is_system(object) => Some("It is a system namespace.".to_owned()),
+            _ if is_system(object) => {
+                Some(format!("{} is a system namespace.", object.meta().name))
+            }
 
             _ => None,
         }

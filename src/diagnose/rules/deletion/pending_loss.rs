@@ -18,10 +18,10 @@ use crate::model::{Object, ObjectId, kind};
 pub const RULE: Rule = Rule {
     id: "data-loss-pending",
     description: "A PVC, PV, snapshot or storage resource is not being deleted itself, but its data will be \
-                  destroyed with no further step: its namespace, owner or CRD was deleted, its StatefulSet was \
-                  scaled down, or its PV is Released. One that is terminating is a warning as well, under its own \
-                  rule. So is one whose only owner is of a kind that is not served, because installing that CRD \
-                  deletes it. Ephemeral volumes are left out.",
+                  destroyed automatically: its namespace, owner or CRD was deleted, its StatefulSet was scaled \
+                  down, or its PV is Released. One that is Terminating is a warning too, under its own rule. So is \
+                  one whose only owner is of a kind that is not served, because installing that CRD deletes it. \
+                  Ephemeral volumes are left out.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -59,7 +59,7 @@ pub fn survey(case: &Case, depth: Depth) -> Vec<Finding> {
     let rest = words::some_of(losses.filter_map(|loss| loss.chain.first()));
     if let Some(last) = findings.pop() {
         findings.push(last.observed_all(
-            (!rest.is_empty()).then(|| format!("Data is also due to be destroyed for {rest}.")),
+            (!rest.is_empty()).then(|| format!("Data will also be destroyed for {rest}.")),
         ));
     }
     findings.extend(consequences::unserved::findings(case, reach, &RULE));
@@ -122,22 +122,21 @@ fn is_alarming(case: &Case, loss: &Loss) -> bool {
 fn finding(case: &Case, id: ObjectId, loss: &Loss) -> Finding {
     let state = |cause: &ObjectId| match case.peek(cause) {
         Some(cause) if cause.meta().is_terminating() => format!("{} is being deleted", cause.id()),
-        Some(Object::Pv(_)) => format!("The PVC of {cause} is gone"),
+        Some(Object::Pv(_)) => format!("The PVC of {cause} was deleted"),
         Some(Object::Workload(_)) => format!("{cause} was scaled down"),
-        Some(_) => format!("What {cause} belongs to is gone"),
-        None => format!("{cause} is gone"),
+        Some(_) => format!("The owner of {cause} no longer exists"),
+        None => format!("{cause} no longer exists"),
     };
     let cause = loss.chain.last().map(state).unwrap_or_default();
-    let summary = format!("{cause}. With no further step by anyone, {}.", loss.fate);
+    let summary = format!("{cause}. Unless you act, {}.", loss.fate);
     let path = loss.chain.iter().rev().join(", then ");
     let hold = case
         .peek(&id)
         .map(|it| reclaim::hold(case, it))
         .unwrap_or_default();
-    let finding = RULE.fault(id, "data due to be destroyed", summary);
-    let finding = finding.observed_all(
-        (loss.chain.len() > 1).then(|| format!("The order of the deletion: {path}.")),
-    );
+    let finding = RULE.fault(id, "data will be destroyed", summary);
+    let finding =
+        finding.observed_all((loss.chain.len() > 1).then(|| format!("Deletion order: {path}.")));
     hold.onto(finding.remedies(remedies::keep(case, loss)))
 }
 

@@ -10,8 +10,9 @@ use crate::model::{Known, Object, ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "pod-terminating",
-    description: "A pod was deleted and is still there. It is in its grace period, its node is silent or gone so \
-                  that no kubelet confirms its end, admission refuses the kubelet's delete, or a finalizer holds it.",
+    description: "A pod was deleted and still exists. The pod is in its grace period, its node is missing or not \
+                  reporting so that no kubelet confirms that it stopped, admission denies the kubelet's delete, or \
+                  a finalizer blocks it.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -22,10 +23,12 @@ pub fn examine(case: &Case, object: &Object, pod: &Pod) -> Finding {
         !pod.spec.node_name.is_empty() && meta.deletion_grace_period_seconds != Some(0);
     if !awaits_kubelet {
         let summary = format!(
-            "It was deleted, and only {} keeps it.",
+            "{} was deleted, and waits only for {}.",
+            meta.id(),
             match meta.finalizers.len() {
                 0 => "the API server's last step".to_owned(),
-                _ => words::some_of(&meta.finalizers),
+                1 => format!("finalizer {}", meta.finalizers[0]),
+                _ => format!("finalizers {}", words::some_of(&meta.finalizers)),
             }
         );
         return held::by_finalizers(case, object)
@@ -38,21 +41,27 @@ pub fn examine(case: &Case, object: &Object, pod: &Pod) -> Finding {
 
 fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
     let id = ObjectId::cluster(kind::NODE, &pod.spec.node_name);
+    let subject = pod.metadata.id();
     let collector = || Hold::default().suspecting(Lead::Controller("pod-garbage-collector".into()));
-    let collected = |how: &str| (format!("Its node {} {how}", id.name), collector());
+    let collected = |how: &str| {
+        let summary = format!("{subject} is Terminating, and its node {} {how}", id.name);
+        (summary, collector())
+    };
     let node = match case.get::<Node>(&id) {
-        Known::Absent => return collected("is gone. Such pods are collected within a minute."),
+        Known::Absent => {
+            return collected("no longer exists. Kubernetes removes such pods within a minute.");
+        }
         known => known.present(),
     };
     if node.is_some_and(nodes::is_out_of_service) {
-        return collected("is out of service. Such pods are collected within 20 s.");
+        return collected("is out of service. Kubernetes removes such pods within 20 s.");
     }
     if node.is_some_and(|node| nodes::lease_state(case, node) == LeaseState::Lapsed) {
         let mut hold = by_node(case, &id);
-        hold.observed.push("A forced delete removes only the record. If the node still runs, so does the pod, and a StatefulSet then runs two.".into());
+        hold.observed.push("A forced delete removes only the Pod object. If the node is still running, the pod keeps running, and a StatefulSet then runs two copies.".into());
         hold.remedies.push(out_of_service(&id));
         let summary = format!(
-            "Only the kubelet can confirm that it has stopped, and its node {} is silent.",
+            "{subject} is Terminating. Only the kubelet can confirm that it stopped, and node {} is not reporting.",
             id.name
         );
         return (summary, hold);
@@ -64,7 +73,7 @@ fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
     {
         Some(end) => (
             format!(
-                "Its containers have another {} to stop.",
+                "{subject} is Terminating. The containers have another {} to stop.",
                 words::span(end.duration_since(case.now()))
             ),
             Hold::default(),
@@ -81,7 +90,7 @@ fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
                 "journalctl -u kubelet --since=-15min".into(),
             ));
             let summary = format!(
-                "Its grace period is over, and the kubelet on {} has not confirmed its end.",
+                "{subject} is past its grace period, and the kubelet on {} has not confirmed that it stopped.",
                 id.name
             );
             (

@@ -12,9 +12,9 @@ use crate::model::{Meta, Object};
 
 pub const RULE: Rule = Rule {
     id: "dependents-recreated",
-    description: "A foreground deletion waits until no dependent is left, and a controller that overlooks the \
-                  deletion creates each one again. It is known by blocking dependents that were created in the \
-                  last two minutes, and after the deletion began.",
+    description: "A foreground deletion waits until no dependent is left, and a controller that ignores the \
+                  deletion re-creates each one. The sign is blocking dependents that were created in the last two \
+                  minutes, after the deletion began.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -53,26 +53,29 @@ pub fn examine(case: &Case, owner: &Object, refills: &[&Object]) -> Option<Findi
             clues,
         } => {
             let summary = format!(
-                "It re-creates the dependents of {id} as they are deleted, so that foreground deletion does not end."
+                "{workload} keeps re-creating the dependents of {id}, so the foreground deletion never finishes."
+            );
+            let guess = format!(
+                "{workload} is assumed to create the dependents: {}.",
+                clues.join("; ")
             );
             RULE.fault(workload, "re-creates dependents", summary)
-                .inferred(format!(
-                    "It is taken to be their creator: {}.",
-                    clues.join("; ")
-                ))
+                .inferred(guess)
         }
         _ => {
-            let summary = "A controller re-creates its dependents as they are deleted, so its foreground deletion does not end.";
+            let summary = format!(
+                "A controller keeps re-creating the dependents of {id}, so the foreground deletion never finishes."
+            );
             RULE.fault(id.clone(), "dependents re-created", summary)
         }
     };
     let finding = finding
         .since(owner.meta().deletion_timestamp)
         .observed(format!("Created after the deletion began: {}.", contents::tally(refills.iter().copied())))
-        .observed(format!("{} was created {} after it{by}.", meta.id(), words::span(delay)))
-        .inferred("Once the owner is gone, the controller has nothing to create them for, and the garbage collector deletes the rest.")
+        .observed(format!("{} was created {} after the deletion began{by}.", meta.id(), words::span(delay)))
+        .inferred("Once the owner no longer exists, the controller stops creating dependents, and the garbage collector deletes the rest.")
         .remedies(remove_finalizer(case, owner, &FOREGROUND.into()));
-    Some(finding.remedy(Remedy::reversible("Use a release of the controller that skips objects with a deletionTimestamp, or delete them with --cascade=background")))
+    Some(finding.remedy(Remedy::reversible("Use a release of the controller that skips objects with a deletionTimestamp, or delete such objects with --cascade=background")))
 }
 
 #[cfg(test)]

@@ -10,9 +10,9 @@ use crate::model::{Object, Probe, ProbeOutcome, Text, kind};
 
 pub const RULE: Rule = Rule {
     id: "delete-refused",
-    description: "An object must go before its namespace or owner can, and admission refuses its delete: a \
-                  webhook without a backend, a webhook that denies it, or a policy. Where one could apply, a \
-                  dry run asks the API server.",
+    description: "An object must be deleted before its namespace or owner can be, and admission denies the delete: \
+                  a webhook without a backend, a webhook that denies it, or a policy. Where one could apply, a dry \
+                  run asks the API server.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -23,11 +23,13 @@ pub fn examine(case: &Case, object: &Object) -> Option<Finding> {
     if causes.is_empty() {
         return None;
     }
-    let summary = "It must go, and admission refuses its delete. The controller retries for ever.";
+    let summary = format!(
+        "{id} must be deleted first, but admission denies the delete. The controller retries forever."
+    );
     let finding = RULE
-        .fault(id.clone(), "delete refused", summary)
+        .fault(id.clone(), "delete denied", summary)
         .remedy(Remedy::look(
-            "See the refusal",
+            "See why the delete is denied",
             kubectl_on("delete", &id, &["--dry-run=server"]),
         ));
     if !protection::is_protected(object.meta()) {
@@ -35,7 +37,7 @@ pub fn examine(case: &Case, object: &Object) -> Option<Finding> {
     }
     // The policy does what it was asked to. The decision lies with this object.
     let lift = Remedy::irreversible(format!(
-        "Lift the protection of {id}, which is then deleted"
+        "Remove the protection of {id}, which is then deleted"
     ))
     .command(kubectl_on("label", &id, &["unwedge/protected-"]))
     .repair(Repair::Unprotect(id));
@@ -47,7 +49,10 @@ pub fn examine(case: &Case, object: &Object) -> Option<Finding> {
         .flat_map(|policy| policy.evidence)
         .map(|evidence| evidence.text);
     let mut finding = finding
-        .observed("It is protected. Copy what it holds before you let it go.")
+        .observed(format!(
+            "{} is protected. Copy its contents before you remove the protection.",
+            object.id()
+        ))
         .observed_all(evidence);
     finding.remedies.insert(0, lift);
     Some(finding.caused_by(others))
@@ -88,7 +93,7 @@ fn refusals(case: &Case, object: &Object, operation: Operation, probe: Probe) ->
         return dead;
     };
     let quote = format!(
-        "A dry run of the {} of {} was refused: {message}",
+        "A dry run of the {} of {} was denied: {message}",
         operation.verb(),
         object.id()
     );
@@ -158,6 +163,6 @@ mod tests {
         )
         .why("ns/shop");
         report.assert_gist("blocked delete-refused:Secret/shop/keys");
-        assert!(report.says("Lift the protection"));
+        assert!(report.says("Remove the protection"));
     }
 }

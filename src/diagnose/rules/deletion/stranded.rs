@@ -13,16 +13,17 @@ use crate::model::{Object, ObjectId, Text, kind};
 
 pub const OBJECT: Rule = Rule {
     id: "object-stranded",
-    description: "An object is stored in a namespace that does not exist. It cannot be edited, so no finalizer can \
-                  be taken off it. `check --deep` finds these in every kind.",
+    description: "An object is stored in a namespace that does not exist. The object cannot be edited, so its \
+                  finalizers cannot be removed. `check --deep` finds these in every kind.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
 
 pub const NAMESPACE: Rule = Rule {
     id: "namespace-forced-away",
-    description: "A namespace is gone while objects are still stored in it, which happens when its finalizer is \
-                  removed by force. Nothing cleans them up, and they return in a new namespace of that name.",
+    description: "A namespace no longer exists, but objects are still stored in it. This happens when its \
+                  finalizer is removed by force. Nothing cleans the objects up, and they reappear in a new \
+                  namespace of that name.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -46,9 +47,12 @@ fn lost_namespace(case: &Case, object: &Object) -> Option<ObjectId> {
 
 pub fn examine(case: &Case, object: &Object) -> Option<Finding> {
     let namespace = lost_namespace(case, object)?;
-    let summary = "Its namespace is gone, but it is still stored. Every edit is refused, so no finalizer can be taken off.";
+    let summary = format!(
+        "{} is still stored, but its namespace no longer exists. Every edit is denied, so no finalizer can be removed.",
+        object.id()
+    );
     let finding = OBJECT
-        .fault(object.id(), "stranded", summary)
+        .fault(object.id(), "namespace missing", summary)
         .since(object.meta().deletion_timestamp);
     Some(
         held::awaiting_their_turn(case, object)
@@ -82,13 +86,13 @@ pub fn leftovers(case: &Case, namespace: &ObjectId) -> Vec<Finding> {
         return Vec::new();
     }
     let stored = format!(
-        "Still stored in it: {}.",
+        "Still stored in {namespace}: {}.",
         contents::tally(left.seen.iter().copied())
     );
     let evidence = [stored].into_iter().chain(
         left.gaps()
             .into_iter()
-            .map(|gap| format!("Not listed: {gap}.")),
+            .map(|gap| format!("Could not list: {gap}.")),
     );
     if case.profile.is_system_namespace(&namespace.name) {
         return missing::examine(case, namespace)
@@ -97,17 +101,19 @@ pub fn leftovers(case: &Case, namespace: &ObjectId) -> Vec<Finding> {
             .collect();
     }
     let again = Remedy::reversible(
-        "Create it again, deal with what is left in it, then delete it and let that finish",
+        "Create the namespace again, clean up what is left in it, then delete it and let the deletion finish",
     )
     .command(kubectl(&["create", "namespace", &namespace.name]))
     .repair(Repair::Restore(namespace.clone()));
-    let summary = "It is gone, but its contents are not. Nothing cleans them up, and they return in a new namespace of this name.";
+    let summary = format!(
+        "{namespace} no longer exists, but its objects do. Nothing cleans them up, and they reappear in a new namespace of this name."
+    );
     let finding = NAMESPACE
-        .fault(namespace.clone(), "forced away", summary)
+        .fault(namespace.clone(), "force-deleted", summary)
         .observed_all(evidence);
     vec![
         finding
-            .inferred("Only removing its finalizer by force leaves a namespace's contents behind.")
+            .inferred("The namespace's finalizer was removed by force: nothing else leaves its objects behind.")
             .remedy(again),
     ]
 }

@@ -10,7 +10,7 @@ use crate::model::{Meta, Text};
 pub fn opening(rule: &Rule, case: &Case, meta: &Meta, summary: impl Into<Text>) -> Finding {
     let when = requested(meta).map(|moment| {
         format!(
-            "Deleted {}. A deletion cannot be taken back.",
+            "The deletion was requested {}, and cannot be cancelled.",
             case.ago(moment)
         )
     });

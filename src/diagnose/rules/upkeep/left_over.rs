@@ -9,8 +9,8 @@ use crate::model::Object;
 
 pub const RULE: Rule = Rule {
     id: "left-to-put-back",
-    description: "A repair made a change for a while, such as suspending a webhook or retaining a volume during a \
-                  rescue, and the note that it left on the object is still there.",
+    description: "A repair made a temporary change, such as suspending a webhook or retaining a PV during a \
+                  rescue, and the annotation that records the change is still on the object.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -27,13 +27,17 @@ fn examine(object: &Object) -> Finding {
         Ok(changes) => changes.iter().map(TemporaryChange::describe).join(", and "),
         Err(unreadable) => unreadable.to_string(),
     };
-    let finish = Remedy::reversible("Finish the job");
+    let finish = Remedy::reversible("Finish the repair and revert its temporary changes");
     RULE.fault(
         object.id(),
-        "to be put back",
-        format!("A repair is not finished: {summary}."),
+        "repair unfinished",
+        format!("A repair of {} is not finished: {summary}.", object.id()),
     )
-    .observed(format!("It has the annotation {}.", put_back::KEY))
+    .observed(format!(
+        "{} has the annotation {}.",
+        object.id(),
+        put_back::KEY
+    ))
     .remedy(finish.repair(Repair::PutBack(object.id())))
 }
 

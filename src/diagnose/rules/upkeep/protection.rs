@@ -10,16 +10,16 @@ use crate::model::{Object, ObjectId, kind};
 
 pub const LAPSED: Rule = Rule {
     id: "protection-lapsed",
-    description: "Objects carry the label unwedge/protected, but the admission policy that gives it force, or its \
-                  binding, is missing or has been altered so that some deletes may pass.",
+    description: "Objects have the label unwedge/protected, but the ValidatingAdmissionPolicy that enforces it, or \
+                  its binding, is missing or was changed so that some deletes may be allowed.",
     #[cfg(test)]
     fixtures: tests::lapsed_fixtures,
 };
 
 pub const CASCADE: Rule = Rule {
     id: "protection-side-door",
-    description: "A protected object would go with its namespace, an owner or a definition that is not guarded, or \
-                  its volume is no longer set to Retain.",
+    description: "A protected object would be deleted with its namespace, an owner or a CRD that is not protected, \
+                  or its PV is no longer set to Retain.",
     #[cfg(test)]
     fixtures: tests::cascade_fixtures,
 };
@@ -73,12 +73,12 @@ fn lapsed(
         .map(policy::weaknesses)
         .unwrap_or_default();
     let summary =
-        format!("It is {state}, so what is labelled as protected may be open to deletion.");
+        format!("{part} is {state}, so deleting a protected object may no longer be denied.");
     LAPSED
         .fault(part, state, summary)
         .observed_all(weaknesses)
         .observed(format!(
-            "{} is on {}.",
+            "The label {} is on {}.",
             protection::LABEL,
             words::some_of(marked.iter().map(|object| object.id()))
         ))
@@ -98,7 +98,7 @@ fn cascade(case: &Case, object: &Object) -> Option<Finding> {
         .filter(|source| !is_immortal(source.object.id()))
         .filter(|source| protection::is_exposed(source.object));
     let mut open: Vec<String> = unguarded
-        .map(|it| format!("{} ({}) is not guarded.", it.object.id(), it.relation))
+        .map(|it| format!("{} ({}) is not protected.", it.object.id(), it.relation))
         .collect();
     for candidate in cascade_sources
         .iter()
@@ -109,11 +109,14 @@ fn cascade(case: &Case, object: &Object) -> Option<Finding> {
             open.push(format!("{} is not set to Retain.", candidate.id()));
         }
     }
-    let summary = "It is protected, but another deletion would still take it along.";
-    let finding = CASCADE.fault(object.id(), "half protected", summary);
+    let summary = format!(
+        "{} is protected, but could still be lost when a related object is deleted.",
+        object.id()
+    );
+    let finding = CASCADE.fault(object.id(), "partly protected", summary);
     (!open.is_empty() && !object.meta().is_terminating()).then(|| {
         finding.observed_all(open).remedy(protect_again(
-            "Protect it again, which guards them",
+            "Protect the object again, which also protects the related objects",
             object.id(),
         ))
     })
@@ -191,7 +194,7 @@ mod tests {
         let unusual = "{id: PriorityClass/gold, metadata: {labels: {unwedge/protected: 'true'}}}";
         let report = weakened.with(unusual).check();
         report.assert_gist("degraded protection-lapsed:ValidatingAdmissionPolicy/unwedge-protect");
-        assert!(report.says("spec.validations no longer refuses"));
+        assert!(report.says("spec.validations no longer denies"));
     }
 
     #[test]

@@ -11,9 +11,9 @@ use crate::model::{ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "machine-hook",
-    description: "A lifecycle hook holds a deleting machine before its drain or before the end of its instance. It \
-                  follows the hook's owner where that is a workload or a ClusterOperator. Removing a hook that \
-                  guards etcd is never proposed.",
+    description: "A lifecycle hook blocks a Machine's deletion, before the drain or before the instance is \
+                  terminated. The rule follows the hook's owner if that is a workload or a ClusterOperator. \
+                  Removing a hook that protects etcd is never proposed.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -24,12 +24,15 @@ pub fn examine(case: &Case, machine: &Machine, step: MachineStep) -> Vec<Finding
         let owner = hook
             .owner
             .non_empty()
-            .map_or("whoever set it", |owner| owner.as_str());
+            .map_or("the hook's owner", |owner| owner.as_str());
         let finding = RULE
             .waiting(
                 ObjectId::cluster(kind::LIFECYCLE_HOOK, &hook.name),
                 "present",
-                format!("The deletion waits until {owner} takes this {step} off."),
+                format!(
+                    "The deletion of {id} waits until {owner} removes the {step} {}.",
+                    hook.name
+                ),
             )
             .since(machine.metadata.deletion_timestamp)
             .observed(format!("{id} has the {step} {}.", hook.name))
@@ -37,11 +40,11 @@ pub fn examine(case: &Case, machine: &Machine, step: MachineStep) -> Vec<Finding
         if case.knowledge.finalizers.guards_etcd(&hook.name) {
             let machines = kubectl(&["get", &id.kind.for_kubectl(), "-n", &id.namespace]);
             return finding
-                .observed("It guards etcd's quorum, and stays until this machine's member has been removed. That may need a replacement first.")
-                .remedy(Remedy::look("See that a replacement control-plane machine comes up. Removing this hook can cost the quorum", machines));
+                .observed("This hook protects etcd's quorum, and stays until the Machine's etcd member is removed. That may need a replacement Machine first.")
+                .remedy(Remedy::look("Check that a replacement control-plane Machine starts. Removing this hook can break etcd's quorum", machines));
         }
         let summary = format!(
-            "Ask {owner}, then remove the hook from {}. It cannot be put back, and the instance is then destroyed",
+            "Ask {owner}, then remove the hook from {}. The hook cannot be added back, and the instance is then destroyed",
             id.name
         );
         let remove = Remedy::irreversible(summary).command(removal(&id, step, index, &hook));

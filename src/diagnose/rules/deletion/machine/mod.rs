@@ -22,9 +22,9 @@ use crate::model::{Object, ObjectId, Slim, Truth, kind};
 
 pub const RULE: Rule = Rule {
     id: "machine-deleting",
-    description: "A machine is being deleted. It names the step: paused, hooks before the drain, drain, volume \
-                  detach, hooks before the end, instance, bootstrap data, node. It also says which MachineSet, \
-                  rollout or health check is stalled behind it.",
+    description: "A Machine is being deleted. The rule names the step: paused, pre-drain hooks, drain, volume \
+                  detach, pre-terminate hooks, instance, bootstrap data, node. The rule also says which \
+                  MachineSet, rollout or MachineHealthCheck waits for it.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -38,7 +38,7 @@ pub fn examine(case: &Case, object: &Object, machine: &Machine) -> Finding {
         &RULE,
         case,
         &machine.metadata,
-        format!("It is being deleted, and {}.", step.sentence()),
+        format!("{} is being deleted, and {}.", object.id(), step.sentence()),
     );
     finding.state = format!("deleting: {step}").into();
     let finding = held::by_finalizers(case, object)
@@ -71,7 +71,7 @@ pub fn hold(case: &Case, object: &Object, finalizer: &str) -> Option<Hold> {
             &facts::storage::attachments(case, |it| it.spec.node_name == node.metadata.name).seen,
         ),
         (MachineStep::Drain | MachineStep::Detach, None) => Hold::default().observed([
-            "Its node was not seen in this cluster. Ask `why` in the cluster that has it."
+            "The Machine's node was not found in this cluster. Run `unwedge why` in the cluster that has the node."
                 .to_owned(),
         ]),
         (MachineStep::Instance, _) if machine.metadata.kind == kind::CAPI_MACHINE => {
@@ -88,7 +88,7 @@ pub fn hold(case: &Case, object: &Object, finalizer: &str) -> Option<Hold> {
         && finalizers::controller_state(case, object, &machine.own_finalizer().into())
             == ControllerState::Down;
     Some(hold.observed(is_down.then(|| {
-        "Its controller does not run either, and is needed once this step is free.".to_owned()
+        "The machine controller is not running either, and is needed after this step.".to_owned()
     })))
 }
 

@@ -7,8 +7,8 @@ use crate::model::{ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "machine-paused",
-    description: "A deleting machine is paused, by its own annotation or condition or by its Cluster, so its \
-                  controller does nothing.",
+    description: "A Machine that is being deleted is paused, by its own annotation or condition or by its Cluster, \
+                  so its controller does nothing.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -47,7 +47,7 @@ pub fn examine(case: &Case, machine: &Machine) -> Finding {
     let id = machine.metadata.id();
     let resume = |command| {
         Remedy::irreversible(
-            "Find out why it was paused, then resume, which lets the deletion go on",
+            "Find out the reason for the pause, then unpause, which lets the Machine's deletion continue",
         )
         .command(command)
     };
@@ -56,9 +56,9 @@ pub fn examine(case: &Case, machine: &Machine) -> Finding {
             .fault(
                 id.clone(),
                 "paused",
-                "It is paused, so its controller leaves it alone.",
+                format!("{id} is paused, so its controller ignores it."),
             )
-            .observed(format!("It has the annotation {ANNOTATION}."))
+            .observed(format!("{id} has the annotation {ANNOTATION}."))
             .remedy(resume(kubectl_on(
                 "annotate",
                 &id,
@@ -68,9 +68,11 @@ pub fn examine(case: &Case, machine: &Machine) -> Finding {
             .fault(
                 cluster.clone(),
                 "paused",
-                "It is paused, so none of its machines is created, changed or deleted.",
+                format!(
+                    "{cluster} is paused, so none of its Machines is created, changed or deleted."
+                ),
             )
-            .observed("spec.paused is true.")
+            .observed(format!("{cluster} has spec.paused set to true."))
             .remedy(resume(kubectl_on(
                 "patch",
                 &cluster,
@@ -79,8 +81,8 @@ pub fn examine(case: &Case, machine: &Machine) -> Finding {
         Some(Pause::Condition) | None => {
             let status = &machine.status;
             let finding = RULE
-                .fault(id.clone(), "paused", "Its controller reports that it is paused. On OpenShift, Cluster API is then in charge of it.")
-                .remedy(Remedy::look("See who is in charge of it", kubectl_on("get", &id, &["-o=yaml"])));
+                .fault(id.clone(), "paused", format!("The controller reports that {id} is paused. On OpenShift, this means that Cluster API manages it."))
+                .remedy(Remedy::look("See which controller manages this Machine", kubectl_on("get", &id, &["-o=yaml"])));
             let reported = status.conditions.named("Paused");
             finding.quoting_all(reported.or(status.v1beta2.conditions.named("Paused")))
         }

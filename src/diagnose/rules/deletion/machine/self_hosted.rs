@@ -11,8 +11,8 @@ use crate::model::{Object, ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "machine-hosts-controller",
-    description: "A deleting machine's node is the only one that the machine controller can run on. The drain \
-                  evicts the controller, and nothing is left to finish the deletion.",
+    description: "A Machine is being deleted, and its node is the only one that the machine controller can run on. \
+                  The drain evicts the controller, so nothing can finish the deletion.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -77,14 +77,14 @@ pub fn examine(
         "will evict"
     };
     let summary = format!(
-        "It is the machine controller, and can run only on {name}. The drain of that node {evicted} it, and then nothing finishes the deletion."
+        "The machine controller, {id}, can run only on {name}. The drain {evicted} it, so the deletion cannot finish."
     );
     let uncordon = fitting
         .iter()
         .filter(|other| other.spec.unschedulable)
         .map(|other| {
             Remedy::reversible(format!(
-                "Uncordon {}, so that it can run there",
+                "Uncordon {}, so that the machine controller can run there",
                 other.metadata.name
             ))
             .command(kubectl_on("uncordon", &other.metadata.id(), &[]))
@@ -93,15 +93,15 @@ pub fn examine(
         .waiting(
             node.metadata.id(),
             "being drained",
-            "It takes no pods again: its machine is being deleted.",
+            format!("Node {name} accepts no more pods, because its Machine is being deleted."),
         )
-        .observed(format!("It is the node of {}.", machine.metadata.id()))
+        .observed(format!("Node {name} belongs to {}.", machine.metadata.id()))
         .suspects([Lead::Gone(machine.metadata.id())]);
     let finding = RULE.fault(id.clone(), "on the deleted machine", summary).caused_by([drained]).observed(
-        "No other node is Ready, schedulable and a match for its node selector, affinity and tolerations.",
+        "No other node is Ready, schedulable and a match for the controller's node selector, affinity and tolerations.",
     );
     let widen = Remedy::edit(
-        "Give it another node to run on, by adding one or by widening its placement",
+        "Give the machine controller another node: add one, or relax its node selector, affinity or tolerations",
         &id,
     );
     Some(finding.remedies(uncordon.chain([widen]).map(Remedy::cutting_loop)))

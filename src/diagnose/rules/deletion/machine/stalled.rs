@@ -8,8 +8,8 @@ use crate::model::{Kind, Meta, Object, ObjectId, Query, kind};
 
 pub const RULE: Rule = Rule {
     id: "machines-stalled",
-    description: "A MachineSet, a rollout or a health check cannot go on, because one of its machines does not \
-                  finish deleting, or because admission refuses the delete that a scale-down needs.",
+    description: "A MachineSet, a rollout or a MachineHealthCheck cannot continue, because one of its Machines \
+                  does not finish deleting, or because admission denies the delete that a scale-down needs.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -28,16 +28,18 @@ fn waiting_for(case: &Case, machine: &Machine) -> Vec<(ObjectId, &'static str)> 
         let rollout = rollout.filter(|id| id.kind.name == "MachineDeployment");
         let how = match owner.kind {
             kind::OPENSHIFT_MACHINE_SET => {
-                "does not count it, so it has an instance more than it asks for"
+                "does not count the deleted Machine, so it has one instance more than desired"
             }
-            kind::CAPI_MACHINE_SET => "still counts it, so it makes no replacement",
-            _ => "changes no other machine until it is gone",
+            kind::CAPI_MACHINE_SET => {
+                "still counts the deleted Machine, so it creates no replacement"
+            }
+            _ => "changes no other Machine until this deletion finishes",
         };
         waiting.push((owner, how));
         waiting.extend(rollout.map(|id| {
             (
                 id,
-                "cannot finish a rollout or a scale-down until it is gone",
+                "cannot finish a rollout or a scale-down until this deletion finishes",
             )
         }));
     }
@@ -57,7 +59,7 @@ fn waiting_for(case: &Case, machine: &Machine) -> Vec<(ObjectId, &'static str)> 
         check.spec.cluster_name == machine.spec.cluster_name
             && check.spec.selector.matches(&meta.labels)
     };
-    let how = "counts it against its limit of unhealthy machines, and may stop repairing others";
+    let how = "counts the deleted Machine against its limit of unhealthy Machines, and may stop repairing others";
     waiting.extend(
         checks
             .filter(watches_it)
@@ -100,7 +102,7 @@ pub fn examine(case: &Case, object: &Object) -> Option<Finding> {
             .find(|(waiting, _)| *waiting == id)
         {
             hold.observed.push(format!(
-                "The machine {} is being deleted. This {} {how}.",
+                "Machine {} is being deleted. This {} {how}.",
                 machine.metadata.name, meta.kind
             ));
             hold.leads.push(Lead::Gone(machine.metadata.id()));
@@ -113,15 +115,16 @@ pub fn examine(case: &Case, object: &Object) -> Option<Finding> {
         .present()
         .and_then(|set| usize::try_from(set.spec.replicas?).ok());
     if let Some(wanted) = wanted.filter(|wanted| *wanted < staying.len()) {
-        hold.observed.push(format!("It has {} machines and asks for {wanted}. It retries a refused delete, and picks no other machine.", staying.len()));
+        hold.observed.push(format!("{id} has {} Machines and wants {wanted}. If a delete is denied, it retries the same Machine and picks no other.", staying.len()));
         hold.causes.extend(
             staying
                 .into_iter()
                 .filter_map(|machine| refused::examine(case, machine)),
         );
     }
+    let summary = format!("{id} waits for one of its Machines to be deleted.");
     hold.blocks()
-        .then(|| hold.onto(RULE.waiting(id, "stalled", "It waits for one of its machines to go.")))
+        .then(|| hold.onto(RULE.waiting(id, "stalled", summary)))
 }
 
 #[cfg(test)]
@@ -158,7 +161,7 @@ mod tests {
         assert!(
             cluster
                 .why(CAPI_MACHINE)
-                .says("MachineSet machines/pool-1 still counts it")
+                .says("MachineSet machines/pool-1 still counts the deleted Machine")
         );
         cluster
             .why("machineset/machines/other")

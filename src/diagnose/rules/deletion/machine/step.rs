@@ -39,10 +39,12 @@ impl MachineStep {
             Self::Paused => "nothing happens while it is paused",
             Self::PreDrainHooks => "its drain waits for a lifecycle hook",
             Self::Drain => "its node is being drained",
-            Self::Detach => "it waits for its node's volumes to be detached",
-            Self::PreTerminateHooks => "the end of its instance waits for a lifecycle hook",
-            Self::Instance => "it waits for its instance to be destroyed",
-            Self::Bootstrap => "it waits for its bootstrap configuration to go",
+            Self::Detach => "waits for its node's volumes to be detached",
+            Self::PreTerminateHooks => {
+                "waits for a lifecycle hook before its instance is destroyed"
+            }
+            Self::Instance => "waits for its instance to be destroyed",
+            Self::Bootstrap => "waits for its bootstrap configuration to be deleted",
             Self::Node => "only its Node is left to delete",
         }
     }

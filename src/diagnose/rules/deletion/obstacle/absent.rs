@@ -15,9 +15,9 @@ use crate::model::{Kind, ObjectId, Text, kind};
 
 pub const RULE: Rule = Rule {
     id: "reference-missing",
-    description: "A deletion waits for a controller that needs an object which no longer exists: one that the \
-                  deleted object names, directly or through its owners and what they name, or one that the \
-                  controller says it cannot find. Unless the controller says so, the link is marked as inferred.",
+    description: "A deletion waits for a controller that needs a missing object. Either the deleted object refers \
+                  to it, directly or through its owners and their references, or the controller says that it \
+                  cannot find it. Unless the controller says so, the link is marked as inferred.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -30,7 +30,7 @@ pub fn named(case: &Case, stall: &Stall) -> Hold {
     let of_complaint = |complaint: &Complaint| {
         let id = lacked(case, stall, complaint)?;
         let summary = format!(
-            "It does not exist, and the controller of {} needs it to finish the deletion.",
+            "{id} is missing, and the controller of {} needs it to finish the deletion.",
             stall.object.id()
         );
         let mut finding = finding(case, stall, &id, summary).observed(complaint.evidence.as_str());
@@ -64,11 +64,12 @@ pub fn suspected(case: &Case, stall: &Stall) -> Hold {
     let fits_errors = stall.errors().all(|it| wording::speaks_of_lack(&it.text));
     let suspect = |reached: &Reached| {
         let summary = format!(
-            "It does not exist, and the controller of {} probably needs it to finish the deletion.",
+            "{} is missing, and the controller of {} probably needs it to finish the deletion.",
+            reached.id,
             stall.object.id()
         );
         finding(case, stall, &reached.id, summary)
-            .inferred("The controller was not seen to name it. Most read what an object refers to before they clean up.")
+            .inferred("The controller was not seen to mention the missing object. Most controllers read what an object refers to before they clean up.")
     };
     Hold::by(
         absent
@@ -170,15 +171,15 @@ fn finding(case: &Case, stall: &Stall, id: &ObjectId, summary: String) -> Findin
         |namespace: &ObjectId| case.optionally(|| missing::takes_no_objects(case, namespace));
     let finding = match id.namespace_id().filter(is_closed) {
         Some(namespace) => finding.observed(format!(
-            "It cannot be created again while {namespace} is terminating or gone."
+            "{id} cannot be re-created while {namespace} is Terminating or missing."
         )).remedy(Remedy::reversible(format!(
             "If the reference allows it, point {} at a copy in another namespace", stall.object.id()
         ))),
         None if id.kind == kind::NODE => finding
-            .caution(Basis::Inferred, "A machine can outlive its Node. Make sure that it is off before its disks are used elsewhere.")
-            .remedy(Remedy::reversible("If its machine still exists, start its kubelet, which registers the Node again")),
+            .caution(Basis::Inferred, "A machine can keep running after its Node is deleted. Make sure that it is off before its disks are used elsewhere.")
+            .remedy(Remedy::reversible("If the machine still exists, start its kubelet, which registers the Node again")),
         None => finding.remedy(Remedy::reversible(
-            "Create it again as it was, from Git or a backup, and delete it only after what names it has gone",
+            format!("Re-create {id} from Git or a backup, and keep it until the objects that refer to it are deleted"),
         )),
     };
     let is_held = stall.object.meta().finalizers.contains(stall.finalizer);
@@ -245,7 +246,7 @@ mod tests {
             .why(WIDGET);
         report.assert_gist(NO_SECRET);
         assert!(report.says(
-            "names ProviderConfig main in spec.providerConfigRef, which names Secret shop/login"
+            "refers to ProviderConfig main in spec.providerConfigRef, which refers to Secret shop/login"
         ));
     }
 
@@ -287,7 +288,7 @@ mod tests {
     fn a_secret_that_went_with_its_namespace_cannot_be_created_again() {
         let report = with_login().deleting("Namespace/shop", "").why("ns/shop");
         report.assert_gist(NO_SECRET);
-        assert!(report.says("cannot be created again") && !report.says("Create it again"));
+        assert!(report.says("cannot be re-created") && !report.says("from Git or a backup"));
     }
 
     #[test]

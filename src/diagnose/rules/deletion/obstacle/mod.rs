@@ -77,9 +77,13 @@ pub fn examine(
     hold.observed(match told.gap {
         _ if is_quoted => None,
         Some(Gap::NotCaptured) => None,
-        Some(gap) => Some(format!("The log of its controller is unseen ({gap}).")),
-        None => (told.logs_read > 0)
-            .then(|| "The last lines of its controller's log do not name it.".into()),
+        Some(gap) => Some(format!("The controller's log could not be read ({gap}).")),
+        None => (told.logs_read > 0).then(|| {
+            format!(
+                "The last lines of the controller's log do not mention {}.",
+                object.id()
+            )
+        }),
     })
 }
 
@@ -166,7 +170,7 @@ mod tests {
                 &line("07:30:00", "error: full"),
                 &line("07:59:00", "INFO erasing"),
             ]);
-        assert!(before.why(WIDGET).says("do not name it"));
+        assert!(before.why(WIDGET).says("do not mention"));
         assert!(got_over.why(WIDGET).says("erasing") && !got_over.why(WIDGET).says("full"));
     }
 
@@ -177,7 +181,7 @@ mod tests {
             .observing(Observation::Failed { want, gap })
             .why(WIDGET);
         report.assert_gist(HELD);
-        assert!(report.says("is unseen (forbidden)") && !report.says("do not name it"));
+        assert!(report.says("log could not be read (forbidden)") && !report.says("do not mention"));
         assert!(report.unseen.iter().any(|it| it.resource == "pods/log"));
     }
 }

@@ -98,7 +98,7 @@ mod tests {
         let forbidden = "blocked finalizer-controller-forbidden:ServiceAccount/ops/keeper";
         let report = failing(stalled_widget(), &denied("delete", "secrets", ""));
         report.assert_gist(forbidden);
-        assert!(report.says("may not delete secrets"));
+        assert!(report.says("has no permission to delete secrets"));
         failing(
             stalled_widget(),
             &denied("update", "widgets", "example.com"),

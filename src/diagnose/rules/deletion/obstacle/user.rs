@@ -11,9 +11,9 @@ use crate::model::{Kind, Object, kind};
 
 pub const RULE: Rule = Rule {
     id: "still-in-use",
-    description: "A deletion waits for an object that nobody has deleted: the controller says that it waits for \
-                  it, or it names the deleted object, which is a class or has a finalizer that guards its use. \
-                  One that is being deleted is followed instead.",
+    description: "A deletion waits for an object that nobody has deleted. Either the controller says so, or that \
+                  object refers to the deleted one, which is a class or has an in-use finalizer. If that object is \
+                  being deleted too, its deletion is followed instead.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -93,8 +93,13 @@ pub fn suspected(case: &Case, stall: &Stall) -> Hold {
             .complaints
             .iter()
             .any(|it| wording::speaks_of_waiting(&it.text));
-    let named_by = (!users.is_empty())
-        .then(|| format!("It is named by {}.", contents::tally(users.iter().copied())));
+    let named_by = (!users.is_empty()).then(|| {
+        format!(
+            "{} is referenced by {}.",
+            meta.id(),
+            contents::tally(users.iter().copied())
+        )
+    });
     users.retain(|it| is_guarded || it.meta().is_terminating());
 
     let is_its_work = |it: &&Reached| matches!(&it.path[..], [link] if link.bond == Bond::Status);
@@ -112,7 +117,7 @@ pub fn suspected(case: &Case, stall: &Stall) -> Hold {
     users.sort_by_key(|it| it.id());
     users.dedup_by_key(|it| it.id());
 
-    const GUESS: &str = "The controller was not seen to say so, but most wait for what names or belongs to an object before they let it go.";
+    const GUESS: &str = "The controller was not seen to report this. Most controllers finish a deletion only after the objects that refer to it or belong to it are deleted.";
     let mut hold = until_gone(case, stall, &users, |finding| finding.inferred(GUESS));
     hold.inferred
         .extend(hold.blocks().then(|| GUESS.to_owned()));
@@ -155,39 +160,42 @@ fn until_gone(
 ) -> Hold {
     let (going, staying): (Vec<&Object>, Vec<&Object>) =
         awaited.iter().partition(|it| it.meta().is_terminating());
-    let listed = (!going.is_empty())
-        .then(|| format!("Still going: {}.", contents::tally(going.iter().copied())));
+    let listed = (!going.is_empty()).then(|| {
+        format!(
+            "Still being deleted: {}.",
+            contents::tally(going.iter().copied())
+        )
+    });
     let hold = Hold::until_gone(going).observed(listed);
     let Some((first, others)) = staying.split_first() else {
         return hold;
     };
     let (id, deleted) = (first.id(), stall.object.id());
     let link = references::use_of(case, first, &deleted);
-    let summary =
-        format!("It has not been deleted, and {deleted} is kept for as long as it is there.");
+    let summary = format!("{id} still exists, and blocks the deletion of {deleted}.");
     let more = (!others.is_empty()).then(|| {
         format!(
-            "The same goes for {}.",
+            "The deletion is also blocked by {}.",
             words::some_of(others.iter().map(|it| it.id()))
         )
     });
     let repoint = link.as_ref().map(|it| {
         Remedy::edit(
             format!(
-                "If it is to stay, make {} name another {}",
+                "To keep {id}, point its {} at another {}",
                 it.field, deleted.kind
             ),
             &id,
         )
     });
     let finding = RULE
-        .fault(id.clone(), "still there", summary)
+        .fault(id.clone(), "still exists", summary)
         .since(stall.since)
-        .observed_all(link.map(|it| format!("It names {deleted} in {}.", it.field)))
+        .observed_all(link.map(|it| format!("{id} refers to {deleted} in {}.", it.field)))
         .observed_all(more)
         .remedies(repoint)
         .remedy(Remedy::delete(
-            "Only if it is meant to go too, delete it",
+            format!("Only if you no longer need {id}, delete it"),
             &id,
         ));
     hold.and(Hold::by([support(finding)]))

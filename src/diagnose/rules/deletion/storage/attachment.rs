@@ -36,7 +36,7 @@ pub fn by_attachments(case: &Case, attachments: &[&VolumeAttachment]) -> Hold {
     }
     let pairs = attachments.iter().map(|it| {
         format!(
-            "{} to {}",
+            "PV {} to node {}",
             it.spec.source.persistent_volume_name, it.spec.node_name
         )
     });
@@ -54,7 +54,7 @@ fn detaching(case: &Case, attachment: &VolumeAttachment) -> Hold {
         .map(|error| format!("The detach fails: {}", error.message));
     let node = lost_node(case, attachment).map(|node| {
         format!(
-            "Its node {} is not Ready. Some drivers detach only once the machine is off.",
+            "Node {} is not Ready. Some drivers detach only once the machine is off.",
             node.name
         )
     });

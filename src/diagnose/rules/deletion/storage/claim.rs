@@ -9,15 +9,16 @@ use crate::model::{Known, Object};
 
 pub const RULE: Rule = Rule {
     id: "claim-terminating",
-    description: "A PersistentVolumeClaim was deleted and is still there. It says what the reclaim policy will do \
-                  once the claim goes, and which pods cannot be scheduled because of it.",
+    description: "A PVC was deleted and still exists. The rule says what the reclaim policy will do when the \
+                  deletion finishes, and which pods cannot be scheduled because of it.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
 
 pub fn examine(case: &Case, object: &Object, claim: &Pvc) -> Finding {
     let summary = format!(
-        "This PersistentVolumeClaim was deleted, and no new pod can use it.{}",
+        "{} was deleted, and no new pod can use it.{}",
+        object.id(),
         outlook(case, claim)
     );
     let mut finding = terminating::opening(&RULE, case, &claim.metadata, summary);
@@ -29,7 +30,7 @@ pub fn examine(case: &Case, object: &Object, claim: &Pvc) -> Finding {
         .collect();
     if !kept_out.is_empty() {
         finding = finding.observed(format!(
-            "Pods that name it and cannot be scheduled, which do not hold it: {}.",
+            "These pods need the PVC and cannot be scheduled, but do not block its deletion: {}.",
             words::some_of(kept_out)
         ));
     }
@@ -41,7 +42,7 @@ pub fn examine(case: &Case, object: &Object, claim: &Pvc) -> Finding {
             .iter()
             .any(|pod| pod.is_active())
     {
-        finding = finding.caution(Basis::Observed, "Recycle under a running pod is the worst case: if the finalizer is removed, the files are wiped while the pod uses them.");
+        finding = finding.caution(Basis::Observed, "The reclaim policy is Recycle and a pod is running. If the PVC's finalizer is removed, the files are wiped while the pod uses them.");
     }
     held::by_finalizers(case, object).onto(finding)
 }
@@ -50,10 +51,12 @@ pub fn examine(case: &Case, object: &Object, claim: &Pvc) -> Finding {
 fn outlook(case: &Case, claim: &Pvc) -> String {
     match storage::volume_of(case, claim) {
         Known::Present(volume) if volume.spec.reclaim_policy.destroys_data() => String::new(),
-        Known::Present(volume) => format!(" Once it goes, {}.", storage::fate(volume)),
-        Known::Absent => " No volume is bound to it.".to_owned(),
+        Known::Present(volume) => {
+            format!(" When the deletion finishes, {}.", storage::fate(volume))
+        }
+        Known::Absent => " No PV is bound to it.".to_owned(),
         Known::Unseen(gap) => format!(
-            " Its volume {} is unseen ({gap}), so its data may be destroyed with it.",
+            " PV {} could not be read ({gap}), so the data may be destroyed with the PVC.",
             claim.spec.volume_name
         ),
     }
@@ -65,7 +68,7 @@ pub fn rescue(case: &Case, claim: &Pvc) -> Option<Remedy> {
     storage::volume_of(case, claim).present()?;
     (!terminating::is_home_going(case, &claim.metadata)).then(|| {
         Remedy::irreversible(format!(
-            "If {} was deleted by mistake, keep its data and bind a new claim to the same volume",
+            "If PVC {} was deleted by mistake, keep its data and bind a new PVC to the same PV",
             id.name
         ))
         .repair(Repair::RescueClaim(id))
@@ -84,10 +87,10 @@ mod tests {
     fn it_says_what_the_reclaim_policy_will_do() {
         let report = |policy| deleted_claim(policy).in_use().why("pvc/shop/data");
         assert!(report("Delete").says("disk (5Gi) and its disk are destroyed"));
-        assert!(report("Delete").says("switch disk to Retain"));
-        assert!(report("Recycle").says("the worst case"));
+        assert!(report("Delete").says("switch PV disk to Retain"));
+        assert!(report("Recycle").says("wiped while the pod uses them"));
         assert!(report("Retain").says("keeps its data"));
-        assert!(!report("Retain").says("switch disk to Retain"));
+        assert!(!report("Retain").says("switch PV disk to Retain"));
     }
 
     #[test]

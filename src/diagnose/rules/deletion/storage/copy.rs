@@ -8,8 +8,8 @@ use crate::model::{Meta, Object, kind};
 
 pub const RULE: Rule = Rule {
     id: "copy-unfinished",
-    description: "A snapshot that is not ready, or a claim that is still being cloned or restored, keeps its deleted \
-                  source from going.",
+    description: "A VolumeSnapshot that is not ready, or a PVC that is still being cloned or restored, blocks the \
+                  deletion of its source.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -45,11 +45,11 @@ fn by_snapshots(case: &Case, source: &Pvc) -> Hold {
     };
     let finding = |snapshot: &VolumeSnapshot| {
         let finding = unfinished(case, &snapshot.metadata, &source.metadata)
-            .observed("It is not ready to use.");
+            .observed("The VolumeSnapshot is not ready to use.");
         match &snapshot.status.error {
             Some(error) => finding
                 .of_nature(Nature::Fault)
-                .observed(format!("It reports: {}", error.message)),
+                .observed(format!("The VolumeSnapshot reports: {}", error.message)),
             None => finding,
         }
     };
@@ -67,7 +67,7 @@ fn by_claims(case: &Case, source: &Meta) -> Hold {
                 .is_some_and(|from| from.kind == source.kind.name && from.name == source.name)
     };
     let finding = |claim: &Pvc| {
-        let finding = unfinished(case, &claim.metadata, source).observed("It is Pending.");
+        let finding = unfinished(case, &claim.metadata, source).observed("The new PVC is Pending.");
         finding.suspects(
             (!claim.metadata.is_terminating()).then(|| Lead::Working(claim.metadata.id())),
         )
@@ -77,9 +77,12 @@ fn by_claims(case: &Case, source: &Meta) -> Hold {
 
 fn unfinished(case: &Case, copy: &Meta, source: &Meta) -> Finding {
     let id = copy.id();
-    let give_up = Remedy::delete("Let the copy finish, or give it up and delete it", &id);
+    let give_up = Remedy::delete(
+        format!("Let the copy finish, or cancel it by deleting {id}"),
+        &id,
+    );
     let summary = format!(
-        "It is still being made from the deleted {} {}.",
+        "{id} is still being created from the deleted {} {}.",
         source.kind, source.name
     );
     RULE.waiting(id.clone(), "copying", summary)

@@ -14,8 +14,9 @@ use crate::model::{Object, ObjectId, Slim};
 
 pub const RULE: Rule = Rule {
     id: "claim-held-by-pod",
-    description: "A scheduled pod names a deleted claim, which stays until the pod object is gone. A finished pod \
-                  holds it too; one that was never scheduled does not. Several pods of one workload are one finding.",
+    description: "A scheduled pod uses a deleted PVC, which stays until the Pod object is deleted. A finished pod \
+                  blocks the deletion too; one that was never scheduled does not. Several pods of one workload are \
+                  one finding.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -25,12 +26,12 @@ pub fn hold(case: &Case, object: &Object, finalizer: &str) -> Option<Hold> {
     let holders = storage::holders(case, claim);
     let mut hold = Hold::default().observed(match &holders.gap {
         Some(gap) => Some(format!(
-            "The pods of its namespace are unseen ({gap}), so any of them may hold it."
+            "The pods in the PVC's namespace could not be listed ({gap}), so any of them may be using it."
         )),
         None => holders
             .seen
             .is_empty()
-            .then(|| "No scheduled pod names it.".to_owned()),
+            .then(|| "No scheduled pod uses this PVC.".to_owned()),
     });
     let is_home_going = terminating::is_home_going(case, &claim.metadata);
     let workload = |pod: &Pod| pods::workload_of(case, &pod.metadata);
@@ -70,29 +71,29 @@ fn holding(case: &Case, claim: &Pvc, pod: &Pod, subject: ObjectId) -> Finding {
 
     let (finding, remedies) = if pod.is_finished() {
         let summary = format!(
-            "It has finished, but a finished pod still holds the deleted PersistentVolumeClaim {name}."
+            "{id} has finished, but still blocks the deletion of PersistentVolumeClaim {name}."
         );
         let delete = Remedy::delete(
             format!(
-                "Delete the finished pod {}, which lets the claim go",
+                "Delete the finished pod {}, which lets the PVC's deletion finish",
                 id.name
             ),
             &id,
         )
         .repair(Repair::DeleteFinishedPod(id.clone()));
         (
-            RULE.fault(subject, "finished, holds the claim", summary),
+            RULE.fault(subject, "finished, blocks the PVC", summary),
             [Some(delete), claim::rescue(case, claim), None],
         )
     } else {
         let summary = format!(
-            "It uses the deleted PersistentVolumeClaim {name}, which goes as soon as no pod does."
+            "{subject} uses the deleted PersistentVolumeClaim {name}. The deletion finishes as soon as no pod uses it."
         );
         let workload = pods::workload_of(case, &pod.metadata);
         let stop = match &workload {
             Some(workload) if workload.kind.has_replicas() => Remedy::edit(
                 format!(
-                    "If the claim is meant to go, take it out of {workload} or scale that to zero"
+                    "If you want the PVC deleted, remove it from {workload} or scale that to zero"
                 ),
                 workload,
             )
@@ -101,24 +102,24 @@ fn holding(case: &Case, claim: &Pvc, pod: &Pod, subject: ObjectId) -> Finding {
                 replicas: 0,
             }]),
             Some(workload) => Remedy::edit(
-                format!("If the claim is meant to go, take it out of {workload}"),
+                format!("If you want the PVC deleted, remove it from {workload}"),
                 workload,
             )
             .changing([Change::Restart(workload.clone())]),
             None => Remedy::delete(
-                format!("If the claim is meant to go, delete the pod {}", id.name),
+                format!("If you want the PVC deleted, delete the pod {}", id.name),
                 &id,
             ),
         };
         let spare = workload.and_then(|workload| spare_siblings(case, claim, &workload));
         (
-            RULE.fault(subject, "holds the claim", summary),
+            RULE.fault(subject, "uses the PVC", summary),
             [claim::rescue(case, claim), spare, Some(stop)],
         )
     };
     let finding = finding.since(claim.metadata.deletion_timestamp);
     let seen = format!(
-        "Pod {} is {:?} on {} and names the claim {name}.",
+        "Pod {} is {:?} on {} and refers to PVC {name}.",
         id.name, pod.status.phase, pod.spec.node_name
     );
     finding
@@ -174,7 +175,7 @@ mod tests {
             .set("Pod/shop/report", "status: {phase: Succeeded}")
             .why("pvc/shop/data");
         report.assert_gist("blocked claim-held-by-pod:Pod/shop/report");
-        assert!(report.says("which do not hold it: next"));
+        assert!(report.says("do not block its deletion: next"));
         assert!(report.says("Delete the finished pod"));
     }
 

@@ -29,10 +29,7 @@ pub fn hold(case: &Case, object: &Object) -> Hold {
         hold = hold.and(case.optionally(|| by_provisioner(case, object, volume)));
     }
     if hold.blocks() {
-        let caution = format!(
-            "Take care: once this is put right, {}.",
-            storage::fate(volume)
-        );
+        let caution = format!("Take care: once this is fixed, {}.", storage::fate(volume));
         hold.cautions.push((Basis::Observed, caution));
     }
     hold.observed(volume.status.message.non_empty().map(Text::to_string))
@@ -56,7 +53,7 @@ fn by_provisioner(case: &Case, object: &Object, volume: &Pv) -> Hold {
         _ => Hold::default().suspecting(Lead::Working(id.clone())),
     };
     hold.inferred.push(format!(
-        "{id} is taken to be its provisioner: {}.",
+        "{id} is assumed to be the provisioner of this PV: {}.",
         clues.join("; ")
     ));
     hold

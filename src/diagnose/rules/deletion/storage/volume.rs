@@ -10,16 +10,16 @@ use crate::model::{Known, Object};
 
 pub const RULE: Rule = Rule {
     id: "volume-terminating",
-    description: "A PersistentVolume was deleted and is still there. It waits for its claim, then for its \
-                  attachments, then for the driver to delete the disk.",
+    description: "A PV was deleted and still exists. The PV waits for its PVC, then for its VolumeAttachments, \
+                  then for the driver to delete the disk.",
     #[cfg(test)]
     fixtures: tests::own_fixtures,
 };
 
 pub const IN_USE: Rule = Rule {
     id: "claim-holds-volume",
-    description: "A volume was deleted while a claim is bound to it. Both go on working, and the volume goes when \
-                  the claim does.",
+    description: "A PV was deleted while a PVC is bound to it. Both keep working, and the PV's deletion finishes \
+                  when the PVC is deleted.",
     #[cfg(test)]
     fixtures: tests::in_use_fixtures,
 };
@@ -28,7 +28,8 @@ pub fn examine(case: &Case, object: &Object, volume: &Pv) -> Finding {
     let meta = &volume.metadata;
     let (summary, hold) = if volume.status.phase == VolumePhase::Bound {
         let summary = format!(
-            "It was deleted, and stays while it is Bound. Once its claim goes, {}.",
+            "PV {} was deleted, but stays while it is Bound. When its PVC is deleted, {}.",
+            meta.name,
             storage::fate(volume)
         );
         (
@@ -37,8 +38,8 @@ pub fn examine(case: &Case, object: &Object, volume: &Pv) -> Finding {
         )
     } else {
         let summary = format!(
-            "It was deleted, and is {:?} with the reclaim policy {:?}.",
-            volume.status.phase, volume.spec.reclaim_policy
+            "PV {} was deleted, and is {:?} with the reclaim policy {:?}.",
+            meta.name, volume.status.phase, volume.spec.reclaim_policy
         );
         (summary, held::by_finalizers(case, object))
     };
@@ -55,8 +56,12 @@ fn by_claim(case: &Case, volume: &Pv) -> Hold {
         Known::Present(claim) => Hold::by([in_use(case, volume, claim)]),
         Known::Absent => Hold::default()
             .suspecting(Lead::Controller("persistent-volume-binder".into()))
-            .observed(["Its claim is gone, but it has not been marked Released.".to_owned()]),
-        Known::Unseen(gap) => Hold::default().observed([format!("Its claim is unseen ({gap}).")]),
+            .observed([
+                "The PVC no longer exists, but the PV has not been marked Released.".to_owned(),
+            ]),
+        Known::Unseen(gap) => {
+            Hold::default().observed([format!("The PVC of this PV could not be read ({gap}).")])
+        }
     }
 }
 
@@ -65,22 +70,20 @@ fn in_use(case: &Case, volume: &Pv, claim: &Pvc) -> Finding {
     let users = case.optionally(|| storage::holders(case, claim)).seen;
     let used = (!users.is_empty()).then(|| {
         format!(
-            "Used by {}.",
+            "The PVC is used by {}.",
             words::some_of(users.iter().map(|pod| pod.metadata.id()))
         )
     });
     let summary = format!(
-        "It is bound to a deleted volume, and works as before. Once it goes, {}.",
+        "PVC {} still works, but is bound to a deleted PV. When the PVC is deleted, {}.",
+        id.path(),
         storage::fate(volume)
     );
-    let delete = Remedy::delete("If the volume is meant to go, delete this claim", &id);
+    let delete = Remedy::delete("If you want the PV deleted, delete this PVC", &id);
     let finding = IN_USE
-        .fault(id, "holds the volume", summary)
+        .fault(id, "bound to the PV", summary)
         .since(volume.metadata.deletion_timestamp)
-        .observed(format!(
-            "The volume {} is Bound to it.",
-            volume.metadata.name
-        ))
+        .observed(format!("PV {} is Bound to this PVC.", volume.metadata.name))
         .observed_all(used);
     finding.remedies(remedies::retain(volume)).remedy(delete)
 }
