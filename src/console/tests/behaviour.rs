@@ -92,7 +92,7 @@ fn escape_clears_the_filter_before_it_goes_back() {
 #[test]
 fn empty_forbidden_and_filtered_away_read_differently() {
     let screen = |fixture: Fixture, keys| TestConsole::new(&fixture, SMALL).press(keys).screen();
-    assert_shows(&screen(Fixture::healthy(), "6"), &["There are no claims"]);
+    assert_shows(&screen(Fixture::healthy(), "6"), &["There are no PVCs"]);
     assert_shows(
         &screen(Fixture::healthy().forbidding(kind::PVC), "6"),
         &["Forbidden: you may not list"],

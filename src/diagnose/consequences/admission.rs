@@ -88,7 +88,7 @@ impl<'a> Simulation<'a, '_> {
         } else {
             Outcome::stuck(
                 object,
-                "It is protected, so its delete would be refused, and retried for ever.",
+                "Protected, so the delete would be denied and retried forever.",
             )
         }
     }
@@ -118,9 +118,9 @@ impl<'a> Simulation<'a, '_> {
         }
         let refusal = |trouble: &str| {
             let request = if operation == Operation::Delete {
-                "Its delete"
+                "The delete"
             } else {
-                "The edit that clears its finalizer"
+                "The edit that removes the finalizer"
             };
             Outcome::stuck(
                 object,
@@ -134,7 +134,7 @@ impl<'a> Simulation<'a, '_> {
             .map(|id| (case.optionally(|| case.get::<Service>(&id)), id))
         {
             Some((_, id)) if matches!(&self.assumption, Assumption::Likely { gone } if loses_backend(case, gone, &id)) => {
-                refusal("whose backend is deleted with it")
+                refusal("whose backend is deleted too")
             }
             Some((Known::Present(service), _))
                 if case.optionally(|| services::is_served(case, service)) =>

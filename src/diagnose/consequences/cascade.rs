@@ -243,7 +243,7 @@ fn why_kept<'a>(
             .claim()
             .filter(|claim| removals.has(claim) && !volume.spec.reclaim_policy.destroys_data())?;
         return Some(format!(
-            "It is released from the claim {}, and keeps its data (Retain).",
+            "Released from PVC {}. The data is kept (Retain).",
             claim.path()
         ));
     }
@@ -258,14 +258,12 @@ fn why_kept<'a>(
     let keeper = owners.iter().find_map(|(reference, owner)| {
         let name = format!("{} {}", reference.kind, reference.name);
         match owner {
-            Owner::Present(_) if !goes(owner) => {
-                Some(format!("Its other owner, {name}, keeps it."))
-            }
+            Owner::Present(_) if !goes(owner) => Some(format!("Kept by another owner, {name}.")),
             Owner::Unresolvable => Some(format!(
-                "The garbage collector cannot look up its other owner, {name}."
+                "The garbage collector cannot look up another owner, {name}."
             )),
             Owner::Unseen => Some(format!(
-                "It stays only if its other owner, {name}, exists. That is unseen."
+                "Kept only if another owner, {name}, exists. That owner could not be read."
             )),
             Owner::Present(_) | Owner::Dangling => None,
         }
@@ -275,6 +273,6 @@ fn why_kept<'a>(
         owners
             .iter()
             .any(orphans)
-            .then(|| "It is orphaned, and loses only its owner reference.".into())
+            .then(|| "Orphaned: only the owner reference is removed.".into())
     })
 }

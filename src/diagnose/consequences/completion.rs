@@ -86,7 +86,9 @@ impl<'a> Simulation<'a, '_> {
         } else if node.is_absent() || node.clone().present().is_some_and(is_silent) {
             Outcome::stuck(
                 object,
-                format!("Its node {name} is silent, so no kubelet confirms its end."),
+                format!(
+                    "Node {name} is not reporting, so no kubelet confirms that the pod stopped."
+                ),
             )
         } else {
             self.admission(object, Operation::Delete)
@@ -136,7 +138,7 @@ impl<'a> Simulation<'a, '_> {
         } else if !self.case.is_dump() && self.case.object(&namespace).is_absent() {
             Outcome::stuck(
                 object,
-                "Its namespace is gone, so no finalizer can be taken off it.",
+                "The namespace no longer exists, so no finalizer can be removed.",
             )
         } else {
             Outcome::HAPPENS
@@ -169,9 +171,7 @@ impl<'a> Simulation<'a, '_> {
                                     .and(self.stopped(whole, pod)));
                             }
                             left.awaited_by(object, || {
-                                format!(
-                                    "It stays Terminating while it is used by {id}, and then goes."
-                                )
+                                format!("Stays Terminating while used by {id}, then is deleted.")
                             })
                         })
                         .collect::<Vec<_>>(),
@@ -181,7 +181,7 @@ impl<'a> Simulation<'a, '_> {
                 match storage::claim_of(case, volume).present() {
                     Some(claim) => self.released(volume).awaited_by(object, || {
                         format!(
-                            "It stays Terminating while the claim {} is bound to it.",
+                            "Stays Terminating while bound to PVC {}.",
                             claim.metadata.id().path()
                         )
                     }),
@@ -209,7 +209,7 @@ impl<'a> Simulation<'a, '_> {
     pub(super) fn all_gone(&mut self, object: &'a Object, awaited: Vec<&'a Object>) -> Outcome {
         let gone = |other: &'a Object| {
             self.read(DeletionStep::Gone, other).awaited_by(object, || {
-                format!("It waits for {}, which stays.", other.id())
+                format!("Waits for {}, which is not deleted.", other.id())
             })
         };
         outcome::all(awaited.into_iter().map(gone))
@@ -262,7 +262,7 @@ impl<'a> Simulation<'a, '_> {
             }
             let name = &api.metadata.name;
             let reason = format!(
-                "It is emptied, and then stays Terminating while the aggregated API {name} does not answer."
+                "Emptied, then stays Terminating while the aggregated API {name} does not answer."
             );
             let removed = self.read_id(DeletionStep::Deleted, &api.metadata.id());
             let mended = self.operator_mended(&service.id().namespace);

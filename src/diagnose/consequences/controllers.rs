@@ -92,14 +92,14 @@ impl<'a> Simulation<'a, '_> {
             .or_insert_with(look);
         match state {
             ControllerState::Down => {
-                Outcome::stuck(object, format!("It waits for {name}, which does not run."))
+                Outcome::stuck(object, format!("Waits for {name}, which is not running."))
             }
             ControllerState::Forbidden if self.is_revived(aggregation::CONTROLLER) => {
                 Outcome::MAY_BE_FREED
             }
             ControllerState::Forbidden => Outcome::stuck(
                 object,
-                format!("It waits for {name}, which lacks a permission."),
+                format!("Waits for {name}, which lacks a permission."),
             ),
             // These two walk every API, and so are slowed or stopped by one that does not answer.
             _ if matches!(name, "generic-garbage-collector" | "namespace-controller")
@@ -171,13 +171,10 @@ impl<'a> Simulation<'a, '_> {
             .or_insert_with(|| case.optionally(look))
             .clone();
         let held = |trouble: &str| {
-            Outcome::stuck(
-                object,
-                format!("The finalizer {name} would hold it: {trouble}."),
-            )
+            Outcome::stuck(object, format!("Blocked by finalizer {name}: {trouble}."))
         };
         let as_it_stands = match (state, &self.assumption) {
-            (ControllerState::Down, _) => held("its controller does not run"),
+            (ControllerState::Down, _) => held("its controller is not running"),
             (ControllerState::Forbidden, _) => held("its controller lacks a permission"),
             // One that runs outside the cluster would have acted on an object that is terminating already.
             (ControllerState::NotFound, Assumption::Worst) if !meta.is_terminating() => {
@@ -191,7 +188,7 @@ impl<'a> Simulation<'a, '_> {
             FinalizerController::Component(id) if self.is_revived(&id.name) => Outcome::FREED,
             FinalizerController::Component(_) | FinalizerController::BuiltIn(_) => as_it_stands,
             FinalizerController::Workload { id, .. } if matches!(&self.assumption, Assumption::Likely { gone } if gone.contains(&id)) => {
-                held(&format!("its controller, {id}, is deleted with it"))
+                held(&format!("its controller, {id}, is deleted too"))
             }
             FinalizerController::Workload { id, .. } => as_it_stands
                 .or(self.started(&id, state))

@@ -149,7 +149,7 @@ impl<'a> Simulation<'a, '_> {
             let mended = self.operator_mended(&machine.meta().namespace);
             Outcome::stuck(
                 machine,
-                format!("The lifecycle hook {name} holds it until its owner takes that off."),
+                format!("Blocked until the owner of lifecycle hook {name} removes the hook."),
             )
             .or(mended)
         };

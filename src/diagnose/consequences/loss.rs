@@ -52,15 +52,13 @@ impl LossTiming {
 impl Loss {
     /// A sentence, for under the name of what would be done.
     pub fn sentence(&self) -> String {
-        let waits = self.obstacle.as_ref().map(|Obstacle { object, reason }| {
-            format!(
-                " That still waits for {object}: {}",
-                reason.replacen("It ", "it ", 1)
-            )
-        });
+        let waits = self
+            .obstacle
+            .as_ref()
+            .map(|Obstacle { object, reason }| format!(" That still waits for {object}: {reason}"));
         let lead = match self.timing {
-            LossTiming::Regardless => "A deletion is pending, and when it ends",
-            LossTiming::Nearer => "This brings a pending deletion nearer its end, and then",
+            LossTiming::Regardless => "A deletion is pending, and when it finishes",
+            LossTiming::Nearer => "This brings a pending deletion closer to finishing, and then",
             LossTiming::Possibly => "This may let a pending deletion go ahead, and then",
             LossTiming::Held | LossTiming::AtOnce => "This lets a deletion go ahead, and then",
         };
@@ -106,7 +104,7 @@ impl<'a> Simulation<'a, '_> {
                         // An instance's end is routine, and so is that of the scratch disks in it.
                         stake = self.stake_of(source);
                         format!(
-                            "the volume {} is destroyed along with {first}",
+                            "PV {} is destroyed along with {first}",
                             storage::sized(volume)
                         )
                     }
@@ -122,7 +120,7 @@ impl<'a> Simulation<'a, '_> {
             Object::Pvc(claim) => {
                 (lost, handle) = (claim.volume()?, Some(id.clone()));
                 format!(
-                    "the volume {} of PVC {} may be destroyed: its reclaim policy is unseen",
+                    "PV {} of PVC {} may be destroyed: its reclaim policy could not be read",
                     lost.name,
                     id.path()
                 )
@@ -130,7 +128,7 @@ impl<'a> Simulation<'a, '_> {
             Object::VolumeSnapshot(snapshot) if id.kind == kind::VOLUME_SNAPSHOT => {
                 (lost, handle) = (snapshot.content()?, Some(id.clone()));
                 format!(
-                    "the stored snapshot of {id} may be destroyed: its deletion policy is unseen"
+                    "the stored snapshot of {id} may be destroyed: its deletion policy could not be read"
                 )
             }
             Object::VolumeSnapshot(content) => {
@@ -152,7 +150,7 @@ impl<'a> Simulation<'a, '_> {
                     rows.find_map(|(_, entry)| Some((entry, entry.revival_destroys.as_ref()?)))?;
                 stake = entry.loses;
                 format!(
-                    "{} tears down {id}, which destroys {what}",
+                    "{} cleans up {id}, which destroys {what}",
                     entry.controller.title
                 )
             }

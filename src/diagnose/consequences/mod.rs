@@ -48,7 +48,7 @@ pub struct Cost {
 
 impl Cost {
     pub fn unseen_sentence(unread: &str) -> String {
-        format!("Whether this lets a deletion destroy data is unseen: {unread} could not be read.")
+        format!("Whether this lets a deletion destroy data is unknown: {unread} could not be read.")
     }
 }
 

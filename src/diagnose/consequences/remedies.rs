@@ -18,7 +18,7 @@ pub fn retain(volume: &Pv) -> Option<Remedy> {
     volume.spec.reclaim_policy.destroys_data().then(|| {
         Remedy::new(
             Risk::Reversible,
-            format!("To keep the data, first switch {} to Retain", id.name),
+            format!("To keep the data, first switch PV {} to Retain", id.name),
         )
         .command(kubectl_on("patch", &id, &["-p", patch]))
         .repair(Repair::Retain(id))
@@ -35,7 +35,7 @@ pub fn remove_finalizer(case: &Case, object: &Object, name: &Text) -> Option<Rem
         Some(entry) if entry.removal_destroys => return None,
         Some(entry) if entry.removal_keeps => {
             format!(
-                "To keep what {id} stands for, remove {name} from it, which {}",
+                "To keep what {id} manages, remove {name} from it, which {}",
                 entry.removal
             )
         }
@@ -97,7 +97,7 @@ pub fn keep(case: &Case, loss: &Loss) -> Option<Remedy> {
                 Some(how) => Some(
                     Remedy::new(
                         Risk::Reversible,
-                        format!("To keep what {source} stands for: {how}"),
+                        format!("To keep what {source} manages: {how}"),
                     )
                     .changing([]),
                 ),

@@ -96,7 +96,7 @@ impl<'a> Simulation<'a, '_> {
             None => created,
             Some(first) => {
                 let reason = format!(
-                    "Its StatefulSet deletes it only once {} is ready.",
+                    "Deleted by the StatefulSet only after {} is ready.",
                     first.metadata.id()
                 );
                 Outcome::stuck(object, reason)

@@ -88,7 +88,7 @@ fn title(report: &Report, namespace: &ObjectId, roots: &[FindingId]) -> String {
                 "Waiting for the namespace controller".to_owned()
             }
             object if object.namespace == namespace.name => {
-                format!("Its own {}: {}", object.kind, root.state)
+                format!("{} in the namespace: {}", object.kind, root.state)
             }
             object => format!("{object}: {}", root.state),
         })

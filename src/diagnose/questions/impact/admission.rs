@@ -68,12 +68,12 @@ pub fn ask<'a>(case: &Case, targets: &[&'a Object]) -> Verdicts<'a> {
         (0, _) => Some("A dry run shows that admission would accept the delete.".into()),
         (_, gap) => {
             let why = gap.map_or_else(
-                || "there are too many to ask about".to_owned(),
+                || "there are too many to check".to_owned(),
                 |gap| format!("dry run: {gap}"),
             );
             Some(
                 format!(
-                    "Admission was not asked about {} ({why}). That is counted as accepted.",
+                    "Admission was not checked for {} ({why}). The preview assumes that the delete is accepted.",
                     words::count(unasked, "target")
                 )
                 .into(),

@@ -46,7 +46,7 @@ fn users_of(case: &Case, removals: &Removals, object: &Object) -> Vec<AffectedOb
             return Vec::new();
         }
         (kind::SERVICE_ACCOUNT, _) => {
-            format!("Its pods run as {id}. Their tokens stop working, and no new pod can start.")
+            format!("The pods run as {id}, so their tokens stop working and no new pod can start.")
         }
         (
             kind::SECRET
@@ -57,11 +57,11 @@ fn users_of(case: &Case, removals: &Removals, object: &Object) -> Vec<AffectedOb
             _,
         ) => {
             format!(
-                "No new pod of it can start without {id}, and the pods that run now may not survive a restart."
+                "No new pod can start without {id}, and running pods may not survive a restart."
             )
         }
-        (kind::STORAGE_CLASS, _) => format!("It cannot be provisioned without {id}."),
-        (kind::ROLE | kind::CLUSTER_ROLE, _) => format!("It grants nothing without {id}."),
+        (kind::STORAGE_CLASS, _) => format!("Cannot be provisioned without {id}."),
+        (kind::ROLE | kind::CLUSTER_ROLE, _) => format!("Grants no permissions without {id}."),
         _ => return Vec::new(),
     };
     let is_affected = |user: &ObjectId| match user.kind {
@@ -89,9 +89,11 @@ fn users_of(case: &Case, removals: &Removals, object: &Object) -> Vec<AffectedOb
                     .any(|it| it.name == id.name)
         });
     users
-        .chain(pulling.map(|it| {
-            AffectedObject::new(it.metadata.id(), format!("It pulls its images with {id}."))
-        }))
+        .chain(
+            pulling.map(|it| {
+                AffectedObject::new(it.metadata.id(), format!("Uses {id} to pull images."))
+            }),
+        )
         .collect()
 }
 
@@ -102,7 +104,7 @@ fn on_node(case: &Case, node: &ObjectId) -> Vec<AffectedObject> {
     let bare = bare.map(|pod| {
         AffectedObject::new(
             pod.metadata.id(),
-            format!("It has no controller, so nothing starts it again once {node} is gone."),
+            format!("Not managed by a controller, so not re-created after {node} is deleted."),
         )
     });
     let local = storage::pinned_to(case, &node.name).into_iter().map(|volume| {
@@ -149,7 +151,7 @@ fn finalized_by(case: &Case, workload: &Workload) -> Vec<AffectedObject> {
         })?;
         Some(AffectedObject::new(
             meta.id(),
-            format!("Only {id} clears its finalizer {name}, so deleting it would never finish."),
+            format!("Only {id} removes finalizer {name}, so a later deletion would never finish."),
         ))
     };
     objects.filter_map(held).collect()
@@ -168,22 +170,23 @@ fn of_drivers(case: &Case, removals: &Removals) -> Vec<AffectedObject> {
     if !removals.all.iter().any(|removal| is_part(removal.object)) {
         return Vec::new();
     }
-    let trouble =
-        |driver: &Text| {
-            let lost = SIDECARS.iter().find_map(|(sidecar, what)| {
+    let trouble = |driver: &Text| {
+        let lost = SIDECARS.iter().find_map(|(sidecar, what)| {
             let workloads = finalizers::driver_workloads(case, sidecar, driver);
-            let first = workloads.first().filter(|_| workloads.iter().all(|id| removals.has(id)))?;
+            let first = workloads
+                .first()
+                .filter(|_| workloads.iter().all(|id| removals.has(id)))?;
             Some(format!(
-                "Its volume cannot be {what} without {first}, which is part of the driver {driver}."
+                "The PV cannot be {what} without {first}, which is part of the driver {driver}."
             ))
         });
-            let registration = ObjectId::cluster(kind::CSI_DRIVER, driver);
-            lost.or_else(|| {
-                removals.has(&registration).then(|| {
-                    format!("Without {registration}, its volume may no longer attach or mount.")
-                })
-            })
-        };
+        let registration = ObjectId::cluster(kind::CSI_DRIVER, driver);
+        lost.or_else(|| {
+            removals
+                .has(&registration)
+                .then(|| format!("Without {registration}, the PV may no longer attach or mount."))
+        })
+    };
     let mut by_driver = BTreeMap::new();
     let effect = |volume: &Pv| {
         let driver = &volume.spec.csi.as_ref()?.driver;

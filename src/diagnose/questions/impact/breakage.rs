@@ -38,26 +38,33 @@ pub fn of(case: &Case, removals: &Removals) -> Vec<Breakage> {
 fn of_workloads(case: &Case, removals: &Removals, phase: &Phase) -> Vec<AffectedObject> {
     let services = phase.services.iter().filter(|id| removals.has(id));
     let mut effects: Vec<AffectedObject> = services
-        .map(|id| AffectedObject::new(id.clone(), "The phase is reached through it."))
+        .map(|id| {
+            AffectedObject::new(
+                id.clone(),
+                "Clients reach this startup phase through this Service.",
+            )
+        })
         .collect();
     for workload in system::workloads_of(case, phase).seen {
         let (id, spec) = (workload.metadata.id(), workload.pod_spec());
         if removals.has(&id) {
-            effects.push(AffectedObject::new(id, "The phase runs on it."));
+            effects.push(AffectedObject::new(id, "Required by this startup phase."));
             continue;
         }
         let needs = dependents::needs_of(spec, &id.namespace).into_iter();
         let lost = needs.filter(|need| {
             removals.has(need) && !matches!(need.name.as_str(), "default" | "kube-root-ca.crt")
         });
-        effects.extend(lost.map(|need| {
-            AffectedObject::new(need, format!("No new pod of {id} can start without it."))
-        }));
+        effects.extend(
+            lost.map(|need| {
+                AffectedObject::new(need, format!("Required to start new pods of {id}."))
+            }),
+        );
         let account = id.sibling(kind::SERVICE_ACCOUNT, spec.account());
-        effects
-            .extend(lost_grants(case, removals, &account).map(|grant| {
-                AffectedObject::new(grant, format!("{id} gets permissions from it."))
-            }));
+        effects.extend(
+            lost_grants(case, removals, &account)
+                .map(|grant| AffectedObject::new(grant, format!("Grants permissions to {id}."))),
+        );
     }
     effects
 }
@@ -100,14 +107,14 @@ fn of_bootstrap(case: &Case, removals: &Removals) -> Vec<AffectedObject> {
             (Some(Presence::Required), _) => {
                 "The cluster cannot start without this namespace.".to_owned()
             }
-            (Some(Presence::Optional), _) => "It is a system namespace.".to_owned(),
+            (Some(Presence::Optional), _) => "This is a system namespace.".to_owned(),
             // The controller manager makes its accounts again.
             (_, Some(controller))
                 if id.kind != kind::SERVICE_ACCOUNT
                     || controller.host != "kube-controller-manager" =>
             {
                 format!(
-                    "The controller {} stops working without it.",
+                    "Required by the controller {}, which stops working.",
                     controller.name
                 )
             }
@@ -153,7 +160,7 @@ fn of_nodes(case: &Case, removals: &Removals) -> Vec<AffectedObject> {
         } else if node.is_control_plane() && able * 2 <= control_plane(&lost) + control_plane(&left)
         {
             format!(
-                "Only {able} of {} control-plane nodes would be Ready. If etcd runs on them, that is no quorum.",
+                "Only {able} of {} control-plane nodes would be Ready. If etcd runs on them, it loses quorum.",
                 control_plane(&lost) + control_plane(&left)
             )
         } else {
@@ -188,7 +195,7 @@ fn of_extensions(case: &Case, removals: &Removals) -> Vec<AffectedObject> {
     let apis = orphaned_apis(case, removals).into_iter().map(|api| {
         AffectedObject::new(
             api,
-            "It loses its backend, and then no namespace can finish deleting.",
+            "The API loses its backend, and then no namespace can finish deleting.",
         )
     });
     let hooks = webhooks::configurations(case)
@@ -206,7 +213,7 @@ fn of_extensions(case: &Case, removals: &Removals) -> Vec<AffectedObject> {
         AffectedObject::new(
             hook.configuration.metadata.id(),
             format!(
-                "Its webhook {} loses its backend, and then refuses every request that it matches.",
+                "Webhook {} loses its backend, and then denies every request that it matches.",
                 hook.webhook.name
             ),
         )

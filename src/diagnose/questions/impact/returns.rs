@@ -19,12 +19,12 @@ pub fn of(case: &Case, removals: &Removals) -> Vec<AffectedObject> {
             .filter(|_| removal.how == How::Owner && object.meta().controller().is_some());
         let reason = match owner.filter(|owner| returning.contains(*owner)) {
             _ if removals.has_namespace_of(object) || is_done(object) => None,
-            Some(owner) => Some(format!("Its like comes back with {owner}.")),
+            Some(owner) => Some(format!("Replaced when {owner} is re-created.")),
             None => by_itself(case, removals, removal),
         };
         let Some(reason) = reason else { continue };
         let empty = if matches!(object, Object::Pvc(_) | Object::Namespace(_)) {
-            " It comes back empty."
+            " The new one is empty."
         } else {
             ""
         };
@@ -49,14 +49,14 @@ fn by_itself(case: &Case, removals: &Removals, removal: &Removal) -> Option<Stri
             return None;
         }
         (Object::Pod(pod), ..) if pod.is_mirror() => {
-            "The kubelet shows it again, and the static pod never stops"
+            "Mirror pod re-created by the kubelet. The static pod never stops"
         }
         (Object::Node(_), ..) if removal.how == How::Target => {
-            "If the machine still runs, it registers again when its kubelet restarts"
+            "Registered again when the kubelet restarts, if the machine is still running"
         }
-        (_, kind::NAMESPACE, "kube-node-lease") => "The API server makes it again",
+        (_, kind::NAMESPACE, "kube-node-lease") => "Re-created by the API server",
         (_, kind::SERVICE_ACCOUNT, "default") | (_, kind::CONFIG_MAP, "kube-root-ca.crt") => {
-            "The controller manager makes it again"
+            "Re-created by the controller manager"
         }
         (_, kind::SERVICE_ACCOUNT, _)
             if case
@@ -64,18 +64,18 @@ fn by_itself(case: &Case, removals: &Removals, removal: &Removal) -> Option<Stri
                 .controller_using(&meta.id())
                 .is_some_and(|it| it.host == "kube-controller-manager") =>
         {
-            "The controller manager makes it again when it next needs a token"
+            "Re-created by the controller manager when it next needs a token"
         }
         _ if meta
             .labels
             .is("kubernetes.io/bootstrapping", "rbac-defaults") =>
         {
-            "The API server makes it again, but only when it next starts"
+            "Re-created by the API server, but only when it next starts"
         }
         _ => {
             return by_controller(case, removals, object).or_else(|| {
                 Some(format!(
-                    "{} makes it again at its next sync.",
+                    "Re-created by {} at its next sync.",
                     gitops::manager(meta)?
                 ))
             });
@@ -104,8 +104,8 @@ fn by_controller(case: &Case, removals: &Removals, object: &Object) -> Option<St
         Object::Workload(workload) if workload.desired() == 0 => None,
         _ if matches!(owner, Object::Workload(job) if job.fails_after(1)) => None,
         _ if id.kind.is_workload() || id.kind.name.ends_with("MachineSet") => {
-            Some(format!("{id} replaces it."))
+            Some(format!("Replaced by {id}."))
         }
-        _ => Some(format!("{id} controls it, and probably makes it again.")),
+        _ => Some(format!("Probably re-created by the owner, {id}.")),
     }
 }

@@ -93,7 +93,7 @@ fn a_dependent_goes_with_its_last_owner() {
 fn what_could_not_be_listed_is_stated() {
     let impact = of(&family().forbidding(kind::SECRET), "cm/shop/a");
     assert!(!impact.is_complete && impact.unseen[0].resource == "secrets");
-    assert!(impact.kept[0].reason.contains("unseen"));
+    assert!(impact.kept[0].reason.contains("could not be read"));
     assert!(of(&family(), "cm/shop/a").is_complete);
 }
 
@@ -282,7 +282,7 @@ fn the_last_pod_of_a_deleted_claim_takes_its_disk_and_one_of_two_only_brings_tha
         "pod/shop/db",
     );
     assert!(
-        lost(&impact).is_empty() && impact.remarks[0].contains("nearer"),
+        lost(&impact).is_empty() && impact.remarks[0].contains("closer to finishing"),
         "{impact:?}"
     );
 }

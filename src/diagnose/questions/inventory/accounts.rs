@@ -10,7 +10,7 @@ use crate::model::objects::Workload;
 use crate::model::{Identity, Meta, Object, ObjectId, Query, kind};
 
 pub(super) const TABLE: TableSpec = TableSpec {
-    noun: "service accounts",
+    noun: "ServiceAccounts",
     columns: &[
         column("NAMESPACE"),
         column("NAME"),
@@ -100,9 +100,12 @@ fn missing(id: &ObjectId, is_of_workload: bool) -> Row {
     match is_of_workload {
         true => row.mark(
             RowHealth::Troubled,
-            "A system workload needs it, and it does not exist.",
+            "This ServiceAccount is missing, and a system workload needs it.",
         ),
-        false => row.mark(RowHealth::Idle, "No fault while its controller is idle."),
+        false => row.mark(
+            RowHealth::Idle,
+            "Not a problem while the controller that uses this ServiceAccount is idle.",
+        ),
     }
     row
 }

@@ -69,28 +69,28 @@ fn component_row(survey: &TableContext, name: &Text, component: &Component) -> R
             LeaseState::Returning => (
                 "returning",
                 RowHealth::Changing,
-                "It has not renewed its lease since the API server came back.".into(),
+                "The leader lease has not been renewed since the API server came back.".into(),
             ),
             LeaseState::Lapsed => (
-                "lapsed",
+                "expired",
                 RowHealth::Troubled,
-                "It no longer renews its lease.".into(),
+                "The leader lease is no longer renewed.".into(),
             ),
         },
         Known::Absent if component.lease_is == Presence::Optional => (
             "no lease",
             RowHealth::Idle,
-            "It runs without a lease here.".into(),
+            "This component runs without a leader lease here.".into(),
         ),
         Known::Absent => (
             "no lease",
             RowHealth::Changing,
-            "It has not taken its lease.".into(),
+            "The leader lease has not been acquired.".into(),
         ),
         Known::Unseen(gap) => (
             "unseen",
             RowHealth::Unknown,
-            format!("Its lease is unseen ({gap})."),
+            format!("The leader lease could not be read ({gap})."),
         ),
     };
     let holder = lease
@@ -127,13 +127,20 @@ fn workload_row(survey: &TableContext, phase: &Phase, workload: &Workload) -> Ro
         ),
     );
     match pods.gap {
-        Some(gap) => row.mark(RowHealth::Unknown, format!("Its pods are unseen ({gap}).")),
-        None if ready < usize::try_from(desired).unwrap_or(0) => {
-            row.mark(RowHealth::Changing, "It is short of ready pods.")
-        }
+        Some(gap) => row.mark(
+            RowHealth::Unknown,
+            format!("The pods could not be listed ({gap})."),
+        ),
+        None if ready < usize::try_from(desired).unwrap_or(0) => row.mark(
+            RowHealth::Changing,
+            format!("{ready} of {desired} pods are ready."),
+        ),
         None => {}
     }
-    row.note(None, format!("The phase {} needs it.", phase.title));
+    row.note(
+        None,
+        format!("Needed by the startup phase {}.", phase.title),
+    );
     survey.judge(&mut row, &meta.id());
     row
 }
@@ -160,7 +167,11 @@ fn operator_row(survey: &TableContext, operator: &ClusterOperator) -> Row {
     });
     let (word, health, reason) = found.unwrap_or(match conditions.holds("Available") {
         true => ("available", RowHealth::Fine, ""),
-        false => ("unknown", RowHealth::Unknown, "It has not reported."),
+        false => (
+            "unknown",
+            RowHealth::Unknown,
+            "This operator has not reported its status.",
+        ),
     });
     let mut row = Row::of(meta, cells(&meta.name, "operator", word, ""));
     row.mark(health, reason);
@@ -210,17 +221,20 @@ fn controller_row(survey: &TableContext, controller: &Controller, is_host_stoppe
         (Some((need, _)), _) => (
             "forbidden",
             RowHealth::Unknown,
-            format!("It may not {need}."),
+            format!("This controller has no permission to {need}."),
         ),
         _ if is_host_stopped => (
             "stopped",
             RowHealth::Changing,
-            format!("It runs in {}, which is not leading.", controller.host),
+            format!(
+                "This controller runs in {}, which has no active leader.",
+                controller.host
+            ),
         ),
         (None, Some(gap)) => (
             "unseen",
             RowHealth::Unknown,
-            format!("Its permissions are unseen ({gap})."),
+            format!("This controller's permissions could not be read ({gap})."),
         ),
         (None, None) => ("permitted", RowHealth::Fine, String::new()),
     };
@@ -272,9 +286,9 @@ pub(super) fn note_needs(case: &Case, controller: &Controller, row: &mut Row) {
         Permission::Granted => RowHealth::Fine,
     };
     for (health, lead) in [
-        (RowHealth::Troubled, "Needs, and lacks"),
-        (RowHealth::Unknown, "Needs"),
-        (RowHealth::Fine, "Needs, and has"),
+        (RowHealth::Troubled, "Missing permissions"),
+        (RowHealth::Unknown, "Required permissions, not checked"),
+        (RowHealth::Fine, "Granted permissions"),
     ] {
         let needs: Vec<&Access> = permissions
             .iter()

@@ -69,7 +69,7 @@ fn machine_row(survey: &TableContext, machine: &Machine) -> Row {
     let node = machine.node().map(|id| survey.case.get::<Node>(&id));
     let [state, role] = match &node {
         Some(Known::Present(node)) => state_and_role(node),
-        Some(Known::Absent) => ["gone", ""].map(Cell::of),
+        Some(Known::Absent) => ["missing", ""].map(Cell::of),
         Some(Known::Unseen(_)) => ["unseen", ""].map(Cell::of),
         None => ["no node", ""].map(Cell::of),
     };
@@ -90,15 +90,22 @@ fn machine_row(survey: &TableContext, machine: &Machine) -> Row {
     );
     match node {
         _ if meta.is_terminating() => {}
-        _ if machine.status.phase == "Failed" => {
-            row.mark(RowHealth::Troubled, "Its controller has given up on it.")
-        }
+        _ if machine.status.phase == "Failed" => row.mark(
+            RowHealth::Troubled,
+            "This Machine has failed, and its controller no longer retries.",
+        ),
         Some(Known::Present(node)) => judge_node(survey, &mut row, node),
-        Some(Known::Absent) => row.mark(RowHealth::Troubled, "Its node is gone."),
-        Some(Known::Unseen(gap)) => {
-            row.mark(RowHealth::Unknown, format!("Its node is unseen ({gap})."))
+        Some(Known::Absent) => {
+            row.mark(RowHealth::Troubled, "The node of this Machine is missing.")
         }
-        None => row.mark(RowHealth::Changing, "No node has joined for it yet."),
+        Some(Known::Unseen(gap)) => row.mark(
+            RowHealth::Unknown,
+            format!("The node of this Machine could not be read ({gap})."),
+        ),
+        None => row.mark(
+            RowHealth::Changing,
+            "No node has joined for this Machine yet.",
+        ),
     }
     survey.judge(&mut row, &meta.id());
     row
@@ -153,7 +160,7 @@ fn detail(survey: &TableContext, row: &mut Row) {
         for hook in hooks.pre_drain.iter().chain(&hooks.pre_terminate) {
             row.note(
                 None,
-                format!("Lifecycle hook {}, of {}.", hook.name, hook.owner),
+                format!("Lifecycle hook {}, owned by {}.", hook.name, hook.owner),
             );
         }
     }

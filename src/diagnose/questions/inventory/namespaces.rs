@@ -59,7 +59,7 @@ fn rows(survey: &mut TableContext) -> Vec<Row> {
             );
             row.mark(
                 RowHealth::Troubled,
-                "The cluster needs it, and it does not exist.",
+                "This namespace is missing, and the cluster needs it.",
             );
             rows.push(Row {
                 is_system: true,
@@ -112,6 +112,9 @@ fn detail(survey: &TableContext, row: &mut Row) {
     let namespace = survey.case.get::<Namespace>(&row.id).present();
     let conditions = namespace.into_iter().flat_map(Namespace::conditions);
     for condition in conditions.filter(|condition| condition.status == Truth::True) {
-        row.note(None, format!("Its status says: {}", condition.message));
+        row.note(
+            None,
+            format!("The namespace's status says: {}", condition.message),
+        );
     }
 }

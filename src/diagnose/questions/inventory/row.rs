@@ -147,7 +147,7 @@ impl Row {
         } else if meta.is_terminating() {
             row.mark(
                 RowHealth::Changing,
-                format!("held by {}", words::some_of(meta.finalizers.iter())),
+                format!("waits for {}", words::some_of(meta.finalizers.iter())),
             );
         }
         row

@@ -100,7 +100,7 @@ fn a_controller_without_its_binding_says_what_it_lacks() {
     assert!(
         row.notes
             .iter()
-            .any(|note| note.text.starts_with("Needs, and lacks") && note.text.contains("pods")),
+            .any(|note| note.text.starts_with("Missing permissions") && note.text.contains("pods")),
         "{:?}",
         row.notes
     );

@@ -6,11 +6,11 @@ use crate::model::objects::{ClaimPhase, Pod, Pv, Pvc, ReclaimPolicy, VolumePhase
 use crate::model::{Known, Query, Text, kind};
 
 pub(super) const TABLE: TableSpec = TableSpec {
-    noun: "claims and volumes",
+    noun: "PVCs and PVs",
     columns: &[
-        column("CLAIM"),
+        column("PVC"),
         column("STATE"),
-        optional("VOLUME"),
+        optional("PV"),
         column("RECLAIM"),
         optional("SIZE"),
         optional("PROTECTED"),
@@ -80,8 +80,8 @@ fn claim_row(survey: &TableContext, claim: &Pvc) -> Row {
     match claim.status.phase {
         _ if meta.is_terminating() => {}
         ClaimPhase::Bound => {}
-        ClaimPhase::Pending => row.mark(RowHealth::Changing, "It has no volume yet."),
-        ClaimPhase::Lost => row.mark(RowHealth::Troubled, "Its volume is gone."),
+        ClaimPhase::Pending => row.mark(RowHealth::Changing, "This PVC has no PV yet."),
+        ClaimPhase::Lost => row.mark(RowHealth::Troubled, "The PV of this PVC is missing."),
     }
     survey.judge(&mut row, &meta.id());
     row
@@ -90,7 +90,7 @@ fn claim_row(survey: &TableContext, claim: &Pvc) -> Row {
 fn volume_row(survey: &TableContext, volume: &Pv) -> Row {
     let (meta, [policy, size]) = (&volume.metadata, policy_and_size(volume));
     let state = Cell::state(meta, format!("{:?}", volume.status.phase));
-    let name = Cell::of(format!("(volume {})", meta.name));
+    let name = Cell::of(format!("(PV {})", meta.name));
     let mut row = Row::of(
         meta,
         vec![
@@ -108,9 +108,9 @@ fn volume_row(survey: &TableContext, volume: &Pv) -> Row {
         _ if meta.is_terminating() => {}
         (VolumePhase::Released, Some(claim)) => row.mark(
             RowHealth::Idle,
-            format!("Its claim {} is gone.", claim.path()),
+            format!("PVC {} was deleted.", claim.path()),
         ),
-        _ => row.mark(RowHealth::Idle, "No claim is bound to it."),
+        _ => row.mark(RowHealth::Idle, "No PVC is bound to this PV."),
     }
     survey.judge(&mut row, &meta.id());
     row
@@ -136,10 +136,10 @@ fn detail(survey: &TableContext, row: &mut Row) {
         .and_then(|id| case.get::<Pv>(&id).present())
         .map(|volume| volume.spec.reclaim_policy)
     {
-        Some(ReclaimPolicy::Retain) => row.note(None, "Its data stays if the claim is deleted."),
+        Some(ReclaimPolicy::Retain) => row.note(None, "The data is kept if this PVC is deleted."),
         Some(_) => row.note(
             RowHealth::Troubled,
-            "Its data is destroyed when the claim goes.",
+            "The data is destroyed if this PVC is deleted.",
         ),
         None => {}
     }
