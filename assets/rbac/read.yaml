@@ -1,4 +1,4 @@
-# All that `check`, `wait` and the console read on a cluster of any supported kind.
+# All that `check`, `wait`, `serve` and the console read on a cluster of any supported kind.
 # It leaves out Secrets, because RBAC cannot grant their names without their data.
 # docs/permissions.md says what each omission costs.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -87,4 +87,8 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [machine.openshift.io, cluster.x-k8s.io]
     resources: [clusters, controlplanemachinesets, machinedeployments, machinehealthchecks, machines, machinesets]
+    verbs: [get, list, watch]
+  # For `preflight upgrade` on OpenShift.
+  - apiGroups: [apiserver.openshift.io, machineconfiguration.openshift.io]
+    resources: [apirequestcounts, machineconfigpools]
     verbs: [get, list, watch]

@@ -1,6 +1,6 @@
 //! Measures `unwedge` on real control planes full of projects. `docs/performance.md` has the method and figures.
 //!
-//! `cargo bench --bench scale -- [PROJECTS|largest]... [PART]...` runs all of `PARTS` on 500 and on 5,000 projects
+//! `cargo bench --bench scale -- [PROJECTS|largest|fleet|soak]... [PART]...` runs all of `PARTS` on 500 and on 5,000 projects
 //! and on the largest cluster that Kubernetes supports, or only those named. It needs Linux, curl, and what the end-to-end tests need.
 
 #[path = "../../tests/harness/mod.rs"]
@@ -8,8 +8,10 @@ pub mod harness;
 
 mod console;
 mod faults;
+mod fleet;
 mod largest;
 mod must_gather;
+mod preflight;
 mod process;
 mod projects;
 mod rivals;
@@ -20,8 +22,7 @@ use harness::{ControlPlane, Product, Programs};
 use rivals::Rivals;
 use sheet::{Figure::*, heading, row};
 
-const PARTS: [&str; 9] = [
-    "rivals", "verdicts", "session", "dump", "line", "restarts", "storm", "delete", "silence",
+const PARTS: [&str; 10] = ["rivals", "verdicts", "preflight", "session", "dump", "line", "restarts", "storm", "delete", "silence",
 ];
 /// Above this many projects, the parts that would take many minutes are left out.
 const SMALL: usize = 1000;
@@ -45,20 +46,25 @@ impl Stage {
 }
 
 fn main() {
-    let (mut sizes, mut parts) = (Vec::new(), Vec::new());
+    let (mut sizes, mut parts, mut fleets) = (Vec::new(), Vec::new(), Vec::new());
     for argument in std::env::args()
         .skip(1)
         .filter(|argument| argument != "--bench")
     {
         match argument.parse() {
             Ok(projects) => sizes.push(Size::Projects(projects)),
-            Err(_) if argument == "largest" => sizes.push(Size::Largest),
+            Err(_) if argument == "fleet" || argument == "soak" => fleets.push(argument),
+Err(_) if argument == "largest" => sizes.push(Size::Largest),
             Err(_) if PARTS.contains(&argument.as_str()) => parts.push(argument),
             Err(_) => panic!("{argument} is neither a number of projects nor one of {PARTS:?}"),
         }
     }
     let programs = Programs::for_tests().expect("a control plane to measure on");
-    if sizes.is_empty() {
+    let runs_all = sizes.is_empty() && fleets.is_empty();
+if fleets.iter().any(|it| it == "fleet") || (runs_all && parts.is_empty()) { fleet::check(programs); }
+// It takes an hour, so it runs only when it is named.
+if fleets.iter().any(|it| it == "soak") { fleet::soak(programs); }
+if runs_all {
         sizes = vec![Size::Projects(500), Size::Projects(5000), Size::Largest];
     }
     for size in sizes {
@@ -96,7 +102,9 @@ fn measure(stage: &Stage, runs: impl Fn(&str) -> bool) {
         format!("{} projects", stage.projects)
     };
     heading(&format!("{name}, healthy"));
-    let floor = rivals::floor(&stage.plane, "", if is_largest { 1 } else { 3 });
+    // The API server cannot read 150,000 pods from etcd within the minute that it gives a request.
+let (query, runs_of_floor) = if is_largest { ("?pretty=false&resourceVersion=0", 1) } else { ("", 3) };
+let floor = rivals::floor(&stage.plane, query, runs_of_floor);
     row("The floor", &[Time(floor)]);
     if runs("rivals") && !is_largest {
         Rivals::install().measure(&stage.plane);
@@ -104,7 +112,8 @@ fn measure(stage: &Stage, runs: impl Fn(&str) -> bool) {
     if runs("verdicts") {
         steady::verdicts(stage, floor, false);
     }
-    if runs("session") {
+    if runs("preflight") && !is_small && !is_largest { preflight::measure(stage, floor); }
+if runs("session") {
         steady::session(stage);
     }
     if runs("dump") && is_small {

@@ -1,20 +1,30 @@
 //! `unwedge impact`.
 
+use std::path::PathBuf;
+
+use itertools::Itertools;
+
 use super::args::CascadeArg;
+use super::args::ToolArg;
 use super::exit::{Exit, Failure};
 use super::invocation::Invocation;
 use super::selection::matching;
 use super::{args, input};
+use crate::diagnose::knowledge::catalogue::GitOpsTool;
+use crate::diagnose::questions::impact::gate::Gate;
+use crate::diagnose::questions::impact::manifests::{Manifests, of_manifests};
 use crate::diagnose::questions::impact::{self, PreviewedOperation};
 use crate::diagnose::vocabulary::Cascade;
-use crate::diagnose::{Case, TypedName, resolve};
+use crate::diagnose::{Case, TypedName};
 use crate::model::{Inquiry, ObjectId, Selector, Text, kind};
 use crate::output;
 use crate::source::Mode;
+use crate::source::read_manifests;
 
 /// What the user would delete.
 enum Targets {
     Named(Vec<TypedName>),
+    Manifests(Manifests),
     Matching {
         kinds: Vec<Text>,
         selector: Selector,
@@ -24,7 +34,10 @@ enum Targets {
 
 pub async fn run(invocation: &Invocation, arguments: &args::ImpactArgs) -> Result<Exit, Failure> {
     let namespace = invocation.flags.namespace.as_deref().map(Text::new);
-    let targets = targets(arguments, namespace.as_ref()).map_err(Failure::usage)?;
+    let targets = match arguments.filename[..] {
+        [] => targets(arguments, namespace.as_ref()).map_err(Failure::usage)?,
+        _ => Targets::Manifests(manifests(invocation, arguments)?),
+    };
     let cascade = match arguments.cascade {
         CascadeArg::Background => Cascade::Background,
         CascadeArg::Foreground => Cascade::Foreground,
@@ -39,9 +52,10 @@ pub async fn run(invocation: &Invocation, arguments: &args::ImpactArgs) -> Resul
     let foresee = |inquiry: &Inquiry| {
         let case = Case::open(inquiry, &invocation.knowledge);
         let ids = match &targets {
+            Targets::Manifests(manifests) => return Ok(of_manifests(&case, manifests, cascade)),
             Targets::Named(all) => all
                 .iter()
-                .map(|spelled| named(&case, spelled))
+                .map(|spelled| named(invocation, &case, spelled))
                 .collect::<Vec<_>>()
                 .into_iter()
                 .collect(),
@@ -65,15 +79,57 @@ pub async fn run(invocation: &Invocation, arguments: &args::ImpactArgs) -> Resul
         .await?
         .settle(invocation.limit(), foresee)
         .await?;
+    let gate = (!arguments.fail_on.is_empty()).then(|| Gate::judge(&impact, &arguments.fail_on));
     invocation.show(
-        |style| output::impact::text(&impact, style),
-        || output::impact::fields(&impact),
-        || output::impact::markdown(&impact),
+        |style| output::impact::text(&impact, gate.as_ref(), style),
+        || output::impact::fields(&impact, gate.as_ref()),
+        || output::impact::markdown(&impact, gate.as_ref()),
     )?;
-    Ok(if impact.is_complete {
-        Exit::Done
-    } else {
-        Exit::CouldNotTell
+    Ok(match gate {
+        Some(Gate::Failed(_)) => Exit::NotWell,
+        Some(Gate::CannotTell) => Exit::CouldNotTell,
+        _ if impact.is_complete => Exit::Done,
+        _ => Exit::CouldNotTell,
+    })
+}
+
+fn manifests(invocation: &Invocation, arguments: &args::ImpactArgs) -> Result<Manifests, Failure> {
+    let flags = &invocation.flags;
+    let paths = arguments.filename.iter().chain(&arguments.keep).chain(
+        [&flags.from, &flags.journal, &flags.baseline]
+            .into_iter()
+            .flatten(),
+    );
+    if paths.filter(|path| *path == "-").count() > 1 {
+        return Err(Failure::usage(
+            "only one of -f, --keep and --from can read standard input",
+        ));
+    }
+    let read = |paths: &[PathBuf]| {
+        paths
+            .iter()
+            .map(|path| read_manifests(path))
+            .flatten_ok()
+            .collect::<Result<Vec<_>, _>>()
+    };
+    let old = read(&arguments.filename)?;
+    // As when the command before the pipe has failed.
+    if old.is_empty() {
+        return Err(Failure::usage(
+            "the manifests given with -f hold no object. Check the command that printed them.",
+        ));
+    }
+    Ok(Manifests {
+        old,
+        new: (!arguments.keep.is_empty())
+            .then(|| read(&arguments.keep))
+            .transpose()?,
+        tool: arguments.via.map(|tool| match tool {
+            ToolArg::Helm => GitOpsTool::Helm,
+            ToolArg::Argocd => GitOpsTool::ArgoCd,
+            ToolArg::Flux => GitOpsTool::FluxKustomization,
+        }),
+        namespace: flags.namespace.clone(),
     })
 }
 
@@ -134,8 +190,8 @@ fn fits(operation: PreviewedOperation, id: &ObjectId) -> Result<(), Failure> {
     }
 }
 
-fn named(case: &Case, spelled: &TypedName) -> Result<ObjectId, Failure> {
-    let id = resolve(case, spelled)?;
+fn named(invocation: &Invocation, case: &Case, spelled: &TypedName) -> Result<ObjectId, Failure> {
+    let id = invocation.resolve_to_read(case, spelled)?;
     if !id.kind.is_api_object() {
         return Err(Failure::usage(format!(
             "{id} is no API object, so it cannot be deleted"

@@ -9,15 +9,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
+use wildmatch::WildMatch;
 
 use super::args::{Flags, Format};
 use super::exit::{Exit, Failure, is_hang_up};
 use crate::diagnose::knowledge::catalogue::Catalogue;
 use crate::diagnose::knowledge::profile::Profiles;
+use crate::diagnose::questions::timeline;
 use crate::diagnose::rules::RULES;
+use crate::diagnose::vocabulary::Fleet;
+use crate::diagnose::{Case, ResolveError, resolve, rules};
 use crate::diagnose::{Knowledge, Report, TypedName};
+use crate::model::ObjectId;
 use crate::output::{self, Style};
 use crate::settings::{Config, Folders, TomlFile};
+use crate::settings::{SilenceConfig, nearest};
 use crate::source::{Cluster, Target};
 
 /// A second under the 20 s of the contract, which leaves time to start and to print.
@@ -47,6 +53,30 @@ impl Invocation {
             config,
             knowledge,
         })
+    }
+
+    /// The same for one cluster of a fleet. This machine is read for none of them.
+    pub fn for_context(&self, name: &str) -> Self {
+        let flags = Flags {
+            context: Some(name.to_owned()),
+            contexts: Vec::new(),
+            no_host: true,
+            ..self.flags.clone()
+        };
+        let knowledge = Knowledge {
+            kubectl_flags: kubectl_flags(&flags),
+            ..Knowledge::clone(&self.knowledge)
+        };
+        Self {
+            flags,
+            folders: self.folders.clone(),
+            config: self.config.clone(),
+            knowledge: knowledge.into(),
+        }
+    }
+
+    pub fn is_fleet(&self) -> bool {
+        !self.flags.contexts.is_empty()
     }
 
     pub fn target(&self) -> Target {
@@ -113,9 +143,37 @@ impl Invocation {
         spelled
     }
 
+    /// The object that a command which only reads is about. For a person who gave no namespace, that is the only one
+    /// of its name in any. A script gets the offer as an error, and so does every write.
+    pub fn resolve_to_read(
+        &self,
+        case: &Case,
+        spelled: &TypedName,
+    ) -> Result<ObjectId, ResolveError> {
+        match resolve(case, spelled) {
+            Err(ResolveError::NotFound {
+                object, elsewhere, ..
+            }) if elsewhere.len() == 1
+                && spelled.namespace.is_none()
+                && io::stdout().is_terminal() =>
+            {
+                Ok(ObjectId::new(object.kind, &elsewhere[0], object.name))
+            }
+            resolved => resolved,
+        }
+    }
+
     /// How long a diagnosis may take.
     pub fn limit(&self) -> Duration {
         self.flags.timeout.unwrap_or(DIAGNOSIS)
+    }
+
+    /// Markdown is the draft of a postmortem, so it gets a timeline.
+    pub fn with_timeline(&self, case: &Case, mut report: Report) -> Report {
+        if self.flags.output == Format::Markdown {
+            report.timeline = timeline::moments(case, &report);
+        }
+        report
     }
 
     pub fn style(&self) -> Style {
@@ -128,6 +186,7 @@ impl Invocation {
         Style {
             color: is_terminal && wants_color,
             ascii: self.config.ascii,
+            verbose: self.flags.verbose,
             width,
         }
     }
@@ -140,7 +199,8 @@ impl Invocation {
         markdown: impl FnOnce() -> String,
     ) -> Result<(), Failure> {
         print(&match self.flags.output {
-            Format::Text => text(self.style()),
+            // A command that has no metrics has refused that format already.
+            Format::Text | Format::Prometheus => text(self.style()),
             Format::Markdown => markdown(),
             Format::Json => {
                 serde_json::to_string_pretty(&fields()).map_err(Failure::failed)? + "\n"
@@ -149,7 +209,29 @@ impl Invocation {
         })
     }
 
+    pub fn show_fleet(&self, fleet: &Fleet) -> Result<Exit, Failure> {
+        match self.flags.output {
+            Format::Prometheus => print(&self.metrics(fleet)?)?,
+            _ => self.show(
+                |style| output::fleet::text(fleet, style),
+                || output::fleet::fields(fleet),
+                || output::fleet::markdown(fleet),
+            )?,
+        }
+        Ok(fleet.verdict().into())
+    }
+
+    pub fn metrics(&self, fleet: &Fleet) -> Result<String, Failure> {
+        output::metrics::text(fleet, self.is_fleet() || self.flags.context.is_some())
+            .map_err(Failure::failed)
+    }
+
     pub fn show_report(&self, report: &Report) -> Result<Exit, Failure> {
+        if self.flags.output == Format::Prometheus {
+            return self.show_fleet(&Fleet(
+                [(report.origin.context.clone(), Some(report.clone().into()))].into(),
+            ));
+        }
         self.show(
             |style| output::text::report(report, style),
             || output::json::report(report),
@@ -160,22 +242,17 @@ impl Invocation {
 }
 
 fn knowledge(flags: &Flags, folders: &Folders, config: &Config) -> Result<Knowledge, Failure> {
-    let profiles = Profiles::load(TomlFile::read_all(&folders.config.join("profiles"))?)?;
+    let mut profiles = Profiles::load(TomlFile::read_all(&folders.config.join("profiles"))?)?;
+    if let Some(name) = &flags.profile {
+        profiles.insist_on(name).map_err(Failure::usage)?;
+    }
     let finalizers = Catalogue::load(TomlFile::read(&folders.config.join("finalizers.toml"))?)?;
     let mut knowledge = Knowledge::new(RULES, profiles, finalizers);
     knowledge.signatures =
-        Signatures::load(TomlFile::read(&folders.config.join("signatures.toml"))?)?;
+        Signatures::load(TomlFile::read(&folders.config.join("signatures.toml"))?)?.into();
     knowledge.overdue.clone_from(&config.overdue);
-    if let Some(name) = &flags.profile {
-        knowledge.profiles.insist_on(name).map_err(Failure::usage)?;
-    }
-    let kubeconfig = flags
-        .kubeconfig
-        .iter()
-        .map(|path| format!("--kubeconfig={}", path.display()));
-    knowledge.kubectl_flags = kubeconfig
-        .chain(flags.context.iter().map(|name| format!("--context={name}")))
-        .collect();
+    knowledge.silences = silences(config, folders)?;
+    knowledge.kubectl_flags = kubectl_flags(flags);
     knowledge.ssh_flags = flags
         .ssh
         .iter()
@@ -183,6 +260,38 @@ fn knowledge(flags: &Flags, folders: &Folders, config: &Config) -> Result<Knowle
         .collect();
     knowledge.baseline = super::input::baseline(flags)?;
     Ok(knowledge)
+}
+
+fn kubectl_flags(flags: &Flags) -> Vec<String> {
+    let kubeconfig = flags
+        .kubeconfig
+        .iter()
+        .map(|path| format!("--kubeconfig={}", path.display()));
+    kubeconfig
+        .chain(flags.context.iter().map(|name| format!("--context={name}")))
+        .collect()
+}
+
+/// A mistyped rule would silence nothing, and nobody would be told.
+fn silences(config: &Config, folders: &Folders) -> Result<Vec<SilenceConfig>, Failure> {
+    let ids = || rules::rows().map(|(_, rule)| rule.id);
+    let Some(idle) = config
+        .silence
+        .iter()
+        .find(|it| !ids().any(|id| WildMatch::new(&it.rule).matches(id)))
+    else {
+        return Ok(config.silence.clone());
+    };
+    let advice = nearest(&idle.rule, ids())
+        .first()
+        .map_or("`unwedge rules` lists them.".into(), |near| {
+            format!("Did you mean {near}?")
+        });
+    Err(Failure::usage(format!(
+        "{}: a silence names the rule \"{}\", which does not exist. {advice}",
+        Config::path(folders).display(),
+        idle.rule
+    )))
 }
 
 /// A reader that has had enough, as `head` does, is no failure.

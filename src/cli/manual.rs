@@ -1,18 +1,10 @@
-//! `unwedge completions` and `unwedge man`, both made from the argument definitions.
+//! `unwedge man`, which is made from the argument definitions.
 
 use clap::CommandFactory;
-use clap_complete::Shell;
 
 use super::args::Arguments;
 use super::exit::{Exit, Failure};
 use super::invocation::print;
-
-pub fn completions(shell: Shell) -> Result<Exit, Failure> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), "unwedge", &mut script);
-    print(&String::from_utf8_lossy(&script))?;
-    Ok(Exit::Done)
-}
 
 /// One page: the program, then the arguments of each command that has some of its own.
 pub fn man_page() -> Result<Exit, Failure> {

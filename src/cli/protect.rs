@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::args::typed_name;
 use super::args::{Format, Objects, ProtectArgs, UnprotectArgs};
 use super::consent::WriteSession;
 use super::exit::tell;
@@ -31,6 +32,9 @@ struct Matching<'a> {
 fn subject(objects: &Objects) -> Result<ProtectTarget<'_>, Failure> {
     match (&objects.object, &objects.selector) {
         (None, _) => Ok(ProtectTarget::System),
+        (Some(kind), None) if objects.name.is_some() => {
+            typed_name(kind, objects.name.as_deref()).map(ProtectTarget::Named)
+        }
         (Some(typed), None) => typed.parse().map(ProtectTarget::Named).map_err(|advice| {
             Failure::usage(format!("\"{typed}\": {advice}, or take several with -l"))
         }),

@@ -14,8 +14,9 @@ use crate::model::kind;
 const PATIENCE: [Duration; 2] = [Duration::from_secs(30 * 60), Duration::from_secs(75)];
 
 pub async fn run(invocation: &Invocation, arguments: &RecoverArgs) -> Result<Exit, Failure> {
+    let spelled = arguments.subject.typed()?;
     let mut session = WriteSession::open(invocation).await?;
-    let aim = match &arguments.object {
+    let aim = match &spelled {
         Some(spelled) => match session.resolve(spelled, can_be_rescued).await? {
             id if arguments.let_go => Aim::Deletion(id),
             id => Aim::Object(id),
@@ -46,7 +47,7 @@ async fn follow(session: &mut WriteSession<'_>, mut walk: Walkthrough) -> Exit {
         session.transcript.turn(&turn);
         let renews = matches!(&turn.next, Next::Act(plan) if plan.intent().action() == HostRepair::RenewCertificates.action());
         match turn.next {
-            Next::Done => break (Line::good("Every goal holds."), Exit::Done),
+            Next::Done => break (Line::good("Every goal is met."), Exit::Done),
             Next::Read if flags.dry_run || (!flags.yes && flags.confirm.is_empty()) => {
                 let text = "This is a plan to read, made from a file.";
                 break (Line::quiet(text), Exit::Done);

@@ -19,7 +19,10 @@ pub async fn run(invocation: &Invocation, action: args::RepairCommand) -> Result
     use args::RepairCommand as Action;
     let session = WriteSession::open(invocation).await?;
     let find = async |subject: args::ObjectArg, kinds: &[Kind]| {
-        of_kind(session.resolve(&subject.object, |_, _| false).await?, kinds)
+        of_kind(
+            session.resolve(&subject.typed()?, |_, _| false).await?,
+            kinds,
+        )
     };
     let on_host =
         |on: args::HostArg, repair| Repair::Host(ObjectId::cluster(kind::HOST, on.host), repair);

@@ -7,25 +7,62 @@ use tokio::time::{Instant, timeout_at};
 use super::args::WaitArgs;
 use super::exit::tell;
 use super::exit::{Exit, Failure};
+use super::fleet;
 use super::input;
 use super::invocation::Invocation;
 use crate::diagnose::vocabulary::words;
 use crate::diagnose::{Case, Depth, PhaseReport, PhaseState, Report, Severity, Timeline, check};
+use crate::engine::Engine;
 use crate::model::{Inquiry, Medium};
 use crate::source::Mode;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub async fn run(invocation: &Invocation, wait: &WaitArgs) -> Result<Exit, Failure> {
-    let started = Instant::now();
-    let deadline = started + invocation.flags.timeout.unwrap_or(DEFAULT_TIMEOUT);
     let phase = wait.phase.as_deref();
     if let Some(unknown) = phase.filter(|id| !invocation.knowledge.profiles.has_phase(id)) {
         return Err(Failure::usage(format!(
             "no profile has a phase \"{unknown}\". `unwedge check -o json` lists this cluster's."
         )));
     }
-    let mut engine = input::open(invocation, Mode::Follow).await?;
+    if invocation.is_fleet() {
+        return for_fleet(invocation, wait);
+    }
+    let engine = input::open(invocation, Mode::Follow).await?;
+    let (report, outcome) = until_up(invocation, engine, wait, "").await;
+    invocation.show_report(&report)?;
+    outcome.map(|()| Exit::Done)
+}
+
+fn for_fleet(invocation: &Invocation, wait: &WaitArgs) -> Result<Exit, Failure> {
+    let outcomes = fleet::each(&fleet::members(invocation)?, async |member| {
+        until_up(
+            member,
+            fleet::open(member, Mode::Follow),
+            wait,
+            &format!("{}: ", fleet::context(member)),
+        )
+        .await
+    });
+    let (reports, outcomes): (Vec<_>, Vec<_>) = outcomes.into_iter().unzip();
+    invocation.show_fleet(&fleet::of(reports))?;
+    let failures = outcomes.into_iter().filter_map(Result::err);
+    // That a cluster is down outweighs that another cannot be judged.
+    Ok(failures
+        .map(Failure::announce)
+        .min_by_key(|exit| *exit as u8)
+        .unwrap_or(Exit::Done))
+}
+
+/// The last report, and why it is not up. `label` stands before each line of progress.
+async fn until_up(
+    invocation: &Invocation,
+    mut engine: Engine,
+    wait: &WaitArgs,
+    label: &str,
+) -> (Report, Result<(), Failure>) {
+    let (started, phase) = (Instant::now(), wait.phase.as_deref());
+    let deadline = started + invocation.flags.timeout.unwrap_or(DEFAULT_TIMEOUT);
     let analysis =
         |inquiry: &Inquiry| check(&Case::open(inquiry, &invocation.knowledge), Depth::Startup);
     if !engine.is_running() {
@@ -40,8 +77,9 @@ pub async fn run(invocation: &Invocation, wait: &WaitArgs) -> Result<Exit, Failu
             && invocation
                 .reach()
                 .is_ok_and(|reach| reach.cluster.is_some())
+            && let Ok(reopened) = input::open(invocation, Mode::Follow).await
         {
-            (engine, up_since) = (input::open(invocation, Mode::Follow).await?, None);
+            (engine, up_since) = (reopened, None);
         }
         let pass = engine.pass(analysis);
         let mut report = pass.result;
@@ -61,20 +99,20 @@ pub async fn run(invocation: &Invocation, wait: &WaitArgs) -> Result<Exit, Failu
         };
         let stable_at = up_since.map(|since| since + wait.stable_for);
         if is_up && (is_file || stable_at.is_some_and(|at| at <= Instant::now())) {
-            invocation.show_report(&report)?;
-            return Ok(Exit::Done);
+            return (report, Ok(()));
         }
         let line = status(&report, &awaited, wait);
         if is_file || Instant::now() >= deadline {
-            invocation.show_report(&report)?;
-            let message = format!("gave up after {}: {line}", elapsed(started));
-            return Err(match !is_up && none_is_down {
-                true => Failure::new(Exit::CouldNotTell, message),
-                false => Failure::failed(message),
-            });
+            let message = format!("{label}gave up after {}: {line}", elapsed(started));
+            let exit = if !is_up && none_is_down {
+                Exit::CouldNotTell
+            } else {
+                Exit::NotWell
+            };
+            return (report, Err(Failure::new(exit, message)));
         }
         if pass.settled && line != told {
-            tell(format_args!("{:>5}  {line}", elapsed(started)));
+            tell(format_args!("{:>5}  {label}{line}", elapsed(started)));
             told = line;
         }
         let wake = stable_at

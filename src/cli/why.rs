@@ -3,7 +3,7 @@
 use super::exit::{Exit, Failure};
 use super::input;
 use super::invocation::Invocation;
-use crate::diagnose::{Case, ResolveError, TypedName, resolve, why};
+use crate::diagnose::{Case, ResolveError, TypedName, why};
 use crate::model::{Inquiry, Kind, ObjectId};
 use crate::source::Mode;
 
@@ -11,14 +11,14 @@ pub async fn run(invocation: &Invocation, spelled: &TypedName) -> Result<Exit, F
     let spelled = invocation.qualify(spelled);
     let explain = |inquiry: &Inquiry| {
         let case = Case::open(inquiry, &invocation.knowledge);
-        match resolve(&case, &spelled) {
+        match invocation.resolve_to_read(&case, &spelled) {
             // Not knowing the kinds is a result, and is reported as one: the API server may be why.
             Err(ResolveError::Unseen { gap, .. }) if !gap.is_passing() => {
                 let namespace = spelled.namespace.clone().unwrap_or_default();
                 let id = ObjectId::new(Kind::new("", &spelled.kind), namespace, &spelled.name);
                 Ok(why(&case, &id))
             }
-            resolved => resolved.map(|id| why(&case, &id)),
+            resolved => resolved.map(|id| invocation.with_timeline(&case, why(&case, &id))),
         }
     };
     let report = input::open(invocation, Mode::Once)

@@ -13,6 +13,7 @@ use super::analysis::{Analysis, Analyst};
 use super::scene::Scene;
 use super::session::{Appearance, ConsoleSession};
 use super::shell::{Shell, TerminalRequest};
+use super::terminal::Endings;
 use super::terminal::Terminal;
 use super::theme::{ThemeRole, make_ascii};
 use super::views::ViewEffect;
@@ -21,12 +22,19 @@ use super::widgets::document::Document;
 use crate::diagnose::Verdict;
 use crate::model::Text;
 
+pub enum Ending<T> {
+    Quit,
+    /// To the list of a fleet.
+    Back,
+    Switch(T),
+}
+
 /// Runs until the user quits, a signal ends it, or `switch` accepts the context that the user has chosen.
 pub async fn run<T>(
     session: ConsoleSession,
     appearance: Appearance,
     switch: impl Fn(&str) -> Result<T, String>,
-) -> io::Result<Option<T>> {
+) -> io::Result<Ending<T>> {
     Console::open(session, appearance)?.run(switch).await
 }
 
@@ -35,7 +43,7 @@ struct Console {
     terminal: Terminal,
     analyst: Analyst,
     events: EventStream,
-    endings: Vec<Signal>,
+    endings: Endings,
     resumed: Signal,
     is_ascii: bool,
     has_bell: bool,
@@ -44,13 +52,7 @@ struct Console {
 
 impl Console {
     fn open(session: ConsoleSession, appearance: Appearance) -> io::Result<Self> {
-        let endings = [
-            SignalKind::terminate(),
-            SignalKind::hangup(),
-            SignalKind::interrupt(),
-            SignalKind::quit(),
-        ];
-        let endings = endings.into_iter().map(signal).collect::<io::Result<_>>()?;
+        let endings = Endings::listen()?;
         let resumed = signal(SignalKind::from_raw(signal_hook::consts::SIGCONT))?;
         let (is_ascii, has_bell) = (session.config.ascii, session.config.bell);
         let mut terminal = Terminal::enter(session.config.mouse)?;
@@ -71,16 +73,17 @@ impl Console {
         })
     }
 
-    async fn run<T>(mut self, switch: impl Fn(&str) -> Result<T, String>) -> io::Result<Option<T>> {
+    async fn run<T>(mut self, switch: impl Fn(&str) -> Result<T, String>) -> io::Result<Ending<T>> {
         while self.wait().await? {
             for request in std::mem::take(&mut self.shell.requests) {
                 match request {
-                    TerminalRequest::Quit => return Ok(None),
+                    TerminalRequest::Quit => return Ok(Ending::Quit),
+                    TerminalRequest::BackToFleet => return Ok(Ending::Back),
                     TerminalRequest::Suspend => self.terminal.suspend()?,
                     TerminalRequest::Redraw => self.terminal.forget(),
                     TerminalRequest::Copy(text) => self.terminal.copy(&text)?,
                     TerminalRequest::SwitchContext(name) => match switch(&name) {
-                        Ok(next) => return Ok(Some(next)),
+                        Ok(next) => return Ok(Ending::Switch(next)),
                         Err(error) => {
                             let page = Notice::page(
                                 "The context was not switched",
@@ -94,19 +97,14 @@ impl Console {
             draw(&mut self.shell, &mut self.terminal, self.is_ascii)?;
             self.analyst.attend_to(self.shell.interest());
         }
-        Ok(None)
+        Ok(Ending::Quit)
     }
 
     /// Waits for anything that could change the frame. Returns false when it is time to end.
     async fn wait(&mut self) -> io::Result<bool> {
-        let ended = futures::future::select_all(
-            self.endings
-                .iter_mut()
-                .map(|signal| Box::pin(signal.recv())),
-        );
         let wake = self.shell.scene.wake.clone();
         tokio::select! {
-            _ = ended => return Ok(false),
+            () = self.endings.any() => return Ok(false),
             event = self.events.next() => {
                 let Some(event) = event else { return Ok(false) };
                 self.shell.take(event?);

@@ -6,6 +6,7 @@
 mod analysis;
 mod chrome;
 mod events;
+mod fleet;
 mod job;
 mod keys;
 mod layers;
@@ -21,5 +22,6 @@ mod theme;
 mod views;
 mod widgets;
 
-pub use self::events::run;
+pub use self::events::{Ending, run};
+pub use self::fleet::FleetList;
 pub use self::session::{Appearance, ConsoleSession, SessionSource};

@@ -276,6 +276,6 @@ mod tests {
             refusal("volums"),
             "There is no command volums. Did you mean volumes?"
         );
-        assert!(refusal("why").starts_with("why needs an object: write it as KIND/NAME"));
+        assert!(refusal("why").starts_with("why needs an object: give a kind and a name"));
     }
 }

@@ -25,6 +25,7 @@ pub struct Scene {
     pub origin: Origin,
     pub context_colour: Option<Colour>,
     pub actor: Actor,
+    pub is_in_fleet: bool,
     /// `None` before the first pass.
     pub analysis: Option<AnalysisResult>,
     pub playback: Option<Playback>,
@@ -47,6 +48,7 @@ impl Scene {
             origin: session.origin.clone(),
             context_colour: session.config.context(&session.origin.context).color,
             actor: session.actors()(&Snapshot::default(), Timestamp::UNIX_EPOCH),
+            is_in_fleet: session.is_in_fleet,
             analysis: None,
             playback: None,
             now: Timestamp::UNIX_EPOCH,

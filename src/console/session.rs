@@ -70,6 +70,8 @@ pub struct ConsoleSession {
     pub folders: Folders,
     /// Whether `--readonly` was given.
     pub readonly: bool,
+    /// Whether there is a list of clusters to go back to.
+    pub is_in_fleet: bool,
 }
 
 impl ConsoleSession {

@@ -13,6 +13,7 @@ use crossterm::{cursor, execute};
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 /// A serial line reports no size.
 const ASSUMED_SIZE: (u16, u16) = (80, 24);
@@ -127,4 +128,27 @@ fn give_back() {
         cursor::Show
     );
     let _ = terminal::disable_raw_mode();
+}
+
+/// The signals that end the console.
+pub struct Endings(Vec<Signal>);
+
+impl Endings {
+    pub fn listen() -> io::Result<Self> {
+        let kinds = [
+            SignalKind::terminate(),
+            SignalKind::hangup(),
+            SignalKind::interrupt(),
+            SignalKind::quit(),
+        ];
+        kinds
+            .into_iter()
+            .map(signal)
+            .collect::<io::Result<_>>()
+            .map(Self)
+    }
+
+    pub async fn any(&mut self) {
+        futures::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+    }
 }

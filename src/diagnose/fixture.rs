@@ -110,12 +110,15 @@ impl Fixture {
     }
 
     /// Has the API server count calls of these deprecated APIs.
-pub fn calling(self, apis: Vec<crate::model::DeprecatedApi>) -> Self {
-    let metrics = crate::model::Metrics { deprecated_apis: Some(apis), ..Default::default() };
-    self.answering(Question::Metrics, Answer::Metrics(metrics))
-}
+    pub fn calling(self, apis: Vec<crate::model::DeprecatedApi>) -> Self {
+        let metrics = crate::model::Metrics {
+            deprecated_apis: Some(apis),
+            ..Default::default()
+        };
+        self.answering(Question::Metrics, Answer::Metrics(metrics))
+    }
 
-pub fn forbidding(self, kind: Kind) -> Self {
+    pub fn forbidding(self, kind: Kind) -> Self {
         self.observing(Observation::Failed {
             want: Want::Objects(Query::all(kind)),
             gap: Gap::Forbidden,
@@ -221,10 +224,10 @@ pub fn forbidding(self, kind: Kind) -> Self {
     }
 
     pub fn preflight(&self, maintenance: super::Maintenance) -> Report {
-    self.examine(|case| super::preflight(case, &maintenance))
-}
+        self.examine(|case| super::preflight(case, &maintenance))
+    }
 
-pub fn why(&self, subject: &str) -> Report {
+    pub fn why(&self, subject: &str) -> Report {
         self.examine(|case| {
             super::questions::why::why(
                 case,

@@ -18,6 +18,6 @@ pub use self::questions::preflight::preflight;
 pub use self::questions::why::why;
 pub use self::vocabulary::{
     Basis, Branch, Comparison, Cycle, Depth, Detail, DifferenceKind, FindingId, HostRepair, Judged,
-    Maintenance, Mark, Nature, PhaseReport, PhaseState, Remedy, Repair, Report, Risk, Root, Severity, Timeline,
-    Unseen, Verdict, kubectl, kubectl_on, shell_line,
+    Maintenance, Mark, Nature, PhaseReport, PhaseState, Remedy, Repair, Report, Risk, Root,
+    Severity, Timeline, Unseen, Verdict, kubectl, kubectl_on, shell_line,
 };

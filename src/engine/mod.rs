@@ -1,5 +1,6 @@
 //! The loop: observations in, an analysis run, wants out. Every caller uses it.
 
+mod follow;
 #[cfg(test)]
 mod incremental_tests;
 mod replay;
@@ -18,6 +19,7 @@ use tokio::time::{Instant, Sleep, sleep, sleep_until, timeout_at};
 use crate::model::{Gap, Inquiry, LogId, Memory, Observation, Snapshot, Timed, Want, Wants};
 use crate::source::{DumpLogs, Link};
 
+pub use self::follow::follow;
 pub use self::replay::{Control, Milestone, Playback, Player};
 
 /// Observations folded in between two passes, at most, so that a storm cannot starve the passes.
@@ -257,6 +259,11 @@ impl Engine {
                 break;
             }
         }
+        self.out_of_time(analysis)
+    }
+
+    /// A pass in which whatever has not answered has timed out.
+    fn out_of_time<T>(&self, analysis: impl FnOnce(&Inquiry) -> T) -> T {
         analysis(&Inquiry::new(&self.snapshot, self.now()).out_of_time())
     }
 }

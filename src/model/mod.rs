@@ -38,13 +38,13 @@ pub use self::log::{ContainerLog, ContainerRun, Log, LogId};
 pub use self::log_line::LogLine;
 pub use self::mask::pattern;
 pub use self::memory::Memory;
-pub use self::meta::{Condition, Meta, OwnerReference, Truth};
+pub use self::meta::{Condition, Manager, Meta, OwnerReference, Truth};
 pub use self::objects::{Object, Slim};
 pub use self::observation::{Medium, Observation, Origin, Timed};
 pub use self::query::{Filter, Query};
 pub use self::question::{
-    Access, Answer, DeprecatedApi, Health, HealthCheck, Identity, Metrics, Probe, ProbeOutcome, Question,
-    ServerVersion, Trial, WebhookMetrics,
+    Access, Answer, DeprecatedApi, Health, HealthCheck, Identity, Metrics, Probe, ProbeOutcome,
+    Question, ServerVersion, Trial, WebhookMetrics,
 };
 pub use self::snapshot::Snapshot;
 pub use self::source::{Connection, Outage, SourceId};

@@ -78,14 +78,19 @@ impl ServerVersion {
 pub struct Metrics {
     pub process_start: Option<Timestamp>,
     pub webhooks: Vec<WebhookMetrics>,
-/// `None` in a file from before these were read.
-pub deprecated_apis: Option<Vec<DeprecatedApi>>,
+    /// `None` in a file from before these were read.
+    pub deprecated_apis: Option<Vec<DeprecatedApi>>,
 }
 
 /// An API that has been called, and that a later release removes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct DeprecatedApi { pub group: Text, pub version: Text, pub resource: Text, pub removed_release: Text }
+pub struct DeprecatedApi {
+    pub group: Text,
+    pub version: Text,
+    pub resource: Text,
+    pub removed_release: Text,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]

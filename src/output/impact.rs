@@ -10,6 +10,7 @@ use super::json::{API_VERSION, ObjectJson, reference};
 use super::style::{Emphasis, Style, TextPage};
 use super::{json, markdown, outline};
 use crate::diagnose::consequences::{How, Loss, LossTiming};
+use crate::diagnose::questions::impact::gate::Gate;
 use crate::diagnose::questions::impact::{AffectedObject, Deleted, Impact, PreviewedOperation};
 use crate::diagnose::vocabulary::{Cascade, words};
 use crate::model::{Kind, Text};
@@ -33,6 +34,9 @@ pub enum Gravity {
 
 pub fn headline(impact: &Impact) -> String {
     let subject = match &impact.targets[..] {
+        [] if !impact.kept.is_empty() || !impact.remarks.is_empty() => {
+            return "Nothing would be deleted.".to_owned();
+        }
         [] => return "No object matches, so nothing would be deleted.".to_owned(),
         [target] => target.to_string(),
         targets => format!("these {}", words::count(targets.len(), "object")),
@@ -54,15 +58,15 @@ pub fn headline(impact: &Impact) -> String {
         ("at least ", " among what was seen")
     };
     let loss = match impact.data_loss.len() {
-        0 => format!(", with no volume or other stored data{so_far}"),
-        count => format!(" and destroy the data of {count}"),
+        0 => format!(", with no PV or other stored data{so_far}"),
+        count => format!(" and destroy the data of {count} of them"),
     };
     let mut phases: Vec<&Text> = impact.broken.iter().map(|broken| &broken.phase.1).collect();
     phases.dedup();
     let broken = if phases.is_empty() {
         String::new()
     } else {
-        format!(" It would break: {}.", words::some_of(phases))
+        format!(" That would break: {}.", words::some_of(phases))
     };
     format!(
         "{doing} would remove {least}{}{loss}.{broken}",
@@ -107,6 +111,11 @@ pub fn sections(impact: &Impact) -> Vec<Section> {
     let all = [
         ("Data that is lost", Gravity::Irreversible, lost.collect()),
         ("What breaks", Gravity::Irreversible, broken.collect()),
+        (
+            "Protected",
+            Gravity::Trouble,
+            impact.protected.iter().map(ToString::to_string).collect(),
+        ),
         ("Comes back by itself", Gravity::Plain, returning),
         ("Gets stuck", Gravity::Trouble, stuck),
         ("Refused, so not counted", Gravity::Trouble, refused),
@@ -175,8 +184,25 @@ fn closing(impact: &Impact) -> String {
     )
 }
 
-pub fn text(impact: &Impact, style: Style) -> String {
+fn gate_line(gate: &Gate) -> (Emphasis, String) {
+    match gate {
+        Gate::Passed => (Emphasis::Good, "The gate passed.".into()),
+        Gate::Failed(harms) => (
+            Emphasis::Bad,
+            format!("The gate failed on {}.", words::some_of(harms)),
+        ),
+        Gate::CannotTell => (
+            Emphasis::Warning,
+            "The gate cannot tell, so it does not pass.".into(),
+        ),
+    }
+}
+
+pub fn text(impact: &Impact, gate: Option<&Gate>, style: Style) -> String {
     let mut page = TextPage::new(style);
+    if let Some((tone, line)) = gate.map(gate_line) {
+        page.prose("", tone, &line);
+    }
     let tone = match is_grave(impact) {
         true => Emphasis::Bad,
         false => Emphasis::Heading,
@@ -197,14 +223,28 @@ pub fn text(impact: &Impact, style: Style) -> String {
     page.finish()
 }
 
-pub fn markdown(impact: &Impact) -> String {
-    let mut blocks = vec![
-        format!("# {}", markdown::escape(&headline(impact))),
-        markdown::escape(&closing(impact)),
-    ];
-    sections(impact)
-        .into_iter()
-        .for_each(|section| markdown::section(&mut blocks, &section.title, section.rows));
+/// Reads as a comment on a pull request: the losses are in view, and long harmless lists are folded away.
+pub fn markdown(impact: &Impact, gate: Option<&Gate>) -> String {
+    const MOST_IN_VIEW: usize = 8;
+    let mut blocks = vec![format!("# {}", markdown::escape(&headline(impact)))];
+    blocks.extend(gate.map(|gate| format!("**{}**", gate_line(gate).1)));
+    for Section {
+        title,
+        gravity,
+        rows,
+    } in sections(impact)
+    {
+        if matches!(gravity, Gravity::Plain) && rows.len() > MOST_IN_VIEW {
+            blocks.extend([
+                format!("<details><summary>{title}</summary>"),
+                markdown::list(rows),
+                "</details>".into(),
+            ]);
+        } else {
+            markdown::section(&mut blocks, &title, rows);
+        }
+    }
+    blocks.push(markdown::escape(&closing(impact)));
     blocks.join("\n\n") + "\n"
 }
 
@@ -229,6 +269,9 @@ pub struct ImpactJson<'a> {
     kept: Vec<EffectJson<'a>>,
     unseen: Vec<json::UnseenJson<'a>>,
     remarks: Vec<&'a Text>,
+    protected: Vec<ObjectJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gate: Option<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -275,7 +318,7 @@ fn deleted(removal: &Deleted) -> DeletedJson<'_> {
     }
 }
 
-pub fn fields(impact: &Impact) -> ImpactJson<'_> {
+pub fn fields<'a>(impact: &'a Impact, gate: Option<&Gate>) -> ImpactJson<'a> {
     let (operation, cascade, replicas) = match impact.operation {
         PreviewedOperation::Delete(cascade) => ("delete", cascade, None),
         PreviewedOperation::Evict => ("evict", Cascade::Unset, None),
@@ -309,5 +352,11 @@ pub fn fields(impact: &Impact) -> ImpactJson<'_> {
         kept,
         unseen: impact.unseen.iter().map(json::unseen).collect(),
         remarks: remarks(impact).collect(),
+        protected: impact.protected.iter().map(reference).collect(),
+        gate: gate.map(|gate| match gate {
+            Gate::Passed => "passed",
+            Gate::Failed(_) => "failed",
+            Gate::CannotTell => "unknown",
+        }),
     }
 }

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::diagnose::vocabulary::Silence;
 use crate::diagnose::{
     Basis, Comparison, DifferenceKind, FindingId, Judged, PhaseReport, PhaseState, Report, Risk,
     Severity, Verdict,
@@ -28,7 +29,25 @@ pub struct ReportJson<'a> {
     unseen: Vec<UnseenJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     baseline: Option<BaselineJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    preflight: Option<PreflightJson<'a>>,
     scope: &'a Text,
+}
+
+#[derive(Serialize)]
+struct PreflightJson<'a> {
+    action: &'static str,
+    nodes: &'a [Text],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    plan: Option<PlanJson<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PlanJson<'a> {
+    stop: &'a [Text],
+    start: &'a [Text],
+    off_until: Option<Timestamp>,
 }
 
 #[derive(Serialize)]
@@ -91,7 +110,7 @@ struct TimingJson {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct FindingJson<'a> {
+pub struct FindingJson<'a> {
     id: String,
     rule: &'static str,
     severity: Severity,
@@ -103,6 +122,8 @@ struct FindingJson<'a> {
     blocked_by: Vec<String>,
     evidence: Vec<EvidenceJson<'a>>,
     remedies: Vec<RemedyJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    silenced: Option<&'a Silence>,
 }
 
 #[derive(Serialize)]
@@ -154,6 +175,15 @@ pub fn report(report: &Report) -> ReportJson<'_> {
         cycles: cycles.collect(),
         unseen: report.unseen.iter().map(unseen).collect(),
         baseline: report.baseline.as_ref().map(baseline),
+        preflight: report.preflight.as_ref().map(|it| PreflightJson {
+            action: it.maintenance.action(),
+            nodes: it.maintenance.nodes(),
+            plan: it.plan.as_ref().map(|plan| PlanJson {
+                stop: &plan.stop,
+                start: &plan.start,
+                off_until: plan.off_until.as_ref().map(|(at, _)| *at),
+            }),
+        }),
         scope: &report.scope,
     }
 }
@@ -231,7 +261,7 @@ fn phase<'a>(report: &Report, phase: &'a PhaseReport) -> PhaseJson<'a> {
     }
 }
 
-fn finding(judged: &Judged) -> FindingJson<'_> {
+pub fn finding(judged: &Judged) -> FindingJson<'_> {
     let risk = |risk| match risk {
         Risk::ReadOnly => "none",
         Risk::Reversible => "reversible",
@@ -259,5 +289,6 @@ fn finding(judged: &Judged) -> FindingJson<'_> {
         blocked_by: ids(&judged.blocked_by),
         evidence: evidence.collect(),
         remedies: remedies.collect(),
+        silenced: judged.silence.as_ref(),
     }
 }

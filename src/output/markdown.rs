@@ -4,13 +4,17 @@ use itertools::Itertools;
 
 use super::style::{Style, TextPage, only_if};
 use super::{outline, text};
+use crate::diagnose::vocabulary::Moment;
 use crate::diagnose::{Basis, Detail, Judged, Remedy, Report, Root};
 
 pub fn report(report: &Report) -> String {
-    let subject = report
-        .subject
-        .as_ref()
-        .map_or_else(|| report.origin.context.to_string(), ToString::to_string);
+    let subject = match (&report.subject, &report.preflight) {
+        (Some(subject), _) => subject.to_string(),
+        (None, Some(preflight)) => {
+            format!("The {} on {}", preflight.maintenance, report.origin.context)
+        }
+        (None, None) => report.origin.context.to_string(),
+    };
     let tally = outline::tally(report);
     let tally = only_if(!tally.is_empty(), format!(": {tally}"));
     let mut blocks = vec![
@@ -31,13 +35,34 @@ pub fn report(report: &Report) -> String {
         blocks.push(heading("On the way", finding));
         details(&mut blocks, finding);
     }
-    let mut tree = TextPage::new(Style::default());
+    let mut tree = TextPage::new(Style {
+        verbose: true,
+        ..Style::default()
+    });
     text::tree(&mut tree, report);
     let tree = tree.finish();
     if !tree.is_empty() {
         blocks.extend(["## Chains of causes".into(), fenced("text", &tree)]);
     }
-    let notes = outline::notes(report).map(|note| format!("{}: {}", note.object(), note.summary));
+    if let Some(plan) = report.preflight.as_ref().and_then(|it| it.plan.as_ref()) {
+        for (title, steps) in outline::plan_parts(plan) {
+            blocks.extend([
+                format!("## {title}"),
+                steps
+                    .iter()
+                    .map(|step| format!("1. {}", escape(step)))
+                    .join("\n"),
+            ]);
+        }
+        blocks.push(escape(&plan.deadline()));
+    }
+    let moment = |it: &Moment| format!("{} UTC: {}", it.at.strftime("%F %T"), it.text);
+    section(
+        &mut blocks,
+        "Timeline",
+        Moment::in_order(&report.timeline).into_iter().map(moment),
+    );
+    let notes = outline::notes(report).map(|note| outline::note(note));
     section(&mut blocks, "Notes", notes);
     if let Some(comparison) = &report.baseline {
         let title = escape(&outline::baseline_title(comparison));
@@ -54,13 +79,17 @@ pub fn section(
     title: &str,
     items: impl IntoIterator<Item = impl AsRef<str>>,
 ) {
-    let list: Vec<String> = items
+    let list = list(items);
+    if !list.is_empty() {
+        blocks.extend([format!("## {title}"), list]);
+    }
+}
+
+pub fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    items
         .into_iter()
         .map(|item| format!("- {}", escape(item.as_ref())))
-        .collect();
-    if !list.is_empty() {
-        blocks.extend([format!("## {title}"), list.join("\n")]);
-    }
+        .join("\n")
 }
 
 fn heading(title: &str, finding: &Judged) -> String {

@@ -6,11 +6,13 @@ use itertools::Itertools;
 
 use super::style::{Emphasis, Style, only_if};
 use crate::diagnose::knowledge::hooks::Topic;
+use crate::diagnose::vocabulary::RestartPlan;
 use crate::diagnose::vocabulary::words;
 use crate::diagnose::{
     Branch, Comparison, Cycle, FindingId, Judged, Mark, Nature, PhaseReport, PhaseState, Remedy,
     Report, Risk, Root, Severity, Unseen, Verdict, rules,
 };
+use crate::model::Text;
 
 /// Roots of one rule and state that are told in full, at most. The tree and JSON have the rest.
 const MOST_ALIKE: usize = 3;
@@ -66,13 +68,28 @@ pub fn no_chain(report: &Report) -> Option<String> {
 /// The phases with their chains, then the chains of no phase. Notes of no phase are told apart from it.
 pub fn tree(report: &Report, style: Style) -> Vec<TreeRow> {
     let (mut rows, mut shown) = (Vec::new(), BTreeSet::new());
-    for phase in &report.phases {
+    let is_fine = |phase: &&PhaseReport| phase.state == PhaseState::Ready && phase.timing.is_none();
+    let is_folded = |phase: &&PhaseReport| {
+        !style.verbose
+            && (is_fine(phase) || matches!(phase.state, PhaseState::Waiting | PhaseState::Absent))
+    };
+    let folded = |state| {
+        report
+            .phases
+            .iter()
+            .filter(is_folded)
+            .filter(|it| it.state == state)
+            .collect_vec()
+    };
+    rows.extend(folded_row("Up", &folded(PhaseState::Ready), style));
+    for phase in report.phases.iter().filter(|it| !is_folded(it)) {
         rows.push(phase_row(phase, style));
         if phase.state != PhaseState::Waiting {
             let chains = report.chains(&phase.findings, &mut shown);
             add_branches(&mut rows, &chains, "  ", style);
         }
     }
+    rows.extend(folded_row("Waiting", &folded(PhaseState::Waiting), style));
     let is_grave = |id: &&FindingId| {
         report
             .get(id)
@@ -89,6 +106,24 @@ pub fn tree(report: &Report, style: Style) -> Vec<TreeRow> {
         add_branches(&mut rows, &branch.causes, "  ", style);
     }
     rows
+}
+
+/// Phases in the same state, on one line. A phase that was seen only in part says so.
+fn folded_row(label: &str, phases: &[&PhaseReport], style: Style) -> Option<TreeRow> {
+    let row = phase_row(phases.first()?, style);
+    let name = |phase: &&PhaseReport| match phase.detail.as_str() {
+        _ if phase.state == PhaseState::Waiting => phase.title.to_string(),
+        "" => phase.title.to_string(),
+        count if count.starts_with(|it: char| it.is_ascii_digit()) => {
+            format!("{} {count}", phase.title)
+        }
+        detail => format!("{} ({detail})", phase.title),
+    };
+    Some(TreeRow {
+        name: format!("{label}: {}", phases.iter().map(name).join(", ")),
+        state: String::new(),
+        ..row
+    })
 }
 
 fn phase_row(phase: &PhaseReport, style: Style) -> TreeRow {
@@ -149,6 +184,7 @@ fn finding_row(branch: &Branch, lead: String, style: Style) -> TreeRow {
     let finding = branch.finding;
     let alike = and_more(branch.alike.len());
     let mark = match branch.mark {
+        _ if finding.silence.is_some() => " (silenced)",
         Mark::Link => "",
         Mark::Root => style.glyph(" ◀", " <"),
         Mark::Loop => style.glyph(" ↺ loop", " (loop)"),
@@ -262,10 +298,32 @@ pub fn unseen_rows(unseen: &[Unseen]) -> Vec<String> {
 
 /// Notes that stand alone, rather than in a chain of a starting phase.
 pub fn notes(report: &Report) -> impl Iterator<Item = &Judged> {
-    report
-        .findings
-        .iter()
-        .filter(|judged| judged.severity == Severity::Note && judged.nature == Nature::Remark)
+    let is_listed = |judged: &&Judged| match judged.silence {
+        Some(_) => {
+            judged.blocked_by.is_empty()
+                || judged
+                    .blocked_by
+                    .iter()
+                    .filter_map(|id| report.get(id))
+                    .any(|it| it.silence.is_none())
+        }
+        None => judged.severity == Severity::Note && judged.nature == Nature::Remark,
+    };
+    report.findings.iter().filter(is_listed)
+}
+
+pub fn note(note: &Judged) -> String {
+    match &note.silence {
+        Some(silence) => format!("{silence}: {}", note.sentence()),
+        None => note.sentence(),
+    }
+}
+
+pub fn plan_parts(plan: &RestartPlan) -> [(&'static str, &[Text]); 2] {
+    [
+        ("To stop the cluster", &plan.stop),
+        ("To start the cluster", &plan.start),
+    ]
 }
 
 pub fn baseline_title(comparison: &Comparison) -> String {

@@ -7,6 +7,8 @@ use textwrap::{Options, WordSplitter};
 pub struct Style {
     pub color: bool,
     pub ascii: bool,
+    /// Whether a report is told in full, and not only its answer.
+    pub verbose: bool,
     /// `None` leaves lines whole, for `grep`.
     pub width: Option<usize>,
 }
@@ -46,6 +48,7 @@ impl Style {
 pub struct TextPage {
     pub style: Style,
     text: String,
+    has_elided: bool,
 }
 
 impl TextPage {
@@ -53,6 +56,7 @@ impl TextPage {
         Self {
             style,
             text: String::new(),
+            has_elided: false,
         }
     }
 
@@ -94,7 +98,18 @@ impl TextPage {
         self.line(self.style.paint(Emphasis::Heading, heading));
     }
 
-    pub fn finish(self) -> String {
+    /// Notes that something was left out which `-v` would show.
+    pub fn elide(&mut self) {
+        self.has_elided = true;
+    }
+
+    pub fn has_elided(&self) -> bool {
+        self.has_elided
+    }
+
+    pub fn finish(mut self) -> String {
+        self.text
+            .truncate(self.text.trim_end_matches('\n').len() + 1);
         self.text
     }
 }

@@ -1,38 +1,76 @@
-//! A report for a terminal: the verdict, the tree, then each root with its evidence and remedies.
+//! A report for a terminal. The answer comes first: the verdict, the root cause, and the next command.
 
-use itertools::Itertools;
 use textwrap::core::display_width;
 
 use super::outline;
+use super::root::{self, Extent};
 use super::style::{Emphasis, Style, TextPage};
-use crate::diagnose::{Basis, Detail, Judged, Remedy, Report, Root, Severity};
+use crate::diagnose::vocabulary::words;
+use crate::diagnose::{Judged, Report, Severity, Verdict};
 use crate::model::Medium;
 
 /// Names up to this width get their states in one column.
 const ALIGNED: usize = 56;
+/// Without `-v`, the roots that are explained, and the notes that are listed.
+const MOST_ROOTS: usize = 8;
+const MOST_NOTES: usize = 4;
 
 pub fn report(report: &Report, style: Style) -> String {
     let mut page = TextPage::new(style);
     header(&mut page, report);
+    let roots: Vec<_> = outline::ROOT_TITLES
+        .iter()
+        .flat_map(|(severity, title)| {
+            outline::roots_in_full(report, *severity)
+                .into_iter()
+                .map(move |(root, more)| (*title, root, more))
+        })
+        .collect();
+    let told = if style.verbose {
+        roots.len()
+    } else {
+        roots.len().min(MOST_ROOTS)
+    };
+    if let Some((title, first, _)) = roots.first() {
+        root::answer(&mut page, report, title, first);
+    }
     page.line("");
     tree(&mut page, report);
     if let Some(sentence) = outline::no_chain(report) {
         page.prose("", Emphasis::Plain, &sentence);
     }
-    for (severity, title) in outline::ROOT_TITLES {
-        for (root, left_out) in outline::roots_in_full(report, severity) {
-            root_cause(&mut page, report, title, root);
-            if left_out > 0 {
-                page.line(format!(
-                    "\n  There are {left_out} more like it; -o json has them all."
-                ));
-            }
+    for (index, (title, root, left_out)) in roots.iter().take(told).enumerate() {
+        match index {
+            0 => root::grounds_under(
+                &mut page,
+                &format!("More on {}", root.finding.object()),
+                report,
+                root,
+            ),
+            _ => root::whole(&mut page, report, title, root),
         }
+        if *left_out > 0 {
+            page.line(format!(
+                "\n  There are {left_out} more like this; -o json has them all."
+            ));
+        }
+    }
+    if roots.len() > told {
+        page.elide();
+        page.line(format!(
+            "\nNot explained here: {}.",
+            words::some_of(
+                roots[told..]
+                    .iter()
+                    .map(|(_, root, _)| root.finding.object())
+            )
+        ));
     }
     for finding in outline::deletions_on_the_way(report) {
         page.heading(&format!("On the way: {}", finding.object()));
-        details(&mut page, finding);
+        root::details(&mut page, finding, Extent::Link);
     }
+    restart_plan(&mut page, report);
     notes(&mut page, report);
     if let Some(comparison) = &report.baseline {
         page.heading(&outline::baseline_title(comparison));
@@ -43,16 +81,7 @@ pub fn report(report: &Report, style: Style) -> String {
         page.heading("Unseen");
         page.list("  ", &unseen);
     }
-    page.line("");
-    for remark in &report.origin.remarks {
-        page.prose("", Emphasis::Warning, remark);
-    }
-    if report.origin.medium != Medium::Live && report.has(Severity::Blocker) {
-        let caution =
-            "This was read from a file. Check your context before you run a command above.";
-        page.prose("", Emphasis::Quiet, caution);
-    }
-    page.prose("", Emphasis::Quiet, &report.scope);
+    closing(&mut page, report);
     page.finish()
 }
 
@@ -62,110 +91,140 @@ fn header(page: &mut TextPage, report: &Report) {
         outline::verdict_tone(report.verdict),
         &report.verdict.to_string().to_uppercase(),
     );
+    let work = report
+        .preflight
+        .as_ref()
+        .map(|it| format!("preflight {}", it.maintenance.action()));
     let parts = [
         verdict,
         outline::tally(report),
+        work.unwrap_or_default(),
         report.origin.context.to_string(),
         report.distribution.to_string(),
     ];
-    let mut parts = parts.iter().filter(|part| !part.is_empty());
+    let parts: Vec<String> = parts.into_iter().filter(|part| !part.is_empty()).collect();
     page.line(parts.join(style.glyph(" · ", " - ")));
+    if let Some(preflight) = report
+        .preflight
+        .as_ref()
+        .filter(|_| report.verdict == Verdict::Ready)
+    {
+        page.prose(
+            "",
+            Emphasis::Plain,
+            &format!(
+                "Nothing that was seen stands in the way of the {}.",
+                preflight.maintenance
+            ),
+        );
+    }
 }
 
 pub(super) fn tree(page: &mut TextPage, report: &Report) {
     let style = page.style;
     let rows = outline::tree(report, style);
     let width = |row: &outline::TreeRow| display_width(&row.lead) + display_width(&row.name);
-    let aligned = rows.iter().map(width).filter(|width| *width <= ALIGNED);
+    let aligned = rows
+        .iter()
+        .filter(|row| !row.state.is_empty())
+        .map(width)
+        .filter(|width| *width <= ALIGNED);
     let column = aligned.max().unwrap_or_default();
     for row in &rows {
+        let lead = style.paint(
+            if row.lead.starts_with(' ') {
+                Emphasis::Quiet
+            } else {
+                row.tone
+            },
+            &row.lead,
+        );
+        if row.state.is_empty() {
+            page.prose(&lead, Emphasis::Plain, &row.name);
+            continue;
+        }
         let padding = " ".repeat(column.saturating_sub(width(row)) + 2);
-        let lead_tone = if row.lead.starts_with(' ') {
-            Emphasis::Quiet
-        } else {
-            row.tone
-        };
-        let lead = style.paint(lead_tone, &row.lead);
-        let state = style.paint(row.tone, &row.state);
-        page.line(format!("{lead}{}{padding}{state}", row.name));
+        page.line(format!(
+            "{lead}{}{padding}{}",
+            row.name,
+            style.paint(row.tone, &row.state)
+        ));
     }
 }
 
-fn root_cause(page: &mut TextPage, report: &Report, title: &str, Root { finding, cycle }: Root) {
-    let style = page.style;
-    let Some(cycle) = cycle else {
-        page.heading(&format!("{title}: {}", finding.object()));
-        details(page, finding);
-        return outline::stopgap(report, finding)
-            .into_iter()
-            .for_each(|step| remedy(page, "  meanwhile ", step));
+fn restart_plan(page: &mut TextPage, report: &Report) {
+    let Some(plan) = report.preflight.as_ref().and_then(|it| it.plan.as_ref()) else {
+        return;
     };
-    page.heading(&format!(
-        "{title}: a loop, in which each waits for the next"
-    ));
-    let steps = outline::loop_steps(report, cycle);
-    for (index, step) in steps.iter().enumerate() {
-        let (rail, cut) = match index {
-            0 => (style.glyph("┌▶", "+>"), "  (cut here)"),
-            _ if index + 1 == steps.len() => (style.glyph("└─", "+-"), ""),
-            _ => (style.glyph("│ ", "| "), ""),
-        };
-        let cut = style.paint(Emphasis::Heading, cut);
-        page.line(format!("  {rail} {step}{cut}"));
-    }
-    let object = style.paint(Emphasis::Heading, &finding.object().to_string());
-    page.line(format!("\n  {object}"));
-    details(page, finding);
-}
-
-fn details(page: &mut TextPage, finding: &Judged) {
-    page.prose("  ", Emphasis::Plain, &finding.summary);
-    for evidence in &finding.evidence {
-        let label = match evidence.basis {
-            Basis::Inferred => "  inferred  ",
-            Basis::Observed => "  seen      ",
-        };
-        page.labelled(label, &evidence.text);
-    }
-    for (index, step) in finding.remedies.iter().enumerate() {
-        let label = if index == 0 { "remedy" } else { "or" };
-        remedy(page, &format!("  {label:<10}"), step);
-    }
-}
-
-fn remedy(page: &mut TextPage, label: &str, remedy: &Remedy) {
-    let summary = format!("{}{}", remedy.summary, outline::risk(remedy.risk));
-    page.labelled(label, &summary);
-    const INDENT: &str = "              ";
-    for detail in remedy.details() {
-        if let Detail::Unguarded(_) = detail {
-            page.prose(INDENT, Emphasis::Quiet, Detail::BY_HAND);
-        }
-        match detail {
-            Detail::Command(line) | Detail::Unguarded(line) => page.line(format!(
-                "{INDENT}{}",
-                page.style.paint(Emphasis::Command, line)
-            )),
-            Detail::Destroys(text) => page.prose(INDENT, Emphasis::Bad, text),
+    for (title, steps) in outline::plan_parts(plan) {
+        page.heading(title);
+        for (number, step) in (1..).zip(steps) {
+            page.prose(&format!("  {number}. "), Emphasis::Plain, step);
         }
     }
+    page.line("");
+    page.prose("", Emphasis::Plain, &plan.deadline());
 }
 
 fn notes(page: &mut TextPage, report: &Report) {
-    let notes: Vec<_> = outline::notes(report).collect();
-    if !notes.is_empty() {
+    // With nothing else to say, a note is the answer, and is told in full.
+    let is_answer = |note: &&Judged| {
+        let is_of_phase = report
+            .phases
+            .iter()
+            .flat_map(|phase| &phase.findings)
+            .any(|id| *id == note.id);
+        note.silence.is_none() && (report.subject.is_some() || is_of_phase || page.style.verbose)
+    };
+    let (answers, others): (Vec<_>, Vec<_>) = outline::notes(report).partition(is_answer);
+    if !answers.is_empty() || !others.is_empty() {
         page.heading("Notes");
     }
-    for note in notes {
-        // With nothing else to say, a note is the answer, and is told in full.
-        let mut of_phases = report.phases.iter().flat_map(|phase| &phase.findings);
-        if report.subject.is_some() || of_phases.any(|id| *id == note.id) {
-            page.line(format!("  {}", note.object()));
-            details(page, note);
-        } else {
-            let line = format!("{}: {}", note.object(), note.summary);
-            page.prose("  - ", Emphasis::Plain, &line);
-        }
+    for note in answers {
+        page.line(format!("  {}", note.object()));
+        root::details(page, note, Extent::Whole);
+    }
+    let told = if page.style.verbose {
+        others.len()
+    } else {
+        others.len().min(MOST_NOTES)
+    };
+    others[..told]
+        .iter()
+        .for_each(|note| page.prose("  - ", Emphasis::Plain, &outline::note(note)));
+    if others.len() > told {
+        let silenced = others[told..]
+            .iter()
+            .filter(|it| it.silence.is_some())
+            .count();
+        let silenced = super::only_if(silenced > 0, format!(", {silenced} of them silenced"));
+        page.elide();
+        page.line(format!("  - And {} more{silenced}.", others.len() - told));
+    }
+}
+
+fn closing(page: &mut TextPage, report: &Report) {
+    page.line("");
+    for remark in &report.origin.remarks {
+        page.prose("", Emphasis::Warning, remark);
+    }
+    if report.origin.medium != Medium::Live && report.has(Severity::Blocker) {
+        page.prose(
+            "",
+            Emphasis::Quiet,
+            "This was read from a file. Check your context before you run a command above.",
+        );
+    }
+    // What `why` has covered is a list of kinds, which matters only where it found nothing.
+    if page.style.verbose || report.subject.is_none() || !report.has(Severity::Blocker) {
+        page.prose("", Emphasis::Quiet, &report.scope);
+    }
+    if page.has_elided() {
+        page.prose(
+            "",
+            Emphasis::Quiet,
+            "Add -v for the rest of the evidence and remedies.",
+        );
     }
 }
 

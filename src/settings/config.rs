@@ -10,6 +10,7 @@ use wildmatch::WildMatch;
 
 use super::colour::Colour;
 use super::folders::Folders;
+use super::silence::SilenceConfig;
 use super::toml_file::{SettingsError, TomlFile};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,6 +27,9 @@ pub struct Config {
     pub protect: ProtectConfig,
     /// By the name of a context, or a pattern of names.
     pub contexts: BTreeMap<String, ContextConfig>,
+    /// Warnings that have been accepted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub silence: Vec<SilenceConfig>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -53,6 +57,7 @@ impl Default for Config {
             overdue: BTreeMap::new(),
             protect: ProtectConfig::default(),
             contexts: BTreeMap::new(),
+            silence: Vec::new(),
         }
     }
 }

@@ -52,6 +52,12 @@ pub enum FileFault {
          Give the output of `journalctl -b`, run as root on the node."
     )]
     NoNodeProgram,
+    #[error("{0}")]
+    Manifest(Text),
+    #[error(
+        "these manifests are not rendered yet. Pipe the output of `{0}` into `unwedge impact -f -`."
+    )]
+    Unrendered(&'static str),
 }
 
 const SAVE_OBJECTS: &str = "Run `kubectl cluster-info dump -A > dump.txt`, or the same `kubectl get` with `-o yaml`, and give that file.";

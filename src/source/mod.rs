@@ -12,10 +12,12 @@ mod live;
 mod reach;
 pub mod recording;
 
-pub use self::dump::{Capture, DumpLogs};
+pub use self::dump::{Capture, DumpLogs, read_manifests};
 pub use self::fault::FileError;
 pub use self::file::open_file;
 pub use self::limits::LoadProgress;
 pub use self::link::Link;
-pub use self::live::{Cluster, KubeconfigError, Mode, RequestError, Target, redact, shape};
+pub use self::live::{
+    Cluster, KubeconfigError, Mode, RequestError, Target, contexts, redact, shape,
+};
 pub use self::reach::Reach;

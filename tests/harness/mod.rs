@@ -12,6 +12,7 @@
 
 mod api;
 mod gateway;
+mod exporter;
 mod plane;
 mod pool;
 mod product;
@@ -23,6 +24,7 @@ mod world;
 
 pub use api::{Api, ApiError};
 pub use gateway::Gateway;
+pub use exporter::{Exporter, http_get};
 pub use plane::{AuditedRequest, ControlPlane, EtcdBackup, Part, Programs, signing_request};
 pub use pool::{Loan, exclusive, fresh, shared};
 pub use product::{Outcome, Product, Report, Running, Terminal, key};

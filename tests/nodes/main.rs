@@ -7,6 +7,7 @@ pub mod rig;
 mod capture;
 mod case;
 mod cases;
+mod power_cycles;
 mod repairs;
 mod rig_checks;
 mod scrub;

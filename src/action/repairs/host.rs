@@ -134,7 +134,7 @@ fn swap_off(site: &Site, draft: &mut Draft) -> Planned {
             site.name
         ))
     })?;
-    if devices.is_empty() {
+    if devices.is_empty() && site.swap_at_boot.is_empty() {
         return Ok(());
     }
     // Masking the target also stops swap that a generator or a unit of its own would turn on.

@@ -7,8 +7,13 @@ use crate::action::{Actor, Offer};
 use crate::diagnose::questions::host_sheet::{HostSheet, host_sheets};
 use crate::diagnose::questions::impact::{Impact, PreviewedOperation, impact};
 use crate::diagnose::questions::inventory::{self, Description, Table, TableKind, TableOptions};
+use crate::diagnose::questions::timeline;
+use crate::diagnose::vocabulary::Moment;
 use crate::diagnose::vocabulary::{Cascade, Pace};
 use crate::diagnose::{Case, Remedy, Report, ResolveError, TypedName, resolve, resolve_kind, why};
+use crate::diagnose::{Maintenance, preflight};
+use crate::model::kind;
+use crate::model::objects::Machine;
 use crate::model::{Gap, LogId, LogLine};
 use crate::model::{Object, ObjectId, Query, Text, Urgency};
 
@@ -25,6 +30,10 @@ pub enum Focus {
     Nothing,
     Table(TableKind, TableOptions),
     Why(ObjectId),
+    /// Of a Node, or of a Machine's node.
+    Drain(ObjectId),
+    Restart,
+    Timeline,
     Object(ObjectId),
     Impact(ObjectId),
     Actions(ObjectId, Vec<Remedy>),
@@ -38,6 +47,7 @@ pub enum FocusResult {
     Pending,
     Table(Arc<Table>),
     Why(Arc<Outline>),
+    Timeline(Arc<[Moment]>),
     Object(Arc<Description>),
     Impact(Arc<Impact>),
     Actions(Vec<Offer>),
@@ -74,6 +84,25 @@ impl Focus {
                 FocusResult::Table(Arc::new(table))
             }
             Self::Why(id) => FocusResult::Why(Arc::new(Outline::of(why(case, id)))),
+            Self::Drain(id) => {
+                let of_machine = || case.get::<Machine>(id).present()?.node();
+                let node = if id.kind == kind::NODE {
+                    Some(id.clone())
+                } else {
+                    of_machine()
+                };
+                let report = match node {
+                    Some(node) => preflight(case, &Maintenance::Drain(vec![node.name])),
+                    // Which says why the machine has no node.
+                    None => why(case, id),
+                };
+                FocusResult::Why(Arc::new(Outline::of(report)))
+            }
+            Self::Restart => FocusResult::Why(Arc::new(Outline::of(preflight(
+                case,
+                &Maintenance::Restart(Vec::new()),
+            )))),
+            Self::Timeline => FocusResult::Timeline(timeline::moments(case, report).into()),
             Self::Object(id) => FocusResult::Object(Arc::new(Description::of(case, id))),
             Self::Impact(id) => FocusResult::Impact(Arc::new(impact(
                 case,
@@ -101,6 +130,7 @@ impl FocusResult {
             | Self::Table(_)
             | Self::Log(_)
             | Self::Hosts(_)
+            | Self::Timeline(_)
             | Self::Object(_)
             | Self::Actions(_) => true,
             Self::Why(_) | Self::Impact(_) | Self::Named(_) => false,

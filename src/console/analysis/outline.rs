@@ -1,6 +1,6 @@
 //! A report as a tree: phases, the chains below them, and what belongs to no phase.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 
 use crate::diagnose::{
     Branch, FindingId, Judged, Mark, PhaseReport, PhaseState, Report, Severity, Verdict,
@@ -27,6 +27,8 @@ pub enum Id {
     Warnings,
     Notes,
     Unseen,
+    /// Of a preview: what it covers, and the steps of a restart.
+    Forecast,
 }
 
 #[derive(Clone, Debug)]
@@ -122,7 +124,9 @@ impl Outline {
         if report.subject.is_some() {
             nodes = chains(&report.others);
         } else {
-            if !report.origin.remarks.is_empty() {
+            if report.preflight.is_some() {
+                nodes.push(OutlineNode::new(Id::Forecast, false, Vec::new()));
+            } else if !report.origin.remarks.is_empty() {
                 nodes.push(OutlineNode::new(Id::Remarks, false, Vec::new()));
             }
             for phase in &report.phases {
@@ -233,19 +237,4 @@ pub fn is_root(report: &Report, finding: &Judged) -> bool {
     finding.severity > Severity::Note
         && (finding.severity == Severity::Blocker || !is_loading())
         && (finding.blocked_by.is_empty() || cuts.any(|cut| cut == Some(&finding.id)))
-}
-
-/// The roots that these findings lead to, nearest first.
-pub fn roots_behind<'a>(report: &'a Report, findings: &'a [FindingId]) -> Vec<&'a Judged> {
-    let (mut open, mut met, mut roots) =
-        (VecDeque::from_iter(findings), BTreeSet::new(), Vec::new());
-    while let Some(id) = open.pop_front() {
-        if let Some(finding) = report.get(id).filter(|_| met.insert(id)) {
-            roots.extend(
-                (finding.blocked_by.is_empty() || is_root(report, finding)).then_some(finding),
-            );
-            open.extend(&finding.blocked_by);
-        }
-    }
-    roots
 }

@@ -9,10 +9,12 @@ use crate::console::theme::ThemeRole;
 use crate::console::widgets::text::{spread, width_of};
 
 /// From the first to be left out to the last. Those that are not named go before all of these.
-const KEPT_LONGEST: [Command; 9] = [
+const KEPT_LONGEST: [Command; 11] = [
     Command::Copy,
     Command::Filter,
     Command::Impact,
+    Command::PreviewRestart,
+    Command::PreviewDrain,
     Command::Walkthrough,
     Command::Next,
     Command::Open,

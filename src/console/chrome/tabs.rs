@@ -14,6 +14,7 @@ use crate::console::views::chains::Chains;
 use crate::console::views::hosts::Hosts;
 use crate::console::views::page::Page;
 use crate::console::views::table::TableView;
+use crate::console::views::timeline::Timeline;
 use crate::diagnose::questions::inventory::TableKind;
 
 struct Tab {
@@ -22,6 +23,21 @@ struct Tab {
     view: Box<dyn View>,
     /// Where its name was drawn.
     area: Rect,
+}
+
+impl Tab {
+    /// With these, all fit in 80 columns.
+    fn short_title(&self) -> &'static str {
+        match self.command {
+            Command::Namespaces => "NS",
+            Command::Controllers => "Ctrl",
+            Command::Accounts => "SA",
+            Command::Machines => "Nodes",
+            Command::Volumes => "PVC",
+            Command::Workloads => "Apps",
+            _ => self.title,
+        }
+    }
 }
 
 pub struct Tabs {
@@ -43,7 +59,7 @@ impl Tabs {
             tab(Command::Startup, "Startup", Box::<Chains>::default()),
             table(Command::Namespaces, "Namespaces", TableKind::Namespaces),
             table(Command::Controllers, "Controllers", TableKind::Controllers),
-            table(Command::Accounts, "Accounts", TableKind::Accounts),
+            table(Command::Accounts, "ServiceAccounts", TableKind::Accounts),
             table(Command::Machines, "Machines", TableKind::Machines),
             table(Command::Volumes, "Volumes", TableKind::Volumes),
             tab(Command::History, "History", Box::<HistoryView>::default()),
@@ -51,6 +67,12 @@ impl Tabs {
                 Command::Hosts,
                 "Hosts",
                 Box::new(Page::new(Hosts::default())),
+            ),
+            table(Command::Workloads, "Workloads", TableKind::Workloads),
+            tab(
+                Command::Timeline,
+                "Timeline",
+                Box::new(Page::new(Timeline::default())),
             ),
         ];
         Self { tabs, open: 0 }
@@ -99,13 +121,16 @@ impl Tabs {
             .iter()
             .map(|tab| key(tab).len() + 2 + tab.title.len())
             .sum();
-        let title = |tab: &Tab| match tab.command {
-            Command::Namespaces if whole > usize::from(area.width) => "NS",
-            _ => tab.title,
+        let title = |tab: &Tab| {
+            if whole > usize::from(area.width) {
+                tab.short_title()
+            } else {
+                tab.title
+            }
         };
         let width = |tab: &Tab| key(tab).len() + 1 + title(tab).len();
         let labels: usize = self.tabs.iter().map(width).sum();
-        // Space gives way first, then the longest word, and then the names of the views that are not open.
+        // Space gives way first, then the long words, and then the names of the views that are not open.
         let spare = usize::from(area.width).checked_sub(labels + self.tabs.len());
         let is_roomy = spare.is_some_and(|spare| spare >= self.tabs.len());
         let margin = if is_roomy { " " } else { "" };

@@ -24,7 +24,14 @@ const LAYERS: LayerFolder = LayerFolder {
 };
 
 /// A keymap from before these commands may use their keys, and must still load.
-const YIELDING: [Command; 2] = [Command::Follow, Command::Hosts];
+const YIELDING: [Command; 6] = [
+    Command::Follow,
+    Command::Hosts,
+    Command::Workloads,
+    Command::Timeline,
+    Command::PreviewDrain,
+    Command::PreviewRestart,
+];
 
 const KEY_NAMES: [&str; 16] = [
     "enter",

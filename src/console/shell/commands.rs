@@ -2,6 +2,7 @@
 
 use super::{Shell, TerminalRequest};
 use crate::action::Aim;
+use crate::console::analysis::{Focus, FocusResult};
 use crate::console::chrome::replay;
 use crate::console::keys::{Command, KeyHint, unhinted};
 use crate::console::palette::PaletteAction;
@@ -33,6 +34,8 @@ impl Shell {
             everywhere.push(Command::Back.hinted("clear"));
         } else if !self.stack.is_empty() {
             everywhere.push(Command::Back.hinted("back"));
+        } else if self.scene.is_in_fleet {
+            everywhere.push(Command::Back.hinted("clusters"));
         }
         let is_troubled = matches!(
             self.scene.verdict(),
@@ -50,6 +53,9 @@ impl Shell {
         everywhere.extend(
             (!self.scene.source.contexts().is_empty()).then(|| KeyHint::from(Command::PickContext)),
         );
+        if view.focus(&self.scene) == Focus::Timeline {
+            everywhere.push(Command::CopyNote.hinted("copy as Markdown"));
+        }
         everywhere.extend(unhinted(&[
             Command::CopyNote,
             Command::Suspend,
@@ -101,6 +107,9 @@ impl Shell {
         [of_view, on_object, everywhere]: &[Vec<KeyHint>; 3],
     ) -> Option<ViewEffect> {
         match command {
+            Command::Back if self.view().filter().is_empty() && self.stack.is_empty() => {
+                self.requests.push(TerminalRequest::BackToFleet)
+            }
             Command::Back if self.view().filter().is_empty() => return Some(ViewEffect::Close),
             Command::Back => self.view_mut().0.set_filter(""),
             Command::Help => {
@@ -111,7 +120,13 @@ impl Shell {
             Command::PickNamespace => return ViewEffect::open(Picker::of(Choices::Namespaces)),
             Command::PickContext => return ViewEffect::open(Picker::of(Choices::Contexts)),
             Command::CopyNote => {
-                let note = crate::output::markdown::report(self.scene.report()?);
+                let mut report = self.scene.report()?.clone();
+                if let Some(FocusResult::Timeline(moments)) =
+                    self.scene.result_for(&Focus::Timeline)
+                {
+                    report.timeline.extend_from_slice(moments);
+                }
+                let note = crate::output::markdown::report(&report);
                 return ViewEffect::copy(note, "the incident note");
             }
             Command::Suspend => self.requests.push(TerminalRequest::Suspend),

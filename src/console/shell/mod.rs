@@ -30,6 +30,7 @@ const NOTICE_TIME: Duration = Duration::from_secs(6);
 #[derive(Debug, PartialEq)]
 pub enum TerminalRequest {
     Quit,
+    BackToFleet,
     Suspend,
     Redraw,
     Copy(String),
@@ -132,7 +133,7 @@ impl Shell {
                 let place = namespace.non_empty().map_or("all namespaces", Text::as_str);
                 self.say(
                     ThemeRole::Good,
-                    format!("Accounts and Volumes now show {place}."),
+                    format!("ServiceAccounts and Volumes now show {place}."),
                 );
                 self.scene.namespace = namespace;
             }

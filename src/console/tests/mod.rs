@@ -51,6 +51,7 @@ fn session(fixture: &Fixture, home: &TempDir) -> ConsoleSession {
             state: home.path().into(),
         },
         readonly: true,
+        is_in_fleet: false,
     }
 }
 
@@ -117,7 +118,7 @@ impl TestConsole {
     }
 }
 
-fn text_of(frame: &Buffer) -> String {
+pub fn text_of(frame: &Buffer) -> String {
     let rows = frame.content.chunks(usize::from(frame.area.width).max(1));
     rows.map(|row| {
         row.iter()

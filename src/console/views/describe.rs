@@ -57,7 +57,7 @@ impl Describe {
             other if self.object.kind.is_api_object() => {
                 document.append(not_there(&self.object, other))
             }
-            _ => document.muted("It is no object in the API."),
+            _ => document.muted("This is not an object of the API."),
         }
         if !description.pods.is_empty() {
             document.heading("Pods");

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::view::{Selection, ViewEffect};
-use crate::console::analysis::outline::{is_root, roots_behind};
+use crate::console::analysis::outline::is_root;
 use crate::console::keys::Command;
 use crate::console::scene::Scene;
 use crate::console::theme::ThemeRole;
@@ -58,7 +58,7 @@ pub fn document(report: &Report, finding: &Judged, scene: &Scene) -> Document {
 
 /// Names the ends of these chains, with the remedy of the nearest.
 pub fn causes(document: &mut Document, report: &Report, chains: &[FindingId], scene: &Scene) {
-    let roots = roots_behind(report, chains);
+    let roots = report.roots_behind(chains);
     let Some(first) = roots.first() else { return };
     document.heading(if first.severity == Severity::Note {
         "Waiting for"
@@ -67,7 +67,7 @@ pub fn causes(document: &mut Document, report: &Report, chains: &[FindingId], sc
     });
     for root in roots.iter().take(MOST_ROOTS) {
         let sign = Sign::from(root.severity);
-        document.signed(sign, format!("{}: {}", root.object(), root.summary));
+        document.signed(sign, root.sentence());
     }
     if roots.len() > MOST_ROOTS {
         document.muted(format!("  and {} more", roots.len() - MOST_ROOTS));
@@ -163,7 +163,7 @@ fn shortest_loop<'a>(report: &'a Report, cycle: &'a Cycle) -> Vec<&'a Judged> {
 
 /// Acting on a symptom means acting on its cause, so the remedies of its roots come first.
 pub fn selection(report: &Report, finding: &Judged) -> Selection {
-    let roots = roots_behind(report, std::slice::from_ref(&finding.id));
+    let roots = report.roots_behind(std::slice::from_ref(&finding.id));
     let others = (!roots.iter().any(|root| root.id == finding.id)).then_some(finding);
     let quote = [&finding]
         .into_iter()

@@ -30,7 +30,7 @@ impl Preview {
 fn document(impact: &Impact) -> Document {
     // A preview that is short of answers would read as less harmful than it is.
     if impact.unseen.iter().any(|unseen| unseen.gap.is_passing()) {
-        return Document::placeholder("Listing what it would take with it…");
+        return Document::placeholder("Listing what would be deleted…");
     }
     let role = match is_grave(impact) {
         true => ThemeRole::Bad,

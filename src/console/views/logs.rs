@@ -244,7 +244,7 @@ impl Content for LogView {
                 (Some(gap), _) => (ThemeRole::Unknown, signs::gap(gap, "its pods").1),
                 (None, _) => (
                     ThemeRole::Muted,
-                    "It has no pod, so there is no log. Its events may say why.".into(),
+                    "This object has no pod, so there is no log. The events may say why.".into(),
                 ),
             };
             reader.set(Document::saying(role, text));

@@ -13,6 +13,7 @@ pub mod lookup;
 pub mod page;
 pub mod picker;
 pub mod table;
+pub mod timeline;
 mod view;
 pub mod yaml;
 
@@ -20,7 +21,9 @@ use self::chains::Chains;
 use self::page::Page;
 use super::keys::{Command, KeyHint};
 use super::scene::Scene;
+use crate::console::analysis::Focus;
 use crate::model::LogId;
+use crate::model::kind;
 
 pub use self::view::{Selection, View, ViewEffect};
 
@@ -37,6 +40,12 @@ pub fn hints_on(selection: &Selection) -> Vec<KeyHint> {
             Command::Yaml.hinted("yaml"),
         ]);
     }
+    if matches!(
+        object.kind,
+        kind::NODE | kind::OPENSHIFT_MACHINE | kind::CAPI_MACHINE
+    ) {
+        hints.push(Command::PreviewDrain.hinted("preview drain"));
+    }
     if logs::may_have_logs(selection) {
         hints.push(Command::Logs.hinted("logs"));
     }
@@ -50,6 +59,7 @@ pub fn open_on(command: Command, selection: Selection, scene: &Scene) -> Box<dyn
     let object = selection.object.clone();
     match command {
         Command::Actions => Box::new(act::menu::Menu::new(selection)),
+        Command::PreviewDrain => Box::new(Chains::of(Focus::Drain(object))),
         Command::Impact => Box::new(Page::new(impact::Preview::new(object))),
         Command::Yaml => Box::new(Page::new(yaml::Yaml::new(object, scene))),
         Command::Describe => Box::new(Page::new(describe::Describe::all(object))),

@@ -126,7 +126,7 @@ impl View for Picker {
         let (title, current) = match self.choices {
             Choices::Contexts => ("Switch to another context", scene.origin.context.as_str()),
             Choices::Namespaces => (
-                "Show the accounts and volumes of one namespace",
+                "Show the ServiceAccounts and PVCs of one namespace",
                 scene.namespace.non_empty().map_or(ALL, Text::as_str),
             ),
         };

@@ -22,13 +22,22 @@ pub fn pods<'a>(case: &Case<'a>) -> Vec<&'a Pod> {
 
 /// Empty where etcd runs outside the nodes, or the cluster has another datastore.
 pub fn members<'a>(case: &Case<'a>) -> Vec<Member<'a>> {
-    let of_pod = |pod: &'a Pod| Member { node: &pod.spec.node_name, is_up: pods::is_serving(case, pod) };
-    let of_node = |node: &'a Node| Member { node: &node.metadata.name, is_up: node.is_ready() };
+    let of_pod = |pod: &'a Pod| Member {
+        node: &pod.spec.node_name,
+        is_up: pods::is_serving(case, pod),
+    };
+    let of_node = |node: &'a Node| Member {
+        node: &node.metadata.name,
+        is_up: node.is_ready(),
+    };
     match &pods(case)[..] {
         // k3s runs etcd in its own process.
         [] => {
             let nodes = case.all::<Node>(kind::NODE).seen.into_iter();
-            nodes.filter(|node| node.metadata.labels.has("node-role.kubernetes.io/etcd")).map(of_node).collect()
+            nodes
+                .filter(|node| node.metadata.labels.has("node-role.kubernetes.io/etcd"))
+                .map(of_node)
+                .collect()
         }
         pods => pods.iter().copied().map(of_pod).collect(),
     }

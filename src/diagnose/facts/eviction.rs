@@ -42,7 +42,13 @@ pub fn is_awaited(pod: &Pod, node: &Node) -> bool {
 
 pub fn budgets_of<'a>(case: &Case<'a>, pod: &Pod) -> Vec<&'a Pdb> {
     let mut budgets = case.all_in::<Pdb>(kind::PDB, &pod.metadata.namespace).seen;
-    budgets.retain(|budget| budget.spec.selector.iter().any(|it| it.matches(&pod.metadata.labels)));
+    budgets.retain(|budget| {
+        budget
+            .spec
+            .selector
+            .iter()
+            .any(|it| it.matches(&pod.metadata.labels))
+    });
     budgets
 }
 
@@ -51,7 +57,8 @@ pub fn refusal<'a>(case: &Case<'a>, pod: &Pod) -> Option<Refusal<'a>> {
     if !pod.is_active() || pod.status.phase == PodPhase::Pending {
         return None;
     }
-    let budgets = budgets_of(case, pod); let budget = match budgets[..] {
+    let budgets = budgets_of(case, pod);
+    let budget = match budgets[..] {
         [] => return None,
         [budget] => budget,
         [first, ref others @ ..] => {

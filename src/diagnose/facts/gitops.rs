@@ -56,7 +56,12 @@ pub fn deployed<'a>(
         }
     };
     // The inventory may be of another cluster, whose objects have namesakes here.
-    objects.retain(|object| tool.has_marked(object.meta(), source) && !tool.spares(object.meta()));
+    objects.retain(|object| {
+        tool.has_marked(object.meta(), source)
+            && tool
+                .spares(object.meta(), object.meta(), Removal::Uninstall)
+                .is_none()
+    });
     objects
 }
 
@@ -65,7 +70,7 @@ impl GitOpsTool {
         match self {
             Self::ArgoCd => "app.kubernetes.io/instance",
             Self::FluxKustomization => "kustomize.toolkit.fluxcd.io/name",
-            Self::FluxHelm => "helm.toolkit.fluxcd.io/name",
+            Self::Helm => "helm.toolkit.fluxcd.io/name",
         }
     }
 
@@ -88,24 +93,72 @@ impl GitOpsTool {
         tracked.is_some_and(names_it) || meta.labels.iter().any(|(_, value)| names_it(value))
     }
 
-    fn spares(self, meta: &Meta) -> bool {
-        let is_kept = meta.annotations.is("helm.sh/resource-policy", "keep");
-        let is_disabled =
-            |key| meta.labels.is(key, "disabled") || meta.annotations.is(key, "disabled");
+    /// The setting for which the tool leaves this object in the cluster.
+    pub fn spares(self, live: &Meta, manifest: &Meta, removal: Removal) -> Option<&'static str> {
+        const KEEP: &str = "helm.sh/resource-policy";
+        let has_option = |wanted: &str| {
+            let options = live.annotations.get("argocd.argoproj.io/sync-options");
+            options.is_some_and(|all| all.split(',').any(|option| option.trim() == wanted))
+        };
+        let tells_flux = |name: &str, value: &str| {
+            let key = format!("kustomize.toolkit.fluxcd.io/{name}");
+            [&live.labels, &live.annotations]
+                .iter()
+                .filter_map(|it| it.get(&key))
+                .any(|it| it.eq_ignore_ascii_case(value))
+        };
+        let is_kept = (
+            live.annotations.is(KEEP, "keep"),
+            "helm.sh/resource-policy: keep",
+        );
+        let is_hook = (manifest.annotations.has("helm.sh/hook"), "helm.sh/hook");
+        let settings = match (self, removal) {
+            // An uninstall goes by the release's manifest, whatever the value. An upgrade goes by the object.
+            (Self::Helm, Removal::Uninstall) => {
+                vec![(manifest.annotations.has(KEEP), is_kept.1), is_hook]
+            }
+            (Self::Helm, Removal::Prune) => vec![is_kept, is_hook],
+            (Self::ArgoCd, Removal::Uninstall) => vec![
+                is_kept,
+                (has_option("Delete=false"), "the sync option Delete=false"),
+                (live.kind == kind::CRD, "its rule for CRDs"),
+            ],
+            (Self::ArgoCd, Removal::Prune) => {
+                vec![(has_option("Prune=false"), "the sync option Prune=false")]
+            }
+            (Self::FluxKustomization, _) => vec![
+                (
+                    tells_flux("prune", "disabled"),
+                    "kustomize.toolkit.fluxcd.io/prune: disabled",
+                ),
+                (
+                    tells_flux("reconcile", "disabled"),
+                    "kustomize.toolkit.fluxcd.io/reconcile: disabled",
+                ),
+                (
+                    tells_flux("ssa", "Ignore"),
+                    "kustomize.toolkit.fluxcd.io/ssa: Ignore",
+                ),
+            ],
+        };
+        settings
+            .into_iter()
+            .find_map(|(applies, setting)| applies.then_some(setting))
+    }
+
+    pub fn title(self) -> &'static str {
         match self {
-            Self::ArgoCd => {
-                let options = meta.annotations.get("argocd.argoproj.io/sync-options");
-                is_kept
-                    || meta.kind == kind::CRD
-                    || options.is_some_and(|all| {
-                        all.split(',').any(|option| option.trim() == "Delete=false")
-                    })
-            }
-            Self::FluxKustomization => {
-                is_disabled("kustomize.toolkit.fluxcd.io/prune")
-                    || is_disabled("kustomize.toolkit.fluxcd.io/reconcile")
-            }
-            Self::FluxHelm => is_kept,
+            Self::ArgoCd => "Argo CD",
+            Self::FluxKustomization => "Flux",
+            Self::Helm => "Helm",
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Removal {
+    /// The release or the application is deleted.
+    Uninstall,
+    /// A new version of it no longer has the object.
+    Prune,
 }

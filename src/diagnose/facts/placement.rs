@@ -27,20 +27,33 @@ pub fn is_cordon(taint: &Taint) -> bool {
 
 /// By its node name, node selector and required affinity.
 pub fn selects(spec: &PodSpec, node: &Node) -> bool {
-    spec.node_name.non_empty().is_none_or(|name| *name == node.metadata.name) && has_labels_for(spec, node)
+    spec.node_name
+        .non_empty()
+        .is_none_or(|name| *name == node.metadata.name)
+        && has_labels_for(spec, node)
 }
 
 /// By its node selector and required affinity, wherever it is bound now.
 pub fn has_labels_for(spec: &PodSpec, node: &Node) -> bool {
-    spec.node_selector.iter().all(|(key, value)| node.metadata.labels.is(key, value))
-        && spec.affinity.iter().all(|it| matches(&it.node_affinity.required, node))
+    spec.node_selector
+        .iter()
+        .all(|(key, value)| node.metadata.labels.is(key, value))
+        && spec
+            .affinity
+            .iter()
+            .all(|it| matches(&it.node_affinity.required, node))
 }
 
 pub fn matches(selector: &NodeSelector, node: &Node) -> bool {
     let meta = &node.metadata;
     let holds = |term: &NodeSelectorTerm| {
-        term.match_expressions.iter().all(|wanted: &Requirement| wanted.accepts(meta.labels.get(&wanted.key)))
-            && term.match_fields.iter().all(|wanted| wanted.accepts(Some(&meta.name)))
+        term.match_expressions
+            .iter()
+            .all(|wanted: &Requirement| wanted.accepts(meta.labels.get(&wanted.key)))
+            && term
+                .match_fields
+                .iter()
+                .all(|wanted| wanted.accepts(Some(&meta.name)))
     };
     let terms = &selector.node_selector_terms;
     terms.is_empty() || terms.iter().any(holds)

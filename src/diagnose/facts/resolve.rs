@@ -6,6 +6,7 @@ use std::str::FromStr;
 use super::dependents;
 use super::journal::Start;
 use crate::diagnose::knowledge::Case;
+use crate::model::Filter;
 use crate::model::{ApiResource, Gap, Known, Object, ObjectId, Query, Text, kind};
 use crate::settings::nearest;
 
@@ -36,7 +37,7 @@ impl FromStr for TypedName {
             }),
             _ => None,
         }
-        .ok_or_else(|| "write it as KIND/NAME, such as namespace/shop or pvc/data".to_owned())
+        .ok_or_else(|| "give a kind and a name, such as namespace/shop or pvc data".to_owned())
     }
 }
 
@@ -63,11 +64,13 @@ pub enum ResolveError {
     },
     #[error("\"{typed}\" is a kind in more than one API group. Name one of: {}", choices.join(", "))]
     Ambiguous { typed: Text, choices: Vec<String> },
-    #[error(
-        "{object} does not exist, and nothing that was seen needs it. {}",
-        advice(near, "Check the name, and the namespace given with -n.")
-    )]
-    NotFound { object: ObjectId, near: Vec<String> },
+    #[error("{object} does not exist, and nothing that was seen needs it. {}", advice(&offers(object, near, elsewhere), "Check the name, and the namespace given with -n."))]
+    NotFound {
+        object: ObjectId,
+        near: Vec<String>,
+        /// The other namespaces that have an object of this kind and name.
+        elsewhere: Vec<Text>,
+    },
     /// Not a mistake of the user's: the answer is "could not tell".
     #[error(
         "cannot tell what kind \"{typed}\" is: what would settle it is unseen ({gap}). Name its API group too"
@@ -175,6 +178,7 @@ pub fn resolve(case: &Case, spelled: &TypedName) -> Result<ObjectId, ResolveErro
         ([], [(_, id), ..]) => Err(ResolveError::NotFound {
             object: id.clone(),
             near: near_objects(case, &candidates),
+            elsewhere: namesakes(case, id),
         }),
         ([(Known::Unseen(gap), _), ..], _) => Err(ResolveError::Unseen {
             typed: spelled.kind.clone(),
@@ -203,33 +207,41 @@ fn component(case: &Case, name: &Text) -> Result<ObjectId, ResolveError> {
     Err(ResolveError::NotFound {
         object,
         near: known.into_iter().map(String::from).collect(),
+        elsewhere: Vec::new(),
     })
 }
 
-/// Like names in the same namespace, then the same name in others.
+/// Like names in the same namespace.
 fn near_objects(case: &Case, candidates: &[(Known<&Object>, ObjectId)]) -> Vec<String> {
-    let mut near = Vec::new();
-    for (_, id) in candidates {
+    let near = |(_, id): &(_, ObjectId)| {
         let neighbours = case.optionally(|| case.all_in::<Object>(id.kind, &id.namespace).seen);
-        near.extend(
-            nearest(
-                &id.name,
-                neighbours.iter().map(|object| object.meta().name.as_str()),
-            )
-            .into_iter()
-            .map(String::from),
+        let names = nearest(
+            &id.name,
+            neighbours.iter().map(|object| object.meta().name.as_str()),
         );
-        if !id.namespace.is_empty() {
-            let namesakes =
-                Query::all(id.kind).filtered(crate::model::Filter::Name(id.name.clone()));
-            let namesakes = case.optionally(|| case.list::<Object>(namesakes).seen);
-            near.extend(
-                namesakes
-                    .iter()
-                    .take(3)
-                    .map(|object| format!("{} -n {}", id.name, object.meta().namespace)),
-            );
-        }
+        names.into_iter().map(String::from).collect::<Vec<_>>()
+    };
+    candidates.iter().flat_map(near).collect()
+}
+
+fn namesakes(case: &Case, id: &ObjectId) -> Vec<Text> {
+    if id.namespace.is_empty() {
+        return Vec::new();
     }
-    near
+    let query = Query::all(id.kind).filtered(Filter::Name(id.name.clone()));
+    let found = case.optionally(|| case.list::<Object>(query).seen);
+    found
+        .iter()
+        .map(|object| object.meta().namespace.clone())
+        .collect()
+}
+
+/// The same name in other namespaces comes before like names.
+fn offers(object: &ObjectId, near: &[String], elsewhere: &[Text]) -> Vec<String> {
+    const MOST_NAMESPACES: usize = 4;
+    let namesakes = elsewhere
+        .iter()
+        .take(MOST_NAMESPACES)
+        .map(|namespace| format!("{} -n {namespace}", object.name));
+    namesakes.chain(near.iter().cloned()).collect()
 }

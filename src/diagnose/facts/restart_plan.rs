@@ -10,14 +10,21 @@ use crate::model::{ObjectId, Text, kind};
 
 pub fn of(case: &Case) -> RestartPlan {
     let nodes = case.optionally(|| case.all::<Node>(kind::NODE).seen);
-    let (control_plane, workers): (Vec<&Node>, Vec<&Node>) = nodes.iter().partition(|node| node.is_control_plane());
-    let named = |nodes: &[&Node]| (!nodes.is_empty()).then(|| words::some_of(nodes.iter().map(|node| &node.metadata.name)));
+    let (control_plane, workers): (Vec<&Node>, Vec<&Node>) =
+        nodes.iter().partition(|node| node.is_control_plane());
+    let named = |nodes: &[&Node]| {
+        (!nodes.is_empty()).then(|| words::some_of(nodes.iter().map(|node| &node.metadata.name)))
+    };
     let (control_plane, workers) = (named(&control_plane), named(&workers));
-    let is_openshift = case.peek(&ObjectId::cluster(kind::CLUSTER_VERSION, "version")).is_some();
+    let is_openshift = case
+        .peek(&ObjectId::cluster(kind::CLUSTER_VERSION, "version"))
+        .is_some();
     // With one node, or no control plane to keep running, a drain only adds a wait.
     let drains = control_plane.is_some() && workers.is_some();
     let backup = match is_openshift {
-        true => "Back up etcd: run `sudo /usr/local/bin/cluster-backup.sh FOLDER` on one control-plane node, and copy the folder off the node.",
+        true => {
+            "Back up etcd: run `sudo /usr/local/bin/cluster-backup.sh FOLDER` on one control-plane node, and copy the folder off the node."
+        }
         false => "Back up the cluster's datastore, and copy the backup off the node.",
     };
     let stop = [
@@ -37,22 +44,43 @@ pub fn of(case: &Case) -> RestartPlan {
         Some("Run `unwedge wait`, which names the root cause if the start is blocked.".to_owned()),
     ];
     let steps = |steps: [Option<String>; 6]| steps.into_iter().flatten().map(Text::from).collect();
-    RestartPlan { stop: steps(stop), start: steps(start), off_until: first_expiry(case) }
+    RestartPlan {
+        stop: steps(stop),
+        start: steps(start),
+        off_until: first_expiry(case),
+    }
 }
 
 fn first_expiry(case: &Case) -> Option<(Timestamp, Text)> {
     let sites = case.optionally(|| hosts::all(case));
     let on_hosts = sites.iter().flat_map(|site| {
         // One that has expired on a running host is either unused or a finding of its own.
-        let valid = site.host.certificates.iter().filter(|it| it.not_after >= site.now);
-        valid.map(|it| (it.not_after, format!("the certificate {} on {}", it.path, site.name).into()))
+        let valid = site
+            .host
+            .certificates
+            .iter()
+            .filter(|it| it.not_after >= site.now);
+        valid.map(|it| {
+            (
+                it.not_after,
+                format!("the certificate {} on {}", it.path, site.name).into(),
+            )
+        })
     });
     on_hosts.chain(openshift_signer(case)).min()
 }
 
 fn openshift_signer(case: &Case) -> Option<(Timestamp, Text)> {
     case.peek(&ObjectId::cluster(kind::CLUSTER_VERSION, "version"))?;
-    let id = ObjectId::new(kind::SECRET, "openshift-kube-apiserver-operator", "kube-apiserver-to-kubelet-signer");
-    let end = case.peek(&id)?.meta().annotations.get("auth.openshift.io/certificate-not-after")?;
+    let id = ObjectId::new(
+        kind::SECRET,
+        "openshift-kube-apiserver-operator",
+        "kube-apiserver-to-kubelet-signer",
+    );
+    let end = case
+        .peek(&id)?
+        .meta()
+        .annotations
+        .get("auth.openshift.io/certificate-not-after")?;
     Some((end.parse().ok()?, format!("the signer in {id}").into()))
 }

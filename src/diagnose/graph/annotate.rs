@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::Repair;
+use crate::diagnose::vocabulary::shell::aimed;
 use crate::diagnose::vocabulary::{Judged, Nature, Remedy, Severity, shell_line, words};
 use crate::model::{Meta, Object, ObjectId, kind};
 
@@ -28,15 +29,16 @@ pub(super) fn complete(case: &Case, judged: &mut Judged) {
                 .filter(|_| object.kind != kind::NODE)
                 .and_then(|own| last_edit(own.meta()));
             let finding = judged.finding.clone();
-            let finding = finding.observed_all(
-                own.map(|(at, by)| format!("Last changed {} by {by}.", case.ago(at))),
-            );
+            let finding =
+                finding.observed_all(own.map(|(at, by)| {
+                    format!("{object} was last changed {} by {by}.", case.ago(at))
+                }));
             match finding.since.filter(|_| {
                 finding.nature == Nature::Waiting && judged.severity == Severity::Blocker
             }) {
                 Some(since) => finding
                     .inferred(format!(
-                        "Nothing that was looked at explains it. Its last progress was {}.",
+                        "Nothing that was looked at explains this. The last progress was {}.",
                         case.ago(since)
                     ))
                     .observed_all(changes_before(case, since)),
@@ -55,9 +57,9 @@ pub(super) fn complete(case: &Case, judged: &mut Judged) {
     }
     if remedies.iter().all(|remedy| remedy.command.is_none()) {
         let summary = if is_root {
-            "Look at it"
+            "See the object and its events"
         } else {
-            "Fix its cause, then look again"
+            "Fix the root cause, then see the object again"
         };
         remedies.extend(
             object
@@ -77,22 +79,11 @@ pub(super) fn complete(case: &Case, judged: &mut Judged) {
                 .for_each(|line| *line += &format!(" {}", shell_line([flag.as_str()])));
         }
     }
-    if !case.knowledge.kubectl_flags.is_empty() {
-        let flags = shell_line(case.knowledge.kubectl_flags.iter().map(String::as_str));
-        let aim = |step: &str| match step.split_once(' ') {
-            Some((program @ ("kubectl" | "unwedge"), rest)) => format!("{program} {flags} {rest}"),
-            _ => step.to_owned(),
-        };
-        for command in remedies
-            .iter_mut()
-            .flat_map(|remedy| remedy.command.iter_mut().chain(&mut remedy.unguarded))
-        {
-            *command = command
-                .split(" && ")
-                .map(aim)
-                .collect::<Vec<String>>()
-                .join(" && ");
-        }
+    for command in remedies
+        .iter_mut()
+        .flat_map(|remedy| remedy.command.iter_mut().chain(&mut remedy.unguarded))
+    {
+        *command = aimed(command, &case.knowledge.kubectl_flags);
     }
 }
 
@@ -103,14 +94,14 @@ fn last_edit(meta: &Meta) -> Option<(Timestamp, &str)> {
 
 /// The last edit of something that can hold up a whole cluster.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct SweepingChange {
-    at: Timestamp,
-    by: String,
-    object: ObjectId,
+pub struct SweepingChange {
+    pub at: Timestamp,
+    pub by: String,
+    pub object: ObjectId,
 }
 
 /// The latest first. The API server's own are routine.
-fn sweeping_changes(case: &Case) -> Arc<[SweepingChange]> {
+pub fn sweeping_changes(case: &Case) -> Arc<[SweepingChange]> {
     let kinds = [
         kind::MUTATING_WEBHOOKS,
         kind::VALIDATING_WEBHOOKS,
@@ -142,7 +133,7 @@ fn changes_before(case: &Case, trouble: Timestamp) -> Vec<String> {
     };
     let tell = |SweepingChange { at, by, object }: &SweepingChange| {
         format!(
-            "{} before that, {by} changed {object}.",
+            "{} before the trouble, {by} changed {object}.",
             words::span(trouble.duration_since(*at))
         )
     };
@@ -172,7 +163,7 @@ mod tests {
                 id: ValidatingWebhookConfiguration/old
                 metadata: {managedFields: [{manager: helm, time: -5h}]}")
             .check();
-        assert!(report.says("Nothing that was looked at explains it"));
+        assert!(report.says("Nothing that was looked at explains this"));
         assert!(report.says("3m before that, helm changed ValidatingWebhookConfiguration new"));
         assert!(!report.says("Configuration old"));
     }

@@ -18,7 +18,9 @@ pub fn report(case: &Case, (mut findings, cycles): (Vec<Judged>, Vec<Cycle>)) ->
         at: case.now(),
         profile: case.profile.name.clone(),
         distribution: case.optionally(|| case.profile.distribution(case)),
-        subject: None, preflight: None, timeline: Vec::new(),
+        subject: None,
+        preflight: None,
+        timeline: Vec::new(),
         verdict: Verdict::Unknown,
         phases: Vec::new(),
         index: findings

@@ -31,11 +31,12 @@ pub(super) fn pass_to_roots(findings: &mut [Judged], cycles: &[Cycle]) {
         }
     }
     for (at, cautions) in passed {
-        let evidence = &mut findings[at].finding.evidence;
-        let most = evidence.len() + MOST_AT_A_ROOT;
+        let root = &mut findings[at].finding;
+        let most = root.evidence.len() + MOST_AT_A_ROOT;
         for caution in cautions {
-            if evidence.len() < most && !evidence.contains(&caution) {
-                evidence.push(caution);
+            if root.evidence.len() < most && !root.evidence.contains(&caution) {
+                root.cautions.push(caution.clone());
+                root.evidence.push(caution);
             }
         }
     }

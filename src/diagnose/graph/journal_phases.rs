@@ -155,6 +155,7 @@ fn phase(
             .map(|node| graph.finding(*node).id.clone())
             .collect(),
         gap: (state == PhaseState::Unknown).then_some(Gap::NotCaptured),
+        hidden_gap: None,
         timing: None,
     }
 }

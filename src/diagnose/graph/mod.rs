@@ -212,7 +212,8 @@ impl Weighed {
             .order
             .iter()
             .map(|node| Judged {
-                severity: self.severities[node], silence: None,
+                severity: self.severities[node],
+                silence: None,
                 blocked_by: self
                     .explanations(*node)
                     .into_iter()

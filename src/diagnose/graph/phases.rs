@@ -152,6 +152,9 @@ pub fn judge(case: &Case, traced: Vec<Traced>, graph: &mut Weighed) -> Vec<Phase
                 .chain(&impairing)
                 .map(|node| graph.finding(*node).id.clone())
                 .collect(),
+            hidden_gap: examined.gap.clone().filter(|gap| {
+                state == PhaseState::Degraded && (is_partial || *gap != Gap::NotCaptured)
+            }),
             gap: examined.gap.filter(|_| state == PhaseState::Unknown),
             timing: None,
         });

@@ -310,7 +310,9 @@ impl CatalogueController {
 pub enum GitOpsTool {
     ArgoCd,
     FluxKustomization,
-    FluxHelm,
+    /// Also what Flux runs for a HelmRelease.
+    #[serde(rename = "flux-helm")]
+    Helm,
 }
 
 #[cfg(test)]

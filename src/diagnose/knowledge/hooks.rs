@@ -3,9 +3,9 @@
 use super::case::Case;
 use super::profile::HostStage;
 use super::profile::{Check, Phase};
+use crate::diagnose::vocabulary::Maintenance;
 use crate::diagnose::vocabulary::{Depth, Examined, Finding, Hold, Lead, Rule, Teardown};
 use crate::model::objects::Pod;
-use crate::diagnose::vocabulary::Maintenance;
 use crate::model::{Gap, Known, Object, ObjectId, Text};
 
 /// A rule, and the functions that make its findings.
@@ -18,7 +18,9 @@ pub type RuleTable = [(Topic, &'static [RuleRow])];
 pub enum Topic {
     Startup,
     Hosts,
-    Deletion, Preflight, Upkeep,
+    Deletion,
+    Preflight,
+    Upkeep,
 }
 
 /// When a function is called. Where only one answer is taken, it is that of the last row that has one, so
@@ -158,10 +160,10 @@ impl Case<'_> {
     }
 
     pub fn foresee(&self, maintenance: &Maintenance) -> Examined {
- answers!(self, Hook::Foresee(run) => run(self, maintenance)).collect()
-}
+        answers!(self, Hook::Foresee(run) => run(self, maintenance)).collect()
+    }
 
-pub fn asked_about(&self, id: &ObjectId) -> Vec<Finding> {
+    pub fn asked_about(&self, id: &ObjectId) -> Vec<Finding> {
         answers!(self, Hook::Asked(run) => run(self, id))
             .flatten()
             .collect()

@@ -11,13 +11,13 @@ pub mod signatures;
 use self::signatures::Signatures;
 use std::collections::BTreeMap;
 
-use std::sync::Arc;
 use jiff::SignedDuration;
+use std::sync::Arc;
 
 use self::catalogue::Catalogue;
 use self::hooks::RuleTable;
-use crate::settings::SilenceConfig;
 use self::profile::Profiles;
+use crate::settings::SilenceConfig;
 
 pub use self::baseline::Baseline;
 pub use self::case::{Case, PATIENCE};
@@ -26,8 +26,10 @@ pub use self::case::{Case, PATIENCE};
 pub struct Knowledge {
     pub rules: &'static RuleTable,
     /// These three are shared by the clusters of a fleet.
-pub profiles: Arc<Profiles>, pub finalizers: Arc<Catalogue>, pub signatures: Arc<Signatures>,
-pub silences: Vec<SilenceConfig>,
+    pub profiles: Arc<Profiles>,
+    pub finalizers: Arc<Catalogue>,
+    pub signatures: Arc<Signatures>,
+    pub silences: Vec<SilenceConfig>,
     /// How long a deletion may take, by the spelling of a kind, or `default`.
     pub overdue: BTreeMap<String, SignedDuration>,
     /// The flags that make a printed `kubectl` line reach the cluster that was examined.
@@ -40,7 +42,11 @@ pub silences: Vec<SilenceConfig>,
 impl Knowledge {
     pub fn new(rules: &'static RuleTable, profiles: Profiles, finalizers: Catalogue) -> Self {
         Self {
-            rules, profiles: profiles.into(), finalizers: finalizers.into(), signatures: Arc::default(), silences: Vec::new(),
+            rules,
+            profiles: profiles.into(),
+            finalizers: finalizers.into(),
+            signatures: Arc::default(),
+            silences: Vec::new(),
             overdue: BTreeMap::new(),
             kubectl_flags: Vec::new(),
             ssh_flags: Vec::new(),

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::check::check;
 use super::inventory;
+use super::timeline;
 use crate::diagnose::facts::baseline;
 use crate::diagnose::graph::Causes;
 use crate::diagnose::knowledge::Case;
-use crate::diagnose::vocabulary::{Depth, Lead, Report};
-use super::timeline;
 use crate::diagnose::vocabulary::Maintenance;
+use crate::diagnose::vocabulary::{Depth, Lead, Report};
 use crate::model::{Filter, Kind, Object, ObjectId, Query, Urgency, kind};
 
 /// Up to this many namespaces, every well-known kind is read whole, so that any later question has its answer.
@@ -30,7 +30,9 @@ pub fn capture(case: &Case, depth: Depth) -> Report {
     if case.is_reachable() {
         case.with_urgency(Urgency::Background, || read_around(case));
         inventory::read_all(case, &report);
-if depth == Depth::Deep { read_for_later(case, &report); }
+        if depth == Depth::Deep {
+            read_for_later(case, &report);
+        }
     }
     report
 }

@@ -2,17 +2,17 @@
 
 use super::teardown::teardown;
 use crate::diagnose::facts::{journal, namespaces, unseen};
+use crate::diagnose::graph::silences;
 use crate::diagnose::graph::{Causes, assemble, journal_phases, phases, warn_of};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Depth, PhaseReport, PhaseState, Report, Severity, Verdict};
-use crate::diagnose::graph::silences;
 use crate::model::{Gap, Urgency};
 
 pub fn check(case: &Case, depth: Depth) -> Report {
     let (mut report, gaps) = case.tracking(|| examine(case, depth));
     report.unseen = unseen::gather(case, gaps);
     silences::apply(case, &mut report);
-report.verdict = verdict(&report);
+    report.verdict = verdict(&report);
     report.scope = match depth {
 _ if case.snapshot.origin.hosts_only => "Covers the hosts alone. No cluster was read, so pods are unseen.",
         _ if journal::is_alone(case) && case.journal().is_none() => "Covers the node's own programs, from its journal. No cluster was read, so pods are unseen.",
@@ -21,7 +21,7 @@ _ if journal::is_alone(case) => {
         }
         Depth::Startup => "Covers the startup phases.",
         Depth::Watched => {
-            "Covers the startup phases, and namespaces, workloads, pods, claims, volumes and machines. \
+            "Covers the startup phases, and namespaces, workloads, pods, PVCs, PVs and Machines. \
              `check --deep` scans every kind."
         }
         Depth::Deep => "Covers the startup phases and every kind that could be listed.",

@@ -120,9 +120,7 @@ fn of_site(site: &Site, report: &Report) -> HostSheet {
                 .non_empty()
                 .map_or("no known node", Text::as_str)
         ),
-        findings: own
-            .map(|it| (it.severity, format!("{}: {}", it.object(), it.summary)))
-            .collect(),
+        findings: own.map(|it| (it.severity, it.sentence())).collect(),
         sections: Ok(vec![
             ("Units", units.collect()),
             ("Static pods", pods.collect()),

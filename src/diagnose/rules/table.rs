@@ -2,6 +2,9 @@
 
 use super::deletion::machine::{self, budget, drain, hook, paused, self_hosted, stalled};
 use super::deletion::storage::{self, attachment, copy, holder, volume};
+use super::preflight::{
+    self, openshift, outage, registry, released, replaceable, skew, stuck_drain, versions,
+};
 use super::startup::admission::{denial, pod_security, quota, scc, uid_range};
 use super::startup::clue::{access, configuration, connection, provider};
 use super::startup::controller::{aggregated_role, binding, role};
@@ -12,7 +15,6 @@ use crate::diagnose::knowledge::hooks::{Hook::*, RuleTable, Topic};
 use crate::diagnose::knowledge::profile::Check::*;
 use crate::diagnose::vocabulary::Depth::{Deep, Watched};
 use crate::diagnose::vocabulary::Rule;
-use super::preflight::{self, openshift, outage, registry, released, replaceable, skew, stuck_drain, versions};
 use crate::model::Slim;
 
 /// Calls a function of one type of object, such as `fn(&Case, &Node)`, for the objects of that type.

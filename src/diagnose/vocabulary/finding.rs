@@ -157,6 +157,14 @@ impl Finding {
         &self.id.object
     }
 
+    /// The summary, for a place where the object is not named above it.
+    pub fn sentence(&self) -> String {
+        match self.summary.contains(self.object().name.as_str()) {
+            true => self.summary.to_string(),
+            false => format!("{}: {}", self.object(), self.summary),
+        }
+    }
+
     pub fn of_nature(self, nature: Nature) -> Self {
         Self { nature, ..self }
     }

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use jiff::Timestamp;
 
+use super::shell::shell_line;
 use super::words;
 use crate::model::Text;
 
@@ -32,6 +33,21 @@ impl Maintenance {
             Self::Drain(_) => "drain",
             Self::Upgrade(_) => "upgrade",
         }
+    }
+
+    /// The arguments of `unwedge` that ask about it.
+    pub fn command(&self) -> String {
+        let target = if let Self::Upgrade(Some(release)) = self {
+            Some(format!("--to={release}"))
+        } else {
+            None
+        };
+        shell_line(
+            ["preflight", self.action()]
+                .into_iter()
+                .chain(self.nodes().iter().map(Text::as_str))
+                .chain(target.as_deref()),
+        )
     }
 
     /// Whether the pods of this node go.
@@ -81,7 +97,10 @@ impl FromStr for Release {
 
     fn from_str(typed: &str) -> Result<Self, Self::Err> {
         let mut parts = typed.trim_start_matches('v').split(['.', '-', '+']);
-        match (parts.next(), parts.next().and_then(|it| it.parse::<u8>().ok())) {
+        match (
+            parts.next(),
+            parts.next().and_then(|it| it.parse::<u8>().ok()),
+        ) {
             (Some("1"), Some(minor)) => Ok(Self::Kubernetes(minor.into())),
             (Some("4"), Some(minor)) => Ok(Self::OpenShift(minor.into())),
             _ => Err("write a version of Kubernetes such as 1.35, or of OpenShift such as 4.19"),

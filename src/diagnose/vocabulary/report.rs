@@ -5,8 +5,8 @@ use std::fmt;
 use std::ops::Deref;
 
 use jiff::{SignedDuration, Timestamp};
-use std::collections::{BTreeSet, VecDeque};
 use serde::Serialize;
+use std::collections::{BTreeSet, VecDeque};
 
 use super::comparison::Comparison;
 use super::finding::{Finding, FindingId};
@@ -25,7 +25,7 @@ pub struct Report {
     /// What `why` was asked about.
     pub subject: Option<ObjectId>,
     pub preflight: Option<Preflight>,
-pub verdict: Verdict,
+    pub verdict: Verdict,
     pub phases: Vec<PhaseReport>,
     /// Gravest first.
     pub findings: Vec<Judged>,
@@ -34,14 +34,15 @@ pub verdict: Verdict,
     pub cycles: Vec<Cycle>,
     pub unseen: Vec<Unseen>,
     pub baseline: Option<Comparison>,
-/// What happened when, in no order. It holds the changes of phases that were watched, and more only if asked for.
-pub timeline: Vec<Moment>,
+    /// What happened when, in no order. It holds the changes of phases that were watched, and more only if asked for.
+    pub timeline: Vec<Moment>,
     /// What was looked at, in a sentence.
     pub scope: Text,
     pub index: BTreeMap<FindingId, usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// The worst comes last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, PartialOrd, Ord)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Ready,
@@ -102,6 +103,8 @@ pub struct PhaseReport {
     pub findings: Vec<FindingId>,
     /// Why it could not be judged, if its state is unknown.
     pub gap: Option<Gap>,
+    /// What would make a degraded phase unknown, but for its warnings.
+    pub hidden_gap: Option<Gap>,
     pub timing: Option<Timing>,
 }
 
@@ -110,8 +113,8 @@ pub struct Judged {
     pub finding: Finding,
     pub severity: Severity,
     pub blocked_by: Vec<FindingId>,
-/// Set for a warning that somebody has accepted, which is then a note.
-pub silence: Option<Silence>,
+    /// Set for a warning that somebody has accepted, which is then a note.
+    pub silence: Option<Silence>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -178,31 +181,41 @@ impl Report {
                 (cycle.is_some() || finding.blocked_by.is_empty())
                     .then_some(Root { finding, cycle })
             });
-        roots.collect() }
-
-/// The root causes, or with none, the roots of the warnings.
-pub fn gravest_roots(&self) -> Vec<Root<'_>> {
-    self.roots(if self.has(Severity::Blocker) { Severity::Blocker } else { Severity::Warning })
-}
-
-/// The root causes, and then the roots of the warnings.
-pub fn all_roots(&self) -> impl Iterator<Item = Root<'_>> {
-    [Severity::Blocker, Severity::Warning].into_iter().flat_map(|severity| self.roots(severity))
-}
-
-/// The ends of the chains from these findings, and the places at which to cut their loops. The nearest first.
-pub fn roots_behind(&self, findings: &[FindingId]) -> Vec<&Judged> {
-    let mut open = VecDeque::from_iter(findings);
-    let (mut met, mut roots) = (BTreeSet::new(), Vec::new());
-    while let Some(id) = open.pop_front() {
-        if let Some(finding) = self.get(id).filter(|_| met.insert(id)) {
-            let is_cut = self.cycles.iter().any(|cycle| cycle.members.first() == Some(id));
-            roots.extend((finding.blocked_by.is_empty() || is_cut).then_some(finding));
-            open.extend(&finding.blocked_by);
-        }
+        roots.collect()
     }
-    roots
-}
+
+    /// The root causes, or with none, the roots of the warnings.
+    pub fn gravest_roots(&self) -> Vec<Root<'_>> {
+        self.roots(if self.has(Severity::Blocker) {
+            Severity::Blocker
+        } else {
+            Severity::Warning
+        })
+    }
+
+    /// The root causes, and then the roots of the warnings.
+    pub fn all_roots(&self) -> impl Iterator<Item = Root<'_>> {
+        [Severity::Blocker, Severity::Warning]
+            .into_iter()
+            .flat_map(|severity| self.roots(severity))
+    }
+
+    /// The ends of the chains from these findings, and the places at which to cut their loops. The nearest first.
+    pub fn roots_behind(&self, findings: &[FindingId]) -> Vec<&Judged> {
+        let mut open = VecDeque::from_iter(findings);
+        let (mut met, mut roots) = (BTreeSet::new(), Vec::new());
+        while let Some(id) = open.pop_front() {
+            if let Some(finding) = self.get(id).filter(|_| met.insert(id)) {
+                let is_cut = self
+                    .cycles
+                    .iter()
+                    .any(|cycle| cycle.members.first() == Some(id));
+                roots.extend((finding.blocked_by.is_empty() || is_cut).then_some(finding));
+                open.extend(&finding.blocked_by);
+            }
+        }
+        roots
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -233,4 +246,13 @@ pub const SERVICE_PREFIX: &str = "service:";
 /// Whether a phase of this id comes from a journal, and not from a profile.
 pub fn is_journalled(phase: &str) -> bool {
     phase == MICROSHIFT || phase.starts_with(SERVICE_PREFIX)
+}
+
+impl fmt::Display for Silence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let until = self
+            .until
+            .map(|end| format!(" until {}", end.strftime("%F %R UTC")));
+        write!(f, "Silenced{} ({})", until.unwrap_or_default(), self.reason)
+    }
 }

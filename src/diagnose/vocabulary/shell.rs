@@ -55,6 +55,18 @@ pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
 }
 
+/// The same line with flags for each `kubectl` and `unwedge` in it, such as the one that chooses a context.
+pub fn aimed(line: &str, flags: &[String]) -> String {
+    let flags = shell_line(flags.iter().map(String::as_str));
+    let aim = |step: &str| match step.split_once(' ') {
+        Some((program @ ("kubectl" | "unwedge"), rest)) if !flags.is_empty() => {
+            format!("{program} {flags} {rest}")
+        }
+        _ => step.to_owned(),
+    };
+    line.split(" && ").map(aim).collect::<Vec<_>>().join(" && ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use std::collections::VecDeque;
 
+use super::moment::{Happening, Moment};
 use super::report::{PhaseReport, PhaseState, Report, Timing, is_journalled};
 use crate::model::Text;
 
@@ -15,10 +17,44 @@ pub struct Timeline {
     is_starting: bool,
     ready: BTreeMap<Text, Timestamp>,
     seen_down: Vec<Text>,
+    /// Whether each phase was up when it was last judged.
+    was_up: BTreeMap<Text, bool>,
+    changes: VecDeque<Moment>,
 }
 
+/// The changes of phases that are remembered.
+const MOST_CHANGES: usize = 200;
+
 impl Timeline {
+    fn note_changes(&mut self, report: &mut Report) {
+        for phase in &report.phases {
+            let is_up = match phase.state {
+                PhaseState::Blocked | PhaseState::Starting => false,
+                PhaseState::Ready | PhaseState::Degraded => true,
+                PhaseState::Waiting | PhaseState::Unknown | PhaseState::Absent => continue,
+            };
+            if self.was_up.insert(phase.id.clone(), is_up) != Some(!is_up) {
+                continue;
+            }
+            let (what, verb) = if is_up {
+                (Happening::CameBack, "came back")
+            } else {
+                (Happening::Failed(phase.id.clone()), "went down")
+            };
+            let text = format!("The phase \"{}\" {verb}.", phase.title).into();
+            self.changes.push_back(Moment {
+                at: report.at,
+                what,
+                text,
+            });
+        }
+        self.changes
+            .drain(..self.changes.len().saturating_sub(MOST_CHANGES));
+        report.timeline.extend(self.changes.iter().cloned());
+    }
+
     pub fn follow(&mut self, report: &mut Report) {
+        self.note_changes(report);
         let is_down = |phase: &PhaseReport| {
             matches!(
                 phase.state,
@@ -26,11 +62,9 @@ impl Timeline {
             )
         };
         if !self.is_starting && report.phases.iter().any(is_down) {
-            *self = Self {
-                began: Some(report.at),
-                is_starting: true,
-                ..Self::default()
-            };
+            (self.began, self.is_starting) = (Some(report.at), true);
+            self.ready.clear();
+            self.seen_down.clear();
         }
         if self.is_starting {
             for phase in &report.phases {

@@ -40,11 +40,11 @@ pub struct Host {
     /// The program that listens on each TCP port, where that is known.
     pub listeners: BTreeMap<u16, Text>,
     pub swap: Option<Vec<Text>>,
-/// What `/etc/fstab` turns on at boot.
-pub swap_at_boot: Vec<Text>,
-/// The addresses that are held on a lease, as DHCP gives them.
-pub leased_addresses: Vec<IpAddr>,
-pub name_servers: Vec<IpAddr>,
+    /// What `/etc/fstab` turns on at boot.
+    pub swap_at_boot: Vec<Text>,
+    /// The addresses that are held on a lease, as DHCP gives them.
+    pub leased_addresses: Vec<IpAddr>,
+    pub name_servers: Vec<IpAddr>,
     /// `None` for one that the kernel does not have.
     pub sysctls: BTreeMap<Text, Option<Text>>,
     pub disks: Vec<Disk>,

@@ -3,9 +3,9 @@
 use super::{ClientConfig, ConditionsOnly, ServiceReference};
 use crate::model::kind::Kind;
 use crate::model::list::List;
+use crate::model::meta::Conditions;
 use crate::model::meta::Meta;
 use crate::model::slim::slim;
-use crate::model::meta::Conditions;
 use crate::model::text::Text;
 
 slim! {

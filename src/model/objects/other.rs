@@ -95,7 +95,10 @@ fn callers(status: &Value) -> impl Iterator<Item = Text> {
     }
     let nodes = each(status, "last24h").flat_map(|hour| each(hour, "byNode"));
     let users = nodes.flat_map(|node| each(node, "byUser"));
-    users.filter_map(|user| user["username"].as_str()).unique().map(Text::from)
+    users
+        .filter_map(|user| user["username"].as_str())
+        .unique()
+        .map(Text::from)
 }
 
 impl OtherStatus {
@@ -119,9 +122,17 @@ impl OtherStatus {
                 .find(|it| !it.is_empty())
                 .map(masked)
                 .unwrap_or_default(),
-            removed_in_release: status["removedInRelease"].as_str().unwrap_or_default().into(),
-callers: List::<Text>::deserialize(&status["callers"]).unwrap_or_default().iter().cloned().chain(callers(status)).collect(),
-resources: List::deserialize(&status["resources"]).unwrap_or_default(),
+            removed_in_release: status["removedInRelease"]
+                .as_str()
+                .unwrap_or_default()
+                .into(),
+            callers: List::<Text>::deserialize(&status["callers"])
+                .unwrap_or_default()
+                .iter()
+                .cloned()
+                .chain(callers(status))
+                .collect(),
+            resources: List::deserialize(&status["resources"]).unwrap_or_default(),
             inventory: FluxInventory::deserialize(&status["inventory"]).unwrap_or_default(),
         };
         if !kept.lists_objects() {

@@ -2,11 +2,11 @@
 
 use super::{NameReference, Toleration};
 use crate::model::kind::{self, Kind};
+use crate::model::labels::Selector;
 use crate::model::labels::{Labels, Requirement};
 use crate::model::list::List;
 use crate::model::meta::Nothing;
 use crate::model::slim::slim;
-use crate::model::labels::Selector;
 use crate::model::text::Text;
 use jiff::SignedDuration;
 

@@ -53,6 +53,8 @@ pub enum Shape {
 #[derive(Debug, Default)]
 pub struct FileContents {
     pub documents: Vec<Manifest>,
+    /// Whether something with a name was left out for lack of a kind.
+    pub has_untyped: bool,
     /// The first thing in it that could not be read.
     pub problem: Option<String>,
 }
@@ -160,6 +162,7 @@ impl FileContents {
             None => Shape::Loose,
         };
         items.push(rest, reading);
+        self.has_untyped |= !items.untyped.is_empty();
         // Other tools have `metadata.name` too, but only an API server gives out a UID.
         if items.untyped.iter().any(|item| item.contains("\"uid\":")) {
             items.fail("it has an object that does not state its kind".into());

@@ -65,10 +65,7 @@ type Handover = Option<(FileScope, Vec<u8>)>;
 
 impl Load {
     pub fn run(archive: Archive, is_pipe: bool, meter: &Meter) -> Result<Self, FileFault> {
-        let pool = &ThreadPoolBuilder::new()
-            .stack_size(STACK_BYTES)
-            .build()
-            .map_err(io::Error::other)?;
+        let pool = &parser_pool()?;
         let parser = Parser {
             pool,
             meter,
@@ -275,4 +272,11 @@ fn note(content: impl Read) -> String {
 
 fn from_json<T: DeserializeOwned>(content: impl Read) -> io::Result<T> {
     Ok(serde_json::from_reader(text(content).take(OBJECT_BYTES))?)
+}
+
+pub(super) fn parser_pool() -> io::Result<rayon::ThreadPool> {
+    ThreadPoolBuilder::new()
+        .stack_size(STACK_BYTES)
+        .build()
+        .map_err(io::Error::other)
 }

@@ -9,6 +9,7 @@ mod layout;
 mod load;
 mod log_filter;
 mod logs;
+mod manifests;
 mod moment;
 mod parse;
 mod paste;
@@ -29,6 +30,7 @@ use crate::source::journal::JournalReader;
 use crate::source::limits::Meter;
 
 pub use self::logs::DumpLogs;
+pub use self::manifests::read_manifests;
 
 /// Unreadable files that are named one by one.
 const NAMED_PROBLEMS: usize = 10;

@@ -94,7 +94,12 @@ impl Parser<'_> {
     }
 
     /// `skipped` lines came before the input, and count in the line numbers of errors.
-    fn documents(self, input: impl Read, skipped: usize, reading: Reading) -> FileContents {
+    pub(super) fn documents(
+        self,
+        input: impl Read,
+        skipped: usize,
+        reading: Reading,
+    ) -> FileContents {
         let (start, input) = look_ahead(input, 256);
         let input = io::repeat(b'\n').take(skipped as u64).chain(input);
         if is_json(&start) {

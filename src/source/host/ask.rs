@@ -22,8 +22,10 @@ pub enum Ask {
     Routes,
     Listeners,
     Swap,
-/// Only the lines of `/etc/fstab` that are about swap. Others may hold a password.
-Fstab, NameServers, Processes,
+    /// Only the lines of `/etc/fstab` that are about swap. Others may hold a password.
+    Fstab,
+    NameServers,
+    Processes,
     /// As `ps aux` prints it, which is all that a report has.
     ProcessList,
     Sysctl(Text),
@@ -146,8 +148,8 @@ impl Ask {
             }
             Self::Listeners => "timeout 5 ss -Hltnp".into(),
             Self::Swap => "cat /proc/swaps".into(),
-Self::Fstab => r#"awk '$3 == "swap"' /etc/fstab"#.into(),
-Self::NameServers => "grep ^nameserver /etc/resolv.conf".into(),
+            Self::Fstab => r#"awk '$3 == "swap"' /etc/fstab"#.into(),
+            Self::NameServers => "grep ^nameserver /etc/resolv.conf".into(),
             // Arguments may hold secrets.
             Self::ProcessList => "false".into(),
             Self::Processes => HOSTS_PROCESSES.into(),

@@ -20,11 +20,13 @@ const SOS_FILES: [&str; 23] = [
     "etc/containerd/*",
     "etc/crio/*",
     "etc/default/kubelet",
-    "etc/fstab", "etc/kubernetes/*",
+    "etc/fstab",
+    "etc/kubernetes/*",
     "etc/machine-id",
     "etc/microshift/*",
     "etc/node-sizing.env",
-    "etc/resolv.conf", "etc/sysconfig/kubelet",
+    "etc/resolv.conf",
+    "etc/sysconfig/kubelet",
     "*/systemd/system/kubelet.service*",
     "proc/swaps",
     "proc/sys/net/ipv4/ip_forward",
@@ -157,8 +159,8 @@ impl Report<'_> {
                 .or_else(|| run("ip route")),
             Ask::Swap => copied("/proc/swaps").or_else(|| run("cat /proc/swaps")),
             Ask::Fstab => copied("/etc/fstab"),
-Ask::NameServers => copied("/etc/resolv.conf"),
-Ask::ProcessList => self
+            Ask::NameServers => copied("/etc/resolv.conf"),
+            Ask::ProcessList => self
                 .file("sos_commands/process/ps_aux*")
                 .or_else(|| run("ps aux")),
             Ask::Sysctl(name) => {

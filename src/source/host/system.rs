@@ -66,7 +66,13 @@ pub fn leased_addresses(text: &str) -> Vec<IpAddr> {
 }
 
 pub fn name_servers(text: &str) -> Vec<IpAddr> {
-    let address = |line: &str| line.strip_prefix("nameserver")?.split_whitespace().next()?.parse().ok();
+    let address = |line: &str| {
+        line.strip_prefix("nameserver")?
+            .split_whitespace()
+            .next()?
+            .parse()
+            .ok()
+    };
     text.lines().filter_map(address).collect()
 }
 
@@ -224,5 +230,8 @@ fn what_a_boot_depends_on_is_read() {
     assert_eq!(swap_at_boot(fstab), ["/swap.img"].map(Text::from));
     let addresses = "2: eth0 inet 192.0.2.5/24 scope global dynamic eth0\n3: eth1 inet 192.0.2.6/24 scope global eth1";
     assert_eq!(leased_addresses(addresses), [IpAddr::from([192, 0, 2, 5])]);
-    assert_eq!(name_servers("search lan\nnameserver 10.96.0.10\n"), [IpAddr::from([10, 96, 0, 10])]);
+    assert_eq!(
+        name_servers("search lan\nnameserver 10.96.0.10\n"),
+        [IpAddr::from([10, 96, 0, 10])]
+    );
 }

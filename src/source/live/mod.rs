@@ -14,5 +14,5 @@ mod worker;
 mod workers;
 
 pub use self::cluster::{Cluster, Mode};
-pub use self::connect::{KubeconfigError, RequestError, Target, shape};
+pub use self::connect::{KubeconfigError, RequestError, Target, contexts, shape};
 pub use self::whole::redact;

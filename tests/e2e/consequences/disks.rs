@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{
-    dice::Dice,
     props,
     world::{ANY_SUFFIX, Id, World},
 };
+use crate::dice::Dice;
 use crate::harness;
 
 /// Volumes and their users.

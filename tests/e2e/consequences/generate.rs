@@ -7,11 +7,11 @@ use serde_json::json;
 use super::{
     change::Change,
     climate::{Climate, NAMESPACES},
-    dice::Dice,
     disks::{self, Storage},
     props,
     world::{Id, World, operator_of},
 };
+use crate::dice::Dice;
 use crate::harness::{self, NODES};
 
 /// The operators: one runs, one is scaled to zero, and one does not exist.

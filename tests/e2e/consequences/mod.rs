@@ -6,7 +6,6 @@ mod batch;
 mod change;
 mod climate;
 mod describe;
-mod dice;
 mod disks;
 mod generate;
 mod prediction;
@@ -29,23 +28,6 @@ const WORLDS_PER_BATCH: usize = 40;
 /// A batch spends much of its time waiting for the controllers' timers.
 const BATCHES_AT_ONCE: usize = 2;
 
-fn seeds() -> Vec<u64> {
-    let number = |text: &str| {
-        text.trim()
-            .parse::<u64>()
-            .expect("UNWEDGE_SEEDS is like 7,40..52")
-    };
-    let range = |part: &str| match part.split_once("..") {
-        Some((first, end)) => number(first)..number(end),
-        None => number(part)..number(part) + 1,
-    };
-    let asked = std::env::var("UNWEDGE_SEEDS").unwrap_or(DEFAULT_SEEDS.into());
-    let mut seeds: Vec<u64> = asked.split(',').flat_map(range).collect();
-    seeds.sort_unstable();
-    seeds.dedup();
-    assert!(!seeds.is_empty(), "UNWEDGE_SEEDS={asked} names no seed");
-    seeds
-}
 
 fn try_all(seeds: &[u64]) -> Vec<Trial> {
     let mut by_climate: BTreeMap<Climate, Vec<u64>> = BTreeMap::new();
@@ -77,7 +59,7 @@ fn every_disk_that_a_change_destroys_was_predicted() {
     if Programs::for_tests().is_none() {
         return;
     }
-    let seeds = seeds();
+    let seeds = crate::dice::seeds(DEFAULT_SEEDS);
     let mut trials = try_all(&seeds);
     trials.sort_by_key(|trial| trial.seed);
     trials.iter().for_each(Trial::print_disagreement);

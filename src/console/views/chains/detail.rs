@@ -2,12 +2,14 @@
 
 use crate::console::analysis::outline::{Id, OutlineNode, phase_of};
 use crate::console::scene::Scene;
+use crate::console::theme::ThemeRole;
 use crate::console::views::finding;
 use crate::console::widgets::document::Document;
 use crate::console::widgets::signs::{self, Sign};
 use crate::diagnose::vocabulary::words;
 use crate::diagnose::{PhaseReport, PhaseState, Report, Verdict};
 use crate::model::Gap;
+use crate::output::outline;
 
 /// The pane's title and its text.
 pub fn of(report: &Report, node: Option<&OutlineNode>, scene: &Scene) -> (String, Document) {
@@ -39,6 +41,14 @@ pub fn of(report: &Report, node: Option<&OutlineNode>, scene: &Scene) -> (String
             }
             report.origin.context.to_string()
         }
+        (Id::Forecast, _) => {
+            forecast(&mut document, report);
+            "Preview".into()
+        }
+        (Id::Warnings, _) if report.preflight.is_some() => {
+            finding::causes(&mut document, report, &node.findings, scene);
+            "Preview".into()
+        }
         (Id::Unseen, _) => {
             if report.subject.is_some() && report.others.is_empty() {
                 overall(&mut document, report);
@@ -52,7 +62,7 @@ pub fn of(report: &Report, node: Option<&OutlineNode>, scene: &Scene) -> (String
             node.findings
                 .iter()
                 .filter_map(|id| report.get(id))
-                .for_each(|note| document.bullet(&note.summary));
+                .for_each(|note| document.bullet(outline::note(note)));
             "Notes".into()
         }
         _ => {
@@ -70,14 +80,15 @@ fn describe_phase(document: &mut Document, report: &Report, phase: &PhaseReport,
         _ => Sign::from(phase.state),
     };
     let text = match (phase.state, &phase.gap) {
-        (_, Some(Gap::Loading)) => "It is still being read.".into(),
-        (_, Some(gap)) => format!("It could not be judged ({gap}). It may be well, or not."),
-        (PhaseState::Waiting, _) => format!("It waits for an earlier phase: it {}.", phase.detail),
-        (PhaseState::Starting, _) => "It is starting, and nothing is known to stop it.".into(),
-        (PhaseState::Degraded, _) => "It is up, with a warning.".into(),
-        (PhaseState::Absent, _) => "This cluster has no such part.".into(),
-        (state, _) => format!("It is {state}."),
+        (_, Some(Gap::Loading)) => "is still being read".into(),
+        (_, Some(gap)) => format!("could not be judged ({gap})"),
+        (PhaseState::Waiting, _) => format!("waits for an earlier one: it {}", phase.detail),
+        (PhaseState::Starting, _) => "is starting, and nothing is known to stop it".into(),
+        (PhaseState::Degraded, _) => "is up, with a warning".into(),
+        (PhaseState::Absent, _) => "does not exist in this cluster".into(),
+        (state, _) => format!("is {state}"),
     };
+    let text = format!("The phase \"{}\" {text}.", phase.title);
     document.signed(sign, text);
     finding::causes(document, report, &phase.findings, scene);
     document.gap();
@@ -94,7 +105,7 @@ fn describe_phase(document: &mut Document, report: &Report, phase: &PhaseReport,
         let after = words::span(timing.ready_after);
         document.field("Ready", format!("{after} after the start was first seen"));
         let critical = if timing.critical {
-            ". It is on the critical chain: the start waited for it"
+            ". The start waited for this phase"
         } else {
             ""
         };
@@ -136,5 +147,19 @@ fn unseen(document: &mut Document, report: &Report) {
             format!(" in {}", words::some_of(&unseen.namespaces))
         };
         document.bullet(format!("{}{place}: {}", unseen.resource, unseen.gap));
+    }
+}
+
+fn forecast(document: &mut Document, report: &Report) {
+    document.signed(report.verdict.into(), &report.scope);
+    for plan in report.preflight.iter().flat_map(|it| &it.plan) {
+        for (title, steps) in outline::plan_parts(plan) {
+            document.heading(title);
+            (1..).zip(steps).for_each(|(number, step)| {
+                document.labelled(ThemeRole::Muted, format!("{number}. "), step)
+            });
+        }
+        document.gap();
+        document.text(plan.deadline());
     }
 }

@@ -14,7 +14,7 @@ use tui_tree_widget::{Tree, TreeState};
 
 use self::rows::Rows;
 use super::finding;
-use crate::console::analysis::outline::{Id, Outline, OutlineNode, roots_behind};
+use crate::console::analysis::outline::{Id, Outline, OutlineNode};
 use crate::console::analysis::{Focus, FocusResult};
 use crate::console::keys::{Command, KeyHint, unhinted};
 use crate::console::scene::Scene;
@@ -30,8 +30,8 @@ use crate::output::only_if;
 
 #[derive(Default)]
 pub struct Chains {
-    /// `None` for the whole cluster.
-    subject: Option<ObjectId>,
+    /// `Nothing` for the whole cluster as it is.
+    question: Focus,
     outline: Option<Arc<Outline>>,
     tree: TreeState<Id>,
     /// The rows that the user has folded or unfolded.
@@ -49,16 +49,42 @@ pub struct Chains {
 
 impl Chains {
     pub fn why(subject: ObjectId) -> Self {
+        Self::of(Focus::Why(subject))
+    }
+
+    pub fn of(question: Focus) -> Self {
         Self {
-            subject: Some(subject),
+            question,
             ..Self::default()
         }
     }
 
+    fn subject(&self) -> Option<&ObjectId> {
+        if let Focus::Why(subject) = &self.question {
+            Some(subject)
+        } else {
+            None
+        }
+    }
+
     fn title(&self) -> String {
-        match &self.subject {
-            Some(subject) => format!("Why {subject}"),
-            None => "Startup".into(),
+        let verdict = self
+            .outline
+            .as_ref()
+            .filter(|it| !it.report.unseen.iter().any(|it| it.gap.is_passing()))
+            .map(|it| format!(": {}", it.report.verdict));
+        match &self.question {
+            Focus::Why(subject) => format!("Why {subject}"),
+            Focus::Drain(node) => format!(
+                "If {} were drained{}",
+                node.name,
+                verdict.unwrap_or_default()
+            ),
+            Focus::Restart => format!(
+                "If the cluster were restarted{}",
+                verdict.unwrap_or_default()
+            ),
+            _ => "Startup".into(),
         }
     }
 
@@ -186,14 +212,14 @@ fn draw_remarks(area: Rect, frame: &mut Buffer, scene: &Scene) -> Rect {
 
 impl View for Chains {
     fn focus(&self, _: &Scene) -> Focus {
-        self.subject.clone().map_or(Focus::Nothing, Focus::Why)
+        self.question.clone()
     }
 
     fn refresh(&mut self, scene: &Scene) -> Option<ViewEffect> {
-        let outline = match (&self.subject, scene.result_for(&self.focus(scene))) {
-            (None, _) => &scene.analysis.as_ref()?.outline,
-            (Some(_), Some(FocusResult::Why(outline))) => outline,
-            (Some(_), _) => return None,
+        let outline = match (&self.question, scene.result_for(&self.question)) {
+            (Focus::Nothing, _) => &scene.analysis.as_ref()?.outline,
+            (_, Some(FocusResult::Why(outline))) => outline,
+            _ => return None,
         };
         self.outline = Some(outline.clone());
         self.is_steered &= self.selected().is_some();
@@ -229,6 +255,10 @@ impl View for Chains {
             _ => hints.extend([Command::Next.hinted("next root"), Command::Previous.into()]),
         }
         hints.extend(self.selection().map(|_| Command::Copy.hinted("copy")));
+        hints.extend(
+            (self.question == Focus::Nothing)
+                .then(|| Command::PreviewRestart.hinted("preview restart")),
+        );
         hints.extend(unhinted(MOVES));
         hints
     }
@@ -239,6 +269,7 @@ impl View for Chains {
         });
         match command {
             Command::Back => self.is_zoomed = false,
+            Command::PreviewRestart => return ViewEffect::open(Self::of(Focus::Restart)),
             Command::Open if !is_group => (self.is_zoomed, self.is_steered) = (true, true),
             Command::Open | Command::Fold | Command::Unfold | Command::ToggleFold => {
                 self.fold(command)
@@ -259,17 +290,15 @@ impl View for Chains {
 
     fn selection(&self) -> Option<Selection> {
         let Some((outline, node)) = self.selected() else {
-            return self.subject.as_ref().map(Selection::from);
+            return self.subject().map(Selection::from);
         };
         let finding = match node.id {
             Id::Finding(_) | Id::Alike { .. } => outline.report.get(node.findings.first()?),
-            _ => roots_behind(&outline.report, &node.findings)
-                .first()
-                .copied(),
+            _ => outline.report.roots_behind(&node.findings).first().copied(),
         };
         finding
             .map(|finding| finding::selection(&outline.report, finding))
-            .or(self.subject.as_ref().map(Selection::from))
+            .or(self.subject().map(Selection::from))
     }
 
     fn concern(&self) -> Option<ObjectId> {
@@ -283,7 +312,9 @@ impl View for Chains {
                 .filter(|top| top.severity == Severity::Warning)
                 .map(|top| top.object().clone())
         };
-        self.subject.clone().or_else(top_warning)
+        self.subject()
+            .cloned()
+            .or_else(|| top_warning().filter(|_| self.question == Focus::Nothing))
     }
 
     fn filter(&self) -> &str {
@@ -301,7 +332,7 @@ impl View for Chains {
     }
 
     fn draw(&mut self, area: Rect, frame: &mut Buffer, scene: &Scene) {
-        let area = if self.subject.is_none() && !self.is_zoomed {
+        let area = if self.question == Focus::Nothing && !self.is_zoomed {
             draw_remarks(area, frame, scene)
         } else {
             area

@@ -138,6 +138,20 @@ impl<'a> Rows<'a> {
                 vec![self.span(ThemeRole::Muted, format!("· each of the {count}"))],
                 Vec::new(),
             ),
+            Id::Warnings
+                if node
+                    .findings
+                    .iter()
+                    .filter_map(|id| report.get(id))
+                    .any(|it| it.severity == Severity::Blocker) =>
+            {
+                signed(signs::BAD, ThemeRole::Heading, "In the way".into())
+            }
+            Id::Forecast => signed(
+                report.verdict.into(),
+                ThemeRole::Text,
+                "About this preview".into(),
+            ),
             Id::Warnings => signed(
                 signs::WARNING,
                 ThemeRole::Text,

@@ -44,7 +44,11 @@ impl<'a> Demand<'a> {
     pub fn fullness(&self, taken: &Self, node: &Node) -> Result<f64, &'a str> {
         let mut fullest: f64 = 0.0;
         for (name, amount) in self.0.iter().filter(|(_, amount)| **amount > 0.0) {
-            let room = node.status.allocatable.get(name).and_then(|it| quantity::parse(it));
+            let room = node
+                .status
+                .allocatable
+                .get(name)
+                .and_then(|it| quantity::parse(it));
             let share = (taken.amount(name) + amount) / room.unwrap_or_default();
             if share > 1.0 + ROUNDING {
                 return Err(name);

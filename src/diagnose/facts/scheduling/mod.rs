@@ -56,14 +56,21 @@ struct Load<'a> {
 impl<'a> Load<'a> {
     fn of(pods: impl IntoIterator<Item = &'a Pod>) -> Self {
         let mut load = Self::default();
-        pods.into_iter().filter(|pod| !pod.is_finished()).for_each(|pod| load.add(pod));
+        pods.into_iter()
+            .filter(|pod| !pod.is_finished())
+            .for_each(|pod| load.add(pod));
         load
     }
 
     fn add(&mut self, pod: &'a Pod) {
         self.demand.add(&Demand::of(&pod.spec));
-        let shuns = pod.spec.affinity.iter().any(|it| !it.pod_anti_affinity.required.is_empty());
-        self.exclusive.extend((shuns || host_ports(pod).next().is_some()).then_some(pod));
+        let shuns = pod
+            .spec
+            .affinity
+            .iter()
+            .any(|it| !it.pod_anti_affinity.required.is_empty());
+        self.exclusive
+            .extend((shuns || host_ports(pod).next().is_some()).then_some(pod));
     }
 }
 
@@ -106,12 +113,19 @@ impl<'a, 'c> Scheduler<'a, 'c> {
 
     /// Finds the emptiest node for a pod like this one, and counts it there from now on.
     pub fn place(&mut self, pod: &'a Pod) -> Placement {
-        let ((volumes, neighbours), gaps) = self.case.tracking(|| (self.volumes(pod), self.neighbours(pod)));
+        let ((volumes, neighbours), gaps) = self
+            .case
+            .tracking(|| (self.volumes(pod), self.neighbours(pod)));
         if !gaps.is_empty() {
             return Placement::Unseen;
         }
         let demand = Demand::of(&pod.spec);
-        let others = self.nodes.values().copied().filter(|node| !self.is_closed(node)).collect_vec();
+        let others = self
+            .nodes
+            .values()
+            .copied()
+            .filter(|node| !self.is_closed(node))
+            .collect_vec();
         let mut misfits = BTreeMap::new();
         for chunk in others.chunks(CANDIDATES) {
             let (mut best, mut is_unseen) = (None::<(f64, &Node)>, false);
@@ -122,7 +136,9 @@ impl<'a, 'c> Scheduler<'a, 'c> {
                     continue;
                 }
                 match fit.and_then(|()| self.fullness(node, pod, &demand)) {
-                    Ok(fullness) if best.is_none_or(|(least, _)| fullness < least) => best = Some((fullness, node)),
+                    Ok(fullness) if best.is_none_or(|(least, _)| fullness < least) => {
+                        best = Some((fullness, node))
+                    }
                     Ok(_) => {}
                     Err(misfit) => *misfits.entry(misfit).or_default() += 1,
                 }
@@ -165,7 +181,11 @@ impl<'a, 'c> Scheduler<'a, 'c> {
 
     fn fullness(&self, node: &Node, pod: &Pod, demand: &Demand) -> Result<f64, Misfit> {
         let (name, empty) = (&node.metadata.name, Load::default());
-        let load = self.changed.get(name).or(self.loads.get(name)).unwrap_or(&empty);
+        let load = self
+            .changed
+            .get(name)
+            .or(self.loads.get(name))
+            .unwrap_or(&empty);
         for resident in &load.exclusive {
             if self.is_shunned_by(resident, pod) {
                 return Err(Misfit::AntiAffinity);
@@ -174,13 +194,18 @@ impl<'a, 'c> Scheduler<'a, 'c> {
                 return Err(Misfit::HostPort(port));
             }
         }
-        demand.fullness(&load.demand, node).map_err(|resource| Misfit::Room(resource.into()))
+        demand
+            .fullness(&load.demand, node)
+            .map_err(|resource| Misfit::Room(resource.into()))
     }
 
     /// An ephemeral volume is left out, because the replacement gets a new one.
     fn volumes(&self, pod: &Pod) -> Vec<&'a Pv> {
         let volume = |name| {
-            let claim = self.case.get::<Pvc>(&pod.metadata.id().sibling(kind::PVC, name)).present()?;
+            let claim = self
+                .case
+                .get::<Pvc>(&pod.metadata.id().sibling(kind::PVC, name))
+                .present()?;
             storage::volume_of(self.case, claim).present()
         };
         pod.spec.claims().filter_map(volume).collect()
@@ -188,13 +213,23 @@ impl<'a, 'c> Scheduler<'a, 'c> {
 }
 
 fn host_ports(pod: &Pod) -> impl Iterator<Item = i32> {
-    let ports = pod.spec.containers.iter().flat_map(|container| &container.ports);
+    let ports = pod
+        .spec
+        .containers
+        .iter()
+        .flat_map(|container| &container.ports);
     ports.map(|port| port.host_port).filter(|port| *port > 0)
 }
 
 /// What holds whatever other pods do.
 fn admits(node: &Node, pod: &Pod, volumes: &[&Pv]) -> Result<(), Misfit> {
-    let is_elsewhere = |volume: &&&Pv| volume.spec.node_affinity.iter().any(|it| !placement::matches(&it.required, node));
+    let is_elsewhere = |volume: &&&Pv| {
+        volume
+            .spec
+            .node_affinity
+            .iter()
+            .any(|it| !placement::matches(&it.required, node))
+    };
     if !placement::has_labels_for(&pod.spec, node) {
         return Err(Misfit::Selector);
     }
@@ -203,7 +238,9 @@ fn admits(node: &Node, pod: &Pod, volumes: &[&Pv]) -> Result<(), Misfit> {
     }
     match placement::untolerated(&pod.spec, node).first() {
         Some(taint) if !placement::is_cordon(taint) => Err(Misfit::Taint(taint.key.clone())),
-        taint if taint.is_some() || node.spec.unschedulable || !node.is_ready() => Err(Misfit::Unschedulable),
+        taint if taint.is_some() || node.spec.unschedulable || !node.is_ready() => {
+            Err(Misfit::Unschedulable)
+        }
         _ => Ok(()),
     }
 }

@@ -3,6 +3,8 @@
 mod admission;
 mod applications;
 mod breakage;
+pub mod gate;
+pub mod manifests;
 mod returns;
 #[cfg(test)]
 mod tests;
@@ -12,6 +14,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use crate::diagnose::consequences::{self, How, Loss, LossTiming};
+use crate::diagnose::facts::protection;
 use crate::diagnose::facts::unseen;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Cascade, Change, Unseen, words};
@@ -42,6 +45,8 @@ pub struct Impact {
     pub refused: Vec<AffectedObject>,
     /// What stays although something that it belongs to goes.
     pub kept: Vec<AffectedObject>,
+    /// What carries the label of `protect`, among the targets and what goes with them.
+    pub protected: Vec<ObjectId>,
     pub remarks: Vec<Text>,
     pub unseen: Vec<Unseen>,
     /// Whether every target was seen, and everything was read that the source could hold.
@@ -155,7 +160,16 @@ fn foresee(
         .iter()
         .map(|loss| loss.sentence().into())
         .chain(verdicts.remark);
+    let going = present
+        .iter()
+        .copied()
+        .chain(removals.all.iter().map(|it| it.object));
+    let protected: BTreeSet<ObjectId> = going
+        .filter(|it| protection::is_protected(it.meta()))
+        .map(Object::id)
+        .collect();
     let impact = Impact {
+        protected: protected.into_iter().collect(),
         origin: case.snapshot.origin.clone(),
         at: case.now(),
         targets: targets.to_vec(),

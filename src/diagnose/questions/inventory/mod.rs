@@ -9,6 +9,7 @@ mod row;
 #[cfg(test)]
 mod tests;
 mod volumes;
+mod workloads;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -32,6 +33,7 @@ pub enum TableKind {
     Accounts,
     Machines,
     Volumes,
+    Workloads,
 }
 
 /// How one table is made.
@@ -46,12 +48,13 @@ struct TableSpec {
 }
 
 impl TableKind {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Namespaces,
         Self::Controllers,
         Self::Accounts,
         Self::Machines,
         Self::Volumes,
+        Self::Workloads,
     ];
 
     fn table_spec(self) -> &'static TableSpec {
@@ -61,6 +64,7 @@ impl TableKind {
             Self::Accounts => &accounts::TABLE,
             Self::Machines => &machines::TABLE,
             Self::Volumes => &volumes::TABLE,
+            Self::Workloads => &workloads::TABLE,
         }
     }
 

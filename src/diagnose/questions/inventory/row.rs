@@ -196,7 +196,7 @@ impl Row {
         let deeper = (root.id != finding.id).then_some(root);
         self.cause = Some(Box::new(Cause {
             summary: finding.summary.clone(),
-            root: deeper.map(|root| format!("{}: {}", root.object(), root.summary).into()),
+            root: deeper.map(|root| root.sentence().into()),
             remedies: deeper
                 .into_iter()
                 .chain([finding])

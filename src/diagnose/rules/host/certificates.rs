@@ -89,7 +89,8 @@ pub fn invalid(site: &Site) -> Option<Finding> {
         count => format!(", and so did {}", words::count(count, "other certificate")),
     };
     let summary = format!(
-        "The certificate {} expired {} ago{with}.", first.path,
+        "The certificate {} expired {} ago{with}.",
+        first.path,
         words::span(site.age_of(first.not_after))
     );
     let mut finding = ENDED.fault(site.file_id(&first.path), "expired", summary);
@@ -124,7 +125,8 @@ fn ending(site: &Site) -> Option<Finding> {
     let left = -site.age_of(first.not_after);
     (left >= SignedDuration::ZERO && left < NOTICE).then(|| {
         let summary = format!(
-            "The certificate {} expires in {}, at {}.", first.path,
+            "The certificate {} expires in {}, at {}.",
+            first.path,
             words::span(left),
             first.not_after
         );

@@ -112,7 +112,10 @@ pub fn swap(site: &Site) -> Option<Finding> {
         SWAP.fault(
             site.id(),
             "swap is on",
-            format!("{} has swap on, and the kubelet does not start with swap.", site.name),
+            format!(
+                "{} has swap on, and the kubelet does not start with swap.",
+                site.name
+            ),
         )
         .observed(format!("/proc/swaps lists {}.", words::some_of(devices)))
         .remedy(Remedy::reversible("Turn swap off, now and at each boot").repair(repair))
@@ -135,14 +138,15 @@ pub fn clock(site: &Site) -> Option<Finding> {
     let side = if site.skew > 0 { "ahead of" } else { "behind" };
     let difference = is_off.then(|| {
         format!(
-            "The clock of {} is {} {side} this machine's.", site.name,
+            "The clock of {} is {} {side} this machine's.",
+            site.name,
             words::span(SignedDuration::from_secs(site.skew.abs()))
         )
     });
     let summary = match misjudged {
         Some(it) => format!(
-            "The clock of {} reads {:.0}, when {} is not valid.", site.name,
-            site.now, it.path
+            "The clock of {} reads {:.0}, when {} is not valid.",
+            site.name, site.now, it.path
         ),
         None => difference.clone()?,
     };
@@ -184,8 +188,10 @@ fn without_root(site: &Site) -> Option<Finding> {
             shell_line(["ssh", &site.target, "sudo -n true"]),
         ),
     };
-    let summary =
-        format!("{} was read without root, so most of its certificates, manifests and logs are unseen.", site.id());
+    let summary = format!(
+        "{} was read without root, so most of its certificates, manifests and logs are unseen.",
+        site.id()
+    );
     (!site.is_root).then(|| {
         UNPRIVILEGED
             .remark(site.id(), "partly unseen", summary)

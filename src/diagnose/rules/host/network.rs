@@ -6,8 +6,8 @@ use super::{on_host, procedure};
 use crate::diagnose::facts::hosts::{Site, host_in, is_loopback, is_same_name};
 use crate::diagnose::vocabulary::{Finding, Remedy, Rule, shell_line, words};
 use crate::model::Text;
-use crate::model::host::{HostFile, Setting};
 use crate::model::host::Procedure;
+use crate::model::host::{HostFile, Setting};
 
 pub const ADDRESS: Rule = Rule {
     id: "host-address",
@@ -52,11 +52,24 @@ pub fn examine(site: &Site) -> Vec<Finding> {
 
 /// The first setting that ties the node to an address which the host holds only on a lease.
 pub fn leased<'a>(site: &Site<'a>) -> Option<(IpAddr, &'a HostFile, &'a Setting)> {
-    let settings = site.host.files.iter().flat_map(|file| file.settings.iter().map(move |it| (file, it)));
-    let mut own = settings.filter(|(_, it)| it.key == "advertise-address" || OWN_ADDRESS_KEYS.contains(&it.key.as_str()));
+    let settings = site
+        .host
+        .files
+        .iter()
+        .flat_map(|file| file.settings.iter().map(move |it| (file, it)));
+    let mut own = settings.filter(|(_, it)| {
+        it.key == "advertise-address" || OWN_ADDRESS_KEYS.contains(&it.key.as_str())
+    });
     own.find_map(|(file, setting)| {
-        let mut named = setting.value.split(',').filter_map(|it| host_in(it).parse().ok());
-        Some((named.find(|it| site.leased_addresses.contains(it))?, file, setting))
+        let mut named = setting
+            .value
+            .split(',')
+            .filter_map(|it| host_in(it).parse().ok());
+        Some((
+            named.find(|it| site.leased_addresses.contains(it))?,
+            file,
+            setting,
+        ))
     })
 }
 
@@ -101,8 +114,10 @@ pub fn address_lost(site: &Site, lost: &str) -> Finding {
         },
         |it| it.to_string(),
     );
-    let summary =
-        format!("{} no longer has the address {lost}, which its node is set up for. The host has {has}.", site.id());
+    let summary = format!(
+        "{} no longer has the address {lost}, which its node is set up for. The host has {has}.",
+        site.id()
+    );
     let names_it = |value: &Text| value.split(',').any(|it| host_in(it) == lost);
     let places = site.files.iter().filter_map(|file| {
         let lines: Vec<usize> = file
@@ -111,8 +126,13 @@ pub fn address_lost(site: &Site, lost: &str) -> Finding {
             .filter(|it| names_it(&it.value))
             .map(|it| it.line)
             .collect();
-        (!lines.is_empty())
-            .then(|| format!("{} names {lost}, on line {}.", file.path, words::some_of(lines)))
+        (!lines.is_empty()).then(|| {
+            format!(
+                "{} names {lost}, on line {}.",
+                file.path,
+                words::some_of(lines)
+            )
+        })
     });
     let new = site
         .main_address

@@ -13,22 +13,38 @@ pub mod versions;
 use crate::diagnose::facts::eviction;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Finding, Maintenance, words};
-use crate::model::objects::Pod;
+use crate::model::objects::{Other, Pod};
+use crate::model::{Filter, Kind, Query};
 
 /// Findings of one rule that are told one by one.
 const MOST_ALIKE: usize = 20;
 
 /// The running pods of the nodes that were named.
 fn named_pods<'a>(case: &Case<'a>, maintenance: &Maintenance) -> Vec<&'a Pod> {
-    let pods = maintenance.nodes().iter().flat_map(|node| eviction::pods_on(case, node).seen);
+    let pods = maintenance
+        .nodes()
+        .iter()
+        .flat_map(|node| eviction::pods_on(case, node).seen);
     pods.filter(|pod| pod.is_active()).collect()
+}
+
+/// A file holds the specs and statuses of custom resources, where a live list has only their metadata.
+fn with_specs<'a>(case: &Case<'a>, kind: Kind) -> Vec<&'a Other> {
+    let listed = case.all::<Other>(kind).seen;
+    match listed.iter().all(|it| it.spec.is_some() || it.status.is_some()) {
+        true => listed,
+        false => case.list(Query::all(kind).filtered(Filter::Specs)).seen,
+    }
 }
 
 /// The last finding that is kept names the rest.
 fn at_most_some(mut findings: Vec<Finding>) -> Vec<Finding> {
     if findings.len() > MOST_ALIKE {
         let rest = findings.split_off(MOST_ALIKE);
-        let rest = format!("The same goes for {}.", words::some_of(rest.iter().map(Finding::object)));
+        let rest = format!(
+            "The same goes for {}.",
+            words::some_of(rest.iter().map(Finding::object))
+        );
         let last = findings.pop();
         findings.extend(last.map(|finding| finding.observed(rest)));
     }
@@ -43,13 +59,15 @@ pub mod scenes {
     /// Adds a ready StatefulSet `shop/NAME` with one pod on each of these nodes.
     pub fn running(cluster: Fixture, name: &str, nodes: &[&str], spec: &str) -> Fixture {
         let count = nodes.len();
-        let cluster = cluster.with(&format!("
+        let cluster = cluster.with(&format!(
+            "
             id: StatefulSet/shop/{name}
             spec:
               replicas: {count}
               selector: {{matchLabels: {{app: {name}}}}}
               template: {{metadata: {{labels: {{app: {name}}}}}, spec: {{{spec}}}}}
-            status: {{replicas: {count}, readyReplicas: {count}}}"));
+            status: {{replicas: {count}, readyReplicas: {count}}}"
+        ));
         nodes.iter().enumerate().fold(cluster, |cluster, (index, node)| cluster.with(&format!("
             id: Pod/shop/{name}-{index}
             metadata:
@@ -61,9 +79,18 @@ pub mod scenes {
 
     /// `shop/db`, with a pod on each node.
     pub fn db(spec: &str) -> Fixture {
-        let labelled = |cluster: Fixture, node| cluster.with(&format!("id: Node/{node}\nmetadata: {{labels: {{kubernetes.io/hostname: {node}}}}}"));
+        let labelled = |cluster: Fixture, node| {
+            cluster.with(&format!(
+                "id: Node/{node}\nmetadata: {{labels: {{kubernetes.io/hostname: {node}}}}}"
+            ))
+        };
         let nodes = ["node-a", "node-b"];
-        running(nodes.into_iter().fold(Fixture::healthy(), labelled), "db", &nodes, spec)
+        running(
+            nodes.into_iter().fold(Fixture::healthy(), labelled),
+            "db",
+            &nodes,
+            spec,
+        )
     }
 
     pub fn budget(cluster: Fixture, healthy: i32, least: i32) -> Fixture {
@@ -82,6 +109,8 @@ pub mod scenes {
     }
 
     pub fn upgrade(cluster: Fixture) -> Report {
-        cluster.calling(Vec::new()).preflight(Maintenance::Upgrade(None))
+        cluster
+            .calling(Vec::new())
+            .preflight(Maintenance::Upgrade(None))
     }
 }

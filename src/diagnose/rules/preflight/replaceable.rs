@@ -39,45 +39,82 @@ pub fn foresee(case: &Case, maintenance: &Maintenance) -> Examined {
     if !case.is_reachable() {
         return Examined::default();
     }
-    let phases: BTreeMap<ObjectId, &Phase> = system::workloads(case).into_iter().map(|(phase, it)| (it.metadata.id(), phase)).collect();
+    let phases: BTreeMap<ObjectId, &Phase> = system::workloads(case)
+        .into_iter()
+        .map(|(phase, it)| (it.metadata.id(), phase))
+        .collect();
     let mut workloads = touched(case, maintenance);
     // The system's workloads are tried first, then those that look refused, then one of each namespace.
     let mut namespaces = BTreeSet::new();
-    workloads.sort_by_cached_key(|it| (
-        !phases.contains_key(&it.metadata.id()),
-        admission::persistent_refusals(case, it).is_empty(),
-        !namespaces.insert(&it.metadata.namespace),
-    ));
+    workloads.sort_by_cached_key(|it| {
+        (
+            !phases.contains_key(&it.metadata.id()),
+            admission::persistent_refusals(case, it).is_empty(),
+            !namespaces.insert(&it.metadata.namespace),
+        )
+    });
     let bindings = bindings_by_account(case, maintenance, &workloads);
-    let (mut examined, mut turns, mut untried) = (Examined::default(), 0..MOST_DRY_RUNS, Vec::new());
+    let (mut examined, mut turns, mut untried) =
+        (Examined::default(), 0..MOST_DRY_RUNS, Vec::new());
     for workload in workloads {
         let id = workload.metadata.id();
         let phase = phases.get(&id).copied();
         let needs_one = case.optionally(|| admission::needs_dry_run(case, workload));
         let is_tried = needs_one && turns.next().is_some();
         untried.extend((needs_one && !is_tried).then_some(id));
-        let admission = if is_tried { Admission::DryRun } else { Admission::Read };
-        let denied = permissions(case, workload, &bindings).map(|cause| next_restart::finding(phase, workload).caused_by([cause]));
-        examined = examined.with(phase.is_none(), next_restart::replacement(case, phase, workload, admission).into_iter().chain(denied));
+        let admission = if is_tried {
+            Admission::DryRun
+        } else {
+            Admission::Read
+        };
+        let denied = permissions(case, workload, &bindings)
+            .map(|cause| next_restart::finding(phase, workload).caused_by([cause]));
+        examined = examined.with(
+            phase.is_none(),
+            next_restart::replacement(case, phase, workload, admission)
+                .into_iter()
+                .chain(denied),
+        );
     }
     examined.impairing = at_most_some(examined.impairing);
     examined.impairing.extend(untried.first().map(|_| {
-        let summary = format!("No dry run was made for {}, so a webhook or policy may still refuse their pods.", words::count(untried.len(), "workload"));
-        UNTRIED.remark(ObjectId::component("admission"), "not tried", summary).observed(format!("Not tried: {}.", words::some_of(&untried)))
+        let summary = format!(
+            "No dry run was made for {}, so a webhook or policy may still refuse their pods.",
+            words::count(untried.len(), "workload")
+        );
+        UNTRIED
+            .remark(ObjectId::component("admission"), "not tried", summary)
+            .observed(format!("Not tried: {}.", words::some_of(&untried)))
     }));
     examined.stopping.extend(deadlocks(case, maintenance));
-    examined.impairing.extend(controller::survey(case).into_iter().filter(|_| maintenance.nodes().is_empty()));
+    examined.impairing.extend(
+        controller::survey(case)
+            .into_iter()
+            .filter(|_| maintenance.nodes().is_empty()),
+    );
     examined
 }
 
 /// The workloads that lose a running pod.
 fn touched<'a>(case: &Case<'a>, maintenance: &Maintenance) -> Vec<&'a Workload> {
     let mut workloads = match maintenance.nodes() {
-        [] => [pods::workloads_in(case, "").seen, case.all(kind::REPLICATION_CONTROLLER).seen].concat(),
+        [] => [
+            pods::workloads_in(case, "").seen,
+            case.all(kind::REPLICATION_CONTROLLER).seen,
+        ]
+        .concat(),
         _ => {
-            let is_removed = |pod: &&_| !matches!(maintenance, Maintenance::Drain(_)) || eviction::is_drained(pod);
-            let ids = named_pods(case, maintenance).into_iter().filter(is_removed).filter_map(|pod| pods::workload_of(case, &pod.metadata));
-            ids.sorted().dedup().filter_map(|id| case.get(&id).present()).collect()
+            let is_removed = |pod: &&_| {
+                !matches!(maintenance, Maintenance::Drain(_)) || eviction::is_drained(pod)
+            };
+            let ids = named_pods(case, maintenance)
+                .into_iter()
+                .filter(is_removed)
+                .filter_map(|pod| pods::workload_of(case, &pod.metadata));
+            ids.sorted()
+                .dedup()
+                .filter_map(|id| case.get(&id).present())
+                .collect()
         }
     };
     workloads.retain(|it: &&Workload| it.reported_ready() > 0 && !it.metadata.is_terminating());
@@ -87,31 +124,57 @@ fn touched<'a>(case: &Case<'a>, maintenance: &Maintenance) -> Vec<&'a Workload> 
 /// Webhooks that need what they admit, and that lose every pod behind them at once.
 fn deadlocks(case: &Case, maintenance: &Maintenance) -> Vec<Finding> {
     let goes_down = |backend: ObjectId| {
-        let Some(service) = case.get::<Service>(&backend).present() else { return false };
-        let pods = pods::selected(case, &backend.namespace, &Selector::from(service.spec.selector.clone())).seen;
-        let mut nodes = pods.iter().filter(|pod| pod.is_ready()).map(|pod| &pod.spec.node_name);
+        let Some(service) = case.get::<Service>(&backend).present() else {
+            return false;
+        };
+        let pods = pods::selected(
+            case,
+            &backend.namespace,
+            &Selector::from(service.spec.selector.clone()),
+        )
+        .seen;
+        let mut nodes = pods
+            .iter()
+            .filter(|pod| pod.is_ready())
+            .map(|pod| &pod.spec.node_name);
         match maintenance {
             Maintenance::Upgrade(_) => nodes.all_equal(),
             _ => nodes.all(|node| maintenance.affects(node)),
         }
     };
-    let closed = webhooks::all_hooks(case).filter(|hook| hook.webhook.fails_closed() && restart_loop::is_on_startup_writes(hook));
-    closed.filter(|hook| maintenance.is_whole_restart() || hook.backend().is_some_and(goes_down))
-        .filter_map(|hook| restart_loop::examine(case, hook)).collect()
+    let closed = webhooks::all_hooks(case)
+        .filter(|hook| hook.webhook.fails_closed() && restart_loop::is_on_startup_writes(hook));
+    closed
+        .filter(|hook| maintenance.is_whole_restart() || hook.backend().is_some_and(goes_down))
+        .filter_map(|hook| restart_loop::examine(case, hook))
+        .collect()
 }
 
 type Bindings<'a> = BTreeMap<ObjectId, Vec<&'a Binding>>;
 
-fn bindings_by_account<'a>(case: &Case<'a>, maintenance: &Maintenance, workloads: &[&Workload]) -> Bindings<'a> {
+fn bindings_by_account<'a>(
+    case: &Case<'a>,
+    maintenance: &Maintenance,
+    workloads: &[&Workload],
+) -> Bindings<'a> {
     let mut bindings = case.all::<Binding>(kind::CLUSTER_ROLE_BINDING).seen;
     let namespaces: BTreeSet<&str> = match maintenance.nodes() {
         [] => [""].into(),
-        _ => workloads.iter().map(|it| it.metadata.namespace.as_str()).collect(),
+        _ => workloads
+            .iter()
+            .map(|it| it.metadata.namespace.as_str())
+            .collect(),
     };
-    bindings.extend(namespaces.into_iter().flat_map(|it| case.all_in::<Binding>(kind::ROLE_BINDING, it).seen));
+    bindings.extend(
+        namespaces
+            .into_iter()
+            .flat_map(|it| case.all_in::<Binding>(kind::ROLE_BINDING, it).seen),
+    );
     let mut by_account = Bindings::new();
     for binding in bindings {
-        binding.accounts().for_each(|account| by_account.entry(account).or_default().push(binding));
+        binding
+            .accounts()
+            .for_each(|account| by_account.entry(account).or_default().push(binding));
     }
     by_account
 }
@@ -124,23 +187,50 @@ fn permissions(case: &Case, workload: &Workload, bindings: &Bindings) -> Option<
         return None;
     }
     // A binding that dangles beside one that works is mostly left over from an old chart.
-    let missing_roles: Option<Vec<Finding>> = own.iter().map(|it| missing::if_absent(case, &it.role())).collect();
+    let missing_roles: Option<Vec<Finding>> = own
+        .iter()
+        .map(|it| missing::if_absent(case, &it.role()))
+        .collect();
     if let Some(roles) = missing_roles.filter(|it| !it.is_empty()) {
-        let summary = format!("Every role that is bound to {account} is missing, so new pods of {id} would have no permissions.");
-        return Some(PERMISSIONS.fault(account, "no role", summary).caused_by(roles));
+        let summary = format!(
+            "Every role that is bound to {account} is missing, so new pods of {id} would have no permissions."
+        );
+        return Some(
+            PERMISSIONS
+                .fault(account, "no role", summary)
+                .caused_by(roles),
+        );
     }
     // What these two need is known. Neither turns ready before it has listed the Services.
     let mut programs = spec.containers.iter().flat_map(|it| it.programs());
-    let needs_services = programs.any(|it| matches!(it, "coredns" | "kube-proxy")) && case.profile.is_system_namespace(&id.namespace);
-    let listing = Access { verb: "list".into(), resource: "services".into(), ..Access::default() };
+    let needs_services = programs.any(|it| matches!(it, "coredns" | "kube-proxy"))
+        && case.profile.is_system_namespace(&id.namespace);
+    let listing = Access {
+        verb: "list".into(),
+        resource: "services".into(),
+        ..Access::default()
+    };
     // One that brings a kubeconfig of its own, as on EKS and GKE, does not act as its ServiceAccount.
-    let is_denied = needs_services && !case.profile.is(Trait::Managed)
-        && matches!(rbac::may(case, &Identity::account(&account), &listing), Permission::Denied { .. });
+    let is_denied = needs_services
+        && !case.profile.is(Trait::Managed)
+        && matches!(
+            rbac::may(case, &Identity::account(&account), &listing),
+            Permission::Denied { .. }
+        );
     is_denied.then(|| {
-        let summary = format!("{account} may not list Services, so new pods of {id} would never be ready.");
-        let look = kubectl(&["auth", "can-i", "--list", &format!("--as={}", Identity::account(&account).user)]);
-        PERMISSIONS.fault(account, "forbidden", summary)
-            .remedy(Remedy::reversible("Apply its ClusterRole and ClusterRoleBinding again, from the add-on's manifest"))
+        let summary =
+            format!("{account} may not list Services, so new pods of {id} would never be ready.");
+        let look = kubectl(&[
+            "auth",
+            "can-i",
+            "--list",
+            &format!("--as={}", Identity::account(&account).user),
+        ]);
+        PERMISSIONS
+            .fault(account, "forbidden", summary)
+            .remedy(Remedy::reversible(
+                "Apply its ClusterRole and ClusterRoleBinding again, from the add-on's manifest",
+            ))
             .remedy(Remedy::look("See what the ServiceAccount may do", look))
     })
 }
@@ -152,15 +242,24 @@ mod tests {
 
     pub fn untried_fixtures() -> [Report; 2] {
         let strict = Fixture::healthy().with("id: Namespace/shop\nmetadata: {labels: {pod-security.kubernetes.io/enforce: baseline}}");
-        let web = |index| format!("id: Deployment/shop/web-{index}\nstatus: {{readyReplicas: 1}}\n---\n");
-        [201, 200].map(|count| restart(strict.clone().with(&(0..count).map(web).collect::<String>())))
+        let web =
+            |index| format!("id: Deployment/shop/web-{index}\nstatus: {{readyReplicas: 1}}\n---\n");
+        [201, 200].map(|count| {
+            restart(
+                strict
+                    .clone()
+                    .with(&(0..count).map(web).collect::<String>()),
+            )
+        })
     }
 
     pub fn permission_fixtures() -> [Report; 2] {
-        let bound = db("").with("
+        let bound = db("").with(
+            "
             id: RoleBinding/shop/db
             roleRef: {kind: Role, name: db}
-            subjects: [{kind: ServiceAccount, namespace: shop, name: default}]");
+            subjects: [{kind: ServiceAccount, namespace: shop, name: default}]",
+        );
         [bound.clone(), bound.with("id: Role/shop/db")].map(restart)
     }
 
@@ -175,8 +274,14 @@ mod tests {
     fn a_system_workload_blocks_and_an_application_warns() {
         let report = restart(Fixture::healthy().without("ServiceAccount/kube-system/coredns"));
         report.assert_gist("blocked account-missing:ServiceAccount/kube-system/coredns");
-        assert!(report.phases.iter().any(|it| it.id == "dns" && !it.state.is_up()));
-        restart(db("volumes: [{name: tls, secret: {secretName: tls}}]")).assert_gist("degraded object-missing:Secret/shop/tls");
+        assert!(
+            report
+                .phases
+                .iter()
+                .any(|it| it.id == "dns" && !it.state.is_up())
+        );
+        restart(db("volumes: [{name: tls, secret: {secretName: tls}}]"))
+            .assert_gist("degraded object-missing:Secret/shop/tls");
     }
 
     #[test]

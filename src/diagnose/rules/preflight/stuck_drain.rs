@@ -17,24 +17,34 @@ pub const RULE: Rule = Rule {
 };
 
 pub fn examine(case: &Case, id: &ObjectId) -> Option<Finding> {
-    let node = (id.kind == kind::NODE).then(|| case.get::<Node>(id).present()).flatten()?;
+    let node = (id.kind == kind::NODE)
+        .then(|| case.get::<Node>(id).present())
+        .flatten()?;
     if !node.spec.unschedulable || node.metadata.is_terminating() {
         return None;
     }
     let mut hold = drain::hold(case, node);
     // Which flags were given is not known. Where something else holds the drain, it has most likely got past these.
     if !hold.blocks() {
-        let left = eviction::pods_on(case, &id.name).seen.into_iter().filter(|pod| pod.is_active() && eviction::is_drained(pod));
+        let left = eviction::pods_on(case, &id.name)
+            .seen
+            .into_iter()
+            .filter(|pod| pod.is_active() && eviction::is_drained(pod));
         let refused = left.filter_map(|it| {
             let subject = pods::workload_of(case, &it.metadata).unwrap_or_else(|| it.metadata.id());
             pod::unmanaged(it).or_else(|| pod::local_data(it, &subject))
         });
-        hold.causes.extend(refused.filter(|it| it.nature != Nature::Remark));
+        hold.causes
+            .extend(refused.filter(|it| it.nature != Nature::Remark));
     }
     hold.blocks().then(|| {
         let summary = format!("{id} is cordoned, and a drain cannot remove all its pods.");
-        let give_up = Remedy::reversible("To give up the drain, uncordon the node").command(kubectl_on("uncordon", id, &[]));
-        hold.onto(RULE.fault(id.clone(), "drain stuck", summary).remedy(give_up))
+        let give_up = Remedy::reversible("To give up the drain, uncordon the node")
+            .command(kubectl_on("uncordon", id, &[]));
+        hold.onto(
+            RULE.fault(id.clone(), "drain stuck", summary)
+                .remedy(give_up),
+        )
     })
 }
 
@@ -44,7 +54,9 @@ mod tests {
     use crate::diagnose::fixture::{Fixture, Report};
 
     fn cordoned(cluster: Fixture) -> Report {
-        cluster.with("id: Node/node-a\nspec: {unschedulable: true}").why("node/node-a")
+        cluster
+            .with("id: Node/node-a\nspec: {unschedulable: true}")
+            .why("node/node-a")
     }
 
     pub fn fixtures() -> [Report; 2] {
@@ -54,7 +66,8 @@ mod tests {
     #[test]
     fn the_root_is_the_budget_or_else_the_pod_that_needs_a_flag() {
         let cluster = db("volumes: [{name: cache, emptyDir: {}}]");
-        cordoned(budget(cluster.clone(), 2, 2)).assert_gist("blocked budget-refuses-eviction:PodDisruptionBudget/shop/db");
+        cordoned(budget(cluster.clone(), 2, 2))
+            .assert_gist("blocked budget-refuses-eviction:PodDisruptionBudget/shop/db");
         cordoned(cluster).assert_gist("blocked local-data:StatefulSet/shop/db");
     }
 }

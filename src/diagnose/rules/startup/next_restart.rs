@@ -1,12 +1,12 @@
 //! A system workload that runs now, and whose pods could not be made or started again.
 
 use super::{admission, missing, workload};
+use crate::diagnose::facts::daemons;
 use crate::diagnose::facts::{dependents, quantity, system};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::knowledge::profile::Phase;
 use crate::diagnose::vocabulary::{Finding, Rule};
 use crate::model::objects::Workload;
-use crate::diagnose::facts::daemons;
 use crate::model::{Probe, ProbeOutcome, kind};
 
 pub const RULE: Rule = Rule {
@@ -44,34 +44,61 @@ pub enum Admission {
 }
 
 /// What would keep a new pod of a running workload from being created or started.
-pub fn replacement(case: &Case, phase: Option<&Phase>, workload: &Workload, admission: Admission) -> Option<Finding> {
+pub fn replacement(
+    case: &Case,
+    phase: Option<&Phase>,
+    workload: &Workload,
+    admission: Admission,
+) -> Option<Finding> {
     let id = workload.metadata.id();
     let mounted = dependents::needs_of(workload.pod_spec(), &id.namespace);
-    let mounted = mounted.iter().filter(|needed| matches!(needed.kind, kind::CONFIG_MAP | kind::SECRET | kind::PVC));
-    let mut causes: Vec<Finding> = mounted.filter_map(|needed| missing::if_absent(case, needed)).collect();
+    let mounted = mounted
+        .iter()
+        .filter(|needed| matches!(needed.kind, kind::CONFIG_MAP | kind::SECRET | kind::PVC));
+    let mut causes: Vec<Finding> = mounted
+        .filter_map(|needed| missing::if_absent(case, needed))
+        .collect();
     let mut refusals = admission::persistent_refusals(case, workload);
     let mut dry_run = None;
-    if admission == Admission::DryRun && case.optionally(|| admission::needs_dry_run(case, workload)) {
+    if admission == Admission::DryRun
+        && case.optionally(|| admission::needs_dry_run(case, workload))
+    {
         match case.optionally(|| case.probe(Probe::CreatePod(id.clone()))) {
             // The API server's configuration can exempt a namespace, and match conditions a request.
-            Ok(ProbeOutcome::Admitted) => refusals.retain(|refusal| refusal.id.rule == admission::scc::RULE.id),
+            Ok(ProbeOutcome::Admitted) => {
+                refusals.retain(|refusal| refusal.id.rule == admission::scc::RULE.id)
+            }
             Ok(outcome) if admission::is_meant_for_users(case, workload, outcome) => {}
             Ok(ProbeOutcome::Refused(message)) if refusals.is_empty() && !is_only_full(message) => {
                 refusals.extend(admission::named_in(case, workload, message));
-                dry_run = Some(format!("A dry run of creating a pod of {id} was refused: {message}"));
+                dry_run = Some(format!(
+                    "A dry run of creating a pod of {id} was refused: {message}"
+                ));
             }
             _ => {}
         }
     }
     causes.extend(refusals);
     causes.first()?;
-    Some(finding(phase, workload).observed_all(dry_run).caused_by(causes))
+    Some(
+        finding(phase, workload)
+            .observed_all(dry_run)
+            .caused_by(causes),
+    )
 }
 
 pub fn finding(phase: Option<&Phase>, workload: &Workload) -> Finding {
     let id = workload.metadata.id();
-    let effect = phase.map(|phase| format!(" After a restart, the phase \"{}\" would not come up.", phase.title));
-    let summary = format!("{id} runs now, but its pods could not be replaced.{}", effect.unwrap_or_default());
+    let effect = phase.map(|phase| {
+        format!(
+            " After a restart, the phase \"{}\" would not come up.",
+            phase.title
+        )
+    });
+    let summary = format!(
+        "{id} runs now, but its pods could not be replaced.{}",
+        effect.unwrap_or_default()
+    );
     RULE.fault(id, "would not restart", summary)
 }
 

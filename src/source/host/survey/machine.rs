@@ -28,7 +28,11 @@ impl Survey<'_> {
             InitStart,
             Addresses,
             Routes,
-            Listeners, Swap, Fstab, NameServers, Processes,
+            Listeners,
+            Swap,
+            Fstab,
+            NameServers,
+            Processes,
             ProcessList,
             self.units.clone(),
         ];
@@ -114,9 +118,18 @@ impl Survey<'_> {
                 .map(system::listeners)
                 .unwrap_or_default(),
             swap: self.text(Ask::Swap).map(system::swap),
-swap_at_boot: self.text(Ask::Fstab).map(system::swap_at_boot).unwrap_or_default(),
-leased_addresses: self.text(Ask::Addresses).map(system::leased_addresses).unwrap_or_default(),
-name_servers: self.text(Ask::NameServers).map(system::name_servers).unwrap_or_default(),
+            swap_at_boot: self
+                .text(Ask::Fstab)
+                .map(system::swap_at_boot)
+                .unwrap_or_default(),
+            leased_addresses: self
+                .text(Ask::Addresses)
+                .map(system::leased_addresses)
+                .unwrap_or_default(),
+            name_servers: self
+                .text(Ask::NameServers)
+                .map(system::name_servers)
+                .unwrap_or_default(),
             sysctls: SYSCTLS.into_iter().filter_map(sysctl).collect(),
             units: self.layout.units.iter().filter_map(of_role).collect(),
             // Without root, other users' processes may be hidden.

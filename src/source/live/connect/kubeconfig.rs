@@ -1,7 +1,9 @@
 //! Finds and merges kubeconfig files as `kubectl` does.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 use std::{env, io};
 
 use itertools::Itertools;
@@ -59,7 +61,10 @@ fn after_reading(cause: &io::Error) -> &'static str {
 
 fn choices(known: &[String]) -> String {
     match known {
-        [] => "It holds none: log in to a cluster, or name another file with --kubeconfig".into(),
+        [] => {
+            "The file has no context: log in to a cluster, or name another file with --kubeconfig"
+                .into()
+        }
         _ => format!(
             "Choose one with --context: {}",
             Text::new(&known.join(", "))
@@ -73,14 +78,50 @@ pub struct Loaded {
     pub contexts: Vec<String>,
 }
 
+/// The name of every context, sorted.
+pub fn contexts(target: &Target) -> Result<Vec<String>, KubeconfigError> {
+    Ok(names(&*read_all(target)?))
+}
+
+fn names(file: &Kubeconfig) -> Vec<String> {
+    file.contexts
+        .iter()
+        .map(|context| context.name.clone())
+        .sorted()
+        .collect()
+}
+
+/// One context, with its cluster and its user.
+fn only(file: &Kubeconfig, name: &str) -> Kubeconfig {
+    let named = file.contexts.iter().find(|it| it.name == name);
+    let context = named.and_then(|it| it.context.as_ref());
+    let (cluster, user) = (
+        context.map(|it| &it.cluster),
+        context.and_then(|it| it.user.as_ref()),
+    );
+    Kubeconfig {
+        current_context: Some(name.to_owned()),
+        contexts: Vec::from_iter(named.cloned()),
+        clusters: file
+            .clusters
+            .iter()
+            .filter(|it| Some(&it.name) == cluster)
+            .cloned()
+            .collect(),
+        auth_infos: file
+            .auth_infos
+            .iter()
+            .filter(|it| Some(&it.name) == user)
+            .cloned()
+            .collect(),
+        ..Kubeconfig::default()
+    }
+}
+
 pub fn load(target: &Target) -> Result<Loaded, KubeconfigError> {
-    let mut merged = match &target.kubeconfig {
-        Some(path) => read(path)?,
-        None => read_usual(&target.admin_kubeconfigs)?,
-    };
-    let names = merged.contexts.iter().map(|context| context.name.clone());
-    let contexts: Vec<String> = names.sorted().collect();
-    let Some(context) = target.context.clone().or(merged.current_context.take()) else {
+    let merged = read_all(target)?;
+    let contexts = names(&merged);
+    let Some(context) = target.context.clone().or(merged.current_context.clone()) else {
         return Err(KubeconfigError::NoContext { known: contexts });
     };
     if !contexts.contains(&context) {
@@ -89,11 +130,11 @@ pub fn load(target: &Target) -> Result<Loaded, KubeconfigError> {
             known: contexts,
         });
     }
-    merged.current_context = Some(context.clone());
-    let mut config = configure(merged).map_err(|cause| KubeconfigError::Unusable {
-        context: context.clone(),
-        cause: cause.into(),
-    })?;
+    let mut config =
+        configure(only(&merged, &context)).map_err(|cause| KubeconfigError::Unusable {
+            context: context.clone(),
+            cause: cause.into(),
+        })?;
     if let Some(namespace) = &target.namespace {
         config.default_namespace.clone_from(namespace);
     }
@@ -148,8 +189,56 @@ fn is_loopback(host: &str) -> bool {
     host == "localhost" || ip.is_ok_and(|ip| ip.is_loopback())
 }
 
+/// Every cluster of a fleet asks for the same files, so they are parsed again only when they have changed.
+fn read_all(target: &Target) -> Result<Arc<Kubeconfig>, KubeconfigError> {
+    type Stamps = Vec<(PathBuf, Option<(SystemTime, u64)>)>;
+    static LAST: Mutex<Option<(Stamps, Arc<Kubeconfig>)>> = Mutex::new(None);
+    let files = match &target.kubeconfig {
+        Some(path) => vec![path.clone()],
+        None => match usual_files(&target.admin_kubeconfigs) {
+            Ok(files) => files,
+            Err(error) => return in_cluster().map(Arc::new).ok_or(error),
+        },
+    };
+    let stamp = |path: &PathBuf| {
+        // A pipe can be read only once, and its time changes as it is.
+        let found = path.metadata().ok().filter(|it| it.is_file());
+        (
+            path.clone(),
+            found.and_then(|it| Some((it.modified().ok()?, it.len()))),
+        )
+    };
+    let stamps: Stamps = files.iter().map(stamp).collect();
+    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, merged)) = last.as_ref().filter(|(known, _)| *known == stamps) {
+        return Ok(merged.clone());
+    }
+    let mut merged = Kubeconfig::default();
+    for path in &files {
+        merged = merged.merge(read(path)?).map_err(|it| invalid(path, &it))?;
+    }
+    Ok(last.insert((stamps, Arc::new(merged))).1.clone())
+}
+
+/// What a pod is given. It goes by address, since DNS may be what is broken.
+fn in_cluster() -> Option<Kubeconfig> {
+    const MOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+    let host: IpAddr = env::var("KUBERNETES_SERVICE_HOST").ok()?.parse().ok()?;
+    let address = SocketAddr::new(
+        host,
+        env::var("KUBERNETES_SERVICE_PORT").ok()?.parse().ok()?,
+    );
+    let namespace = std::fs::read_to_string(format!("{MOUNT}/namespace")).ok()?;
+    serde_json::from_value(serde_json::json!({
+        "current-context": "in-cluster",
+        "contexts": [{"name": "in-cluster", "context": {"cluster": "own", "user": "own", "namespace": namespace.trim()}}],
+        "clusters": [{"name": "own", "cluster": {"server": format!("https://{address}"), "certificate-authority": format!("{MOUNT}/ca.crt")}}],
+        "users": [{"name": "own", "user": {"tokenFile": format!("{MOUNT}/token")}}],
+    })).ok()
+}
+
 /// The files in `KUBECONFIG`, or else the user's own, or else that of the distribution on this machine.
-fn read_usual(of_admins: &[PathBuf]) -> Result<Kubeconfig, KubeconfigError> {
+fn usual_files(of_admins: &[PathBuf]) -> Result<Vec<PathBuf>, KubeconfigError> {
     let listed = env::var_os("KUBECONFIG").unwrap_or_default();
     let mut tried: Vec<PathBuf> = env::split_paths(&listed)
         .filter(|path| path != Path::new(""))
@@ -164,11 +253,7 @@ fn read_usual(of_admins: &[PathBuf]) -> Result<Kubeconfig, KubeconfigError> {
     if present.is_empty() {
         return Err(KubeconfigError::NoKubeconfig { tried });
     }
-    let mut merged = Kubeconfig::default();
-    for path in &present {
-        merged = merged.merge(read(path)?).map_err(|it| invalid(path, &it))?;
-    }
-    Ok(merged)
+    Ok(present)
 }
 
 /// True for a file behind a closed folder, so that the user hears of the permission and not of a missing file.

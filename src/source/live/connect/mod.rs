@@ -11,7 +11,7 @@ pub mod shape;
 mod tls;
 
 pub use self::error::{ApiResult, RequestError};
-pub use self::kubeconfig::{KubeconfigError, Target};
+pub use self::kubeconfig::{KubeconfigError, Target, contexts};
 pub use self::monitor::monitor;
 pub use self::reply::HttpResponse;
 pub use self::session::{ApiSession, Call};

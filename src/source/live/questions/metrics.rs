@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use crate::model::{Metrics, WebhookMetrics};
 use crate::model::DeprecatedApi;
+use crate::model::{Metrics, WebhookMetrics};
 use crate::source::live::connect::{ApiResult, ApiSession, Call, RequestError, shape};
 
 pub async fn read(session: &ApiSession) -> ApiResult<Metrics> {
@@ -17,7 +17,7 @@ pub async fn read(session: &ApiSession) -> ApiResult<Metrics> {
         }
     }
     metrics.deprecated_apis.get_or_insert_default();
-shape::unless(has_series, "an API server's metrics").map(|()| metrics)
+    shape::unless(has_series, "an API server's metrics").map(|()| metrics)
 }
 
 pub async fn started(session: &ApiSession) -> ApiResult<Timestamp> {
@@ -46,13 +46,19 @@ fn add(metrics: &mut Metrics, line: &str) -> Option<()> {
             .map(|(_, value)| value.trim_matches('"'))
     };
     if series == "requested_deprecated_apis" {
- metrics.deprecated_apis.get_or_insert_default().push(DeprecatedApi {
-   group: label("group")?.into(), version: label("version")?.into(), resource: label("resource")?.into(),
-   removed_release: label("removed_release").filter(|it| !it.is_empty())?.into() });
- return Some(());
-}
-let series = series.strip_prefix("admission_webhook_")?;
-let name = label("name")?;
+        metrics
+            .deprecated_apis
+            .get_or_insert_default()
+            .push(DeprecatedApi {
+                group: label("group")?.into(),
+                version: label("version")?.into(),
+                resource: label("resource")?.into(),
+                removed_release: label("removed_release").filter(|it| !it.is_empty())?.into(),
+            });
+        return Some(());
+    }
+    let series = series.strip_prefix("admission_webhook_")?;
+    let name = label("name")?;
     let known = metrics
         .webhooks
         .iter()

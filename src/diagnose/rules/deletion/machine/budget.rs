@@ -4,8 +4,8 @@ use crate::diagnose::facts::eviction::Refusal;
 use crate::diagnose::facts::pods;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Finding, Lead, Remedy, Rule, kubectl_on, words};
-use crate::model::kind;
 use crate::model::ObjectId;
+use crate::model::kind;
 use crate::model::objects::{Pdb, Pod};
 
 pub const RULE: Rule = Rule {
@@ -21,20 +21,31 @@ pub fn examine(case: &Case, pod: &Pod, refusal: &Refusal) -> Finding {
         Refusal::Overlap { first, others } => {
             let others = words::some_of(others.iter().map(|budget| &budget.metadata.name));
             let summary = format!(
-                "{} selects the same pod as {others}. A pod with more than one PodDisruptionBudget cannot be evicted.", first.metadata.id()
+                "{} selects the same pod as {others}. A pod with more than one PodDisruptionBudget cannot be evicted.",
+                first.metadata.id()
             );
-            let narrow =
-                Remedy::edit("Narrow the selectors, or delete all PodDisruptionBudgets but one", &first.metadata.id());
-            RULE.fault(first.metadata.id(), "overlaps", summary).remedy(narrow)
+            let narrow = Remedy::edit(
+                "Narrow the selectors, or delete all PodDisruptionBudgets but one",
+                &first.metadata.id(),
+            );
+            RULE.fault(first.metadata.id(), "overlaps", summary)
+                .remedy(narrow)
         }
         Refusal::Unprocessed(budget) => RULE
             .waiting(
                 budget.metadata.id(),
                 "not processed",
-                format!("The status of {} is older than its spec, so every eviction is refused.", budget.metadata.id()),
+                format!(
+                    "The status of {} is older than its spec, so every eviction is refused.",
+                    budget.metadata.id()
+                ),
             )
             .since(
-                budget.metadata.last_edit().and_then(|edit| edit.time).or(budget.metadata.creation_timestamp),
+                budget
+                    .metadata
+                    .last_edit()
+                    .and_then(|edit| edit.time)
+                    .or(budget.metadata.creation_timestamp),
             )
             .suspects([Lead::Controller("disruption-controller".into())]),
         Refusal::Exhausted(budget) => exhausted(case, pod, budget),
@@ -47,7 +58,11 @@ pub fn examine(case: &Case, pod: &Pod, refusal: &Refusal) -> Finding {
 }
 
 pub fn relax(budget: &ObjectId) -> Remedy {
-    Remedy::edit("With its owner's consent, relax the PodDisruptionBudget until the drain is over", budget).cutting_loop()
+    Remedy::edit(
+        "With its owner's consent, relax the PodDisruptionBudget until the drain is over",
+        budget,
+    )
+    .cutting_loop()
 }
 
 fn exhausted(case: &Case, pod: &Pod, budget: &Pdb) -> Finding {
@@ -62,8 +77,9 @@ fn exhausted(case: &Case, pod: &Pod, budget: &Pdb) -> Finding {
     );
     let relax = relax(&id);
     if status.expected_pods <= status.desired_healthy {
-        let summary =
-            format!("{id} allows no eviction even with all its pods healthy, so the drain cannot finish.");
+        let summary = format!(
+            "{id} allows no eviction even with all its pods healthy, so the drain cannot finish."
+        );
         let finding = RULE.fault(id, "allows no eviction", summary);
         let scalable = pods::workload_of(case, &pod.metadata)
             .filter(|id| matches!(id.kind, kind::DEPLOYMENT | kind::STATEFUL_SET));

@@ -78,14 +78,15 @@ pub fn by_other_drain(case: &Case, machine: &Machine, node: &Node) -> Hold {
         let id = other.metadata.id();
         let uncordon = Remedy::reversible("Finish the node's maintenance, then uncordon it")
             .command(kubectl_on("uncordon", &id, &[]));
-        let summary = format!("{id} is cordoned, and only one control-plane node is drained at a time.");
+        let summary =
+            format!("{id} is cordoned, and only one control-plane node is drained at a time.");
         RULE.waiting(id, "cordoned", summary)
-        .since(machine.metadata.deletion_timestamp)
-        .observed(format!(
-            "This control-plane node has spec.unschedulable set, and {} waits to be drained.",
-            node.metadata.name
-        ))
-        .remedy(uncordon)
+            .since(machine.metadata.deletion_timestamp)
+            .observed(format!(
+                "This control-plane node has spec.unschedulable set, and {} waits to be drained.",
+                node.metadata.name
+            ))
+            .remedy(uncordon)
     }))
 }
 

@@ -32,23 +32,44 @@ pub fn foresee(case: &Case, maintenance: &Maintenance) -> Examined {
     let found = match maintenance {
         _ if !case.is_reachable() => return Examined::default(),
         Maintenance::Restart(_) => return Examined::default(),
-        Maintenance::Drain(nodes) => play(case, &mut Scheduler::new(case), nodes, named_pods(case, maintenance)),
+        Maintenance::Drain(nodes) => play(
+            case,
+            &mut Scheduler::new(case),
+            nodes,
+            named_pods(case, maintenance),
+        ),
         Maintenance::Upgrade(_) => rolling(case),
     };
-    Examined { stopping: merged(found.stopping), impairing: merged(found.impairing), ..found }
+    Examined {
+        stopping: merged(found.stopping),
+        impairing: merged(found.impairing),
+        ..found
+    }
 }
 
 /// One finding for each object, and no more than some of each rule.
 fn merged(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort_by_cached_key(|it| (it.id.rule, std::cmp::Reverse(it.nature), it.object().clone()));
+    findings.sort_by_cached_key(|it| {
+        (
+            it.id.rule,
+            std::cmp::Reverse(it.nature),
+            it.object().clone(),
+        )
+    });
     findings.dedup_by(|later, first| later.id == first.id);
     let rules = findings.into_iter().chunk_by(|it| it.id.rule);
-    rules.into_iter().flat_map(|(_, alike)| at_most_some(alike.collect())).collect()
+    rules
+        .into_iter()
+        .flat_map(|(_, alike)| at_most_some(alike.collect()))
+        .collect()
 }
 
 /// Each node in turn, from the cluster as it is now. A single node is upgraded in place.
 fn rolling(case: &Case) -> Examined {
-    let (Ok(nodes), Ok(mut all)) = (case.all::<Node>(kind::NODE).complete(), case.all::<Pod>(kind::POD).complete()) else {
+    let (Ok(nodes), Ok(mut all)) = (
+        case.all::<Node>(kind::NODE).complete(),
+        case.all::<Pod>(kind::POD).complete(),
+    ) else {
         return Examined::default();
     };
     if nodes.len() < 2 {
@@ -63,17 +84,42 @@ fn rolling(case: &Case) -> Examined {
     let (mut found, mut paused) = (Examined::default(), Vec::new());
     for name in nodes.iter().map(|node| &node.metadata.name) {
         let pods = by_node.remove(name).unwrap_or_default();
-        let unpaced = pods.iter().copied().filter(|pod| !outage::is_paced(case, pod)).collect_vec();
-        paused.extend(outage::emptied(case, &unpaced).iter().map(|it| it.metadata.id()));
+        let unpaced = pods
+            .iter()
+            .copied()
+            .filter(|pod| !outage::is_paced(case, pod))
+            .collect_vec();
+        paused.extend(
+            outage::emptied(case, &unpaced)
+                .iter()
+                .map(|it| it.metadata.id()),
+        );
         found = found.and(play(case, &mut scheduler, std::slice::from_ref(name), pods));
     }
     // Every upgrade has these, and its tools pass the flags for them.
-    let local = found.impairing.extract_if(.., |it| it.id.rule == pod::LOCAL_DATA.id);
+    let local = found
+        .impairing
+        .extract_if(.., |it| it.id.rule == pod::LOCAL_DATA.id);
     let local = local.map(|it| it.id.object).sorted().dedup().collect();
-    let notes = [(&outage::ZERO, paused, "stop while their only node is drained"), (&pod::LOCAL_DATA, local, "leave files behind in an emptyDir or hostPath")];
+    let notes = [
+        (
+            &outage::ZERO,
+            paused,
+            "stop while their only node is drained",
+        ),
+        (
+            &pod::LOCAL_DATA,
+            local,
+            "leave files behind in an emptyDir or hostPath",
+        ),
+    ];
     for (rule, workloads, effect) in notes.into_iter().filter(|(_, it, _)| !it.is_empty()) {
         let summary = format!("Workloads that {effect}: {}.", words::some_of(&workloads));
-        found.impairing.push(rule.remark(ObjectId::component("workloads"), words::count(workloads.len(), "workload"), summary));
+        found.impairing.push(rule.remark(
+            ObjectId::component("workloads"),
+            words::count(workloads.len(), "workload"),
+            summary,
+        ));
     }
     found
 }
@@ -85,13 +131,20 @@ struct Unreplaced<'a> {
     causes: Vec<Finding>,
 }
 
-fn play<'a>(case: &Case<'a>, scheduler: &mut Scheduler<'a, '_>, nodes: &[Text], mut going: Vec<&'a Pod>) -> Examined {
+fn play<'a>(
+    case: &Case<'a>,
+    scheduler: &mut Scheduler<'a, '_>,
+    nodes: &[Text],
+    mut going: Vec<&'a Pod>,
+) -> Examined {
     scheduler.drain(nodes);
     going.retain(|pod| eviction::is_drained(pod));
     // The largest are the hardest to place, so they choose first.
     going.sort_by_cached_key(|pod| {
         let demand = Demand::of(&pod.spec);
-        std::cmp::Reverse([demand.amount("cpu") * 1000.0, demand.amount("memory")].map(|it| it as u64))
+        std::cmp::Reverse(
+            [demand.amount("cpu") * 1000.0, demand.amount("memory")].map(|it| it as u64),
+        )
     });
     let mut found = Examined::stopped(silent_nodes(case, &going));
     let mut unreplaced: BTreeMap<ObjectId, Unreplaced> = BTreeMap::new();
@@ -99,7 +152,8 @@ fn play<'a>(case: &Case<'a>, scheduler: &mut Scheduler<'a, '_>, nodes: &[Text], 
         let workload = pods::workload_of(case, &pod.metadata);
         let subject = workload.clone().unwrap_or_else(|| pod.metadata.id());
         found.impairing.extend(pod::local_data(pod, &subject));
-        let refusal = eviction::refusal(case, pod).map(|it| budget::examine(case, pod, &it).of_nature(Nature::Fault));
+        let refusal = eviction::refusal(case, pod)
+            .map(|it| budget::examine(case, pod, &it).of_nature(Nature::Fault));
         let workload = workload.and_then(|id| case.get::<Workload>(&id).present());
         let lost = match workload {
             Some(it) if !it.pod_spec().node_name.is_empty() => {
@@ -108,8 +162,19 @@ fn play<'a>(case: &Case<'a>, scheduler: &mut Scheduler<'a, '_>, nodes: &[Text], 
             }
             _ => loss(case, scheduler, pod, &subject, workload),
         };
-        if let (Some(cause), None, &[budget], true) = (&lost, &refusal, &eviction::budgets_of(case, pod)[..], pod.is_ready()) {
-            let entry = unreplaced.entry(budget.metadata.id()).or_insert(Unreplaced { budget, pods: Vec::new(), causes: Vec::new() });
+        if let (Some(cause), None, &[budget], true) = (
+            &lost,
+            &refusal,
+            &eviction::budgets_of(case, pod)[..],
+            pod.is_ready(),
+        ) {
+            let entry = unreplaced
+                .entry(budget.metadata.id())
+                .or_insert(Unreplaced {
+                    budget,
+                    pods: Vec::new(),
+                    causes: Vec::new(),
+                });
             entry.pods.push(pod);
             entry.causes.push(cause.clone());
         }
@@ -117,23 +182,49 @@ fn play<'a>(case: &Case<'a>, scheduler: &mut Scheduler<'a, '_>, nodes: &[Text], 
         found.impairing.extend(lost);
     }
     let namespaces: BTreeSet<&Text> = going.iter().map(|pod| &pod.metadata.namespace).collect();
-    found.stopping.extend(namespaces.into_iter().flat_map(|it| webhook::refusing(case, &AdmissionRequest::create("pods/eviction", it))));
-    found.stopping.extend(unreplaced.into_values().filter_map(overdrawn));
+    found.stopping.extend(
+        namespaces
+            .into_iter()
+            .flat_map(|it| webhook::refusing(case, &AdmissionRequest::create("pods/eviction", it))),
+    );
+    found
+        .stopping
+        .extend(unreplaced.into_values().filter_map(overdrawn));
     found
 }
 
 /// Why no ready pod takes this one's place.
-fn loss<'a>(case: &Case<'a>, scheduler: &mut Scheduler<'a, '_>, pod: &'a Pod, subject: &ObjectId, workload: Option<&Workload>) -> Option<Finding> {
-    let refused = || next_restart::replacement(case, None, workload?, Admission::Read).filter(|_| outage::is_paced(case, pod));
-    pod::unmanaged(pod).or_else(refused).or_else(|| match scheduler.place(pod) {
-        Placement::Nowhere(misfits) => Some(pod::stranded(pod, subject, &misfits)),
-        Placement::Fits | Placement::Unseen => None,
-    })
+fn loss<'a>(
+    case: &Case<'a>,
+    scheduler: &mut Scheduler<'a, '_>,
+    pod: &'a Pod,
+    subject: &ObjectId,
+    workload: Option<&Workload>,
+) -> Option<Finding> {
+    let refused = || {
+        next_restart::replacement(case, None, workload?, Admission::Read)
+            .filter(|_| outage::is_paced(case, pod))
+    };
+    pod::unmanaged(pod)
+        .or_else(refused)
+        .or_else(|| match scheduler.place(pod) {
+            Placement::Nowhere(misfits) => Some(pod::stranded(pod, subject, &misfits)),
+            Placement::Fits | Placement::Unseen => None,
+        })
 }
 
 /// A replacement that turns ready gives its eviction back. Each that does not uses one up for good.
-fn overdrawn(Unreplaced { budget, pods, causes }: Unreplaced) -> Option<Finding> {
-    let (id, allowed) = (budget.metadata.id(), usize::try_from(budget.status.disruptions_allowed).ok()?);
+fn overdrawn(
+    Unreplaced {
+        budget,
+        pods,
+        causes,
+    }: Unreplaced,
+) -> Option<Finding> {
+    let (id, allowed) = (
+        budget.metadata.id(),
+        usize::try_from(budget.status.disruptions_allowed).ok()?,
+    );
     (pods.len() > allowed).then(|| {
         let summary = format!("{id} allows {}, and {} of its pods would be evicted and not come back, so the drain cannot finish.", words::count(allowed, "disruption"), pods.len());
         budget::RULE.fault(id.clone(), "would be used up", summary)
@@ -143,13 +234,26 @@ fn overdrawn(Unreplaced { budget, pods, causes }: Unreplaced) -> Option<Finding>
 }
 
 fn silent_nodes(case: &Case, going: &[&Pod]) -> Vec<Finding> {
-    let nodes = going.iter().unique_by(|pod| &pod.spec.node_name).filter_map(|pod| pods::node_of(case, pod).present());
-    let is_silent = |node: &&Node| !node.is_ready() && nodes::lease_state(case, node) == LeaseState::Lapsed && !nodes::is_out_of_service(node);
+    let nodes = going
+        .iter()
+        .unique_by(|pod| &pod.spec.node_name)
+        .filter_map(|pod| pods::node_of(case, pod).present());
+    let is_silent = |node: &&Node| {
+        !node.is_ready()
+            && nodes::lease_state(case, node) == LeaseState::Lapsed
+            && !nodes::is_out_of_service(node)
+    };
     let finding = |node: &Node| {
         let id = node.metadata.id();
-        let summary = format!("The kubelet of {id} does not answer, so evicted pods would stay Terminating and the drain would not finish.");
-        SILENT.fault(id.clone(), "would not drain", summary)
-            .remedy(Remedy::reversible("Drain with --skip-wait-for-delete-timeout, which does not wait for those pods")).needs(id)
+        let summary = format!(
+            "The kubelet of {id} does not answer, so evicted pods would stay Terminating and the drain would not finish."
+        );
+        SILENT
+            .fault(id.clone(), "would not drain", summary)
+            .remedy(Remedy::reversible(
+                "Drain with --skip-wait-for-delete-timeout, which does not wait for those pods",
+            ))
+            .needs(id)
     };
     nodes.filter(is_silent).map(finding).collect()
 }

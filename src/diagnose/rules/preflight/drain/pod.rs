@@ -44,15 +44,34 @@ pub fn unmanaged(pod: &Pod) -> Option<Finding> {
 /// `subject` is the pod's workload, or the pod itself.
 pub fn local_data(pod: &Pod, subject: &ObjectId) -> Option<Finding> {
     let (volumes, node) = (pod.spec.volumes.iter(), &pod.spec.node_name);
-    let scratch = volumes.clone().filter(|it| it.empty_dir.is_some()).map(|it| &it.name).collect_vec();
-    let paths = volumes.filter_map(|it| Some(&it.host_path.as_ref()?.path)).collect_vec();
+    let scratch = volumes
+        .clone()
+        .filter(|it| it.empty_dir.is_some())
+        .map(|it| &it.name)
+        .collect_vec();
+    let paths = volumes
+        .filter_map(|it| Some(&it.host_path.as_ref()?.path))
+        .collect_vec();
     if !scratch.is_empty() {
-        let summary = format!("{subject} loses the files in its emptyDir {}. `kubectl drain` stops at it without --delete-emptydir-data.", words::some_of(scratch));
-        let copy = Remedy::reversible("Copy out any file that matters, then drain with --delete-emptydir-data");
-        return Some(LOCAL_DATA.fault(subject.clone(), "emptyDir", summary).observed(format!("Pod {} runs on {node}.", pod.metadata.name)).remedy(copy));
+        let summary = format!(
+            "{subject} loses the files in its emptyDir {}. `kubectl drain` stops at it without --delete-emptydir-data.",
+            words::some_of(scratch)
+        );
+        let copy = Remedy::reversible(
+            "Copy out any file that matters, then drain with --delete-emptydir-data",
+        );
+        return Some(
+            LOCAL_DATA
+                .fault(subject.clone(), "emptyDir", summary)
+                .observed(format!("Pod {} runs on {node}.", pod.metadata.name))
+                .remedy(copy),
+        );
     }
     paths.first()?;
-    let summary = format!("{subject} mounts the hostPath {}, whose files stay on {node}.", words::some_of(paths));
+    let summary = format!(
+        "{subject} mounts the hostPath {}, whose files stay on {node}.",
+        words::some_of(paths)
+    );
     Some(LOCAL_DATA.remark(subject.clone(), "hostPath", summary))
 }
 
@@ -62,8 +81,15 @@ pub fn stranded(pod: &Pod, subject: &ObjectId, misfits: &BTreeMap<Misfit, usize>
     let nearest = misfits.keys().next_back();
     let reason = nearest.map_or("no other node is left".into(), reason);
     let summary = format!("{subject} has a pod on {node} that no other node would take: {reason}.");
-    let mut finding = STRANDED.fault(subject.clone(), "nowhere to run", summary)
-        .observed_all(misfits.iter().map(|(misfit, count)| format!("On {}, {}.", words::count(*count, "node"), self::reason(misfit))));
+    let mut finding = STRANDED
+        .fault(subject.clone(), "nowhere to run", summary)
+        .observed_all(misfits.iter().map(|(misfit, count)| {
+            format!(
+                "On {}, {}.",
+                words::count(*count, "node"),
+                self::reason(misfit)
+            )
+        }));
     if nearest.is_some_and(Misfit::is_estimate) {
         finding = finding.inferred("This is an estimate. The scheduler may place other pods differently or preempt some, and an autoscaler may add a node.");
     }
@@ -76,8 +102,16 @@ pub fn stranded(pod: &Pod, subject: &ObjectId, misfits: &BTreeMap<Misfit, usize>
 }
 
 pub fn bound_by_name(pod: &Pod, subject: &ObjectId) -> Finding {
-    let summary = format!("{subject} sets nodeName, so its new pod starts on {} again, cordoned or not.", pod.spec.node_name);
-    STRANDED.fault(subject.clone(), "sets nodeName", summary).remedy(Remedy::edit("Remove nodeName from the pod template", subject))
+    let summary = format!(
+        "{subject} sets nodeName, so its new pod starts on {} again, cordoned or not.",
+        pod.spec.node_name
+    );
+    STRANDED
+        .fault(subject.clone(), "sets nodeName", summary)
+        .remedy(Remedy::edit(
+            "Remove nodeName from the pod template",
+            subject,
+        ))
 }
 
 fn reason(misfit: &Misfit) -> String {

@@ -19,3 +19,22 @@ impl Dice {
         choices[self.below(choices.len())]
     }
 }
+
+/// Those that `UNWEDGE_SEEDS` names, or else these.
+pub fn seeds(default: &str) -> Vec<u64> {
+    let number = |text: &str| {
+        text.trim()
+            .parse::<u64>()
+            .expect("UNWEDGE_SEEDS is like 7,40..52")
+    };
+    let range = |part: &str| match part.split_once("..") {
+        Some((first, end)) => number(first)..number(end),
+        None => number(part)..number(part) + 1,
+    };
+    let asked = std::env::var("UNWEDGE_SEEDS").unwrap_or(default.into());
+    let mut seeds: Vec<u64> = asked.split(',').flat_map(range).collect();
+    seeds.sort_unstable();
+    seeds.dedup();
+    assert!(!seeds.is_empty(), "UNWEDGE_SEEDS={asked} names no seed");
+    seeds
+}
