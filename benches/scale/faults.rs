@@ -150,7 +150,7 @@ pub fn mass_delete(stage: &Stage) {
     );
     console
         .terminal
-        .wait_for(&format!("{DELETED} · Its own Pod"));
+        .wait_for(&format!("{DELETED} · Pod in the namespace"));
     let changes = (0..10)
         .map(|_| time_a_change_after(stage, &console, || ()))
         .collect();

@@ -22,7 +22,17 @@ use harness::{ControlPlane, Product, Programs};
 use rivals::Rivals;
 use sheet::{Figure::*, heading, row};
 
-const PARTS: [&str; 10] = ["rivals", "verdicts", "preflight", "session", "dump", "line", "restarts", "storm", "delete", "silence",
+const PARTS: [&str; 10] = [
+    "rivals",
+    "verdicts",
+    "preflight",
+    "session",
+    "dump",
+    "line",
+    "restarts",
+    "storm",
+    "delete",
+    "silence",
 ];
 /// Above this many projects, the parts that would take many minutes are left out.
 const SMALL: usize = 1000;
@@ -54,17 +64,21 @@ fn main() {
         match argument.parse() {
             Ok(projects) => sizes.push(Size::Projects(projects)),
             Err(_) if argument == "fleet" || argument == "soak" => fleets.push(argument),
-Err(_) if argument == "largest" => sizes.push(Size::Largest),
+            Err(_) if argument == "largest" => sizes.push(Size::Largest),
             Err(_) if PARTS.contains(&argument.as_str()) => parts.push(argument),
             Err(_) => panic!("{argument} is neither a number of projects nor one of {PARTS:?}"),
         }
     }
     let programs = Programs::for_tests().expect("a control plane to measure on");
     let runs_all = sizes.is_empty() && fleets.is_empty();
-if fleets.iter().any(|it| it == "fleet") || (runs_all && parts.is_empty()) { fleet::check(programs); }
-// It takes an hour, so it runs only when it is named.
-if fleets.iter().any(|it| it == "soak") { fleet::soak(programs); }
-if runs_all {
+    if fleets.iter().any(|it| it == "fleet") || (runs_all && parts.is_empty()) {
+        fleet::check(programs);
+    }
+    // It takes an hour, so it runs only when it is named.
+    if fleets.iter().any(|it| it == "soak") {
+        fleet::soak(programs);
+    }
+    if runs_all {
         sizes = vec![Size::Projects(500), Size::Projects(5000), Size::Largest];
     }
     for size in sizes {
@@ -103,8 +117,12 @@ fn measure(stage: &Stage, runs: impl Fn(&str) -> bool) {
     };
     heading(&format!("{name}, healthy"));
     // The API server cannot read 150,000 pods from etcd within the minute that it gives a request.
-let (query, runs_of_floor) = if is_largest { ("?pretty=false&resourceVersion=0", 1) } else { ("", 3) };
-let floor = rivals::floor(&stage.plane, query, runs_of_floor);
+    let (query, runs_of_floor) = if is_largest {
+        ("?pretty=false&resourceVersion=0", 1)
+    } else {
+        ("", 3)
+    };
+    let floor = rivals::floor(&stage.plane, query, runs_of_floor);
     row("The floor", &[Time(floor)]);
     if runs("rivals") && !is_largest {
         Rivals::install().measure(&stage.plane);
@@ -112,8 +130,10 @@ let floor = rivals::floor(&stage.plane, query, runs_of_floor);
     if runs("verdicts") {
         steady::verdicts(stage, floor, false);
     }
-    if runs("preflight") && !is_small && !is_largest { preflight::measure(stage, floor); }
-if runs("session") {
+    if runs("preflight") && !is_small && !is_largest {
+        preflight::measure(stage, floor);
+    }
+    if runs("session") {
         steady::session(stage);
     }
     if runs("dump") && is_small {

@@ -9,14 +9,29 @@ use crate::{Stage, process, projects};
 
 pub fn measure(stage: &Stage, floor: Duration) {
     let (product, project) = (stage.product(), projects::name(0));
-    let manifest = |kind, name| format!("---\napiVersion: v1\nkind: {kind}\nmetadata: {{name: {name}, namespace: {project}}}\n");
-    product.write("old.yaml", manifest("ReplicationController", "web") + &manifest("PersistentVolumeClaim", "data"));
+    let manifest = |kind, name| {
+        format!(
+            "---\napiVersion: v1\nkind: {kind}\nmetadata: {{name: {name}, namespace: {project}}}\n"
+        )
+    };
+    product.write(
+        "old.yaml",
+        manifest("ReplicationController", "web") + &manifest("PersistentVolumeClaim", "data"),
+    );
     let mut most_memory: f64 = 0.0;
-    for line in ["preflight restart", &format!("preflight drain {}", NODES[0]), "preflight upgrade", "impact -f old.yaml --fail-on data-loss"] {
+    for line in [
+        "preflight restart",
+        &format!("preflight drain {}", NODES[0]),
+        "preflight upgrade",
+        "impact -f old.yaml --fail-on data-loss",
+    ] {
         product.run(line).exits(0);
         let cost = process::median_of(3, || process::run([product.command(line)], 0));
         row_with_limit(&format!("`{line}`"), Time(cost.time), Time(floor));
         most_memory = most_memory.max(cost.peak_mib);
     }
-    row("The most memory that any of these takes", &[Mebibytes(most_memory)]);
+    row(
+        "The most memory that any of these takes",
+        &[Mebibytes(most_memory)],
+    );
 }

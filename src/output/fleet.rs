@@ -35,9 +35,16 @@ pub fn tally(fleet: &Fleet) -> String {
 pub fn cause(report: &Report) -> String {
     match &report.headline_findings()[..] {
         [] => {
-            let unjudged = report.phases.iter().find(|it| it.gap.is_some()).map(|it| format!("{}: {}", it.title, it.detail));
-let reason = unjudged.or_else(|| report.origin.remarks.last().map(ToString::to_string));
-reason.filter(|_| report.verdict == Verdict::Unknown).unwrap_or_default() }
+            let unjudged = report
+                .phases
+                .iter()
+                .find(|it| it.gap.is_some())
+                .map(|it| format!("{}: {}", it.title, it.detail));
+            let reason = unjudged.or_else(|| report.origin.remarks.last().map(ToString::to_string));
+            reason
+                .filter(|_| report.verdict == Verdict::Unknown)
+                .unwrap_or_default()
+        }
         [root, more @ ..] => format!(
             "{}: {}{}",
             root.object(),

@@ -62,7 +62,7 @@ pub fn report(report: &Report) -> String {
         "Timeline",
         Moment::in_order(&report.timeline).into_iter().map(moment),
     );
-    let notes = outline::notes(report).map(|note| outline::note(note));
+    let notes = outline::notes(report).map(outline::note);
     section(&mut blocks, "Notes", notes);
     if let Some(comparison) = &report.baseline {
         let title = escape(&outline::baseline_title(comparison));

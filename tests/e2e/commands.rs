@@ -93,7 +93,9 @@ fn the_rule_page_is_what_the_program_prints() {
 fn completions_the_man_page_and_the_settings_are_printed() {
     let product = Product::offline();
     product
-        .run("completions bash").exits(0).says("UNWEDGE_COMPLETE");
+        .run("completions bash")
+        .exits(0)
+        .says("UNWEDGE_COMPLETE");
     product
         .run("man")
         .exits(0)

@@ -22,6 +22,7 @@ mod harness_checks;
 mod hosts;
 mod impact;
 mod load;
+mod manual;
 mod outages;
 mod recordings;
 mod released;

@@ -38,6 +38,8 @@ impl Exporter {
 
     /// Whether a series that has all these parts is 1.
     pub fn shows(&self, parts: &[&str]) -> bool {
-        self.metrics().lines().any(|line| line.ends_with(" 1") && parts.iter().all(|part| line.contains(part)))
+        self.metrics()
+            .lines()
+            .any(|line| line.ends_with(" 1") && parts.iter().all(|part| line.contains(part)))
     }
 }

@@ -11,8 +11,8 @@
 //! ```
 
 mod api;
-mod gateway;
 mod exporter;
+mod gateway;
 mod plane;
 mod pool;
 mod product;
@@ -23,8 +23,8 @@ mod webhook;
 mod world;
 
 pub use api::{Api, ApiError};
-pub use gateway::Gateway;
 pub use exporter::{Exporter, http_get};
+pub use gateway::Gateway;
 pub use plane::{AuditedRequest, ControlPlane, EtcdBackup, Part, Programs, signing_request};
 pub use pool::{Loan, exclusive, fresh, shared};
 pub use product::{Outcome, Product, Report, Running, Terminal, key};

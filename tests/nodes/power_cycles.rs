@@ -8,26 +8,43 @@ use crate::rig::{self, Cluster, Node};
 fn foreseen(root: &str, fault: impl FnOnce(&Cluster), symptom: impl FnOnce(&Cluster)) {
     let cluster = rig::healthy();
     fault(&cluster);
-    assert!(cluster.resolves_names(), "the fault must not show before the restart");
+    assert!(
+        cluster.resolves_names(),
+        "the fault must not show before the restart"
+    );
     let forecast = forecast(&cluster);
     cluster.power_off();
     cluster.power_on();
     symptom(&cluster);
-    let is_back = rig::holds_within(Duration::from_secs(10), || cluster.resolves_names() && cluster.are_pods_ready());
+    let is_back = rig::holds_within(Duration::from_secs(10), || {
+        cluster.resolves_names() && cluster.are_pods_ready()
+    });
     assert!(!is_back, "a false alarm: the cluster came back");
-    assert!(forecast.iter().any(|it| it.contains(root)), "a miss: the forecast names {forecast:?}");
+    assert!(
+        forecast.iter().any(|it| it.contains(root)),
+        "a miss: the forecast names {forecast:?}"
+    );
 }
 
 /// The roots of the blockers, and the objects of the warnings.
 fn forecast(cluster: &Cluster) -> Vec<String> {
-    let report = cluster.product().run("preflight restart --ssh control --ssh worker -o json").report();
+    let report = cluster
+        .product()
+        .run("preflight restart --ssh control --ssh worker -o json")
+        .report();
     assert_ne!(report.verdict(), "unknown", "{report}");
     [report.roots(), report.objects("warning")].concat()
 }
 
 fn stays_down(node: &Node, unit: &str) {
-    rig::until("the boot ends", || node.try_run("systemctl is-active multi-user.target").is_ok());
-    assert!(node.try_run(&format!("systemctl is-active {unit}")).is_err());
+    rig::until("the boot ends", || {
+        node.try_run("systemctl is-active multi-user.target")
+            .is_ok()
+    });
+    assert!(
+        node.try_run(&format!("systemctl is-active {unit}"))
+            .is_err()
+    );
 }
 
 macro_rules! faults {
@@ -77,7 +94,11 @@ faults! {
 #[ignore = "needs root"]
 fn harmless_changes_raise_no_alarm_and_the_cluster_comes_back() {
     let cluster = rig::healthy();
-    cluster.worker.edit("/etc/containerd/config.toml", "version = 2", "# edited\nversion = 2");
+    cluster.worker.edit(
+        "/etc/containerd/config.toml",
+        "version = 2",
+        "# edited\nversion = 2",
+    );
     cluster.worker.run("echo '/swap.img none swap noauto 0 0' >/etc/fstab; rm -f /etc/kubernetes/bootstrap-kubelet.conf");
     cluster.kubectl("delete configmap kubelet-config -n kube-system");
     assert_eq!(forecast(&cluster), [""; 0]);

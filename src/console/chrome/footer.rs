@@ -9,9 +9,10 @@ use crate::console::theme::ThemeRole;
 use crate::console::widgets::text::{spread, width_of};
 
 /// From the first to be left out to the last. Those that are not named go before all of these.
-const KEPT_LONGEST: [Command; 11] = [
+const KEPT_LONGEST: [Command; 12] = [
     Command::Copy,
     Command::Filter,
+    Command::CopyNote,
     Command::Impact,
     Command::PreviewRestart,
     Command::PreviewDrain,

@@ -69,7 +69,7 @@ pub enum ResolveError {
         object: ObjectId,
         near: Vec<String>,
         /// The other namespaces that have an object of this kind and name.
-        elsewhere: Vec<Text>,
+        elsewhere: Box<[Text]>,
     },
     /// Not a mistake of the user's: the answer is "could not tell".
     #[error(
@@ -178,7 +178,7 @@ pub fn resolve(case: &Case, spelled: &TypedName) -> Result<ObjectId, ResolveErro
         ([], [(_, id), ..]) => Err(ResolveError::NotFound {
             object: id.clone(),
             near: near_objects(case, &candidates),
-            elsewhere: namesakes(case, id),
+            elsewhere: namesakes(case, id).into(),
         }),
         ([(Known::Unseen(gap), _), ..], _) => Err(ResolveError::Unseen {
             typed: spelled.kind.clone(),
@@ -207,7 +207,7 @@ fn component(case: &Case, name: &Text) -> Result<ObjectId, ResolveError> {
     Err(ResolveError::NotFound {
         object,
         near: known.into_iter().map(String::from).collect(),
-        elsewhere: Vec::new(),
+        elsewhere: Box::default(),
     })
 }
 

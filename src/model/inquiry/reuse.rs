@@ -99,7 +99,7 @@ impl<'a> Inquiry<'a> {
 
     /// By the API server's clock. What is worked out from it holds for this pass only.
     pub fn now(&self) -> Timestamp {
-        self.now_until(|now| Some(now))
+        self.now_until(Some)
     }
 
     /// The time, for a result that stays the same until the moment that `expiry` gives.

@@ -28,7 +28,6 @@ const WORLDS_PER_BATCH: usize = 40;
 /// A batch spends much of its time waiting for the controllers' timers.
 const BATCHES_AT_ONCE: usize = 2;
 
-
 fn try_all(seeds: &[u64]) -> Vec<Trial> {
     let mut by_climate: BTreeMap<Climate, Vec<u64>> = BTreeMap::new();
     seeds

@@ -139,21 +139,24 @@ impl ControlPlane {
     }
 
     /// One kubeconfig with a context for each of these addresses, all with this plane's authority and `admin`.
-pub fn kubeconfig_of_fleet(&self, contexts: &[(String, SocketAddr)]) -> String {
-    let user = json!({"token": self.token("admin")});
-    let mut lists = [Vec::new(), Vec::new(), Vec::new()];
-    for (name, server) in contexts {
-        let text = self.access.kubeconfig(*server, &user).replace(": test", &format!(": {name}"));
-        let mut one: Value = serde_saphyr::from_str(&text).expect("a kubeconfig");
-        for (list, key) in lists.iter_mut().zip(["clusters", "users", "contexts"]) {
-            list.push(one[key][0].take());
+    pub fn kubeconfig_of_fleet(&self, contexts: &[(String, SocketAddr)]) -> String {
+        let user = json!({"token": self.token("admin")});
+        let mut lists = [Vec::new(), Vec::new(), Vec::new()];
+        for (name, server) in contexts {
+            let text = self
+                .access
+                .kubeconfig(*server, &user)
+                .replace(": test", &format!(": {name}"));
+            let mut one: Value = serde_saphyr::from_str(&text).expect("a kubeconfig");
+            for (list, key) in lists.iter_mut().zip(["clusters", "users", "contexts"]) {
+                list.push(one[key][0].take());
+            }
         }
+        let [clusters, users, contexts] = lists;
+        json!({"apiVersion": "v1", "kind": "Config", "clusters": clusters, "users": users, "contexts": contexts}).to_string()
     }
-    let [clusters, users, contexts] = lists;
-    json!({"apiVersion": "v1", "kind": "Config", "clusters": clusters, "users": users, "contexts": contexts}).to_string()
-}
 
-/// A client that acts as any user, in the given groups.
+    /// A client that acts as any user, in the given groups.
     pub fn api_as(&self, user: &str, groups: &[&str]) -> Api {
         let identity = json!({"token": self.token("harness"), "as": user, "as-groups": groups});
         Api::connect(&self.access.kubeconfig(self.address(), &identity))

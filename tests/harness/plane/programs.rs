@@ -72,11 +72,13 @@ impl Programs {
     }
 
     /// A program of one of conda-forge's packages.
-pub fn tool(package: &str, program: &str) -> PathBuf {
-    Self::install_packages(package, &[package]).expect("micromamba, mamba or conda").path(program)
-}
+    pub fn tool(package: &str, program: &str) -> PathBuf {
+        Self::install_packages(package, &[package])
+            .expect("micromamba, mamba or conda")
+            .path(program)
+    }
 
-pub fn path(&self, program: &str) -> PathBuf {
+    pub fn path(&self, program: &str) -> PathBuf {
         self.0.join(program)
     }
 }

@@ -122,15 +122,17 @@ impl Cluster {
                 is_since_boot(&lease["spec"]["renewTime"], &self.control)
             });
         }
-        until("every pod is ready", || self.are_pods_ready()); }
+        until("every pod is ready", || self.are_pods_ready());
+    }
 
-pub fn are_pods_ready(&self) -> bool { let pods = self.get("pods --all-namespaces");
-            pods["items"]
-                .as_array()
-                .is_some_and(|pods| pods.iter().all(|pod| self.is_ready(pod)))
-         }
+    pub fn are_pods_ready(&self) -> bool {
+        let pods = self.get("pods --all-namespaces");
+        pods["items"]
+            .as_array()
+            .is_some_and(|pods| pods.iter().all(|pod| self.is_ready(pod)))
+    }
 
-fn is_ready(&self, pod: &Value) -> bool {
+    fn is_ready(&self, pod: &Value) -> bool {
         let node = self
             .nodes()
             .into_iter()

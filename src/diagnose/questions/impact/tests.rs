@@ -263,8 +263,10 @@ fn the_text_leads_with_what_cannot_be_undone() {
         &["ns/shop", "ns/kube-flannel", "ns/default"],
         Cascade::Background,
     );
-    insta::assert_snapshot!(crate::output::impact::text(&impact,
-        None, crate::output::Style::default()
+    insta::assert_snapshot!(crate::output::impact::text(
+        &impact,
+        None,
+        crate::output::Style::default()
     ));
 }
 

@@ -45,7 +45,10 @@ const PVC: &str = "
 
 #[test]
 fn a_healthy_cluster_has_no_row_in_trouble() {
-    for subject in TableKind::ALL.into_iter().filter(|it| *it != TableKind::Workloads) {
+    for subject in TableKind::ALL
+        .into_iter()
+        .filter(|it| *it != TableKind::Workloads)
+    {
         let table = table_of(
             &Fixture::healthy().with(PVC),
             subject,

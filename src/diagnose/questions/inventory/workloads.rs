@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::row::{Cell, Row, column, optional};
 use super::{TableContext, TableSpec};
-use crate::diagnose::vocabulary::{FindingId, Judged, PhaseState, Severity};
+use crate::diagnose::vocabulary::{FindingId, Judged, Severity, words};
 use crate::model::{Gap, ObjectId, kind};
 
 /// Those that the detail of a row names.
@@ -25,16 +25,14 @@ pub(super) const TABLE: TableSpec = TableSpec {
 
 fn rows(survey: &mut TableContext) -> Vec<Row> {
     let report = survey.report;
-    // With no rows, the table would say that nothing fails.
-    let last = report
-        .phases
-        .last()
-        .filter(|it| matches!(it.state, PhaseState::Unknown | PhaseState::Waiting));
-    survey.gap = last.map(|it| {
-        it.gap
-            .clone()
-            .unwrap_or_else(|| Gap::Failed(format!("the last phase {}", it.detail).into()))
-    });
+    // With no gap and no rows, the table would say that nothing fails.
+    let unreachable = (!survey.case.is_reachable()).then(|| Gap::Failed("no connection".into()));
+    let of_pods = report
+        .unseen
+        .iter()
+        .find(|it| it.resource == "pods")
+        .map(|it| it.gap.clone());
+    survey.gap = unreachable.or(of_pods);
     let is_failing = |it: &&Judged| {
         it.severity > Severity::Note
             && (it.object().kind.is_workload() || it.object().kind == kind::POD)
@@ -59,11 +57,11 @@ fn rows(survey: &mut TableContext) -> Vec<Row> {
             .chain(root.since)
             .min();
         let age = since.map_or(Cell::of(""), |since| Cell::Since("", Reverse(since)));
-        // The count is padded, so that it sorts as a number.
+
         let cells = vec![
             Cell::of(root.object().to_string()),
             Cell::of(&root.state),
-            Cell::of(format!("{:>7}", victims.len())),
+            Cell::of(words::count(victims.len(), "workload")),
             age,
         ];
         let mut row = Row::new(root.object().clone(), cells);

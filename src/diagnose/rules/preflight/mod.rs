@@ -31,7 +31,10 @@ fn named_pods<'a>(case: &Case<'a>, maintenance: &Maintenance) -> Vec<&'a Pod> {
 /// A file holds the specs and statuses of custom resources, where a live list has only their metadata.
 fn with_specs<'a>(case: &Case<'a>, kind: Kind) -> Vec<&'a Other> {
     let listed = case.all::<Other>(kind).seen;
-    match listed.iter().all(|it| it.spec.is_some() || it.status.is_some()) {
+    match listed
+        .iter()
+        .all(|it| it.spec.is_some() || it.status.is_some())
+    {
         true => listed,
         false => case.list(Query::all(kind).filtered(Filter::Specs)).seen,
     }

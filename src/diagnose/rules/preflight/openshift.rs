@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use super::skew::Step;
+use super::with_specs;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{
     Examined, Finding, Maintenance, Release, Remedy, Rule, kubectl_on, words,
 };
 use crate::model::objects::{ClusterOperator, Other};
-use super::with_specs;
 use crate::model::{Kind, ObjectId, Truth, kind};
 
 pub const NOT_UPGRADEABLE: Rule = Rule {
@@ -164,10 +164,7 @@ fn pools(case: &Case) -> Examined {
             )
         }))
     };
-    with_specs(case, pools)
-        .into_iter()
-        .map(examine)
-        .collect()
+    with_specs(case, pools).into_iter().map(examine).collect()
 }
 
 #[cfg(test)]

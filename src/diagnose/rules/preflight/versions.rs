@@ -4,12 +4,12 @@ use itertools::Itertools;
 
 use super::at_most_some;
 use super::skew::Step;
+use super::with_specs;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{
     Examined, Finding, Maintenance, Nature, Release, Remedy, Rule, words,
 };
 use crate::model::objects::{Crd, Other};
-use super::with_specs;
 use crate::model::{Gap, Kind, ObjectId, kind};
 
 pub const REMOVED: Rule = Rule {

@@ -1,6 +1,6 @@
-//! Writes `docs/console.svg`: the real console on a pseudo-terminal, showing a demo.
+//! Writes `docs/console.svg`: the real console on a pseudo-terminal, stepping through a demo.
 //!
-//! `cargo build && cargo run --example screenshot`
+//! `cargo build && cargo run --example animation`
 
 #[path = "../tests/harness/mod.rs"]
 pub mod harness;
@@ -10,9 +10,33 @@ use std::{fmt::Write, path::Path};
 use harness::Product;
 use vt100::{Cell, Color, Screen};
 
-const COMMAND: &str = "demo projects-deleted --theme dark";
-const COLUMNS: u16 = 140;
-const ROWS: u16 = 31;
+const COMMAND: &str = "demo corefile-typo --theme dark";
+/// Each frame: the keys that lead to it, a text that shows it has come, and its caption.
+const FRAMES: [(&str, &str, &str); 4] = [
+    (
+        "",
+        "◀ root",
+        "DNS is down. The chain ends at the cause: one line of a ConfigMap.",
+    ),
+    (
+        "\r",
+        "esc back",
+        "Enter: the evidence, from the pod's log, and the remedy.",
+    ),
+    (
+        "9",
+        "ROOT CAUSE",
+        "9: the failing workloads, with one row for each cause.",
+    ),
+    (
+        "t",
+        "latest first",
+        "t: what changed just before, and who changed it.",
+    ),
+];
+const SECONDS_A_FRAME: usize = 4;
+const COLUMNS: u16 = 120;
+const ROWS: u16 = 22;
 /// Of one cell, in pixels.
 const WIDTH: u16 = 9;
 const HEIGHT: u16 = 19;
@@ -34,12 +58,17 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .join("unwedge");
     let product = Product::at(program);
     let console = product.terminal(COMMAND, COLUMNS, ROWS);
-    console.wait_until("a root cause", |screen| {
-        screen.contains("◀") && screen.contains("quit")
-    });
+    let mut screens = Vec::new();
+    for (keys, awaited, _) in FRAMES {
+        console.press(keys);
+        console.wait_until(awaited, |screen| {
+            screen.contains(awaited) && screen.contains("quit") && !screen.contains("Loading")
+        });
+        screens.push(console.screen());
+    }
     std::fs::write(
         Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/console.svg"),
-        svg(&console.screen())?,
+        animation(&screens)?,
     )?;
     Ok(())
 }
@@ -61,14 +90,42 @@ fn ink(cell: &Cell) -> Ink {
     }
 }
 
-fn svg(screen: &Screen) -> Result<String, Box<dyn std::error::Error>> {
-    let (width, height) = (COLUMNS * WIDTH + 2 * MARGIN, ROWS * HEIGHT + 2 * MARGIN);
-    let page = ink(screen.cell(0, 0).ok_or("an empty screen")?).ground;
+/// A viewer that does not animate shows the first frame.
+fn animation(screens: &[Screen]) -> Result<String, Box<dyn std::error::Error>> {
+    let (width, height) = (
+        COLUMNS * WIDTH + 2 * MARGIN,
+        (ROWS + 2) * HEIGHT + 2 * MARGIN,
+    );
+    let Ink {
+        ground: page,
+        text: plain,
+        ..
+    } = ink(screens[0].cell(0, 0).ok_or("an empty screen")?);
+    let (whole, share) = (SECONDS_A_FRAME * screens.len(), 100 / screens.len());
     let mut svg = format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width} {height}\" font-size=\"15\" \
          font-family=\"ui-monospace, 'DejaVu Sans Mono', Menlo, Consolas, monospace\">\n\
+         <style>g {{ animation: turn {whole}s step-end infinite }} \
+         @keyframes turn {{ 0% {{ opacity: 1 }} {share}%, 100% {{ opacity: 0 }} }}</style>\n\
          <rect width=\"{width}\" height=\"{height}\" rx=\"8\" fill=\"{page}\"/>\n"
     );
+    for (index, (screen, (_, _, caption))) in screens.iter().zip(FRAMES).enumerate() {
+        let (opacity, delay) = (u8::from(index == 0), index * SECONDS_A_FRAME);
+        writeln!(
+            svg,
+            "<g opacity=\"{opacity}\" style=\"animation-delay: {delay}s\">"
+        )?;
+        draw(&mut svg, screen, &page)?;
+        let (x, y) = (width / 2, height - MARGIN - HEIGHT / 4);
+        writeln!(
+            svg,
+            "<text x=\"{x}\" y=\"{y}\" text-anchor=\"middle\" font-size=\"19\" fill=\"{plain}\">{caption}</text>\n</g>"
+        )?;
+    }
+    Ok(svg + "</svg>\n")
+}
+
+fn draw(svg: &mut String, screen: &Screen, page: &str) -> std::fmt::Result {
     for row in 0..ROWS {
         let cells: Vec<(u16, &Cell)> = (0..COLUMNS)
             .filter_map(|column| Some((column, screen.cell(row, column)?)))
@@ -108,5 +165,5 @@ fn svg(screen: &Screen) -> Result<String, Box<dyn std::error::Error>> {
             }
         }
     }
-    Ok(svg + "</svg>\n")
+    Ok(())
 }
