@@ -66,6 +66,7 @@ pub fn restarts(stage: &Stage) {
             while stage.plane.api.request("GET", "/readyz", None).is_err() {
                 sleep(Duration::from_millis(50));
             }
+            projects::renew_all(&stage.plane.api);
             delays.push(console.wait_until("the return", |screen| {
                 is_live(screen) && header(screen).contains("READY")
             }));

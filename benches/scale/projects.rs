@@ -42,7 +42,14 @@ pub fn start(programs: &Programs, name: &str, fill: impl FnOnce() -> ControlPlan
             )
             .is_ok()
     });
+    renew_all(&plane.api);
     plane
+}
+
+/// A lease from before the API server started does not show that its holder is alive.
+pub fn renew_all(api: &Api) {
+    let leases = leases(api);
+    in_parallel(leases.len(), |index| renew(api, &leases[index], LONG_TERM));
 }
 
 pub fn renew(api: &Api, lease: &str, term_seconds: u32) {

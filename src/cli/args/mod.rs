@@ -1,6 +1,7 @@
 //! Every command and flag. Help, completions and the man page are all made from these types.
 
 mod flags;
+mod object;
 mod writes;
 
 use std::path::PathBuf;
@@ -12,10 +13,9 @@ use strum::VariantNames;
 
 use self::flags::duration;
 pub use self::flags::{Flags, Format};
+pub use self::object::{ObjectArg, OptionalObjectArg, typed_name};
 pub use self::writes::{HostArg, Objects, ProtectArgs, RecoverArgs, RepairCommand, UnprotectArgs};
 use super::demo::Demo;
-use super::exit::Failure;
-use crate::diagnose::TypedName;
 use crate::diagnose::questions::impact::gate::Harm;
 use crate::diagnose::vocabulary::Release;
 use crate::model::Selector;
@@ -206,54 +206,6 @@ pub struct SaveArgs {
     /// A remark to keep in the file and show with its reports; repeatable
     #[arg(long, value_name = "TEXT")]
     pub note: Vec<String>,
-}
-
-#[derive(Debug, Args)]
-pub struct ObjectArg {
-    /// The object, as kubectl takes it: pvc/data, or pvc data
-    #[arg(value_name = "KIND/NAME")]
-    object: String,
-    /// The name, if only the kind came before
-    name: Option<String>,
-}
-
-#[derive(Args, Debug)]
-pub struct OptionalObjectArg {
-    /// One object, as kubectl takes it: sa/coredns, or sa coredns
-    #[arg(value_name = "KIND/NAME")]
-    pub object: Option<String>,
-    /// The name, if only the kind came before
-    pub name: Option<String>,
-}
-
-impl ObjectArg {
-    pub fn typed(&self) -> Result<TypedName, Failure> {
-        typed_name(&self.object, self.name.as_deref())
-    }
-}
-
-impl OptionalObjectArg {
-    pub fn typed(&self) -> Result<Option<TypedName>, Failure> {
-        self.object
-            .as_ref()
-            .map(|object| typed_name(object, self.name.as_deref()))
-            .transpose()
-    }
-}
-
-pub fn typed_name(first: &str, name: Option<&str>) -> Result<TypedName, Failure> {
-    let typed = match name {
-        Some(name) if first.contains('/') => {
-            return Err(Failure::usage(format!(
-                "this command takes one object, and got \"{first}\" and \"{name}\""
-            )));
-        }
-        Some(name) => format!("{first}/{name}"),
-        None => first.to_owned(),
-    };
-    typed
-        .parse()
-        .map_err(|advice| Failure::usage(format!("\"{typed}\": {advice}")))
 }
 
 #[derive(Subcommand, Debug)]

@@ -3,7 +3,7 @@
 use clap::builder::PossibleValuesParser;
 use clap::{ArgGroup, Args, Subcommand};
 
-use super::{ObjectArg, OptionalObjectArg};
+use super::object::{ObjectArg, OptionalObjectArg};
 use crate::action::Intent;
 use crate::model::Selector;
 
