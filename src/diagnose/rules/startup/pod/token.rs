@@ -1,18 +1,21 @@
 //! A pod whose token names an account that has since been replaced.
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::diagnose::facts::pods;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::rules::startup::missing;
 use crate::diagnose::vocabulary::{Finding, Remedy, Rule, kubectl_on};
+use crate::diagnose::vocabulary::{Nature, Quote};
 use crate::model::objects::{Pod, Workload};
+use crate::model::{ContainerLog, ContainerRun, LogId};
 use crate::model::{ObjectId, kind};
 
 pub const RULE: Rule = Rule {
     id: "token-voided",
     description: "A pod is older than its ServiceAccount. The pod's token is bound to the deleted ServiceAccount, so \
-        the API server rejects the token until the kubelet renews it, within an hour.",
+        the API server rejects the token until the kubelet renews it, within an hour. For a pod that is ready \
+        this is a note, until its log shows a rejection.",
     #[cfg(test)]
     fixtures: tests::fixtures,
 };
@@ -45,9 +48,35 @@ pub fn of_running_pods(case: &Case, workload: &Workload) -> Vec<Finding> {
         .optionally(|| pods::of(case, workload).seen)
         .into_iter()
         .filter(|pod| pod.is_active() && pod.is_ready());
-    running
-        .filter_map(|pod| examine(case, pod, &workload.metadata.id()))
-        .collect()
+    let judge = |pod: &Pod| {
+        let finding = examine(case, pod, &workload.metadata.id())?;
+        Some(match rejection(case, pod, finding.since?) {
+            Some(quote) => finding.quoting_log(quote, ""),
+            // Its kubelet may have fetched a new token since, as it does after a reboot.
+            None => finding.of_nature(Nature::Remark),
+        })
+    };
+    running.filter_map(judge).collect()
+}
+
+/// The latest line in which the pod tells of a 401.
+fn rejection(case: &Case, pod: &Pod, since: Timestamp) -> Option<Quote> {
+    pod.spec.containers.iter().find_map(|container| {
+        let id = LogId::Container(ContainerLog {
+            pod: pod.metadata.id(),
+            container: container.name.clone(),
+            run: ContainerRun::Current,
+        });
+        let lines = case.optionally(|| case.log(id.clone())).ok()?.lines.iter();
+        let line = lines
+            .rev()
+            .find(|line| line.at >= Some(since) && line.message.contains("Unauthorized"))?;
+        case.keep(&id, line);
+        Some(Quote {
+            log: id,
+            line: line.message.clone(),
+        })
+    })
 }
 
 pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
@@ -64,7 +93,7 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
         _ => kubectl_on("delete", &pod.metadata.id(), &[]),
     };
     let summary = format!(
-        "{account} was re-created after the pod started, so the pod's token is no longer valid."
+        "{account} was re-created after the pod was, and a token from before that is not valid."
     );
     let finding = RULE
         .fault(subject.clone(), "token invalid", summary)
@@ -87,20 +116,23 @@ pub fn examine(case: &Case, pod: &Pod, subject: &ObjectId) -> Option<Finding> {
 mod tests {
     use crate::diagnose::fixture::{Fixture, Report};
 
-    fn replaced(made: &str) -> Report {
+    fn replaced(made: &str, log: &str) -> Report {
         let yaml = format!(
             "
                 id: ServiceAccount/kube-system/coredns
                 metadata: {{creationTimestamp: {made}}}
                 ---
                 id: Pod/kube-system/coredns-a
-                spec: {{volumes: [{{projected: {{sources: [{{serviceAccountToken: {{}}}}]}}}}]}}"
+                spec: {{containers: [{{name: main}}], volumes: [{{projected: {{sources: [{{serviceAccountToken: {{}}}}]}}}}]}}"
         );
-        Fixture::healthy().with(&yaml).check()
+        Fixture::healthy()
+            .with(&yaml)
+            .with_log("kube-system/coredns-a", "main", log)
+            .check()
     }
 
     pub fn fixtures() -> [Report; 2] {
-        ["-5m", "-2h"].map(replaced)
+        ["-5m", "-2h"].map(|made| replaced(made, "failed to list *v1.Service: Unauthorized"))
     }
 
     #[test]
@@ -108,5 +140,6 @@ mod tests {
         let [voided, renewed] = fixtures();
         voided.assert_gist("degraded token-voided:Deployment/kube-system/coredns");
         renewed.assert_gist("ready");
+        replaced("-5m", "serving").assert_gist("ready");
     }
 }
