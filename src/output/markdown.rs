@@ -56,7 +56,7 @@ pub fn report(report: &Report) -> String {
         }
         blocks.push(escape(&plan.deadline()));
     }
-    let moment = |it: &Moment| format!("{} UTC: {}", it.at.strftime("%F %T"), it.text);
+    let moment = |it: &Moment| format!("At {} UTC: {}", it.at.strftime("%F %T"), it.text);
     section(
         &mut blocks,
         "Timeline",

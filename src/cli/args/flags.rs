@@ -56,8 +56,8 @@ pub struct Flags {
     #[arg(long, global = true, value_name = "FILE", help_heading = FILES)]
     pub log_file: Option<PathBuf>,
 
-    /// How to print the result
-    #[arg(short, long, global = true, value_name = "FORMAT", default_value = "text", help_heading = DISPLAY)]
+    /// text, json, markdown or yaml; for check also prometheus
+#[arg(hide_possible_values = true,short, long, global = true, value_name = "FORMAT", default_value = "text", help_heading = DISPLAY)]
     pub output: Format,
     /// Show all phases, evidence and remedies
     #[arg(short, long, global = true, help_heading = DISPLAY)]
@@ -105,9 +105,8 @@ pub enum Format {
     Text,
     Json,
     Markdown,
-    /// The manifests of `protect --dry-run`; elsewhere, the fields of JSON
+    // The manifests of `protect --dry-run`; elsewhere, the fields of JSON
     Yaml,
-    /// Metrics, for `check`
     Prometheus,
 }
 

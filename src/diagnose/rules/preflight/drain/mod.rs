@@ -114,7 +114,7 @@ fn rolling(case: &Case) -> Examined {
         ),
     ];
     for (rule, workloads, effect) in notes.into_iter().filter(|(_, it, _)| !it.is_empty()) {
-        let summary = format!("Workloads that {effect}: {}.", words::some_of(&workloads));
+        let summary = format!("These workloads {effect}: {}.", words::some_of(&workloads));
         found.impairing.push(rule.remark(
             ObjectId::component("workloads"),
             words::count(workloads.len(), "workload"),
