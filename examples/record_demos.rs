@@ -146,7 +146,7 @@ fn projects_deleted(take: &Take) {
     take.allocate_ranges();
     let recorder = take.roll("", &[
         "Someone deleted all projects. The operator that must release one object went with them.",
-        "Staged: OpenShift's ClusterVersion, accounts and UID ranges, and the operator. No OpenShift controller ran.",
+        "Staged: OpenShift's ClusterVersion, ServiceAccounts and UID ranges, and the operator. No OpenShift controller ran.",
     ]);
     projects
         .iter()
@@ -175,8 +175,8 @@ fn claim_in_use(take: &Take) {
     let recorder = take.roll(
         "",
         &[
-            "A claim was deleted while a database used it. Its volume will be destroyed when the pod stops.",
-            "Staged: the volume. No storage driver ran.",
+            "A PVC was deleted while a database used it. The PV will be destroyed when the pod stops.",
+            "Staged: the PV. No storage driver ran.",
         ],
     );
     take.cluster.delete("pvc/shop/orders");

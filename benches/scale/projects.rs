@@ -189,9 +189,10 @@ fn pod_status(state: Value, ready: bool) -> Value {
         };
         json!({"type": name, "status": status, "lastTransitionTime": timestamp(0)})
     });
+    // Soon after the API server's start, only a cause that cannot clear by itself is reported.
+    let last = (!ready).then(|| json!({"terminated": {"exitCode": 137, "reason": "OOMKilled"}}));
     let container = json!({
-        "name": "web", "ready": ready, "started": ready, "restartCount": if ready { 0 } else { 6 }, "state": state,
-        "image": IMAGE, "imageID": format!("registry.example/shop/web@sha256:{}", "ab".repeat(32)),
+        "name": "web", "ready": ready, "started": ready, "restartCount": if ready { 0 } else { 6 }, "state": state, "lastState": last, "image": IMAGE, "imageID": format!("registry.example/shop/web@sha256:{}", "ab".repeat(32)),
         "containerID": format!("cri-o://{}", "cd".repeat(32)),
     });
     json!({"phase": "Running", "conditions": conditions, "containerStatuses": [container]})

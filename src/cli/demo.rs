@@ -39,7 +39,7 @@ macro_rules! demos {
 static DEMOS: [Demo; 7] = demos! {
     "controller-forbidden": "A controller without its permissions",
     "projects-deleted": "All projects deleted",
-    "claim-in-use": "A claim deleted in use",
+    "claim-in-use": "A PVC deleted in use",
     "machine-stuck": "A machine that will not go",
     "microshift-deadlock": "The MicroShift restart deadlock",
     "corefile-typo": "A typo in the Corefile",

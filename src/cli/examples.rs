@@ -127,9 +127,9 @@ const EXAMPLES: &[(&str, [Example; 3])] = &[
         ("With a flag laid over them", "config --theme light"),
     ]),
     ("completions", [
-        ("For bash", "completions bash > ~/.local/share/bash-completion/completions/unwedge"),
-        ("For zsh", "completions zsh > ~/.zfunc/_unwedge"),
-        ("For fish", "completions fish > ~/.config/fish/completions/unwedge.fish"),
+        ("In ~/.bashrc, so that the script follows upgrades", "source <(unwedge completions bash)"),
+        ("In ~/.zshrc", "source <(unwedge completions zsh)"),
+        ("In config.fish", "completions fish | source"),
     ]),
     ("man", [
         ("Read it", "man | man -l -"),
@@ -190,7 +190,7 @@ fn examples(path: &str) -> Vec<(&'static str, String)> {
             .into();
     }
     let line = |line: &str| {
-        if line.contains("| unwedge") {
+        if line.contains("| unwedge") || line.contains("(unwedge") {
             line.to_owned()
         } else {
             format!("unwedge {line}").trim_end().to_owned()
@@ -220,7 +220,7 @@ mod tests {
             assert_eq!(examples.len(), 3, "{path}");
             for (_, line) in examples {
                 let own = line
-                    .split(['|', '>'])
+                    .split(['|', '>', '(', ')'])
                     .map(str::trim)
                     .find(|it| it.starts_with("unwedge"))
                     .unwrap();

@@ -42,7 +42,8 @@ pub fn tell(line: impl Display) {
 /// Whether the other end of the output has gone: a reader that has had enough, or a terminal that was closed.
 pub fn is_hang_up(error: &io::Error) -> bool {
     const EIO: i32 = 5;
-    error.kind() == io::ErrorKind::BrokenPipe || error.raw_os_error() == Some(EIO)
+    const ENXIO: i32 = 6;
+    error.kind() == io::ErrorKind::BrokenPipe || matches!(error.raw_os_error(), Some(EIO | ENXIO))
 }
 
 /// One message that names the cause and the next step.

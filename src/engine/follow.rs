@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::runtime::Handle;
+use tokio::runtime::Builder;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
@@ -31,19 +31,17 @@ pub fn follow(
             .collect(),
     ));
     for (context, engine, knowledge) in clusters {
-        let (fleet, runtime) = (fleet.clone(), Handle::current());
-        std::thread::spawn(move || {
-            runtime.block_on(async {
-                let publish = |report| {
-                    fleet.send_modify(|fleet| {
-                        drop(fleet.0.insert(context.clone(), Some(Arc::new(report))))
-                    })
-                };
-                tokio::select! {
-                    () = fleet.closed() => {}
-                    () = keep_current(engine.incremental(), &knowledge, depth, publish) => {}
-                }
-            })
+        let fleet = fleet.clone();
+        on_own_thread(async move || {
+            let publish = |report| {
+                fleet.send_modify(|fleet| {
+                    drop(fleet.0.insert(context.clone(), Some(Arc::new(report))))
+                })
+            };
+            tokio::select! {
+                () = fleet.closed() => {}
+                () = keep_current(engine.incremental(), &knowledge, depth, publish) => {}
+            }
         });
     }
     receiver
@@ -78,4 +76,14 @@ async fn keep_current(
         engine.changed().await;
         engine.catch_up();
     }
+}
+
+/// The thread has timers of its own. Those of the main runtime would panic in it as the program ends.
+pub fn on_own_thread(work: impl AsyncFnOnce() + Send + 'static) {
+    std::thread::spawn(
+        move || match Builder::new_current_thread().enable_time().build() {
+            Ok(runtime) => runtime.block_on(work()),
+            Err(error) => tracing::error!(%error, "no timers for an analysis"),
+        },
+    );
 }

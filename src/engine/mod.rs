@@ -19,7 +19,7 @@ use tokio::time::{Instant, Sleep, sleep, sleep_until, timeout_at};
 use crate::model::{Gap, Inquiry, LogId, Memory, Observation, Snapshot, Timed, Want, Wants};
 use crate::source::{DumpLogs, Link};
 
-pub use self::follow::follow;
+pub use self::follow::{follow, on_own_thread};
 pub use self::replay::{Control, Milestone, Playback, Player};
 
 /// Observations folded in between two passes, at most, so that a storm cannot starve the passes.

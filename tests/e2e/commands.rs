@@ -14,7 +14,7 @@ fn bad_input_gets_one_message_and_exit_2() {
         );
     };
     refused("check", "kubeconfig");
-    refused("why shop", "KIND/NAME");
+    refused("why shop", "give a kind and a name");
     refused("wait --timeout soon", "with its unit");
     refused("wait --for dsn", "no profile has a phase \"dsn\"");
     refused("check --profile k4s", "Choose one of: kubernetes");

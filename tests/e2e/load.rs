@@ -27,7 +27,9 @@ fn troubled_pods_are_found_among_many_without_reading_the_healthy_ones() {
         } else {
             json!({"waiting": {"reason": "CrashLoopBackOff"}})
         };
-        let container = json!({"name": "main", "image": "app", "imageID": "", "ready": ready, "restartCount": 6, "state": state});
+        // Soon after the API server's start, only a cause that cannot clear by itself is reported.
+        let last = json!({"terminated": {"exitCode": 137, "reason": "OOMKilled"}});
+        let container = json!({"name": "main", "image": "app", "imageID": "", "ready": ready, "restartCount": 6, "state": state, "lastState": if ready { json!(null) } else { last }});
         let condition = json!({"type": "Ready", "status": if ready { "True" } else { "False" }});
         let status = json!({"phase": "Running", "conditions": [condition], "containerStatuses": [container]});
         cluster.patch_status(&format!("pod/shop/{name}"), status);

@@ -107,6 +107,8 @@ fn serve(client: TcpStream, api: &Api, fault: &Mutex<Fault>) -> io::Result<()> {
         ) {
             Ok(Value::String(text)) => (200, text),
             Ok(answer) => (200, answer.to_string()),
+            // A page of health checks is text, whatever its status.
+            Err(error) if error.message.starts_with('[') => (500, error.message),
             Err(error) => (
                 error.code.unwrap_or(502),
                 json!({"message": error.message}).to_string(),

@@ -49,7 +49,7 @@ impl FromStr for Guard {
     fn from_str(name: &str) -> Result<Self, String> {
         serde_json::from_value(name.into()).map_err(|_| {
             let names = Self::VARIANTS.join(", ");
-            format!("there is no such guard. The guards are: {names}")
+            format!("there is no such safety check. Their names are: {names}")
         })
     }
 }

@@ -236,7 +236,7 @@ fn step_for(finding: &Judged, remedy: &Remedy, kind: StepKind) -> RecoveryStep {
         StepKind::Act(intent) => intent.title(),
         _ => remedy.summary.to_string(),
     };
-    let why = format!("{}: {}", finding.object(), finding.summary);
+    let why = finding.sentence();
     RecoveryStep {
         risk: remedy.risk,
         at_stake: remedies().filter_map(changed_for_good).collect(),

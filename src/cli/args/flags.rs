@@ -57,7 +57,7 @@ pub struct Flags {
     pub log_file: Option<PathBuf>,
 
     /// text, json, markdown or yaml; for check also prometheus
-#[arg(hide_possible_values = true,short, long, global = true, value_name = "FORMAT", default_value = "text", help_heading = DISPLAY)]
+    #[arg(hide_possible_values = true,short, long, global = true, value_name = "FORMAT", default_value = "text", help_heading = DISPLAY)]
     pub output: Format,
     /// Show all phases, evidence and remedies
     #[arg(short, long, global = true, help_heading = DISPLAY)]

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
@@ -16,6 +15,7 @@ use super::session::ConsoleSession;
 use crate::action::Actor;
 use crate::diagnose::vocabulary::Pace;
 use crate::diagnose::{Case, Depth, Knowledge, PhaseReport, Report, Timeline, Verdict, check};
+use crate::engine::on_own_thread;
 use crate::engine::{Engine, Player};
 use crate::model::{Gap, Snapshot, Text};
 
@@ -70,8 +70,7 @@ impl Analyst {
     pub fn start(analysis: Analysis) -> Self {
         let ((interest, asked), (published, results)) =
             (watch::channel(Interest::default()), watch::channel(None));
-        let runtime = Handle::current();
-        std::thread::spawn(move || runtime.block_on(analysis.run(asked, published)));
+        on_own_thread(async move || analysis.run(asked, published).await);
         Self { interest, results }
     }
 

@@ -208,7 +208,7 @@ fn a_machine_stuck_in_its_drain_goes(cluster: &Cluster) {
     // The admin relaxes the budget, and the test plays the machine controller.
     cluster.patch("pdb/shop/ledger", json!({"spec": {"minAvailable": 0}}));
     cluster.patch(MACHINE, json!({"metadata": {"finalizers": null}}));
-    walk.finish().exits(0).says("Every goal holds");
+    walk.finish().exits(0).says("Every goal is met");
 }
 
 fn the_infra_namespace_finishes_and_is_made_again(cluster: &Cluster) {
@@ -413,5 +413,5 @@ fn expired_kubelet_certificates_are_approved(cluster: &Cluster) {
         });
     }
     nodes.iter().for_each(|node| cluster.kubelet.power_on(node));
-    walk.finish().exits(0).says("Every goal holds");
+    walk.finish().exits(0).says("Every goal is met");
 }

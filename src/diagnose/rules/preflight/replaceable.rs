@@ -213,7 +213,9 @@ fn permissions(case: &Case, workload: &Workload, bindings: &Bindings) -> Option<
     // One that brings a kubeconfig of its own, as on EKS and GKE, does not act as its ServiceAccount.
     let is_denied = needs_services
         && !case.profile.is(Trait::Managed)
-        && matches!(
+        // Until a pod has had an address, nothing shows that the program ever ran with these rights.
+&& pods::of(case, workload).seen.iter().any(|pod| !pod.status.pod_ip.is_empty())
+&& matches!(
             rbac::may(case, &Identity::account(&account), &listing),
             Permission::Denied { .. }
         );
@@ -288,5 +290,21 @@ mod tests {
     fn what_cannot_be_read_is_not_called_safe() {
         let cluster = db("volumes: [{name: tls, secret: {secretName: tls}}]");
         restart(cluster.forbidding(crate::model::kind::SECRET)).assert_gist("unknown");
+    }
+
+    #[test]
+    fn dns_that_has_lost_its_binding_would_not_come_back() {
+        let cluster = Fixture::healthy().with(
+            "
+        id: Deployment/kube-system/coredns
+        spec: {template: {spec: {containers: [{name: coredns}]}}}
+        ---
+        id: Pod/kube-system/coredns-a
+        status: {podIP: 10.244.0.2}
+        ---
+        id: Service/kube-system/names
+        spec: {selector: {k8s-app: kube-dns}}",
+        );
+        restart(cluster).assert_gist("blocked permissions-lost:ServiceAccount/kube-system/coredns");
     }
 }
