@@ -270,4 +270,21 @@ mod tests {
         };
         assert!(report(&blocked, style).is_ascii());
     }
+
+#[test]
+fn every_rule_gives_its_root_and_the_next_step_within_one_screen() {
+    use rayon::prelude::*;
+    let style = Style { width: Some(80), ..Style::default() };
+    let rules: Vec<_> = crate::diagnose::rules::rows().map(|(_, rule)| rule).collect();
+    rules.par_iter().for_each(|rule| {
+        let [firing, _] = (rule.fixtures)();
+        let Some(root) = firing.all_roots().next() else { return };
+        let text = report(&firing, style);
+        let rows = text.lines().flat_map(|line| std::iter::repeat_n(line, display_width(line).div_ceil(80).max(1)));
+        let screen = rows.take(24).collect::<Vec<_>>().join("\n");
+        let command = root.finding.remedies.iter().take(2).find_map(|it| it.command.as_deref());
+        let parts = [&root.finding.object().to_string(), command.unwrap_or("  next  ")];
+        assert!(root.finding.remedies.is_empty() || parts.iter().all(|part| screen.contains(part)), "{}:\n{text}", rule.id);
+    });
+}
 }

@@ -60,24 +60,8 @@ fn examine(case: &Case) -> Teardown {
 }
 
 fn roots_of(report: &Report, top: &FindingId) -> Vec<FindingId> {
-    let (mut stack, mut passed, mut roots) = (vec![top], BTreeSet::new(), Vec::new());
-    while let Some(id) = stack.pop() {
-        let Some(finding) = report.get(id).filter(|_| passed.insert(id)) else {
-            continue;
-        };
-        if finding.blocked_by.is_empty()
-            || report
-                .cycles
-                .iter()
-                .any(|cycle| cycle.members.first() == Some(id))
-        {
-            roots.push(id.clone());
-        }
-        stack.extend(&finding.blocked_by);
-    }
-    roots.sort();
-    roots
-}
+ let mut roots: Vec<_> = report.roots_behind(std::slice::from_ref(top)).iter().map(|it| it.id.clone()).collect();
+ roots.sort(); roots }
 
 /// A root inside the namespace goes by its kind, so that namespaces that are held alike share a title.
 fn title(report: &Report, namespace: &ObjectId, roots: &[FindingId]) -> String {
