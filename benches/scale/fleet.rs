@@ -38,13 +38,20 @@ pub fn check(programs: &Programs) {
         cluster.plane.kubeconfig_of_fleet(&contexts),
     );
     let product = product.kubeconfig(path);
+    // With room to finish, so that a miss is measured.
+    let line = "check --contexts * --timeout 2m";
     product
-        .run("check --contexts *")
+        .run(line)
         .exits(1)
         .says(&format!("{SILENT} blocked, {} ready", CONTEXTS - SILENT));
-    let cost = process::median_of(3, || {
-        process::run([product.command("check --contexts *")], 1)
-    });
+    let (before, cost) = (
+        process::children_cpu(),
+        process::median_of(3, || process::run([product.command(line)], 1)),
+    );
+    row(
+        "`check`: its own CPU time",
+        &[Time((process::children_cpu() - before) / 3)],
+    );
     row_with_limit("`check`", Time(cost.time), millis(10_000));
     row_with_limit(
         "`check`: memory",

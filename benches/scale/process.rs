@@ -104,3 +104,18 @@ pub fn stolen_percent(work: impl FnOnce()) -> f64 {
     let after = stolen_and_total();
     100.0 * (after.0 - before.0) / (after.1 - before.1)
 }
+
+/// The CPU time of the children that have ended.
+pub fn children_cpu() -> Duration {
+    let stat = fs::read_to_string("/proc/self/stat").expect("Linux");
+    let after_name = stat
+        .rsplit_once(')')
+        .expect("a name in brackets")
+        .1
+        .split_whitespace();
+    TICK * after_name
+        .skip(13)
+        .take(2)
+        .map(|ticks| ticks.parse::<u32>().expect("a count"))
+        .sum::<u32>()
+}

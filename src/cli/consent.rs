@@ -196,7 +196,11 @@ impl<'a> WriteSession<'a> {
                 NextConsent::Refused => return Err(self.refuse(&refusal(plan, &consent))),
                 NextConsent::Yes => {
                     let context = &plan.place().context;
-                    let answer = ask(format!("Apply this to {context}? Type yes: ")).await;
+                    let answer = ask(format!(
+                        "{}. Apply this to {context}? Type yes: ",
+                        plan.intent().title()
+                    ))
+                    .await;
                     consent.yes = answer.as_deref().is_some_and(is_yes);
                     consent.yes
                 }

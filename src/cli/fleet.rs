@@ -18,8 +18,9 @@ use crate::model::{Connection, Inquiry, Observation, Origin, Outage, SourceId, T
 use crate::source::{self, Mode};
 
 /// Clusters that are read at one time, which bounds memory. One that takes longer than `TURN` makes room.
-const AT_ONCE: usize = 24;
-const TURN: Duration = Duration::from_secs(2);
+const AT_ONCE: usize = 48;
+const TURN: Duration = Duration::from_secs(4);
+const BETWEEN_PASSES: Duration = Duration::from_millis(150);
 
 /// One for each context that the patterns match.
 pub fn members(invocation: &Invocation) -> Result<Vec<Invocation>, Failure> {
@@ -72,7 +73,7 @@ pub fn open(member: &Invocation, mode: Mode) -> Engine {
         |reach| {
             let mut link = reach.link(mode);
             link.announce([Observation::Origin(reach.origin())]);
-            Engine::running(link)
+            Engine::running(link).paced(BETWEEN_PASSES)
         },
     )
 }

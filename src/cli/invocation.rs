@@ -35,6 +35,8 @@ pub struct Invocation {
     /// With the flags laid over it.
     pub config: Config,
     pub knowledge: Arc<Knowledge>,
+    /// Whether it is for one cluster of a fleet.
+    is_member: bool,
 }
 
 impl Invocation {
@@ -52,6 +54,7 @@ impl Invocation {
             folders,
             config,
             knowledge,
+            is_member: false,
         })
     }
 
@@ -72,6 +75,7 @@ impl Invocation {
             folders: self.folders.clone(),
             config: self.config.clone(),
             knowledge: knowledge.into(),
+            is_member: true,
         }
     }
 
@@ -88,6 +92,7 @@ impl Invocation {
             impersonate: flags.impersonate,
             impersonate_groups: flags.impersonate_groups,
             no_logs: flags.no_logs,
+            is_one_of_many: self.is_member,
             admin_kubeconfigs: admin_kubeconfigs(&self.layouts()),
         }
     }
@@ -179,10 +184,13 @@ impl Invocation {
     pub fn style(&self) -> Style {
         let is_terminal = io::stdout().is_terminal();
         let wants_color = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let width = crossterm::terminal::size()
-            .ok()
+        // Without a terminal, crossterm would run `tput` to find a size.
+        let size = is_terminal
+            .then(crossterm::terminal::size)
+            .and_then(Result::ok);
+        let width = size
             .map(|(columns, _)| usize::from(columns))
-            .filter(|width| is_terminal && *width > 0);
+            .filter(|width| *width > 0);
         Style {
             color: is_terminal && wants_color,
             ascii: self.config.ascii,

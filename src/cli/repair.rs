@@ -1,7 +1,10 @@
 //! `unwedge repair`.
 
+use std::io::IsTerminal;
+
 use super::args;
 use super::consent::WriteSession;
+use super::exit::tell;
 use super::exit::{Exit, Failure};
 use super::invocation::Invocation;
 use crate::diagnose::{HostRepair, Repair};
@@ -19,10 +22,12 @@ pub async fn run(invocation: &Invocation, action: args::RepairCommand) -> Result
     use args::RepairCommand as Action;
     let session = WriteSession::open(invocation).await?;
     let find = async |subject: args::ObjectArg, kinds: &[Kind]| {
-        of_kind(
-            session.resolve(&subject.typed()?, |_, _| false).await?,
-            kinds,
-        )
+        let typed = if let [only] = kinds {
+            subject.typed_as(*only)
+        } else {
+            subject.typed()
+        };
+        of_kind(session.resolve(&typed?, |_, _| false).await?, kinds)
     };
     let on_host =
         |on: args::HostArg, repair| Repair::Host(ObjectId::cluster(kind::HOST, on.host), repair);
@@ -68,7 +73,11 @@ pub async fn run(invocation: &Invocation, action: args::RepairCommand) -> Result
         }
         Action::PutBack(subject) => Repair::PutBack(find(subject, &[]).await?),
     };
-    session.run(repair.into()).await
+    let exit = session.run(repair.into()).await?;
+    if exit == Exit::Done && !invocation.flags.dry_run && std::io::stderr().is_terminal() {
+        tell("To see whether that was enough, run `unwedge check`.");
+    }
+    Ok(exit)
 }
 
 /// With no kinds, any API object will do.

@@ -107,7 +107,11 @@ pub fn parse(line: &str, namespace: &Text) -> Result<PaletteAction, String> {
                 .map_or((argument, None), |(object, name)| {
                     (object.trim(), Some(Text::new(name.trim())))
                 });
-            let mut typed_name: TypedName = object.split_whitespace().collect::<Vec<_>>().join("/").parse()
+            let mut typed_name: TypedName = object
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join("/")
+                .parse()
                 .map_err(|how| format!("{word} needs an object: {how}"))?;
             typed_name.namespace = typed_name
                 .namespace

@@ -36,6 +36,8 @@ pub struct Engine {
     next_change: Option<Timestamp>,
     /// A pass is followed by a rest as long as itself, which leaves half a core to the source.
     rested: Instant,
+    /// The shortest such rest.
+    least_rest: Duration,
     /// Observations that a recorder has yet to take.
     tapped: Option<Vec<Timed>>,
     /// Those of a dump, which are read only when a pass wants them.
@@ -81,6 +83,7 @@ impl Engine {
             memory: None,
             next_change: None,
             rested: Instant::now(),
+            least_rest: Duration::ZERO,
             tapped: None,
             logs: DumpLogs::default(),
             logs_on_their_way: None,
@@ -97,6 +100,11 @@ impl Engine {
             memory: Some(Memory::default()),
             ..self
         }
+    }
+
+    /// Lets answers gather between passes, for a process that shares its cores among many clusters.
+    pub fn paced(self, least_rest: Duration) -> Self {
+        Self { least_rest, ..self }
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -141,7 +149,7 @@ impl Engine {
             self.read_logs(wants);
             pass.settled &= self.logs_on_their_way.is_none();
         }
-        self.rested = Instant::now() + started.elapsed();
+        self.rested = Instant::now() + started.elapsed().max(self.least_rest);
         pass
     }
 

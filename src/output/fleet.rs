@@ -45,6 +45,13 @@ pub fn cause(report: &Report) -> String {
                 .filter(|_| report.verdict == Verdict::Unknown)
                 .unwrap_or_default()
         }
+        // Here the state alone does not say what to do.
+        [root]
+            if report.verdict == Verdict::Unknown
+                && let Some(first) = root.evidence.first() =>
+        {
+            format!("{}: {}", root.state, first.text)
+        }
         [root, more @ ..] => format!(
             "{}: {}{}",
             root.object(),

@@ -32,7 +32,7 @@ pub fn report(report: &Report) -> String {
         }
     }
     for finding in outline::deletions_on_the_way(report) {
-        blocks.push(heading("On the way", finding));
+        blocks.push(heading("Waiting to be deleted", finding));
         details(&mut blocks, finding);
     }
     let mut tree = TextPage::new(Style {

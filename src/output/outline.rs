@@ -69,9 +69,14 @@ pub fn no_chain(report: &Report) -> Option<String> {
 pub fn tree(report: &Report, style: Style) -> Vec<TreeRow> {
     let (mut rows, mut shown) = (Vec::new(), BTreeSet::new());
     let is_fine = |phase: &&PhaseReport| phase.state == PhaseState::Ready && phase.timing.is_none();
+    // One host that cannot be read leaves several phases unknown, all for one reason.
+    let is_unread =
+        |phase: &&PhaseReport| phase.state == PhaseState::Unknown && phase.findings.is_empty();
     let is_folded = |phase: &&PhaseReport| {
         !style.verbose
-            && (is_fine(phase) || matches!(phase.state, PhaseState::Waiting | PhaseState::Absent))
+            && (is_fine(phase)
+                || is_unread(phase)
+                || matches!(phase.state, PhaseState::Waiting | PhaseState::Absent))
     };
     let folded = |state| {
         report
@@ -88,6 +93,17 @@ pub fn tree(report: &Report, style: Style) -> Vec<TreeRow> {
             let chains = report.chains(&phase.findings, &mut shown);
             add_branches(&mut rows, &chains, "  ", style);
         }
+    }
+    let unread = folded(PhaseState::Unknown)
+        .into_iter()
+        .sorted_by_key(|phase| &phase.detail)
+        .collect_vec();
+    for alike in unread.chunk_by(|a, b| a.detail == b.detail) {
+        rows.extend(folded_row(
+            &format!("Unknown ({})", alike[0].detail.trim_end_matches('.')),
+            alike,
+            style,
+        ));
     }
     rows.extend(folded_row("Waiting", &folded(PhaseState::Waiting), style));
     let is_grave = |id: &&FindingId| {
@@ -112,7 +128,7 @@ pub fn tree(report: &Report, style: Style) -> Vec<TreeRow> {
 fn folded_row(label: &str, phases: &[&PhaseReport], style: Style) -> Option<TreeRow> {
     let row = phase_row(phases.first()?, style);
     let name = |phase: &&PhaseReport| match phase.detail.as_str() {
-        _ if phase.state == PhaseState::Waiting => phase.title.to_string(),
+        _ if phase.state != PhaseState::Ready => phase.title.to_string(),
         "" => phase.title.to_string(),
         count if count.starts_with(|it: char| it.is_ascii_digit()) => {
             format!("{} {count}", phase.title)
@@ -291,8 +307,13 @@ pub fn unseen_rows(unseen: &[Unseen]) -> Vec<String> {
         [] => row.resource.to_string(),
         some => format!("{} (in {})", row.resource, words::some_of(some)),
     };
-    let line =
-        |group: &[&Unseen]| format!("{}: {}", group[0].gap, group.iter().map(place).join(", "));
+    let line = |group: &[&Unseen]| {
+        format!(
+            "{}: {}",
+            group[0].gap.to_string().trim_end_matches('.'),
+            group.iter().map(place).join(", ")
+        )
+    };
     rows.chunk_by(|a, b| a.gap == b.gap).map(line).collect()
 }
 

@@ -3,7 +3,7 @@
 use super::outline;
 use super::style::{Emphasis, TextPage};
 use crate::diagnose::vocabulary::Evidence;
-use crate::diagnose::{Basis, Detail, Judged, Remedy, Report, Root};
+use crate::diagnose::{Basis, Detail, Judged, Remedy, Report, Risk, Root};
 
 /// Without `-v`.
 const MOST_EVIDENCE: usize = 4;
@@ -36,6 +36,29 @@ pub fn answer(page: &mut TextPage, report: &Report, title: &str, Root { finding,
         }
     }
     advise(page, finding);
+}
+
+/// Repeats the next command once it has scrolled off a small terminal, unless it must be read with its warnings.
+pub fn remind(page: &mut TextPage, Root { finding, .. }: &Root) {
+    const SCREEN: usize = 23;
+    let step = finding.remedies.first().filter(|it| {
+        it.destroys.is_empty() && it.risk < Risk::Irreversible && finding.cautions.is_empty()
+    });
+    if let Some(command) = step
+        .and_then(|it| it.command.as_ref())
+        .filter(|_| page.style.width.is_some() && page.height() > SCREEN)
+    {
+        page.line("");
+        page.prose(
+            "",
+            Emphasis::Heading,
+            &format!("Next, for {} ({}):", finding.object(), finding.state),
+        );
+        page.line(format!(
+            "  {}",
+            page.style.paint(Emphasis::Command, command)
+        ));
+    }
 }
 
 pub fn whole(page: &mut TextPage, report: &Report, title: &str, root: &Root) {
@@ -80,7 +103,7 @@ fn draw_loop(page: &mut TextPage, mut steps: Vec<String>) {
     }
     for (index, step) in steps.iter().enumerate() {
         let (rail, cut) = match index {
-            0 => (style.glyph("┌▶", "+>"), "  (cut here)"),
+            0 => (style.glyph("┌▶", "+>"), "  (break the loop here)"),
             _ if index + 1 == steps.len() => (style.glyph("└─", "+-"), ""),
             _ => (style.glyph("│ ", "| "), ""),
         };

@@ -103,6 +103,10 @@ impl TextPage {
         self.has_elided = true;
     }
 
+    pub fn height(&self) -> usize {
+        self.text.lines().count()
+    }
+
     pub fn has_elided(&self) -> bool {
         self.has_elided
     }

@@ -67,7 +67,7 @@ pub fn report(report: &Report, style: Style) -> String {
         ));
     }
     for finding in outline::deletions_on_the_way(report) {
-        page.heading(&format!("On the way: {}", finding.object()));
+        page.heading(&format!("Waiting to be deleted: {}", finding.object()));
         root::details(&mut page, finding, Extent::Link);
     }
     restart_plan(&mut page, report);
@@ -82,6 +82,9 @@ pub fn report(report: &Report, style: Style) -> String {
         page.list("  ", &unseen);
     }
     closing(&mut page, report);
+    if let Some((_, first, _)) = roots.first() {
+        root::remind(&mut page, first);
+    }
     page.finish()
 }
 
@@ -176,7 +179,15 @@ fn notes(page: &mut TextPage, report: &Report) {
             .any(|id| *id == note.id);
         note.silence.is_none() && (report.subject.is_some() || is_of_phase || page.style.verbose)
     };
-    let (answers, others): (Vec<_>, Vec<_>) = outline::notes(report).partition(is_answer);
+    let (answers, mut others): (Vec<_>, Vec<_>) = outline::notes(report).partition(is_answer);
+    // Beside a fault, what needs no action is noise.
+    if !page.style.verbose
+        && report.preflight.is_none()
+        && report.all_roots().next().is_some()
+        && others.extract_if(.., |it| it.silence.is_none()).count() > 0
+    {
+        page.elide();
+    }
     if !answers.is_empty() || !others.is_empty() {
         page.heading("Notes");
     }
@@ -223,7 +234,7 @@ fn closing(page: &mut TextPage, report: &Report) {
         page.prose(
             "",
             Emphasis::Quiet,
-            "Add -v for the rest of the evidence and remedies.",
+            "Add -v for all the evidence, remedies and notes.",
         );
     }
 }
@@ -271,20 +282,41 @@ mod tests {
         assert!(report(&blocked, style).is_ascii());
     }
 
-#[test]
-fn every_rule_gives_its_root_and_the_next_step_within_one_screen() {
-    use rayon::prelude::*;
-    let style = Style { width: Some(80), ..Style::default() };
-    let rules: Vec<_> = crate::diagnose::rules::rows().map(|(_, rule)| rule).collect();
-    rules.par_iter().for_each(|rule| {
-        let [firing, _] = (rule.fixtures)();
-        let Some(root) = firing.all_roots().next() else { return };
-        let text = report(&firing, style);
-        let rows = text.lines().flat_map(|line| std::iter::repeat_n(line, display_width(line).div_ceil(80).max(1)));
-        let screen = rows.take(24).collect::<Vec<_>>().join("\n");
-        let command = root.finding.remedies.iter().take(2).find_map(|it| it.command.as_deref());
-        let parts = [&root.finding.object().to_string(), command.unwrap_or("  next  ")];
-        assert!(root.finding.remedies.is_empty() || parts.iter().all(|part| screen.contains(part)), "{}:\n{text}", rule.id);
-    });
-}
+    #[test]
+    fn every_rule_gives_its_root_and_the_next_step_within_one_screen() {
+        use rayon::prelude::*;
+        let style = Style {
+            width: Some(80),
+            ..Style::default()
+        };
+        let rules: Vec<_> = crate::diagnose::rules::rows()
+            .map(|(_, rule)| rule)
+            .collect();
+        rules.par_iter().for_each(|rule| {
+            let [firing, _] = (rule.fixtures)();
+            let Some(root) = firing.all_roots().next() else {
+                return;
+            };
+            let text = report(&firing, style);
+            let rows = text.lines().flat_map(|line| {
+                std::iter::repeat_n(line, display_width(line).div_ceil(80).max(1))
+            });
+            let screen = rows.take(24).collect::<Vec<_>>().join("\n");
+            let command = root
+                .finding
+                .remedies
+                .iter()
+                .take(2)
+                .find_map(|it| it.command.as_deref());
+            let parts = [
+                &root.finding.object().to_string(),
+                command.unwrap_or("  next  "),
+            ];
+            assert!(
+                root.finding.remedies.is_empty() || parts.iter().all(|part| screen.contains(part)),
+                "{}:\n{text}",
+                rule.id
+            );
+        });
+    }
 }

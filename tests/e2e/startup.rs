@@ -304,7 +304,7 @@ fn a_webhook_that_refuses_the_network_it_needs_is_one_loop() {
     cluster
         .product()
         .run("check")
-        .says("ValidatingWebhookConfiguration gate: backend down  (cut here)");
+        .says("ValidatingWebhookConfiguration gate: backend down  (break the loop here)");
 }
 
 #[test]

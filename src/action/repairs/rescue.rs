@@ -285,7 +285,7 @@ pub fn plan(case: &Case, inputs: &PlanInputs, id: &ObjectId, draft: &mut Draft) 
             let claim_uid = claim.map_or("", |claim| &claim.metadata.uid);
             let change = put_back::noting(change, &[])
                 .unset(FieldPath::annotation(claim_annotations::KEY))
-                .irreversible("`unwedge protect` switches a PV to Retain again");
+                .irreversible("to set the PV to Retain again, run `unwedge protect`");
             match retain::bar_to_reverting(case, volume, claim_uid) {
                 _ if !reclaim_policy.destroys_data()
                     || protection::is_protected(&volume.metadata) =>

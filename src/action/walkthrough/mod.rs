@@ -263,7 +263,7 @@ impl Walkthrough {
         } else if let Some(step) = first(StepKind::Manual) {
             format!("Waiting for you to do this by hand: {}", step.what)
         } else if let Some(step) = first(StepKind::Wait) {
-            format!("Watching: {}", step.what)
+            format!("{}. unwedge goes on by itself.", step.what)
         } else {
             "Waiting for the goals to be met. unwedge has no step to suggest.".into()
         }

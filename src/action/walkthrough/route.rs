@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::goal::Goal;
 use super::step::{self, RecoveryStep, RemedyChoices, StepKind};
+use crate::action::plan::Intent;
 use crate::action::plan::{CannotPlan, Guard};
 use crate::action::repairs::put_back::{PutBackBlocker, Until};
 use crate::action::repairs::rescue::RescueProgress;
@@ -242,7 +243,17 @@ impl RecoveryPlan {
                 self.add([secure, leave.later(), bind.later(), finish.later()])
             }
             RescueProgress::ClaimLeaving => {
+                let known = self.steps.len();
                 self.follow(case, claim, choices);
+                for step in &mut self.steps[known..] {
+                    step.why = format!(
+                        "The data is safe now, because PV {volume} is set to Retain. A new PVC can take the name once the old one is gone. {}",
+                        step.why
+                    );
+                    step.alternatives.retain(|it| {
+                        it.action != Some(Intent::from(Repair::RescueClaim(claim.clone())).action())
+                    });
+                }
                 self.add([leave, bind.later(), finish.later()]);
             }
             RescueProgress::NamespaceGone | RescueProgress::NameTaken => {
@@ -271,14 +282,17 @@ impl RecoveryPlan {
         let is_due = self.is_done();
         let (mut changed, gaps) =
             case.optionally(|| case.tracking(|| notes::with_notes(case, Depth::Watched)));
-        changed.retain(|object| rescue::claim_awaited_by(object).is_none());
+        let rescues = changed
+            .extract_if(.., |object| rescue::claim_awaited_by(object).is_some())
+            .count();
+        let other = if rescues > 0 { "other " } else { "" };
         let caveat = if gaps.is_empty() {
             ""
         } else {
             ", among what could be read"
         };
         self.goal(
-            format!("No temporary change is left to revert{caveat}"),
+            format!("No {other}temporary change is left to revert{caveat}"),
             changed.is_empty(),
         );
         for object in changed {

@@ -4,6 +4,7 @@ use clap::Args;
 
 use crate::cli::exit::Failure;
 use crate::diagnose::TypedName;
+use crate::model::Kind;
 
 #[derive(Debug, Args)]
 pub struct ObjectArg {
@@ -27,6 +28,16 @@ impl ObjectArg {
     pub fn typed(&self) -> Result<TypedName, Failure> {
         typed_name(&self.object, self.name.as_deref())
     }
+
+    /// For a command that takes only this kind, so that the name alone will do.
+    pub fn typed_as(&self, kind: Kind) -> Result<TypedName, Failure> {
+        match &self.name {
+            None if !self.object.contains('/') => {
+                typed_name(&kind.for_kubectl(), Some(&self.object))
+            }
+            _ => self.typed(),
+        }
+    }
 }
 
 impl OptionalObjectArg {
@@ -48,7 +59,9 @@ pub fn typed_name(first: &str, name: Option<&str>) -> Result<TypedName, Failure>
         Some(name) => format!("{first}/{name}"),
         None => first.to_owned(),
     };
-    typed
-        .parse()
-        .map_err(|advice| Failure::usage(format!("\"{typed}\": {advice}")))
+    typed.parse().map_err(|advice| {
+        Failure::usage(format!(
+            "\"{typed}\": {advice}. `kubectl get KIND` lists the names."
+        ))
+    })
 }

@@ -30,7 +30,7 @@ impl Tab {
     fn short_title(&self) -> &'static str {
         match self.command {
             Command::Namespaces => "NS",
-            Command::Controllers => "Ctrl",
+            Command::Controllers => "Ctlrs",
             Command::Accounts => "SA",
             Command::Machines => "Nodes",
             Command::Volumes => "PVC",
@@ -53,8 +53,15 @@ impl Tabs {
             view,
             area: Rect::default(),
         };
-        let table =
-            |command, title, subject| tab(command, title, Box::new(TableView::new(subject, title)));
+        let table = |command, title, subject| {
+            // A narrow screen shows the short name, so the table's heading has that word too.
+            let heading = match subject {
+                TableKind::Machines => "Machines and nodes",
+                TableKind::Workloads => "Workloads: failing apps, by root cause",
+                _ => title,
+            };
+            tab(command, title, Box::new(TableView::new(subject, heading)))
+        };
         let tabs = vec![
             tab(Command::Startup, "Startup", Box::<Chains>::default()),
             table(Command::Namespaces, "Namespaces", TableKind::Namespaces),

@@ -27,12 +27,17 @@ pub fn document(report: &Report, finding: &Judged, scene: &Scene) -> Document {
         (Severity::Blocker, true) => "Root cause",
         (Severity::Blocker, false) => "Blocked",
         (Severity::Warning, _) => "Warning",
-        (Severity::Note, _) if finding.nature == Nature::Remark || finding.silence.is_some() => "Note",
+        (Severity::Note, _) if finding.nature == Nature::Remark || finding.silence.is_some() => {
+            "Note"
+        }
         (Severity::Note, _) => "Waiting",
     };
     document.labelled(sign.role, format!("{label}: "), &finding.summary);
-    finding.silence.iter().for_each(|silence| document.muted(format!("{silence}.")));
-let is_end = is_root(report, finding) || finding.blocked_by.is_empty();
+    finding
+        .silence
+        .iter()
+        .for_each(|silence| document.muted(format!("{silence}.")));
+    let is_end = is_root(report, finding) || finding.blocked_by.is_empty();
     let (best, others) = finding
         .remedies
         .split_at(finding.remedies.len().min(is_end.into()));

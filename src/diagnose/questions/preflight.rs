@@ -157,5 +157,7 @@ fn scope(case: &Case, maintenance: &Maintenance) -> String {
         _ if has_hosts => " Of the hosts, only those that were read are covered.",
         _ => " No host was read. Add --ssh HOST to check units, files and certificates.",
     };
-    format!("This is a forecast of the {maintenance}. Nothing was changed.{estimate}{hosts}")
+    format!(
+        "This is a forecast of the {maintenance}. Nothing was changed. For applications that fail already, run `unwedge check`.{estimate}{hosts}"
+    )
 }

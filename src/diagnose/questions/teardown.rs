@@ -60,8 +60,14 @@ fn examine(case: &Case) -> Teardown {
 }
 
 fn roots_of(report: &Report, top: &FindingId) -> Vec<FindingId> {
- let mut roots: Vec<_> = report.roots_behind(std::slice::from_ref(top)).iter().map(|it| it.id.clone()).collect();
- roots.sort(); roots }
+    let mut roots: Vec<_> = report
+        .roots_behind(std::slice::from_ref(top))
+        .iter()
+        .map(|it| it.id.clone())
+        .collect();
+    roots.sort();
+    roots
+}
 
 /// A root inside the namespace goes by its kind, so that namespaces that are held alike share a title.
 fn title(report: &Report, namespace: &ObjectId, roots: &[FindingId]) -> String {

@@ -75,7 +75,10 @@ fn of_report(report: &Report) -> Vec<Moment> {
             .iter()
             .filter_map(|id| report.get(id)?.since)
             .min();
-        let text = format!("The phase \"{}\" was down by this time.", phase.title);
+        let text = format!(
+            "The phase \"{}\" failed at this time, or earlier.",
+            phase.title
+        );
         moment(
             since.unwrap_or(report.at),
             Happening::FailedBy(phase.id.clone()),
@@ -112,7 +115,7 @@ fn of_cluster(case: &Case, report: &Report) -> Vec<Moment> {
         .collect_vec();
     let mut moments = objects
         .iter()
-        .flat_map(|it| edits(it.meta()).into_iter().chain(deletion(it.meta())))
+        .flat_map(|it| edits(it).into_iter().chain(deletion(it.meta())))
         .collect_vec();
     let own_pods = workloads.iter().flat_map(|it| pods::of(case, it).seen);
     let named_pods = objects.iter().filter_map(|it| {
@@ -174,7 +177,13 @@ fn of_cluster(case: &Case, report: &Report) -> Vec<Moment> {
 }
 
 /// The API server keeps only each field manager's latest write.
-fn edits(meta: &Meta) -> Vec<Moment> {
+fn edits(object: &Object) -> Vec<Moment> {
+    let meta = object.meta();
+    let state = if matches!(object, Object::Node(it) if it.spec.unschedulable) {
+        ", which is cordoned"
+    } else {
+        ""
+    };
     // Controllers edit a node as its health changes, which is an effect and no clue.
     let is_routine = |manager: &str| manager == "kube-controller-manager" || manager == "kubelet";
     let entries = meta
@@ -190,7 +199,7 @@ fn edits(meta: &Meta) -> Vec<Moment> {
         Some(moment(
             entry.time?,
             Happening::Change,
-            format!("{} {verb} {}.", entry.manager, meta.id()),
+            format!("{} {verb} {}{state}.", entry.manager, meta.id()),
         ))
     };
     entries.filter_map(edit).collect()
@@ -294,7 +303,7 @@ mod tests {
             [
                 "kubectl-edit changed Deployment kube-system/coredns.",
                 "Deployment kube-system/coredns began to roll out revision 2, with coredns:2.",
-                "The phase \"DNS\" was down by this time.",
+                "The phase \"DNS\" failed at this time, or earlier.",
             ]
         );
     }

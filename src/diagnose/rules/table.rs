@@ -156,6 +156,7 @@ pub static RULES: &RuleTable = &[
         (&host::next_boot::LEASED, &[Foresee(host::next_boot::foresee)]),
         (&host::next_boot::RESOLVER, &[Within(&host::next_boot::LEASED)]),
         (&preflight::drain::SILENT, &[Foresee(preflight::drain::foresee)]),
+        (&preflight::drain::EVICTS, &[Within(&preflight::drain::SILENT)]),
         (&preflight::drain::pod::UNMANAGED, &[Within(&preflight::drain::SILENT)]),
         (&preflight::drain::pod::LOCAL_DATA, &[Within(&preflight::drain::SILENT)]),
         (&preflight::drain::pod::STRANDED, &[Within(&preflight::drain::SILENT)]),

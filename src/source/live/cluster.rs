@@ -33,7 +33,11 @@ impl Cluster {
     pub fn open(target: &Target) -> Result<Self, KubeconfigError> {
         Ok(Self {
             session: Arc::new(ApiSession::open(target)?),
-            lists: Arc::default(),
+            lists: Arc::new(if target.is_one_of_many {
+                Slots::few()
+            } else {
+                Slots::default()
+            }),
             reads_logs: !target.no_logs,
         })
     }

@@ -28,6 +28,14 @@ impl Default for Slots {
 }
 
 impl Slots {
+    /// Each request in flight takes a connection, and its handshake costs more than the request.
+    pub fn few() -> Self {
+        Self {
+            all: Semaphore::new(4),
+            background: Semaphore::new(3),
+        }
+    }
+
     /// Work that turns urgent while it waits changes queues.
     pub async fn take(&self, mut urgency: watch::Receiver<Urgency>) -> Slot<'_> {
         let background = tokio::select! {

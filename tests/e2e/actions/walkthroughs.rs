@@ -323,7 +323,8 @@ fn a_webhook_deadlock_is_cut_and_put_back(cluster: &Cluster) {
     cluster.delete_all("pods/shop");
     let mut last = None;
     let shows = holds_within(harness::PATIENCE, || {
-        last.insert(product.run("check")).mentions("cut here")
+        last.insert(product.run("check"))
+            .mentions("break the loop here")
     });
     assert!(shows, "no loop shows: {}", last.unwrap());
     product

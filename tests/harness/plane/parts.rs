@@ -115,6 +115,8 @@ impl Supervisor {
                 .env_clear()
                 // Collecting garbage less often trades memory for a cheaper start.
                 .env("GOGC", "400")
+                // With 150,000 pods, that would otherwise take more memory than a machine has.
+                .env("GOMEMLIMIT", "9GiB")
                 .stdin(Stdio::null())
                 .stdout(Stdio::null())
                 .stderr(log),

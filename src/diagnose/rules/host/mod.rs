@@ -153,7 +153,16 @@ pub fn behind_routing(case: &Case, node: &str) -> Vec<Finding> {
 }
 
 /// The line that would read a host. Nothing logs in to an address from the cluster unless the user runs it.
-pub fn read_it(target: &str) -> Remedy {
+pub fn read_it(case: &Case, target: &str) -> Remedy {
+    let mut tried = case.snapshot.host_targets().filter(|it| !it.is_empty());
+    if let Some(failed) =
+        tried.find(|it| matches!(case.optionally(|| case.host(it)), Err(Gap::Failed(_))))
+    {
+        let advice = format!(
+            "unwedge could not log in to {failed}. Make this work without a prompt, then run unwedge again"
+        );
+        return Remedy::look(advice, shell_line(["ssh", failed, "true"]));
+    }
     Remedy::look(
         "Read the host, over your own ssh; or run unwedge on it",
         shell_line(["unwedge", "check", "--ssh", target]),

@@ -125,7 +125,7 @@ fn unreachable(case: &Case, outage: Outage, detail: &Text) -> Finding {
     let target = Some(hosts::host_in(server))
         .filter(|it| !hosts::is_loopback(it))
         .unwrap_or("CONTROL_PLANE_HOST");
-    let read_it = (!is_read && outage != Outage::NameNotFound).then(|| host::read_it(target));
+    let read_it = (!is_read && outage != Outage::NameNotFound).then(|| host::read_it(case, target));
     let host =
         matches!(outage, Outage::Refused | Outage::TimedOut | Outage::Other).then(journal::process);
     UNREACHABLE

@@ -27,7 +27,9 @@ fn examine(object: &Object) -> Finding {
         Ok(changes) => changes.iter().map(TemporaryChange::describe).join(", and "),
         Err(unreadable) => unreadable.to_string(),
     };
-    let finish = Remedy::reversible("Finish the repair and revert its temporary changes");
+    let finish = Remedy::reversible(
+        "Last of all, once the root cause is fixed, revert the temporary changes of the repair",
+    );
     RULE.fault(
         object.id(),
         "repair unfinished",

@@ -22,6 +22,8 @@ pub struct Target {
     pub impersonate_groups: Vec<String>,
     /// Whether rules are kept from reading the logs of pods.
     pub no_logs: bool,
+    /// Whether many clusters are read at once, so that each should open few connections.
+    pub is_one_of_many: bool,
     /// Those of the distribution on this machine, for a user who has none.
     pub admin_kubeconfigs: Vec<PathBuf>,
 }

@@ -72,7 +72,7 @@ fn exhausted(case: &Case, pod: &Pod, budget: &Pdb) -> Finding {
         None => format!("maxUnavailable is {}", budget.spec.max_unavailable),
     };
     let counts = format!(
-        "{setting}, so {} pods must be healthy. {} of {} are.",
+        "{setting}. Healthy pods needed: {}. Healthy now: {} of {}.",
         status.desired_healthy, status.current_healthy, status.expected_pods
     );
     let relax = relax(&id);

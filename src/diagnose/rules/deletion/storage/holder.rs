@@ -93,7 +93,7 @@ fn holding(case: &Case, claim: &Pvc, pod: &Pod, subject: ObjectId) -> Finding {
         let stop = match &workload {
             Some(workload) if workload.kind.has_replicas() => Remedy::edit(
                 format!(
-                    "If you want the PVC deleted, remove it from {workload} or scale that to zero"
+                    "To let the PVC's deletion finish, remove it from {workload} or scale that to zero"
                 ),
                 workload,
             )
@@ -102,12 +102,12 @@ fn holding(case: &Case, claim: &Pvc, pod: &Pod, subject: ObjectId) -> Finding {
                 replicas: 0,
             }]),
             Some(workload) => Remedy::edit(
-                format!("If you want the PVC deleted, remove it from {workload}"),
+                format!("To let the PVC's deletion finish, remove it from {workload}"),
                 workload,
             )
             .changing([Change::Restart(workload.clone())]),
             None => Remedy::delete(
-                format!("If you want the PVC deleted, delete the pod {}", id.name),
+                format!("To let the PVC's deletion finish, delete the pod {}", id.name),
                 &id,
             ),
         };

@@ -28,16 +28,22 @@ pub const SILENT: Rule = Rule {
     fixtures: tests::silent_fixtures,
 };
 
+pub const EVICTS: Rule = Rule {
+    id: "drain-evicts",
+    description: "The pods that a drain would evict. A note.",
+    #[cfg(test)]
+    fixtures: tests::evicts_fixtures,
+};
+
 pub fn foresee(case: &Case, maintenance: &Maintenance) -> Examined {
     let found = match maintenance {
         _ if !case.is_reachable() => return Examined::default(),
         Maintenance::Restart(_) => return Examined::default(),
-        Maintenance::Drain(nodes) => play(
-            case,
-            &mut Scheduler::new(case),
-            nodes,
-            named_pods(case, maintenance),
-        ),
+        Maintenance::Drain(nodes) => {
+            let pods = named_pods(case, maintenance);
+            let listed = Examined::impaired(nodes.iter().filter_map(|node| evicted(node, &pods)));
+            play(case, &mut Scheduler::new(case), nodes, pods).and(listed)
+        }
         Maintenance::Upgrade(_) => rolling(case),
     };
     Examined {
@@ -45,6 +51,23 @@ pub fn foresee(case: &Case, maintenance: &Maintenance) -> Examined {
         impairing: merged(found.impairing),
         ..found
     }
+}
+
+fn evicted(node: &Text, pods: &[&Pod]) -> Option<Finding> {
+    let own = pods
+        .iter()
+        .filter(|pod| pod.spec.node_name == *node && eviction::is_drained(pod));
+    let names = own.map(|pod| pod.metadata.id().path()).collect_vec();
+    let count = words::count(names.len(), "pod");
+    let summary = format!(
+        "The drain of {node} evicts {count}: {}.",
+        words::some_of(&names)
+    );
+    (!names.is_empty()).then(|| {
+        EVICTS
+            .remark(ObjectId::cluster(kind::NODE, node), count, summary)
+            .observed(format!("The pods are {}.", names.join(", ")))
+    })
 }
 
 /// One finding for each object, and no more than some of each rule.

@@ -11,6 +11,14 @@ fn requesting(cpu: &str) -> Fixture {
     ))
 }
 
+pub fn evicts_fixtures() -> [Report; 2] {
+    [
+        db(""),
+        Fixture::healthy().without("Pod/kube-system/coredns-a"),
+    ]
+    .map(drain)
+}
+
 pub fn unmanaged_fixtures() -> [Report; 2] {
     ["Running", "Succeeded"].map(|phase| {
         drain(db("").with(&format!(

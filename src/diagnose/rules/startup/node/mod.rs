@@ -161,7 +161,7 @@ fn outage(case: &Case, node: &Node) -> Option<Finding> {
     };
     let name = &node.metadata.name;
     if hosts::of_node(case, name).is_none() && !case.is_dump() {
-        outage.remedies.insert(0, host::read_it(name));
+        outage.remedies.insert(0, host::read_it(case, name));
     }
     Some(
         outage

@@ -1,8 +1,10 @@
 //! A taint keeps pods off a node that is otherwise well.
 
+use crate::diagnose::facts::eviction;
 use crate::diagnose::facts::placement;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::rules::startup::webhook;
+use crate::diagnose::vocabulary::why_line;
 use crate::diagnose::vocabulary::{Finding, Lead, Nature, Remedy, Rule, kubectl};
 use crate::model::objects::{Node, Taint};
 
@@ -33,6 +35,16 @@ pub fn finding(case: &Case, node: &Node, taint: &Taint) -> Finding {
         )
         .observed(format!("Taint {key}={}:{:?}.", taint.value, taint.effect));
     if placement::is_cordon(taint) {
+        let pods = case.optionally(|| eviction::pods_on(case, name).seen);
+        let still_draining = pods
+            .iter()
+            .any(|pod| eviction::is_awaited(pod, node))
+            .then(|| {
+                Remedy::look(
+                    "The node still has pods. If a drain is under way, see what holds it up",
+                    why_line(&node.metadata.id()),
+                )
+            });
         let uncordon = Remedy::reversible("Uncordon the node, if its maintenance is over")
             .command(kubectl(&["uncordon", name]));
         return Finding {
@@ -40,6 +52,7 @@ pub fn finding(case: &Case, node: &Node, taint: &Taint) -> Finding {
             summary: format!("Node {name} is cordoned, so it takes no new pods.").into(),
             ..finding
         }
+        .remedies(still_draining)
         .remedy(uncordon);
     }
     if !is_temporary(taint) {
