@@ -80,7 +80,7 @@ impl Focus {
                 table.rate = table
                     .teardown
                     .as_ref()
-                    .and_then(|teardown| pace.observe(teardown));
+                    .and_then(|teardown| pace.observe(teardown, report.at));
                 FocusResult::Table(Arc::new(table))
             }
             Self::Why(id) => FocusResult::Why(Arc::new(Outline::of(why(case, id)))),

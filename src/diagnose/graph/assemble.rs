@@ -15,7 +15,8 @@ pub fn report(case: &Case, (mut findings, cycles): (Vec<Judged>, Vec<Cycle>)) ->
     Report {
         origin: case.snapshot.origin.clone(),
         connection: case.snapshot.connection().clone(),
-        at: case.now(),
+        // A report that is used again keeps the time at which it was made.
+        at: case.now_until(|_| None),
         profile: case.profile.name.clone(),
         distribution: case.optionally(|| case.profile.distribution(case)),
         subject: None,

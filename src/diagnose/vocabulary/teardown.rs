@@ -57,8 +57,7 @@ impl Pace {
     const ENOUGH: SignedDuration = SignedDuration::from_secs(5);
 
     /// Takes each pass's result. `None` until it has watched long enough to tell.
-    pub fn observe(&mut self, teardown: &Teardown) -> Option<Rate> {
-        let now = teardown.report.at;
+    pub fn observe(&mut self, teardown: &Teardown, now: Timestamp) -> Option<Rate> {
         if teardown.gap.is_some() || teardown.groups.is_empty() || self.watched_since > Some(now) {
             *self = Self::default();
             return None;

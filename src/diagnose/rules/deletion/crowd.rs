@@ -60,8 +60,6 @@ pub fn sum_up(all: &Teardown) -> Option<Finding> {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use jiff::SignedDuration;
 
     use crate::diagnose::questions::teardown;
@@ -119,14 +117,39 @@ mod tests {
     #[test]
     fn the_time_left_counts_only_those_that_move() {
         let before = mass_delete(30).examine(teardown::teardown);
-        let mut after = mass_delete(24).examine(teardown::teardown);
-        Arc::make_mut(&mut after).report.at += SignedDuration::from_secs(30);
+        let after = mass_delete(24).examine(teardown::teardown);
+        let start = before.report.at;
         let mut pace = crate::diagnose::vocabulary::Pace::default();
-        assert_eq!(pace.observe(&before), None);
-        let rate = pace.observe(&after).unwrap();
+        assert_eq!(pace.observe(&before, start), None);
+        let rate = pace
+            .observe(&after, start + SignedDuration::from_secs(30))
+            .unwrap();
         assert_eq!(
             (rate.per_minute, rate.time_left),
             (12.0, Some(SignedDuration::from_secs(80)))
         );
+    }
+
+    #[test]
+    fn one_pod_stands_for_its_like_but_not_for_one_on_a_node_that_is_not_ready() {
+        let going = "metadata: {deletionTimestamp: -9s, deletionGracePeriodSeconds: 30}";
+        let followed = |cluster: Fixture| {
+            let pods = [("a", "node-a"), ("b", "node-b")];
+            let cluster = pods.iter().fold(cluster, |cluster, (pod, node)| {
+                cluster
+                    .running(&format!("n1/{pod}"), node)
+                    .set(&format!("Pod/n1/{pod}"), going)
+            });
+            let all = cluster.examine(teardown::teardown);
+            all.report
+                .findings
+                .iter()
+                .filter(|it| it.object().kind == crate::model::kind::POD)
+                .count()
+        };
+        assert_eq!(followed(mass_delete(5)), 2);
+        assert_eq!(followed(mass_delete(30)), 1);
+        let not_ready = "status: {conditions: [{type: Ready, status: Unknown}]}";
+        assert_eq!(followed(mass_delete(30).set("Node/node-b", not_ready)), 2);
     }
 }

@@ -1,11 +1,15 @@
 //! A terminating namespace, judged by what is really left in it.
 
+use std::collections::BTreeSet;
+
 use super::{conversion, finalizer, held, refused, terminating};
 use crate::diagnose::facts::contents::{self, Contents};
+use crate::diagnose::facts::namespaces;
 use crate::diagnose::facts::webhooks::{AdmissionRequest, Operation};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::rules::startup::{self, api_service};
 use crate::diagnose::vocabulary::{Finding, Hold, Lead, Rule, hold, words};
+use crate::model::ObjectId;
 use crate::model::finalizer::NAMESPACE_CONTENT;
 use crate::model::objects::{ApiService, Namespace};
 use crate::model::{Object, Slim, Truth, kind};
@@ -92,7 +96,7 @@ fn by_contents(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
         .iter()
         .partition(|object| object.meta().is_terminating());
     let has_pods = going.iter().any(|object| object.meta().kind == kind::POD);
-    let mut hold = Hold::until_gone(going.iter().copied());
+    let mut hold = Hold::until_gone(worth_following(case, &going));
     if !going.is_empty() {
         hold.observed.push(format!(
             "Still Terminating in this namespace: {}.",
@@ -131,6 +135,23 @@ fn by_contents(case: &Case, namespace: &Namespace, left: &Contents) -> Hold {
         hold.causes.extend(reported_refusal(case, namespace, left));
     }
     hold.and(Hold::by(refused))
+}
+
+/// In a mass delete, one pod on a Ready node stands for those with the same finalizers on all the others.
+fn worth_following<'a>(case: &Case, going: &[&'a Object]) -> Vec<&'a Object> {
+    let mut followed = going.to_vec();
+    if namespaces::is_mass_delete(case) {
+        let mut met = BTreeSet::new();
+        let is_ready = |name| matches!(case.peek(&ObjectId::cluster(kind::NODE, name)), Some(Object::Node(node)) if node.is_ready());
+        followed.retain(|object| match object {
+            Object::Pod(pod) if is_ready(&pod.spec.node_name) => met.insert((
+                &pod.metadata.finalizers,
+                pod.metadata.deletion_grace_period_seconds,
+            )),
+            _ => true,
+        });
+    }
+    followed
 }
 
 /// Where no dry run was made, the controller's own report. It may be a minute old.

@@ -71,6 +71,10 @@ fn by_kubelet(case: &Case, object: &Object, pod: &Pod) -> (String, Hold) {
         .deletion_timestamp
         .filter(|end| !case.has_reached(*end))
     {
+        Some(end) if terminating::is_one_of_a_crowd(case, &pod.metadata) => (
+            format!("{subject} is Terminating. The containers have until {end} to stop."),
+            Hold::default(),
+        ),
         Some(end) => (
             format!(
                 "{subject} is Terminating. The containers have another {} to stop.",

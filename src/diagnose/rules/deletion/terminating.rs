@@ -5,14 +5,17 @@ use jiff::{SignedDuration, Timestamp};
 use crate::diagnose::facts::{events, namespaces};
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{Finding, Rule};
+use crate::model::kind;
 use crate::model::{Meta, Text};
 
 pub fn opening(rule: &Rule, case: &Case, meta: &Meta, summary: impl Into<Text>) -> Finding {
     let when = requested(meta).map(|moment| {
-        format!(
-            "The deletion was requested {}, and cannot be cancelled.",
-            case.ago(moment)
-        )
+        // A time that counts up would have a whole crowd judged anew every second.
+        let when = match is_one_of_a_crowd(case, meta) {
+            true => format!("at {moment}"),
+            false => case.ago(moment),
+        };
+        format!("The deletion was requested {when}, and cannot be cancelled.")
     });
     rule.waiting(meta.id(), "terminating", summary)
         .since(meta.deletion_timestamp)
@@ -37,7 +40,7 @@ pub fn is_home_going(case: &Case, meta: &Meta) -> bool {
 
 /// A close look at each object of a mass delete would mean reading every event and spec in the cluster.
 pub fn is_one_of_a_crowd(case: &Case, meta: &Meta) -> bool {
-    is_home_going(case, meta) && namespaces::is_mass_delete(case)
+    (meta.kind == kind::NAMESPACE || is_home_going(case, meta)) && namespaces::is_mass_delete(case)
 }
 
 /// The latest warning about the object since it was deleted.
