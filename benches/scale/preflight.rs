@@ -25,8 +25,9 @@ pub fn measure(stage: &Stage, floor: Duration) {
         "preflight upgrade",
         "impact -f old.yaml --fail-on data-loss",
     ] {
-        product.run(line).exits(0);
-        let cost = process::median_of(3, || process::run([product.command(line)], 0));
+        // Whether both DNS pods are on the drained node is the scheduler's choice.
+        let warns = product.run(line).stdout.starts_with("DEGRADED");
+        let cost = process::median_of(3, || process::run([product.command(line)], warns.into()));
         row_with_limit(&format!("`{line}`"), Time(cost.time), Time(floor));
         most_memory = most_memory.max(cost.peak_mib);
     }

@@ -26,6 +26,7 @@ pub struct Cluster {
     pub(super) session: Arc<ApiSession>,
     pub(super) lists: Arc<Slots>,
     pub(super) reads_logs: bool,
+    pub(super) is_one_of_many: bool,
 }
 
 impl Cluster {
@@ -38,7 +39,7 @@ impl Cluster {
             } else {
                 Slots::default()
             }),
-            reads_logs: !target.no_logs,
+            reads_logs: !target.no_logs, is_one_of_many: target.is_one_of_many,
         })
     }
 

@@ -32,6 +32,8 @@ pub struct Shared {
     /// Apart from both, because a log can hang on a kubelet.
     pub logs: Slots,
     pub reads_logs: bool,
+    /// Nobody sees a part of the answer early, so no narrow list need overtake a wide one.
+    pub is_all_urgent: bool,
     pub watches: Semaphore,
     /// How many wants have a worker.
     pub served: AtomicUsize,
@@ -48,8 +50,7 @@ impl Shared {
         Cluster {
             session,
             lists,
-            reads_logs,
-        }: Cluster,
+            reads_logs, is_one_of_many }: Cluster,
         mode: Mode,
     ) -> Self {
         let (questions, suspicion, etcd_is_down, in_head_start) = Default::default();
@@ -60,7 +61,7 @@ impl Shared {
             questions,
             logs: Slots::default(),
             reads_logs,
-            watches: Semaphore::new(WATCHES),
+ is_all_urgent: is_one_of_many && mode == Mode::Once,           watches: Semaphore::new(WATCHES),
             served: AtomicUsize::new(0),
             suspicion,
             etcd_is_down,
