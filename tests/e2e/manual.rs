@@ -68,27 +68,30 @@ fn the_session_before_a_drain() {
         return;
     };
     // The pods of the cluster's own workloads could be anywhere, so they are kept off the node.
-    cluster.patch(
-        "node/node-a",
-        json!({"spec": {"taints": [{"key": "reserved", "effect": "NoExecute"}]}}),
-    );
+    let cordon =
+        |is_on: bool| cluster.patch("node/node-a", json!({"spec": {"unschedulable": is_on}}));
+    cordon(true);
     harness::until("the node is empty", || {
-        let mut pods = cluster
-            .list("pods")
-            .into_iter()
-            .filter(|it| it["spec"]["nodeName"] == "node-a");
-        pods.all(|it| it["metadata"]["ownerReferences"][0]["kind"] == "DaemonSet")
-            && cluster.is_healthy()
+        let mut pods = cluster.list("pods/kube-system");
+        pods.retain(|it| {
+            it["spec"]["nodeName"] == "node-a"
+                && it["metadata"]["ownerReferences"][0]["kind"] != "DaemonSet"
+        });
+        for name in pods.iter().filter_map(|it| it["metadata"]["name"].as_str()) {
+            drop(cluster.request(
+                "DELETE",
+                &format!("/api/v1/namespaces/kube-system/pods/{name}"),
+                None,
+            ));
+        }
+        pods.is_empty() && cluster.is_healthy()
     });
-    let tolerations = json!([{"key": "reserved", "operator": "Exists"}]);
-    cluster.running_pod(
-        "shop/debug",
-        json!({"nodeName": "node-a", "tolerations": tolerations}),
-    );
+    cordon(false);
+    cluster.running_pod("shop/debug", json!({"nodeName": "node-a"}));
     let on_a = json!([{"weight": 100, "preference": {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["node-a"]}]}}]);
     let ledger = pod(
         "shop/ledger",
-        json!({"tolerations": tolerations, "affinity": {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": on_a}}}),
+        json!({"affinity": {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": on_a}}}),
     );
     let (metadata, selector) = (
         &ledger["metadata"],

@@ -164,7 +164,9 @@ mod tests {
                 metadata: {managedFields: [{manager: helm, time: -5h}]}")
             .check();
         assert!(report.says("Nothing that was looked at explains this"));
-        assert!(report.says("3m before the trouble, helm changed ValidatingWebhookConfiguration new"));
+        assert!(
+            report.says("3m before the trouble, helm changed ValidatingWebhookConfiguration new")
+        );
         assert!(!report.says("Configuration old"));
     }
 }

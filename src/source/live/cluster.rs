@@ -39,7 +39,8 @@ impl Cluster {
             } else {
                 Slots::default()
             }),
-            reads_logs: !target.no_logs, is_one_of_many: target.is_one_of_many,
+            reads_logs: !target.no_logs,
+            is_one_of_many: target.is_one_of_many,
         })
     }
 

@@ -50,7 +50,9 @@ impl Shared {
         Cluster {
             session,
             lists,
-            reads_logs, is_one_of_many }: Cluster,
+            reads_logs,
+            is_one_of_many,
+        }: Cluster,
         mode: Mode,
     ) -> Self {
         let (questions, suspicion, etcd_is_down, in_head_start) = Default::default();
@@ -61,7 +63,8 @@ impl Shared {
             questions,
             logs: Slots::default(),
             reads_logs,
- is_all_urgent: is_one_of_many && mode == Mode::Once,           watches: Semaphore::new(WATCHES),
+            is_all_urgent: is_one_of_many && mode == Mode::Once,
+            watches: Semaphore::new(WATCHES),
             served: AtomicUsize::new(0),
             suspicion,
             etcd_is_down,

@@ -114,8 +114,14 @@ impl Workers {
 
     /// Takes in what is newly needed for these wants, and marks what no longer is.
     pub fn replan(&mut self, wants: &Wants) {
-        let levelled: Option<Wants> = self.shared.is_all_urgent.then(|| wants.keys().map(|want| (want.clone(), Urgency::Startup)).collect());
-let mut planned = plan(levelled.as_ref().unwrap_or(wants),
+        let levelled: Option<Wants> = self.shared.is_all_urgent.then(|| {
+            wants
+                .keys()
+                .map(|want| (want.clone(), Urgency::Startup))
+                .collect()
+        });
+        let mut planned = plan(
+            levelled.as_ref().unwrap_or(wants),
             &self.shared.session.origin.namespace,
             self.nodes,
             |query| self.state_of(query),

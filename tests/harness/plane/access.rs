@@ -138,9 +138,10 @@ impl ControlPlane {
         )
     }
 
-    /// One kubeconfig with a context for each of these addresses, all with this plane's authority and `admin`.
+    /// One kubeconfig with a context for each of these addresses, all with this plane's authority. Their requests are not audited.
     pub fn kubeconfig_of_fleet(&self, contexts: &[(String, SocketAddr)]) -> String {
-        let user = json!({"token": self.token("harness")}); let mut lists = [Vec::new(), Vec::new(), Vec::new()];
+        let user = json!({"token": self.token("harness")});
+        let mut lists = [Vec::new(), Vec::new(), Vec::new()];
         for (name, server) in contexts {
             let text = self
                 .access

@@ -68,7 +68,7 @@ pub fn rescue(case: &Case, claim: &Pvc) -> Option<Remedy> {
     storage::volume_of(case, claim).present()?;
     (!terminating::is_home_going(case, &claim.metadata)).then(|| {
         Remedy::irreversible(format!(
-            "If PVC {} was deleted by mistake, keep its data: set its PV to Retain, then bind a new PVC to that PV",
+            "If PVC {} was deleted by mistake, keep its data: set its PV to Retain, delete the pods that use it, and bind a new PVC to that PV",
             id.name
         ))
         .repair(Repair::RescueClaim(id))
