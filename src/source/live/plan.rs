@@ -78,6 +78,18 @@ pub fn plan(
     planned
 }
 
+/// For a reader who sees nothing before the end: no narrow list need overtake a wide one, so one list serves for many.
+pub fn level(wants: &Wants) -> Wants {
+    // But for pods, the troubled are picked from a list of all anyway.
+    let troubled = wants
+        .keys()
+        .filter_map(Want::query)
+        .filter(|it| it.filter == Filter::Troubled && it.kind != kind::POD);
+    let wholes = troubled.map(|query| Want::Objects(query.clone().filtered(Filter::All)));
+    let all = wants.keys().cloned().chain(wholes);
+    all.map(|want| (want, Urgency::Startup)).collect()
+}
+
 /// How many queries it takes to be worth one for a whole namespace, and one for the whole cluster.
 fn crowd(kind: Kind, nodes: usize) -> (usize, usize) {
     match kind {
@@ -223,5 +235,25 @@ mod tests {
             &[(Query::all(kind::SERVICE), Forbidden)],
         );
         assert!((0..9).all(|n| plan.contains(&narrow(n))));
+    }
+
+    #[test]
+    fn levelled_wants_share_one_list_unless_that_is_forbidden() {
+        let all = Query::all(kind::NAMESPACE);
+        let [one, troubled] =
+            [Filter::Name("default".into()), Filter::Troubled].map(|it| all.clone().filtered(it));
+        let wants = [
+            (Want::Objects(one.clone()), Startup),
+            (Want::Objects(troubled.clone()), Background),
+        ];
+        let levelled = level(&wants.into());
+        let queries = || {
+            levelled
+                .iter()
+                .filter_map(|(want, urgency)| Some((want.query()?.clone(), *urgency)))
+        };
+        assert_eq!(planned(queries(), &[]), std::slice::from_ref(&all));
+        let plan = planned(queries(), &[(all, Forbidden)]);
+        assert!(plan.contains(&one) && plan.contains(&troubled));
     }
 }

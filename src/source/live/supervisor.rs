@@ -152,7 +152,13 @@ impl Supervisor {
             if entry.is_urgent() {
                 self.last_urgent_answer = Instant::now();
             }
-            self.review_at(Instant::now() + REVIEW_DELAY.max(self.planning_time * 2));
+            // Where each want is read once, only a failure changes what to ask.
+            if self.shared.mode == Mode::Follow
+                || state != QueryState::Current
+                || !self.withheld.is_empty()
+            {
+                self.review_at(Instant::now() + REVIEW_DELAY.max(self.planning_time * 2));
+            }
         }
         match &observation {
             Observation::Failed {

@@ -32,7 +32,7 @@ pub struct Shared {
     /// Apart from both, because a log can hang on a kubelet.
     pub logs: Slots,
     pub reads_logs: bool,
-    /// Nobody sees a part of the answer early, so no narrow list need overtake a wide one.
+    /// Nobody sees a part of the answer early.
     pub is_all_urgent: bool,
     pub watches: Semaphore,
     /// How many wants have a worker.

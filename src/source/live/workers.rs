@@ -1,6 +1,5 @@
 //! The workers of one link: which run, which wait, and which are about to go.
 
-use crate::model::LogId;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,10 +11,10 @@ use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::cluster::Mode;
-use super::plan::{QueryState, plan};
+use super::plan::{QueryState, level, plan};
 use super::worker::{Shared, Worker, WorkerMessage};
 use super::{logs, objects, questions};
-use crate::model::{Kind, Query, Urgency, Want, Wants};
+use crate::model::{Kind, LogId, Query, Urgency, Want, Wants};
 
 /// What is no longer wanted is kept this long, because the next pass may want it again.
 const LINGER: Duration = Duration::from_secs(8);
@@ -114,12 +113,7 @@ impl Workers {
 
     /// Takes in what is newly needed for these wants, and marks what no longer is.
     pub fn replan(&mut self, wants: &Wants) {
-        let levelled: Option<Wants> = self.shared.is_all_urgent.then(|| {
-            wants
-                .keys()
-                .map(|want| (want.clone(), Urgency::Startup))
-                .collect()
-        });
+        let levelled = self.shared.is_all_urgent.then(|| level(wants));
         let mut planned = plan(
             levelled.as_ref().unwrap_or(wants),
             &self.shared.session.origin.namespace,

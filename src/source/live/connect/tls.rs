@@ -42,6 +42,12 @@ pub fn install() {
         drop(
             CryptoProvider {
                 key_provider: &Keys,
+                // The default offers P-384 first, which costs both ends several times as much for each connection.
+                kx_groups: vec![
+                    ring::kx_group::SECP256R1,
+                    ring::kx_group::X25519,
+                    ring::kx_group::SECP384R1,
+                ],
                 signature_verification_algorithms,
                 ..base
             }
