@@ -56,7 +56,16 @@ pub fn plan(
         .take(NAMESPACES_TRIED)
         .cloned()
         .collect();
+    let all_nodes = Query::all(kind::NODE);
+    let awaits_nodes = wants.contains_key(&Want::Objects(all_nodes.clone()))
+        && state_of(&all_nodes) == QueryState::Unanswered;
     for (kind, mut queries) in by_kind {
+        // Only the number of nodes tells whether a list of all pods would be too large.
+        if kind == kind::POD && awaits_nodes && queries.len() >= CROWD_OF_NAMESPACES {
+            queries.retain(|query, urgency| {
+                *urgency == Urgency::Startup || query.namespace.is_empty()
+            });
+        }
         for (query, urgency) in queries.clone() {
             if query.namespace.is_empty() && state_of(&query) == QueryState::Forbidden {
                 narrowings(&query, &namespaces)
@@ -255,5 +264,17 @@ mod tests {
         assert_eq!(planned(queries(), &[]), std::slice::from_ref(&all));
         let plan = planned(queries(), &[(all, Forbidden)]);
         assert!(plan.contains(&one) && plan.contains(&troubled));
+    }
+
+    #[test]
+    fn the_pods_of_many_namespaces_wait_for_the_nodes_to_be_counted() {
+        let nodes = Query::all(kind::NODE);
+        let wants = || {
+            (0..500)
+                .map(|n| (Query::within(kind::POD, format!("n{n}")), Background))
+                .chain([(nodes.clone(), Startup)])
+        };
+        assert_eq!(planned(wants(), &[]), std::slice::from_ref(&nodes));
+        assert!(planned(wants(), &[(nodes.clone(), Current)]).contains(&Query::all(kind::POD)));
     }
 }

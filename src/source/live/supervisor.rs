@@ -152,9 +152,11 @@ impl Supervisor {
             if entry.is_urgent() {
                 self.last_urgent_answer = Instant::now();
             }
-            // Where each want is read once, only a failure changes what to ask.
+            // Where each want is read once, only a failure or the number of nodes changes what to ask.
+            let is_of_nodes = message.want.query().is_some_and(|it| it.kind == kind::NODE);
             if self.shared.mode == Mode::Follow
                 || state != QueryState::Current
+                || is_of_nodes
                 || !self.withheld.is_empty()
             {
                 self.review_at(Instant::now() + REVIEW_DELAY.max(self.planning_time * 2));
