@@ -47,9 +47,10 @@ fn summary(entry: &HistoryEntry) -> [Line; 2] {
     } else {
         entry.state().tone()
     };
-    let (user, context) = (&entry.place.user, &entry.place.context);
+    let user = entry.place.user.non_empty().map(|user| format!("{user} "));
+    let (user, context) = (user.unwrap_or_default(), &entry.place.context);
     let (at, outcome) = (entry.at, entry.outcome_in_words());
-    let detail = format!("     {at:.0}, {user} on {context}{accepted}: {outcome}");
+    let detail = format!("     {at:.0}, {user}on {context}{accepted}: {outcome}");
     [
         Line::plain(format!("{:<4} {}", entry.id, entry.title)),
         Line::new(tone, detail),

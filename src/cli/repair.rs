@@ -1,7 +1,5 @@
 //! `unwedge repair`.
 
-use std::io::IsTerminal;
-
 use super::args;
 use super::consent::WriteSession;
 use super::exit::tell;
@@ -73,9 +71,13 @@ pub async fn run(invocation: &Invocation, action: args::RepairCommand) -> Result
         }
         Action::PutBack(subject) => Repair::PutBack(find(subject, &[]).await?),
     };
+    let next = match repair {
+        Repair::Host(..) => "The cluster may need a minute. To follow it, run `unwedge wait`.",
+        _ => "To see whether that was enough, run `unwedge check`.",
+    };
     let exit = session.run(repair.into()).await?;
-    if exit == Exit::Done && !invocation.flags.dry_run && std::io::stderr().is_terminal() {
-        tell("To see whether that was enough, run `unwedge check`.");
+    if exit == Exit::Done && !invocation.flags.dry_run {
+        tell(next);
     }
     Ok(exit)
 }

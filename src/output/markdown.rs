@@ -132,7 +132,7 @@ fn details(blocks: &mut Vec<String>, finding: &Judged) {
 }
 
 fn remedy(blocks: &mut Vec<String>, label: &str, remedy: &Remedy) {
-    let (summary, risk) = (escape(&remedy.summary), outline::risk(remedy.risk));
+    let (summary, risk) = (escape(&remedy.summary), outline::risk(remedy));
     blocks.push(format!("**{label}:** {summary}{risk}"));
     blocks.extend(remedy.details().into_iter().map(|detail| match detail {
         Detail::Command(line) => fenced("sh", line),

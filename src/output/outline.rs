@@ -155,9 +155,13 @@ fn phase_row(phase: &PhaseReport, style: Style) -> TreeRow {
     let is_obvious = matches!(phase.state, PhaseState::Ready | PhaseState::Waiting);
     let word = only_if(!is_obvious, phase.state.to_string());
     let timing = phase.timing.map(|timing| {
-        let critical = if timing.critical { " critical" } else { "" };
+        let critical = if timing.critical {
+            ", which the start waited for"
+        } else {
+            ""
+        };
         let [after, took] = [timing.ready_after, timing.took].map(words::span);
-        format!("@{after} +{took}{critical}")
+        format!("up at {after}, took {took}{critical}")
     });
     let parts = [word, phase.detail.to_string(), timing.unwrap_or_default()];
     let state = parts.iter().filter(|part| !part.is_empty()).join("  ");
@@ -290,8 +294,9 @@ pub fn stopgap<'a>(report: &'a Report, root: &Judged) -> Option<&'a Remedy> {
     candidates.find_map(|judged| stopgap_of(judged).filter(|_| rests_on_root(judged)))
 }
 
-pub fn risk(risk: Risk) -> &'static str {
-    match risk {
+pub fn risk(remedy: &Remedy) -> &'static str {
+    match remedy.risk {
+        _ if remedy.is_unchecked => " (not fully checked)",
         Risk::ReadOnly => "",
         Risk::Reversible => " (reversible)",
         Risk::Irreversible => " (cannot be undone)",

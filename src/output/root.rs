@@ -199,7 +199,7 @@ fn label(word: &str) -> String {
 fn remedy(page: &mut TextPage, word: &str, remedy: &Remedy) {
     page.labelled(
         &label(word),
-        &format!("{}{}", remedy.summary, outline::risk(remedy.risk)),
+        &format!("{}{}", remedy.summary, outline::risk(remedy)),
     );
     for detail in remedy.details() {
         match detail {

@@ -84,9 +84,14 @@ fn the_session_before_a_drain() {
                 None,
             ));
         }
-        pods.is_empty() && cluster.is_healthy()
+        pods.is_empty()
+            && cluster
+                .list("pods/kube-system")
+                .iter()
+                .all(|it| it["status"]["phase"] == "Running")
     });
     cordon(false);
+    harness::until("the cluster is healthy", || cluster.is_healthy());
     cluster.running_pod("shop/debug", json!({"nodeName": "node-a"}));
     let on_a = json!([{"weight": 100, "preference": {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["node-a"]}]}}]);
     let ledger = pod(

@@ -8,7 +8,7 @@ use super::field::{FieldChange, FieldPath};
 use super::guard::{Confirmation, Guard};
 use super::intent::Intent;
 use crate::diagnose::consequences::{Cost, LossTiming, Reach, repairs};
-use crate::diagnose::facts::{protection, unseen};
+use crate::diagnose::facts::protection;
 use crate::diagnose::vocabulary::Change;
 use crate::diagnose::{Case, Repair, consequences};
 use crate::model::{Gap, Object, Want, kind};
@@ -58,7 +58,7 @@ pub fn weigh(case: &Case, intent: &Intent, draft: &mut Draft) {
             .next()
             .cloned()
     {
-        let text = Cost::unseen_sentence(&unseen::in_words(case, gaps));
+        let text = Cost::unseen_sentence(case, gaps);
         if is_refused {
             draft.object(Guard::Unseen, text)
         } else {

@@ -58,7 +58,7 @@ impl ClusterIdentity {
         vec![
             fact("context", &self.context),
             fact("server", &self.server),
-            fact("as", &self.user),
+            fact("user", &self.user),
         ]
     }
 }

@@ -116,7 +116,7 @@ impl RecoveryPlan {
         repairs.extend(lacking.map(|id| RecoveryStep::act(Repair::Restore(id), why)));
         self.goal(
             "No system component needs a repair that unwedge can do",
-            repairs.is_empty(),
+            repairs.is_empty() && case.is_reachable(),
         );
         self.add(repairs);
     }

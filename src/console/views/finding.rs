@@ -91,7 +91,10 @@ fn remedies<'a>(
         if index == 0 {
             document.heading(heading);
         }
-        let (role, risk) = signs::risk(remedy.risk);
+        let (role, risk) = match remedy.is_unchecked {
+            true => (ThemeRole::Warning, "not fully checked"),
+            false => signs::risk(remedy.risk),
+        };
         let key = scene.keymap.label(Command::Actions);
         let is_offered = remedy.repair.is_some() && !scene.is_readonly();
         let offer = only_if(is_offered, format!("; press {key} to do it"));

@@ -32,6 +32,7 @@ use super::facts::finalizers::teardown;
 use super::facts::storage;
 use super::knowledge::Case;
 use super::vocabulary::Change;
+use crate::diagnose::facts::unseen;
 use crate::model::{Gap, Known, Object, ObjectId, Want, kind};
 
 pub use self::cascade::{How, Removal, Removals};
@@ -47,7 +48,11 @@ pub struct Cost {
 }
 
 impl Cost {
-    pub fn unseen_sentence(unread: &str) -> String {
+    pub fn unseen_sentence(case: &Case, gaps: Vec<(Want, Gap)>) -> String {
+        if !case.is_reachable() {
+            return "Any deletions that are pending go ahead once the cluster is back. Whether they destroy data is unknown, because the API server is down.".into();
+        }
+        let unread = unseen::in_words(case, gaps);
         format!("Whether this lets a deletion destroy data is unknown: {unread} could not be read.")
     }
 }

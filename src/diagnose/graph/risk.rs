@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diagnose::consequences::{self, Cost, Loss, PendingLosses, Reach, remedies, repairs};
-use crate::diagnose::facts::unseen;
 use crate::diagnose::knowledge::Case;
 use crate::diagnose::vocabulary::{
     Basis, Change, FindingId, Judged, Remedy, Repair, Risk, Severity, words,
@@ -175,8 +174,7 @@ impl RemedyCosts<'_, '_> {
         if !self.known.contains_key(&changes) && !changes.is_empty() {
             if self.known.len() >= self.budget {
                 if !self.pending.is_empty() || changes.iter().any(Change::may_doom) {
-                    remedy.warn(
-                        "Whether this destroys data was not checked: there are too many cases to simulate.".into(),
+                    remedy.doubt("Whether this destroys data was not checked: there are too many cases to simulate.".into(),
                     );
                 }
                 return Vec::new();
@@ -218,13 +216,18 @@ impl RemedyCosts<'_, '_> {
             .cloned()
             .collect();
         if !gaps.is_empty() {
-            remedy.warn(Cost::unseen_sentence(&unseen::in_words(case, gaps)).into());
+            remedy.doubt(Cost::unseen_sentence(case, gaps).into());
         }
         losses.clone()
     }
 }
 
 impl Remedy {
+    fn doubt(&mut self, text: Text) {
+        self.is_unchecked = self.risk < Risk::Irreversible;
+        self.warn(text);
+    }
+
     fn warn(&mut self, text: Text) {
         self.risk = Risk::Irreversible;
         self.destroys.push(text);

@@ -89,11 +89,11 @@ fn of_site(site: &Site, report: &Report) -> HostSheet {
         let inodes = disk
             .inodes
             .percent_free()
-            .map(|free| format!(", {free}% of inodes"))
+            .map(|free| format!(", {free}% of inodes free"))
             .unwrap_or_default();
         let mode = if disk.is_read_only { ", read-only" } else { "" };
         let state = format!(
-            "{} MiB free, {}%{inodes}{mode}",
+            "{} MiB free ({}%){inodes}{mode}",
             disk.bytes.free >> 20,
             disk.bytes.percent_free().unwrap_or(100)
         );

@@ -14,6 +14,8 @@ pub struct Remedy {
     pub unguarded: Option<String>,
     /// In a report: a sentence for each thing that it would destroy, or for not knowing that.
     pub destroys: Vec<Text>,
+    /// In a report: whether it counts as irreversible only because its cost could not be worked out.
+    pub is_unchecked: bool,
     /// What a step by hand does to the cluster. With `None`, it is taken to put its finding right.
     pub changes: Option<Vec<Change>>,
     /// `None` for a step that only a person can take.
@@ -101,6 +103,7 @@ impl Remedy {
             command: None,
             unguarded: None,
             destroys: Vec::new(),
+            is_unchecked: false,
             changes: None,
             repair: None,
             cuts_loop: false,

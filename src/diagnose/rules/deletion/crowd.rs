@@ -141,15 +141,13 @@ mod tests {
                     .set(&format!("Pod/n1/{pod}"), going)
             });
             let all = cluster.examine(teardown::teardown);
-            all.report
-                .findings
-                .iter()
-                .filter(|it| it.object().kind == crate::model::kind::POD)
-                .count()
+            let objects = all.report.findings.iter().map(|it| it.object());
+            let pods = objects.filter(|it| it.kind == crate::model::kind::POD);
+            pods.map(|it| it.name.as_str()).collect::<String>()
         };
-        assert_eq!(followed(mass_delete(5)), 2);
-        assert_eq!(followed(mass_delete(30)), 1);
+        assert_eq!(followed(mass_delete(5)), "ab");
+        assert_eq!(followed(mass_delete(30)), "a");
         let not_ready = "status: {conditions: [{type: Ready, status: Unknown}]}";
-        assert_eq!(followed(mass_delete(30).set("Node/node-b", not_ready)), 2);
+        assert_eq!(followed(mass_delete(30).set("Node/node-b", not_ready)), "b");
     }
 }

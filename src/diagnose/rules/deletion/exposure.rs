@@ -93,7 +93,9 @@ fn of_system(case: &Case) -> Option<Finding> {
         Remedy::reversible("Protect the system namespaces and ServiceAccounts from deletion");
     let is_one = namespaces.len() + accounts.len() == 1;
     let verb = if is_one { "is" } else { "are" };
-    let summary = format!("{counts} {verb} not protected from deletion.");
+    let summary = format!(
+        "{counts} {verb} not protected from deletion. That is optional: `unwedge protect --system` does it."
+    );
     let finding = SYSTEM.remark(first.clone(), "unprotected", summary);
     Some(
         finding

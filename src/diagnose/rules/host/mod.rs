@@ -164,7 +164,7 @@ pub fn read_it(case: &Case, target: &str) -> Remedy {
         return Remedy::look(advice, shell_line(["ssh", failed, "true"]));
     }
     Remedy::look(
-        "Read the host, over your own ssh; or run unwedge on it",
+        "Run unwedge again with --ssh, to inspect the host, or run it on the host itself",
         shell_line(["unwedge", "check", "--ssh", target]),
     )
 }
