@@ -72,21 +72,23 @@ fn the_session_before_a_drain() {
         |is_on: bool| cluster.patch("node/node-a", json!({"spec": {"unschedulable": is_on}}));
     cordon(true);
     harness::until("the node is empty", || {
-        let mut pods = cluster.list("pods/kube-system");
+        let mut pods = cluster.list("pods");
         pods.retain(|it| {
             it["spec"]["nodeName"] == "node-a"
                 && it["metadata"]["ownerReferences"][0]["kind"] != "DaemonSet"
         });
-        for name in pods.iter().filter_map(|it| it["metadata"]["name"].as_str()) {
+        for pod in &pods {
+            let [namespace, name] =
+                ["namespace", "name"].map(|it| pod["metadata"][it].as_str().unwrap());
             drop(cluster.request(
                 "DELETE",
-                &format!("/api/v1/namespaces/kube-system/pods/{name}"),
+                &format!("/api/v1/namespaces/{namespace}/pods/{name}"),
                 None,
             ));
         }
         pods.is_empty()
             && cluster
-                .list("pods/kube-system")
+                .list("pods")
                 .iter()
                 .all(|it| it["status"]["phase"] == "Running")
     });
