@@ -56,7 +56,7 @@ fn appearance(invocation: &Invocation) -> Result<Appearance, Failure> {
 
 fn unless_hung_up<T>(outcome: io::Result<T>) -> Result<Option<T>, Failure> {
     match outcome {
-        Err(error) if !is_hang_up(&error) => {
+        Err(error) if !is_hang_up(&error) && io::stdout().is_terminal() => {
             Err(Failure::failed(format!("the terminal failed: {error}")))
         }
         outcome => Ok(outcome.ok()),

@@ -4,17 +4,16 @@ use std::future::pending;
 use std::io;
 use std::time::Duration;
 
-use crossterm::event::EventStream;
-use futures::StreamExt;
+use crossterm::event::Event;
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::sleep;
 
 use super::analysis::{Analysis, Analyst};
 use super::scene::Scene;
 use super::session::{Appearance, ConsoleSession};
 use super::shell::{Shell, TerminalRequest};
-use super::terminal::Endings;
-use super::terminal::Terminal;
+use super::terminal::{self, Endings, Terminal};
 use super::theme::{ThemeRole, make_ascii};
 use super::views::ViewEffect;
 use super::views::page::Notice;
@@ -42,7 +41,7 @@ struct Console {
     shell: Shell,
     terminal: Terminal,
     analyst: Analyst,
-    events: EventStream,
+    events: UnboundedReceiver<io::Result<Event>>,
     endings: Endings,
     resumed: Signal,
     is_ascii: bool,
@@ -64,7 +63,7 @@ impl Console {
             shell,
             terminal,
             analyst,
-            events: EventStream::new(),
+            events: terminal::events(),
             endings,
             resumed,
             is_ascii,
@@ -105,7 +104,7 @@ impl Console {
         let wake = self.shell.scene.wake.clone();
         tokio::select! {
             () = self.endings.any() => return Ok(false),
-            event = self.events.next() => {
+            event = self.events.recv() => {
                 let Some(event) = event else { return Ok(false) };
                 self.shell.take(event?);
             }

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::time::Duration;
 
-use crossterm::event::{Event, EventStream, KeyCode, KeyEvent, KeyEventKind};
-use futures::StreamExt;
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
@@ -16,7 +15,7 @@ use tokio::time::sleep;
 use super::keys::Command;
 use super::prompt;
 use super::session::Appearance;
-use super::terminal::{Endings, Terminal};
+use super::terminal::{self, Endings, Terminal};
 use super::theme::{ThemeRole, make_ascii};
 use super::widgets::cursor::{Cursor, MOVES};
 use super::widgets::document::Document;
@@ -96,14 +95,14 @@ impl FleetList {
         let (mut endings, mut terminal, mut events) = (
             Endings::listen()?,
             Terminal::enter(false)?,
-            EventStream::new(),
+            terminal::events(),
         );
         loop {
             let fleet = self.reports.borrow_and_update().clone();
             terminal.show(self.draw(&fleet, terminal.area()))?;
             let event = tokio::select! {
                 () = endings.any() => None,
-                event = events.next() => event,
+                event = events.recv() => event,
                 Ok(()) = async { sleep(PACE).await; self.reports.changed().await } => continue,
             };
             match event.transpose()? {

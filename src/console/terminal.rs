@@ -1,12 +1,14 @@
 //! The terminal, taken over and given back: on leaving, on a panic, and for as long as the console is suspended.
 
-use std::io::{self, BufWriter, Stdout, Write};
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::panic;
 use std::process::{self, Command};
+use std::time::Duration;
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{
-    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+    self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+    Event,
 };
 use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
@@ -14,10 +16,14 @@ use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::time::timeout;
 
 /// A serial line reports no size.
 const ASSUMED_SIZE: (u16, u16) = (80, 24);
 
+/// How soon it is noticed that a terminal has gone, or that nobody wants its events.
+const GLANCE: Duration = Duration::from_millis(500);
 /// The exit code of a Rust program that panicked.
 const PANICKED: i32 = 101;
 
@@ -130,7 +136,25 @@ fn give_back() {
     let _ = terminal::disable_raw_mode();
 }
 
-/// The signals that end the console.
+/// Keys, clicks and changes of size, until the receiver is dropped.
+///
+/// They are read on a thread of their own, because crossterm's reader never returns once the terminal has hung up.
+pub fn events() -> UnboundedReceiver<io::Result<Event>> {
+    let (sender, receiver) = unbounded_channel();
+    std::thread::spawn(move || {
+        while !sender.is_closed() {
+            match event::poll(GLANCE) {
+                Ok(true) if !sender.is_closed() => drop(sender.send(event::read())),
+                // An event stays in crossterm's queue for the next reader.
+                Ok(_) => {}
+                Err(error) => return drop(sender.send(Err(error))),
+            }
+        }
+    });
+    receiver
+}
+
+/// What ends the console: a signal, or the loss of its terminal.
 pub struct Endings(Vec<Signal>);
 
 impl Endings {
@@ -149,6 +173,14 @@ impl Endings {
     }
 
     pub async fn any(&mut self) {
-        futures::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+        // A hang-up is signalled only to the leader of the session, which may be a wrapper that ignores it.
+        while io::stdout().is_terminal() {
+            let signals = futures::future::select_all(
+                self.0.iter_mut().map(|signal| Box::pin(signal.recv())),
+            );
+            if timeout(GLANCE, signals).await.is_ok() {
+                return;
+            }
+        }
     }
 }

@@ -135,13 +135,15 @@ fn a_closed_terminal_or_pipe_ends_it_quietly() {
     program
         .get_envs()
         .for_each(|(name, value)| shell.env(name, value.unwrap_or_default()));
-    for _ in 0..10 {
+    for round in 0..20 {
         let pty = portable_pty::native_pty_system()
             .openpty(Default::default())
             .unwrap();
         let mut child = pty.slave.spawn_command(shell.clone()).unwrap();
         std::io::Read::read_exact(&mut pty.master.try_clone_reader().unwrap(), &mut [0; 200])
             .unwrap();
+        // Before, while and after the console starts to read keys.
+        std::thread::sleep(std::time::Duration::from_millis(round * round));
         drop(pty);
         crate::harness::until("the program ends", || child.try_wait().unwrap().is_some());
         assert_eq!(

@@ -230,13 +230,16 @@ fn a_server_that_asks_for_a_pause_gets_it() {
         schema["status"]["conditions"].is_array()
     });
 
-    let (product, started) = (
-        cluster
-            .product()
-            .kubeconfig(cluster.plane.kubeconfig("alice")),
-        Instant::now(),
-    );
-    let waiting = product.spawn("wait --timeout 170s --stable-for 2s");
+    let product = cluster
+        .product()
+        .kubeconfig(cluster.plane.kubeconfig("alice"));
+    let start = || {
+        (
+            product.spawn("wait --timeout 170s --stable-for 2s"),
+            Instant::now(),
+        )
+    };
+    let (mut waiting, mut started) = start();
     let most_refused = || {
         let mut refusals = BTreeMap::<String, u64>::new();
         for request in lists(product.requests())
@@ -247,7 +250,14 @@ fn a_server_that_asks_for_a_pause_gets_it() {
         }
         refusals.into_values().max().unwrap_or_default()
     };
-    harness::until("a request is refused", || most_refused() > 0);
+    harness::until("a request is refused", || {
+        // The server may not have taken the seats away yet.
+        let (has_ended, is_refused) = (waiting.has_ended(), most_refused() > 0);
+        if has_ended && !is_refused {
+            (waiting, started) = start();
+        }
+        is_refused
+    });
     cluster.delete("flowschema/trickle");
     waiting.finish().exits(0);
     assert!(

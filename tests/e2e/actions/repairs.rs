@@ -35,7 +35,7 @@ fn finalize_removes_one_finalizer_and_only_with_its_name_typed() {
     product
         .run(&format!("{line} --confirm held --accept everything"))
         .exits(2)
-        .says("no such guard");
+        .says("no such safety check");
     product.run("snapshot saved").exits(0);
     refuses(
         &product,
