@@ -1,5 +1,6 @@
 //! Makes the cost of a pass follow what has changed, by using the results of earlier ones again.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -10,7 +11,7 @@ use crate::model::query::Query;
 use crate::model::snapshot::Snapshot;
 use crate::model::text::Text;
 use crate::model::want::{Want, Wants};
-use crate::model::{Meta, Urgency};
+use crate::model::{Gap, Meta, Urgency};
 
 impl<'a> Inquiry<'a> {
     /// One of a series of passes, which hand this memory on.
@@ -55,7 +56,7 @@ impl<'a> Inquiry<'a> {
                 self.open.borrow_mut().push(Trail::default());
                 let (result, gaps) = self.tracking(read);
                 let mut trail = self.open.borrow_mut().pop().unwrap_or_default();
-                trail.gaps = gaps;
+                trail.gaps = one_of_each(gaps);
                 (
                     result.clone(),
                     self.memory.borrow_mut().keep(key, result, trail),
@@ -123,5 +124,43 @@ impl<'a> Inquiry<'a> {
 
     pub(super) fn note_want(&self, want: &Want, urgency: Urgency) {
         self.note(|_| super::add(&mut self.memory.borrow_mut().wants, want.clone(), urgency));
+    }
+}
+
+/// A missing list is a gap for each name that is looked up in it, and each user of a result copies its gaps.
+fn one_of_each(mut gaps: Vec<(Want, Gap)>) -> Vec<(Want, Gap)> {
+    let mut met = BTreeSet::new();
+    gaps.retain(|(want, gap)| {
+        let list = want
+            .query()
+            .map(|it| Want::Objects(Query::within(it.kind, &it.namespace)));
+        met.insert((list.unwrap_or_else(|| want.clone()), gap.clone()))
+    });
+    gaps.shrink_to_fit();
+    gaps
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{ObjectId, kind};
+
+    #[test]
+    fn a_result_passes_on_one_gap_for_each_list_that_it_lacks() {
+        let snapshot = Snapshot::default();
+        let inquiry = Inquiry::new(&snapshot, Timestamp::UNIX_EPOCH);
+        let read = || {
+            inquiry.once(|| {
+                for n in 0..100 {
+                    inquiry.object(&ObjectId::new(
+                        kind::LEASE,
+                        format!("n{}", n % 2),
+                        format!("l{n}"),
+                    ));
+                }
+            })
+        };
+        read();
+        assert_eq!(inquiry.tracking(read).1.len(), 2);
     }
 }
