@@ -94,13 +94,13 @@ impl Pod {
         !self.is_finished() && !self.metadata.is_terminating()
     }
 
-    /// The API's copy of a static pod, which the kubelet runs from a file.
     pub fn is_daemon(&self) -> bool {
         self.metadata
             .controller()
             .is_some_and(|owner| owner.kind == "DaemonSet")
     }
 
+    /// The API's copy of a static pod, which the kubelet runs from a file.
     pub fn is_mirror(&self) -> bool {
         self.metadata.annotations.has("kubernetes.io/config.mirror")
     }
