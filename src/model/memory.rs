@@ -15,9 +15,9 @@ use super::log::LogId;
 use super::log_line::LogLine;
 use super::snapshot::{Changes, Snapshot};
 use super::text::Text;
-use super::want::{Want, Wants};
+use super::want::{Urgency, Want};
 
-/// All is forgotten this often, which lets go of results and wants that no pass has a use for any more.
+/// All is forgotten this often, which frees the results that are void.
 const SPAN: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Default)]
@@ -31,14 +31,15 @@ pub struct Memory {
     results: BTreeMap<TypeId, Box<dyn Any + Send>>,
     /// Those that still hold, each after its parts.
     trails: Vec<Arc<Trail>>,
-    /// Of all of its results, since one that is used again looks nothing up.
-    pub(super) wants: Wants,
+    /// What those want, and how many want each. A result that is used again looks nothing up.
+    wants: BTreeMap<(Want, Urgency), usize>,
 }
 
 /// What working out one result has touched.
 #[derive(Default)]
 pub(super) struct Trail {
     pub lookups: Vec<Want>,
+    pub wants: Vec<(Want, Urgency)>,
     /// Those of the results that it used.
     pub parts: Vec<Arc<Trail>>,
     /// When time alone makes it out of date.
@@ -48,6 +49,8 @@ pub(super) struct Trail {
     pub gaps: Vec<(Want, Gap)>,
     pub kept: Vec<(LogId, LogLine)>,
     pub has_met_stale: bool,
+    /// By the pass that is running.
+    pub is_used: AtomicBool,
     is_void: AtomicBool,
 }
 
@@ -62,12 +65,10 @@ impl Memory {
             .then(|| Changes::between(&self.seen, snapshot))
             .flatten()
         {
-            Some(changes) => self.trails.retain(|trail| {
-                let is_void = trail.expiry.is_some_and(|expiry| expiry <= now)
+            Some(changes) => self.void(|trail| {
+                trail.expiry.is_some_and(|expiry| expiry <= now)
                     || trail.parts.iter().any(|part| part.is_void.load(Relaxed))
-                    || changes.bear_on(&trail.lookups);
-                trail.is_void.store(is_void, Relaxed);
-                !is_void
+                    || changes.bear_on(&trail.lookups)
             }),
             None => {
                 self.forget();
@@ -75,6 +76,39 @@ impl Memory {
             }
         }
         (self.seen, self.passes.1) = (snapshot.clone(), now);
+    }
+
+    /// Voids the results that this pass has had no use for, so that no source keeps asking on their behalf.
+    pub(super) fn end_pass(&mut self) {
+        for trail in self.trails.iter().rev() {
+            if trail.is_used.load(Relaxed) {
+                trail
+                    .parts
+                    .iter()
+                    .for_each(|part| part.is_used.store(true, Relaxed));
+            }
+        }
+        self.void(|trail| !trail.is_used.swap(false, Relaxed));
+    }
+
+    fn void(&mut self, is_void: impl Fn(&Trail) -> bool) {
+        for trail in self.trails.extract_if(.., |trail| is_void(trail)) {
+            trail.is_void.store(true, Relaxed);
+            for want in &trail.wants {
+                match self.wants.get_mut(want) {
+                    Some(count @ 2..) => *count -= 1,
+                    _ => drop(self.wants.remove(want)),
+                }
+            }
+        }
+    }
+
+    pub(super) fn wants(&self) -> impl Iterator<Item = &(Want, Urgency)> {
+        self.wants.keys()
+    }
+
+    pub(super) fn has_want(&self, want: &(Want, Urgency)) -> bool {
+        self.wants.contains_key(want)
     }
 
     pub(super) fn assume(&mut self, premise: Text) {
@@ -104,9 +138,11 @@ impl Memory {
         result: T,
         mut trail: Trail,
     ) -> Arc<Trail> {
-        trail.lookups.sort();
-        trail.lookups.dedup();
-        trail.lookups.shrink_to_fit();
+        into_set(&mut trail.lookups);
+        into_set(&mut trail.wants);
+        for want in &trail.wants {
+            *self.wants.entry(want.clone()).or_default() += 1;
+        }
         trail.parts.dedup_by(|a, b| Arc::ptr_eq(a, b));
         let trail = Arc::new(trail);
         self.trails.push(trail.clone());
@@ -119,6 +155,12 @@ impl Memory {
         }
         trail
     }
+}
+
+fn into_set<T: Ord>(items: &mut Vec<T>) {
+    items.sort();
+    items.dedup();
+    items.shrink_to_fit();
 }
 
 pub(super) fn earliest(a: Option<Timestamp>, b: Option<Timestamp>) -> Option<Timestamp> {

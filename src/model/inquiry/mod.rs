@@ -273,7 +273,9 @@ impl<'a> Inquiry<'a> {
         let mut crowds = self.crowds.borrow_mut();
         let namespaces = crowds.entry((kind, self.urgency.get())).or_default();
         *namespaces += 1;
-        *namespaces >= CROWD_OF_NAMESPACES
+        // A pass that reuses results meets only the few that have changed.
+        let whole = (Want::Objects(Query::all(kind)), self.urgency.get());
+        *namespaces >= CROWD_OF_NAMESPACES || self.memory.borrow().has_want(&whole)
     }
 
     fn miss(&self, want: Want, gap: Gap) -> Gap {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use jiff::Timestamp;
 
@@ -25,11 +26,11 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn finish(self) -> (Wants, Memory) {
-        let (mut wants, memory) = (self.wants.into_inner(), self.memory.into_inner());
-        memory
-            .wants
-            .iter()
-            .for_each(|(want, urgency)| super::add(&mut wants, want.clone(), *urgency));
+        let (mut wants, mut memory) = (self.wants.into_inner(), self.memory.into_inner());
+        memory.end_pass();
+        for (want, urgency) in memory.wants() {
+            super::add(&mut wants, want.clone(), *urgency);
+        }
         (wants, memory)
     }
 
@@ -85,6 +86,7 @@ impl<'a> Inquiry<'a> {
     }
 
     fn build_on(&self, part: Arc<Trail>) {
+        part.is_used.store(true, Relaxed);
         self.next_change
             .set(earliest(self.next_change.get(), part.next_change));
         self.has_met_stale
@@ -123,7 +125,7 @@ impl<'a> Inquiry<'a> {
     }
 
     pub(super) fn note_want(&self, want: &Want, urgency: Urgency) {
-        self.note(|_| super::add(&mut self.memory.borrow_mut().wants, want.clone(), urgency));
+        self.note(|trail| trail.wants.push((want.clone(), urgency)));
     }
 }
 
@@ -143,7 +145,7 @@ fn one_of_each(mut gaps: Vec<(Want, Gap)>) -> Vec<(Want, Gap)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{ObjectId, kind};
+    use crate::model::{CROWD_OF_NAMESPACES, Object, ObjectId, Observation, kind};
 
     #[test]
     fn a_result_passes_on_one_gap_for_each_list_that_it_lacks() {
@@ -162,5 +164,30 @@ mod tests {
         };
         read();
         assert_eq!(inquiry.tracking(read).1.len(), 2);
+    }
+
+    #[test]
+    fn the_wants_of_many_namespaces_go_when_one_list_serves_them_and_return_when_it_fails() {
+        let all = Query::all(kind::SECRET);
+        let (mut snapshot, mut memory) = (Snapshot::default(), Memory::default());
+        for (observation, expected) in [
+            (Observation::Tick, 500),
+            (
+                Observation::listed(all.clone(), Vec::new()),
+                CROWD_OF_NAMESPACES + 1,
+            ),
+            (Observation::list_failed(all, Gap::Forbidden), 500),
+        ] {
+            snapshot.apply(observation.at(Timestamp::UNIX_EPOCH));
+            let inquiry = Inquiry::continuing(&snapshot, Timestamp::UNIX_EPOCH, memory);
+            inquiry.once(|| {
+                for n in 0..500 {
+                    inquiry.list::<Object>(Query::within(kind::SECRET, format!("n{n}")));
+                }
+            });
+            let wants;
+            (wants, memory) = inquiry.finish();
+            assert_eq!(wants.len(), expected);
+        }
     }
 }
