@@ -115,11 +115,10 @@ impl Analysis {
         mut asked: watch::Receiver<Interest>,
         published: watch::Sender<Option<AnalysisResult>>,
     ) {
-        // Kept until the drawing thread has let go of it, which would otherwise spend milliseconds freeing it.
-        let mut _earlier;
         loop {
             let interest = asked.borrow_and_update().clone();
-            _earlier = published.send_replace(Some(self.pass(&interest)));
+            // Kept until the drawing thread has let go of it, which would otherwise spend milliseconds freeing it.
+            let _earlier = published.send_replace(Some(self.pass(&interest)));
             let (hold, paced) = (self.hold, Instant::now() + PACE);
             let changed = async {
                 if hold.is_none() {

@@ -32,9 +32,8 @@ pub struct Grid {
 pub fn text(cell: &Cell, scene: &Scene) -> String {
     match cell {
         Cell::Text(text) => text.to_string(),
-        Cell::Since(word, Reverse(since)) => format!("{word} {}", scene.age(*since))
-            .trim_start()
-            .to_owned(),
+        Cell::Age(Reverse(since)) => scene.age(*since),
+        Cell::TerminatingSince(Reverse(since)) => format!("Terminating {}", scene.age(*since)),
         Cell::Pending => "…".into(),
     }
 }

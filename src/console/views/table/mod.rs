@@ -184,7 +184,7 @@ impl View for TableView {
     fn handle(&mut self, command: Command, _: &Scene) -> Option<ViewEffect> {
         match command {
             Command::Open => {
-                return ViewEffect::open(Chains::why(self.selected()?.subject.clone()));
+                return ViewEffect::open(Chains::why(self.selected()?.subject().clone()));
             }
             Command::Copy => return finding::copy(self.selection()?),
             Command::Sort => {
@@ -211,14 +211,14 @@ impl View for TableView {
         let remedies = row.cause.iter().flat_map(|cause| cause.remedies.clone());
         Some(Selection {
             remedies: remedies.collect(),
-            ..(&row.subject).into()
+            ..row.subject().into()
         })
     }
 
     fn concern(&self) -> Option<ObjectId> {
         self.selected()
             .filter(|row| row.health <= RowHealth::Changing)
-            .map(|row| row.subject.clone())
+            .map(|row| row.subject().clone())
     }
 
     fn filter(&self) -> &str {
@@ -275,7 +275,7 @@ impl View for TableView {
         }
 
         let (title, document) = match self.selected() {
-            Some(row) => (row.subject.to_string(), self.describe(row, scene)),
+            Some(row) => (row.subject().to_string(), self.describe(row, scene)),
             // The banner may have been cut.
             None => match &table.gap {
                 Some(Gap::Failed(error)) => (String::new(), Document::placeholder(error)),

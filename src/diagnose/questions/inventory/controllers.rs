@@ -251,11 +251,8 @@ fn controller_row(survey: &TableContext, controller: &Controller, is_host_stoppe
     if let Some(part) = at_fault {
         survey.judge(&mut row, part);
     }
-    row.subject = match at_fault {
-        Some(part) => part.clone(),
-        None if is_host_stopped => ObjectId::component(&controller.host),
-        None => controller.role(),
-    };
+    let host = is_host_stopped.then(|| ObjectId::component(&controller.host));
+    row.other_subject = at_fault.cloned().or(host).map(Box::new);
     row
 }
 

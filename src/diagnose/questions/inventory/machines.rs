@@ -146,7 +146,7 @@ fn judge_node(survey: &TableContext, row: &mut Row, node: &Node) {
     }
     let id = node.metadata.id();
     if survey.findings.contains_key(&id) && !row.health.eq(&RowHealth::Blocked) {
-        row.subject = id.clone();
+        row.other_subject = Some(id.clone().into());
     }
     survey.judge(row, &id);
 }

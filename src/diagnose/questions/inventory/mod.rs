@@ -137,7 +137,7 @@ impl<'a> TableContext<'a> {
             && row.cause.is_none()
             && row.id.kind != kind::NAMESPACE
         {
-            let report = why(self.case, &row.subject);
+            let report = why(self.case, row.subject());
             if let Some(finding) = report.others.first().and_then(|id| report.get(id)) {
                 row.explain(&report, finding, Severity::Note);
             }

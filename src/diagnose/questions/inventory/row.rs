@@ -47,8 +47,9 @@ pub enum RowHealth {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cell {
     Text(Text),
-    /// A word, with the time for which it has been true. The youngest sorts first.
-    Since(&'static str, Reverse<Timestamp>),
+    /// The youngest sorts first.
+    Age(Reverse<Timestamp>),
+    TerminatingSince(Reverse<Timestamp>),
     /// Not looked up yet.
     Pending,
 }
@@ -64,7 +65,7 @@ impl Cell {
 
     pub(super) fn age(meta: &Meta) -> Self {
         meta.creation_timestamp
-            .map_or(Self::of(""), |created| Self::Since("", Reverse(created)))
+            .map_or(Self::of(""), |created| Self::Age(Reverse(created)))
     }
 
     pub(super) fn protected(meta: &Meta) -> Self {
@@ -79,7 +80,7 @@ impl Cell {
     pub(super) fn state(meta: &Meta, otherwise: impl Into<Text>) -> Self {
         meta.deletion_timestamp.map_or_else(
             || Self::of(otherwise),
-            |since| Self::Since("Terminating", Reverse(since)),
+            |since| Self::TerminatingSince(Reverse(since)),
         )
     }
 
@@ -115,8 +116,8 @@ pub struct Cause {
 pub struct Row {
     /// Stays the same while the row changes.
     pub id: ObjectId,
-    /// The object to open for this row.
-    pub subject: ObjectId,
+    /// The object to open for this row, if that is another. Few rows have one, and a table has thousands.
+    pub(super) other_subject: Option<Box<ObjectId>>,
     pub health: RowHealth,
     pub is_system: bool,
     /// One for each column.
@@ -129,7 +130,7 @@ pub struct Row {
 impl Row {
     pub(super) fn new(id: ObjectId, cells: Vec<Cell>) -> Self {
         Self {
-            subject: id.clone(),
+            other_subject: None,
             id,
             health: RowHealth::Fine,
             is_system: false,
@@ -151,6 +152,11 @@ impl Row {
             );
         }
         row
+    }
+
+    /// The object to open for this row.
+    pub fn subject(&self) -> &ObjectId {
+        self.other_subject.as_deref().unwrap_or(&self.id)
     }
 
     /// Takes this health and reason, unless it has a worse one.
@@ -219,8 +225,8 @@ impl Row {
     pub(super) fn searchable(&self) -> String {
         let words = self.cells.iter().map(|cell| match cell {
             Cell::Text(text) => text.as_str(),
-            Cell::Since(word, _) => word,
-            Cell::Pending => "",
+            Cell::TerminatingSince(_) => "Terminating",
+            Cell::Age(_) | Cell::Pending => "",
         });
         words
             .chain([self.reason.as_str()])

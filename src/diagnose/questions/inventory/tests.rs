@@ -94,7 +94,7 @@ fn a_controller_without_its_binding_says_what_it_lacks() {
         TableKind::Controllers,
     );
     assert_eq!(
-        (row.health, row.subject),
+        (row.health, row.subject().clone()),
         (
             RowHealth::Troubled,
             ObjectId::cluster(kind::CLUSTER_ROLE_BINDING, binding)

@@ -56,7 +56,7 @@ fn rows(survey: &mut TableContext) -> Vec<Row> {
             .filter_map(|it| it.since)
             .chain(root.since)
             .min();
-        let age = since.map_or(Cell::of(""), |since| Cell::Since("", Reverse(since)));
+        let age = since.map_or(Cell::of(""), |since| Cell::Age(Reverse(since)));
 
         let cells = vec![
             Cell::of(root.object().to_string()),
