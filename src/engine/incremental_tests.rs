@@ -10,7 +10,7 @@ use proptest::test_runner::{RngSeed, TestRunner};
 use crate::diagnose::fixture::{Fixture, KNOWLEDGE, NOW};
 use crate::diagnose::{Case, Depth, check, why};
 use crate::model::{
-    Gap, Inquiry, Memory, Object, ObjectId, Observation, Query, Snapshot, Want, Wants, kind,
+    Filter, Gap, Inquiry, Memory, Object, ObjectId, Observation, Query, Snapshot, Want, Wants, kind,
 };
 use crate::source::{LoadProgress, open_file};
 
@@ -144,15 +144,18 @@ fn assert_equal_passes(
     assert_eq!(judge(&continued), judge(&whole));
     let (wants, memory) = continued.finish();
     let needed = whole.finish().0;
-    let whole_of = |want: &Want| Some(Want::Objects(Query::all(want.query()?.kind)));
     let covers = |wants: &Wants, want: &Want| {
-        wants.contains_key(want) || whole_of(want).is_some_and(|whole| wants.contains_key(&whole))
+        let mut wider = want.query().into_iter().flat_map(Query::widenings);
+        wants.contains_key(want) || wider.any(|it| wants.contains_key(&Want::Objects(it)))
     };
     for want in needed.keys() {
         assert!(covers(&wants, want), "{want:?} is no longer wanted");
     }
-    // A whole list that has served for narrow ones may go on doing so.
-    for want in wants.keys().filter(|it| whole_of(it).as_ref() != Some(it)) {
+    // A list that has served for narrower ones may go on doing so.
+    for want in wants
+        .keys()
+        .filter(|it| it.query().is_none_or(|query| query.filter != Filter::All))
+    {
         assert!(covers(&needed, want), "{want:?} is still wanted");
     }
     memory

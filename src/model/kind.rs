@@ -1,8 +1,9 @@
 //! Kinds of object, and those that are known without asking the cluster.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
-use std::fmt;
 use std::sync::{LazyLock, Mutex, PoisonError};
+use std::{fmt, ptr};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -10,7 +11,7 @@ use super::discovery::ApiResource;
 use super::text::Text;
 
 /// An API group and a kind in it. Versions are the source's business.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Kind {
     pub name: &'static str,
     pub group: &'static str,
@@ -87,6 +88,22 @@ fn intern(name: &str) -> &'static str {
         names.insert(kept);
         kept
     })
+}
+
+/// Every map of objects or wants compares kinds, mostly copies of one, whose names need not be read.
+impl Ord for Kind {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if ptr::eq(self.name, other.name) && ptr::eq(self.group, other.group) {
+            return Ordering::Equal;
+        }
+        (self.name, self.group).cmp(&(other.name, other.group))
+    }
+}
+
+impl PartialOrd for Kind {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl fmt::Display for Kind {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::known::Gap;
@@ -15,7 +16,7 @@ use super::log::LogId;
 use super::log_line::LogLine;
 use super::snapshot::{Changes, Snapshot};
 use super::text::Text;
-use super::want::{Urgency, Want};
+use super::want::{Urgency, Want, Wants};
 
 /// All is forgotten this often, which frees the results that are void.
 const SPAN: SignedDuration = SignedDuration::from_secs(60);
@@ -103,8 +104,13 @@ impl Memory {
         }
     }
 
-    pub(super) fn wants(&self) -> impl Iterator<Item = &(Want, Urgency)> {
-        self.wants.keys()
+    /// Each at its highest urgency, which sorts first.
+    pub(super) fn wants(&self) -> Wants {
+        self.wants
+            .keys()
+            .dedup_by(|a, b| a.0 == b.0)
+            .cloned()
+            .collect()
     }
 
     pub(super) fn has_want(&self, want: &(Want, Urgency)) -> bool {

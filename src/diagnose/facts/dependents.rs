@@ -33,6 +33,10 @@ pub fn needs_of(spec: &PodSpec, namespace: &str) -> Vec<ObjectId> {
 
 /// The objects seen to refer to this one.
 pub fn of(case: &Case, object: &ObjectId) -> Vec<ObjectId> {
+    case.once_for(object.clone(), || search(case, object))
+}
+
+fn search(case: &Case, object: &ObjectId) -> Vec<ObjectId> {
     let namespace = &object.namespace;
     let mut users: Vec<ObjectId> = Vec::new();
     if matches!(

@@ -25,7 +25,8 @@ use super::snapshot::Snapshot;
 use super::text::Text;
 use super::want::{Urgency, Want, Wants};
 
-/// Once a kind is wanted in this many namespaces, a source reads all of it, however costly the kind.
+/// Once a kind is wanted in this many namespaces, a source reads all of it, however costly the kind. As many names
+/// in one namespace are a crowd too.
 pub const CROWD_OF_NAMESPACES: usize = 48;
 
 pub struct Inquiry<'a> {
@@ -36,8 +37,8 @@ pub struct Inquiry<'a> {
     with_stale: Cell<bool>,
     has_met_stale: Cell<bool>,
     wants: RefCell<Wants>,
-    /// In how many namespaces each kind is wanted, of the kinds that are held whole.
-    crowds: RefCell<BTreeMap<(Kind, Urgency), usize>>,
+    /// How many narrower lookups each list that is held would serve.
+    crowds: RefCell<BTreeMap<(Want, Urgency), usize>>,
     /// The kinds that are held whole and wanted whole. A mass delete looks into each for every namespace.
     wholes: RefCell<BTreeSet<(Kind, Urgency)>>,
     /// Every lookup that met a gap, in order.
@@ -245,37 +246,51 @@ impl<'a> Inquiry<'a> {
     }
 
     fn want(&self, want: Want) {
-        let (mut wants, urgency) = (self.wants.borrow_mut(), self.urgency.get());
-        if let Want::Objects(query) = &want
-            && !query.needs_own_answer()
-            && self.snapshot.holds_all(query.kind)
-        {
-            // Thousands of lookups in a list that is wanted whole add nothing.
-            let whole = Want::Objects(Query::all(query.kind));
-            if wants.get(&whole).is_some_and(|wider| *wider <= urgency) {
-                self.wholes.borrow_mut().insert((query.kind, urgency));
-                return self.note_want(&whole, urgency);
-            }
-            if query.filter == Filter::All
-                && !wants.contains_key(&want)
-                && self.joins_crowd(query.kind)
-            {
-                self.note_want(&whole, urgency);
-                wants.insert(whole, urgency);
-            }
-        }
+        let urgency = self.urgency.get();
+        let want = want
+            .query()
+            .and_then(|query| self.stand_in(query))
+            .map_or(want, Want::Objects);
         self.note_want(&want, urgency);
-        add(&mut wants, want, urgency);
+        add(&mut self.wants.borrow_mut(), want, urgency);
     }
 
-    /// Counts one more namespace in which the kind is wanted. True once they are a crowd.
-    fn joins_crowd(&self, kind: Kind) -> bool {
-        let mut crowds = self.crowds.borrow_mut();
-        let namespaces = crowds.entry((kind, self.urgency.get())).or_default();
-        *namespaces += 1;
+    /// A wider list that is held already, and is wanted in place of this query. Thousands of lookups then add nothing.
+    fn stand_in(&self, query: &Query) -> Option<Query> {
+        if query.needs_own_answer() {
+            return None;
+        }
+        let (wants, urgency) = (self.wants.borrow(), self.urgency.get());
+        let is_wanted = |query: &Query| {
+            let known = wants.get(&Want::Objects(query.clone()));
+            known.is_some_and(|known| *known <= urgency)
+        };
+        let (whole, holds_all) = (Query::all(query.kind), self.snapshot.holds_all(query.kind));
+        if holds_all && is_wanted(&whole) {
+            self.wholes.borrow_mut().insert((query.kind, urgency));
+            return Some(whole);
+        }
+        let wider = match query.filter {
+            _ if query.namespace.is_empty() => return None,
+            Filter::All => whole,
+            Filter::Name(_) => Query::within(query.kind, &query.namespace),
+            _ => return None,
+        };
+        let serves = (holds_all || self.snapshot.holds(&wider))
+            && (is_wanted(&wider) || (!is_wanted(query) && self.joins_crowd(&wider)));
+        serves.then_some(wider)
+    }
+
+    /// Counts one more lookup that this list would serve. True once they are a crowd.
+    fn joins_crowd(&self, list: &Query) -> bool {
+        let crowd = (Want::Objects(list.clone()), self.urgency.get());
         // A pass that reuses results meets only the few that have changed.
-        let whole = (Want::Objects(Query::all(kind)), self.urgency.get());
-        *namespaces >= CROWD_OF_NAMESPACES || self.memory.borrow().has_want(&whole)
+        self.memory.borrow().has_want(&crowd) || {
+            let mut crowds = self.crowds.borrow_mut();
+            let lookups = crowds.entry(crowd).or_default();
+            *lookups += 1;
+            *lookups >= CROWD_OF_NAMESPACES
+        }
     }
 
     fn miss(&self, want: Want, gap: Gap) -> Gap {
@@ -436,9 +451,21 @@ mod tests {
             (wants.len(), wants.contains_key(&all))
         };
         let whole = snapshot([Observation::listed(Query::all(kind::SECRET), Vec::new())]);
-        assert_eq!(wants(&whole, 500), (CROWD_OF_NAMESPACES + 1, true));
+        assert_eq!(wants(&whole, 500), (CROWD_OF_NAMESPACES, true));
         assert_eq!(wants(&whole, 3), (3, false));
         assert_eq!(wants(&snapshot([forbidden()]), 500), (500, false));
+    }
+
+    #[test]
+    fn a_crowd_of_names_is_served_by_the_list_of_their_namespace_only_if_that_is_held() {
+        let snapshot = snapshot([listed("shop", "tls")]);
+        for (namespace, expected) in [("shop", CROWD_OF_NAMESPACES), ("bank", 500)] {
+            let inquiry = Inquiry::new(&snapshot, NOW);
+            for n in 0..500 {
+                inquiry.object(&secret(namespace, &format!("s{n}")));
+            }
+            assert_eq!(inquiry.finish().0.len(), expected);
+        }
     }
 
     #[test]

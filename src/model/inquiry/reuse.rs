@@ -26,10 +26,11 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn finish(self) -> (Wants, Memory) {
-        let (mut wants, mut memory) = (self.wants.into_inner(), self.memory.into_inner());
+        let mut memory = self.memory.into_inner();
         memory.end_pass();
-        for (want, urgency) in memory.wants() {
-            super::add(&mut wants, want.clone(), *urgency);
+        let mut wants = memory.wants();
+        for (want, urgency) in self.wants.into_inner() {
+            super::add(&mut wants, want, urgency);
         }
         (wants, memory)
     }
@@ -174,7 +175,7 @@ mod tests {
             (Observation::Tick, 500),
             (
                 Observation::listed(all.clone(), Vec::new()),
-                CROWD_OF_NAMESPACES + 1,
+                CROWD_OF_NAMESPACES,
             ),
             (Observation::list_failed(all, Gap::Forbidden), 500),
         ] {

@@ -275,6 +275,11 @@ impl Snapshot {
         self.whole(kind).is_some()
     }
 
+    /// Whether this very list is complete and current.
+    pub(super) fn holds(&self, query: &Query) -> bool {
+        self.feeds.get(query).is_some_and(|feed| feed.gap.is_none())
+    }
+
     /// All that the query matches, if the list of its whole kind is current.
     pub(super) fn among_all(&self, query: &Query) -> Option<Vec<&Object>> {
         Some(self.whole(query.kind)?.find(query))
