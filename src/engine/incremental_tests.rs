@@ -151,11 +151,16 @@ fn assert_equal_passes(
     for want in needed.keys() {
         assert!(covers(&wants, want), "{want:?} is no longer wanted");
     }
-    // A list that has served for narrower ones may go on doing so.
-    for want in wants
-        .keys()
-        .filter(|it| it.query().is_none_or(|query| query.filter != Filter::All))
-    {
+    // A whole list that has served for narrow ones may go on doing so, and a namespace's while a name in it is needed.
+    let stands_in = |list: &Query| {
+        let mut names = needed.keys().filter_map(Want::query);
+        *list == Query::all(list.kind)
+            || names.any(|it| {
+                matches!(it.filter, Filter::Name(_))
+                    && *list == Query::within(it.kind, &it.namespace)
+            })
+    };
+    for want in wants.keys().filter(|it| !it.query().is_some_and(stands_in)) {
         assert!(covers(&needed, want), "{want:?} is still wanted");
     }
     memory
