@@ -1,12 +1,14 @@
 //! One pass of reading a snapshot. Asking is wanting: each lookup is noted, for the source to answer.
 
 mod reuse;
+mod wanting;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
+pub use self::wanting::CROWD_OF_NAMESPACES;
 use super::discovery::{ApiResource, Discovery};
 use super::host::Host;
 use super::id::ObjectId;
@@ -17,17 +19,13 @@ use super::log::{Log, LogId};
 use super::log_line::LogLine;
 use super::memory::{Memory, Trail, earliest};
 use super::objects::{Object, Slim};
-use super::query::{Filter, Query};
+use super::query::Query;
 use super::question::{
     Access, Answer, Health, Identity, Metrics, Probe, ProbeOutcome, Question, ServerVersion,
 };
 use super::snapshot::Snapshot;
 use super::text::Text;
 use super::want::{Urgency, Want, Wants};
-
-/// Once a kind is wanted in this many namespaces, a source reads all of it, however costly the kind. As many names
-/// in one namespace are a crowd too.
-pub const CROWD_OF_NAMESPACES: usize = 48;
 
 pub struct Inquiry<'a> {
     pub snapshot: &'a Snapshot,
@@ -245,54 +243,6 @@ impl<'a> Inquiry<'a> {
         answer.map_err(|gap| self.miss(Want::Answer(question), gap))
     }
 
-    fn want(&self, want: Want) {
-        let urgency = self.urgency.get();
-        let want = want
-            .query()
-            .and_then(|query| self.stand_in(query))
-            .map_or(want, Want::Objects);
-        self.note_want(&want, urgency);
-        add(&mut self.wants.borrow_mut(), want, urgency);
-    }
-
-    /// A wider list that is held already, and is wanted in place of this query. Thousands of lookups then add nothing.
-    fn stand_in(&self, query: &Query) -> Option<Query> {
-        if query.needs_own_answer() {
-            return None;
-        }
-        let (wants, urgency) = (self.wants.borrow(), self.urgency.get());
-        let is_wanted = |query: &Query| {
-            let known = wants.get(&Want::Objects(query.clone()));
-            known.is_some_and(|known| *known <= urgency)
-        };
-        let (whole, holds_all) = (Query::all(query.kind), self.snapshot.holds_all(query.kind));
-        if holds_all && is_wanted(&whole) {
-            self.wholes.borrow_mut().insert((query.kind, urgency));
-            return Some(whole);
-        }
-        let wider = match query.filter {
-            _ if query.namespace.is_empty() => return None,
-            Filter::All => whole,
-            Filter::Name(_) => Query::within(query.kind, &query.namespace),
-            _ => return None,
-        };
-        let serves = (holds_all || self.snapshot.holds(&wider))
-            && (is_wanted(&wider) || (!is_wanted(query) && self.joins_crowd(&wider)));
-        serves.then_some(wider)
-    }
-
-    /// Counts one more lookup that this list would serve. True once they are a crowd.
-    fn joins_crowd(&self, list: &Query) -> bool {
-        let crowd = (Want::Objects(list.clone()), self.urgency.get());
-        // A pass that reuses results meets only the few that have changed.
-        self.memory.borrow().has_want(&crowd) || {
-            let mut crowds = self.crowds.borrow_mut();
-            let lookups = crowds.entry(crowd).or_default();
-            *lookups += 1;
-            *lookups >= CROWD_OF_NAMESPACES
-        }
-    }
-
     fn miss(&self, want: Want, gap: Gap) -> Gap {
         let gap = match self.snapshot.connection_to(&want.source()) {
             it if it.is_down() && gap == Gap::Loading => Gap::Failed("no connection".into()),
@@ -376,36 +326,29 @@ impl<'a> Inquiry<'a> {
     }
 }
 
-fn add(wants: &mut Wants, want: Want, urgency: Urgency) {
-    wants
-        .entry(want)
-        .and_modify(|known| *known = urgency.min(*known))
-        .or_insert(urgency);
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::model::kind;
     use crate::model::observation::Observation;
 
-    const NOW: Timestamp = Timestamp::UNIX_EPOCH;
+    pub(super) const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 
-    fn snapshot(observations: impl IntoIterator<Item = Observation>) -> Snapshot {
+    pub(super) fn snapshot(observations: impl IntoIterator<Item = Observation>) -> Snapshot {
         observations.into_iter().map(|it| it.at(NOW)).collect()
     }
 
-    fn listed(namespace: &str, name: &str) -> Observation {
+    pub(super) fn listed(namespace: &str, name: &str) -> Observation {
         let json = serde_json::json!({"metadata": {"namespace": namespace, "name": name}});
         let objects = vec![Object::decode(kind::SECRET, &json).unwrap()];
         Observation::listed(Query::within(kind::SECRET, namespace), objects)
     }
 
-    fn forbidden() -> Observation {
+    pub(super) fn forbidden() -> Observation {
         Observation::list_failed(Query::all(kind::SECRET), Gap::Forbidden)
     }
 
-    fn secret(namespace: &str, name: &str) -> ObjectId {
+    pub(super) fn secret(namespace: &str, name: &str) -> ObjectId {
         ObjectId::new(kind::SECRET, namespace, name)
     }
 
@@ -437,57 +380,6 @@ mod tests {
         let first = inquiry.tracking(|| inquiry.once(|| inquiry.all::<Object>(kind::SECRET).gap));
         assert_eq!(first.1.len(), 1);
         assert_eq!(inquiry.tracking(|| inquiry.once(|| None)), first);
-    }
-
-    #[test]
-    fn wants_stop_growing_once_a_crowd_of_namespaces_is_served_by_one_list() {
-        let wants = |snapshot: &Snapshot, namespaces| {
-            let inquiry = Inquiry::new(snapshot, NOW);
-            for n in 0..namespaces {
-                inquiry.list::<Object>(Query::within(kind::SECRET, format!("n{n}")));
-            }
-            let wants = inquiry.finish().0;
-            let all = Want::Objects(Query::all(kind::SECRET));
-            (wants.len(), wants.contains_key(&all))
-        };
-        let whole = snapshot([Observation::listed(Query::all(kind::SECRET), Vec::new())]);
-        assert_eq!(wants(&whole, 500), (CROWD_OF_NAMESPACES, true));
-        assert_eq!(wants(&whole, 3), (3, false));
-        assert_eq!(wants(&snapshot([forbidden()]), 500), (500, false));
-    }
-
-    #[test]
-    fn a_crowd_of_names_is_served_by_the_list_of_their_namespace_only_if_that_is_held() {
-        let snapshot = snapshot([listed("shop", "tls")]);
-        for (namespace, expected) in [("shop", CROWD_OF_NAMESPACES), ("bank", 500)] {
-            let inquiry = Inquiry::new(&snapshot, NOW);
-            for n in 0..500 {
-                inquiry.object(&secret(namespace, &format!("s{n}")));
-            }
-            assert_eq!(inquiry.finish().0.len(), expected);
-        }
-    }
-
-    #[test]
-    fn a_list_that_is_wanted_whole_answers_for_each_namespace_and_urgency() {
-        let Observation::Listed { objects, .. } = listed("shop", "tls") else {
-            unreachable!()
-        };
-        let all = Query::all(kind::SECRET);
-        let snapshot = snapshot([Observation::listed(all.clone(), objects)]);
-        let inquiry = Inquiry::new(&snapshot, NOW);
-        let within = |namespace: &str| Query::within(kind::SECRET, namespace);
-        let count = |namespace| inquiry.list::<Object>(within(namespace)).seen.len();
-        let counts = inquiry.with_urgency(Urgency::Background, || {
-            inquiry.all::<Object>(kind::SECRET);
-            ["shop", "bank", "shop"].map(count)
-        });
-        assert_eq!((counts, count("shop")), ([1, 0, 1], 1));
-        let urgent = (Want::Objects(within("shop")), Urgency::Startup);
-        assert_eq!(
-            inquiry.finish().0,
-            Wants::from([(Want::Objects(all), Urgency::Background), urgent])
-        );
     }
 
     #[test]

@@ -30,7 +30,7 @@ impl<'a> Inquiry<'a> {
         memory.end_pass();
         let mut wants = memory.wants();
         for (want, urgency) in self.wants.into_inner() {
-            super::add(&mut wants, want, urgency);
+            super::wanting::add(&mut wants, want, urgency);
         }
         (wants, memory)
     }

@@ -265,31 +265,24 @@ impl Snapshot {
         self.feeds.get(query).is_some_and(Feed::is_current)
     }
 
-    fn whole(&self, kind: Kind) -> Option<&Feed> {
-        self.feeds
-            .get(&Query::all(kind))
-            .filter(|feed| feed.gap.is_none())
+    /// This very list, if it is complete and current.
+    fn complete(&self, list: &Query) -> Option<&Feed> {
+        self.feeds.get(list).filter(|feed| feed.gap.is_none())
     }
 
-    pub(super) fn holds_all(&self, kind: Kind) -> bool {
-        self.whole(kind).is_some()
-    }
-
-    /// Whether this very list is complete and current.
-    pub(super) fn holds(&self, query: &Query) -> bool {
-        self.feeds.get(query).is_some_and(|feed| feed.gap.is_none())
+    pub(super) fn holds(&self, list: &Query) -> bool {
+        self.complete(list).is_some()
     }
 
     /// All that the query matches, if the list of its whole kind is current.
     pub(super) fn among_all(&self, query: &Query) -> Option<Vec<&Object>> {
-        Some(self.whole(query.kind)?.find(query))
+        Some(self.complete(&Query::all(query.kind))?.find(query))
     }
 
     /// All that the query matches, if one current list holds that. Otherwise, why not.
     pub(super) fn covered(&self, query: &Query) -> Result<Vec<&Object>, Gap> {
         let widenings = query.widenings();
-        let mut feeds = widenings.iter().filter_map(|wider| self.feeds.get(wider));
-        if let Some(feed) = feeds.find(|feed| feed.gap.is_none()) {
+        if let Some(feed) = widenings.iter().find_map(|wider| self.complete(wider)) {
             return Ok(feed.find(query));
         }
         // A wider list that was forbidden says nothing about this one: the user may read just a namespace.
